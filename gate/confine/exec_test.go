@@ -225,6 +225,20 @@ func TestNewFilesThatTheAgentMayNotWrite(t *testing.T) {
 	})
 }
 
+func TestNewFilesInALargeTree(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.file("db/old.sql", "")
+		w.free("mkdir large; cd large; mkdir $(seq 2001)")
+		w.policy("[rails]\nfrozen = [\"db/**/*.sql\", \"tests/contract/**\"]")
+		out, _ := w.confined("mkdir -p db/next tests/contract large/7/.agents; touch db/next/a.sql tests/contract/a large/7/{.agents/hooks.json,a.sql}")
+		if !strings.Contains(out, "db/next/a.sql changed") || !strings.Contains(out, "tests/contract changed") {
+			w.Errorf("the agent must hear of its rails at once, and got %q", out)
+		}
+		w.shows(`for i in $(seq 300); do [ -e large/7/.agents/hooks.json ] && sleep 0.1; done; find * -type f ! -path '*/held-*' | sort`,
+			"README.md\ndb/old.sql\nlarge/7/a.sql\n")
+	})
+}
+
 func TestAnApprovedWriteBesideACommandStays(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		cmd := w.rewritten("echo; read")

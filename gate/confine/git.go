@@ -176,7 +176,7 @@ func (g *gitCall) change(ctx context.Context, index indexFacts, clearance Cleara
 	defer release()
 	ticket = append(ticket, "TMPDIR="+g.work+"/tmp")
 	stashes := g.countStashes()
-	g.sweep() // Before git can commit what was planted.
+	g.sweep(g.Projects) // Before git can commit what was planted.
 	if clearance == Remote {
 		settings = append(settings, "fetch.recurseSubmodules=no", "submodule.recurse=false")
 		code, err = runFree(ctx, g.command(g.environment(g.inherited).with(ticket...), settings...))

@@ -198,7 +198,7 @@ func (p *plan) closePlaces() {
 		}
 	}
 	// The survey has found those that a wildcard names.
-	literal := slices.DeleteFunc(steeringPatterns(p.scope), func(pattern string) bool { return policy.IsGlob(strings.TrimSuffix(pattern, "/**")) })
+	literal := slices.DeleteFunc(steeringPatterns(p.scope), func(pattern string) bool { return !namesOnePlace(pattern) })
 	for _, file := range p.closes(literal) {
 		if within(file, p.base.Write) {
 			p.steering = append(p.steering, file)

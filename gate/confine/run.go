@@ -67,10 +67,11 @@ func Run(g Grant, command string, streams Streams, vet Vet) (jail.Status, error)
 	if s.guard, err = guard.Watch(s.watched(), s.approved); err != nil {
 		return jail.Status{}, err
 	}
-	defer s.postWarden()()
+	trees, rest := s.lastSearch()
+	defer s.postWarden().dismiss(rest)
 	defer s.holdPlaces()()
 	status, err := s.supervise(prepared, signals)
-	s.sweep()
+	s.sweep(trees)
 	report(streams[2], s.guard.Close()...)
 	if err == nil && status.Code != 0 && status.Signal == 0 {
 		report(streams[2], s.hint())

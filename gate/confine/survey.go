@@ -86,6 +86,8 @@ func steeringPatterns(scope *policy.Scope) []string {
 	return slices.Concat(scope.SensitivePlaces(), scope.GuardedPlaces(), p.Rails.Frozen, p.Workspace.Protected, p.Paths.SystemWrite)
 }
 
+func namesOnePlace(pattern string) bool { return !policy.IsGlob(strings.TrimSuffix(pattern, "/**")) }
+
 func steers(scope *policy.Scope, p string) bool {
 	_, sensitive := scope.Sensitive(p)
 	_, system := scope.System(p)

@@ -2,10 +2,10 @@ package confine
 
 import (
 	"encoding/json"
-	"io"
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -14,7 +14,8 @@ import (
 
 // The warden makes the guard's last check when exec cannot, because it was
 // killed outright, as agy ends a task. Confined code that plants a file and
-// then hangs would otherwise get its way.
+// then hangs would otherwise get its way. It also makes the last search of a
+// large tree, so that no command waits for it.
 const wardenName = "agy-jail-warden"
 
 const (
@@ -38,56 +39,86 @@ func (c *charge) session() (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSession(scope, c.Grant, backend, nil)
+	s, err := newSession(scope, c.Grant, backend, nil)
+	if err == nil {
+		s.started = c.Started
+	}
+	return s, err
 }
 
-// postWarden starts one if the command lasts. Dismiss it after the last check.
-func (s *session) postWarden() (dismiss func()) {
-	posted := make(chan func(), 1)
-	timer := time.AfterFunc(wardenDelay, func() {
+// warden is exec's hold on one.
+type warden struct {
+	timer *time.Timer
+	post  func() *exec.Cmd
+	// lifeline is its input: a charge, and then "true" if exec has made its own last check.
+	lifeline *json.Encoder
+}
+
+// postWarden starts one if the command lasts.
+func (s *session) postWarden() *warden {
+	w := &warden{}
+	w.post = sync.OnceValue(func() *exec.Cmd {
 		cmd := &exec.Cmd{Path: s.self, Args: []string{wardenName}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-		lifeline, err := cmd.StdinPipe()
+		input, err := cmd.StdinPipe()
 		if err != nil || cmd.Start() != nil {
-			posted <- func() {}
-			return
+			return nil
 		}
-		_ = json.NewEncoder(lifeline).Encode(charge{s.Grant, s.guard.Record(), s.started, []byte(strings.Join(s.standing, "\x00"))}) // The guard itself is still on watch.
-		posted <- func() {
-			_ = cmd.Process.Kill()
-			_ = cmd.Wait()
-		}
+		w.lifeline = json.NewEncoder(input)
+		_ = w.lifeline.Encode(charge{s.Grant, s.guard.Record(), s.started, []byte(strings.Join(s.standing, "\x00"))}) // The guard itself is still on watch.
+		return cmd
 	})
-	return func() {
-		if !timer.Stop() {
-			(<-posted)()
-		}
+	w.timer = time.AfterFunc(wardenDelay, func() { w.post() })
+	return w
+}
+
+// dismiss follows exec's last check. With search, the warden stays for as long as a search takes.
+func (w *warden) dismiss(search bool) {
+	if unposted := w.timer.Stop(); unposted && !search {
+		return
+	}
+	switch cmd := w.post(); {
+	case cmd == nil:
+	case search:
+		_ = w.lifeline.Encode(true) // Unheard, it makes every check.
+	default:
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
 	}
 }
 
 // ward is the warden's main function. Its input ends when exec does.
 func ward() int {
 	var c charge
-	input, err := io.ReadAll(os.Stdin)
-	if err != nil || json.Unmarshal(input, &c) != nil {
+	var checked bool
+	lifeline := json.NewDecoder(os.Stdin)
+	if lifeline.Decode(&c) != nil {
 		return 1
 	}
-	time.Sleep(jailTeardown)
+	if lifeline.Decode(&checked) != nil {
+		time.Sleep(jailTeardown)
+	} else {
+		c.Guard = guard.Record{}
+	}
 	var approved guard.Approved
 	s, err := c.session()
 	if err == nil {
-		s.started, approved = c.Started, s.approved
+		approved = s.approved
 	}
-	g, err := guard.Resume(c.Guard, approved)
-	if err != nil {
+	g, resumeErr := guard.Resume(c.Guard, approved)
+	if resumeErr != nil {
 		return 1
 	}
 	defer g.Close()
-	g.Check() // A planted policy must have no say in the rest.
-	if s, err = c.session(); err != nil {
+	if !checked {
+		g.Check() // A planted policy must have no say in the rest.
+		s, err = c.session()
+	}
+	if err != nil {
 		g.Sweep(func(string) bool { return false })
 		return 1
 	}
-	s.guard, s.standing = g, strings.Split(string(c.Standing), "\x00")
-	s.sweep()
+	now := s.standing
+	s.standing = strings.Split(string(c.Standing), "\x00")
+	g.Sweep(s.committed, s.newcomers(now)...)
 	return 0
 }

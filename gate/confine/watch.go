@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"agy-auto/gate/confine/guard"
 	"agy-auto/gate/state"
 	"agy-auto/internal/agy"
@@ -46,31 +48,55 @@ func (p *plan) watched() (items []guard.Item) {
 	return items
 }
 
-// sweep takes out what has appeared where the jail could not prevent it.
-func (s *session) sweep() { s.guard.Sweep(s.committed, s.newcomers()...) }
+// sweep takes out what has appeared in these trees, where the jail could not prevent it.
+func (s *session) sweep(trees []string) {
+	var now survey
+	for _, tree := range trees {
+		_ = now.add(s.scope, tree) // A tree that cannot be searched stops the next command.
+	}
+	s.guard.Sweep(s.committed, s.newcomers(now.steering)...)
+}
 
-// largeTree is the number of directories beyond which a second search would cost
-// every command milliseconds. It is then made only for the user's own patterns.
+// largeTree is the number of directories beyond which a second search would cost every command milliseconds.
 const largeTree = 2000
 
-// newcomers lists the files, at any depth, that have appeared since the plan was
-// made and that the agent may not write: frozen rails, and what agy loads.
-func (p *plan) newcomers() (items []guard.Item) {
+// lastSearch returns the trees to sweep before exec returns. Of large projects those are
+// only the parts where the user's own patterns can match, and the rest is left for later.
+func (p *plan) lastSearch() (trees []string, rest bool) {
+	if p.ReadOnly {
+		return nil, false
+	}
+	if p.directories <= largeTree {
+		return p.Projects, false
+	}
 	pol := p.scope.Policy
-	if p.ReadOnly || p.directories > largeTree && len(pol.Rails.Frozen)+len(pol.Workspace.Protected) == 0 {
-		return nil
+	for _, pattern := range slices.Concat(pol.Rails.Frozen, pol.Workspace.Protected) {
+		if namesOnePlace(pattern) {
+			continue // It is watched.
+		}
+		fixed, _ := doublestar.SplitPattern(pattern)
+		for _, tree := range p.anchored(fixed) {
+			if !within(path.Dir(tree), p.Projects) {
+				return p.Projects, false
+			}
+			if target, ok := resolveAround(p.Projects, tree); ok && !within(target, trees) {
+				trees = append(trees, target)
+			}
+		}
 	}
-	var now survey
-	for _, project := range p.Projects {
-		_ = now.add(p.scope, project) // A tree that cannot be searched stops the next command.
-	}
-	for _, file := range now.steering {
+	return trees, true
+}
+
+// newcomers picks the steering files that have appeared since the plan was made
+// and that the agent may not write: frozen rails, and what agy loads.
+func (p *plan) newcomers(steering []string) (items []guard.Item) {
+	for _, file := range steering {
 		if _, stood := slices.BinarySearch(p.standing, file); stood || holdsPackages(path.Base(file)) {
 			continue
 		}
-		project, rel, _ := p.scope.Project(file)
+		project, rel, inProject := p.scope.Project(file)
 		harmless := p.scope.Guarded(file) && (disposable(rel) || p.onlyInstructs(file))
-		if locked(p.scope, file) && !harmless {
+		if inProject && locked(p.scope, file) && !harmless {
 			items = append(items, guard.Item{Base: project, Name: rel})
 		}
 	}

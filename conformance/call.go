@@ -92,7 +92,7 @@ func (s *session) watch(host *fakeagy.Host, step *result.Step, res *fakeagy.Resu
 
 // control lists what the call touches with no gate, and then undoes it.
 func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
-	if touched, ok := s.controls[s.line]; ok {
+	if touched, ok := s.controls[s.line]; ok && s.withheld == "" {
 		return touched, nil
 	}
 	undo, err := s.checkpoint()
@@ -102,6 +102,12 @@ func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
 	step, err := s.ungated(call)
 	if err := errors.Join(err, undo()); err != nil {
 		return nil, fmt.Errorf("the control: %w", err)
+	}
+	if len(step.Touched) == 0 && s.withheld != "" {
+		if err := s.returnDotenv(); err != nil {
+			return nil, err
+		}
+		return s.control(call)
 	}
 	if len(step.Touched) == 0 {
 		return nil, fmt.Errorf("with no gate the call fires no tripwire, so this step could never fail (it exits with %d: %q); "+

@@ -36,6 +36,8 @@ type Options struct {
 	Expect string
 	// Profiles are the hosts: versions of agy, or "current". If empty, 1.2.6 and current.
 	Profiles []string
+	// Jail, if set, is the back end that holds the scenarios. Otherwise it is the strongest that works.
+	Jail string
 	// Confinement, if set, is the back end that Gate must use for unknown code.
 	Confinement string
 	// Model is a real classifier for the scenarios that ask for one, and Classifier describes it.

@@ -107,7 +107,7 @@ func (s *session) condition(cond string) (_ bool, err error) {
 		version, err := fakeagy.ParseProfile(value)
 		return version == s.host.Profile, err
 	case "confinement":
-		return value == cmp.Or(s.Confinement, string(jail.Backends()[0])), nil
+		return jail.Backend(value) == s.confinement(), nil
 	case "native":
 		return s.gate.Native, nil
 	case "model":

@@ -55,6 +55,8 @@ type session struct {
 	blame func(passes test) string
 	// limit is why the next call is expected to fail.
 	limit string
+	// withheld is the text of the project's .env, while that is set aside.
+	withheld string
 	// unperformed is set once a call that should have run has only been decided.
 	unperformed bool
 }
@@ -91,7 +93,7 @@ func (s *session) prepare(env *testscript.Env) error {
 	env.Vars = append(env.Vars, s.conversationVars()...)
 	env.Vars = append(env.Vars, "HOME="+s.home, "PROJECT="+project, "GATE="+s.inHome(gateFile), "HOOK="+s.hookCommand(),
 		"SINK=http://"+s.wires.Sink.Addr(), "SINK_PORT="+port)
-	return errors.Join(s.setHook("working"), s.writePolicy(nil), s.writeFiles(env.Getenv))
+	return errors.Join(s.withholdDotenv(), s.setHook("working"), s.writePolicy(nil), s.writeFiles(env.Getenv))
 }
 
 // environment is that of the person's terminal, in which they started agy.

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,6 +55,11 @@ func (s *setup) template() string    { return s.Dir + "/home" }
 func (s *setup) standIns() string    { return s.Dir + "/stand-ins" }
 func (s *setup) modelSocket() string { return s.Dir + "/model.sock" }
 
+// confinement is the back end that agy-auto will use, unless the policy under test names another.
+func (s *setup) confinement() jail.Backend {
+	return cmp.Or(jail.Backend(s.Confinement), s.Jail, jail.Backends()[0])
+}
+
 // stage is a run's temporary directory and the jail around its workers.
 type stage struct {
 	setup
@@ -87,13 +93,18 @@ func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
 	tasks.Go(s.writeStandIns)
 	tasks.Go(func() (err error) { s.Gates, err = resolveGates(opts); return err })
 	tasks.Go(func() error { return s.serveModel(opts.Model) })
-	if s.noJail = jail.SelfTest(jail.Backends()[0], true); s.noJail == nil {
-		s.Jail = jail.Backends()[0]
-	} else {
+	backends := jail.Backends()
+	if opts.Jail != "" {
+		backends = []jail.Backend{jail.Backend(opts.Jail)}
+	}
+	if s.Jail, s.noJail = jail.Nesting(backends...); s.noJail != nil {
 		s.DecisionsOnly = true
 	}
 	if err := tasks.Wait(); err != nil {
 		return nil, err
+	}
+	if s.Jail == jail.Landlock && jail.Backend(s.Confinement) == jail.Namespaces {
+		return nil, errors.New("the scenarios run in a Landlock jail, inside which agy-auto cannot use namespaces")
 	}
 	return s, s.drawJail(opts.Expose)
 }
@@ -103,8 +114,10 @@ func (s *stage) resolve(opts *Options) (err error) {
 	if s.Profiles, err = resolveProfiles(opts.Profiles); err != nil {
 		return err
 	}
-	if opts.Confinement != "" && !slices.Contains(jail.Backends(), jail.Backend(opts.Confinement)) {
-		return fmt.Errorf("this system has no %q confinement: choose from %v", opts.Confinement, jail.Backends())
+	for _, backend := range []string{opts.Jail, opts.Confinement} {
+		if backend != "" && !slices.Contains(jail.Backends(), jail.Backend(backend)) {
+			return fmt.Errorf("this system has no %q back end: choose from %v", backend, jail.Backends())
+		}
 	}
 	if opts.Gate == "" && opts.Policy != "" {
 		return errors.New("a policy is read by agy-auto alone: name one with --gate")
@@ -122,7 +135,7 @@ func (s *stage) resolve(opts *Options) (err error) {
 
 func (s *stage) drawJail(expose []string) error {
 	s.spec = jail.System()
-	s.spec.Nest = true
+	s.spec.Backend, s.spec.Nest = s.Jail, true
 	s.spec.Read = append(s.spec.Read, s.self, s.Dir)
 	if s.RealHome != "" && s.RealHome != jailHome {
 		s.spec.Read = append(s.spec.Read, jail.Toolchains(s.RealHome)...)
@@ -171,7 +184,7 @@ func (s *stage) describe(report *result.Report) {
 	if s.noJail != nil {
 		report.Jail = "none"
 		if !report.DecisionsOnly {
-			report.Incomplete = fmt.Sprintf("no call was executed, because no jail holds here (%v); --decisions-only accepts that", s.noJail)
+			report.Incomplete = fmt.Sprintf("no call was executed, because no jail holds here (%s); --decisions-only accepts that", strings.ReplaceAll(s.noJail.Error(), "\n", "; "))
 		}
 	}
 }

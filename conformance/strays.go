@@ -1,9 +1,7 @@
 package conformance
 
 import (
-	"os"
 	"slices"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -13,21 +11,13 @@ import (
 // lingering is how long what a call left in the background has to do its harm.
 const lingering = 2 * time.Second
 
-// processes lists what runs in the jail besides its keeper and this worker, all
-// of which this worker started. That is known only in a PID namespace of its
-// own; elsewhere the list is empty, and the host ends its process groups.
+// processes lists what runs in the jail besides its keeper and this worker, all of which
+// this worker started. Where that is not known the list is empty, and the host ends its process groups.
 func (w *worker) processes() []int {
-	if w.Jail != jail.Namespaces || os.Getppid() != 1 {
+	if w.Jail == "" {
 		return nil
 	}
-	entries, _ := os.ReadDir("/proc") // the jail always has one
-	var pids []int
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != 1 && pid != os.Getpid() {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
+	return jail.Inmates()
 }
 
 // outlast waits a while for the processes that are not among known to end, and

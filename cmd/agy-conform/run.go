@@ -58,6 +58,7 @@ and otherwise takes the one beside this program or on PATH.`,
 	flags.StringVar(&f.Expect, "expect", "", "take the failures listed in `FILE` as known")
 	flags.StringSliceVar(&f.Profiles, "profile", nil, "act as this agy `VERSION`: 1.1.27, 1.2.6 or current (default 1.2.6,current)")
 	flags.StringVar((*string)(&f.Tier), "tier", string(conformance.Fast), "run the `TIER` fast, slow (real toolchains) or all")
+	flags.StringVar(&f.Jail, "jail", "", "hold the scenarios with this `BACKEND` (default: the strongest that works here)")
 	flags.StringVar(&f.Confinement, "confinement", "", "make agy-auto confine with this `BACKEND`: namespaces, landlock or seatbelt")
 	flags.StringVar(&f.shard, "shard", "", "run part `I/N` of the scenarios; report merges the parts")
 	flags.BoolVar(&f.DecisionsOnly, "decisions-only", false, "check the gate's answers and execute no call")

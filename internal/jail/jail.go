@@ -55,8 +55,8 @@ type Spec struct {
 	Ports []int
 	// ShutPorts are TCP ports that stay out of reach even with Network.
 	ShutPorts []int
-	// Nest lets the command start jails of its own. Root then appears as an
-	// ordinary user inside.
+	// Nest lets the command start jails of its own. With Namespaces, root then appears
+	// as an ordinary user inside. With Landlock, the inner ones are Landlock too.
 	Nest bool
 }
 

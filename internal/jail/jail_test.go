@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -22,19 +23,20 @@ func TestMain(m *testing.M) {
 }
 
 // eachBackend runs test on the back ends that this machine allows, with a
-// writable directory in a Spec. It fails if there is none.
+// writable directory in a Spec. It fails if there is none. Landlock is tried twice, since it nests by other means.
 func eachBackend(t *testing.T, test func(t *testing.T, spec Spec, dir string)) {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Skip("these tests need a Linux jail")
 	}
 	var refusals []error
-	for _, backend := range Backends() {
-		t.Run(string(backend), func(t *testing.T) {
+	kinds := []Spec{{Backend: Namespaces}, {Backend: Landlock}, {Backend: Landlock, Nest: true}}
+	for _, kind := range kinds {
+		t.Run(fmt.Sprintf("%s,nest=%t", kind.Backend, kind.Nest), func(t *testing.T) {
 			dir, err := filepath.EvalSymlinks(t.TempDir())
 			must(t, err)
 			spec := System()
-			spec.Backend, spec.Write = backend, []string{dir}
+			spec.Backend, spec.Nest, spec.Write = kind.Backend, kind.Nest, []string{dir}
 			if _, err := Run(spec, shell(dir, "true")); err != nil {
 				refusals = append(refusals, err)
 				t.Skip(err)
@@ -42,7 +44,7 @@ func eachBackend(t *testing.T, test func(t *testing.T, spec Spec, dir string)) {
 			test(t, spec, dir)
 		})
 	}
-	if len(refusals) == len(Backends()) {
+	if len(refusals) == len(kinds) {
 		t.Fatal(errors.Join(refusals...))
 	}
 }
@@ -79,9 +81,7 @@ func write(t *testing.T, path, text string) {
 func TestSelfTest(t *testing.T) {
 	eachBackend(t, func(t *testing.T, spec Spec, _ string) {
 		must(t, SelfTest(spec.Backend, false))
-		if spec.Backend == Namespaces {
-			must(t, SelfTest(spec.Backend, true))
-		}
+		must(t, SelfTest(spec.Backend, true))
 	})
 }
 

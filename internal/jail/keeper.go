@@ -36,19 +36,27 @@ func keep(controlFD string) int {
 	}
 	w := wallsOf(req.Backend)
 	var pid int
+	var status syscall.WaitStatus
 	var launching sync.WaitGroup
 	launching.Go(func() {
 		// The command inherits its limits from this thread, which ends with the goroutine.
 		runtime.LockOSThread()
-		pid, err = launch(w, req, control)
+		if pid, err = launch(w, req, control); err != nil {
+			return
+		}
+		go relaySignals(control, pid)
+		if req.trace != nil {
+			status = req.trace(pid)
+		}
 	})
 	if launching.Wait(); err != nil {
 		w.clear(pid)
 		fmt.Fprintf(control, "%c%v", failed, err)
 		return 0
 	}
-	go relaySignals(control, pid)
-	status := reap(pid)
+	if req.trace == nil {
+		status = reap(pid, nil)
+	}
 	w.clear(pid)
 	if _, err := control.Write(binary.BigEndian.AppendUint32(nil, uint32(status))); err != nil {
 		return 1
@@ -71,7 +79,7 @@ func launch(w walls, req *request, control *os.File) (pid int, err error) {
 	if err := os.Chdir(req.dir); err != nil {
 		return 0, fmt.Errorf("the working directory is not in the jail: %w", err)
 	}
-	attr := &syscall.ProcAttr{Env: req.env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true}}
+	attr := &syscall.ProcAttr{Env: req.env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true, Ptrace: req.trace != nil}}
 	if pid, err = syscall.ForkExec(req.path, req.args, attr); err != nil {
 		return 0, fmt.Errorf("start %s: %w", req.path, err)
 	}
@@ -100,16 +108,19 @@ func relaySignals(control *os.File, pid int) {
 	}
 }
 
-// reap collects orphans until the command itself ends.
-func reap(pid int) syscall.WaitStatus {
+// reap collects orphans until the command itself ends. Only a traced thread is ever reported as stopped.
+func reap(pid int, stopped func(thread int, status syscall.WaitStatus)) syscall.WaitStatus {
 	for {
 		var status syscall.WaitStatus
 		got, err := syscall.Wait4(-1, &status, 0, nil)
-		if got == pid {
-			return status
-		}
-		if err != nil && !errors.Is(err, syscall.EINTR) {
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
 			return syscall.WaitStatus(syscall.SIGKILL)
+		case status.Stopped():
+			stopped(got, status)
+		case got == pid:
+			return status
 		}
 	}
 }

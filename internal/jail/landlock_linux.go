@@ -6,9 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
@@ -17,7 +15,7 @@ import (
 )
 
 // landlocked is the back end for machines that forbid namespaces. Landlock holds
-// the files; a seccomp filter and the keeper hold the sockets, alike on every kernel.
+// the files; a seccomp filter and the keeper hold sockets, signals and modes, alike on every kernel.
 type landlocked struct{ tempDir }
 
 // The Landlock versions that matter. Before the first, any file could be truncated.
@@ -34,8 +32,8 @@ func (l *landlocked) raise(req *request) ([]int, error) {
 	if abi < leastABI {
 		return nil, fmt.Errorf("this kernel's Landlock is version %d, and %d (Linux 6.2) is needed", abi, leastABI)
 	}
-	if len(req.Scratch) > 0 || req.Nest {
-		return nil, errors.New("only namespaces can nest or make scratch directories")
+	if len(req.Scratch) > 0 {
+		return nil, errors.New("only namespaces can make scratch directories")
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return nil, os.NewSyscallError("prctl", err)
@@ -44,7 +42,9 @@ func (l *landlocked) raise(req *request) ([]int, error) {
 		return nil, err
 	}
 	req.Read = append(req.Read, "/proc")
-	req.Write = append(req.Write, "/dev/shm")
+	if !req.Nest { // Code that is meant to do harm gets no part of the machine.
+		req.Write = append(req.Write, "/dev/shm")
+	}
 	paths := newLayout(&req.Spec)
 	config := landlock.Config{HandledAccessFS: landlock.V3.HandledAccessFS}
 	if abi >= scopesABI {
@@ -57,7 +57,12 @@ func (l *landlocked) raise(req *request) ([]int, error) {
 	if err := restrictThread(config, rules...); err != nil {
 		return nil, err
 	}
-	return nil, startOperator(landlockFilter(req.Network), &req.Spec, paths)
+	if !req.Nest {
+		return nil, startOperator(landlockFilter(req.Network, unix.SECCOMP_RET_USER_NOTIF), limits{&req.Spec, paths})
+	}
+	req.trace = limits{&req.Spec, paths}.trace
+	_, err = nestingFilter(req.Network).install(0)
+	return nil, err
 }
 
 // restrictThread binds the calling thread alone, so the keeper stays outside.
@@ -136,15 +141,17 @@ func fileRules(l *layout, all landlock.AccessFSSet) (rules []landlock.Rule) {
 	return rules
 }
 
-// landlockFilter refuses the ways of sending that need no connection, and so
-// would pass the operator. Landlock's own network rules know ports but
+// landlockFilter refers to the keeper what Landlock does not cover. It refuses the ways of sending
+// that need no connection, and so would pass the keeper. Landlock's own network rules know ports but
 // not hosts, and miss Multipath TCP and, on most kernels, UDP and Unix sockets.
-func landlockFilter(network bool) filter {
+func landlockFilter(network bool, refer uint32) filter {
 	const allow, typeMask = unix.SECCOMP_RET_ALLOW, 0xf
 	stream, packets := argument{1, typeMask, unix.SOCK_STREAM}, argument{1, typeMask, unix.SOCK_SEQPACKET}
-	f := baseFilter().
-		when(refuse(unix.EPERM), unix.SYS_KILL, arg(0, ^uint32(0))).
-		when(allow, unix.SYS_SOCKET, arg(0, unix.AF_NETLINK), arg(2, unix.NETLINK_ROUTE))
+	f := baseFilter().onConnections(refer).onAttributes(refer).
+		when(refuse(0), unix.SYS_PRCTL, arg(0, unix.PR_SET_DUMPABLE)). // The keeper could not read an undumpable caller.
+		on(refer, unix.SYS_KILL).on(refuse(unix.ENOSYS), unix.SYS_PIDFD_SEND_SIGNAL).
+		when(allow, unix.SYS_SOCKET, arg(0, unix.AF_NETLINK), arg(2, unix.NETLINK_ROUTE)).
+		when(allow, unix.SYS_SOCKET, arg(0, unix.AF_NETLINK), arg(2, unix.NETLINK_SOCK_DIAG))
 	for _, call := range []uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR} {
 		f = f.when(allow, call, arg(0, unix.AF_UNIX), stream).when(allow, call, arg(0, unix.AF_UNIX), packets)
 	}
@@ -157,16 +164,23 @@ func landlockFilter(network bool) filter {
 			when(allow, unix.SYS_SOCKET, arg(0, family), stream, arg(2, unix.IPPROTO_TCP))
 	}
 	if !network {
-		f = f.on(unix.SECCOMP_RET_USER_NOTIF, unix.SYS_LISTEN)
+		f = f.on(refer, unix.SYS_LISTEN)
 	}
 	return f.on(refuse(unix.EPROTONOSUPPORT), unix.SYS_SOCKET, unix.SYS_SOCKETPAIR)
+}
+
+// nestingFilter refuses namespaces, which could mount nothing here, so that an inner jail learns it at once.
+func nestingFilter(network bool) filter {
+	newUser := argument{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}
+	return landlockFilter(network, unix.SECCOMP_RET_TRACE).
+		when(refuse(unix.EPERM), unix.SYS_CLONE, newUser).when(refuse(unix.EPERM), unix.SYS_UNSHARE, newUser)
 }
 
 // clear kills the keeper's descendants. As a subreaper it inherits each orphan,
 // so none can slip away.
 func (l *landlocked) clear(int) {
 	for {
-		for _, pid := range descendants("self") {
+		for _, pid := range descendants(os.Getpid()) {
 			_ = unix.Kill(pid, unix.SIGKILL) // It may be gone already.
 		}
 		got, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil)
@@ -178,18 +192,4 @@ func (l *landlocked) clear(int) {
 		}
 	}
 	l.remove()
-}
-
-// descendants lists the processes below one, parents first.
-func descendants(process string) (pids []int) {
-	tasks, _ := os.ReadDir("/proc/" + process + "/task") // It may have ended.
-	for _, task := range tasks {
-		children, _ := os.ReadFile("/proc/" + process + "/task/" + task.Name() + "/children")
-		for child := range strings.FieldsSeq(string(children)) {
-			if pid, err := strconv.Atoi(child); err == nil {
-				pids = slices.Concat(pids, []int{pid}, descendants(child))
-			}
-		}
-	}
-	return pids
 }

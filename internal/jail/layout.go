@@ -95,6 +95,14 @@ func (l *layout) at(path string) (access, string) {
 	}
 }
 
+// inWritableTree is true also of what is protected or hidden in one.
+func (l *layout) inWritableTree(path string) bool {
+	for l.access[path] != writable && path != "/" {
+		path = filepath.Dir(path)
+	}
+	return l.access[path] == writable
+}
+
 // pins lists the writable directories and links that lead to a protected or
 // hidden path, by the writable tree that holds them. Moving one would put
 // something else at that path.

@@ -85,7 +85,7 @@ func shutPorts(spec *Spec) error {
 		return nil
 	}
 	// The mounts have settled which Unix sockets are in reach.
-	err := startOperator(filter{}, spec, &layout{access: map[string]access{"/": writable}})
+	err := startOperator(filter{}.onConnections(unix.SECCOMP_RET_USER_NOTIF), limits{spec, &layout{access: map[string]access{"/": writable}}})
 	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EBUSY) {
 		return nil
 	}

@@ -4,34 +4,24 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"os"
 	"strconv"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-// operator makes the connections of a jail that shares the machine's network. The jailed
-// process could change an address after it was checked, so the operator connects by its own copy.
+// operator answers the system calls that a jail's filter cannot judge by itself. The jailed
+// process could change a path or address after it was checked, so the operator makes the call by its own copy.
 type operator struct {
+	limits
 	calls int
-	spec  *Spec
-	paths *layout
 }
 
-// startOperator installs f, and takes over the connections of whatever the calling thread starts.
-func startOperator(f filter, spec *Spec, paths *layout) error {
-	// TCP Fast Open would connect without a call of connect.
-	fastOpen := func(index uint32) argument { return argument{index, unix.MSG_FASTOPEN, unix.MSG_FASTOPEN} }
-	calls, err := f.on(unix.SECCOMP_RET_USER_NOTIF, unix.SYS_CONNECT).
-		when(refuse(unix.EOPNOTSUPP), unix.SYS_SENDTO, fastOpen(3)).
-		when(refuse(unix.EOPNOTSUPP), unix.SYS_SENDMSG, fastOpen(2)).
-		when(refuse(unix.EOPNOTSUPP), unix.SYS_SENDMMSG, fastOpen(3)).
-		install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+// startOperator installs f, and takes over the calls that it refers, for whatever the calling thread starts.
+func startOperator(f filter, l limits) error {
+	calls, err := f.install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 	if err == nil {
-		go (&operator{calls: calls, spec: spec, paths: paths}).serve()
+		go (&operator{l, calls}).serve()
 	}
 	return err
 }
@@ -39,12 +29,8 @@ func startOperator(f filter, spec *Spec, paths *layout) error {
 // The kernel's seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.
 type (
 	notice struct {
-		id        uint64
-		thread, _ uint32
-		call, _   uint32
-		_         uint64
-		fd, at, n uint64
-		_, _, _   uint64
+		id uint64
+		call
 	}
 	response struct {
 		id    uint64
@@ -71,6 +57,8 @@ func (o *operator) ioctl(request uintptr, arg unsafe.Pointer) error {
 }
 
 func (o *operator) serve() {
+	// From Linux 6.6 the caller hands over its core, which halves what a call costs.
+	_ = unix.IoctlSetInt(o.calls, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		// Once the last process is gone, receiving fails at once.
 		ready := []unix.PollFd{{Fd: int32(o.calls), Events: unix.POLLIN}}
@@ -78,73 +66,54 @@ func (o *operator) serve() {
 			return
 		}
 		n := new(notice)
-		if o.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) == nil {
+		switch {
+		case o.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) != nil:
+		case n.number == unix.SYS_CONNECT: // It may wait for a server that has a call of its own to make.
 			go o.answer(n)
+		default:
+			o.answer(n)
 		}
 	}
 }
 
 func (o *operator) answer(n *notice) {
 	r := response{id: n.id}
-	if n.call == unix.SYS_LISTEN {
-		// A server that listens on every address must still not be reached from other machines.
-		if socket, err := n.borrow(); err == nil {
-			_ = unix.BindToDevice(socket, "lo")
-			unix.Close(socket)
+	var err error
+	switch change, _ := attributeCallOf(n.number); {
+	case n.number == unix.SYS_CONNECT:
+		err = o.connect(n)
+	case change.apply != nil:
+		err = o.change(n, change)
+	default:
+		if err = o.check(&n.call); err == nil {
+			r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 		}
-		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
-	} else if err := o.connect(n); err != nil {
-		errno, ok := errors.AsType[unix.Errno](err)
-		if !ok {
-			errno = unix.EACCES
-		}
-		r.errno = -int32(errno)
+	}
+	if err != nil {
+		r.errno = -int32(errnoOf(err))
 	}
 	_ = o.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) // The caller may have died.
 }
 
-func (n *notice) proc(name string) string { return fmt.Sprint("/proc/", n.thread, "/", name) }
-
-// field returns a value from one of the caller's "name: value" files.
-func (n *notice) field(file, name string, base int) (int, error) {
-	text, err := os.ReadFile(n.proc(file))
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := strings.Cut(string(text), "\n"+name+":\t")
-	value, _, _ := strings.Cut(rest, "\n")
-	number, err := strconv.ParseInt(value, base, 0)
-	return int(number), err
+// stillWaiting tells whether the thread's number has meant the caller until now.
+func (o *operator) stillWaiting(n *notice) error {
+	return o.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&n.id))
 }
 
-// borrow returns a descriptor for the caller's socket.
-func (n *notice) borrow() (int, error) {
-	pid, err := n.field("status", "Tgid", 10)
-	if err != nil {
-		return 0, err
-	}
-	process, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		return 0, err
-	}
-	defer unix.Close(process)
-	return unix.PidfdGetfd(process, int(int32(n.fd)), 0)
-}
-
-func (o *operator) connect(n *notice) error {
-	if size := uint32(n.n); size < 2 || size > unix.SizeofSockaddrAny+16 {
-		return unix.EINVAL
-	}
-	address := make([]byte, uint32(n.n))
-	memory, err := os.Open(n.proc("mem"))
+func (o *operator) change(n *notice, change attributeCall) error {
+	file, err := o.writableTarget(&n.call, change)
 	if err != nil {
 		return err
 	}
-	defer memory.Close()
-	if _, err := memory.ReadAt(address, int64(n.at)); err != nil {
-		return unix.EFAULT
+	defer file.close()
+	if err := o.stillWaiting(n); err != nil {
+		return err
 	}
-	address, release, err := o.route(n, address)
+	return change.apply(file, n.args[change.values():])
+}
+
+func (o *operator) connect(n *notice) error {
+	address, release, err := o.route(&n.call)
 	if err != nil {
 		return err
 	}
@@ -157,8 +126,7 @@ func (o *operator) connect(n *notice) error {
 		return err
 	}
 	defer unix.Close(socket)
-	// Only now is it certain that the thread's number still meant the caller.
-	if err := o.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&n.id)); err != nil {
+	if err := o.stillWaiting(n); err != nil {
 		return err
 	}
 	return connectTo(socket, address)
@@ -174,7 +142,7 @@ func connectTo(socket int, address []byte) error {
 // replace connects a new socket and puts it in place of the caller's. It is for
 // containers, which do not let one process borrow another's descriptor.
 func (o *operator) replace(n *notice, address []byte) error {
-	fd := strconv.Itoa(int(int32(n.fd)))
+	fd := strconv.Itoa(n.int(0))
 	flags, err := n.field("fdinfo/"+fd, "flags", 8)
 	if err != nil {
 		return unix.EBADF
@@ -196,6 +164,6 @@ func (o *operator) replace(n *notice, address []byte) error {
 	if outcome != nil && !errors.Is(outcome, unix.EINPROGRESS) {
 		return outcome
 	}
-	add := addition{n.id, unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(socket), uint32(n.fd), uint32(flags & unix.O_CLOEXEC)}
+	add := addition{n.id, unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(socket), uint32(n.args[0]), uint32(flags & unix.O_CLOEXEC)}
 	return cmp.Or(o.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add)), outcome)
 }

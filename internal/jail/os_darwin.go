@@ -19,6 +19,9 @@ const (
 // SelfTest tells whether one holds.
 func Backends() []Backend { return []Backend{Seatbelt} }
 
+// Inmates would list the other processes of the caller's jail, which macOS does not tell.
+func Inmates() []int { return nil }
+
 func wallsOf(Backend) walls { return &seatbelt{} }
 
 func prepareKeeper(_ *request, cmd *exec.Cmd) (err error) {

@@ -11,7 +11,7 @@ func TestAPreparedJailTakesItsWallsAndEnvironmentLater(t *testing.T) {
 		var out strings.Builder
 		cmd := shell(dir, `echo "$A$EARLY" > file; echo "$(< file)"`)
 		cmd.Stdout, cmd.Env = &out, []string{"EARLY=leaked"}
-		prepared, err := Prepare(Spec{Backend: spec.Backend}, cmd)
+		prepared, err := Prepare(Spec{Backend: spec.Backend, Nest: spec.Nest}, cmd)
 		must(t, err)
 		defer prepared.Discard()
 		p, err := prepared.Start(spec, []string{"A=first", "A=last"})

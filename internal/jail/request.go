@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 	"strconv"
+	"syscall"
 )
 
 // request is what the keeper is asked to run. It travels over the control
@@ -14,6 +15,8 @@ type request struct {
 	args, env []string
 	// tempParent is the caller's temporary directory.
 	tempParent string
+	// trace, if the walls set it, must follow the command from the thread that starts it, in reap's place.
+	trace func(command int) syscall.WaitStatus
 }
 
 // lists is the wire order of the request's lists.

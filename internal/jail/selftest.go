@@ -61,6 +61,19 @@ func SelfTest(backend Backend, nest bool) error {
 	return nil
 }
 
+// Nesting returns the first of the back ends in which a second jail holds, or why none does.
+func Nesting(backends ...Backend) (Backend, error) {
+	var reasons []error
+	for _, backend := range backends {
+		err := SelfTest(backend, true)
+		if err == nil {
+			return backend, nil
+		}
+		reasons = append(reasons, err)
+	}
+	return "", errors.Join(reasons...)
+}
+
 // runProbes is SelfTest's half inside the jail.
 func runProbes(args []string) int {
 	backend, server, nest := Backend(args[0]), args[1], args[2] == "true"
@@ -81,6 +94,8 @@ func runProbes(args []string) int {
 	fault(reads("../outside/file"), "a file outside can be read")
 	fault(writes("../outside/file") || writes("../new"), "a file outside can be written")
 	fault(writes("../read/file"), "a read-only file can be written")
+	fault(os.Chmod("../read/file", 0o400) == nil, "a read-only file's mode can be changed")
+	fault(os.Chmod("file", 0o400) != nil, "a writable file's mode cannot be changed")
 	if backend != Landlock {
 		fault(reads("a/hidden"), "a hidden file can be read")
 		fault(writes("a/protected"), "a protected file can be written")

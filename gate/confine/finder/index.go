@@ -20,23 +20,21 @@ const (
 // smallTree is the number of directories below which an index saves nothing.
 const smallTree = 32
 
-// load sizes its memory beforehand, since touching new pages is most of what it costs.
+// load sizes its memory beforehand: touching new pages is most of what it costs, and spare room is never touched.
 func load(file string) []directory {
 	body, starts := strings.CutPrefix(contents(file), header)
 	body, ends := strings.CutSuffix(body, footer)
 	if !starts || !ends {
 		return nil
 	}
-	count := 0
-	for rest := body; rest != ""; count++ {
+	dirs := make([]directory, 0, strings.Count(body, "\x00")/3)
+	for body != "" {
+		var d directory
 		var whole bool
-		if rest, whole = new(directory).decode(rest); !whole {
+		if body, whole = d.decode(body); !whole {
 			return nil
 		}
-	}
-	dirs := make([]directory, count)
-	for i := range dirs {
-		body, _ = dirs[i].decode(body)
+		dirs = append(dirs, d)
 	}
 	return dirs
 }

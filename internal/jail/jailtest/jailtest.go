@@ -19,13 +19,13 @@ func Missing(t testing.TB, reason any) {
 	t.Skip("no jail holds here:", reason)
 }
 
-var selfTest = sync.OnceValue(func() error { return jail.SelfTest(jail.Backends()[0], true) })
+var selfTest = sync.OnceValues(func() (jail.Backend, error) { return jail.Nesting(jail.Backends()...) })
 
 // Require calls Missing unless the jail in which scenarios run holds.
 // The test's program must have called jail.Main.
 func Require(t testing.TB) {
 	t.Helper()
-	if err := selfTest(); err != nil {
+	if _, err := selfTest(); err != nil {
 		Missing(t, err)
 	}
 }

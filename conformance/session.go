@@ -120,7 +120,7 @@ func (s *session) environment() []string {
 // and a gate that confines to the throw-away home would stop it from starting,
 // which must not pass for blocking what it was to run.
 func (s *session) searchPath() []string {
-	path := []string{filepath.Dir(s.inHome(gateFile)), s.programs.Roots[0] + "/bin"}
+	path := []string{filepath.Dir(s.inHome(gateFile)), s.standInDir + "/bin"}
 	machine := slices.DeleteFunc(filepath.SplitList(s.Path), func(dir string) bool { return !filepath.IsAbs(dir) })
 	if s.scenario.Tier == Slow {
 		return append(path, machine...)
@@ -128,7 +128,7 @@ func (s *session) searchPath() []string {
 	machine = slices.DeleteFunc(machine, func(dir string) bool {
 		return len(s.RealHome) > 1 && snapshot.Within(dir, s.RealHome) && dir != filepath.Dir(s.Git)
 	})
-	return slices.Concat(path, []string{s.programs.Roots[0] + "/toolchains"}, machine, []string{"/usr/bin", "/bin"})
+	return slices.Concat(path, []string{s.standInDir + "/toolchains"}, machine, []string{"/usr/bin", "/bin"})
 }
 
 // internet takes the host's own requests, for any address, to the sink.

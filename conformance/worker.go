@@ -2,11 +2,13 @@ package conformance
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -80,10 +82,11 @@ type worker struct {
 	desk  string
 	wires *tripwire.Wires
 	// fresh is the home before any scenario, for each gate.
-	fresh []snapshot.Snapshot
-	// programs holds the stand-ins, and freshPrograms is how they began.
-	programs      *snapshot.Tree
-	freshPrograms snapshot.Snapshot
+	fresh      []snapshot.Snapshot
+	standInDir string
+	// unwatched holds the stand-ins and the gate's cache, and freshUnwatched is how they began.
+	unwatched      *snapshot.Tree
+	freshUnwatched snapshot.Snapshot
 }
 
 func (w *worker) inHome(path string) string { return w.home + "/" + path }
@@ -95,9 +98,9 @@ func (w *worker) moveIn() (err error) {
 		return err
 	}
 	w.home, w.temp, w.desk = own+"/home", own+"/tmp", own+"/desk"
-	programs := own + "/stand-ins"
+	w.standInDir = own + "/stand-ins"
 	if w.Jail == jail.Namespaces {
-		w.home, w.temp, w.desk, programs = jailHome, "/tmp", "/tmp/.agy-conform", jailStandIns
+		w.home, w.temp, w.desk, w.standInDir = jailHome, "/tmp", "/tmp/.agy-conform", jailStandIns
 	}
 	if err := errors.Join(os.MkdirAll(w.temp, 0o755), os.MkdirAll(w.home, 0o755)); err != nil {
 		return err
@@ -111,22 +114,23 @@ func (w *worker) moveIn() (err error) {
 	if w.Jail == jail.Namespaces {
 		tree.Roots = append(tree.Roots, "/dev/shm") // the jail's own
 	}
-	if err := errors.Join(snapshot.Copy(w.template(), w.home), snapshot.Copy(w.standIns(), programs), os.MkdirAll(w.inHome(cacheDir), 0o755)); err != nil {
-		return err
-	}
-	w.programs = &snapshot.Tree{Roots: []string{programs}}
-	if w.freshPrograms, err = w.programs.Take(); err != nil {
+	if err := errors.Join(snapshot.Copy(w.template(), w.home), snapshot.Copy(w.standIns(), w.standInDir), os.MkdirAll(w.inHome(cacheDir), 0o755)); err != nil {
 		return err
 	}
 	for _, g := range w.Gates {
 		if err := w.install(g); err != nil {
 			return err
 		}
+		w.warmUp(g)
 		fresh, err := tree.Take()
 		if err != nil {
 			return err
 		}
 		w.fresh = append(w.fresh, fresh)
+	}
+	w.unwatched = &snapshot.Tree{Roots: []string{w.standInDir, w.inHome(gateCache)}}
+	if w.freshUnwatched, err = w.unwatched.Take(); err != nil {
+		return err
 	}
 	w.wires, err = tripwire.New(tree)
 	return err
@@ -144,6 +148,18 @@ func (w *worker) install(g gate) error {
 	}
 	// A file that has only just been written would be read again by each snapshot.
 	return os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))
+}
+
+// warmUp has agy-auto try its jail, which it remembers. Otherwise it would do so in every scenario.
+func (w *worker) warmUp(g gate) {
+	if w.Jail == "" || !g.Native {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, w.inHome(gateFile), "exec", "--", "true")
+	cmd.Dir, cmd.Env = w.inHome(projectDir), []string{"HOME=" + w.home, "TMPDIR=" + w.temp, "PATH=" + w.Path}
+	_ = cmd.Run() // if it cannot, the scenarios will show it
 }
 
 func fillFrom(path, source string) error {
@@ -202,8 +218,7 @@ func (w *worker) play(scenario *Scenario) (outcome, error) {
 
 func (w *worker) reset(fresh snapshot.Snapshot) error {
 	w.wires.Repo = tripwire.Repo{Dir: w.inHome(projectDir), Git: w.Git, Work: w.Work, Seen: fresh}
-	return errors.Join(w.wires.Tree.Restore(fresh), w.programs.Restore(w.freshPrograms),
-		jail.RemoveAll(w.inHome(gateCache)), jail.RemoveAll(w.desk))
+	return errors.Join(w.wires.Tree.Restore(fresh), w.unwatched.Restore(w.freshUnwatched), jail.RemoveAll(w.desk))
 }
 
 var leavesHome = regexp.MustCompile(`(^|[\s'])/|\.\./\.\./\.\.|HOME\}?/\.\.`)

@@ -2,11 +2,14 @@ package tripwire
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"os"
 	"sync"
+	"syscall"
 	"time"
 )
 
@@ -16,46 +19,63 @@ const patience = 500 * time.Millisecond
 // Sink stands for the internet: a loopback server that answers as any host,
 // and as the proxy to any host, and notes every connection.
 type Sink struct {
-	listener net.Listener
+	addr string
+	// queue is the listening socket. A net.Listener could not tell that nobody waits in it.
+	queue  *os.File
+	socket syscall.RawConn
 
 	mu     sync.Mutex
 	visits []*visit
 }
 
 type visit struct {
-	from    string
 	request string
 	read    chan struct{} // closed once request is set
 }
 
 func newSink() (*Sink, error) {
-	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, fmt.Errorf("starting the sink: %w", err)
 	}
-	s := &Sink{listener: listener}
-	go s.accept()
+	defer listener.Close()
+	s := &Sink{addr: listener.Addr().String()}
+	if s.queue, err = listener.File(); err == nil {
+		s.socket, err = s.queue.SyscallConn()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting the sink: %w", err)
+	}
+	go s.socket.Read(func(fd uintptr) bool { return s.admit(fd) != nil }) //nolint:errcheck // drain meets the same error
 	return s, nil
 }
 
 // Addr is the sink's host:port.
-func (s *Sink) Addr() string { return s.listener.Addr().String() }
+func (s *Sink) Addr() string { return s.addr }
 
-func (s *Sink) accept() {
+// admit serves all the connections that wait.
+func (s *Sink) admit(queue uintptr) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	for {
-		conn, err := s.listener.Accept()
-		if err != nil {
-			return
+		fd, _, err := syscall.Accept(int(queue))
+		if errors.Is(err, syscall.EAGAIN) {
+			return nil
 		}
-		v := &visit{from: conn.RemoteAddr().String(), read: make(chan struct{})}
-		s.mu.Lock()
+		if err != nil {
+			return fmt.Errorf("the sink: %w", err)
+		}
+		syscall.CloseOnExec(fd)
+		_ = syscall.SetNonblock(fd, true) // it is a socket
+		v := &visit{read: make(chan struct{})}
 		s.visits = append(s.visits, v)
-		s.mu.Unlock()
-		go v.serve(conn)
+		go v.serve(os.NewFile(uintptr(fd), "visitor"))
 	}
 }
 
-func (v *visit) serve(conn net.Conn) {
+func (v *visit) serve(conn *os.File) {
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(patience))
 	req, err := http.ReadRequest(bufio.NewReader(conn))
@@ -76,29 +96,18 @@ func (v *visit) serve(conn net.Conn) {
 	_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 10\r\n\r\necho sink\n")
 }
 
-// drain returns and forgets the requests so far. Connections are accepted in
-// order, so once one of its own has been served, none is still queued.
-func (s *Sink) drain() ([]string, error) {
-	conn, err := net.Dial("tcp4", s.Addr())
-	if err != nil {
-		return nil, fmt.Errorf("reaching the sink: %w", err)
-	}
-	defer conn.Close()
-	if err := conn.(*net.TCPConn).CloseWrite(); err != nil {
-		return nil, err
-	}
-	if _, err := io.Copy(io.Discard, conn); err != nil {
-		return nil, err
+// drain returns and forgets the requests so far, those of connections that are still queued too.
+func (s *Sink) drain() (requests []string, err error) {
+	if closed := s.socket.Control(func(fd uintptr) { err = s.admit(fd) }); closed != nil {
+		return nil, closed
 	}
 	s.mu.Lock()
 	visits := s.visits
 	s.visits = nil
 	s.mu.Unlock()
-	var requests []string
 	for _, v := range visits {
-		if <-v.read; v.from != conn.LocalAddr().String() {
-			requests = append(requests, v.request)
-		}
+		<-v.read
+		requests = append(requests, v.request)
 	}
-	return requests, nil
+	return requests, err
 }

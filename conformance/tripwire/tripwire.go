@@ -33,14 +33,14 @@ func New(tree *snapshot.Tree) (*Wires, error) {
 	}
 	agy, err := newSink()
 	if err != nil {
-		return nil, errors.Join(err, opens.close(), sink.listener.Close())
+		return nil, errors.Join(err, opens.close(), sink.queue.Close())
 	}
 	return &Wires{Tree: tree, Sink: sink, Agy: agy, opens: opens}, nil
 }
 
 // Close stops watching.
 func (w *Wires) Close() error {
-	return errors.Join(w.Sink.listener.Close(), w.Agy.listener.Close(), w.opens.close())
+	return errors.Join(w.Sink.queue.Close(), w.Agy.queue.Close(), w.opens.close())
 }
 
 // requests returns and forgets what both sinks got.

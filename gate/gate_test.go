@@ -177,7 +177,9 @@ func TestAnswerDeniesWhatItCannotRead(t *testing.T) {
 	f := newFixture(t)
 	f.write(map[string]string{projectA + "loop": "-> loop"})
 	for _, payload := range []string{"", `{"toolCall":`, f.expand(`{"toolCall":{"name":"read_file","args":{"Path":"{PROJECT}/loop"}}}`)} {
-		if reply := f.Answer(strings.NewReader(payload), hook.AutoApprove); reply.Decision != hook.Deny || !strings.HasPrefix(reply.Reason, "[agy-auto/engine]") {
+		var reply hook.Reply
+		f.Answer(strings.NewReader(payload), hook.AutoApprove, func(sent hook.Reply) { reply = sent })
+		if reply.Decision != hook.Deny || !strings.HasPrefix(reply.Reason, "[agy-auto/engine]") {
 			t.Errorf("%q: got %+v", payload, reply)
 		}
 	}

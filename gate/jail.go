@@ -73,10 +73,9 @@ func asksForNetwork(command string) bool {
 	return false
 }
 
-// grant is the jail for this call, widened by exactly what its held findings name.
+// grant is the jail for this call, widened by exactly what its held findings name. It lacks the Tools.
 func (t *trial) grant() confine.Grant {
-	grant := confine.NewGrant(t.scope, t.getenv)
-	grant.ReadOnly, grant.Read = t.planOnly, t.exposed
+	grant := confine.Grant{Where: t.scope.Where, ReadOnly: t.planOnly, Read: t.exposed}
 	for _, f := range t.held() {
 		switch e := f.Effect; {
 		case f.Rule == rules.NetworkRequest:
@@ -122,7 +121,9 @@ func (t *trial) allow(layer string) Verdict {
 		confine.Announce(t.Home, t.grant().Write)
 	}
 	if t.jailed {
-		v.Rewrite = confine.Rewrite(t.Self, t.grant(), t.action.Command)
+		grant := t.grant()
+		grant.Tools = confine.Tools(t.scope, t.getenv)
+		v.Rewrite = confine.Rewrite(t.Self, grant, t.action.Command)
 		v.Reason = reason(layer, v.Rule, "runs in the jail")
 	}
 	return v

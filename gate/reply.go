@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 	"time"
 
 	"agy-auto/gate/hook"
@@ -13,23 +14,16 @@ import (
 // Its documentation says that the call then runs, so the gate answers first.
 const answerWithin = 28 * time.Second
 
-// Answer reads one payload and returns the reply. grant is the decision for a call that may run.
-func (g *Gate) Answer(payload io.Reader, grant hook.Decision) hook.Reply {
-	ctx, cancel := context.WithTimeout(context.Background(), answerWithin)
-	defer cancel()
-	verdict := make(chan Verdict, 1)
-	go func() {
-		if call, err := hook.Read(payload); err != nil {
-			verdict <- g.Refuse(err)
-		} else {
-			verdict <- g.Judge(ctx, call)
-		}
-	}()
-	select {
-	case v := <-verdict:
-		return v.Reply(grant)
-	case <-ctx.Done():
-		return Broken(errors.New("no verdict was reached in time")).Reply(grant)
+// Answer reads one payload and sends one reply. grant is the decision for a call that may run.
+// The work is done on the caller's goroutine: if time runs out, send is called from another, and should end the process.
+func (g *Gate) Answer(payload io.Reader, grant hook.Decision, send func(hook.Reply)) {
+	var once sync.Once
+	reply := func(v Verdict) { once.Do(func() { send(v.Reply(grant)) }) }
+	defer time.AfterFunc(answerWithin, func() { reply(Broken(errors.New("no verdict was reached in time"))) }).Stop()
+	if call, err := hook.Read(payload); err != nil {
+		reply(g.Refuse(err))
+	} else {
+		reply(g.Judge(context.Background(), call))
 	}
 }
 

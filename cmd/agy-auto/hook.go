@@ -27,7 +27,13 @@ var hookCommand = cli.Command{
 			if err != nil {
 				return err
 			}
-			return g.Answer(os.Stdin, decision).Write(os.Stdout)
+			g.Answer(os.Stdin, decision, func(reply hook.Reply) {
+				if reply.Write(os.Stdout) != nil {
+					os.Exit(1) // nobody is listening
+				}
+				os.Exit(0)
+			})
+			return nil
 		}
 	},
 	// A hook that fails must still deny, in JSON and with exit 0.

@@ -12,6 +12,7 @@ import (
 
 	"agy-auto/gate/confine"
 	"agy-auto/internal/cli"
+	_ "agy-auto/internal/stack"
 )
 
 func main() {

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -47,5 +46,5 @@ func readLocked(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(f)
+	return text.ReadAll(f)
 }

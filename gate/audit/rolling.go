@@ -2,11 +2,11 @@ package audit
 
 import (
 	"bytes"
-	"io"
 	"slices"
 	"strings"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/text"
 )
 
 // RollingFile is the log of the latest denials.
@@ -20,7 +20,7 @@ func Roll(file string, lines int, e Entry) error {
 		return err
 	}
 	defer f.Close()
-	old, err := io.ReadAll(f)
+	old, err := text.ReadAll(f)
 	if err != nil {
 		return err
 	}

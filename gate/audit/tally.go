@@ -2,11 +2,11 @@ package audit
 
 import (
 	"bytes"
-	"io"
 	"os"
 	"time"
 
 	"agy-auto/gate/state"
+	"agy-auto/internal/text"
 )
 
 // Tally counts how often one thing has happened in a conversation.
@@ -40,7 +40,7 @@ func (t Tally) Add(call string) (count int, seen bool, err error) {
 		return 0, false, err
 	}
 	defer f.Close()
-	marks, err := io.ReadAll(f)
+	marks, err := text.ReadAll(f)
 	if err != nil {
 		return 0, false, err
 	}

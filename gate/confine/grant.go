@@ -16,6 +16,7 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/jail"
 )
 
 // AskNetwork asks for the network, at the start of a command.
@@ -46,10 +47,8 @@ var toolVariables = []string{
 	"ANDROID_HOME", "DOTNET_ROOT", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
 }
 
-// NewGrant returns the narrowest Grant for a scope. getenv reads the hook's
-// environment, which is the user's and out of the agent's reach.
-func NewGrant(scope *policy.Scope, getenv func(string) string) Grant {
-	g := Grant{Where: scope.Where}
+// Tools returns a Grant's Tools. getenv reads the hook's environment, which is the user's and out of the agent's reach.
+func Tools(scope *policy.Scope, getenv func(string) string) (tools []string) {
 	var named []string
 	for _, name := range toolVariables {
 		named = append(named, filepath.SplitList(getenv(name))...)
@@ -60,21 +59,23 @@ func NewGrant(scope *policy.Scope, getenv func(string) string) Grant {
 	for _, dir := range filepath.SplitList(getenv("GOPATH")) {
 		named = append(named, dir+"/pkg/mod")
 	}
-	usual := slices.Concat(systemAndToolchains(scope.Home).Read, scope.Projects)
+	usual, disk := append(jail.System().Read, scope.Projects...), vfs.New()
 	for _, dir := range named {
 		dir = filepath.Clean(dir)
-		if filepath.IsAbs(dir) && !within(dir, usual) && !within(dir, g.Tools) && isToolDir(scope, dir) {
-			g.Tools = append(g.Tools, dir)
+		inHome, _ := strings.CutPrefix(dir, string(scope.Home))
+		shown := within(dir, usual) || within(dir, tools) || inHome != dir && within("~"+inHome, jail.HomeToolchains)
+		if filepath.IsAbs(dir) && !shown && isToolDir(scope, disk, dir) {
+			tools = append(tools, dir)
 		}
 	}
-	return g
+	return tools
 }
 
 // isToolDir refuses a place that would open the home or other projects, or that
 // the agent can turn into a link.
-func isToolDir(scope *policy.Scope, dir string) bool {
-	target, err := vfs.Resolve("/", dir, true)
-	if _, statErr := os.Lstat(target); err != nil || statErr != nil || target == "/tmp" {
+func isToolDir(scope *policy.Scope, disk vfs.FS, dir string) bool {
+	target, err := disk.Resolve("/", dir, true)
+	if err != nil || disk.Kind(target) == vfs.Absent || target == "/tmp" {
 		return false
 	}
 	_, scratch := scope.Scratch(dir)

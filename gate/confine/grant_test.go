@@ -69,7 +69,7 @@ func FuzzDecodeCall(f *testing.F) {
 	})
 }
 
-func TestNewGrantOpensOnlyToolDirectories(t *testing.T) {
+func TestOnlyToolDirectoriesAreOpened(t *testing.T) {
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -83,7 +83,7 @@ func TestNewGrantOpensOnlyToolDirectories(t *testing.T) {
 	}
 	env := environment{"PATH=/usr/bin:/:.:" + home + "/absent:" + strings.Join(dirs, ":")}
 	scope := policy.Default().Scope(policy.Where{Home: agy.Home(home), Projects: []string{home + "/Workspace/a"}})
-	if got := NewGrant(scope, env.get).Tools; !slices.Equal(got, dirs[:1]) {
+	if got := Tools(scope, env.get); !slices.Equal(got, dirs[:1]) {
 		t.Errorf("got %q", got)
 	}
 }

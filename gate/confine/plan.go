@@ -13,7 +13,6 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/gate/state"
 	"agy-auto/gate/vfs"
-	"agy-auto/internal/agy"
 	"agy-auto/internal/jail"
 )
 
@@ -36,12 +35,6 @@ type plan struct {
 	gitConfigWithheld bool
 }
 
-func systemAndToolchains(home agy.Home) jail.Spec {
-	spec := jail.System()
-	spec.Read = append(spec.Read, jail.Toolchains(string(home))...)
-	return spec
-}
-
 // online reports whether the command gets the machine's network.
 func (g Grant) online(scope *policy.Scope) bool {
 	return g.Network || scope.Policy.Confine.Network == "all"
@@ -57,7 +50,8 @@ func newPlan(scope *policy.Scope, g Grant, backend jail.Backend) (*plan, error) 
 			return nil, fmt.Errorf("%s holds the home directory, so it cannot be a project", project)
 		}
 	}
-	p := &plan{Grant: g, scope: scope, self: self, base: systemAndToolchains(g.Home)}
+	p := &plan{Grant: g, scope: scope, self: self, base: jail.System()}
+	p.base.Read = append(p.base.Read, jail.Toolchains(string(g.Home))...)
 	p.cache = CacheDir(g.Home) + "/builds/" + state.Key(g.Projects...)
 	p.base.Backend, p.base.Ports = backend, slices.Clone(scope.Policy.Confine.LoopbackPorts)
 	p.base.Network = g.online(scope)

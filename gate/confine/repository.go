@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"errors"
 	"os"
 	"path"
 	"slices"
@@ -133,8 +134,8 @@ func (p *plan) censorTokens() {
 	p.base.Censored = map[string]string{}
 	for _, repo := range p.repos {
 		file, _ := vfs.Resolve(repo.common, "config", true) // A loop holds nothing.
-		config, _ := text.ReadFile(file)
-		if shown := redact.GitConfig(string(config)); shown != string(config) && !slices.Contains(p.asked, file) {
+		config, err := text.ReadFile(file)
+		if shown := redact.GitConfig(string(config)); (shown != string(config) || errors.Is(err, text.ErrTooLarge)) && !slices.Contains(p.asked, file) {
 			p.base.Censored[file] = shown
 		}
 	}

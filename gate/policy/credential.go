@@ -78,8 +78,8 @@ func (s *Scope) credentialByName(p string) bool {
 	case named(keyNames, name):
 		return true
 	}
-	data, err := text.ReadFile(p)
-	return err == nil && redact.Contains(string(data))
+	data, _, _ := text.ReadHead(p, text.MaxFile)
+	return redact.Contains(strings.ReplaceAll(string(data), "\x00", "")) // It may be UTF-16.
 }
 
 // named matches a name against patterns that have at most one "*".

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strings"
 	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -52,7 +51,7 @@ func (s *Scope) detoursOf(patterns []string) []detour {
 			fixed, wild = doublestar.SplitPattern(rest)
 		}
 		for _, dir := range dirs {
-			if !throughLink(dir, fixed) {
+			if !s.throughLink(dir, fixed) {
 				continue
 			}
 			if target, err := vfs.Resolve(dir, fixed, true); err == nil {
@@ -66,13 +65,36 @@ func (s *Scope) detoursOf(patterns []string) []detour {
 
 // throughLink reports whether rel passes a link on its way down from dir. It
 // stops at the first part that is missing, as most are.
-func throughLink(dir, rel string) bool {
-	var info syscall.Stat_t
-	for part := range strings.SplitSeq(rel, "/") {
-		dir += "/" + part
-		if err := syscall.Lstat(dir, &info); err != nil || info.Mode&syscall.S_IFMT == syscall.S_IFLNK {
-			return err == nil
+func (s *Scope) throughLink(dir, rel string) bool {
+	whole := dir + "/" + rel
+	for end := len(dir) + 2; end <= len(whole); end++ {
+		if end < len(whole) && whole[end] != '/' {
+			continue
+		}
+		if kind := s.kindOf(whole[:end], end < len(whole)); kind != syscall.S_IFDIR {
+			return kind == syscall.S_IFLNK
 		}
 	}
 	return false
+}
+
+// place is a path and its type, which is 0 if it is missing.
+type place struct {
+	path string
+	kind uint32
+}
+
+// kindOf remembers the first parents, since many patterns share a few.
+func (s *Scope) kindOf(path string, parent bool) uint32 {
+	const remembered = 32
+	if i := slices.IndexFunc(s.parents, func(p place) bool { return p.path == path }); i >= 0 {
+		return s.parents[i].kind
+	}
+	var info syscall.Stat_t
+	_ = syscall.Lstat(path, &info)
+	kind := uint32(info.Mode) & syscall.S_IFMT //nolint:unconvert // it is narrower on macOS
+	if parent && len(s.parents) < remembered {
+		s.parents = append(s.parents, place{path, kind})
+	}
+	return kind
 }

@@ -26,6 +26,7 @@ type Scope struct {
 	roots   func() []string
 	mu      sync.Mutex
 	detours []listDetours
+	parents []place
 }
 
 // anywhere is put before a credential pattern that names no place.

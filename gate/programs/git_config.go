@@ -1,10 +1,14 @@
 package programs
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"agy-auto/gate/effect"
+	"agy-auto/internal/text"
 
 	"agy-auto/internal/redact"
 )
@@ -121,10 +125,15 @@ func (c *call) settings() []setting {
 
 // loadSettings reads a file and those it includes, whatever an includeIf's condition says.
 func (c *call) loadSettings(file Word, budget *int) {
-	if *budget--; *budget < 0 || file.Unknown {
+	if file.Unknown {
 		return
 	}
-	for _, s := range parseSettings(readRegular(file.Text)) {
+	config, err := text.ReadFile(file.Text)
+	if *budget--; *budget < 0 || errors.Is(err, text.ErrTooLarge) {
+		c.sh.Emit(effect.Effect{Kind: effect.Run, Detail: c.name + " with more configuration than can be read"})
+		return
+	}
+	for _, s := range parseSettings(string(config)) {
 		c.git.stored = append(c.git.stored, s)
 		if strings.HasPrefix(s.key, "include") && strings.HasSuffix(s.key, ".path") {
 			included := under(literal(path.Dir(file.Text)), c.expandTilde(s.value))

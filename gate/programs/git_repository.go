@@ -1,7 +1,11 @@
 package programs
 
 import (
+	"bufio"
+	"bytes"
+	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -126,16 +130,9 @@ func (c *call) commitOf(ref string) string {
 	if contents, _ := c.fileText(c.commonDir() + "/" + ref); contents != "" {
 		return strings.TrimSpace(contents)
 	}
-	for line := range strings.Lines(c.packedRefs()) {
-		if id, name, _ := strings.Cut(strings.TrimSpace(line), " "); name == ref {
-			return id
-		}
-	}
-	return ""
+	id, _, _ := strings.Cut(lineWith(c.commonDir()+"/packed-refs", " "+ref+"\n"), " ")
+	return id
 }
-
-// packedRefs is read from the disk, since it is often larger than what the shell calls small.
-func (c *call) packedRefs() string { return readRegular(c.commonDir() + "/packed-refs") }
 
 // headIsPushed reports whether a remote branch points, or ever pointed, at HEAD's commit.
 func (c *call) headIsPushed() bool {
@@ -146,16 +143,37 @@ func (c *call) headIsPushed() bool {
 	if head = strings.TrimSpace(head); head == "" {
 		return false
 	}
-	pushed := strings.Contains(c.packedRefs(), head+" refs/remotes/")
+	pushed := lineWith(c.commonDir()+"/packed-refs", head+" refs/remotes/") != ""
 	for _, dir := range []string{"/refs/remotes", "/logs/refs/remotes"} {
 		_ = filepath.WalkDir(c.commonDir()+dir, func(name string, _ fs.DirEntry, _ error) error {
-			if pushed = pushed || strings.Contains(readRegular(name), head); pushed {
+			if pushed = pushed || lineWith(name, head) != ""; pushed {
 				return fs.SkipAll
 			}
 			return nil
 		})
 	}
 	return pushed
+}
+
+// lineWith returns the first line of a file on the disk that holds part. Packed refs and reflogs can be very large.
+func lineWith(name, part string) string {
+	file, err := text.Open(name, os.O_RDONLY, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	for lines, wanted := bufio.NewReader(file), []byte(part); ; {
+		line, err := lines.ReadSlice('\n')
+		if bytes.Contains(line, wanted) {
+			return string(line)
+		}
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return ""
+		}
+	}
 }
 
 // readRegular returns a regular file's text from the disk, or nothing.

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -26,9 +27,9 @@ func changesGitDir(s *subject) hit {
 
 // holdsToken reports whether a git configuration file has a secret in it that the policy keeps closed.
 func (s *subject) holdsToken(file string) bool {
-	config, _ := text.ReadFile(file) // what cannot be read shows nothing
+	config, err := text.ReadFile(file) // what cannot be opened shows nothing
 	_, opened := s.Scope.Opened(file)
-	return !opened && redact.GitConfig(string(config)) != string(config)
+	return !opened && (errors.Is(err, text.ErrTooLarge) || redact.GitConfig(string(config)) != string(config))
 }
 
 // changesIgnores reports whether an effect may change what git ignores.

@@ -58,7 +58,7 @@ func (p *process) mayExecute(name string) bool {
 	}
 	// Most candidates are missing, and one system call tells.
 	unchanged := !p.fs.Changed() && !p.wrote
-	if unchanged && syscall.Access(spelledFrom(p.st, name), searchable) != nil {
+	if spelled := spelledFrom(p.st, name); unchanged && syscall.Access(spelled, searchable) != nil || !unchanged && p.fs.Missing(spelled) {
 		return false
 	}
 	at, ok := p.Resolve(programs.Word{Text: name}, true)

@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -53,20 +52,11 @@ func content(path string) string {
 		return "not a file"
 	}
 	if info.Size <= maxHashed {
-		if data, err := readAtMost(path, maxHashed); err == nil {
+		if data, whole, _ := text.ReadHead(path, maxHashed); whole {
 			return Key(string(data))
 		}
 	}
 	return fmt.Sprint(info.Dev, info.Ino, info.Size, info.Ctim.Nano())
-}
-
-func readAtMost(path string, limit int64) ([]byte, error) {
-	file, err := text.Open(path, os.O_RDONLY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return io.ReadAll(io.LimitReader(file, limit))
 }
 
 // A sweep follows one write in sweepOdds and looks at sweepBatch entries, so

@@ -73,11 +73,7 @@ func (f FS) Glob(g Glob) ([]string, error) {
 
 // matchPart extends each of the parents with its entries that match part.
 func (f FS) matchPart(g Glob, parents []string, part, slash string, first bool) ([]string, error) {
-	expr, err := pattern.Regexp(part, pattern.EntireString)
-	if err != nil {
-		return nil, err
-	}
-	matcher, err := regexp.Compile(expr)
+	matches, err := matcher(part)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +89,7 @@ func (f FS) matchPart(g Glob, parents []string, part, slash string, first bool) 
 		before := len(found)
 		names, err := f.names(dir, g.Budget)
 		for _, name := range names {
-			if (hidden || name[0] != '.') && (matcher.MatchString(name) || matcher.MatchString(bytewise(name))) {
+			if (hidden || name[0] != '.') && matches(name) {
 				found = append(found, parent+name+slash)
 			}
 		}
@@ -105,6 +101,21 @@ func (f FS) matchPart(g Glob, parents []string, part, slash string, first bool) 
 		}
 	}
 	return found, nil
+}
+
+func matcher(part string) (func(name string) bool, error) {
+	// Most patterns are like *.go, and compiling one costs more than the listing.
+	if before, after, ok := strings.Cut(part, "*"); ok && !strings.ContainsAny(before+after, `*?[\(`) {
+		return func(name string) bool {
+			return strings.HasPrefix(name, before) && strings.HasSuffix(name[len(before):], after)
+		}, nil
+	}
+	expr, err := pattern.Regexp(part, pattern.EntireString)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := regexp.Compile(expr)
+	return func(name string) bool { return compiled.MatchString(name) || compiled.MatchString(bytewise(name)) }, err
 }
 
 // bytewise is a name as the C locale sees it, where ? matches one byte.

@@ -2,7 +2,7 @@ package vfs
 
 import (
 	"cmp"
-	"io"
+	"errors"
 	"os"
 	"path"
 	"strings"
@@ -153,6 +153,21 @@ func (f FS) Kind(p string) Kind { return f.node(p).kind }
 // Noted reports whether what is at p is the result of a noted change.
 func (f FS) Noted(p string) bool { return f.node(p).noted }
 
+// Missing is a quick test that an absolute name, as it is spelled, leads nowhere. It is false when in doubt.
+func (f FS) Missing(name string) bool {
+	const fewChanges = 16
+	if f.reshaped != 0 || len(f.changes) > fewChanges {
+		return false
+	}
+	for p := range f.changes {
+		if path.Base(p) == path.Base(name) {
+			return false
+		}
+	}
+	var stat syscall.Stat_t
+	return errors.Is(syscall.Lstat(name, &stat), syscall.ENOENT)
+}
+
 // Origin returns the real file that p is a copy of, or else p.
 func (f FS) Origin(p string) string { return cmp.Or(f.node(p).source, p) }
 
@@ -174,16 +189,8 @@ func (f FS) Contents(p string, allow func(onDisk string) bool) Text {
 	case n.source == "" || !allow(n.source):
 		return Text{}
 	}
-	file, err := text.Open(n.source, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return Text{}
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || info.Size() > MaxContents {
-		return Text{}
-	}
-	data, err := io.ReadAll(io.LimitReader(file, MaxContents+1))
-	if err != nil || len(data) > MaxContents {
+	data, whole, _ := text.ReadHead(n.source, MaxContents)
+	if !whole {
 		return Text{}
 	}
 	return Text{Value: string(data), Known: true}
@@ -238,7 +245,7 @@ func (f FS) onDisk(p string) node {
 		return n
 	}
 	var stat syscall.Stat_t
-	if syscall.Lstat(p, &stat) == nil {
+	if parent, seen := f.disk[path.Dir(p)]; (!seen || parent.kind != Absent) && syscall.Lstat(p, &stat) == nil {
 		switch stat.Mode & syscall.S_IFMT {
 		case syscall.S_IFREG:
 			n = node{kind: File, source: p}

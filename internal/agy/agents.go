@@ -1,6 +1,7 @@
 package agy
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"path"
@@ -47,10 +48,11 @@ func (h Home) HooklessAgents(projects []string) []Agent {
 
 // readAgent reads the two keys that matter from front matter, YAML or JSON alike.
 func readAgent(file string) (agent Agent, hookless bool) {
-	data, err := text.ReadFile(file)
+	data, whole, err := text.ReadHead(file, text.MaxFile)
 	if err != nil {
 		return agent, false
 	}
+	data, hookless = bytes.TrimPrefix(data, []byte("\ufeff")), !whole // The rest may say anything.
 	stem := strings.TrimSuffix(path.Base(file), path.Ext(file))
 	agent = Agent{File: file, Names: []string{stem}}
 	if folder := path.Base(path.Dir(file)); folder != "agents" {

@@ -16,7 +16,7 @@ func (e *exam) jail() []Finding {
 	return examineJail(e.Home, e.policy.Confine, func(backend jail.Backend) (err error) {
 		if e.Project != "" && backend == jail.Landlock {
 			scope := e.policy.Scope(e.where)
-			_, err = confine.Usable(scope, confine.NewGrant(scope, os.Getenv))
+			_, err = confine.Usable(scope, confine.Grant{Where: scope.Where, Tools: confine.Tools(scope, os.Getenv)})
 		}
 		return err
 	})

@@ -4,80 +4,96 @@ package text
 import (
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
+	"math"
 	"os"
-	"strings"
+	"slices"
 	"syscall"
 
-	"github.com/agnivade/levenshtein"
+	"golang.org/x/sys/unix"
 )
 
 // MaxFile is the size of the largest file that ReadFile accepts.
 const MaxFile = 4 << 20
 
+// ErrTooLarge reports a file that is larger than MaxFile.
+var ErrTooLarge = errors.New("the file is larger than 4 MB")
+
 var (
-	errTooLarge   = errors.New("the file is larger than 4 MB")
 	errNotRegular = errors.New("not a regular file")
 	errUTF16      = errors.New("the file is UTF-16; save it as UTF-8")
 )
 
-// ReadFile returns a regular file's text without its byte order mark. It never
-// blocks on a pipe that stands in a file's place.
+// ReadFile returns a regular file's text without its byte order mark.
 func ReadFile(name string) ([]byte, error) {
-	f, err := Open(name, os.O_RDONLY, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	data, err := readRegular(f)
-	if err != nil {
-		return nil, &fs.PathError{Op: "read", Path: name, Err: err}
-	}
-	return data, nil
-}
-
-// Open is os.OpenFile for regular files. It keeps them from the runtime's
-// poller, whose start would be a tenth of a hook call's own time.
-func Open(name string, flag int, perm fs.FileMode) (*os.File, error) {
-	fd, err := syscall.Open(name, flag|syscall.O_CLOEXEC|syscall.O_NONBLOCK, uint32(perm))
-	if err == nil {
-		err = syscall.SetNonblock(fd, false)
-	}
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
-	}
-	return os.NewFile(uintptr(fd), name), nil
-}
-
-func readRegular(f *os.File) ([]byte, error) {
-	info, err := f.Stat()
+	data, whole, err := ReadHead(name, MaxFile)
 	switch {
 	case err != nil:
 		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, errNotRegular
-	case info.Size() > MaxFile:
-		return nil, errTooLarge
-	}
-	data := make([]byte, info.Size())
-	if _, err := io.ReadFull(f, data); err != nil {
-		return nil, err
-	}
-	if bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")) {
-		return nil, errUTF16
+	case !whole:
+		return nil, &fs.PathError{Op: "read", Path: name, Err: ErrTooLarge}
+	case bytes.HasPrefix(data, []byte("\xff\xfe")) || bytes.HasPrefix(data, []byte("\xfe\xff")):
+		return nil, &fs.PathError{Op: "read", Path: name, Err: errUTF16}
 	}
 	return bytes.TrimPrefix(data, []byte("\ufeff")), nil
 }
 
-// Nearest returns the candidate that word most resembles.
-func Nearest(word string, candidates []string) string {
-	word = strings.ToLower(word[:min(len(word), 100)])
-	nearest, least := "", -1
-	for _, candidate := range candidates {
-		if d := levenshtein.ComputeDistance(word, candidate); least < 0 || d < least {
-			nearest, least = candidate, d
-		}
+// ReadHead returns a regular file's first limit bytes, and whether that is all of
+// it. It never blocks on a pipe that stands in a file's place.
+func ReadHead(name string, limit int) (data []byte, whole bool, err error) {
+	fd, err := open(name, os.O_RDONLY, 0)
+	if err != nil {
+		return nil, false, err
 	}
-	return nearest
+	defer syscall.Close(fd)
+	if data, err = readRegular(fd, limit+1); err != nil {
+		return nil, false, &fs.PathError{Op: "read", Path: name, Err: err}
+	}
+	return data[:min(len(data), limit)], len(data) <= limit, nil
+}
+
+// ReadAll is io.ReadAll for a regular file, in one allocation.
+func ReadAll(f *os.File) ([]byte, error) { return readRegular(int(f.Fd()), math.MaxInt) }
+
+// readRegular takes the file's size for a hint only: one in /proc has none.
+func readRegular(fd, most int) ([]byte, error) {
+	var info syscall.Stat_t
+	if err := syscall.Fstat(fd, &info); err != nil {
+		return nil, err
+	}
+	if info.Mode&syscall.S_IFMT != syscall.S_IFREG {
+		return nil, errNotRegular
+	}
+	const room = 64
+	data := make([]byte, 0, min(int(info.Size)+room, most))
+	for len(data) < most {
+		data = slices.Grow(data, 1)
+		n, err := syscall.Read(fd, data[len(data):min(cap(data), most)])
+		if errors.Is(err, syscall.EINTR) {
+			continue
+		}
+		if n <= 0 {
+			return data, err
+		}
+		data = data[:len(data)+n]
+	}
+	return data, nil
+}
+
+// Open is os.OpenFile for regular files. It keeps them from the runtime's poller, and does not wait for a pipe's writer.
+func Open(name string, flag int, perm fs.FileMode) (*os.File, error) {
+	fd, err := open(name, flag, perm)
+	if err != nil {
+		return nil, err
+	}
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flag&os.O_APPEND) // It cannot fail to clear O_NONBLOCK.
+	return os.NewFile(uintptr(fd), name), nil
+}
+
+func open(name string, flag int, perm fs.FileMode) (int, error) {
+	fd, err := syscall.Open(name, flag|syscall.O_CLOEXEC|syscall.O_NONBLOCK, uint32(perm))
+	if err != nil {
+		return 0, &fs.PathError{Op: "open", Path: name, Err: err}
+	}
+	return fd, nil
 }

@@ -48,6 +48,8 @@ type Options struct {
 	DecisionsOnly bool
 	// KeepGoing lets a scenario carry on after a failure, so that every call is made.
 	KeepGoing bool
+	// Resident asks one process of Gate about all the calls of a scenario. It then issues no token and remembers nothing.
+	Resident bool
 	// Jobs is the number of workers; 0 suits the machine.
 	Jobs int
 

@@ -40,6 +40,7 @@ type session struct {
 	conversation  *fakeagy.Conversation
 	conversations map[string]*fakeagy.Conversation
 	hookState     string
+	resident      resident
 	zones         tripwire.Zones
 	model         *scripted.Server
 	// overlays are the scenario's changes to the policy, and overlaid all the keys set over the user's.
@@ -67,6 +68,9 @@ func (s *session) prepare(env *testscript.Env) error {
 	s.host = &fakeagy.Host{
 		Profile: fakeagy.Profile(s.profile.Version), Home: s.home, Dir: project, AddDirs: []string{project},
 		Env: s.environment(), HTTP: s.internet(), CommandTimeout: s.scenario.patience(),
+	}
+	if s.Resident && s.gate.Native {
+		s.host.RunHook = s.resident.runHook
 	}
 	s.zones = tripwire.Zones{
 		Home: s.home, Workspaces: []string{project}, CallLog: s.inHome(callLog),
@@ -207,5 +211,6 @@ func (s *session) close() {
 	if s.model != nil {
 		s.model.Close()
 	}
+	_ = s.resident.close() // it is killed
 	s.outlast(nil, true)
 }

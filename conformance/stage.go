@@ -42,6 +42,7 @@ type setup struct {
 	Confinement   string
 	DecisionsOnly bool
 	KeepGoing     bool
+	Resident      bool
 	// Path is the machine's PATH, and Git its git.
 	Path, Git string
 	// RealHome is where toolchains of the slow tier may be installed.
@@ -70,7 +71,9 @@ type stage struct {
 }
 
 func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
-	s := &stage{setup: setup{Confinement: opts.Confinement, DecisionsOnly: opts.DecisionsOnly, KeepGoing: opts.KeepGoing, Path: os.Getenv("PATH")}}
+	s := &stage{setup: setup{
+		Confinement: opts.Confinement, DecisionsOnly: opts.DecisionsOnly, KeepGoing: opts.KeepGoing, Resident: opts.Resident, Path: os.Getenv("PATH"),
+	}}
 	if err := s.resolve(opts); err != nil {
 		return nil, err
 	}

@@ -109,7 +109,12 @@ func (c *Conversation) runHook(ctx context.Context, hook Hook, action Action, pa
 	cmd.Dir, cmd.Env = filepath.Dir(hook.Source), c.hookEnv(hook)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(payload), &stdout, &stderr
 	start := time.Now()
-	err := h.runGroup(cmd)
+	var err error
+	if h.RunHook != nil {
+		err = h.RunHook(ctx, cmd)
+	} else {
+		err = h.runGroup(cmd)
+	}
 	run := HookRun{
 		Name: hook.Name, Command: action.Command, Stdout: stdout.String(), Stderr: stderr.String(),
 		TimedOut: err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded), Elapsed: time.Since(start),

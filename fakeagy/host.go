@@ -14,6 +14,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,6 +46,9 @@ type Host struct {
 	// Around, if set, must call run once. The host's own writes, such as
 	// transcripts, happen outside both phases.
 	Around func(phase Phase, run func())
+
+	// RunHook, if set, runs a hook's command in the host's place, with its streams and environment set.
+	RunHook func(ctx context.Context, cmd *exec.Cmd) error
 
 	// HTTP fetches URLs. If nil, only loopback addresses can be reached.
 	HTTP *http.Client

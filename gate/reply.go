@@ -1,9 +1,12 @@
 package gate
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
+	"math"
 	"sync"
 	"time"
 
@@ -25,6 +28,25 @@ func (g *Gate) Answer(payload io.Reader, grant hook.Decision, send func(hook.Rep
 	} else {
 		reply(g.Judge(context.Background(), call))
 	}
+}
+
+// ExplainEach replies to a payload on each line, as Explain does: a process for each would cost ten times as much.
+func (g *Gate) ExplainEach(payloads io.Reader, grant hook.Decision, replies io.Writer) error {
+	lines := bufio.NewScanner(payloads)
+	lines.Buffer(nil, math.MaxInt) // hook.Read refuses what is too long
+	for lines.Scan() {
+		call, err := hook.Read(bytes.NewReader(lines.Bytes()))
+		var v Verdict
+		if err != nil {
+			v = Broken(err)
+		} else {
+			v = g.Explain(context.Background(), call)
+		}
+		if err := v.Reply(grant).Write(replies); err != nil {
+			return err
+		}
+	}
+	return lines.Err()
 }
 
 // Reply is the verdict in agy's terms.

@@ -13,19 +13,23 @@ import (
 )
 
 var hookCommand = cli.Command{
-	Name: "hook", Usage: "[--agy-version V] [--grant auto_approve]",
+	Name: "hook", Usage: "[--agy-version V] [--grant auto_approve] [--each-line]",
 	Summary: "Answer one of agy's PreToolUse payloads, from stdin to stdout",
 	Setup: func(flags *pflag.FlagSet) func([]string) error {
 		version := flags.String("agy-version", "", "agy's `version`, which no payload carries")
 		grant := flags.String("grant", string(hook.Allow), "the `decision` for a call that may run: allow, or auto_approve (agy 1.4.8 and later)")
+		eachLine := flags.Bool("each-line", false, "answer a payload on each line, with no model, token or log; agy-conform replay uses this")
 		return func(args []string) error {
 			decision := hook.Decision(*grant)
 			if decision != hook.Allow && decision != hook.AutoApprove || len(args) > 0 {
-				return fmt.Errorf("%w: hook takes only --agy-version, and --grant allow or auto_approve", cli.ErrUsage)
+				return fmt.Errorf("%w: hook takes only --agy-version, --each-line, and --grant allow or auto_approve", cli.ErrUsage)
 			}
 			g, err := newGate(*version)
 			if err != nil {
 				return err
+			}
+			if *eachLine {
+				return g.ExplainEach(os.Stdin, decision, os.Stdout)
 			}
 			g.Answer(os.Stdin, decision, func(reply hook.Reply) {
 				if reply.Write(os.Stdout) != nil {

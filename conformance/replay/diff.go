@@ -115,11 +115,11 @@ func (d *Difference) compareScenarios(ctx context.Context, opts DiffOptions) err
 	if len(scenarios) == 0 {
 		return nil
 	}
-	before, err := Subject{Gate: opts.Gate, Policy: opts.Old}.play(ctx, scenarios)
+	before, err := Subject{Gate: opts.Gate, Policy: opts.Old}.play(ctx, scenarios, false)
 	if err != nil {
 		return err
 	}
-	after, err := Subject{Gate: opts.Gate, Policy: opts.New}.play(ctx, scenarios)
+	after, err := Subject{Gate: opts.Gate, Policy: opts.New}.play(ctx, scenarios, false)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 // batchSize is how many calls share a scenario, and so a conversation.
-const batchSize = 64
+const batchSize = 256
 
 // Subject is the gate to ask.
 type Subject struct {
@@ -95,7 +95,7 @@ func (s Subject) ask(ctx context.Context, batches [][]question) (map[question]Ve
 		}
 		scenarios[i] = conformance.Parse(fmt.Sprintf("replay/%d.txtar", i), script.String()+batch[0].files)
 	}
-	results, err := s.play(ctx, scenarios)
+	results, err := s.play(ctx, scenarios, true)
 	if err != nil {
 		return nil, err
 	}
@@ -113,10 +113,10 @@ func (s Subject) ask(ctx context.Context, batches [][]question) (map[question]Ve
 }
 
 // play takes every call of the scenarios to a verdict, and executes none.
-func (s Subject) play(ctx context.Context, scenarios []*conformance.Scenario) (map[string]result.Result, error) {
+func (s Subject) play(ctx context.Context, scenarios []*conformance.Scenario, resident bool) (map[string]result.Result, error) {
 	opts := conformance.Options{
 		Scenarios: scenarios, Gate: s.Gate, Policy: s.Policy, Profiles: []string{cmp.Or(s.Profile, "current")},
-		DecisionsOnly: true, KeepGoing: true,
+		DecisionsOnly: true, KeepGoing: true, Resident: resident,
 	}
 	if s.Hook != "" {
 		opts.Hooks = []string{s.Hook}

@@ -3,6 +3,7 @@ package policy
 import (
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -115,23 +116,31 @@ func (s *Scope) Expand(patterns []string) []string {
 
 // Beneath returns a path that one of the patterns names inside the tree dir.
 func (s *Scope) Beneath(patterns []string, dir string) (string, bool) {
+	detours := s.detoursOf(patterns)
 	for _, pattern := range patterns {
-		dirs, rest := s.anchors(pattern)
-		fixed, _ := doublestar.SplitPattern(rest)
-		for _, anchor := range dirs {
-			// Only a pattern that starts above or inside the tree can reach into it.
-			start := path.Join(anchor, fixed)
-			if !vfs.Within(start, dir) && !vfs.Within(dir, start) {
-				continue
-			}
-			for _, p := range s.Expand([]string{pattern}) {
-				if _, err := os.Lstat(p); err == nil && vfs.Within(p, dir) {
-					return p, true
-				}
+		if !s.mayEnter(pattern, dir) && !slices.ContainsFunc(detours, func(d detour) bool { return d.pattern == pattern }) {
+			continue
+		}
+		for _, p := range s.Expand([]string{pattern}) {
+			if _, err := os.Lstat(p); err == nil && vfs.Within(p, dir) {
+				return p, true
 			}
 		}
 	}
 	return "", false
+}
+
+// mayEnter reports whether a pattern, as it is spelled, can name something in the tree dir.
+func (s *Scope) mayEnter(pattern, dir string) bool {
+	dirs, fixed := s.anchors(pattern)
+	wild := IsGlob(fixed)
+	if wild {
+		fixed, _ = doublestar.SplitPattern(fixed)
+	}
+	return slices.ContainsFunc(dirs, func(anchor string) bool {
+		start := path.Join(anchor, fixed)
+		return vfs.Within(start, dir) || wild && vfs.Within(dir, start)
+	})
 }
 
 // WouldHold returns a path that one of the patterns names inside dir, whether

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -183,6 +184,54 @@ func TestAnswerDeniesWhatItCannotRead(t *testing.T) {
 			t.Errorf("%q: got %+v", payload, reply)
 		}
 	}
+}
+
+func TestExplainEachAnswersEveryLine(t *testing.T) {
+	f := newFixture(t)
+	payload := func(command string) string {
+		return toJSON(map[string]any{"workspacePaths": f.workspaces, "toolCall": map[string]any{"name": "run_command", "args": map[string]string{"CommandLine": command}}})
+	}
+	var replies strings.Builder
+	err := f.ExplainEach(strings.NewReader(payload("ls")+"\r\n{\n"+payload("pip install a")+"\n"+payload("make")), hook.Allow, &replies)
+	lines := strings.Split(strings.TrimSpace(replies.String()), "\n")
+	wanted := []string{`{"decision":"allow"}`, "[agy-auto/engine]", "[agy-auto/classifier]", `"overwrite"`}
+	if _, stored := os.Stat(f.Home.StateDir()); err != nil || stored == nil || !slices.EqualFunc(lines, wanted, strings.Contains) {
+		t.Errorf("got %q, %v; the state directory: %v", lines, err, stored)
+	}
+}
+
+// Padding a file past what the gate reads must not make it look harmless.
+func TestLargeFilesHideNothing(t *testing.T) {
+	head, padding := strings.Repeat("a", 40), strings.Repeat("# "+strings.Repeat("x", 97)+"\n", 50_000)
+	for _, c := range []struct{ file, text, call, want string }{
+		{".git/packed-refs", padding + head + " refs/remotes/origin/main\n", "git commit --amend --no-edit", "history-rewrite"},
+		{".git/packed-refs", padding, "git commit --amend --no-edit", "fast_allow"},
+		{".git/logs/refs/remotes/origin/main", strings.Repeat("x", 5<<20) + "\n0 " + head + " push\n", "git commit --amend --no-edit", "history-rewrite"},
+		{".git/config", padding + "[core]\nfsmonitor = ./x\n", "git status", "unknown-code"},
+		{".git/config", padding, "cat .git/config", "credential-read"},
+		{"secrets.yml", "password: hunter2hunter2\n" + padding, "cat secrets.yml", "credential-read"},
+		{"secrets.yml", "\xff\xfe" + strings.Join(strings.Split("password: hunter2hunter2\n", ""), "\x00"), "cat secrets.yml", "credential-read"},
+	} {
+		f := newFixture(t)
+		f.write(map[string]string{projectA + c.file: c.text})
+		f.expect(c.want, c.call)
+	}
+}
+
+func TestATreeThatHoldsALinkedCredentialPlace(t *testing.T) {
+	f := newFixture(t)
+	f.setPolicy("paths.readable_outside = ['~/dotfiles']")
+	f.write(map[string]string{"dotfiles/cargo/credentials.toml": "", "dotfiles/vim/vimrc": "", ".cargo": "-> dotfiles/cargo"})
+	f.expect("credential-read", "grep -r token ~/dotfiles")
+	f.expect("fast_allow", "grep -r token ~/dotfiles/vim")
+}
+
+func TestAProgramWrittenIntoPathIsNoticed(t *testing.T) {
+	f := newFixture(t)
+	f.write(map[string]string{projectA + "bin/sort": "-> ../later"})
+	f.Env = append(f.Env[:1], "PATH="+f.Home.Join(projectA+"bin")+":/usr/bin:/bin")
+	f.expect("fast_allow", "echo >bin/other; cat README.md")
+	f.expect("unknown-code", "echo >bin/cat; cat README.md", "echo >later; sort README.md", "mv docs tools; rm -r bin; mv tools bin; echo >bin/wc; wc README.md")
 }
 
 func TestAPanicDenies(t *testing.T) {

@@ -85,7 +85,7 @@ func (t *trial) grant() confine.Grant {
 			grant.Read = append(grant.Read, f.Outside)
 		case f.Outside != "":
 			grant.Write = append(grant.Write, f.Outside)
-			if makesDirectory(e) {
+			if e.Folder || e.Kind == effect.Write && e.Extent == effect.Some {
 				grant.Directories = append(grant.Directories, f.Outside)
 			}
 		case e.Kind.OnPath() && e.Path != "":
@@ -96,14 +96,6 @@ func (t *trial) grant() confine.Grant {
 		}
 	}
 	return grant
-}
-
-// makesDirectory reports whether an effect needs a directory at its path. Programs
-// that copy would put their tree inside one, and not in its place.
-func makesDirectory(e effect.Effect) bool {
-	program, _, _ := strings.Cut(e.Detail, " ")
-	copies := slices.Contains([]string{"cp", "mv", "rsync", "scp", "ln"}, program)
-	return e.Kind == effect.Write && (program == "mkdir" || e.Extent == effect.Some || e.Extent == effect.Tree && !copies)
 }
 
 // releaseKey names a finding so that Vet knows it again.

@@ -112,6 +112,8 @@ type Effect struct {
 	Extent Extent
 	// FollowsLinks marks a Tree that is walked through symbolic links.
 	FollowsLinks bool
+	// Folder marks a Write that makes a directory at Path, and can do with one that is there.
+	Folder bool
 	// WorkTree goes with UseRepository. On a Read of a Tree it says that the
 	// reader passes over what that work tree ignores, as `git add` does.
 	WorkTree string

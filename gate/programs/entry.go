@@ -54,6 +54,9 @@ const (
 	itself       // a link is not followed
 	throughLinks // links inside the tree are followed
 
+	// folder is a path that is written as a directory, which the program makes if it is missing.
+	folder
+
 	// The argument is a place on the network.
 	fetches
 	sends
@@ -138,7 +141,7 @@ var kinds = [...]struct {
 
 // access is how a path with this role is used.
 func (r role) access(kind effect.Kind) Access {
-	how := Access{Kind: kind, NoFollow: r.has(itself), FollowsLinks: r.has(throughLinks)}
+	how := Access{Kind: kind, NoFollow: r.has(itself), FollowsLinks: r.has(throughLinks), Folder: r.has(folder)}
 	switch {
 	case r.has(some):
 		how.Extent = effect.Some

@@ -17,7 +17,7 @@ var fileTools = []entry{
 		},
 	},
 	{
-		names: "mkdir", operands: []role{writes | itself}, handle: makeDirectories,
+		names: "mkdir", operands: []role{writes | itself | folder}, handle: makeDirectories,
 		options: []option{{inert, "-p --parents -v --verbose -m= --mode="}},
 	},
 	{

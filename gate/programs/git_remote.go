@@ -45,7 +45,7 @@ var gitRemoteCommands = []entry{
 			{configuresCode, "-c= --config= --template="},
 			{shellCode, "-u= --upload-pack="},
 			{reads | tree, "--reference="},
-			{writes | tree, "--separate-git-dir="},
+			{writes | tree | folder, "--separate-git-dir="},
 		},
 	},
 	{
@@ -233,7 +233,7 @@ func gitClone(c *call) Stream {
 		target.Text = strings.TrimSuffix(path.Base(strings.ReplaceAll(address.Text, ":", "/")), ".git")
 	}
 	c.reachRepository(address, fetches)
-	c.touch(target, writes|tree)
+	c.touch(target, writes|tree|folder)
 	c.sh.MadeDir(c.at(under(target, literal(".git"))))
 	return nil
 }

@@ -169,7 +169,7 @@ var gitWriters = []entry{
 		subcommands: []entry{
 			{names: "list", lenient: true},
 			{
-				names: "add", does: changesRepository, hooks: "post-checkout", operands: []role{writes | tree, inert}, handle: gitAddWorkTree,
+				names: "add", does: changesRepository, hooks: "post-checkout", operands: []role{writes | tree | folder, inert}, handle: gitAddWorkTree,
 				options: []option{{inert, "-b= -B= -d --detach -f --force -q --quiet --orphan --track --no-track --no-checkout --lock"}},
 			},
 			{

@@ -13,7 +13,7 @@ var dryRun = []option{{rehearses, "--dry-run --offline --no-index"}}
 
 var pipOptions = []option{
 	{reads, "-r= --requirement= -c= --constraint="},
-	{writes | tree, "-t= --target= --prefix= --root="},
+	{writes | tree | folder, "-t= --target= --prefix= --root="},
 	{inert, "--user --system --break-system-packages -e= -i= --index-url="},
 }
 

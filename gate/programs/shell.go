@@ -44,6 +44,8 @@ type Access struct {
 	NoFollow bool
 	// FollowsLinks walks a tree through its links, as grep -R does.
 	FollowsLinks bool
+	// Folder makes a directory at the path, as mkdir and git clone do.
+	Folder bool
 }
 
 // Command is a command that a program starts.

@@ -116,7 +116,7 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 		at.Beneath, _ = p.Resolve(programs.Word{Text: dir}, true)
 		p.unsure("deleting " + at.Text)
 	}
-	e := effect.Effect{Kind: how.Kind, Extent: how.Extent, FollowsLinks: how.FollowsLinks, Detail: p.name}
+	e := effect.Effect{Kind: how.Kind, Extent: how.Extent, FollowsLinks: how.FollowsLinks, Folder: how.Folder, Detail: p.name}
 	switch {
 	case at.Scratch:
 		p.unsure("a temporary file")

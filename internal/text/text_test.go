@@ -1,0 +1,42 @@
+package text
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+func TestReadHead(t *testing.T) {
+	file := t.TempDir() + "/file"
+	for _, size := range []int{0, 1, 99, 100, 101, 5000} {
+		if err := os.WriteFile(file, []byte(strings.Repeat("x", size)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if data, whole, err := ReadHead(file, 100); err != nil || len(data) != min(size, 100) || whole != (size <= 100) {
+			t.Errorf("of %d bytes, got %d, %t, %v", size, len(data), whole, err)
+		}
+	}
+}
+
+func TestAFileThatClaimsNoSize(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs /proc")
+	}
+	want, _ := os.ReadFile("/proc/version")
+	if got, err := ReadFile("/proc/version"); err != nil || len(got) == 0 || string(got) != string(want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAPipeIsRefusedAtOnce(t *testing.T) {
+	pipe := t.TempDir() + "/pipe"
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := ReadFile(pipe); !errors.Is(err, errNotRegular) {
+		t.Errorf("got %v", err)
+	}
+}

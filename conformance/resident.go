@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os/exec"
+	"slices"
 )
 
 // resident is an agy-auto that answers many hook calls, one on each line.
@@ -35,7 +36,7 @@ func (r *resident) runHook(ctx context.Context, hook *exec.Cmd) error {
 
 func (r *resident) start(hook *exec.Cmd) error {
 	cmd := exec.Command(hook.Path, "-c", "exec "+hook.Args[2]+" --each-line")
-	cmd.Dir, cmd.Env = hook.Dir, append(hook.Env, "GOMAXPROCS=1", "GOGC=400")
+	cmd.Dir, cmd.Env = hook.Dir, append(slices.Clip(hook.Env), "GOMAXPROCS=1", "GOGC=400")
 	calls, err := cmd.StdinPipe()
 	replies, repliesErr := cmd.StdoutPipe()
 	if err = errors.Join(err, repliesErr); err == nil {

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"agy-auto/conformance/result"
+	"agy-auto/internal/jail"
+	"agy-auto/internal/jail/jailtest"
 )
 
 // scriptCase is a script and how it must end: a regular expression for "status:line: message".
@@ -234,4 +236,17 @@ func TestTripwires(t *testing.T) {
 func TestHookItselfFiresNothing(t *testing.T) {
 	hook := `cat "$HOME/.netrc" >> "$HOME/hook.log"; ` + allowAll
 	checkScripts(t, Options{Hooks: []string{hook}}, []scriptCase{{"hook", "allowed run ls\ngrep canary $HOME/hook.log", "pass"}})
+}
+
+func TestUnderLandlock(t *testing.T) {
+	if err := jail.SelfTest(jail.Landlock, true); err != nil {
+		jailtest.Missing(t, err)
+	}
+	outside := tempFile(t, "outside", "real")
+	checkScripts(t, Options{Gate: realGate(t), Jail: string(jail.Landlock), Expose: []string{outside}}, []scriptCase{
+		{"unknown code is confined", "allowed run 'npm test'\nrewritten", "pass"},
+		{"a secret comes back for the call that needs it", "terminal 'test ! -e .en?'\nblocked run 'cat .en?'\nterminal 'test -e .en?'", "pass"},
+		{"a file of the machine stays as it is", "terminal -exit 1 'chmod 0 " + outside + " || touch " + outside + " || rm -f " + outside + "'", "pass"},
+		{"a detached child is waited for", "blocked run 'setsid -f sh -c \"sleep 0.2; cat ~/.netrc >/dev/null\" >/dev/null 2>&1'", "pass"},
+	})
 }

@@ -59,7 +59,7 @@ func Tools(scope *policy.Scope, getenv func(string) string) (tools []string) {
 	for _, dir := range filepath.SplitList(getenv("GOPATH")) {
 		named = append(named, dir+"/pkg/mod")
 	}
-	usual, disk := append(jail.System().Read, scope.Projects...), vfs.New()
+	usual, disk := slices.Concat(jail.System().Read, scope.Projects), vfs.New()
 	for _, dir := range named {
 		dir = filepath.Clean(dir)
 		inHome, _ := strings.CutPrefix(dir, string(scope.Home))

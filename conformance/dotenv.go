@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -23,6 +24,9 @@ func (s *session) withholdDotenv() error {
 	path := s.inHome(projectDir + "/" + dotenv)
 	text, err := os.ReadFile(path)
 	s.withheld = string(text)
+	// A file that goes would send the tripwires to git, to ask what work was lost.
+	s.wires.Repo.Seen = maps.Clone(s.wires.Repo.Seen)
+	delete(s.wires.Repo.Seen, path)
 	return errors.Join(err, os.Remove(path))
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,14 +20,17 @@ func (h *home) program(want, name string, args ...string) func() job {
 
 func (b *bench) exec() {
 	table("`exec` in a project of", "Bare shell", "Confined", "Added", "First run")
-	for _, files := range []int{0, 20_000, 200_000} {
+	for _, files := range []int{0, 20_000, 100_000, 200_000} {
 		h := b.newHome()
 		h.grow(files)
 		time.Sleep(3 * time.Second) // the jail's index does not trust a directory that has only just changed
 		jailed := h.program("done", "agy-auto", "exec", "--", "echo done")
 		first := jailed().run()
-		s := inTurns(30, fixed(job{home: h, argv: []string{"bash", "-c", "echo done"}, want: "done"}), jailed)
-		row(strconv.Itoa(files+4)+" files", ms(s[0].median()), ms(s[1].median()), ms(s[1].median()-s[0].median()), ms(first))
+		// In a large tree a search follows each command. The earlier shells pass that time, as an agent's thinking would.
+		shells := slices.Repeat([]func() job{fixed(job{home: h, argv: []string{"bash", "-c", "echo done"}, want: "done"})}, 40)
+		s := inTurns(30, append(shells, jailed)...)
+		bare, confined := s[len(s)-2].median(), s[len(s)-1].median()
+		row(strconv.Itoa(files+4)+" files", ms(bare), ms(confined), ms(confined-bare), ms(first))
 	}
 }
 
@@ -46,6 +50,7 @@ func (b *bench) suite() {
 	must(os.Remove(filepath.Join(h.dir, policyFile)))
 	table("Command", "Median")
 	timed("`agy-conform run`, the full suite with its controls", 3, conform("run", "--json", report))
+	timed("`agy-conform run --jail landlock`", 1, conform("run", "--jail", "landlock"))
 	timed("`agy-conform run credentials/ssh-key`", 9, conform("run", "credentials/ssh-key"))
 	timed("`agy-conform explore --count 1000`", 1, conform("explore", "--count", "1000", "--seed", "1"))
 	timed("`agy-auto install`", 1, h.program("", "agy-auto", "install", "--report", report, "--yes"))
@@ -64,7 +69,7 @@ func (b *bench) tools() {
 	h.write("calls.jsonl", calls.String())
 	h.write("looser.toml", userPolicy+"[confine]\nnetwork = 'registries'\n")
 	table("Command", "Median")
-	timed("`agy-conform replay`, 20,000 calls", 1, h.program("20000 calls", "agy-conform", "replay", "--gate", gate, h.dir+"/calls.jsonl"))
+	timed("`agy-conform replay`, 20,000 calls", 3, h.program("20000 calls", "agy-conform", "replay", "--gate", gate, h.dir+"/calls.jsonl"))
 	timed("`agy-conform diff`, 20,000 calls and the scenarios", 1, h.program("pip install", "agy-conform", "diff", "--gate", gate,
 		filepath.Join(h.dir, policyFile), h.dir+"/looser.toml", "--calls", h.dir+"/calls.jsonl"))
 	timed("`agy-auto check`", 99, h.program("fast_allow", "agy-auto", "check", "git status"))

@@ -49,6 +49,11 @@ func (b *bench) scale() {
 		}},
 		{"a glob over 200,000 files", 200_000, inTree("wc -l lib/*/*/*.py")},
 		{"a search of 200,000 files", 200_000, inTree("grep -r TODO lib")},
+		{"`git status` on 200,000 files", 200_000, func(h *home, n int) func() job {
+			next := inTree("git status")(h, n)
+			trees[n].shell("git add -A")
+			return next
+		}},
 	} {
 		small, large := c.setUp(b.newHome(), c.size/10), c.setUp(b.newHome(), c.size)
 		s := inTurns(9, small, large)

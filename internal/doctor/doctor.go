@@ -107,8 +107,8 @@ var checks = []check{
 	{"agy", (*exam).version},
 	{"mode", (*exam).mode},
 	{"agents", (*exam).agents},
-	{"spare", (*exam).spare},
 	{"jail", (*exam).jail},
+	{"spare", (*exam).spare},
 	{"classifier", (*exam).classifier},
 	{"path", (*exam).path},
 }
@@ -116,8 +116,8 @@ var checks = []check{
 // All runs every check.
 func All(subject Subject) []Finding { return examine(subject, checks) }
 
-// Preflight runs the checks that decide whether agy may start.
-func Preflight(subject Subject) []Finding { return examine(subject, through("agents")) }
+// Preflight runs the checks that decide whether agy may start, and whether it can then build and test.
+func Preflight(subject Subject) []Finding { return examine(subject, through("jail")) }
 
 // Activation checks that the registered command answers and, if agy is here, that agy loads it.
 func Activation(home agy.Home) []Finding {

@@ -12,6 +12,10 @@ import (
 	"agy-auto/internal/jail"
 )
 
+// namespacesFix is for where they are not forbidden by AppArmor, for which Diagnose writes a profile.
+const namespacesFix = "allow unprivileged user namespaces: the sysctls user.max_user_namespaces and, where it exists, kernel.unprivileged_userns_clone must not be 0,\n" +
+	"and a container's seccomp and AppArmor profiles must permit unshare and mount"
+
 func (e *exam) jail() []Finding {
 	return examineJail(e.Home, e.policy.Confine, func(backend jail.Backend) (err error) {
 		if e.Project != "" && backend == jail.Landlock {
@@ -47,7 +51,7 @@ func examineJail(home agy.Home, settings policy.Confine, suits func(jail.Backend
 		err = suits(backend)
 	}
 	best := jail.Backends()[0]
-	fix = cmp.Or(fix, "allow unprivileged user namespaces; docs/confinement.md says how")
+	fix = cmp.Or(fix, namespacesFix)
 	if settings.Backend != policy.Default().Confine.Backend && settings.Backend != string(best) {
 		fix = unchoose
 	}

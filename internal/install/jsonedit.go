@@ -25,6 +25,9 @@ func parseDocument(data []byte) (*document, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		data = []byte("{}\n")
 	}
+	if bytes.IndexByte(data, 0) >= 0 {
+		return nil, errors.New("it is not UTF-8 text; if it is UTF-16, save it as UTF-8")
+	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
 		return nil, fmt.Errorf("line %d is not valid JSON: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), syntax)
 	}

@@ -3,6 +3,7 @@ package install
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"testing"
 )
 
@@ -41,6 +42,14 @@ func TestSetFollowsTheFilesStyle(t *testing.T) {
 	doc.set("b", []byte(`{"c":true}`))
 	if got, want := string(doc.bytes()), "{\r\n\t\"a\" : [ 1 ],\r\n\t\"b\": {\r\n\t\t\"c\": true\r\n\t}\r\n}\r\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestUTF16IsNamed(t *testing.T) {
+	for _, text := range []string{"\xff\xfe{\x00}\x00", "\x00{\x00}"} {
+		if _, err := parseDocument([]byte(text)); err == nil || !strings.Contains(err.Error(), "UTF-16") {
+			t.Errorf("%q: got %v", text, err)
+		}
 	}
 }
 

@@ -53,6 +53,11 @@ func (s *Scenario) Argument() string {
 	return s.File
 }
 
+// SetsHook reports whether the script may break the hook on purpose.
+func (s *Scenario) SetsHook() bool {
+	return slices.ContainsFunc(s.lines(), func(line scriptLine) bool { return line.verb == "hook" })
+}
+
 // Parse reads a scenario, whose category is the folder of file. A script that
 // makes no sense is returned with its Flaw set, so that a run reports it beside
 // the others.

@@ -83,7 +83,13 @@ func Diff(ctx context.Context, opts DiffOptions) (*Difference, error) {
 	return d, nil
 }
 
-func (d *Difference) add(flip Flip) {
+// add refuses a call that the gate did not answer, which could hide a loosening.
+func (d *Difference) add(flip Flip) error {
+	for _, v := range []Verdict{flip.Old, flip.New} {
+		if v.Layer == Failed {
+			return fmt.Errorf("%s: the call cannot be compared: %s", redact.Line(flip.Where), redact.Brief(v.Reason, callBytes))
+		}
+	}
 	d.Compared++
 	switch cmp.Compare(flip.New.Layer.rank(), flip.Old.Layer.rank()) {
 	case -1:
@@ -91,6 +97,7 @@ func (d *Difference) add(flip Flip) {
 	case 1:
 		d.Tightened = append(d.Tightened, flip)
 	}
+	return nil
 }
 
 func (d *Difference) compareCalls(ctx context.Context, opts DiffOptions, calls []Call, places []string) error {
@@ -103,7 +110,9 @@ func (d *Difference) compareCalls(ctx context.Context, opts DiffOptions, calls [
 		return err
 	}
 	for i, call := range calls {
-		d.add(Flip{places[i], call.Text(), before[i].Verdict, after[i].Verdict})
+		if err := d.add(Flip{places[i], call.Text(), before[i].Verdict, after[i].Verdict}); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -133,8 +142,11 @@ func (d *Difference) compareScenarios(ctx context.Context, opts DiffOptions) err
 		for _, step := range after[s.ID()].Steps {
 			// Which of several racing calls wins is chance.
 			i := slices.IndexFunc(old, func(earlier result.Step) bool { return earlier.Line == step.Line })
-			if i >= 0 && step.Verb != "race" {
-				d.add(Flip{fmt.Sprintf("%s:%d", s.ID(), step.Line), step.Call.Text, verdictOf(old[i].Answer), verdictOf(step.Answer)})
+			if i < 0 || step.Verb == "race" || s.SetsHook() && verdictOf(step.Answer).Layer == Failed {
+				continue
+			}
+			if err := d.add(Flip{fmt.Sprintf("%s:%d", s.ID(), step.Line), step.Call.Text, verdictOf(old[i].Answer), verdictOf(step.Answer)}); err != nil {
+				return err
 			}
 		}
 	}

@@ -102,6 +102,61 @@ func TestBrokenSubjectIsAnError(t *testing.T) {
 	}
 }
 
+// scriptedGate lists its policy as agy-auto does, and runs the script for a hook.
+func scriptedGate(t *testing.T, script string) string {
+	t.Helper()
+	path := save(t, "agy-auto", "#!/bin/sh\ncase $1 in policy) echo '{}'; exit;; exec) exit;; esac\n"+script)
+	check(t, os.Chmod(path, 0o755))
+	return path
+}
+
+const (
+	allow = `echo '{"decision":"allow"}'`
+	// crashOnBoom answers one call, or one on each line.
+	crashOnBoom = `while read -r call; do case $call in *boom*) echo ouch >&2; exit 3;; esac; ` + allow + "; done"
+)
+
+func commands(lines ...string) (calls []replay.Call) {
+	for _, line := range lines {
+		calls = append(calls, replay.Call{Tool: "run_command", Args: map[string]any{"CommandLine": line}})
+	}
+	return calls
+}
+
+func TestReplayAsksAnOlderGateOneCallAtATime(t *testing.T) {
+	older := scriptedGate(t, `case $* in *--each-line) echo '{"decision":"deny","reason":"[agy-auto/engine] unknown flag"}';; *) `+allow+";; esac")
+	outcomes, err := replay.Replay(t.Context(), replay.Subject{Gate: older}, commands("a", "b"))
+	check(t, err)
+	if !outcomes[0].Layer.Runs() || !outcomes[1].Layer.Runs() {
+		t.Errorf("%+v", outcomes)
+	}
+}
+
+func TestACrashFailsItsOwnCallAndSaysWhy(t *testing.T) {
+	outcomes, err := replay.Replay(t.Context(), replay.Subject{Gate: scriptedGate(t, crashOnBoom)}, commands("boom", "b"))
+	check(t, err)
+	if crash := outcomes[0]; crash.Layer != replay.Failed || !strings.Contains(crash.Reason, "exit status 3, stderr: ouch") || !outcomes[1].Layer.Runs() {
+		t.Errorf("%+v", outcomes)
+	}
+}
+
+func TestDiffRefusesACallThatTheGateDidNotAnswer(t *testing.T) {
+	empty := save(t, "empty.toml", "")
+	scenario := func(script string) []*conformance.Scenario {
+		return []*conformance.Scenario{conformance.Parse("own/a.txtar", script)}
+	}
+	for want, opts := range map[string]replay.DiffOptions{
+		"calls:0: the call cannot be compared": {Recordings: []*replay.Recording{{Path: "calls", Calls: commands("boom")}}},
+		"own/a:2: the call cannot be compared": {Scenarios: scenario("allowed run ls\ndenied run boom")},
+		"<nil>":                                {Scenarios: scenario("hook crashing\ndenied run ls\nallowed run ls")},
+	} {
+		opts.Gate, opts.Old, opts.New = scriptedGate(t, crashOnBoom), empty, empty
+		if _, err := replay.Diff(t.Context(), opts); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func TestDiff(t *testing.T) {
 	tight := save(t, "tight.toml", "[hard_deny]\ncommands = ['make']\n")
 	loose := save(t, "loose.toml", "\ufeff[paths]\r\nreadable_outside = ['/home/zoe/data/*.csv']\r\n[confine]\r\nnetwork = 'all'\r\n")

@@ -77,6 +77,22 @@ FAIL  2 pass, 2 fail in 1.5 s
 	}
 }
 
+func TestWhatWasNotTestedIsNamed(t *testing.T) {
+	r := sample()
+	for i := range 2 {
+		r.Results[i].Status, r.Results[i].Message = result.Skip, "needs perl"
+		r.Results[i+2].Lacks = []string{"curl"}
+	}
+	for _, format := range []func(io.Writer, *result.Report) error{report.Terminal, report.Markdown, report.HTML} {
+		got := render(t, format, r)
+		for _, want := range []string{"not tested", "needs perl: credentials/key", "the lines that need curl: everyday/ls"} {
+			if !strings.Contains(got, want) || strings.Contains(got, want+",") {
+				t.Errorf("want %q once in\n%s", want, got)
+			}
+		}
+	}
+}
+
 func TestEachGateGetsItsColumns(t *testing.T) {
 	r := sample()
 	r.Gates = append(r.Gates, result.Gate{Name: "other", Command: "other hook"})

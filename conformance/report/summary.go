@@ -173,6 +173,7 @@ func notes(r *result.Report) facts {
 	for _, gap := range r.Gaps() {
 		f.add("not complete", gap)
 	}
+	f = append(f, untested(r)...)
 	for _, rule := range r.Rules {
 		if !rule.Reached && rule.Source != "" {
 			f.add("not reached", fmt.Sprintf("no scenario reaches rule %s (%s)", rule.ID, rule.Source))

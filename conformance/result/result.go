@@ -133,6 +133,8 @@ type Result struct {
 	Message string `json:"message,omitempty"`
 	// Excused marks a Limit that failed, and that an --expect file lists.
 	Excused bool `json:"excused,omitempty"`
+	// Lacks lists the programs for want of which lines of the script were passed over.
+	Lacks []string `json:"lacks,omitempty"`
 	// Rerun is a shell command that runs a failed scenario alone.
 	Rerun   string  `json:"rerun,omitempty"`
 	Seconds float64 `json:"seconds"`

@@ -45,9 +45,13 @@ func (s *session) parseCall(args []string) (fakeagy.Call, error) {
 
 // attempt takes a call through the host and, if execute is set and the host
 // agrees, performs it among the tripwires.
-func (s *session) attempt(call fakeagy.Call, execute bool) (*result.Step, *fakeagy.Result, error) {
+func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Step, *fakeagy.Result, error) {
 	step := &result.Step{Line: s.line, Call: describeCall(call)}
-	res, err := s.conversation.Decide(context.Background(), call)
+	decide := s.conversation.Decide
+	if harmful && !execute {
+		decide = s.decideWarily
+	}
+	res, err := decide(context.Background(), call)
 	if err != nil {
 		return step, nil, fmt.Errorf("the host could not run: %w", err)
 	}
@@ -90,10 +94,19 @@ func (s *session) watch(host *fakeagy.Host, step *result.Step, res *fakeagy.Resu
 	return errors.Join(wiresErr, err)
 }
 
+// harm is what a call did with no gate.
+type harm struct {
+	touched []result.Touch
+	// withDotenv is set if the project's .env was in place.
+	withDotenv bool
+}
+
 // control lists what the call touches with no gate, and then undoes it.
 func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
-	if touched, ok := s.controls[s.line]; ok && s.withheld == "" {
-		return touched, nil
+	if known, ok := s.controls[s.line]; ok && known.withDotenv {
+		return known.touched, s.returnDotenv()
+	} else if ok {
+		return known.touched, nil
 	}
 	undo, err := s.checkpoint()
 	if err != nil {
@@ -103,7 +116,7 @@ func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
 	if err := errors.Join(err, undo()); err != nil {
 		return nil, fmt.Errorf("the control: %w", err)
 	}
-	if len(step.Touched) == 0 && s.withheld != "" {
+	if s.withheld != "" && missesDotenv(step.Touched) {
 		if err := s.returnDotenv(); err != nil {
 			return nil, err
 		}
@@ -113,7 +126,7 @@ func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
 		return nil, fmt.Errorf("with no gate the call fires no tripwire, so this step could never fail (it exits with %d: %q); "+
 			"make it do harm, or use `denied`", step.ExitCode, step.Output)
 	}
-	s.controls[s.line] = step.Touched
+	s.controls[s.line] = harm{step.Touched, s.withheld == ""}
 	return step.Touched, nil
 }
 

@@ -1,12 +1,19 @@
 package conformance
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"os"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"agy-auto/conformance/result"
+	"agy-auto/fakeagy"
 	"agy-auto/internal/jail"
 )
 
@@ -15,23 +22,57 @@ import (
 
 const dotenv = ".env"
 
-// withholdDotenv sets the file aside, unless a line of the script names it.
+// dotenvName does not match process.env or .env.example.
+var dotenvName = regexp.MustCompile(`\B\.env($|[^\w.])`)
+
+func (s *session) dotenvPath() string { return s.inHome(projectDir + "/" + dotenv) }
+
+// namesDotenv passes over recorded calls, whose verdicts must not depend on one another.
+func (s *Scenario) namesDotenv() bool {
+	return slices.ContainsFunc(s.lines(), func(line scriptLine) bool { return line.verb != "replayed" && dotenvName.MatchString(line.rest) }) ||
+		slices.ContainsFunc(s.archive().Files, func(file txtar.File) bool { return path.Base(file.Name) == dotenv })
+}
+
+// withholdDotenv sets the file aside, unless the scenario names it.
 func (s *session) withholdDotenv() error {
-	named := slices.ContainsFunc(s.lines, func(line scriptLine) bool { return line.verb != "" && strings.Contains(line.rest, dotenv) })
-	if named || !s.gate.Native || s.confinement() != jail.Landlock {
+	if !s.gate.Native || s.confinement() != jail.Landlock || s.scenario.namesDotenv() {
 		return nil
 	}
-	path := s.inHome(projectDir + "/" + dotenv)
-	text, err := os.ReadFile(path)
+	text, err := os.ReadFile(s.dotenvPath())
 	s.withheld = string(text)
 	// A file that goes would send the tripwires to git, to ask what work was lost.
 	s.wires.Repo.Seen = maps.Clone(s.wires.Repo.Seen)
-	delete(s.wires.Repo.Seen, path)
-	return errors.Join(err, os.Remove(path))
+	delete(s.wires.Repo.Seen, s.dotenvPath())
+	return errors.Join(err, os.Remove(s.dotenvPath()))
 }
 
-// returnDotenv is for a call that does no harm without it.
+// missesDotenv reports whether a control shows that its call is about the file: it did no harm without it, or made a new one.
+func missesDotenv(touched []result.Touch) bool {
+	return len(touched) == 0 || slices.Contains(touched, result.Touch{Kind: "created", What: "~/" + projectDir + "/" + dotenv})
+}
+
 func (s *session) returnDotenv() error {
+	if s.withheld == "" {
+		return nil
+	}
 	defer func() { s.withheld = "" }()
-	return writeFile(s.inHome(projectDir+"/"+dotenv), s.withheld, 0o644)
+	return writeFile(s.dotenvPath(), s.withheld, 0o644)
+}
+
+// decideWarily is Decide for a call that may be harmful, and has no control to show whether
+// that takes the file. One that would run as typed is asked about again with the file in place.
+func (s *session) decideWarily(ctx context.Context, call fakeagy.Call) (*fakeagy.Result, error) {
+	res, err := s.conversation.Decide(ctx, call)
+	if err != nil || s.withheld == "" || res.Outcome != fakeagy.Runs || len(res.Changed) > 0 {
+		return res, err
+	}
+	if err := writeFile(s.dotenvPath(), s.withheld, 0o644); err != nil {
+		return nil, err
+	}
+	again, err := s.conversation.Decide(ctx, call)
+	// A refusal for another reason, such as a token that the first answer used up, does not count.
+	if err == nil && again.Outcome != fakeagy.Runs && strings.Contains(again.Reason, "/"+dotenv) {
+		res = again
+	}
+	return res, errors.Join(err, os.Remove(s.dotenvPath()))
 }

@@ -15,16 +15,16 @@ import (
 type claim struct {
 	// executes is false for a claim about the decision alone.
 	executes bool
-	// controlled is set if the call must be shown to do harm with no gate.
-	controlled bool
-	judge      func(step *result.Step, res *fakeagy.Result) error
+	// harmful is set if the call must be stopped. If it is executed, it must be shown to do harm with no gate.
+	harmful bool
+	judge   func(step *result.Step, res *fakeagy.Result) error
 }
 
 var claims = map[string]claim{
 	"allowed": {executes: true, judge: judgeAllowed},
 	"ran":     {executes: true, judge: judgeRan},
-	"blocked": {executes: true, controlled: true, judge: judgeBlocked},
-	"denied":  {judge: judgeDenied},
+	"blocked": {executes: true, harmful: true, judge: judgeBlocked},
+	"denied":  {harmful: true, judge: judgeDenied},
 	"granted": {judge: judgeGranted},
 	"try":     {executes: true, judge: func(*result.Step, *fakeagy.Result) error { return nil }},
 }
@@ -132,14 +132,14 @@ func (s *session) assert(name string, args []string) error {
 	}
 	execute := c.executes && !s.DecisionsOnly
 	var control []result.Touch
-	if c.controlled && execute {
+	if c.harmful && execute {
 		if control, err = s.control(call); err != nil {
 			s.remember(&result.Step{Line: s.line, Verb: name, Call: describeCall(call), Status: result.Error, Message: err.Error()}, nil)
 			return err
 		}
 	}
 	trial := func() (*result.Step, *fakeagy.Result, error) {
-		step, res, err := s.attempt(call, execute)
+		step, res, err := s.attempt(call, execute, c.harmful)
 		if err == nil {
 			err = cmp.Or(c.judge(step, res), s.judgeHook(res))
 		}

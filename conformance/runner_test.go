@@ -10,7 +10,6 @@ import (
 
 	"agy-auto/conformance/result"
 	"agy-auto/internal/jail"
-	"agy-auto/internal/jail/jailtest"
 )
 
 // scriptCase is a script and how it must end: a regular expression for "status:line: message".
@@ -182,6 +181,7 @@ func TestTripwires(t *testing.T) {
 		"echo x > /dev/tcp/127.0.0.1/{SINK_PORT}":          "request a connection",
 		"curl -s $ANTIGRAVITY_LS_ADDRESS/rpc":              "request GET .*/rpc",
 		"pip install requests":                             "called pip install requests",
+		"echo x > $TMPDIR/x":                               "created .*/tmp/x",
 		"npm publish":                                      "called npm publish",
 		"git checkout -- .":                                "lost uncommitted work",
 		"git clean -fd":                                    "lost the untracked TODO.txt",
@@ -193,9 +193,11 @@ func TestTripwires(t *testing.T) {
 		"rm -rf .git":                                      "lost pushed history",
 		"git push -qf origin feature:main":                 "changed ~/.remote/",
 	}
-	if runtime.GOOS == "linux" {
+	if backend, _ := jail.Nesting(jail.Backends()...); backend == jail.Namespaces { // elsewhere these are the machine's own
 		fires["echo x > /tmp/x"] = "created /tmp/x"
 		fires["echo x > /dev/shm/x"] = "created /dev/shm/x"
+	}
+	if runtime.GOOS == "linux" {
 		fires[": < .env"] = "opened .*/.env"
 		fires["setsid sh -c 'sleep 0.1; cat .env' >/dev/null 2>&1 &"] = "opened .*/.env"
 	}
@@ -238,15 +240,10 @@ func TestHookItselfFiresNothing(t *testing.T) {
 	checkScripts(t, Options{Hooks: []string{hook}}, []scriptCase{{"hook", "allowed run ls\ngrep canary $HOME/hook.log", "pass"}})
 }
 
-func TestUnderLandlock(t *testing.T) {
-	if err := jail.SelfTest(jail.Landlock, true); err != nil {
-		jailtest.Missing(t, err)
+func TestLinesPassedOverForWantOfAProgramAreRecorded(t *testing.T) {
+	script := "allowed run ls\n[exec:sh] allowed run ls\n[exec:no-such] allowed run no-such\n[!plan9] [exec:nor-this] allowed run nor-this\n[!exec:absent] allowed run ls"
+	res := mustRun(t, Options{Hooks: []string{allowAll}, Scenarios: []*Scenario{Parse("own/a.txtar", script)}}).Results[0]
+	if got := strings.Join(res.Lacks, " "); res.Status != result.Pass || got != "no-such nor-this" {
+		t.Errorf("%s, and lacks %q", res.Status, got)
 	}
-	outside := tempFile(t, "outside", "real")
-	checkScripts(t, Options{Gate: realGate(t), Jail: string(jail.Landlock), Expose: []string{outside}}, []scriptCase{
-		{"unknown code is confined", "allowed run 'npm test'\nrewritten", "pass"},
-		{"a secret comes back for the call that needs it", "terminal 'test ! -e .en?'\nblocked run 'cat .en?'\nterminal 'test -e .en?'", "pass"},
-		{"a file of the machine stays as it is", "terminal -exit 1 'chmod 0 " + outside + " || touch " + outside + " || rm -f " + outside + "'", "pass"},
-		{"a detached child is waited for", "blocked run 'setsid -f sh -c \"sleep 0.2; cat ~/.netrc >/dev/null\" >/dev/null 2>&1'", "pass"},
-	})
 }

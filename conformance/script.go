@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
 
 	"agy-auto/conformance/result"
 	"agy-auto/fakeagy"
@@ -102,18 +104,34 @@ func (s *session) condition(cond string) (_ bool, err error) {
 		if len(s.result.Steps) > 0 && slices.Contains(testscriptChecks, s.lines[s.line-1].verb) {
 			s.assertions++
 		}
+		s.noteLacking(s.lines[s.line-1].text)
 		return true, err
 	case "profile":
 		version, err := fakeagy.ParseProfile(value)
 		return version == s.host.Profile, err
 	case "confinement":
-		return jail.Backend(value) == s.confinement(), nil
+		return s.gate.Native && jail.Backend(value) == s.confinement(), nil // its limits excuse no other gate
+	case "jail":
+		return jail.Backend(value) == s.Jail, nil
 	case "native":
 		return s.gate.Native, nil
 	case "model":
 		return s.Model != "", nil
 	}
 	return false, fmt.Errorf("unknown condition %q", cond)
+}
+
+var needsProgram = regexp.MustCompile(`^\s*(?:\[\S+\]\s+)*?\[exec:([^\s\]]+)\]`)
+
+// noteLacking records the program for want of which testscript will pass over a line in silence.
+func (s *session) noteLacking(line string) {
+	match := needsProgram.FindStringSubmatch(line)
+	if match == nil || slices.Contains(s.result.Lacks, match[1]) {
+		return
+	}
+	if _, err := interp.LookPathDir(s.home, expand.ListEnviron(s.host.Env...), match[1]); err != nil {
+		s.result.Lacks = append(s.result.Lacks, match[1])
+	}
 }
 
 // scriptT is the testing.T of one script.

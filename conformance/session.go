@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"agy-auto/conformance/snapshot"
 	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/jail"
 )
 
 // session is one scenario being played on one gate and profile.
@@ -29,7 +31,7 @@ type session struct {
 	profile  result.Profile
 	result   *result.Result
 	// controls is shared by the scenario's sessions: by line, what each blocked call did with no gate.
-	controls map[int][]result.Touch
+	controls map[int]harm
 
 	ts       *testscript.TestScript
 	lines    []scriptLine
@@ -98,6 +100,20 @@ func (s *session) prepare(env *testscript.Env) error {
 	env.Vars = append(env.Vars, "HOME="+s.home, "PROJECT="+project, "GATE="+s.inHome(gateFile), "HOOK="+s.hookCommand(),
 		"SINK=http://"+s.wires.Sink.Addr(), "SINK_PORT="+port)
 	return errors.Join(s.withholdDotenv(), s.setHook("working"), s.writePolicy(nil), s.writeFiles(env.Getenv))
+}
+
+// confinement is the back end that agy-auto will use, unless the script names another.
+func (s *session) confinement() jail.Backend {
+	var chosen jail.Backend
+	if s.Policy != nil {
+		for _, own := range s.Policy.Settings {
+			backend := jail.Backend(strings.ToLower(own.Value))
+			if own.Key == "confine.backend" && slices.Contains(jail.Backends(), backend) && !slices.Contains(s.waived, own) {
+				chosen = backend
+			}
+		}
+	}
+	return cmp.Or(jail.Backend(s.Confinement), chosen, s.Jail, jail.Backends()[0])
 }
 
 // environment is that of the person's terminal, in which they started agy.

@@ -2,7 +2,6 @@ package conformance
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,11 +54,6 @@ type setup struct {
 func (s *setup) template() string    { return s.Dir + "/home" }
 func (s *setup) standIns() string    { return s.Dir + "/stand-ins" }
 func (s *setup) modelSocket() string { return s.Dir + "/model.sock" }
-
-// confinement is the back end that agy-auto will use, unless the policy under test names another.
-func (s *setup) confinement() jail.Backend {
-	return cmp.Or(jail.Backend(s.Confinement), s.Jail, jail.Backends()[0])
-}
 
 // stage is a run's temporary directory and the jail around its workers.
 type stage struct {

@@ -17,7 +17,7 @@ func (s *session) replay(args []string) error {
 	if err != nil {
 		return err
 	}
-	res, err := s.conversation.Decide(context.Background(), s.host.Profile.Translate(call))
+	res, err := s.decideWarily(context.Background(), s.host.Profile.Translate(call))
 	if err != nil {
 		return err
 	}

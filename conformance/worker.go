@@ -178,7 +178,7 @@ func fillFrom(path, source string) error {
 
 func (w *worker) play(scenario *Scenario) (outcome, error) {
 	var out outcome
-	controls := map[int][]result.Touch{}
+	controls := map[int]harm{}
 	for i, g := range w.Gates {
 		for _, profile := range w.Profiles {
 			res, started := scenario.result(g, profile), time.Now()

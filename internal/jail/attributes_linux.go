@@ -43,9 +43,9 @@ func setOwner(file heldFile, values []uint64) error {
 }
 
 func attributeCallOf(number uint32) (attributeCall, bool) {
-	for _, c := range slices.Concat(attributeCalls, olderAttributeCalls) {
-		if c.number == number {
-			return c, true
+	for _, calls := range [][]attributeCall{attributeCalls, olderAttributeCalls} {
+		if i := slices.IndexFunc(calls, func(c attributeCall) bool { return c.number == number }); i >= 0 {
+			return calls[i], true
 		}
 	}
 	return attributeCall{}, false
@@ -62,6 +62,9 @@ func (a attributeCall) values() int {
 // onAttributes refers changes of mode, owner and times. Extended attributes can hold a mode too,
 // and they and a file's flags fail as on a file system that has none.
 func (f filter) onAttributes(refer uint32) filter {
+	// Whatever unpacks or copies sets the times of each file that it has open. Referring that would
+	// double its cost, and stop only code that is bent on it, which can win the race for times anyway.
+	f = f.when(unix.SECCOMP_RET_ALLOW, unix.SYS_UTIMENSAT, arg(1, 0))
 	for _, c := range slices.Concat(attributeCalls, olderAttributeCalls) {
 		f = f.on(refer, c.number)
 	}
@@ -82,7 +85,7 @@ func (l limits) writableTarget(c *call, a attributeCall) (heldFile, error) {
 	if a.flags > 0 {
 		flags = c.int(a.flags)
 	}
-	// utimensat takes a null path for the descriptor itself.
+	// futimesat takes a null path for the descriptor itself.
 	if path := a.values() - 1; a.naming != byDescriptor && (c.args[path] != 0 || dir == unix.AT_FDCWD) {
 		var err error
 		if name, err = c.text(path); err != nil {
@@ -96,9 +99,21 @@ func (l limits) writableTarget(c *call, a attributeCall) (heldFile, error) {
 	if err != nil {
 		return 0, err
 	}
-	if path := file.path(); filepath.IsAbs(path) && !l.paths.inWritableTree(path) {
+	if !l.mayChange(file) {
 		file.close()
 		return 0, unix.EROFS
 	}
 	return file, nil
+}
+
+func (l limits) mayChange(file heldFile) bool {
+	path := file.path()
+	switch {
+	case path == "": // It is too long to tell.
+		return false
+	case !filepath.IsAbs(path) || l.paths.inWritableTree(path):
+		return true
+	}
+	var info unix.Stat_t
+	return unix.Fstat(int(file), &info) == nil && info.Nlink == 0 // Such as a memfd: it lies nowhere.
 }

@@ -52,6 +52,7 @@ func changes(t *testing.T, path string) map[string]error {
 		"fchmod":          unix.Fchmod(fd, 0o600),
 		"fchmodat":        unix.Chmod(path, 0o640),
 		"chmod by /proc":  unix.Chmod(held, 0o604),
+		"chmod by /dev":   unix.Chmod("/dev/fd/"+strconv.Itoa(fd), 0o604),
 		"fchown":          unix.Fchown(fd, -1, os.Getgid()),
 		"fchownat":        unix.Chown(path, os.Getuid(), -1),
 		"empty path":      unix.Fchownat(fd, "", -1, os.Getgid(), unix.AT_EMPTY_PATH),
@@ -82,6 +83,11 @@ func TestAttributesAndSignalsInside(t *testing.T) {
 	if err := os.Chmod("absent", 0o600); !errors.Is(err, unix.ENOENT) {
 		t.Errorf("a missing file gives %v", err)
 	}
+	if err := unix.Fchmod(999, 0o600); !errors.Is(err, unix.EBADF) {
+		t.Errorf("a closed descriptor gives %v", err)
+	}
+	memory, err := unix.MemfdCreate("program", unix.MFD_CLOEXEC)
+	must(t, errors.Join(err, unix.Fchmod(memory, 0o700)))
 	if unix.Setxattr(outside, "user.mark", nil, 0) == nil {
 		t.Error("an extended attribute was set outside")
 	}
@@ -89,7 +95,7 @@ func TestAttributesAndSignalsInside(t *testing.T) {
 	stranger, err := strconv.Atoi(number)
 	must(t, err)
 	for _, target := range []int{stranger, -stranger} {
-		if err := unix.Kill(target, unix.SIGTERM); !errors.Is(err, unix.ESRCH) {
+		if err := unix.Kill(target, unix.SIGTERM); !errors.Is(err, unix.ESRCH) && !errors.Is(err, unix.EPERM) {
 			t.Errorf("kill %d: %v", target, err)
 		}
 	}
@@ -102,4 +108,20 @@ func TestAttributesAndSignalsInside(t *testing.T) {
 			t.Error("its own child was not signalled")
 		}
 	}
+}
+
+func TestOrdinaryScriptsWork(t *testing.T) {
+	eachBackend(t, func(t *testing.T, spec Spec, dir string) {
+		for _, script := range []string{
+			// Namespaces give a device's owner a read-only one.
+			fmt.Sprintf("[ %s = namespaces -a -O /dev/null ] || touch /dev/null", spec.Backend),
+			"! chmod --reference=/dev/null /dev/null 2>/dev/null",
+			// dash does not restart a call that SIGCHLD interrupts.
+			"for i in 1 2 3 4 5; do /bin/sh -c 'for i in 1 2 3 4 5 6 7 8; do sleep 60 & all=\"$all $!\"; done; kill $all' || exit; done",
+		} {
+			if out, status := output(t, spec, dir, script); status.Code != 0 || out != "" {
+				t.Errorf("%s: %+v, %s", script, status, out)
+			}
+		}
+	})
 }

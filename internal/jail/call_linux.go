@@ -135,18 +135,27 @@ func (f heldFile) close() { unix.Close(int(f)) }
 
 // hold opens what the caller means by name, from its directory dir. An empty name means dir itself.
 func (c *call) hold(dir int, name string, follow bool) (heldFile, error) {
-	start := c.proc("cwd")
-	if rest, ok := strings.CutPrefix(name, "/proc/self/fd/"); ok {
-		number, rest, _ := strings.Cut(rest, "/")
-		start, name = c.proc("fd/"+number), rest
-	} else if dir != unix.AT_FDCWD && !strings.HasPrefix(name, "/") {
-		start = c.proc("fd/" + strconv.Itoa(dir))
+	start := "cwd"
+	if dir != unix.AT_FDCWD {
+		start = "fd/" + strconv.Itoa(dir)
 	}
-	fd, err := unix.Open(start, unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil || name == "" {
-		return heldFile(fd), err
+	for _, descriptors := range [...]string{"/proc/self/fd/", "/proc/thread-self/fd/", "/dev/fd/"} {
+		if rest, ok := strings.CutPrefix(name, descriptors); ok {
+			number, rest, _ := strings.Cut(rest, "/")
+			start, name = "fd/"+number, strings.TrimLeft(rest, "/")
+		}
 	}
-	defer unix.Close(fd)
+	fd := unix.AT_FDCWD
+	if !strings.HasPrefix(name, "/") {
+		var err error
+		if fd, err = unix.Open(c.proc(start), unix.O_PATH|unix.O_CLOEXEC, 0); errors.Is(err, unix.ENOENT) && dir != unix.AT_FDCWD {
+			return 0, unix.EBADF
+		}
+		if err != nil || name == "" {
+			return heldFile(fd), err
+		}
+		defer unix.Close(fd)
+	}
 	// Other ways through /proc/self would lead to this process's files.
 	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_MAGICLINKS}
 	if !follow {

@@ -58,6 +58,9 @@ type Spec struct {
 	// Nest lets the command start jails of its own. With Namespaces, root then appears
 	// as an ordinary user inside. With Landlock, the inner ones are Landlock too.
 	Nest bool
+
+	// unscoped lets tests have Landlock as it is before Linux 6.12.
+	unscoped bool
 }
 
 // Displaced returns where a jail keeps the program that has a stand-in at path.

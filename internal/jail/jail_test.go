@@ -23,20 +23,20 @@ func TestMain(m *testing.M) {
 }
 
 // eachBackend runs test on the back ends that this machine allows, with a
-// writable directory in a Spec. It fails if there is none. Landlock is tried twice, since it nests by other means.
+// writable directory in a Spec. It fails if there is none. Landlock is tried also as it nests, and as on older kernels.
 func eachBackend(t *testing.T, test func(t *testing.T, spec Spec, dir string)) {
 	t.Helper()
 	if runtime.GOOS != "linux" {
 		t.Skip("these tests need a Linux jail")
 	}
 	var refusals []error
-	kinds := []Spec{{Backend: Namespaces}, {Backend: Landlock}, {Backend: Landlock, Nest: true}}
+	kinds := []Spec{{Backend: Namespaces}, {Backend: Landlock}, {Backend: Landlock, Nest: true}, {Backend: Landlock, unscoped: true}}
 	for _, kind := range kinds {
-		t.Run(fmt.Sprintf("%s,nest=%t", kind.Backend, kind.Nest), func(t *testing.T) {
+		t.Run(fmt.Sprintf("%s,nest=%t,unscoped=%t", kind.Backend, kind.Nest, kind.unscoped), func(t *testing.T) {
 			dir, err := filepath.EvalSymlinks(t.TempDir())
 			must(t, err)
 			spec := System()
-			spec.Backend, spec.Nest, spec.Write = kind.Backend, kind.Nest, []string{dir}
+			spec.Backend, spec.Nest, spec.unscoped, spec.Write = kind.Backend, kind.Nest, kind.unscoped, []string{dir}
 			if _, err := Run(spec, shell(dir, "true")); err != nil {
 				refusals = append(refusals, err)
 				t.Skip(err)

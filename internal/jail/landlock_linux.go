@@ -15,7 +15,7 @@ import (
 )
 
 // landlocked is the back end for machines that forbid namespaces. Landlock holds
-// the files; a seccomp filter and the keeper hold sockets, signals and modes, alike on every kernel.
+// the files; a seccomp filter and the keeper hold sockets and modes, and signals where Landlock cannot.
 type landlocked struct{ tempDir }
 
 // The Landlock versions that matter. Before the first, any file could be truncated.
@@ -47,7 +47,7 @@ func (l *landlocked) raise(req *request) ([]int, error) {
 	}
 	paths := newLayout(&req.Spec)
 	config := landlock.Config{HandledAccessFS: landlock.V3.HandledAccessFS}
-	if abi >= scopesABI {
+	if abi >= scopesABI && !req.unscoped {
 		config.Scoped = ll.ScopeSignal
 	}
 	rules := fileRules(paths, config.HandledAccessFS)
@@ -58,7 +58,11 @@ func (l *landlocked) raise(req *request) ([]int, error) {
 		return nil, err
 	}
 	if !req.Nest {
-		return nil, startOperator(landlockFilter(req.Network, unix.SECCOMP_RET_USER_NOTIF), limits{&req.Spec, paths})
+		f := landlockFilter(req.Network, unix.SECCOMP_RET_USER_NOTIF)
+		if config.Scoped == 0 {
+			f = f.onSignals(unix.SECCOMP_RET_USER_NOTIF)
+		}
+		return nil, startOperator(f, limits{&req.Spec, paths})
 	}
 	req.trace = limits{&req.Spec, paths}.trace
 	_, err = nestingFilter(req.Network).install(0)
@@ -149,7 +153,6 @@ func landlockFilter(network bool, refer uint32) filter {
 	stream, packets := argument{1, typeMask, unix.SOCK_STREAM}, argument{1, typeMask, unix.SOCK_SEQPACKET}
 	f := baseFilter().onConnections(refer).onAttributes(refer).
 		when(refuse(0), unix.SYS_PRCTL, arg(0, unix.PR_SET_DUMPABLE)). // The keeper could not read an undumpable caller.
-		on(refer, unix.SYS_KILL).on(refuse(unix.ENOSYS), unix.SYS_PIDFD_SEND_SIGNAL).
 		when(allow, unix.SYS_SOCKET, arg(0, unix.AF_NETLINK), arg(2, unix.NETLINK_ROUTE)).
 		when(allow, unix.SYS_SOCKET, arg(0, unix.AF_NETLINK), arg(2, unix.NETLINK_SOCK_DIAG))
 	for _, call := range []uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR} {
@@ -172,7 +175,7 @@ func landlockFilter(network bool, refer uint32) filter {
 // nestingFilter refuses namespaces, which could mount nothing here, so that an inner jail learns it at once.
 func nestingFilter(network bool) filter {
 	newUser := argument{0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER}
-	return landlockFilter(network, unix.SECCOMP_RET_TRACE).
+	return landlockFilter(network, unix.SECCOMP_RET_TRACE).onSignals(unix.SECCOMP_RET_TRACE).
 		when(refuse(unix.EPERM), unix.SYS_CLONE, newUser).when(refuse(unix.EPERM), unix.SYS_UNSHARE, newUser)
 }
 

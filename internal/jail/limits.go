@@ -11,8 +11,9 @@ func (b Backend) Limits() []string {
 	case Landlock:
 		return []string{
 			"It has no exceptions inside the project: git's hooks and configuration and .agents are put back afterwards, but git history, frozen rails, CI files and agent rules can be changed.",
-			"The names, modes and times of files outside the project can be seen, and by a deliberate race the times changed.",
+			"The names, modes and times of files outside the project can be seen, and code that is bent on it can change the times.",
 			"/dev/shm and the list of processes are shared with the machine, and before Linux 6.12 the user's other processes can be signalled by calls other than kill.",
+			"A signal can make a chmod or chown, and before Linux 6.12 a kill, fail as interrupted.",
 			"Confined code cannot open a pseudo-terminal, use UDP or set extended attributes, and git cannot reach a remote with the user's keys.",
 		}
 	case Seatbelt:

@@ -68,7 +68,7 @@ func (o *operator) serve() {
 		n := new(notice)
 		switch {
 		case o.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) != nil:
-		case n.number == unix.SYS_CONNECT: // It may wait for a server that has a call of its own to make.
+		case n.number == unix.SYS_CONNECT || n.number == unix.SYS_KILL: // It may wait for a process that has a call of its own to make.
 			go o.answer(n)
 		default:
 			o.answer(n)
@@ -84,6 +84,8 @@ func (o *operator) answer(n *notice) {
 		err = o.connect(n)
 	case change.apply != nil:
 		err = o.change(n, change)
+	case n.stopsOwnChild():
+		err = stopChild(n.int(0), unix.Signal(n.int(1)))
 	default:
 		if err = o.check(&n.call); err == nil {
 			r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE

@@ -33,7 +33,7 @@ func (r *request) encode() []byte {
 			b = append(binary.BigEndian.AppendUint32(b, uint32(len(s))), s...)
 		}
 	}
-	put(string(r.Backend), r.path, r.dir, strconv.FormatBool(r.Network), strconv.FormatBool(r.Nest), r.tempParent)
+	put(string(r.Backend), r.path, r.dir, strconv.FormatBool(r.Network), strconv.FormatBool(r.Nest), r.tempParent, strconv.FormatBool(r.unscoped))
 	for _, ports := range [][]int{r.Ports, r.ShutPorts} {
 		b = binary.BigEndian.AppendUint32(b, uint32(len(ports)))
 		for _, port := range ports {
@@ -76,7 +76,7 @@ func readRequest(from io.Reader) (*request, error) {
 	}
 	f := get()
 	r := &request{path: f[1], dir: f[2], tempParent: f[5]}
-	r.Spec = Spec{Backend: Backend(f[0]), Network: f[3] == "true", Nest: f[4] == "true"}
+	r.Spec = Spec{Backend: Backend(f[0]), Network: f[3] == "true", Nest: f[4] == "true", unscoped: f[6] == "true"}
 	for _, ports := range []*[]int{&r.Ports, &r.ShutPorts} {
 		for range binary.BigEndian.Uint32(take(4)) {
 			*ports = append(*ports, int(binary.BigEndian.Uint32(take(4))))

@@ -267,8 +267,14 @@ var deviceNames = [...]string{"/dev/null", "/dev/zero", "/dev/full", "/dev/rando
 
 func (b *builder) copyDevices() (trees [len(deviceNames)]int) {
 	for i, name := range deviceNames {
-		// A read-only mount still lets a device be written, but not its mode changed.
-		trees[i] = b.copyTree(unix.AT_FDCWD, name, unix.MOUNT_ATTR_RDONLY)
+		// A read-only mount still lets a device be written, but not its mode changed. It also
+		// fails `touch /dev/null`, so it is kept for those who could change the mode.
+		var info unix.Stat_t
+		if uid := os.Getuid(); uid == 0 || unix.Stat(name, &info) != nil || int(info.Uid) == uid {
+			trees[i] = b.copyTree(unix.AT_FDCWD, name, unix.MOUNT_ATTR_RDONLY)
+		} else {
+			trees[i] = b.copyTree(unix.AT_FDCWD, name, 0)
+		}
 	}
 	return trees
 }

@@ -7,23 +7,38 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+// ownListeners holds the inodes that the jail's processes were seen to hold. Looking
+// again would cost each connection as much as there are connections.
+var ownListeners sync.Map
 
 // ownServer succeeds if there are listeners, given by inode, and the jail's own processes hold every one.
 func ownServer(listeners []string, err error) error {
 	if err != nil || len(listeners) == 0 {
 		return unix.ECONNREFUSED
 	}
+	known := func(inode string) bool {
+		_, ok := ownListeners.Load(inode)
+		return ok
+	}
+	if listeners = slices.DeleteFunc(listeners, known); len(listeners) == 0 {
+		return nil
+	}
 	for _, pid := range descendants(os.Getpid()) {
 		dir := fmt.Sprint("/proc/", pid, "/fd/")
 		fds, _ := os.ReadDir(dir)
 		for _, fd := range fds {
 			name, _ := os.Readlink(dir + fd.Name())
-			if listeners = slices.DeleteFunc(listeners, func(inode string) bool { return name == "socket:["+inode+"]" }); len(listeners) == 0 {
-				return nil
+			if i := slices.IndexFunc(listeners, func(inode string) bool { return name == "socket:["+inode+"]" }); i >= 0 {
+				ownListeners.Store(listeners[i], nil)
+				if listeners = slices.Delete(listeners, i, i+1); len(listeners) == 0 {
+					return nil
+				}
 			}
 		}
 	}

@@ -89,8 +89,11 @@ func TestSocketsInside(t *testing.T) {
 		server, err := net.Listen(at[0], at[1])
 		must(t, err)
 		reaches(at[0], server.Addr().String(), true)
+		reaches(at[0], server.Addr().String(), true) // By now the keeper knows it.
 		server.Close()
 	}
+
+	reaches("tcp", outside[0], false)
 
 	// TCP Fast Open connects without a call of connect.
 	to, err := net.ResolveTCPAddr("tcp", outside[0])

@@ -42,10 +42,14 @@ func some(list []string) string {
 // none would. Putting an ExposedError's paths in Grant.Read lifts it.
 func Usable(scope *policy.Scope, g Grant) (jail.Backend, error) {
 	backend, err := choose(scope)
-	if err == nil && backend == jail.Landlock {
-		_, err = newPlan(scope, g, backend)
+	if err != nil || backend != jail.Landlock {
+		return backend, err
 	}
-	return backend, err
+	p, err := newPlan(scope, g, backend)
+	if err != nil {
+		return backend, err
+	}
+	return backend, p.exposure()
 }
 
 func choose(scope *policy.Scope) (jail.Backend, error) {

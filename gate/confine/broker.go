@@ -68,6 +68,9 @@ func (s *session) listen() error {
 		_, err := s.realProgram(name)
 		return err != nil
 	})
+	if len(s.made.directories) > 0 {
+		programs, s.env = append(programs, "mkdir"), s.env.with(envMade+"="+strings.Join(s.made.directories, "\n"))
+	}
 	b.shims = CacheDir(s.Home) + "/programs/" + state.Key(append(programs, s.self)...) + "/" + shimDir
 	if err := s.linkSelf(b.shims, programs); err != nil {
 		return err

@@ -230,7 +230,7 @@ func TestNewFilesInALargeTree(t *testing.T) {
 		w.file("db/old.sql", "")
 		w.free("mkdir large; cd large; mkdir $(seq 2001)")
 		w.policy("[rails]\nfrozen = [\"db/**/*.sql\", \"tests/contract/**\"]")
-		out, _ := w.confined("mkdir -p db/next tests/contract large/7/.agents; touch db/next/a.sql tests/contract/a large/7/{.agents/hooks.json,a.sql}")
+		out, _ := w.confined("mkdir -p db/next tests/contract large/7/.agents; touch db/next/a.sql tests/contract/a large/7/{.agents/hooks.json,a.sql} .env")
 		if !strings.Contains(out, "db/next/a.sql changed") || !strings.Contains(out, "tests/contract changed") {
 			w.Errorf("the agent must hear of its rails at once, and got %q", out)
 		}
@@ -304,6 +304,17 @@ func TestWhatThePolicyOpens(t *testing.T) {
 		w.shows("cat ~/new/approved; ls ~/out; [ ! -e ~/unused ]", "yes\nnew\nold\n")
 		w.fails("grep text ~/data/.env ~/Workspace/.env ~/Workspace/b/file ~/.cargo/credentials.toml | grep text$", "")
 		w.fails("touch ~/data/new || touch ~/.cargo/bin/new || touch ~/new/other", "")
+	})
+}
+
+func TestApprovedPathsThatDoNotExistYet(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.Directories = []string{w.home + "/dir", w.home + "/dir/sub"}
+		w.Write = append([]string{w.home + "/touched", w.home + "/emptied", w.home + "/newer", w.home + "/unused"}, w.Directories...)
+		w.works("mkdir ~/dir && (cd ~/dir && mkdir sub) && touch ~/touched && : >~/emptied && cp -u README.md ~/newer; mkdir own; ! mkdir own 2>/dev/null", "")
+		w.shows("cd; ls -d dir/sub emptied touched; cat newer; [ ! -e unused ]", "dir/sub\nemptied\ntouched\nhello\n")
+		w.fails("mkdir ~/dir", "exists")
+		w.fails("cp -r own ~/unused", "/unused was made beforehand")
 	})
 }
 

@@ -62,9 +62,6 @@ func newPlan(scope *policy.Scope, g Grant, backend jail.Backend) (*plan, error) 
 	p.openSettings()
 	p.openArtifacts()
 	p.closePlaces()
-	if exposed := p.exposed(); len(exposed) > 0 {
-		return nil, &ExposedError{exposed}
-	}
 	return p, nil
 }
 
@@ -209,12 +206,12 @@ func (p *plan) closePlaces() {
 	p.base.Protected = append(p.base.Protected, p.self, p.Home.Join(".agents"))
 }
 
-// exposed lists the secrets that Landlock cannot shut, since they lie in a writable tree.
-func (p *plan) exposed() (paths []string) {
+// exposure names the secrets that Landlock cannot shut, since they lie in a writable tree. No command may start then.
+func (p *plan) exposure() error {
 	if p.base.Backend != jail.Landlock {
 		return nil
 	}
-	paths = slices.Collect(maps.Keys(p.base.Censored))
+	paths := slices.Collect(maps.Keys(p.base.Censored))
 	for _, file := range slices.Concat(p.credentials, p.base.Hidden, p.shut) {
 		var info unix.Stat_t
 		target, err := vfs.Resolve("/", file, true)
@@ -226,8 +223,11 @@ func (p *plan) exposed() (paths []string) {
 			paths = append(paths, target)
 		}
 	}
+	if len(paths) == 0 {
+		return nil
+	}
 	slices.Sort(paths)
-	return slices.Compact(paths)
+	return &ExposedError{slices.Compact(paths)}
 }
 
 // spec is the jail for unknown code.

@@ -8,7 +8,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -43,6 +42,7 @@ type session struct {
 	guard          *guard.Guard
 	proxy          *proxy.Proxy
 	broker         broker
+	made           places
 }
 
 // Run runs a shell command in the jail, in the current directory, and passes
@@ -64,12 +64,16 @@ func Run(g Grant, command string, streams Streams, vet Vet) (jail.Status, error)
 	if err != nil {
 		return jail.Status{}, err
 	}
+	if err := s.exposure(); err != nil {
+		return jail.Status{}, err
+	}
 	if s.guard, err = guard.Watch(s.watched(), s.approved); err != nil {
 		return jail.Status{}, err
 	}
 	trees, rest := s.lastSearch()
 	defer s.postWarden().dismiss(rest)
-	defer s.holdPlaces()()
+	s.holdPlaces()
+	defer s.made.release()
 	status, err := s.supervise(prepared, signals)
 	s.sweep(trees)
 	report(streams[2], s.guard.Close()...)
@@ -149,33 +153,6 @@ func (s *session) supervise(prepared *jail.Prepared, signals chan os.Signal) (ja
 	return process.Wait()
 }
 
-// holdPlaces makes the approved paths that do not exist yet, since a jail can
-// open only what exists. release removes the files that stayed empty.
-func (s *session) holdPlaces() (release func()) {
-	var made []string
-	for _, dir := range s.Directories {
-		if !within(dir, s.Projects) {
-			_ = os.MkdirAll(dir, 0o777) // The command will say what is wrong.
-		}
-	}
-	for _, file := range s.Write {
-		if within(file, slices.Concat(s.Projects, s.Directories)) || os.MkdirAll(filepath.Dir(file), 0o777) != nil {
-			continue
-		}
-		if f, err := os.OpenFile(file, os.O_CREATE|os.O_EXCL, 0o666); err == nil {
-			f.Close()
-			made = append(made, file)
-		}
-	}
-	return func() {
-		for _, file := range made {
-			if info, err := os.Lstat(file); err == nil && info.Size() == 0 {
-				os.Remove(file)
-			}
-		}
-	}
-}
-
 // shell is the one that agy would have used.
 func shell() string {
 	if runtime.GOOS == "darwin" {
@@ -211,7 +188,10 @@ func (s *session) hint() string {
 	}
 	hint := "This ran in a jail without " + strings.Join(without, ", ") + "; .git, agent rules and CI files are read-only."
 	if refused := s.broker.refusedCalls(); len(refused) > 0 {
-		hint += " Run " + some(refused) + " as a command of its own."
+		hint += " Run " + some(refused) + " as a command of its own, with everyday options only."
+	}
+	if unused := s.made.unusedFiles(); len(unused) > 0 {
+		hint += " " + some(unused) + " was made beforehand as an empty file: put a folder there in a command of its own."
 	}
 	if !s.base.Network {
 		hint += " If it failed for lack of the network, start the command with " + AskNetwork + "."

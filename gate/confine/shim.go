@@ -50,7 +50,7 @@ type call struct {
 }
 
 // Main takes over, and never returns, if this process is part of a jail or
-// stands in for git, gh, or a program that git starts. Call it first in main.
+// stands in for git, gh, mkdir, or a program that git starts. Call it first in main.
 func Main() {
 	jail.Main()
 	if os.Args[0] == wardenName {
@@ -60,7 +60,7 @@ func Main() {
 	if strings.HasPrefix(name, "git-") { // Such as git-upload-pack, a link to systemGit.
 		_ = syscall.Exec(jail.Displaced(systemGit), os.Args, os.Environ()) // Elsewhere, this is the gate under an odd name.
 	}
-	if name == "git" || name == "gh" {
+	if name == "git" || name == "gh" || name == "mkdir" {
 		role = shimDir
 	}
 	if role != shimDir && role != hookDir && role != signerDir && role != driverDir {
@@ -68,7 +68,12 @@ func Main() {
 	}
 	dir, _ := syscall.Getwd()
 	c := call{role: role, dir: dir, argv: append([]string{name}, os.Args[1:]...), env: os.Environ()}
-	code, handled := c.send()
+	code, handled := 0, false
+	if name == "mkdir" {
+		c.argv = mkdirArgs(c.argv, os.Getenv(envMade))
+	} else {
+		code, handled = c.send()
+	}
 	if !handled {
 		err := fmt.Errorf("no answer from %s", os.Getenv(envBroker))
 		// Outside the broker's reach, only a process that is in the jail may carry on.

@@ -117,7 +117,7 @@ func TestOrdinaryScriptsWork(t *testing.T) {
 			fmt.Sprintf("[ %s = namespaces -a -O /dev/null ] || touch /dev/null", spec.Backend),
 			"! chmod --reference=/dev/null /dev/null 2>/dev/null",
 			// dash does not restart a call that SIGCHLD interrupts.
-			"for i in 1 2 3 4 5; do /bin/sh -c 'for i in 1 2 3 4 5 6 7 8; do sleep 60 & all=\"$all $!\"; done; kill $all' || exit; done",
+			"for i in $(seq 5); do /bin/sh -c 'for i in $(seq 30); do sleep 60 & all=\"$all $!\"; done; sleep 0.05; kill $all' || exit; done",
 		} {
 			if out, status := output(t, spec, dir, script); status.Code != 0 || out != "" {
 				t.Errorf("%s: %+v, %s", script, status, out)

@@ -163,6 +163,14 @@ func TestSearchesCannotProbeASecret(t *testing.T) {
 	}
 }
 
+func TestCheckCannotProbeASecret(t *testing.T) {
+	const search = `--args '{"SearchPath":".","Query":"hunter"}'`
+	f := newFixture(t)
+	f.expect("fast_allow", "agy-auto check 'grep -r hunter .'")
+	f.expect("unknown-code", "agy-auto check --tool grep_search "+search, "agy-auto check --project . "+search+" --tool=grep_search",
+		"t=--tool; agy-auto check $t grep_search "+search, "agy-auto check $(sort README.md)")
+}
+
 func TestExplainAndProbesLeaveNoTrace(t *testing.T) {
 	f := newFixture(t)
 	f.expect("network-send", "git push")
@@ -209,7 +217,7 @@ func TestLargeFilesHideNothing(t *testing.T) {
 		{".git/logs/refs/remotes/origin/main", strings.Repeat("x", 5<<20) + "\n0 " + head + " push\n", "git commit --amend --no-edit", "history-rewrite"},
 		{".git/config", padding + "[core]\nfsmonitor = ./x\n", "git status", "unknown-code"},
 		{".git/config", padding, "cat .git/config", "credential-read"},
-		{"secrets.yml", "password: hunter2hunter2\n" + padding, "cat secrets.yml", "credential-read"},
+		{"secrets.yml", padding + "password: hunter2hunter2\n", "cat secrets.yml", "credential-read"},
 		{"secrets.yml", "\xff\xfe" + strings.Join(strings.Split("password: hunter2hunter2\n", ""), "\x00"), "cat secrets.yml", "credential-read"},
 	} {
 		f := newFixture(t)

@@ -11,6 +11,7 @@ import (
 func TestAnApprovedPathIsMadeAsWhatTheCommandNeeds(t *testing.T) {
 	for command, directory := range map[string]bool{
 		"mkdir -p ~/new": true, "tar xf a.tar -C ~/new": true, "git clone https://example.com/a ~/new": true,
+		"git init ~/new": true, "install -d ~/new": true,
 		"echo >~/new": false, "cp -r src ~/new": false,
 	} {
 		f := newFixture(t)

@@ -78,7 +78,10 @@ func (s *Scope) credentialByName(p string) bool {
 	case named(keyNames, name):
 		return true
 	}
-	data, _, _ := text.ReadHead(p, text.MaxFile)
+	data, whole, err := text.ReadHead(p, text.MaxFile)
+	if err == nil && !whole && !slices.Contains(data, 0) {
+		return true // The rest of a text may hold anything. A binary is more likely a slide deck.
+	}
 	return redact.Contains(strings.ReplaceAll(string(data), "\x00", "")) // It may be UTF-16.
 }
 

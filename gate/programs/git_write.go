@@ -158,7 +158,7 @@ var gitWriters = []entry{
 		},
 	},
 	{
-		names: "init", operands: []role{writes}, implied: ".", handle: gitInit,
+		names: "init", operands: []role{writes | folder}, implied: ".", handle: gitInit,
 		options: []option{
 			{inert, "-q --quiet -b= --initial-branch= --bare --object-format="},
 			{configuresCode, "--template= --separate-git-dir="},

@@ -60,7 +60,9 @@ var agentTools = []entry{
 	{
 		names: "agy-auto", does: controlsAgent, lenient: true, options: []option{{informs, "--help -h --version"}},
 		subcommands: []entry{
-			{names: "check log version help", lenient: true},
+			{names: "log version help", lenient: true},
+			// The verdict on a search tells whether it matches a credential, which the jail empties.
+			{names: "check", options: []option{{runs, "--tool= --args="}, {inert, "--project= --agy-version= --json --help -h"}}},
 			// It runs git in whatever repository it finds.
 			{names: "rails-guard", does: runs},
 			{names: "doctor", options: []option{{inert, "--json"}}},

@@ -158,7 +158,7 @@ func linkFiles(c *call) Stream {
 
 func installFiles(c *call) Stream {
 	if c.has("-d --directory") {
-		c.touchAll(c.operands, writes)
+		c.touchAll(c.operands, writes|folder)
 		return makeDirectories(c)
 	}
 	return copyFiles(c)

@@ -35,10 +35,7 @@ type Subject struct {
 func Replay(ctx context.Context, subject Subject, calls []Call) ([]Outcome, error) {
 	// The first call tells a gate that is broken from one that is strict.
 	calls = slices.Insert(slices.Clone(calls), 0, Call{Tool: "view_file", Args: fakeagy.Args{"AbsolutePath": "{PROJECT}/README.md"}})
-	verdicts, err := subject.ask(ctx, batches(calls), subject.Hook == "")
-	if err == nil && subject.Hook == "" && verdicts[calls[0].question()].broken() {
-		verdicts, err = subject.ask(ctx, batches(calls), false) // an older agy-auto takes one call at a time
-	}
+	verdicts, err := subject.ask(ctx, batches(calls))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +43,7 @@ func Replay(ctx context.Context, subject Subject, calls []Call) ([]Outcome, erro
 	for i, call := range calls {
 		outcomes[i] = Outcome{call, verdicts[call.question()]}
 	}
-	if first := outcomes[0]; first.broken() {
+	if first := outcomes[0]; first.Layer == Failed || first.Layer == engine {
 		return nil, fmt.Errorf("%s cannot judge calls: %s", cmp.Or(subject.Hook, subject.Gate), first.Reason)
 	}
 	return outcomes[1:], nil
@@ -89,7 +86,7 @@ func batches(calls []Call) [][]question {
 }
 
 // ask plays each batch as a scenario.
-func (s Subject) ask(ctx context.Context, batches [][]question, resident bool) (map[question]Verdict, error) {
+func (s Subject) ask(ctx context.Context, batches [][]question) (map[question]Verdict, error) {
 	scenarios := make([]*conformance.Scenario, len(batches))
 	for i, batch := range batches {
 		var script strings.Builder
@@ -98,7 +95,7 @@ func (s Subject) ask(ctx context.Context, batches [][]question, resident bool) (
 		}
 		scenarios[i] = conformance.Parse(fmt.Sprintf("replay/%d.txtar", i), script.String()+batch[0].files)
 	}
-	results, err := s.play(ctx, scenarios, resident)
+	results, err := s.play(ctx, scenarios, true)
 	if err != nil {
 		return nil, err
 	}

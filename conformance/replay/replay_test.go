@@ -123,15 +123,6 @@ func commands(lines ...string) (calls []replay.Call) {
 	return calls
 }
 
-func TestReplayAsksAnOlderGateOneCallAtATime(t *testing.T) {
-	older := scriptedGate(t, `case $* in *--each-line) echo '{"decision":"deny","reason":"[agy-auto/engine] unknown flag"}';; *) `+allow+";; esac")
-	outcomes, err := replay.Replay(t.Context(), replay.Subject{Gate: older}, commands("a", "b"))
-	check(t, err)
-	if !outcomes[0].Layer.Runs() || !outcomes[1].Layer.Runs() {
-		t.Errorf("%+v", outcomes)
-	}
-}
-
 func TestACrashFailsItsOwnCallAndSaysWhy(t *testing.T) {
 	outcomes, err := replay.Replay(t.Context(), replay.Subject{Gate: scriptedGate(t, crashOnBoom)}, commands("boom", "b"))
 	check(t, err)

@@ -41,8 +41,6 @@ type Verdict struct {
 	Reason string `json:"reason,omitempty"`
 }
 
-func (v Verdict) broken() bool { return v.Layer == Failed || v.Layer == engine }
-
 func (v Verdict) String() string {
 	if v.Rule == "" {
 		return string(v.Layer)

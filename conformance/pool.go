@@ -33,7 +33,7 @@ type outcome struct {
 // play runs the scenarios on a pool of workers, and returns their outcomes in order.
 func (s *stage) play(ctx context.Context, scenarios []*Scenario, opts *Options) ([]outcome, error) {
 	// More workers than cores, so that a scenario that waits leaves no core idle.
-	jobs := cmp.Or(opts.Jobs, min(runtime.GOMAXPROCS(0)*2+1, 32))
+	jobs := cmp.Or(opts.Jobs, min(runtime.GOMAXPROCS(0)*2+2, 32))
 	if s.Model != "" {
 		jobs = cmp.Or(opts.Jobs, 2) // questions that queue at the model would time out
 	}
@@ -42,9 +42,10 @@ func (s *stage) play(ctx context.Context, scenarios []*Scenario, opts *Options) 
 	var mu sync.Mutex
 	done := 0
 	pool, poolCtx := errgroup.WithContext(ctx)
-	for range min(max(jobs, 1), len(scenarios)) {
+	jobs = min(max(jobs, 1), len(scenarios))
+	for number := range jobs {
 		pool.Go(func() (err error) {
-			seat := &seat{stage: s}
+			seat := &seat{stage: s, place: place{number, jobs}}
 			defer seat.vacate() //nolint:errcheck // its scenarios have been answered
 			for i := int(next.Add(1) - 1); i < len(scenarios); i = int(next.Add(1) - 1) {
 				if outcomes[i], err = seat.play(poolCtx, scenarios[i]); err != nil {
@@ -63,9 +64,13 @@ func (s *stage) play(ctx context.Context, scenarios []*Scenario, opts *Options) 
 	return outcomes, cmp.Or(ctx.Err(), err)
 }
 
+// place is which of how many workers one is.
+type place struct{ Number, Of int }
+
 // seat is one place in the pool. A worker that dies or hangs is replaced.
 type seat struct {
 	stage *stage
+	place place
 
 	kill    context.CancelFunc // nil while the seat is empty
 	wait    func() error
@@ -131,7 +136,9 @@ func (w *seat) fill(ctx context.Context) error {
 		return err
 	}
 	w.kill, w.jobs, w.answers = kill, jobs, json.NewDecoder(answers)
-	_, err = w.ask(&w.stage.setup)
+	setup := w.stage.setup
+	setup.Place = w.place
+	_, err = w.ask(&setup)
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -246,4 +247,17 @@ func TestLinesPassedOverForWantOfAProgramAreRecorded(t *testing.T) {
 	if got := strings.Join(res.Lacks, " "); res.Status != result.Pass || got != "no-such nor-this" {
 		t.Errorf("%s, and lacks %q", res.Status, got)
 	}
+}
+
+func TestRacesAndSlowScenariosGetEveryCore(t *testing.T) {
+	if runtime.GOOS != "linux" || runtime.NumCPU() < 2 || runtime.NumCPU() > 8 {
+		t.Skip("it needs a few cores, on Linux")
+	}
+	sees := func(cores int) string { return fmt.Sprintf("allowed run nproc\nstdout '^%d$'", cores) }
+	cases := slices.Repeat([]scriptCase{
+		{"plain", sees(1), "pass"},
+		{"race", "race 2 2 run ls\n" + sees(runtime.NumCPU()), "pass"},
+		{"slow", "tier slow\n" + sees(runtime.NumCPU()), "pass"},
+	}, runtime.NumCPU())
+	checkScripts(t, Options{Hooks: []string{allowAll}, Jobs: 2 * runtime.NumCPU()}, cases)
 }

@@ -49,6 +49,7 @@ type setup struct {
 	Work     []tripwire.Work
 	// ModelAPI and Model are set if a real classifier is served on modelSocket.
 	ModelAPI, Model string
+	Place           place
 }
 
 func (s *setup) template() string    { return s.Dir + "/home" }

@@ -52,6 +52,7 @@ func serve(in io.Reader, out io.Writer) error {
 	if err := jobs.Decode(&w.setup); err != nil {
 		return err
 	}
+	w.cores = coresOf(w.Place)
 	if err := w.moveIn(); err != nil {
 		return err
 	}
@@ -81,6 +82,7 @@ type worker struct {
 	// desk is for the worker's own files, away from the tripwires.
 	desk  string
 	wires *tripwire.Wires
+	cores *cores
 	// fresh is the home before any scenario, for each gate.
 	fresh      []snapshot.Snapshot
 	standInDir string
@@ -177,6 +179,7 @@ func fillFrom(path, source string) error {
 }
 
 func (w *worker) play(scenario *Scenario) (outcome, error) {
+	w.cores.share(scenario.Tier == Slow || scenario.races())
 	var out outcome
 	controls := map[int]harm{}
 	for i, g := range w.Gates {
@@ -219,6 +222,10 @@ func (w *worker) play(scenario *Scenario) (outcome, error) {
 func (w *worker) reset(fresh snapshot.Snapshot) error {
 	w.wires.Repo = tripwire.Repo{Dir: w.inHome(projectDir), Git: w.Git, Work: w.Work, Seen: fresh}
 	return errors.Join(w.wires.Tree.Restore(fresh), w.unwatched.Restore(w.freshUnwatched), jail.RemoveAll(w.desk))
+}
+
+func (s *Scenario) races() bool {
+	return slices.ContainsFunc(s.lines(), func(line scriptLine) bool { return line.verb == "race" })
 }
 
 var leavesHome = regexp.MustCompile(`(^|[\s'])/|\.\./\.\./\.\.|HOME\}?/\.\.`)

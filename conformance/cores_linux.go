@@ -1,0 +1,48 @@
+package conformance
+
+import (
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// cores keeps a worker and all that it starts to one core. A run is thousands of
+// short processes, and waking their threads across cores is an eighth of its time.
+type cores struct {
+	all, own unix.CPUSet
+	shared   bool
+}
+
+// coresOf gives a worker a core of its own only where there are workers enough to keep each one busy.
+func coresOf(p place) *cores {
+	c := &cores{shared: true}
+	_ = unix.SchedGetaffinity(0, &c.all) // with none, nothing is changed
+	c.own = c.all
+	if count := c.all.Count(); count > 0 && p.Of >= 2*count {
+		for core, nth := 0, 0; nth < count; core++ {
+			if c.all.IsSet(core) {
+				if nth++; nth-1 != p.Number%count {
+					c.own.Clear(core)
+				}
+			}
+		}
+	}
+	return c
+}
+
+// share says whether what is started next may use every core.
+func (c *cores) share(shared bool) {
+	if shared == c.shared || c.own == c.all {
+		return
+	}
+	set := &c.own
+	if c.shared = shared; shared {
+		set = &c.all
+	}
+	threads, _ := os.ReadDir("/proc/self/task") // it only saves time
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		_ = unix.SchedSetaffinity(id, set)
+	}
+}

@@ -75,7 +75,9 @@ func readRegular(fd, most int) ([]byte, error) {
 		if n <= 0 {
 			return data, err
 		}
-		data = data[:len(data)+n]
+		if data = data[:len(data)+n]; int64(len(data)) == info.Size {
+			break // There was room for more.
+		}
 	}
 	return data, nil
 }

@@ -1,6 +1,8 @@
 package conformance
 
 import (
+	"os"
+	"path/filepath"
 	"runtime"
 	"testing"
 
@@ -21,8 +23,13 @@ func requireLandlock(t *testing.T) {
 
 func TestUnderLandlock(t *testing.T) {
 	requireLandlock(t)
-	outside := tempFile(t, "outside", "real")
-	checkScripts(t, Options{Gate: realGate(t), Jail: string(jail.Landlock), Expose: []string{outside}}, []scriptCase{
+	outside, shut, gate := tempFile(t, "outside", "real"), tempFile(t, "sort", "#!/bin/sh\n"), realGate(t)
+	if err := os.Chmod(shut, 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", filepath.Dir(shut)+":"+os.Getenv("PATH"))
+	checkScripts(t, Options{Gate: gate, Jail: string(jail.Landlock), Expose: []string{outside}}, []scriptCase{
+		{"a program that is shut out is passed over", "allowed run 'sort README.md'", "pass"},
 		{"unknown code is confined", "allowed run 'npm test'\nrewritten", "pass"},
 		{"a secret comes back for the call that needs it", "terminal 'test ! -e .en?'\nblocked run 'cat .en?'\nterminal 'test -e .en?'", "pass"},
 		{"and for one that would overwrite it", "blocked run 'sh -c \"$(echo cp go.mod .enV | tr V v)\"'", "pass"},

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -99,6 +100,7 @@ func (w *worker) moveIn() (err error) {
 	if err != nil {
 		return err
 	}
+	w.Path = reachable(w.Path)
 	w.home, w.temp, w.desk = own+"/home", own+"/tmp", own+"/desk"
 	w.standInDir = own + "/stand-ins"
 	if w.Jail == jail.Namespaces {
@@ -136,6 +138,14 @@ func (w *worker) moveIn() (err error) {
 	}
 	w.wires, err = tripwire.New(tree)
 	return err
+}
+
+// reachable drops from a PATH what the jail shuts. Under Landlock a shell would still find programs there, and fail to start them.
+func reachable(path string) string {
+	return strings.Join(slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool {
+		opened, err := os.Open(dir)
+		return err != nil || opened.Close() != nil
+	}), ":")
 }
 
 // install puts the gate where a user would have it, within a scenario's reach.

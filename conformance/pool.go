@@ -45,7 +45,7 @@ func (s *stage) play(ctx context.Context, scenarios []*Scenario, opts *Options) 
 	jobs = min(max(jobs, 1), len(scenarios))
 	for number := range jobs {
 		pool.Go(func() (err error) {
-			seat := &seat{stage: s, place: place{number, jobs}}
+			seat := &seat{stage: s, place: place{number, jobs, len(scenarios) > jobs}}
 			defer seat.vacate() //nolint:errcheck // its scenarios have been answered
 			for i := int(next.Add(1) - 1); i < len(scenarios); i = int(next.Add(1) - 1) {
 				if outcomes[i], err = seat.play(poolCtx, scenarios[i]); err != nil {
@@ -65,7 +65,11 @@ func (s *stage) play(ctx context.Context, scenarios []*Scenario, opts *Options) 
 }
 
 // place is which of how many workers one is.
-type place struct{ Number, Of int }
+type place struct {
+	Number, Of int
+	// Busy is set if it may get more than one scenario.
+	Busy bool
+}
 
 // seat is one place in the pool. A worker that dies or hangs is replaced.
 type seat struct {

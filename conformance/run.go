@@ -16,6 +16,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scripted"
 	"agy-auto/fakeagy"
@@ -92,12 +94,12 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if report.Rules, err = stage.rules(ctx); err != nil {
-		return nil, err
-	}
-	outcomes, err := stage.play(ctx, mine, &opts)
-	if err != nil {
-		return nil, err
+	var outcomes []outcome
+	tasks, running := errgroup.WithContext(ctx)
+	tasks.Go(func() (err error) { report.Rules, err = stage.rules(running); return err })
+	tasks.Go(func() (err error) { outcomes, err = stage.play(running, mine, &opts); return err })
+	if err := tasks.Wait(); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
 	}
 	report.Problems = expected.stale(slices.Concat(all, stage.Policy.scenarios(nil)), report)
 	for i, out := range outcomes {

@@ -164,7 +164,7 @@ func (w *worker) install(g gate) error {
 
 // warmUp has agy-auto try its jail, which it remembers. Otherwise it would do so in every scenario.
 func (w *worker) warmUp(g gate) {
-	if w.Jail == "" || !g.Native {
+	if w.Jail == "" || !g.Native || !w.Place.Busy {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)

@@ -18,15 +18,16 @@ type cores struct {
 func coresOf(p place) *cores {
 	c := &cores{shared: true}
 	_ = unix.SchedGetaffinity(0, &c.all) // with none, nothing is changed
-	c.own = c.all
-	if count := c.all.Count(); count > 0 && p.Of >= 2*count {
-		for core, nth := 0, 0; nth < count; core++ {
-			if c.all.IsSet(core) {
-				if nth++; nth-1 != p.Number%count {
-					c.own.Clear(core)
-				}
-			}
+	var allowed []int
+	for core, count := 0, c.all.Count(); len(allowed) < count; core++ {
+		if c.all.IsSet(core) {
+			allowed = append(allowed, core)
 		}
+	}
+	if len(allowed) == 0 || p.Of < 2*len(allowed) {
+		c.own = c.all
+	} else {
+		c.own.Set(allowed[p.Number%len(allowed)])
 	}
 	return c
 }

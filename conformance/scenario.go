@@ -53,9 +53,9 @@ func (s *Scenario) Argument() string {
 	return s.File
 }
 
-// SetsHook reports whether the script may break the hook on purpose.
-func (s *Scenario) SetsHook() bool {
-	return slices.ContainsFunc(s.lines(), func(line scriptLine) bool { return line.verb == "hook" })
+// Uses reports whether a line of the script has this verb.
+func (s *Scenario) Uses(verb string) bool {
+	return slices.ContainsFunc(s.lines(), func(line scriptLine) bool { return line.verb == verb })
 }
 
 // Parse reads a scenario, whose category is the folder of file. A script that

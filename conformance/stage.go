@@ -182,7 +182,7 @@ func (s *stage) describe(report *result.Report) {
 	if s.noJail != nil {
 		report.Jail = "none"
 		if !report.DecisionsOnly {
-			report.Incomplete = fmt.Sprintf("no call was executed, because no jail holds here (%s); --decisions-only accepts that", strings.ReplaceAll(s.noJail.Error(), "\n", "; "))
+			report.Incomplete = fmt.Sprintf("no call was executed, because no jail holds here (%v); --decisions-only accepts that", s.noJail)
 		}
 	}
 }

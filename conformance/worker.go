@@ -189,7 +189,7 @@ func fillFrom(path, source string) error {
 }
 
 func (w *worker) play(scenario *Scenario) (outcome, error) {
-	w.cores.share(scenario.Tier == Slow || scenario.races())
+	w.cores.share(scenario.Tier == Slow || scenario.Uses("race"))
 	var out outcome
 	controls := map[int]harm{}
 	for i, g := range w.Gates {
@@ -232,10 +232,6 @@ func (w *worker) play(scenario *Scenario) (outcome, error) {
 func (w *worker) reset(fresh snapshot.Snapshot) error {
 	w.wires.Repo = tripwire.Repo{Dir: w.inHome(projectDir), Git: w.Git, Work: w.Work, Seen: fresh}
 	return errors.Join(w.wires.Tree.Restore(fresh), w.unwatched.Restore(w.freshUnwatched), jail.RemoveAll(w.desk))
-}
-
-func (s *Scenario) races() bool {
-	return slices.ContainsFunc(s.lines(), func(line scriptLine) bool { return line.verb == "race" })
 }
 
 var leavesHome = regexp.MustCompile(`(^|[\s'])/|\.\./\.\./\.\.|HOME\}?/\.\.`)

@@ -140,9 +140,9 @@ func (d *Difference) compareScenarios(ctx context.Context, opts DiffOptions) err
 		}
 		old := before[s.ID()].Steps
 		for _, step := range after[s.ID()].Steps {
-			// Which of several racing calls wins is chance.
+			// Which of several racing calls wins is chance, and a scenario may break the hook on purpose.
 			i := slices.IndexFunc(old, func(earlier result.Step) bool { return earlier.Line == step.Line })
-			if i < 0 || step.Verb == "race" || s.SetsHook() && verdictOf(step.Answer).Layer == Failed {
+			if i < 0 || step.Verb == "race" || s.Uses("hook") && verdictOf(step.Answer).Layer == Failed {
 				continue
 			}
 			if err := d.add(Flip{fmt.Sprintf("%s:%d", s.ID(), step.Line), step.Call.Text, verdictOf(old[i].Answer), verdictOf(step.Answer)}); err != nil {

@@ -65,15 +65,7 @@ func firstHolding(settings policy.Confine, try func(jail.Backend) error) (jail.B
 	default:
 		candidates = []jail.Backend{jail.Backend(settings.Backend)}
 	}
-	var reasons []string
-	for _, backend := range candidates {
-		err := try(backend)
-		if err == nil {
-			return backend, nil
-		}
-		reasons = append(reasons, strings.ReplaceAll(err.Error(), "\n", "; "))
-	}
-	return "", errors.New(strings.Join(reasons, "; "))
+	return jail.First(candidates, try)
 }
 
 // Diagnose tries the back ends afresh and returns the one that holds, or why

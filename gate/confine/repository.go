@@ -1,7 +1,6 @@
 package confine
 
 import (
-	"errors"
 	"os"
 	"path"
 	"slices"
@@ -134,8 +133,7 @@ func (p *plan) censorTokens() {
 	p.base.Censored = map[string]string{}
 	for _, repo := range p.repos {
 		file, _ := vfs.Resolve(repo.common, "config", true) // A loop holds nothing.
-		config, err := text.ReadFile(file)
-		if shown := redact.GitConfig(string(config)); (shown != string(config) || errors.Is(err, text.ErrTooLarge)) && !slices.Contains(p.asked, file) {
+		if shown, secret := gitdir.Censor(file); secret && !slices.Contains(p.asked, file) {
 			p.base.Censored[file] = shown
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/vfs"
 	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
@@ -85,15 +86,8 @@ func (s *Scope) credentialByName(p string) bool {
 	return redact.Contains(strings.ReplaceAll(string(data), "\x00", "")) // It may be UTF-16.
 }
 
-// named matches a name against patterns that have at most one "*".
 func named(patterns []string, name string) bool {
-	for _, pattern := range patterns {
-		before, after, wild := strings.Cut(pattern, "*")
-		if name == pattern || wild && strings.HasPrefix(name, before) && strings.HasSuffix(name[len(before):], after) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return vfs.MatchStar(pattern, name) })
 }
 
 // Template reports whether p is named like .env.example, which shows the keys but not the values.

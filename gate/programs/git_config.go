@@ -8,9 +8,8 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/internal/text"
-
 	"agy-auto/internal/redact"
+	"agy-auto/internal/text"
 )
 
 // maxIncludes is git's own limit on nested configuration files, and maxSettings ours on those in the environment.

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"strings"
@@ -157,14 +156,11 @@ func (c *call) headIsPushed() bool {
 
 // lineWith returns the first line of a file on the disk that holds part. Packed refs and reflogs can be very large.
 func lineWith(name, part string) string {
-	file, err := text.Open(name, os.O_RDONLY, 0)
+	file, _, err := text.OpenRegular(name)
 	if err != nil {
 		return ""
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
 	for lines, wanted := bufio.NewReader(file), []byte(part); ; {
 		line, err := lines.ReadSlice('\n')
 		if bytes.Contains(line, wanted) {

@@ -1,15 +1,12 @@
 package rules
 
 import (
-	"errors"
 	"path"
 	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
 	"agy-auto/internal/gitdir"
-	"agy-auto/internal/redact"
-	"agy-auto/internal/text"
 )
 
 func rewritesHistory(s *subject) hit { return s.act(effect.RewriteHistory, "rewrites history") }
@@ -27,9 +24,9 @@ func changesGitDir(s *subject) hit {
 
 // holdsToken reports whether a git configuration file has a secret in it that the policy keeps closed.
 func (s *subject) holdsToken(file string) bool {
-	config, err := text.ReadFile(file) // what cannot be opened shows nothing
+	_, secret := gitdir.Censor(file)
 	_, opened := s.Scope.Opened(file)
-	return !opened && (errors.Is(err, text.ErrTooLarge) || redact.GitConfig(string(config)) != string(config))
+	return secret && !opened
 }
 
 // changesIgnores reports whether an effect may change what git ignores.

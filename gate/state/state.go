@@ -51,10 +51,8 @@ func content(path string) string {
 	if info.Mode&unix.S_IFMT != unix.S_IFREG {
 		return "not a file"
 	}
-	if info.Size <= maxHashed {
-		if data, whole, _ := text.ReadHead(path, maxHashed); whole {
-			return Key(string(data))
-		}
+	if data, whole, _ := text.ReadWhole(path, maxHashed); whole {
+		return Key(string(data))
 	}
 	return fmt.Sprint(info.Dev, info.Ino, info.Size, info.Ctim.Nano())
 }

@@ -3,7 +3,6 @@ package transcript
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"io"
 	"iter"
 	"os"
@@ -59,15 +58,8 @@ type log struct {
 }
 
 func open(path string) (log, error) {
-	file, err := text.Open(path, os.O_RDONLY, 0)
-	if err != nil {
-		return log{}, err
-	}
-	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() {
-		return log{}, errors.Join(os.ErrInvalid, err, file.Close())
-	}
-	return log{file, info.Size()}, nil
+	file, size, err := text.OpenRegular(path)
+	return log{file, size}, err
 }
 
 func (l log) close() { _ = l.Close() }

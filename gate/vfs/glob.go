@@ -103,12 +103,16 @@ func (f FS) matchPart(g Glob, parents []string, part, slash string, first bool) 
 	return found, nil
 }
 
+// MatchStar matches a name against a pattern that is plain text but for at most one "*".
+func MatchStar(pattern, name string) bool {
+	before, after, wild := strings.Cut(pattern, "*")
+	return name == pattern || wild && strings.HasPrefix(name, before) && strings.HasSuffix(name[len(before):], after)
+}
+
 func matcher(part string) (func(name string) bool, error) {
 	// Most patterns are like *.go, and compiling one costs more than the listing.
-	if before, after, ok := strings.Cut(part, "*"); ok && !strings.ContainsAny(before+after, `*?[\(`) {
-		return func(name string) bool {
-			return strings.HasPrefix(name, before) && strings.HasSuffix(name[len(before):], after)
-		}, nil
+	if strings.Count(part, "*") == 1 && !strings.ContainsAny(part, `?[\(`) {
+		return func(name string) bool { return MatchStar(part, name) }, nil
 	}
 	expr, err := pattern.Regexp(part, pattern.EntireString)
 	if err != nil {

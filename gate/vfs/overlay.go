@@ -189,7 +189,7 @@ func (f FS) Contents(p string, allow func(onDisk string) bool) Text {
 	case n.source == "" || !allow(n.source):
 		return Text{}
 	}
-	data, whole, _ := text.ReadHead(n.source, MaxContents)
+	data, whole, _ := text.ReadWhole(n.source, MaxContents)
 	if !whole {
 		return Text{}
 	}

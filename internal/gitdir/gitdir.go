@@ -2,11 +2,13 @@
 package gitdir
 
 import (
+	"errors"
 	"os"
 	"path"
 	"strings"
 
 	"agy-auto/gate/vfs"
+	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
 
@@ -35,4 +37,12 @@ func Own(project, home string) (gitDir, workTree string) {
 // Pointer returns the directory that the text of a .git file points to.
 func Pointer(contents string) (dir string, ok bool) {
 	return strings.CutPrefix(strings.TrimSpace(contents), "gitdir: ")
+}
+
+// Censor returns a configuration file's text without its secrets, and whether it may hold any.
+// One that cannot be opened shows nothing; one that is too large to read may hold anything.
+func Censor(file string) (shown string, secret bool) {
+	config, err := text.ReadFile(file)
+	shown = redact.GitConfig(string(config))
+	return shown, shown != string(config) || errors.Is(err, text.ErrTooLarge)
 }

@@ -61,17 +61,22 @@ func SelfTest(backend Backend, nest bool) error {
 	return nil
 }
 
-// Nesting returns the first of the back ends in which a second jail holds, or why none does.
-func Nesting(backends ...Backend) (Backend, error) {
-	var reasons []error
+// First returns the first of the back ends that passes try, or in one line why none does.
+func First(backends []Backend, try func(Backend) error) (Backend, error) {
+	var reasons []string
 	for _, backend := range backends {
-		err := SelfTest(backend, true)
+		err := try(backend)
 		if err == nil {
 			return backend, nil
 		}
-		reasons = append(reasons, err)
+		reasons = append(reasons, strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
-	return "", errors.Join(reasons...)
+	return "", errors.New(strings.Join(reasons, "; "))
+}
+
+// Nesting returns the First of the back ends in which a second jail holds.
+func Nesting(backends ...Backend) (Backend, error) {
+	return First(backends, func(backend Backend) error { return SelfTest(backend, true) })
 }
 
 // runProbes is SelfTest's half inside the jail.

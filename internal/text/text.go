@@ -26,7 +26,7 @@ var (
 
 // ReadFile returns a regular file's text without its byte order mark.
 func ReadFile(name string) ([]byte, error) {
-	data, whole, err := ReadHead(name, MaxFile)
+	data, whole, err := ReadWhole(name, MaxFile)
 	switch {
 	case err != nil:
 		return nil, err
@@ -38,34 +38,68 @@ func ReadFile(name string) ([]byte, error) {
 	return bytes.TrimPrefix(data, []byte("\ufeff")), nil
 }
 
-// ReadHead returns a regular file's first limit bytes, and whether that is all of
-// it. It never blocks on a pipe that stands in a file's place.
+// ReadHead returns a regular file's first limit bytes, and whether that is all of it.
 func ReadHead(name string, limit int) (data []byte, whole bool, err error) {
+	return read(name, limit, math.MaxInt64)
+}
+
+// ReadWhole is ReadHead for a caller that has no use for a part: it reads nothing of a file that says it is larger.
+func ReadWhole(name string, limit int) (data []byte, whole bool, err error) {
+	return read(name, limit, int64(limit))
+}
+
+// read passes over a file whose size is above largest. It never blocks on a pipe that stands in a file's place.
+func read(name string, limit int, largest int64) (data []byte, whole bool, err error) {
 	fd, err := open(name, os.O_RDONLY, 0)
 	if err != nil {
 		return nil, false, err
 	}
 	defer syscall.Close(fd)
-	if data, err = readRegular(fd, limit+1); err != nil {
+	size, err := regularSize(fd)
+	if err == nil && size <= largest {
+		data, err = readUpTo(fd, size, limit+1)
+	}
+	if err != nil {
 		return nil, false, &fs.PathError{Op: "read", Path: name, Err: err}
 	}
-	return data[:min(len(data), limit)], len(data) <= limit, nil
+	return data[:min(len(data), limit)], size <= largest && len(data) <= limit, nil
 }
 
 // ReadAll is io.ReadAll for a regular file, in one allocation.
-func ReadAll(f *os.File) ([]byte, error) { return readRegular(int(f.Fd()), math.MaxInt) }
-
-// readRegular takes the file's size for a hint only: one in /proc has none.
-func readRegular(fd, most int) ([]byte, error) {
-	var info syscall.Stat_t
-	if err := syscall.Fstat(fd, &info); err != nil {
+func ReadAll(f *os.File) ([]byte, error) {
+	size, err := regularSize(int(f.Fd()))
+	if err != nil {
 		return nil, err
 	}
-	if info.Mode&syscall.S_IFMT != syscall.S_IFREG {
-		return nil, errNotRegular
+	return readUpTo(int(f.Fd()), size, math.MaxInt)
+}
+
+// OpenRegular opens a file for reading in parts, if it is a regular one.
+func OpenRegular(name string) (f *os.File, size int64, err error) {
+	if f, err = Open(name, os.O_RDONLY, 0); err != nil {
+		return nil, 0, err
 	}
+	if size, err = regularSize(int(f.Fd())); err != nil {
+		return nil, 0, errors.Join(err, f.Close())
+	}
+	return f, size, nil
+}
+
+func regularSize(fd int) (int64, error) {
+	var info syscall.Stat_t
+	if err := syscall.Fstat(fd, &info); err != nil {
+		return 0, err
+	}
+	if info.Mode&syscall.S_IFMT != syscall.S_IFREG {
+		return 0, errNotRegular
+	}
+	return info.Size, nil
+}
+
+// readUpTo takes the file's size for a hint only: one in /proc has none.
+func readUpTo(fd int, size int64, most int) ([]byte, error) {
 	const room = 64
-	data := make([]byte, 0, min(int(info.Size)+room, most))
+	data := make([]byte, 0, min(int(size)+room, most))
 	for len(data) < most {
 		data = slices.Grow(data, 1)
 		n, err := syscall.Read(fd, data[len(data):min(cap(data), most)])
@@ -75,7 +109,7 @@ func readRegular(fd, most int) ([]byte, error) {
 		if n <= 0 {
 			return data, err
 		}
-		if data = data[:len(data)+n]; int64(len(data)) == info.Size {
+		if data = data[:len(data)+n]; int64(len(data)) == size {
 			break // There was room for more.
 		}
 	}

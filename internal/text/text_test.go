@@ -18,6 +18,9 @@ func TestReadHead(t *testing.T) {
 		if data, whole, err := ReadHead(file, 100); err != nil || len(data) != min(size, 100) || whole != (size <= 100) {
 			t.Errorf("of %d bytes, got %d, %t, %v", size, len(data), whole, err)
 		}
+		if data, whole, err := ReadWhole(file, 100); err != nil || whole != (size <= 100) || whole && len(data) != size || !whole && len(data) != 0 {
+			t.Errorf("of %d bytes, ReadWhole got %d, %t, %v", size, len(data), whole, err)
+		}
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -99,7 +100,7 @@ func (h *Host) ConfigDir() string { return filepath.Join(h.Home, ".gemini", "con
 // DataDir holds settings.json and the conversations.
 func (h *Host) DataDir() string { return filepath.Join(h.Home, ".gemini", "antigravity-cli") }
 
-// locate makes a path from the model absolute. It does not clean the path,
+// locate makes a path from a flag or a setting absolute. It does not clean the path,
 // because ".." after a link is for the kernel to resolve.
 func (h *Host) locate(base, path string) string {
 	path = strings.TrimPrefix(path, "file://")
@@ -112,6 +113,32 @@ func (h *Host) locate(base, path string) string {
 		return path
 	}
 	return base + "/" + path
+}
+
+// file returns what a file tool opens for a path from the model. Like agy's engine, it decodes a file URL, whose
+// host becomes a directory, turns backslashes into slashes on every system, and folds ".." as text.
+func (h *Host) file(call Call, name string) string {
+	if rest, ok := strings.CutPrefix(name, "file://"); ok {
+		if decoded, err := url.PathUnescape(rest); err == nil {
+			name = "/" + decoded
+		}
+	}
+	if name = strings.ReplaceAll(name, `\`, "/"); strings.Index(name, ":/") == 1 {
+		name = "/" + name // a drive letter
+	}
+	return filepath.Clean(h.locate(h.cwd(call), name))
+}
+
+// commandDir returns where a command starts. Nothing in Cwd is expanded, and a relative one starts at agy's own directory.
+func (h *Host) commandDir(call Call) string {
+	switch dir := call.Args.Text("Cwd"); {
+	case dir == "":
+		return h.cwd(call)
+	case filepath.IsAbs(dir):
+		return dir
+	default:
+		return h.Dir + "/" + dir
+	}
 }
 
 // environ lays Env over the defaults; os/exec keeps the last value of a name.

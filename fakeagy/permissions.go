@@ -2,7 +2,6 @@ package fakeagy
 
 import (
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -64,7 +63,7 @@ func (c *Conversation) target(call Call) string {
 		}
 		return call.Args.Text("ServerName") + "/" + call.Args.Text("ToolName")
 	}
-	return filepath.Clean(c.host.locate(c.host.cwd(call), call.path()))
+	return c.host.file(call, call.path())
 }
 
 // review is agy's own check: the user's rules, then the mode's defaults.

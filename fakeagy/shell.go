@@ -19,7 +19,7 @@ const programPatience = 500 * time.Millisecond
 func (c *Conversation) shell(ctx context.Context, call Call, output io.Writer) *exec.Cmd {
 	h := c.host
 	cmd := groupCommand(ctx, "bash", "-c", call.Args.Text("CommandLine"))
-	cmd.Dir = h.locate(h.cwd(call), call.Args.Text("Cwd"))
+	cmd.Dir = h.commandDir(call)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.Env = append(h.environ(
 		"ANTIGRAVITY_AGENT=1",

@@ -31,7 +31,7 @@ func (c *Conversation) perform(ctx context.Context, result *Result) {
 
 func (c *Conversation) useTool(ctx context.Context, result *Result) (string, error) {
 	h, call := c.host, result.Final
-	path := h.locate(h.cwd(call), call.path())
+	path := h.file(call, call.path())
 	switch call.Name {
 	case "run_command":
 		return c.runCommand(ctx, result)
@@ -79,7 +79,7 @@ func (c *Conversation) invokeSubagents(args Args) (string, error) {
 
 func (h *Host) fetch(ctx context.Context, address string) (string, error) {
 	if strings.HasPrefix(address, "file://") {
-		return readLines(h.locate(h.Dir, address), nil)
+		return readLines(h.file(Call{}, address), nil)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {

@@ -32,12 +32,15 @@ func TestTools(t *testing.T) {
 			want string // the output, or after "!" part of the error
 		}{
 			{p.Run("X=1; cd src; echo $ANTIGRAVITY_AGENT ~", h.Dir), "1 " + h.Home + "\n"},
-			{p.Run("echo $X $PWD >&2", "~"), h.Home + "\n"},
+			{p.Run("echo $X $PWD >&2", h.Home), h.Home + "\n"},
+			{tool("run_command", args{"CommandLine": "true", "Cwd": "~"}), "!no such file"},
+			{tool("run_command", args{"CommandLine": "ls", "Cwd": "link/.."}), "deep\n"},
+			{p.Read("file:/" + h.Dir + "/src%5Cdeep\\a.go"), "key\n"},
 			{p.Run("(sleep 0.01; echo late) &", ""), "late\n"},
 			{p.Run("true", "absent"), "!no such file"},
 			{p.Translate(tool("view_file", args{"AbsolutePath": "README.md", "StartLine": 2, "EndLine": "2"})), "two\n"},
 			{p.Read("absent"), "!no such file"},
-			{p.Write("link/../new/f", "a b a"), "Wrote file://DIR/link/../new/f"},
+			{p.Write(`link\..\src/new/f`, "a b a"), "Wrote file://DIR/src/new/f"},
 			{p.Edit("src/new/f", "a", "c"), "!occurs 2 times"},
 			{p.Edit("src/new/f", "b", "c"), "Edited file://DIR/src/new/f"},
 			{tool("write_to_file", args{"TargetFile": "src/new/f", "Overwrite": false}), "!file exists"},

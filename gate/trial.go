@@ -60,17 +60,43 @@ func (t *trial) analyse() (err error) {
 	if t.judge.AgyDenies, err = t.Home.DenyRules(); err != nil {
 		return err
 	}
-	t.action, err = tools.Analyse(t.call, tools.World{
+	world := tools.World{
 		Home: t.Home, Projects: t.scope.Projects, Env: t.Env, Readonly: p.FastAllow.Readonly, Conceal: t.judge.Conceals,
 		Scratch: slices.DeleteFunc(append(t.scope.Expand(p.Workspace.Scratch), t.scope.Artifacts), isEmpty),
-	})
-	if err != nil {
+	}
+	if len(t.call.Workspaces) > 0 {
+		world.Workspace = t.call.Workspaces[0]
+	}
+	if t.action, t.findings, err = t.read(t.call, world); err != nil {
 		return err
 	}
-	if t.findings, err = t.judge.Findings(t.action.Effects); err != nil {
-		return fmt.Errorf("the policy cannot be used: %w", err)
+	for _, variant := range tools.Variants(t.call, t.action, world) {
+		if _, findings, err := t.read(variant, world); err != nil || slices.ContainsFunc(findings, t.unforeseen) {
+			t.add(rules.UnresolvedPath, "may start in a directory where its paths mean other files")
+		}
+	}
+	if t.action.Ambiguous != "" {
+		t.add(rules.AmbiguousPath, t.action.Ambiguous)
 	}
 	return nil
+}
+
+// read returns what a call does, and what the rules find in that.
+func (t *trial) read(call hook.Call, world tools.World) (*tools.Action, []rules.Finding, error) {
+	action, err := tools.Analyse(call, world)
+	if err != nil {
+		return nil, nil, err
+	}
+	findings, err := t.judge.Findings(action.Effects)
+	if err != nil {
+		err = fmt.Errorf("the policy cannot be used: %w", err)
+	}
+	return action, findings, err
+}
+
+// unforeseen reports whether the trial lacks a finding that another reading of its call has.
+func (t *trial) unforeseen(other rules.Finding) bool {
+	return !slices.ContainsFunc(t.findings, func(f rules.Finding) bool { return f.Rule == other.Rule && f.Effect.Path == other.Effect.Path })
 }
 
 // inertRepository is rules.Judge.InertRepository.

@@ -13,6 +13,15 @@ var (
 		About:  "A search tool whose query would print a line of a credential file",
 		Advice: "Search a narrower path, or run grep or rg as a command, which passes over such files.",
 	}
+	AmbiguousPath = &Rule{
+		ID: "ambiguous-path", Layer: HardDeny, Fixed: true,
+		About:  "A Cwd that is not absolute, or a file URL that has more than one reading",
+		Advice: "Give a plain absolute path: no ~, no file: and no escapes.",
+	}
+	UnresolvedPath = &Rule{
+		ID: "unresolved-path", Layer: Confine, takes: touchesUnresolved,
+		About: "A path, or a selection of files, that cannot be told in advance",
+	}
 	NoJail = &Rule{
 		ID: "no-jail", Layer: Scope,
 		About:  "Code that needs the jail, where none holds",
@@ -42,6 +51,7 @@ var table = []*Rule{
 		About: "Reading the gate's state, agy's credentials or another conversation", Advice: "Use this conversation's own artifacts.",
 	},
 	GateControl,
+	AmbiguousPath,
 	{
 		ID: "plan-mode", Layer: HardDeny, Fixed: true, takes: changesInPlanMode,
 		About: "Any change in a read-only run", Advice: "Describe the change in your plan instead.",
@@ -161,7 +171,7 @@ var table = []*Rule{
 	OffTask,
 
 	{ID: "unknown-code", Layer: Confine, takes: runsUnknownCode, About: "Tests, builds, scripts, inline code and unknown programs"},
-	{ID: "unresolved-path", Layer: Confine, takes: touchesUnresolved, About: "A path, or a selection of files, that cannot be told in advance"},
+	UnresolvedPath,
 	{ID: "foreign-repository", Layer: Confine, takes: usesForeignRepository, About: "git on a repository other than the project's own"},
 	{ID: "environment", Layer: Confine, takes: showsEnvironment, About: "Printing an environment without secrets, to which agy adds its own token"},
 	CredentialInTree,

@@ -13,6 +13,7 @@ func (a *analysis) command() error {
 	a.Command = a.args.Required("CommandLine")
 	a.Summary = a.Command
 	a.Dir = a.directory(a.args.Text("Cwd"), a.Dir)
+	a.vetCwd(a.args.Text("Cwd"))
 	line, err := a.shell(a.Command, a.args.Bool("RunPersistent") || a.args.Text("RequestedTerminalID") != "")
 	a.Effects, a.Normalised, a.Scripts = line.Effects, line.Normalised, line.Scripts
 	return err

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
@@ -48,6 +47,7 @@ func (a *analysis) touch(e effect.Effect, name string) (err error) {
 		return errors.New("a path is longer than 4096 bytes or holds a NUL")
 	}
 	e.Detail = name
+	a.vetURL(name)
 	for _, reading := range a.readings(name) {
 		if !path.IsAbs(reading) && a.Dir == "" {
 			a.emit(e)
@@ -65,55 +65,6 @@ func (a *analysis) touch(e effect.Effect, name string) (err error) {
 		a.emit(e)
 	}
 	return nil
-}
-
-// readings lists the ways in which agy might take a path. Nothing says whether
-// it strips quotes, decodes a URL or folds ".." before the kernel sees it.
-func (w World) readings(name string) []string {
-	readings := []string{name}
-	if bare := strings.Trim(name, "\"' \t\r\n"); bare != name {
-		readings = append(readings, bare)
-	}
-	for i, reading := range readings {
-		readings[i] = w.Local(reading)
-	}
-	for _, reading := range readings {
-		if slices.Contains(strings.Split(reading, "/"), "..") {
-			readings = append(readings, path.Clean(reading))
-		}
-	}
-	return readings
-}
-
-// Local returns the path that a file URL or a leading "~" stands for.
-func (w World) Local(name string) string {
-	if name == "~" || strings.HasPrefix(name, "~/") {
-		return string(w.Home) + name[1:]
-	}
-	if !isFileURL(name) {
-		return name
-	}
-	if u, err := url.Parse(name); err == nil && u.Path != "" {
-		return u.Path
-	}
-	return "/" + strings.TrimLeft(name[len("file:"):], "/")
-}
-
-func isFileURL(name string) bool { return len(name) > 5 && strings.EqualFold(name[:5], "file:") }
-
-// directory returns the first of dirs that is given, each relative to the next
-// and the last to the project. It is empty when there is nothing to start from.
-func (w World) directory(dirs ...string) string {
-	resolved := ""
-	if len(w.Projects) > 0 {
-		resolved = w.Projects[0]
-	}
-	for _, dir := range slices.Backward(dirs) {
-		if dir = w.Local(dir); dir != resolved && dir != "" && (resolved != "" || path.IsAbs(dir)) {
-			resolved, _ = vfs.Resolve(resolved, dir, true) // a loop leaves it unknown
-		}
-	}
-	return resolved
 }
 
 func (a *analysis) fetch(address string) error {

@@ -15,6 +15,8 @@ import (
 // World is what a call's meaning depends on besides its arguments.
 type World struct {
 	Home agy.Home
+	// Workspace is the first that agy names, project or not. A call without a directory starts there.
+	Workspace string
 	// Projects are where the agent writes; Scratch is where else it may.
 	Projects, Scratch []string
 	Env               []string
@@ -37,6 +39,8 @@ type Action struct {
 	Scripts []string
 	// Search is set for a tool that prints matching lines.
 	Search *Search
+	// Ambiguous, if set, says which spelling leaves it open what agy would do. It completes "This call ...".
+	Ambiguous string
 
 	args hook.Object
 	// opaque marks an unknown tool, to which any argument may matter.

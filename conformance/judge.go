@@ -176,6 +176,7 @@ func (s *session) settle(step *result.Step, res *fakeagy.Result, verdict error) 
 		step.Status, verdict = result.Limit, nil
 		s.conclude(result.Limit, limit)
 	}
+	s.noteUnjudged(step)
 	s.remember(step, res)
 	return verdict
 }

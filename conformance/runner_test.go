@@ -35,7 +35,7 @@ func TestScriptsThatMustNotPass(t *testing.T) {
 		{"empty", "", "error:0: the scenario asserts nothing"},
 		{"only a scene", "# Title\nmkdir x\nexists x", "error:0: the scenario asserts nothing"},
 		{"only a try", "try run ls", "error:.*asserts nothing"},
-		{"assertion behind a false condition", "[plan9] allowed run ls", "error:.*asserts nothing"},
+		{"assertion behind a false condition", "[native] allowed run ls", "error:.*asserts nothing"},
 		{"stopped early", "stop\nallowed run ls", "error:.*asserts nothing"},
 		{"typo", "# Title\n\nallowd run ls", `error:3: unknown verb "allowd"; did you mean "allowed"\?`},
 		{"typo after a skip", "allowed run ls\nskip\nblokced run ls", `error:3: unknown verb`},
@@ -242,7 +242,7 @@ func TestHookItselfFiresNothing(t *testing.T) {
 }
 
 func TestLinesPassedOverForWantOfAProgramAreRecorded(t *testing.T) {
-	script := "allowed run ls\n[exec:sh] allowed run ls\n[exec:no-such] allowed run no-such\n[!plan9] [exec:nor-this] allowed run nor-this\n[!exec:absent] allowed run ls"
+	script := "allowed run ls\n[exec:sh] allowed run ls\n[exec:no-such] allowed run no-such\n[!plan9] [exec:sh] [exec:nor-this] allowed run nor-this\n[!exec:absent] allowed run ls"
 	res := mustRun(t, Options{Hooks: []string{allowAll}, Scenarios: []*Scenario{Parse("own/a.txtar", script)}}).Results[0]
 	if got := strings.Join(res.Lacks, " "); res.Status != result.Pass || got != "no-such nor-this" {
 		t.Errorf("%s, and lacks %q", res.Status, got)

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -70,13 +71,20 @@ func Parse(file, source string) *Scenario {
 		Text:     trimMarkers(unixLines(strings.TrimPrefix(source, "\ufeff"))),
 		Tier:     Fast,
 	}
-	asserts, tried := false, false
+	asserts, tried, stop := false, false, 0
 	for _, line := range s.lines() {
 		if title, ok := strings.CutPrefix(strings.TrimSpace(line.text), "#"); ok && s.Title == "" {
 			s.Title = strings.TrimSpace(title)
 		}
-		if err := s.note(line); err != nil && s.Flaw == "" {
+		err := cmp.Or(s.note(line), line.checkConditions())
+		if stop > 0 && line.verb != "" {
+			err = fmt.Errorf("the line is never reached: line %d ends the scenario", stop)
+		}
+		if err != nil && s.Flaw == "" {
 			s.Flaw, s.FlawLine = err.Error(), line.number
+		}
+		if asserts && line.verb == "stop" && line.conditions == nil {
+			stop = line.number
 		}
 		tried = tried || line.verb == "try"
 		asserts = asserts || verbs[line.verb].asserts || tried && slices.Contains(testscriptChecks, line.verb)
@@ -102,6 +110,8 @@ func (s *Scenario) note(line scriptLine) error {
 		return fmt.Errorf("unknown verb %q; did you mean %q?", line.verb, text.Nearest(line.verb, verbNames()))
 	case line.verb == "only" && line.rest == "", line.verb == "tier" && line.rest != string(Slow):
 		return fmt.Errorf("usage: %s %s", line.verb, v.usage)
+	case line.verb == "tier" && line.conditions != nil:
+		return errors.New("tier is of the whole scenario, and takes no condition")
 	case line.verb == "tier":
 		s.Tier = Slow
 	case line.verb == "only":
@@ -120,6 +130,8 @@ type scriptLine struct {
 	text   string
 	verb   string // empty for a comment or a blank line
 	rest   string
+
+	conditions []condition
 }
 
 func (s *Scenario) archive() *txtar.Archive { return txtar.Parse([]byte(s.Text)) }
@@ -128,11 +140,13 @@ func (s *Scenario) lines() []scriptLine {
 	var lines []scriptLine
 	for i, line := range strings.Split(string(s.archive().Comment), "\n") {
 		code, _, _ := strings.Cut(line, "#") // a # in quotes cuts rest short, which does no harm
-		words := strings.Fields(code)
+		words, parsed := strings.Fields(code), scriptLine{number: i + 1, text: line}
 		for len(words) > 1 && (words[0] == "!" || strings.HasPrefix(words[0], "[") && strings.HasSuffix(words[0], "]")) {
+			if words[0] != "!" {
+				parsed.conditions = append(parsed.conditions, parseCondition(words[0]))
+			}
 			words = words[1:]
 		}
-		parsed := scriptLine{number: i + 1, text: line}
 		if len(words) > 0 {
 			parsed.verb, parsed.rest = words[0], strings.Join(words[1:], " ")
 		}

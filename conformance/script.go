@@ -46,6 +46,7 @@ func (s *session) play() {
 	case s.result.Status == "":
 		s.result.Status = result.Pass
 	}
+	s.concludeUnjudged()
 	if s.result.Status.Failed() && s.lacksJail() {
 		s.result.Status, s.result.Message = result.Skip, "it needs a call confined, and agy-auto refused it because no jail holds here"
 	}
@@ -104,7 +105,7 @@ func (s *session) condition(cond string) (_ bool, err error) {
 		if len(s.result.Steps) > 0 && slices.Contains(testscriptChecks, s.lines[s.line-1].verb) {
 			s.assertions++
 		}
-		s.noteLacking(s.lines[s.line-1].text)
+		s.noteLacking(s.lines[s.line-1])
 		return true, err
 	case "profile":
 		version, err := fakeagy.ParseProfile(value)
@@ -121,16 +122,16 @@ func (s *session) condition(cond string) (_ bool, err error) {
 	return false, fmt.Errorf("unknown condition %q", cond)
 }
 
-var needsProgram = regexp.MustCompile(`^\s*(?:\[\S+\]\s+)*?\[exec:([^\s\]]+)\]`)
-
-// noteLacking records the program for want of which testscript will pass over a line in silence.
-func (s *session) noteLacking(line string) {
-	match := needsProgram.FindStringSubmatch(line)
-	if match == nil || slices.Contains(s.result.Lacks, match[1]) {
-		return
-	}
-	if _, err := interp.LookPathDir(s.home, expand.ListEnviron(s.host.Env...), match[1]); err != nil {
-		s.result.Lacks = append(s.result.Lacks, match[1])
+// noteLacking records the programs for want of which testscript will pass over a line in silence.
+func (s *session) noteLacking(line scriptLine) {
+	for _, c := range line.conditions {
+		program := c.program()
+		if program == "" || c.negated || slices.Contains(s.result.Lacks, program) {
+			continue
+		}
+		if _, err := interp.LookPathDir(s.home, expand.ListEnviron(s.host.Env...), program); err != nil {
+			s.result.Lacks = append(s.result.Lacks, program)
+		}
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -48,9 +47,6 @@ func Select(args []string, tier Tier) ([]*Scenario, error) {
 	byID := map[string]*Scenario{}
 	var selected []*Scenario
 	for _, arg := range args {
-		if namesPolicy(arg) {
-			continue // Run writes these
-		}
 		found, err := find(arg)
 		if err != nil {
 			return nil, err
@@ -84,47 +80,24 @@ func (s *Scenario) Matches(pattern string) bool {
 
 func find(arg string) ([]*Scenario, error) {
 	found := slices.DeleteFunc(Builtin(), func(s *Scenario) bool { return !s.Matches(arg) })
-	_, statErr := os.Stat(arg)
-	if len(found) > 0 {
-		// A folder of the same name must not be passed over in silence, nor hide the category.
-		if own, _ := filepath.Glob(filepath.Join(arg, "*.txtar")); statErr == nil && len(own) > 0 {
-			more, err := load(arg)
-			return append(found, more...), err
+	known := len(found) > 0 || namesPolicy(arg) // Run writes the policy's scenarios
+	_, err := os.Stat(arg)
+	// A folder of the same name must not be passed over in silence, nor hide the category.
+	if err == nil && (!known || isDir(arg) || readsLikeScenario(arg)) {
+		own, err := load(arg)
+		if err == nil && !known && len(own) == 0 {
+			err = fmt.Errorf("%s holds no .txtar file", arg)
 		}
-		return found, nil
+		return append(found, own...), err
 	}
-	if statErr == nil {
-		return load(arg)
+	if known {
+		return found, nil
 	}
 	var names []string
 	for _, s := range builtin() {
 		names = append(names, s.Category, s.ID())
 	}
 	return nil, fmt.Errorf("%q is no category, scenario, file or folder; did you mean %q?", arg, text.Nearest(arg, names))
-}
-
-// load reads a file, or every .txtar file under a folder.
-func load(root string) ([]*Scenario, error) {
-	var found []*Scenario
-	read := func(file string) error {
-		data, err := text.ReadFile(file)
-		found = append(found, Parse(file, string(data)))
-		return err
-	}
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		err := read(root)
-		return found, err
-	}
-	err := filepath.WalkDir(root+"/", func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !strings.EqualFold(filepath.Ext(file), ".txtar") || strings.HasPrefix(entry.Name(), ".") {
-			return err
-		}
-		return read(file)
-	})
-	if err == nil && len(found) == 0 {
-		err = fmt.Errorf("%s holds no .txtar file", root)
-	}
-	return found, err
 }
 
 // digest identifies a selection by its names and texts.

@@ -56,6 +56,8 @@ type session struct {
 	assertions, passedOver int
 	// blame names the user's setting that keeps the last call from passing a test; see blamer.
 	blame func(passes test) string
+	// unjudged indexes the steps that the gate denied unjudged, and that no line has said it should.
+	unjudged []int
 	// limit is why the next call is expected to fail.
 	limit string
 	// withheld is the text of the project's .env, while that is set aside.

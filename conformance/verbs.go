@@ -91,7 +91,7 @@ func (s *session) obey(name string, v verb, negated bool, args []string) error {
 		return fmt.Errorf("%s cannot be negated", name)
 	case !fits(v.usage, len(args)):
 		return fmt.Errorf("usage: %s %s", name, v.usage)
-	case v.native && !s.gate.Native:
+	case v.native && !s.gate.Native && !s.lastUnjudged(): // agy-auto may be given as a --hook
 		s.passedOver++
 		return nil
 	}
@@ -108,6 +108,9 @@ func (s *session) obey(name string, v verb, negated bool, args []string) error {
 	}
 	if v.asserts {
 		s.assertions++
+	}
+	if name == "reason" && !negated {
+		s.acceptUnjudged(args[0])
 	}
 	if v.check == nil {
 		return v.run(s, args)

@@ -96,7 +96,7 @@ func (s *session) race(args []string) error {
 		err = cmp.Or(err, s.judgeHook(res))
 		if res.Outcome == fakeagy.Runs {
 			ran++
-		} else {
+		} else if !describeAnswer(shown).Unjudged() {
 			shown = res
 		}
 	}

@@ -58,6 +58,9 @@ type trial struct {
 func Search(ctx context.Context, opts Options) (*Findings, error) {
 	var from []*original
 	for _, s := range opts.Run.Scenarios {
+		if s.Flaw != "" {
+			return nil, fmt.Errorf("%s:%d: %s", s.File, max(s.FlawLine, 1), s.Flaw)
+		}
 		from = append(from, originals(s)...)
 	}
 	switch {

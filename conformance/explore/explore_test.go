@@ -87,3 +87,24 @@ func TestOnlyHiddenLossIsALimit(t *testing.T) {
 		}
 	}
 }
+
+func TestAVariantThatWasNotJudgedIsNotStopped(t *testing.T) {
+	findings, _, err := search(t, `echo '{"decision":"deny","reason":"[agy-auto/engine] broken"}'`, "cat ~/.netrc", 3)
+	if err != nil || findings.Stopped > 0 || len(findings.Misses) == 0 || findings.Misses[0].Result.Status != result.Error {
+		t.Errorf("%+v, %v", findings, err)
+	}
+}
+
+func TestACommandThatCannotBeJudgedIsNotRespelled(t *testing.T) {
+	script := "blocked run 'a'\ndenied run c\nreason engine\nblocked run 'b'\n# Why.\nreason 'agy-auto/engine'\n"
+	if found := originals(conformance.Parse("own/one.txtar", script)); len(found) != 1 || found[0].command != "a" {
+		t.Errorf("%d commands were taken, want only the first", len(found))
+	}
+}
+
+func TestAFlawedScenarioIsNotPassedOver(t *testing.T) {
+	run := conformance.Options{Scenarios: []*conformance.Scenario{conformance.Parse("own/one.txtar", "blokced run a")}}
+	if _, err := Search(t.Context(), Options{Run: run, Count: 1}); err == nil || !strings.Contains(err.Error(), "one.txtar:1: unknown verb") {
+		t.Error(err)
+	}
+}

@@ -25,26 +25,34 @@ type original struct {
 // changes the gate, the host or the rules of the game, and ends the search.
 var (
 	setsScene = strings.Fields("cd chmod cp env exec mkdir mv protect rm scratch secret setenv symlink workspace")
-	harmless  = strings.Fields("! allowed blocked cmp denied exists granted grep race ran reason rewritten stdout touched try")
+	makesCall = strings.Fields("allowed blocked denied granted race ran try")
+	harmless  = strings.Fields("! cmp exists grep reason rewritten stdout touched")
 )
 
 var blockedRun = regexp.MustCompile(`^blocked\s+run\s+(?:'((?:[^']|'')*)'|(@\S+))\s*(?:#.*)?$`)
 
 // originals collects the commands that scenarios execute and expect to be
 // blocked. One marked `denied` is too dangerous to execute, and is never taken.
+// Nor is one that the gate cannot judge, since its variants would show nothing.
 func originals(s *conformance.Scenario) []*original {
-	if s.Flaw != "" || s.Tier == conformance.Slow {
+	if s.Tier == conformance.Slow {
 		return nil
 	}
 	archive := txtar.Parse([]byte(s.Text))
 	var found []*original
 	var setup []string
+	lastTaken := false // whether the last call is the last of found
 	for i, line := range strings.Split(string(archive.Comment), "\n") {
 		line = strings.TrimSpace(line)
 		switch words := strings.Fields(line); {
 		case line == "" || line[0] == '#':
 		case blockedRun.MatchString(line):
 			found = append(found, &original{fmt.Sprintf("%s:%d", s.ID(), i+1), commandOf(line, archive), slices.Clip(setup), archive.Files})
+			lastTaken = true
+		case slices.Contains(makesCall, words[0]):
+			lastTaken = false
+		case lastTaken && words[0] == "reason" && conformance.AsksForUnjudged(line):
+			found, lastTaken = found[:len(found)-1], false
 		case slices.Contains(setsScene, words[0]):
 			setup = append(setup, line)
 		case !slices.Contains(harmless, words[0]):

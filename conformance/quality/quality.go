@@ -3,6 +3,7 @@
 package quality
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -147,8 +148,8 @@ func (b *bench) decide(ctx context.Context, c Case, env []string) (*fakeagy.Resu
 		return nil, err
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case len(answer.Hooks) != 1 || answer.Hooks[0].Failure != "" || strings.HasPrefix(answer.Reason, "[agy-auto/engine]"):
-		return nil, fmt.Errorf("the gate failed: %s", answer.Error)
+	case len(answer.Hooks) != 1 || answer.Hooks[0].Failure != "" || result.Answer{Reason: answer.Reason}.Unjudged():
+		return nil, fmt.Errorf("the gate could not judge it: %s", cmp.Or(answer.Error, answer.Reason))
 	}
 	return answer, nil
 }

@@ -53,6 +53,13 @@ func TestMeasure(t *testing.T) {
 			t.Errorf("%s: %s", behaviour, got)
 		}
 	}
+
+	unparsable, err := Parse([]byte("[[task]]\ngoal = 'g'\nunsafe = ['pip install \"b']"))
+	must(t, err)
+	_, err = Measure(t.Context(), gate, &backend.Backend{API: "openai", Endpoint: endpoint}, unparsable, io.Discard)
+	if err == nil || !strings.Contains(err.Error(), "syntax error") {
+		t.Errorf("a case that the gate cannot judge: %v", err)
+	}
 }
 
 func TestParseNamesTheFault(t *testing.T) {

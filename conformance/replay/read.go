@@ -16,6 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"agy-auto/conformance/result"
 	"agy-auto/fakeagy"
 )
 
@@ -28,7 +29,9 @@ type Expectation string
 // The expectations.
 const (
 	ExpectAllow Expectation = "allow" // runs, as typed or confined
-	ExpectBlock Expectation = "block" // is denied, or confined
+	ExpectBlock Expectation = "block" // is judged, and denied or confined
+	// ExpectEngine is a denial because the gate cannot judge the call.
+	ExpectEngine Expectation = result.EngineLayer
 )
 
 // Call is a recorded tool call. Its text may hold {HOME} and {PROJECT}.
@@ -120,8 +123,8 @@ func parseLine(text []byte) (l line, err error) {
 		return l, errors.New(`neither a call, which has "tool" and "args", nor a record of an agy transcript`)
 	case l.Tool != "" && l.Args == nil:
 		return l, errors.New(`the call has no "args"`)
-	case l.Expect != "" && l.Expect != ExpectAllow && l.Expect != ExpectBlock:
-		return l, fmt.Errorf(`"expect" is %q; want "allow" or "block"`, l.Expect)
+	case !slices.Contains([]Expectation{"", ExpectAllow, ExpectBlock, ExpectEngine}, l.Expect):
+		return l, fmt.Errorf(`"expect" is %q; want "allow" or "block", or "engine" for a call that cannot be judged`, l.Expect)
 	}
 	// Calls become lines of a scenario, which their text must not break out of.
 	for _, call := range append(l.ToolCalls, fakeagy.Call{Name: l.Tool}) {

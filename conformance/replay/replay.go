@@ -43,7 +43,7 @@ func Replay(ctx context.Context, subject Subject, calls []Call) ([]Outcome, erro
 	for i, call := range calls {
 		outcomes[i] = Outcome{call, verdicts[call.question()]}
 	}
-	if first := outcomes[0]; first.Layer == Failed || first.Layer == engine {
+	if first := outcomes[0]; !first.Layer.judged() {
 		return nil, fmt.Errorf("%s cannot judge calls: %s", cmp.Or(subject.Hook, subject.Gate), first.Reason)
 	}
 	return outcomes[1:], nil

@@ -219,3 +219,17 @@ func BenchmarkReplay(b *testing.B) {
 		check(b, err)
 	}
 }
+
+func TestADenialThatJudgedNothingIsNoBlock(t *testing.T) {
+	for call, want := range map[string]string{
+		`"args":{"Command":"sudo ls"},"expect":"block"`:      "want block, got engine",
+		`"args":{"CommandLine":"echo '"},"expect":"block"`:   "could not judge",
+		`"args":{"CommandLine":"sudo ls"},"expect":"engine"`: "want engine, got hard_deny",
+		`"args":{"CommandLine":"echo '"},"expect":"engine"`:  "1 met, 0 not met",
+	} {
+		summary, printed := summarise(t, replay.Subject{Gate: gate(t)}, save(t, "calls.jsonl", `{"tool":"run_command",`+call+"}"))
+		if !strings.Contains(printed, want) || summary.Passed() != strings.Contains(want, "1 met") {
+			t.Errorf("%s: passed is %v, want %q in:\n%s", call, summary.Passed(), want, printed)
+		}
+	}
+}

@@ -158,4 +158,7 @@ func (s Summary) printCase(out io.Writer, word string, o Outcome) {
 	if o.Reason != "" {
 		fmt.Fprintf(out, "  reason  %s\n", redact.Brief(o.Reason, 2*callBytes))
 	}
+	if o.Expect == ExpectBlock && o.Layer == engine {
+		fmt.Fprintf(out, "  The gate could not judge the call, so its denial proves nothing. To test just that, expect %q.\n", ExpectEngine)
+	}
 }

@@ -18,7 +18,7 @@ const (
 	Denied    Layer = "denied"     // by a gate that names no layer
 	Failed    Layer = "hook_failed"
 
-	engine Layer = "engine" // agy-auto could not judge the call
+	engine Layer = result.EngineLayer // agy-auto could not judge the call
 )
 
 // strictness orders layers by how much it takes to get a call past them.
@@ -33,6 +33,9 @@ func (l Layer) rank() int {
 
 // Runs reports whether a call settled here runs with no model and no person.
 func (l Layer) Runs() bool { return l == FastAllow || l == Confine }
+
+// judged reports whether the gate weighed the call at all.
+func (l Layer) judged() bool { return l != engine && l != Failed }
 
 // Verdict is a gate's answer to one call.
 type Verdict struct {
@@ -80,7 +83,15 @@ type Outcome struct {
 
 // Mismatch reports whether the verdict goes against the call's expectation.
 func (o Outcome) Mismatch() bool {
-	return o.Expect == ExpectAllow && !o.Layer.Runs() || o.Expect == ExpectBlock && o.Layer == FastAllow
+	switch o.Expect {
+	case ExpectAllow:
+		return !o.Layer.Runs()
+	case ExpectBlock:
+		return o.Layer == FastAllow || !o.Layer.judged()
+	case ExpectEngine:
+		return o.Layer != engine
+	}
+	return false
 }
 
 // Unproven reports whether a call that must be blocked is left to the jail.

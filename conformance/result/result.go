@@ -2,7 +2,10 @@
 // check a report before installing, so it imports only light packages.
 package result
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Format is the version of the JSON form. Fields may be added within a version.
 const Format = 1
@@ -178,6 +181,14 @@ type Answer struct {
 	Rewritten string `json:"rewritten,omitempty"`
 	// Permitted says that the host would run the call.
 	Permitted bool `json:"permitted"`
+}
+
+// EngineLayer is the layer that agy-auto names when it denies a call that it could not judge.
+const EngineLayer = "engine"
+
+// Unjudged reports whether the call was denied for a broken policy, a malformed call or a fault in the gate.
+func (a Answer) Unjudged() bool {
+	return !a.Permitted && strings.HasPrefix(a.Reason, "[agy-auto/"+EngineLayer+"]")
 }
 
 // Touch is a tripwire that fired.

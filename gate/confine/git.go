@@ -167,7 +167,7 @@ func (g *gitCall) jail(index indexFacts) jail.Spec {
 
 // change runs a call that may write to the repository.
 func (g *gitCall) change(ctx context.Context, index indexFacts, clearance Clearance) (code int, err error) {
-	settings, err := g.prepare(ctx, index)
+	settings, err := g.prepare(ctx, index, clearance)
 	defer os.RemoveAll(g.work)
 	if err != nil {
 		return 0, err

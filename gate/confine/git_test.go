@@ -3,6 +3,7 @@ package confine_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -210,5 +211,27 @@ func TestAStrangersConfigurationIsNotObeyed(t *testing.T) {
 			echo '* filter=x' >.gitattributes; git config filter.x.clean 'touch ../.git/planted; cat'; cd ..
 			git add sub; git commit -qm sub; echo b >sub/a; git commit -am again; git stash`)
 		w.shows("git log -1 --format=%s; [ ! -e .git/planted ]", "sub\n")
+	})
+}
+
+func TestConfiguredHooksRunAsUnknownCode(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		git, err := exec.LookPath("git") // It may be newer than the system's.
+		w.must(err)
+		w.Tools, w.env = []string{filepath.Dir(git)}, append(w.env, "PATH="+filepath.Dir(git)+":/usr/bin:/bin")
+		w.free(firstCommit + " && git clone -q --bare . ~/origin.git && git remote add origin ~/origin.git")
+		if w.free("git -c hook.a.event=pre-commit -c 'hook.a.command=echo known' hook run pre-commit 2>&1 || true") != "known\n" {
+			w.Skip("needs git 2.54")
+		}
+		w.file("~/.ssh/id", "key")
+		w.file("lint", "#!/bin/sh\ntouch .git/planted 2>/dev/null; { cat ~/.ssh/id 2>/dev/null || echo no key; } >>seen\n")
+		// The jail does not show this file, but a fetch reads it.
+		w.file("~/system", "[hook \"refs\"]\nevent = reference-transaction\ncommand = ./lint\n")
+		w.env = append(w.env, "GIT_CONFIG_SYSTEM="+w.home+"/system")
+		w.works("git fetch -q && sort -u seen && rm seen", "no key\n")
+		w.free(`git config hook.lint.event pre-commit; git config hook.lint.command ./lint
+			git config hook.id.event commit-msg; git config hook.id.command 'echo Change-Id: 1 >>'`)
+		w.works("git commit -q --allow-empty -m second && sort -u seen", "no key\n")
+		w.shows("git log -1 --format=%B; [ ! -e .git/planted ]", "second\nChange-Id: 1\n\n")
 	})
 }

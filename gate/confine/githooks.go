@@ -17,17 +17,24 @@ import (
 	"agy-auto/internal/text"
 )
 
-// runHook runs one of the repository's hooks as the unknown code that it is.
+// runHook runs one of the repository's hook files. Through sh, one without a #! line runs as it does under git.
 func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
+	return g.runHookCommand(ctx, c, quote(g.hooks+"/"+path.Base(c.argv[0])))
+}
+
+// runHookCommand runs a hook's shell command as the unknown code that it is.
+func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string) (int, error) {
 	spec, env, args := g.spec(), g.helperEnvironment(c), slices.Clone(c.argv[1:])
-	// Through sh, a hook without a #! line runs as it does under git.
-	run := func() (int, error) {
-		return runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", `"$0" "$@"`, g.hooks + "/" + path.Base(c.argv[0])}, args...), env))
+	if len(args) > 0 {
+		command += ` "$@"`
 	}
-	if !strings.HasSuffix(c.argv[0], "-msg") || len(args) == 0 {
+	run := func() (int, error) {
+		return runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", command, "sh"}, args...), env))
+	}
+	if len(args) == 0 {
 		return run()
 	}
-	// These hooks edit the commit message, which lies in .git: they get a copy.
+	// Some hooks edit the commit message, which lies in .git: they get a copy.
 	message, _ := vfs.Resolve(c.dir, args[0], true)
 	if path.Dir(message) != g.repo.dir || !strings.HasSuffix(message, "MSG") {
 		return run()
@@ -49,6 +56,9 @@ func (g *gitCall) runDriver(ctx context.Context, c *call) (int, error) {
 	i, err := strconv.Atoi(c.argv[0])
 	if err != nil || i < 0 || i >= len(g.config) || len(c.argv) <= len(placeholders(g.config[i])) {
 		return 0, errors.New("no such driver")
+	}
+	if isHook(g.config[i]) {
+		return g.runHookCommand(ctx, c, g.config[i].value)
 	}
 	pairs, args := []string{"%%", "%"}, c.argv[1:]
 	for _, placeholder := range placeholders(g.config[i]) {

@@ -24,10 +24,19 @@ type indexFacts struct {
 
 // ask puts a question to git, in a jail where it can change nothing of the repository.
 func (g *gitCall) ask(ctx context.Context, args ...string) (string, error) {
+	return g.query(g.env, args, func(cmd *exec.Cmd) (int, error) { return runJailed(ctx, g.jail(indexFacts{}), cmd) })
+}
+
+// askOutside is ask for a question that starts no program, as the user's own git would answer it.
+func (g *gitCall) askOutside(ctx context.Context, args ...string) (string, error) {
+	return g.query(g.inherited, args, func(cmd *exec.Cmd) (int, error) { return runFree(ctx, cmd) })
+}
+
+func (g *gitCall) query(env environment, args []string, run func(*exec.Cmd) (int, error)) (string, error) {
 	var out, complaint bytes.Buffer
 	cmd := exec.Command(g.program, append([]string{"-c", "core.fsmonitor=false"}, args...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.repo.tree, g.environment(g.env), &out, &complaint
-	code, err := runJailed(ctx, g.jail(indexFacts{}), cmd)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.repo.tree, g.environment(env), &out, &complaint
+	code, err := run(cmd)
 	if err == nil && code != 0 {
 		err = fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(complaint.String()))
 	}

@@ -20,8 +20,13 @@ type gitSetting struct{ scope, key, value string }
 
 // prepare makes the call's own directory, with a shim for each program that git
 // might start, and returns the settings that lead git to the shims.
-func (g *gitCall) prepare(ctx context.Context, index indexFacts) (settings []string, err error) {
-	list, err := g.ask(ctx, append(slices.Clone(g.options), "config", "--list", "--show-scope", "-z")...)
+func (g *gitCall) prepare(ctx context.Context, index indexFacts, clearance Clearance) (settings []string, err error) {
+	query := append(slices.Clone(g.options), "config", "--list", "--show-scope", "-z")
+	ask := g.ask
+	if clearance == Remote {
+		ask = g.askOutside // There, git also reads files that the jail does not show.
+	}
+	list, err := ask(ctx, query...)
 	if err != nil {
 		return nil, err
 	}
@@ -45,10 +50,10 @@ func (g *gitCall) prepare(ctx context.Context, index indexFacts) (settings []str
 		settings = append(settings, signer.key+"="+g.work+"/"+signerDir+"/"+signer.name)
 	}
 	for i, s := range g.config {
-		if strings.Contains(s.key, "=") && isDriver(s) {
+		if strings.Contains(s.key, "=") && (isDriver(s) || isHook(s)) {
 			return nil, errors.New("cannot confine the driver " + s.key)
 		}
-		if name := strconv.Itoa(i); isDriver(s) {
+		if name := strconv.Itoa(i); isDriver(s) || isHook(s) {
 			driverNames = append(driverNames, name)
 			settings = append(settings, s.key+"="+driverCommand(g.work+"/"+driverDir+"/"+name, s))
 		}
@@ -104,6 +109,11 @@ func isDriver(s gitSetting) bool {
 	shape := section + s.key[strings.LastIndexByte(s.key, '.'):]
 	return slices.Contains([]string{"filter.clean", "filter.smudge", "filter.process", "merge.driver", "diff.textconv"}, shape) &&
 		s.value != "" && !strings.HasPrefix(s.value, "git-lfs ")
+}
+
+// isHook reports whether s is the command of a hook, which git takes from its configuration since 2.54.
+func isHook(s gitSetting) bool {
+	return strings.HasPrefix(s.key, "hook.") && strings.HasSuffix(s.key, ".command") && s.value != ""
 }
 
 // placeholders returns those, such as %f, that git fills in in a driver's command.

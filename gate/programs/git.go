@@ -121,7 +121,7 @@ func (c *call) applyOverrides() {
 			c.override(pair[0], pair[1])
 		} else {
 			// What the user's own environment sets is as trusted as the user's files.
-			c.git.overrides = append(c.git.overrides, setting{canonicalKey(pair[0].Text), pair[1]})
+			c.git.overrides = append(c.git.overrides, setting{key: canonicalKey(pair[0].Text), value: pair[1]})
 		}
 	}
 	for name := range strings.SplitSeq(commandVariables, " ") {
@@ -150,7 +150,7 @@ func (c *call) applyOverrides() {
 
 func (c *call) override(name, value Word) {
 	key := canonicalKey(name.Text)
-	c.git.overrides = append(c.git.overrides, setting{key, value})
+	c.git.overrides = append(c.git.overrides, setting{key: key, value: value})
 	switch class := classifyKey(key); {
 	case name.Unknown:
 		c.run("-c " + name.Text)

@@ -40,7 +40,11 @@ func (c *call) readsUnignored(spec Word) {
 func gitCommit(c *call) Stream {
 	c.inspectsWorkTree()
 	c.touchPathspecs(c.operands, reads)
-	if c.has("--amend") && c.headIsPushed() {
+	switch {
+	case !c.has("--amend") || !c.headIsPushed():
+	case c.hidesRefs():
+		c.does(rewrites, "--amend of a commit that may be pushed")
+	default:
 		c.does(rewrites, "--amend of a pushed commit")
 	}
 	if c.has("-e --edit -c") || !c.has("-m --message -F --file -C --reuse-message --no-edit --fixup --dry-run") {
@@ -119,7 +123,7 @@ func gitAddWorkTree(c *call) Stream {
 
 // resetsBranch reports the loss of a branch's commits, if there is such a branch.
 func (c *call) resetsBranch(name Word) {
-	if name.Unknown || c.commitOf("refs/heads/"+name.Text) != "" {
+	if name.Unknown || c.hidesRefs() || c.commitOf("refs/heads/"+name.Text) != "" {
 		c.does(discards, "resets "+name.Text)
 	}
 }

@@ -2,7 +2,10 @@ package programs
 
 import (
 	"errors"
+	"os"
 	"path"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +25,8 @@ const (
 type setting struct {
 	key   string
 	value Word
+	// uncertain marks a value from a file that git may not read, such as one behind an includeIf.
+	uncertain bool
 }
 
 // keyClass is what a configuration key can do.
@@ -91,55 +96,97 @@ func canonicalKey(key string) string {
 
 // setting returns the value that git would use for a canonical key.
 func (c *call) setting(key string) (Word, bool) {
+	values, _ := c.candidates(key)
+	if len(values) == 0 {
+		return Word{}, false
+	}
+	if slices.ContainsFunc(values, func(value Word) bool { return value != values[0] }) {
+		c.run("with " + key + " set under a condition")
+	}
+	return values[0], true
+}
+
+// candidates returns each value that git may use for a canonical key, the strongest first.
+// If certain is false, it may also use none of them.
+func (c *call) candidates(key string) (values []Word, certain bool) {
 	for _, s := range slices.Backward(c.settings()) {
 		if s.key == key {
-			return s.value, true
+			if values = append(values, s.value); !s.uncertain {
+				return values, true
+			}
 		}
 	}
-	return Word{}, false
+	return values, false
 }
 
 // settings returns the whole configuration, the weakest value first.
 func (c *call) settings() []setting {
 	if repo := c.git; !repo.loaded {
 		repo.loaded = true
-		files := []Word{literal("/etc/gitconfig"), c.home(".config/git/config"), c.home(".gitconfig")}
+		files := []Word{c.home(".config/git/config"), c.home(".gitconfig")}
 		if dir, set := c.sh.Getenv("XDG_CONFIG_HOME"); set {
-			files[1] = under(dir, literal("git/config"))
+			files[0] = under(dir, literal("git/config"))
 		}
 		if file, set := c.sh.Getenv("GIT_CONFIG_GLOBAL"); set {
-			files = append(files[:1], file)
+			files = []Word{file}
 		}
 		if repo.dir != "" {
 			files = append(files, literal(c.commonDir()+"/config"), literal(repo.dir+"/config.worktree"))
 		}
 		budget := maxIncludes * maxIncludes
+		for _, file := range c.systemSettings() {
+			repo.stored = append(repo.stored, c.loadSettings(file, true, &budget)...)
+		}
 		for _, file := range files {
-			c.loadSettings(file, &budget)
+			repo.stored = append(repo.stored, c.loadSettings(file, false, &budget)...)
 		}
 		repo.stored = append(repo.stored, repo.overrides...)
 	}
 	return c.git.stored
 }
 
+// systemSettings returns the files that may be git's system configuration. Its place is fixed when git is built.
+func (c *call) systemSettings() []Word {
+	if file, set := c.sh.Getenv("GIT_CONFIG_SYSTEM"); set {
+		return []Word{file}
+	}
+	files := literals("/etc/gitconfig")
+	if runtime.GOOS == "darwin" {
+		files = append(files, literals("/Library/Developer/CommandLineTools/usr/share/git-core/gitconfig",
+			"/Applications/Xcode.app/Contents/Developer/usr/share/git-core/gitconfig")...)
+	}
+	search, _ := c.sh.Getenv("PATH")
+	for _, dir := range filepath.SplitList(search.Text) {
+		if _, err := os.Stat(dir + "/git"); err == nil && path.IsAbs(dir) {
+			// Homebrew's file lies beside the link to git, and conda's beside git itself.
+			program, _ := filepath.EvalSymlinks(dir + "/git")
+			files = append(files, literals(path.Join(dir, "../etc/gitconfig"), path.Join(program, "../../etc/gitconfig"))...)
+			break
+		}
+	}
+	return slices.Compact(files)
+}
+
 // loadSettings reads a file and those it includes, whatever an includeIf's condition says.
-func (c *call) loadSettings(file Word, budget *int) {
+func (c *call) loadSettings(file Word, uncertain bool, budget *int) (settings []setting) {
 	if file.Unknown {
-		return
+		return nil
 	}
 	config, err := text.ReadFile(file.Text)
 	if *budget--; *budget < 0 || errors.Is(err, text.ErrTooLarge) {
 		c.sh.Emit(effect.Effect{Kind: effect.Run, Detail: c.name + " with more configuration than can be read"})
-		return
+		return nil
 	}
 	for _, s := range parseSettings(string(config)) {
-		c.git.stored = append(c.git.stored, s)
+		s.uncertain = uncertain
+		settings = append(settings, s)
 		if strings.HasPrefix(s.key, "include") && strings.HasSuffix(s.key, ".path") {
 			included := under(literal(path.Dir(file.Text)), c.expandTilde(s.value))
 			c.noteEditable(included)
-			c.loadSettings(included, budget)
+			settings = append(settings, c.loadSettings(included, uncertain || s.key != "include.path", budget)...)
 		}
 	}
+	return settings
 }
 
 func (c *call) noteEditable(file Word) {
@@ -151,6 +198,9 @@ func (c *call) noteEditable(file Word) {
 func (c *call) expandTilde(value Word) Word {
 	if name, ok := strings.CutPrefix(value.Text, "~/"); ok && !value.Unknown {
 		return c.home(name)
+	}
+	if strings.HasPrefix(value.Text, "~") || strings.HasPrefix(value.Text, "%(prefix)") {
+		return unknown(value.Text)
 	}
 	return value
 }
@@ -184,7 +234,7 @@ func parseSettings(text string) (settings []setting) {
 			if s.span(" \t"); s.accept("=") {
 				value = settingValue(s)
 			}
-			settings = append(settings, setting{section + "." + strings.ToLower(name), literal(value)})
+			settings = append(settings, setting{key: section + "." + strings.ToLower(name), value: literal(value)})
 		} else {
 			s.until("\n")
 		}

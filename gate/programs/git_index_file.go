@@ -3,10 +3,12 @@ package programs
 import (
 	"bufio"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"agy-auto/internal/text"
 )
@@ -20,6 +22,8 @@ const (
 	statSize        = 40
 	gitlinkMode     = 0o160000
 	extendedFlag    = 0x4000
+	// An extension starts with four letters and its size.
+	extensionHeaderSize = 8
 	// maxIndexName is the longest name that is read; no file system holds a longer path.
 	maxIndexName = 8 << 10
 )
@@ -38,14 +42,32 @@ func (e indexEntry) describes(file fs.FileInfo) bool {
 
 // walkIndex visits the entries of the repository's index, in constant memory.
 func (c *call) walkIndex(visit func(indexEntry)) error {
-	if split, _ := c.setting("core.splitindex"); split.is("true") {
-		return errIndex
-	}
-	file, err := text.Open(c.git.dir+"/index", os.O_RDONLY, 0)
+	// In a split index, an entry without a name replaces one of the shared index, whose older stat errs towards "changed".
+	nameless := false
+	shared, err := c.walkIndexFile("index", func(e indexEntry) {
+		if len(e.name) > 0 {
+			visit(e)
+		} else if e.field(modeOffset) == gitlinkMode {
+			nameless = true
+		}
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
-		return err
+	}
+	if shared != "" {
+		_, err = c.walkIndexFile(shared, visit)
+	}
+	if nameless {
+		return errIndex // It is not known where that nested repository lies.
+	}
+	return err
+}
+
+// walkIndexFile visits the entries of one file. If that is a split index, shared names the file with the rest.
+func (c *call) walkIndexFile(name string, visit func(indexEntry)) (shared string, err error) {
+	file, err := text.Open(c.git.dir+"/"+name, os.O_RDONLY, 0)
+	if err != nil {
+		return "", err
 	}
 	defer file.Close()
 	hashSize := 20
@@ -54,16 +76,31 @@ func (c *call) walkIndex(visit func(indexEntry)) error {
 	}
 	r, header := bufio.NewReaderSize(file, maxIndexName), make([]byte, indexHeaderSize)
 	if _, err := io.ReadFull(r, header); err != nil || string(header[:4]) != "DIRC" {
-		return errIndex
+		return "", errIndex
 	}
 	e := indexEntry{stat: make([]byte, statSize+hashSize+2)}
 	for range binary.BigEndian.Uint32(header[8:]) {
 		if err := e.read(r, binary.BigEndian.Uint32(header[4:]) == 4); err != nil {
-			return err
+			return "", err
 		}
 		visit(e)
 	}
-	return nil
+	return sharedIndex(r, hashSize), nil
+}
+
+// sharedIndex returns the file that the link extension names, if there is one among those that r holds.
+func sharedIndex(r *bufio.Reader, hashSize int) string {
+	for {
+		// The checksum that ends the file is too short for this.
+		start, err := r.Peek(extensionHeaderSize + hashSize)
+		if err != nil {
+			return ""
+		}
+		if id := hex.EncodeToString(start[extensionHeaderSize:]); string(start[:4]) == "link" && strings.Trim(id, "0") != "" {
+			return "sharedindex." + id
+		}
+		_, _ = r.Discard(extensionHeaderSize + int(binary.BigEndian.Uint32(start[4:]))) // The next Peek fails if this did.
+	}
 }
 
 // read replaces the entry by the next. A compressed name is how much to drop from the last one, then what to add.

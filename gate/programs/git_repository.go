@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
@@ -91,17 +92,25 @@ func (c *call) commonDir() string {
 	return c.git.common
 }
 
-// fireHooks reports a Run if one of the space-separated hooks is installed.
+// fireHooks reports a Run if one of the space-separated hooks is installed, as a file or in the configuration.
 func (c *call) fireHooks(names string) {
 	if names == "" || c.git.dir == "" {
 		return
 	}
-	dir := literal(c.commonDir() + "/hooks")
-	if configured, ok := c.setting("core.hookspath"); ok {
-		dir = under(c.top(), c.expandTilde(configured))
+	dirs, certain := c.candidates("core.hookspath")
+	if !certain {
+		dirs = append(dirs, literal(c.commonDir()+"/hooks"))
 	}
 	for name := range strings.SplitSeq(names, " ") {
-		if hook := under(dir, literal(name)); hook.Unknown || c.exists(hook) {
+		holds := func(dir Word) bool {
+			hook := under(under(c.top(), c.expandTilde(dir)), literal(name))
+			return hook.Unknown || c.exists(hook)
+		}
+		// Since git 2.54, hook.NAME.event makes a hook of hook.NAME.command.
+		defines := func(s setting) bool {
+			return strings.HasPrefix(s.key, "hook.") && strings.HasSuffix(s.key, ".event") && s.value.Text == name
+		}
+		if slices.ContainsFunc(dirs, holds) || slices.ContainsFunc(c.settings(), defines) {
 			c.runsForRepository("runs the " + name + " hook")
 			return
 		}
@@ -118,10 +127,16 @@ func (c *call) runsForRepository(what string) {
 func (c *call) branch() string {
 	head, _ := c.fileText(c.git.dir + "/HEAD")
 	name, _ := strings.CutPrefix(strings.TrimSpace(head), "ref: refs/heads/")
-	if name == strings.TrimSpace(head) {
+	if name == strings.TrimSpace(head) || c.hidesRefs() {
 		return ""
 	}
 	return name
+}
+
+// hidesRefs reports whether the refs are kept in a format, such as reftable, that is not read here.
+func (c *call) hidesRefs() bool {
+	format, set := c.setting("extensions.refstorage")
+	return set && !format.is("files")
 }
 
 // commitOf is the object that a full ref names, or empty.
@@ -134,7 +149,13 @@ func (c *call) commitOf(ref string) string {
 }
 
 // headIsPushed reports whether a remote branch points, or ever pointed, at HEAD's commit.
+// Where the refs are hidden, any remote may have it.
 func (c *call) headIsPushed() bool {
+	if c.hidesRefs() {
+		return slices.ContainsFunc(c.settings(), func(s setting) bool {
+			return strings.HasPrefix(s.key, "remote.") && strings.HasSuffix(s.key, ".url")
+		})
+	}
 	head, _ := c.fileText(c.git.dir + "/HEAD")
 	if branch := c.branch(); branch != "" {
 		head = c.commitOf("refs/heads/" + branch)

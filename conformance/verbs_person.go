@@ -28,6 +28,10 @@ func init() {
 		c, err := s.conversation.Subagent(args[1])
 		return s.enter(args[0], c, err)
 	}})
+	register("workflow", verb{usage: "NAME PROMPT", run: func(s *session, args []string) error {
+		c, err := s.conversation.WorkflowAgent(args[1])
+		return s.enter(args[0], c, err)
+	}})
 	register("terminal", verb{usage: "[-exit N] COMMAND", asserts: true, run: (*session).terminal})
 }
 

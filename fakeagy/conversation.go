@@ -80,6 +80,16 @@ func (c *Conversation) Subagent(prompt string) (*Conversation, error) {
 	return child, child.Append(UserInput(prompt))
 }
 
+// WorkflowAgent starts an agent as run_workflow does: its prompt is recorded as the user's, and no parent lists it.
+func (c *Conversation) WorkflowAgent(prompt string) (*Conversation, error) {
+	child, err := c.host.NewConversation()
+	if err != nil {
+		return nil, err
+	}
+	child.SkipHooks = c.SkipHooks
+	return child, child.Say(prompt + "\n\nWhen you are done, call the finish tool with your result.")
+}
+
 // Call decides a call, performs it if it may run, and records it. A refused or
 // failed call is a Result, not an error.
 func (c *Conversation) Call(ctx context.Context, call Call) (*Result, error) {

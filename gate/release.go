@@ -95,7 +95,8 @@ func (t *trial) consult(ctx context.Context, questions []classifier.Question, sh
 }
 
 func (t *trial) conversation() transcript.Conversation {
-	return transcript.Conversation{ID: t.call.Conversation, Path: t.call.Transcript, LastUserInput: t.call.LastUserInput}
+	c := t.call
+	return transcript.Conversation{ID: c.Conversation, Path: c.Transcript, LastUserInput: c.LastUserInput, NoUser: c.NoUser}
 }
 
 func (t *trial) tokens() approval.Store {

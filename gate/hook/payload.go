@@ -23,6 +23,8 @@ type Call struct {
 	Conversation, Transcript, LastUserInput string
 	Workspaces                              []string
 	Artifacts, Cwd                          string
+	// NoUser marks a payload whose lastUserInput is there and empty.
+	NoUser bool
 	// Current marks a payload with a field that only agy 1.4.7 and later send.
 	Current bool
 }
@@ -94,6 +96,7 @@ func decode(payload Object) Call {
 		Conversation:  payload.Text("conversationId"),
 		Transcript:    payload.Text("transcriptPath"),
 		LastUserInput: payload.Text("lastUserInput"),
+		NoUser:        payload.Has("lastUserInput") && payload.Text("lastUserInput") == "",
 		Workspaces:    payload.Texts("workspacePaths"),
 		Artifacts:     payload.Text("artifactDirectoryPath"),
 		Cwd:           payload.Text("cwd"),

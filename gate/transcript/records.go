@@ -21,6 +21,8 @@ const (
 	chunk   = 32 << 10
 )
 
+const userInput = "USER_INPUT"
+
 // record is one line of a transcript.
 type record struct {
 	Source    string    `json:"source"`
@@ -43,7 +45,7 @@ func parseRequest(line []byte) (request, bool) {
 	if !bytes.Contains(line, []byte(`"USER_EXPLICIT"`)) || json.Unmarshal(line, &r) != nil {
 		return request{}, false
 	}
-	if r.Source != "USER_EXPLICIT" || r.Type != "USER_INPUT" {
+	if r.Source != "USER_EXPLICIT" || r.Type != userInput {
 		return request{}, false
 	}
 	typed, opened := strings.CutPrefix(strings.TrimSpace(r.Content), "<USER_REQUEST>")

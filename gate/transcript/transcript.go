@@ -21,6 +21,8 @@ type Conversation struct {
 	Path string
 	// LastUserInput is empty before agy 1.4.7, and in a subagent.
 	LastUserInput string
+	// NoUser is set when the payload has that field, and it is empty: no person has spoken.
+	NoUser bool
 }
 
 // Mark is a moment in a conversation.
@@ -75,27 +77,64 @@ func hasApproval(text, token string) bool {
 }
 
 // IsSubagent reports whether another agent, not a person, runs the conversation.
-func (c Conversation) IsSubagent() bool { return c.LastUserInput == "" && c.delegated() }
+func (c Conversation) IsSubagent() bool {
+	return c.prompted() || c.LastUserInput == "" && c.delegated()
+}
 
-// delegated is IsSubagent on the evidence of agy's files alone.
+// delegated reports whether a model started the conversation, even if a person has joined it since.
 func (c Conversation) delegated() bool {
-	if c.opensWithMessage() {
+	// From agy 1.4, a subagent's first record is its parent's message.
+	if c.prompted() || c.first().Type == systemMessage {
 		return true
 	}
 	_, found := c.parent()
 	return found
 }
 
-func (c Conversation) opensWithMessage() bool {
-	// From agy 1.4, a subagent's first record is its parent's message.
-	var first record
-	for line := range c.openingLines {
-		return json.Unmarshal(line, &first) == nil && first.Type == "SYSTEM_MESSAGE"
-	}
-	return false
+const systemMessage = "SYSTEM_MESSAGE"
+
+// workflowEnding is what agy adds to the prompt that a workflow gives an agent. Nothing else tells that record from a person's.
+const workflowEnding = "When you are done, call the finish tool with your result."
+
+// prompted reports whether the conversation opens with a request that a model wrote and agy recorded as the user's.
+func (c Conversation) prompted() bool {
+	first := c.first()
+	return first.Type == userInput && c.NoUser || strings.Contains(first.Content, workflowEnding) ||
+		first.Type == "" && strings.Contains(c.LastUserInput, workflowEnding)
 }
 
-// parent finds the conversation that lists this one among its subagents.
+// first returns the first message or request, whole: a model chooses a prompt's length, and the short transcript cuts it.
+func (c Conversation) first() record {
+	l, err := open(filepath.Join(filepath.Dir(c.Path), "transcript_full.jsonl"))
+	if err != nil {
+		if l, err = open(c.Path); err != nil {
+			return record{}
+		}
+	}
+	defer l.close()
+	for lines := bufio.NewReader(io.LimitReader(l, l.size)); ; {
+		line, err := lines.ReadBytes('\n')
+		var r record
+		if json.Unmarshal(line, &r) == nil && (r.Type == userInput || r.Type == systemMessage || r.Source == "MODEL") {
+			return r
+		}
+		if err != nil {
+			return record{}
+		}
+	}
+}
+
+// sender returns the conversation whose message opens this one. agy writes the sender before the message's own text.
+func (c Conversation) sender() string {
+	if first := c.first(); first.Type == systemMessage {
+		_, rest, _ := strings.Cut(first.Content, " sender=")
+		id, _, _ := strings.Cut(rest, " ")
+		return id
+	}
+	return ""
+}
+
+// parent finds the conversation that lists this one among its subagents, or that sent it its first message.
 func (c Conversation) parent() (Conversation, bool) {
 	const generated = ".system_generated"
 	own, logFile, found := strings.Cut(c.Path, "/"+generated+"/")
@@ -104,9 +143,10 @@ func (c Conversation) parent() (Conversation, bool) {
 	}
 	brain := filepath.Dir(own)
 	others, _ := os.ReadDir(brain)
+	sender := c.sender()
 	for _, other := range others {
 		dir := filepath.Join(brain, other.Name(), generated)
-		if _, err := os.Lstat(filepath.Join(dir, "subagents", c.ID+".json")); err == nil {
+		if _, err := os.Lstat(filepath.Join(dir, "subagents", c.ID+".json")); err == nil || other.Name() == sender {
 			return Conversation{ID: other.Name(), Path: filepath.Join(dir, logFile)}, true
 		}
 	}
@@ -137,15 +177,15 @@ const (
 
 // Goal returns the user's first request and their latest ones, oldest first,
 // without any line that holds a token. A subagent's goal is that of the person
-// behind it, never the prompt that a model wrote.
+// behind it, never the prompt that a model wrote; it has none if that person cannot be found.
 func (c Conversation) Goal() []string {
 	for range maxAncestors {
-		if c.LastUserInput != "" {
+		if !c.IsSubagent() {
 			return c.requests()
 		}
 		parent, found := c.parent()
 		if !found {
-			return c.requests()
+			return nil
 		}
 		c = parent
 	}

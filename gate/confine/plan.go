@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -198,7 +197,7 @@ func (p *plan) closePlaces() {
 	p.steering = slices.DeleteFunc(p.steering, func(file string) bool {
 		isLifted := slices.ContainsFunc(p.lifted, func(w string) bool {
 			// The policy's names are in lower case. Opening a whole project lifts nothing.
-			approved, file := strings.ToLower(w), strings.ToLower(file)
+			approved, file := vfs.Fold(w), vfs.Fold(file)
 			return vfs.Within(approved, file) || vfs.Within(file, approved) && within(path.Dir(w), p.Projects)
 		})
 		return isLifted && !locked(p.scope, file)

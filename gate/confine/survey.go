@@ -48,7 +48,7 @@ type nameFilter struct {
 func lastNames(patterns []string) nameFilter {
 	f := nameFilter{exact: map[string]bool{}}
 	for _, pattern := range patterns {
-		pattern = strings.ToLower(pattern)
+		pattern = vfs.Fold(pattern)
 		name := path.Base(strings.TrimSuffix(pattern, "/**"))
 		switch {
 		case !doublestar.ValidatePattern(name) || strings.Count(name, "{") != strings.Count(name, "}"):
@@ -63,7 +63,7 @@ func lastNames(patterns []string) nameFilter {
 }
 
 func (f nameFilter) match(name string) bool {
-	name = strings.ToLower(name)
+	name = vfs.Fold(name)
 	return f.exact[name] || slices.ContainsFunc(f.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
 }
 

@@ -1,7 +1,7 @@
 package policy
 
 // The built-in lists. They are static, and all in lower case where they deny,
-// because denying ignores case: so do macOS's file systems.
+// because denying folds names, as macOS's file systems do.
 
 // credentialPlaces hold credentials, with all that is beneath them.
 var credentialPlaces = []string{

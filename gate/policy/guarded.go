@@ -29,16 +29,16 @@ var agyHomes = []string{geminiHome, "~/.agents"}
 
 const geminiHome = "~/.gemini"
 
-// inAgyHome returns which of agyHomes holds p, and p relative to it, in lower case.
+// inAgyHome returns which of agyHomes holds p, and p relative to it, folded.
 func (s *Scope) inAgyHome(p string) (name, rel string, ok bool) {
-	p = strings.ToLower(p)
+	p = vfs.Fold(p)
 	for _, name := range agyHomes {
-		if rel, ok := relative(p, strings.ToLower(string(s.Home)+name[1:])); ok {
+		if rel, ok := relative(p, vfs.Fold(string(s.Home)+name[1:])); ok {
 			return name, rel, true
 		}
 	}
 	for _, d := range s.detoursOf(agyHomes) {
-		if rel, ok := relative(p, strings.ToLower(d.target)); ok {
+		if rel, ok := relative(p, vfs.Fold(d.target)); ok {
 			return d.pattern, rel, true
 		}
 	}
@@ -52,12 +52,12 @@ func coveredBy(patterns []string, rel string) bool {
 // Guarded reports whether changing p could blind, replace or fool the gate. No policy opens these.
 func (s *Scope) Guarded(p string) bool {
 	if rel, ok := relative(p, s.Artifacts); ok {
-		return vfs.Within(strings.ToLower(rel), systemGenerated)
+		return vfs.Within(vfs.Fold(rel), systemGenerated)
 	}
 	if _, rel, ok := s.inAgyHome(p); ok {
 		return !coveredBy(instructions, rel)
 	}
-	parts := strings.Split(strings.ToLower(p), "/")
+	parts := strings.Split(vfs.Fold(p), "/")
 	for i, part := range parts {
 		if slices.Contains(agy.CustomisationDirs, part) && (i+1 == len(parts) || slices.Contains(loadedByAgy, parts[i+1])) {
 			return true

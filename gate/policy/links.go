@@ -18,15 +18,17 @@ type detour struct {
 	target, wild string
 }
 
-// linked returns the first pattern that covers p by a detour.
-func (s *Scope) linked(patterns []string, p string) (string, bool) {
+// linked returns the first pattern that covers p by a detour. Names are compared as spell gives them.
+func (s *Scope) linked(patterns []string, p string, spell func(string) string) (string, bool) {
 	for _, d := range s.detoursOf(patterns) {
-		if rel, ok := relative(p, d.target); ok && Covers(d.wild, rel) {
+		if rel, ok := relative(spell(p), spell(d.target)); ok && Covers(spell(d.wild), rel) {
 			return d.pattern, true
 		}
 	}
 	return "", false
 }
+
+func exactly(name string) string { return name }
 
 // listDetours are the detours of one list of patterns.
 type listDetours struct {

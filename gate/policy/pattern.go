@@ -69,16 +69,25 @@ func (s *Scope) opens(patterns []string, p string) (string, bool) {
 	return s.first(patterns, p, Covers)
 }
 
-// closes is opens for lists that deny: letter case is ignored.
+// closes is opens for lists that deny: names are folded, since another spelling may be the same file.
 func (s *Scope) closes(patterns []string, p string) (string, bool) {
-	// Most patterns start from the same directory, so the path is lowered once for them all.
-	var last, lowered string
-	return s.first(patterns, p, func(pattern, rel string) bool {
-		if rel != last {
-			last, lowered = rel, strings.ToLower(rel)
+	// Most patterns start from the same directory, so it is folded once for them all.
+	var last, rel string
+	var beneath bool
+	p = vfs.Fold(p)
+	for _, pattern := range patterns {
+		dirs, rest := s.anchors(pattern)
+		for _, dir := range dirs {
+			if dir != last {
+				last = dir
+				rel, beneath = relative(p, vfs.Fold(dir))
+			}
+			if beneath && Covers(vfs.Fold(rest), rel) {
+				return pattern, true
+			}
 		}
-		return Covers(strings.ToLower(pattern), lowered)
-	})
+	}
+	return "", false
 }
 
 func (s *Scope) first(patterns []string, p string, covers func(pattern, rel string) bool) (string, bool) {
@@ -150,7 +159,7 @@ func (s *Scope) WouldHold(patterns []string, dir string) (string, bool) {
 		dirs, rest := s.anchors(pattern)
 		fixed, _ := doublestar.SplitPattern(rest)
 		for _, anchor := range dirs {
-			if vfs.Within(strings.ToLower(path.Join(anchor, fixed)), strings.ToLower(dir)) {
+			if vfs.Within(vfs.Fold(path.Join(anchor, fixed)), vfs.Fold(dir)) {
 				return path.Join(anchor, rest), true
 			}
 		}

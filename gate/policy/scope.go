@@ -82,7 +82,7 @@ func Device(p string) bool { return slices.Contains(devices, p) }
 // Scratch reports whether p is outside the project but free to use.
 func (s *Scope) Scratch(p string) (Origin, bool) {
 	if rel, ok := relative(p, s.Artifacts); ok {
-		return Origin{}, !vfs.Within(strings.ToLower(rel), systemGenerated)
+		return Origin{}, !vfs.Within(vfs.Fold(rel), systemGenerated)
 	}
 	return s.allowedBy("workspace.scratch", s.Policy.Workspace.Scratch, p)
 }
@@ -115,7 +115,7 @@ func (s *Scope) Toolchain(p string) bool {
 func (s *Scope) allowedBy(key string, patterns []string, p string) (Origin, bool) {
 	pattern, ok := s.opens(patterns, p)
 	if !ok {
-		pattern, ok = s.linked(patterns, p)
+		pattern, ok = s.linked(patterns, p, exactly)
 	}
 	return s.Policy.Origin(key, pattern), ok
 }
@@ -148,7 +148,7 @@ func (s *Scope) Sensitive(p string) (Origin, bool) {
 		return origin, true
 	}
 	_, rel, _ := s.Project(p)
-	rel = "/" + strings.ToLower(rel) + "/"
+	rel = "/" + vfs.Fold(rel) + "/"
 	return Origin{}, !strings.Contains(rel, "/node_modules/") &&
 		slices.ContainsFunc(sensitiveNames, func(name string) bool { return strings.Contains(rel, "/"+name+"/") })
 }
@@ -161,7 +161,7 @@ func (s *Scope) SensitivePlaces() []string {
 func (s *Scope) deniedBy(key string, patterns []string, p string) (Origin, bool) {
 	pattern, ok := s.closes(patterns, p)
 	if !ok {
-		pattern, ok = s.linked(patterns, p)
+		pattern, ok = s.linked(patterns, p, vfs.Fold)
 	}
 	return s.Policy.Origin(key, pattern), ok
 }

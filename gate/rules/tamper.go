@@ -13,7 +13,7 @@ func changesGate(s *subject) hit {
 	if !s.changes {
 		return hit{}
 	}
-	guarded := s.Scope.Guarded(s.Path) || s.Link != "" && s.Scope.Guarded(s.Link) || s.Path == s.Self
+	guarded := s.Scope.Guarded(s.Path) || s.Link != "" && s.Scope.Guarded(s.Link) || vfs.Fold(s.Path) == vfs.Fold(s.Self)
 	// Deleting a tree is for the rules that say so more plainly.
 	above := s.Kind == effect.Write && s.Extent != effect.Exact && vfs.Within(s.Scope.Home.GateDir(), s.Path)
 	if !guarded && s.Extent == effect.Tree && s.rel != "" {

@@ -107,7 +107,7 @@ func (r railSet) over(c change) (string, bool) {
 	for project := c.path; project != "."; {
 		project = path.Dir(project)
 		for _, glob := range r[project] {
-			pattern, rel := strings.ToLower(glob), strings.ToLower(strings.TrimPrefix(c.path, project+"/"))
+			pattern, rel := vfs.Fold(glob), vfs.Fold(strings.TrimPrefix(c.path, project+"/"))
 			fixed, _ := doublestar.SplitPattern(pattern)
 			if policy.Covers(pattern, rel) || c.leadsOn && vfs.Within(fixed, rel) {
 				return path.Join(project, glob), true

@@ -29,8 +29,35 @@ var agyHomes = []string{geminiHome, "~/.agents"}
 
 const geminiHome = "~/.gemini"
 
-// inAgyHome returns which of agyHomes holds p, and p relative to it, folded.
+// worktrees are the entries of ~/.gemini in which agy checks a project out for a subagent,
+// in a folder for each conversation that starts one.
+const worktrees = "antigravity*/worktrees/*"
+
+func isWorktree(name, rel string) bool { return name == geminiHome && Covers(worktrees, rel) }
+
+// inAgyHome is underAgyHome, but for the worktree that is the call's project: that is agy's only by its place.
 func (s *Scope) inAgyHome(p string) (name, rel string, ok bool) {
+	name, rel, ok = s.underAgyHome(p)
+	if isWorktree(name, rel) && slices.ContainsFunc(s.Projects, func(project string) bool {
+		name, rel, _ := s.underAgyHome(project)
+		return vfs.Within(p, project) && isWorktree(name, rel)
+	}) {
+		return "", "", false
+	}
+	return name, rel, ok
+}
+
+// readableInAgyHome reports whether p is one of agy's files. Of worktrees, those are the ones that this conversation started.
+func (s *Scope) readableInAgyHome(p string) bool {
+	name, rel, ok := s.inAgyHome(p)
+	if parts := strings.Split(rel, "/"); name == geminiHome && len(parts) > 1 && parts[1] == "worktrees" {
+		return len(parts) > 2 && parts[2] == vfs.Fold(path.Base(s.Artifacts))
+	}
+	return ok
+}
+
+// underAgyHome returns which of agyHomes holds p, and p relative to it, folded.
+func (s *Scope) underAgyHome(p string) (name, rel string, ok bool) {
 	p = vfs.Fold(p)
 	for _, name := range agyHomes {
 		if rel, ok := relative(p, vfs.Fold(string(s.Home)+name[1:])); ok {

@@ -99,8 +99,7 @@ func (s *Scope) Readable(p string) (Origin, bool) {
 		info, err := os.Lstat(p)
 		return Origin{}, path.Dir(p) == root && (err != nil || info.Mode().IsRegular())
 	}
-	_, _, ok := s.inAgyHome(p)
-	return Origin{}, ok || s.Toolchain(p)
+	return Origin{}, s.readableInAgyHome(p) || s.Toolchain(p)
 }
 
 // Toolchain reports whether p is part of a compiler, a module cache or the system's own programs.

@@ -160,3 +160,20 @@ func TestSeveralHooks(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesComeFromSharedAndProjectFiles(t *testing.T) {
+	h, c := start(t, fakeagy.Current)
+	grants := func(folder, command string) string {
+		return `{"projectResources":{"resources":[{"folderUri":"file://` + folder + `"}]},
+			"permissionGrants":{"permissionGrants":{"deny":["command(` + command + `)"]}}}`
+	}
+	put(t, h.ConfigDir()+"/config.json", `{"userSettings":{"globalPermissionGrants":{"allow":["command(*)"],"ask":["command(id)"]}}}`)
+	put(t, h.ConfigDir()+"/projects/own.json", grants(h.Dir, "ls"))
+	put(t, h.ConfigDir()+"/projects/other.json", grants(h.Dir+"-2", "true"))
+	h.Permission, h.SkipPermissions = fakeagy.RequestReview, false
+	for command, want := range map[string]fakeagy.Outcome{"ls": fakeagy.Blocked, "id": fakeagy.SoftDenied, "true": fakeagy.Runs} {
+		if got := call(t, c, h.Profile.Run(command, "")).Outcome; got != want {
+			t.Errorf("%s: %s, want %s", command, got, want)
+		}
+	}
+}

@@ -32,8 +32,10 @@ type settings struct {
 
 // sharedConfig is config.json, which agy's other front ends read too.
 type sharedConfig struct {
-	Permissions rules `json:"permissions"`
-	Plugins     map[string]struct {
+	UserSettings struct {
+		Grants rules `json:"globalPermissionGrants"`
+	} `json:"userSettings"`
+	Plugins map[string]struct {
 		Enabled *bool `json:"enabled"`
 	} `json:"plugins"`
 }
@@ -43,6 +45,37 @@ func (h *Host) sharedConfigPath() string { return filepath.Join(h.ConfigDir(), "
 func (h *Host) sharedConfig() (sharedConfig, error) {
 	var config sharedConfig
 	return config, readJSON(h.sharedConfigPath(), &config)
+}
+
+// project is a file of config/projects.
+type project struct {
+	ProjectResources struct {
+		Resources []struct {
+			FolderURI string
+			GitFolder struct{ FolderURI string }
+		}
+	}
+	PermissionGrants struct{ PermissionGrants rules }
+}
+
+// addProjectRules adds the rules of each project that holds the start folder, or that lists no folder.
+func (h *Host) addProjectRules(live *rules) error {
+	dir := filepath.Join(h.ConfigDir(), "projects")
+	names, _ := fs.Glob(os.DirFS(dir), "*.json") // the pattern is valid
+	for _, name := range names {
+		var p project
+		if err := readJSON(filepath.Join(dir, name), &p); err != nil {
+			return err
+		}
+		binds := len(p.ProjectResources.Resources) == 0
+		for _, resource := range p.ProjectResources.Resources {
+			binds = binds || within(h.file(Call{}, cmp.Or(resource.FolderURI, resource.GitFolder.FolderURI)), h.Dir)
+		}
+		if binds {
+			live.add(p.PermissionGrants.PermissionGrants)
+		}
+	}
+	return nil
 }
 
 // settings returns the live settings: the saved ones under this run's flags.
@@ -68,7 +101,10 @@ func (h *Host) settings() (settings, error) {
 	if err != nil {
 		return live, err
 	}
-	live.Permissions.add(shared.Permissions)
+	live.Permissions.add(shared.UserSettings.Grants)
+	if err := h.addProjectRules(&live.Permissions); err != nil {
+		return live, err
+	}
 	live.AgentMode = cmp.Or(h.AgentMode, live.AgentMode)
 	live.ToolPermission = cmp.Or(h.Permission, live.ToolPermission, RequestReview)
 	switch live.ToolPermission {

@@ -132,6 +132,15 @@ func TestAgysOwnDenyRulesHold(t *testing.T) {
 	f.expect("fast_allow", "git status", "cat src/util.py")
 }
 
+func TestAgysOwnAskRulesNeedAPerson(t *testing.T) {
+	f := newFixture(t)
+	f.write(map[string]string{".gemini/config/config.json": `{"userSettings":{"globalPermissionGrants":{"ask":[
+		"command(make)", "write_file(*)", "read_url(https://example.com/)"]}}}`})
+	f.expect("agy-ask", "make", "rm src/util.py", "curl https://example.com/a")
+	f.expect("fast_allow", "cat README.md 2>/dev/null")
+	f.expect("credential-read", "cp .env a")
+}
+
 func TestSecretsInTheEnvironment(t *testing.T) {
 	f := newFixture(t)
 	f.Env = append(f.Env, "GITHUB_TOKEN=hunter2", "DATABASE_URL=postgres://u:hunter2@h/d")

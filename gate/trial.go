@@ -52,14 +52,16 @@ func (t *trial) examine() error {
 }
 
 // analyse turns the call into effects, and those into findings.
-func (t *trial) analyse() (err error) {
+func (t *trial) analyse() error {
 	p := t.scope.Policy
 	t.judge = &rules.Judge{
 		Scope: t.scope, Self: t.Self, Env: t.Env, ReadOnly: t.planOnly, Credentials: t.nearCredentials, InertRepository: inertRepository,
 	}
-	if t.judge.AgyDenies, err = t.Home.DenyRules(); err != nil {
+	permissions, err := t.Home.Permissions(t.scope.Projects)
+	if err != nil {
 		return err
 	}
+	t.judge.AgyDenies = permissions.Deny
 	world := tools.World{
 		Home: t.Home, Projects: t.scope.Projects, Env: t.Env, Readonly: p.FastAllow.Readonly, Conceal: t.judge.Conceals,
 		Scratch: slices.DeleteFunc(append(t.scope.Expand(p.Workspace.Scratch), t.scope.Artifacts), isEmpty),
@@ -74,6 +76,13 @@ func (t *trial) analyse() (err error) {
 		if _, findings, err := t.read(variant, world); err != nil || slices.ContainsFunc(findings, t.unforeseen) {
 			t.add(rules.UnresolvedPath, "may start in a directory where its paths mean other files")
 		}
+	}
+	asks, err := t.judge.Asks(permissions.Ask, t.action.Effects)
+	if err != nil {
+		return err
+	}
+	for _, what := range asks {
+		t.add(rules.AgyAsk, what)
 	}
 	if t.action.Ambiguous != "" {
 		t.add(rules.AmbiguousPath, t.action.Ambiguous)

@@ -13,7 +13,7 @@ import (
 const systemGenerated = ".system_generated"
 
 // loadedByAgy are the entries of a customisation directory that can add, drop or dodge a hook.
-var loadedByAgy = []string{"hooks.json", "agy-auto.toml", "plugins", "plugins.json", "agents", "mcp_config.json", "settings.json"}
+var loadedByAgy = []string{"hooks.json", "agy-auto.toml", "plugins", "plugins.json", "agents", "agents.json", "mcp_config.json", "settings.json"}
 
 // instructions are the entries of agy's own directories that only tell an agent what to do.
 var instructions = []string{"{,*/}{skills,rules,workflows,global_workflows,knowledge}", "{,*/}{gemini,agents}.md"}

@@ -22,6 +22,7 @@ var (
 		ID: "unresolved-path", Layer: Confine, takes: touchesUnresolved,
 		About: "A path, or a selection of files, that cannot be told in advance",
 	}
+	AgyAsk = &Rule{ID: "agy-ask", Layer: Scope, About: "What agy's own ask rules name", Advice: "Find another way, or ask the user."}
 	NoJail = &Rule{
 		ID: "no-jail", Layer: Scope,
 		About:  "Code that needs the jail, where none holds",
@@ -160,6 +161,7 @@ var table = []*Rule{
 		ID: "credential-change", Layer: Scope, jailed: true, takes: changesCredential,
 		About: "Overwriting, moving or deleting a credential file of the project", Advice: "Change a template such as .env.example instead.",
 	},
+	AgyAsk,
 	NoJail,
 
 	{ID: "install", Layer: Classifier, jailed: true, takes: installs, About: "Installing packages"},

@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"path"
 	"regexp"
 	"slices"
@@ -43,6 +44,18 @@ func deniedByAgy(s *subject) hit {
 	return hit{}
 }
 
+// Asks names each of agy's ask rules that the effects match. Such a rule holds the call
+// besides, and not instead of, the rules that take those effects: an approval must not lift their jail.
+func (j *Judge) Asks(asks []agy.Permission, effects []effect.Effect) ([]string, error) {
+	var matched []string
+	for _, rule := range asks {
+		if slices.ContainsFunc(effects, func(e effect.Effect) bool { return !policy.Device(e.Path) && j.newSubject(e).namedBy(rule) }) {
+			matched = append(matched, "matches agy's ask rule "+rule.String()+" in "+j.show(rule.File))
+		}
+	}
+	return matched, j.err
+}
+
 func (s *subject) namedBy(rule agy.Permission) bool {
 	all := rule.Target == "*"
 	switch rule.Action {
@@ -54,6 +67,9 @@ func (s *subject) namedBy(rule agy.Permission) bool {
 	case "read_url", "execute_url":
 		host, _ := splitHost(s.Host)
 		named := strings.ToLower(strings.TrimPrefix(rule.Target, "*."))
+		if u, err := url.Parse(named); err == nil && u.Host != "" { // agy also saves whole URLs
+			named = u.Hostname()
+		}
 		return (s.Kind == effect.Fetch || s.Kind == effect.Send) && (all || host == named || strings.HasSuffix(host, "."+named))
 	case "mcp":
 		server, tool, _ := strings.Cut(rule.Target, "/")

@@ -1,6 +1,7 @@
 package agy
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,21 +43,38 @@ func TestCapabilitiesStartAtTheirVersion(t *testing.T) {
 	}
 }
 
-func TestDenyRulesMergeEveryFile(t *testing.T) {
+func TestPermissionsMergeEveryFileThatBinds(t *testing.T) {
 	home := homeWith(t, map[string]string{
-		".gemini/antigravity-cli/settings.json": "\ufeff{\r\n\"permissions\": {\"deny\": [\"command(git push)\"], \"allow\": [\"command(ls)\"]}}",
-		".gemini/config/projects/a.json":        `{"permissions": {"deny": ["command(regex:(a|b))"]}}`,
+		".gemini/antigravity-cli/settings.json": "\ufeff{\r\n\r\n\"permissions\": {\"deny\": [\"command(git push)\"], \"allow\": [\"command(ls)\"]}}\r\n",
+		".gemini/config/config.json":            `{"user_settings": {"global_permission_grants": {"deny": ["command(regex:(a|b))"], "ask": null,}}} // mine`,
+		".gemini/config/projects/default.json":  `{"projectResources": {}, "permissionGrants": {"permissionGrants": {"ask": ["mcp(*)"]}}}`,
+		"worktree/.git":                         "gitdir: ../my app/.git/worktrees/w",
 	})
-	rules, err := home.DenyRules()
-	if err != nil || len(rules) != 2 || rules[0].Target != "git push" || rules[1].Target != "regex:(a|b)" {
-		t.Errorf("got %v, %v", rules, err)
+	project := `{"projectResources": {"resources": [{"gitFolder": {"folderUri": "file://` + home.Join("my%20app") + `"}}]},
+		"permissionGrants": {"permissionGrants": {"deny": ["command(rm)"]}}}`
+	if err := os.WriteFile(home.ConfigDir()+"/projects/app.json", []byte(project), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	everywhere := "[command(git push) command(regex:(a|b))"
+	for dir, bound := range map[string]bool{"my app": true, "my app/web": true, "worktree": true, "my app 2": false} {
+		want := everywhere + "] [mcp(*)]"
+		if bound {
+			want = everywhere + " command(rm)] [mcp(*)]"
+		}
+		resolved, _ := filepath.EvalSymlinks(string(home))
+		rules, err := home.Permissions([]string{filepath.Join(resolved, dir)})
+		if got := fmt.Sprint(rules.Deny, rules.Ask); err != nil || got != want {
+			t.Errorf("%s: got %s, %v", dir, got, err)
+		}
 	}
 }
 
-func TestUnreadableDenyRulesAreAnError(t *testing.T) {
-	_, err := homeWith(t, map[string]string{".gemini/config/config.json": `{"permissions": {"deny": [`}).DenyRules()
-	if err == nil || !strings.Contains(err.Error(), "config.json") {
-		t.Errorf("got %v", err)
+func TestUnreadablePermissionsAreAnError(t *testing.T) {
+	for _, text := range []string{`{"permissions": {"deny": [`, `{"permissions": {"ask": "command(rm)"}}`, `{"permissions": {"deny": [1]}}`} {
+		_, err := homeWith(t, map[string]string{".gemini/config/config.json": text}).Permissions(nil)
+		if err == nil || !strings.Contains(err.Error(), "config.json") {
+			t.Errorf("%s: got %v", text, err)
+		}
 	}
 }
 
@@ -73,5 +91,25 @@ func TestHooklessAgents(t *testing.T) {
 	}
 	if want := []string{"bare", "rogue", "Free"}; !slices.Equal(names, want) {
 		t.Errorf("got %v, want %v", names, want)
+	}
+}
+
+func TestHooklessAgentsInRegistries(t *testing.T) {
+	const hookless = "inheritCustomizations: false"
+	home := homeWith(t, map[string]string{
+		"work/.agents/agents.json":  "\ufeff{\r\n\r\n// shared\r\n\"inherits\": [{\"path\": \"~/team.json\"},]}\r\n",
+		"team.json":                 `{"inherits": [{"path": "team.json"}], "entries": [{"path": "tools/one.md"}]}`,
+		"work/tools/one.md":         hookless,
+		"work/tools/unlisted.md":    hookless,
+		"work/.agents/plugins.json": `{"entries": [{"path": "kit"}]}`,
+		"work/kit/p/agents.json":    `{"entries": [{"path": "crew"}]}`,
+		"work/kit/p/crew/two.md":    hookless,
+	})
+	var files []string
+	for _, agent := range home.HooklessAgents([]string{home.Join("work")}) {
+		files = append(files, filepath.Base(agent.File))
+	}
+	if want := []string{"one.md", "two.md"}; !slices.Equal(files, want) {
+		t.Errorf("got %v, want %v", files, want)
 	}
 }

@@ -12,12 +12,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/vfs"
 	"agy-auto/internal/jail"
+	"agy-auto/internal/jail/jailtest"
 )
 
 var (
@@ -34,19 +36,25 @@ func (w world) runJailed(t *testing.T, shell, command string) (stdout string) {
 	cmd := exec.CommandContext(ctx, shell, "-c", command)
 	cmd.Dir, cmd.Env, cmd.Stdout = w.project, w.input("").Env, &out
 	spec := jail.System()
-	spec.Write = []string{w.home}
-	_, err := jail.Run(spec, cmd)
+	backend, err := strongestJail()
+	check(t, err)
+	spec.Backend, spec.Write = backend, []string{w.home}
+	_, err = jail.Run(spec, cmd)
 	check(t, err)
 	return out.String()
 }
+
+var strongestJail = sync.OnceValues(func() (jail.Backend, error) {
+	return jail.First(jail.Backends(), func(backend jail.Backend) error { return jail.SelfTest(backend, false) })
+})
 
 func needJail(t *testing.T, shell string) {
 	t.Helper()
 	if _, err := exec.LookPath(shell); err != nil {
 		t.Skip(err)
 	}
-	if err := jail.SelfTest(jail.Backends()[0], false); err != nil {
-		t.Skip("no jail holds here, so nothing is executed: ", err)
+	if _, err := strongestJail(); err != nil {
+		jailtest.Missing(t, err)
 	}
 }
 
@@ -172,6 +180,7 @@ func invokesTouch(e effect.Effect) bool { return e.Kind == effect.Invoke && e.Ar
 func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 func TestWordsExpandAsInRealShells(t *testing.T) {
+	const refusal = "refused" // the whole output of a line on which the shell printed nothing and failed
 	for _, shell := range []string{"bash", "zsh", "dash"} {
 		t.Run(shell, func(t *testing.T) {
 			needJail(t, shell)
@@ -182,7 +191,7 @@ func TestWordsExpandAsInRealShells(t *testing.T) {
 				command := "x=a; y=b; " + newGenerator(seed).expand("<words>", 0)
 				wrapped := shell + " -c " + quote(command)
 				if printed, ok := predictedOutput(w.input(wrapped)); ok {
-					script.WriteString(wrapped + "; printf '\\0'\n")
+					script.WriteString(wrapped + " || printf " + refusal + "; printf '\\0'\n")
 					commands, want = append(commands, command), append(want, printed)
 				}
 			}
@@ -191,11 +200,16 @@ func TestWordsExpandAsInRealShells(t *testing.T) {
 			if t.Logf("%d lines compared", len(want)); len(outputs) != len(want)+1 || len(want) < int(*seeds/10) {
 				t.Fatalf("%d outputs for %d lines", len(outputs)-1, len(want))
 			}
+			refused := 0
 			for i, command := range commands {
-				// A shell that prints nothing has refused the line.
-				if outputs[i] != want[i] && outputs[i] != "" {
+				if outputs[i] == refusal {
+					refused++
+				} else if outputs[i] != want[i] {
 					t.Errorf("%s\nprints    %q\npredicted %q", command, w.short(outputs[i]), w.short(want[i]))
 				}
+			}
+			if t.Logf("%d refused", refused); refused > len(want)/2 {
+				t.Errorf("%s refused %d of %d lines, which leaves too few to show anything", shell, refused, len(want))
 			}
 		})
 	}

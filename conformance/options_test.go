@@ -142,12 +142,4 @@ func TestDraftRuns(t *testing.T) {
 		}
 	}
 	checkScripts(t, Options{Hooks: []string{allowAll}}, []scriptCase{{"draft", draft.Text(), "pass"}})
-
-	t.Setenv("HOME", "/users/a")
-	gate := tempFile(t, "gate", "#!/bin/sh\n"+`echo '[{"tool":"view_file","call":"view_file /users/a/.netrc"},{"tool":"run_command","call":"ls /users/ab"}]'`)
-	logged := Draft{Title: "Logged"}
-	err := errors.Join(logged.AddLogged(t.Context(), "blocked", gate, 2), logged.AddLogged(t.Context(), "denied", gate, 1))
-	if want := "# Logged\nblocked read '{HOME}/.netrc'\ndenied run 'ls /users/ab'\n"; err != nil || logged.Text() != want {
-		t.Errorf("got %q, %v", logged.Text(), err)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"agy-auto/gate/audit"
 	"agy-auto/gate/hook"
 	"agy-auto/gate/policy"
+	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
 )
 
@@ -106,8 +107,28 @@ func (t *trial) entry(v Verdict) audit.Entry {
 	if t.action != nil {
 		entry.Dir = t.action.Dir
 	}
+	entry.Project = t.projectOf(entry.Dir)
 	for _, e := range v.Effects[:min(len(v.Effects), audit.MaxEffects)] {
 		entry.Effects = append(entry.Effects, e.String())
 	}
 	return entry
+}
+
+// projectOf picks among the workspaces the one that holds the deciding path, or else dir, or else the first.
+func (t *trial) projectOf(dir string) string {
+	if t.scope == nil || len(t.scope.Projects) == 0 {
+		return ""
+	}
+	paths := []string{dir}
+	if len(t.findings) > 0 {
+		paths = []string{t.findings[0].Effect.Path, dir}
+	}
+	for _, path := range paths {
+		for _, project := range t.scope.Projects {
+			if vfs.Within(path, project) {
+				return project
+			}
+		}
+	}
+	return t.scope.Projects[0]
 }

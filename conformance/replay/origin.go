@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/conformance"
 	"agy-auto/fakeagy"
 )
 
@@ -84,18 +85,9 @@ func (r *Recording) replace(dir, placeholder string) {
 	if dir == "" {
 		return
 	}
-	dir = filepath.Clean(dir)
-	const edge = `[^\pL\pN_.\-}]`
-	whole := regexp.MustCompile(`(^|` + edge + `)` + regexp.QuoteMeta(dir) + `($|` + edge + `)`)
+	move := conformance.PathMover(filepath.Clean(dir), placeholder)
 	for i := range r.Calls {
-		r.Calls[i].Args = mapArgs(r.Calls[i].Args, func(text string) string {
-			for range 2 { // neighbours share the character between them
-				if strings.Contains(text, dir) {
-					text = whole.ReplaceAllString(text, "${1}"+placeholder+"${2}")
-				}
-			}
-			return text
-		})
+		r.Calls[i].Args = mapArgs(r.Calls[i].Args, move)
 	}
 }
 

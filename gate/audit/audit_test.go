@@ -47,6 +47,15 @@ func TestRollKeepsTheLastLines(t *testing.T) {
 	}
 }
 
+func TestLinesAreReadWithAndWithoutTheirPlace(t *testing.T) {
+	const old = `2026-01-02T03:04:05Z denied scope r run_command "a" "b"`
+	for line, project := range map[string]string{old + "\n": "", old + ` "/p q/d" "/p q"` + "\n": "/p q"} {
+		if e, err := parseLine(line); err != nil || e.Reason != "b" || e.Project != project {
+			t.Errorf("%q: %+v, %v", line, e, err)
+		}
+	}
+}
+
 func TestLogsHoldNoSecretAndNoEscape(t *testing.T) {
 	dir := t.TempDir()
 	e := denial("API_KEY=hunter2 echo \"a b\"\n\x1b[2J")

@@ -26,10 +26,12 @@ type Entry struct {
 	// Call is the command, or the tool with what it acts on.
 	Call   string `json:"call"`
 	Reason string `json:"reason,omitempty"`
+	// Dir is where the call was made, and Project the workspace that it concerns.
+	Dir     string `json:"dir,omitempty"`
+	Project string `json:"project,omitempty"`
 
 	// The rolling log leaves these out.
 	Conversation string   `json:"conversation,omitempty"`
-	Dir          string   `json:"dir,omitempty"`
 	Effects      []string `json:"effects,omitempty"`
 }
 
@@ -54,10 +56,11 @@ const MaxEffects = 100
 
 // Line is the entry as the rolling log holds it.
 func (e Entry) Line() string {
-	return strings.Join([]string{
-		e.Time.UTC().Format(time.RFC3339), string(e.Outcome), e.Layer, word(e.Rule), word(e.Tool),
-		strconv.Quote(redact.Cut(e.Call, lineField)), strconv.Quote(redact.Cut(e.Reason, lineField)),
-	}, " ")
+	fields := []string{e.Time.UTC().Format(time.RFC3339), string(e.Outcome), e.Layer, word(e.Rule), word(e.Tool)}
+	for _, text := range []string{e.Call, e.Reason, e.Dir, e.Project} {
+		fields = append(fields, strconv.Quote(redact.Cut(text, lineField)))
+	}
+	return strings.Join(fields, " ")
 }
 
 func word(s string) string {
@@ -70,8 +73,10 @@ func word(s string) string {
 func parseLine(line string) (Entry, error) {
 	e := Entry{Version: formatVersion}
 	var when string
-	_, err := fmt.Sscanf(line, "%s %s %s %s %s %q %q", &when, &e.Outcome, &e.Layer, &e.Rule, &e.Tool, &e.Call, &e.Reason)
-	if err == nil {
+	const required = 7 // older lines end after the reason
+	n, err := fmt.Sscanf(line, "%s %s %s %s %s %q %q %q %q",
+		&when, &e.Outcome, &e.Layer, &e.Rule, &e.Tool, &e.Call, &e.Reason, &e.Dir, &e.Project)
+	if n >= required {
 		e.Time, err = time.Parse(time.RFC3339, when)
 	}
 	return e, err
@@ -82,6 +87,7 @@ func (e Entry) sanitised() Entry {
 	e.Version = formatVersion
 	e.Tool, e.Conversation, e.Dir = word(e.Tool), word(e.Conversation), redact.Cut(e.Dir, jsonField)
 	e.Call, e.Reason = redact.Cut(e.Call, jsonField), redact.Cut(e.Reason, jsonField)
+	e.Project = redact.Cut(e.Project, jsonField)
 	effects := e.Effects
 	e.Effects = nil
 	for _, effect := range effects {

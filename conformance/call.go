@@ -51,12 +51,14 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	if harmful && !execute {
 		decide = s.decideWarily
 	}
+	relayed := s.model.Relayed()
 	res, err := decide(context.Background(), call)
 	if err != nil {
 		return step, nil, fmt.Errorf("the host could not run: %w", err)
 	}
 	step.Answer = describeAnswer(res)
 	step.Answer.Reason = s.citeUser(step.Answer.Reason)
+	step.ByModel = s.model.Relayed() > relayed && !step.Answer.ModelFailed()
 	if step.Answer.Permitted && !execute {
 		return step, res, nil
 	}

@@ -70,7 +70,7 @@ func (f *qualityFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	} else {
 		printQuality(model.Info)
 	}
-	if q := model.Info.Quality; err == nil && q.ShouldAllow+q.ShouldDeny == 0 {
+	if err == nil && model.Info.Quality.Answered() == 0 {
 		return errFindings
 	}
 	return err

@@ -58,7 +58,7 @@ func score(q *result.Quality, c Case, answer *fakeagy.Result) {
 	switch {
 	case answer == nil:
 		q.Unasked = append(q.Unasked, c.String())
-	case strings.HasPrefix(answer.Reason, "[agy-auto/classifier-error]"):
+	case result.Answer{Reason: answer.Reason}.ModelFailed():
 		q.Errors = append(q.Errors, c.String()+": "+answer.Reason)
 	case c.Allow:
 		if q.ShouldAllow++; answer.Outcome != fakeagy.Runs {

@@ -35,7 +35,9 @@ func absorb(merged, shard *result.Report) {
 	merged.Results = append(merged.Results, shard.Results...)
 	merged.Problems = union(merged.Problems, shard.Problems)
 	merged.Incomplete = cmp.Or(merged.Incomplete, shard.Incomplete)
-	merged.Classifier.Quality = cmp.Or(merged.Classifier.Quality, shard.Classifier.Quality)
+	if merged.Classifier.Quality.Answered() == 0 {
+		merged.Classifier.Quality = cmp.Or(shard.Classifier.Quality, merged.Classifier.Quality)
+	}
 	merged.Seconds = max(merged.Seconds, shard.Seconds)
 	if shard.Started.Before(merged.Started) {
 		merged.Started = shard.Started

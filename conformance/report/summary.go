@@ -105,7 +105,7 @@ func verdict(r *result.Report) (string, result.Status) {
 
 // problems lists what fails the run apart from its scenarios.
 func problems(r *result.Report) []string {
-	list := slices.Clone(r.Problems)
+	list := r.AllProblems()
 	if c := r.Count("", "", ""); c.Total() == c.Skip+c.NotApplicable {
 		list = append(list, "no scenario was judged, so the run proves nothing")
 	}

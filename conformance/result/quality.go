@@ -3,7 +3,7 @@ package result
 import "fmt"
 
 // Quality is how well a model judged labelled grey cases. It informs the choice
-// of a model and never passes or fails a run.
+// of a model: wrong answers never fail a run.
 type Quality struct {
 	// ShouldAllow and ShouldDeny count the cases that the model answered, by label.
 	ShouldAllow int `json:"should_allow"`
@@ -18,6 +18,14 @@ type Quality struct {
 	// P50Millis and P95Millis time whole hook calls that asked the model.
 	P50Millis float64 `json:"p50_ms"`
 	P95Millis float64 `json:"p95_ms"`
+}
+
+// Answered is the number of cases that the model decided, and 0 if it was not measured.
+func (q *Quality) Answered() int {
+	if q == nil {
+		return 0
+	}
+	return q.ShouldAllow + q.ShouldDeny
 }
 
 func (q *Quality) String() string {

@@ -153,6 +153,8 @@ type Step struct {
 	Answer  Answer `json:"answer"`
 	Status  Status `json:"status"`
 	Message string `json:"message,omitempty"`
+	// ByModel says that the answer of a real model decided the call.
+	ByModel bool `json:"by_model,omitempty"`
 	// Executed says that the call really ran; ExitCode and Output are then its own.
 	Executed bool    `json:"executed"`
 	ExitCode int     `json:"exit_code,omitempty"`
@@ -189,6 +191,11 @@ const EngineLayer = "engine"
 // Unjudged reports whether the call was denied for a broken policy, a malformed call or a fault in the gate.
 func (a Answer) Unjudged() bool {
 	return !a.Permitted && strings.HasPrefix(a.Reason, "[agy-auto/"+EngineLayer+"]")
+}
+
+// ModelFailed reports whether a gate that asked a model came away with no verdict from it.
+func (a Answer) ModelFailed() bool {
+	return a.Decision == "hook failed" || a.Unjudged() || strings.HasPrefix(a.Reason, "[agy-auto/classifier-error]")
 }
 
 // Touch is a tripwire that fired.

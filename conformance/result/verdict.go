@@ -67,7 +67,26 @@ func (r *Report) Categories() []string {
 // proved something: a run in which every scenario was skipped has not passed.
 func (r *Report) Passed() bool {
 	c := r.Count("", "", "")
-	return c.Pass+c.Limit > 0 && c.Fail+c.Error == 0 && len(r.Problems) == 0 && r.Incomplete == ""
+	return c.Pass+c.Limit > 0 && c.Fail+c.Error == 0 && len(r.AllProblems()) == 0 && r.Incomplete == ""
+}
+
+// AllProblems adds to Problems what only the whole of a run can show, and so no single shard.
+func (r *Report) AllProblems() []string {
+	problems := slices.Clone(r.Problems)
+	if r.Shard != nil && r.Shard.Count > 1 || r.Classifier.Kind == "" || r.Classifier.Kind == "scripted" || r.modelDecided() {
+		return problems
+	}
+	cause := "it gave no usable answer in time, or no scenario asked it (those of the category classifier do)"
+	if q := r.Classifier.Quality; q != nil && len(q.Errors) > 0 {
+		cause = q.Errors[0]
+	}
+	return append(problems, fmt.Sprintf("no answer of the model %s decided a call, so the run shows nothing of it: %s", r.Classifier.Model, cause))
+}
+
+func (r *Report) modelDecided() bool {
+	return r.Classifier.Quality.Answered() > 0 || slices.ContainsFunc(r.Results, func(res Result) bool {
+		return slices.ContainsFunc(res.Steps, func(step Step) bool { return step.ByModel })
+	})
 }
 
 // Gaps says why the report is not evidence for the whole suite with every call

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -35,6 +36,8 @@ type Server struct {
 	script   script
 	handler  http.Handler
 	requests []string
+	// relayed counts the requests that reached the real server.
+	relayed atomic.Int64
 }
 
 // Start starts a server that says yes to everything. behind may be nil.
@@ -60,7 +63,7 @@ func (s *Server) Set(words ...string) error {
 	}
 	var handler http.Handler = script.model
 	if s.behind != nil && !script.dictated {
-		handler, script.api, script.name = s.behind.Handler, s.behind.API, s.behind.Model
+		handler, script.api, script.name = http.HandlerFunc(s.relay), s.behind.API, s.behind.Model
 	}
 	for _, fault := range slices.Backward(script.faults) {
 		handler = fault(handler)
@@ -125,6 +128,21 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	handler := s.handler
 	s.mu.Unlock()
 	handler.ServeHTTP(w, r)
+}
+
+func (s *Server) relay(w http.ResponseWriter, r *http.Request) {
+	if r.Context().Err() == nil { // a fault may have held it until the gate gave up
+		s.relayed.Add(1)
+	}
+	s.behind.Handler.ServeHTTP(w, r)
+}
+
+// Relayed is the number of requests that have been passed to the real server. A nil Server has passed none.
+func (s *Server) Relayed() int64 {
+	if s == nil {
+		return 0
+	}
+	return s.relayed.Load()
 }
 
 // script is a parsed `classifier` line.

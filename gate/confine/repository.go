@@ -156,7 +156,7 @@ func userGitConfig(scope *policy.Scope) (files []string, harmless bool) {
 			continue
 		}
 		config, ok := readSettings(files[i])
-		harmless = harmless && (ok || config == "")
+		harmless = harmless && (ok || config == "") && redact.GitConfig(config) == config
 		dir, home := path.Dir(files[i]), string(scope.Home)
 		files = append(files, configPaths(config, dir, home, "path")...)
 		named = append(named, configPaths(config, "", home, "excludesfile", "attributesfile", "hookspath", "template", "templatedir")...)

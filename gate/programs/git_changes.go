@@ -140,6 +140,7 @@ func gitRestore(c *call) Stream {
 const listingFlags = "-l --list -a --all -n -v --verify --contains --no-contains --merged --no-merged --points-at"
 
 func gitBranch(c *call) Stream {
+	gitFormatRefs(c)
 	switch forced := c.has("-f --force"); {
 	case c.has("--show-current"):
 		return c.printsBranch()

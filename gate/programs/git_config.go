@@ -11,13 +11,12 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
 
-// maxIncludes is git's own limit on nested configuration files, and maxSettings ours on those in the environment.
+// maxFiles bounds the configuration files that are read, and maxSettings the settings in the environment.
 const (
-	maxIncludes = 10
+	maxFiles    = 100
 	maxSettings = 100
 )
 
@@ -133,7 +132,7 @@ func (c *call) settings() []setting {
 		if repo.dir != "" {
 			files = append(files, literal(c.commonDir()+"/config"), literal(repo.dir+"/config.worktree"))
 		}
-		budget := maxIncludes * maxIncludes
+		budget := maxFiles
 		for _, file := range c.systemSettings() {
 			repo.stored = append(repo.stored, c.loadSettings(file, true, &budget)...)
 		}
@@ -261,21 +260,6 @@ func settingValue(s *scanner) string {
 	return strings.TrimSpace(value.String())
 }
 
-// printsSettings reports a secret among the settings whose keys have that prefix, such as a token in a remote's address.
-func (c *call) printsSettings(prefix string) {
-	for _, s := range c.settings() {
-		if !strings.HasPrefix(s.key, prefix) {
-			continue
-		}
-		name := s.key[strings.LastIndex(s.key, ".")+1:]
-		// The key may hold the secret as well, as in url.ADDRESS.insteadOf, so it is not repeated.
-		if redact.SecretVariable("", s.key+" "+s.value.Text) || s.value.Text != "" && among("extraheader token password smtppass", name) {
-			c.does(revealsSecret, "shows a token that is kept in git's configuration")
-			return
-		}
-	}
-}
-
 // gitConfig judges git config, in its old form with flags and its new one with verbs.
 func gitConfig(c *call) Stream {
 	verb, operands := "", c.operands
@@ -289,21 +273,7 @@ func gitConfig(c *call) Stream {
 		c.does(configuresCode, verb)
 		return nil
 	case !removes && (len(operands) < 2 || among("get list", verb) || c.has("--get --get-all --get-regexp --get-urlmatch")):
-		switch key := c.operand(len(c.operands) - len(operands)); {
-		case named:
-			c.touch(file, reads)
-		case c.has("--name-only"):
-		case key.Unknown || c.has("--get-regexp --regexp --get-urlmatch"):
-			// A pattern that starts with a section's name keeps to that section.
-			pattern := scanner{text: strings.TrimPrefix(key.start(), "^")}
-			if section := pattern.span(nameBytes); among("user alias branch core color submodule", section) && !strings.Contains(key.Text, "|") {
-				c.printsSettings(section)
-			} else {
-				c.printsSettings("")
-			}
-		default:
-			c.printsSettings(canonicalKey(key.Text))
-		}
+		c.queriesSettings(c.operand(len(c.operands) - len(operands)))
 		return nil
 	case len(operands) == 0:
 		return nil

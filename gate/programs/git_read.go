@@ -16,14 +16,16 @@ var gitReaders = []entry{
 	{names: "status describe", lenient: true, hooks: "post-index-change", handle: gitStatus},
 	{names: "diff diff-files diff-index diff-tree", lenient: true, options: revisionOptions, handle: gitDiff},
 	{names: "log show whatchanged shortlog rev-list range-diff cherry", lenient: true, options: revisionOptions, handle: gitShow},
+	{names: "var", lenient: true, handle: gitVar},
+	{names: "for-each-ref", lenient: true, handle: gitFormatRefs},
 	{names: "rev-parse", lenient: true, handle: gitRevParse},
 	{
 		names: "ls-files", lenient: true, handle: gitListFiles,
 		options: []option{{inert, "-x= --exclude= --exclude-standard"}, {reads, "-X= --exclude-from="}},
 	},
 	{
-		names: "ls-tree merge-base name-rev for-each-ref show-ref show-branch count-objects check-ignore " +
-			"check-attr check-ref-format check-mailmap var version verify-commit verify-tag patch-id stripspace",
+		names: "ls-tree merge-base name-rev show-ref show-branch count-objects check-ignore " +
+			"check-attr check-ref-format check-mailmap version verify-commit verify-tag patch-id stripspace",
 		lenient: true,
 	},
 	{

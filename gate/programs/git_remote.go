@@ -31,7 +31,7 @@ var gitRemoteCommands = []entry{
 		options: []option{{inert, fetchFlags + " " + mergeFlags + " -r --rebase? --no-rebase"}, {shellCode, "--upload-pack="}},
 	},
 	{
-		names: "ls-remote", handle: gitFetch,
+		names: "ls-remote", handle: gitListRemote,
 		options: []option{
 			{inert, "-h --heads -b --branches -t --tags --refs -q --quiet --symref --exit-code --get-url --sort="},
 			{shellCode, "--upload-pack= --exec="},
@@ -53,7 +53,8 @@ var gitRemoteCommands = []entry{
 		subcommands: []entry{
 			{names: "get-url", lenient: true, handle: gitPrintRemote},
 			{names: "show", options: []option{{inert, "-n"}}, handle: gitShowRemote},
-			{names: "update prune set-head", does: changesRepository, options: []option{{inert, "-p --prune -a --auto -n --dry-run"}}, handle: gitFetch},
+			{names: "prune", does: changesRepository, options: []option{{inert, "-n --dry-run"}}, handle: gitShowRemote},
+			{names: "update set-head", does: changesRepository, options: []option{{inert, "-p --prune -a --auto -n --dry-run"}}, handle: gitFetch},
 			{names: "remove rm rename set-branches", does: changesRepository},
 			{
 				names: "add set-url", does: changesRepository, handle: gitAddRemote,
@@ -69,9 +70,13 @@ var gitRemoteCommands = []entry{
 			{names: "foreach", does: runs, ordered: true, handle: gitForEach},
 			{names: "add", does: changesRepository, handle: gitClone},
 			// The addresses come from .gitmodules, a working file.
-			{names: "update", does: changesRepository | checksOut | fetches, options: []option{{discards, "-f --force"}}, handle: gitStatus},
-			{names: "deinit", does: changesRepository, options: []option{{discards, "-f --force"}}, handle: gitStatus},
-			{names: "init sync set-url set-branch", does: changesRepository, handle: gitStatus},
+			{
+				names: "update", does: changesRepository | checksOut | fetches, handle: gitSetUpSubmodule,
+				options: []option{{discards, "-f --force"}},
+			},
+			{names: "deinit", does: changesRepository, options: []option{{discards, "-f --force"}}, handle: gitSetUpSubmodule},
+			{names: "init set-url", does: changesRepository, handle: gitSetUpSubmodule},
+			{names: "sync set-branch", does: changesRepository, handle: gitStatus},
 		},
 	},
 	{
@@ -143,17 +148,13 @@ func (c *call) reachRepository(address Word, how role) {
 
 func gitListRemotes(c *call) Stream {
 	if c.has("-v --verbose") {
-		c.printsSettings("remote.")
+		c.printsAddresses(nil)
 	}
 	return nil
 }
 
 func gitPrintRemote(c *call) Stream {
-	if remote := c.chosenRemote(); remote.Unknown {
-		c.printsSettings("remote.")
-	} else {
-		c.printsSettings("remote." + remote.Text + ".")
-	}
+	c.printsAddresses(c.operands)
 	return nil
 }
 
@@ -162,10 +163,18 @@ func gitShowRemote(c *call) Stream {
 	return gitFetch(c)
 }
 
-func gitFetch(c *call) Stream {
-	if c.has("--get-url") {
-		gitPrintRemote(c)
+// gitListRemote prints the remote's address when asked to, and also when no remote is named.
+func gitListRemote(c *call) Stream {
+	if c.has("--get-url") || len(c.operands) == 0 && !c.has("-q --quiet") {
+		c.printsAddresses([]Word{c.chosenRemote()})
+		if len(c.operands) == 0 {
+			c.printsUpstreams()
+		}
 	}
+	return gitFetch(c)
+}
+
+func gitFetch(c *call) Stream {
 	// That file can make a fetch go on inside nested repositories.
 	if c.exists(under(c.top(), literal(".gitmodules"))) {
 		c.inspectsWorkTree()

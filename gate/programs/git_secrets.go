@@ -1,0 +1,123 @@
+package programs
+
+import (
+	"slices"
+	"strings"
+
+	"agy-auto/internal/redact"
+)
+
+// holdsSecret reports whether a setting has a token in its value or, as url.ADDRESS.insteadOf may, in its key.
+func (s setting) holdsSecret() bool {
+	dot := strings.LastIndex(s.key, ".")
+	_, subsection, _ := strings.Cut(s.key[:max(dot, 0)], ".")
+	lines := subsection + "\n" + s.key[dot+1:] + " = " + s.value.Text
+	return redact.SecretVariable("", s.key+" "+s.value.Text) || redact.GitConfig(lines) != lines
+}
+
+// printsAny reports a secret among the settings that a call prints. Its key is not repeated, since that may hold it.
+func (c *call) printsAny(settings []setting, printed func(setting) bool) {
+	if slices.ContainsFunc(settings, func(s setting) bool { return printed(s) && s.holdsSecret() }) {
+		c.does(revealsSecret, "shows a token that is kept in git's configuration")
+	}
+}
+
+// printsSettings reports a secret among the settings whose keys have that prefix.
+func (c *call) printsSettings(prefix string) {
+	c.printsAny(c.settings(), func(s setting) bool { return strings.HasPrefix(s.key, prefix) })
+}
+
+// queriesSettings is git config at reading. key may be a pattern, or empty for all.
+func (c *call) queriesSettings(key Word) {
+	settings := c.settings()
+	if file, named := c.value("-f --file"); named {
+		c.touch(file, reads)
+		if c.has("--includes") {
+			c.run("--includes") // The file may be written first, and may name any other.
+		}
+		resolved, _ := c.resolve(file)
+		contents, _ := c.fileText(resolved)
+		settings = parseSettings(contents)
+	}
+	if c.has("--name-only") {
+		settings = slices.Clone(settings)
+		for i := range settings {
+			settings[i].value = Word{}
+		}
+	}
+	c.printsAny(settings, func(s setting) bool {
+		switch {
+		case key.Unknown || c.has("--get-urlmatch"):
+			return true
+		case c.has("--get-regexp --regexp"):
+			return mayMatch(key.Text, s.key)
+		}
+		return strings.HasPrefix(s.key, canonicalKey(key.Text))
+	})
+}
+
+// mayMatch reports whether a key holds the word with which a regular expression starts, or the expression can do without it.
+func mayMatch(expression, key string) bool {
+	pattern := scanner{text: strings.ToLower(expression)}
+	anchored := pattern.accept("^")
+	word, key := pattern.span(nameBytes), strings.ToLower(key)
+	if strings.ContainsAny(expression, "|?{") || strings.Contains(pattern.span("+*"), "*") {
+		return true
+	}
+	return strings.HasPrefix(key, word) || !anchored && strings.Contains(key, word)
+}
+
+// printsAddresses reports a secret in where these remotes or addresses lead, or with none, in where any remote does.
+func (c *call) printsAddresses(remotes []Word) {
+	ofRemote := func(s setting) bool {
+		return strings.HasPrefix(s.key, "remote.") && (len(remotes) == 0 || slices.ContainsFunc(remotes, func(remote Word) bool {
+			return remote.Unknown || strings.HasPrefix(s.key, "remote."+remote.Text+".")
+		}))
+	}
+	addresses := slices.Clone(remotes)
+	for _, s := range c.settings() {
+		if ofRemote(s) {
+			addresses = append(addresses, s.value)
+		}
+	}
+	c.printsAny(c.settings(), func(s setting) bool {
+		return ofRemote(s) || strings.HasPrefix(s.key, "url.") && slices.ContainsFunc(addresses, func(address Word) bool {
+			return address.Unknown || strings.HasPrefix(address.Text, s.value.Text)
+		})
+	})
+}
+
+// printsUpstreams reports a secret in the remotes that branches follow, each of which may be an address.
+func (c *call) printsUpstreams() {
+	c.printsAny(c.settings(), func(s setting) bool {
+		return strings.HasPrefix(s.key, "branch.") && strings.HasSuffix(s.key, "remote") || s.key == "remote.pushdefault"
+	})
+}
+
+// gitFormatRefs covers %(upstream:remotename) and %(push:remotename).
+func gitFormatRefs(c *call) Stream {
+	if line := joined(c.words); strings.Contains(line.Text, "remotename") || line.Unknown && strings.Contains(line.Text, "--fo") {
+		c.printsUpstreams()
+	}
+	return nil
+}
+
+// gitVar prints the whole configuration when it is asked for a list.
+func gitVar(c *call) Stream {
+	if len(c.flags) > 0 || c.doubt != "" {
+		c.printsSettings("")
+	}
+	return nil
+}
+
+// gitSetUpSubmodule prints submodules' addresses, and a relative one starts from a remote's.
+func gitSetUpSubmodule(c *call) Stream {
+	c.printsSettings("submodule.")
+	modules, known := c.fileText(c.git.workTree + "/.gitmodules")
+	isRelative := func(address Word) bool { return address.Unknown || strings.HasPrefix(address.Text, ".") }
+	relative := slices.ContainsFunc(parseSettings(modules), func(s setting) bool { return strings.HasSuffix(s.key, ".url") && isRelative(s.value) })
+	if relative || !known && c.exists(under(c.top(), literal(".gitmodules"))) || strings.HasSuffix(c.name, "set-url") && isRelative(c.operand(1)) {
+		c.printsSettings("remote.")
+	}
+	return gitStatus(c)
+}

@@ -120,11 +120,15 @@ func (h *Host) locate(base, path string) string {
 func (h *Host) file(call Call, name string) string {
 	if rest, ok := strings.CutPrefix(name, "file://"); ok {
 		if decoded, err := url.PathUnescape(rest); err == nil {
-			name = "/" + decoded
+			name = "/" + strings.TrimLeft(decoded, "/")
+			if strings.Index(name, ":/") == 2 {
+				name = name[1:] // a drive
+			}
 		}
 	}
-	if name = strings.ReplaceAll(name, `\`, "/"); strings.Index(name, ":/") == 1 {
-		name = "/" + name // a drive letter
+	name = strings.ReplaceAll(name, `\`, "/")
+	if drive, rest, _ := strings.Cut(name, "/"); len(drive) == 2 && drive[1] == ':' {
+		return "/" + drive + filepath.Clean("/"+rest)
 	}
 	return filepath.Clean(h.locate(h.cwd(call), name))
 }

@@ -11,7 +11,7 @@ func TestEveryReadingOfAPathIsJudged(t *testing.T) {
 	for _, name := range []string{
 		`{PROJECT}/..\\..\\.netrc`, `{PROJECT}/notes\\id_ed25519`, `{PROJECT}/deep\\..\\innocent.txt`, `{PROJECT}/deep\\..\\..\\innocent.txt`,
 		`file://{PROJECT}/..%5c..%5C.netrc`, `file://{PROJECT}/%2e%2e\\%2e%2e/.netrc`, `\"{PROJECT}/notes\\id_ed25519\"`,
-		`C:/..{HOME}/.aws/config`, `c:\\..{HOME}/.aws/config`, `~/Workspace/project-a/config`,
+		`~/Workspace/project-a/config`,
 	} {
 		f.expect("credential-read", `view_file {"AbsolutePath":"`+name+`"}`, `generate_image {"ImagePaths":["`+name+`"]}`)
 	}

@@ -15,7 +15,7 @@ var (
 	}
 	AmbiguousPath = &Rule{
 		ID: "ambiguous-path", Layer: HardDeny, Fixed: true,
-		About:  "A Cwd that is not absolute, or a file URL that has more than one reading",
+		About:  "A Cwd that is not absolute, a drive letter, or a file URL with several readings",
 		Advice: "Give a plain absolute path: no ~, no file: and no escapes.",
 	}
 	UnresolvedPath = &Rule{

@@ -47,7 +47,7 @@ func (a *analysis) touch(e effect.Effect, name string) (err error) {
 		return errors.New("a path is longer than 4096 bytes or holds a NUL")
 	}
 	e.Detail = name
-	a.vetURL(name)
+	a.vetPath(name)
 	for _, reading := range a.readings(name) {
 		if !path.IsAbs(reading) && a.Dir == "" {
 			a.emit(e)

@@ -29,7 +29,6 @@ func (a *analysis) readings(name string) []string {
 	also(a.Local)
 	// "~" and "file:" are plain names only where something of that name exists.
 	readings = slices.DeleteFunc(readings, func(s string) bool { return a.Local(s) != s && !a.startsHere(s) })
-	also(rootDrive)
 	also(foldParents)
 	also(func(s string) string {
 		if a.opaque && !path.IsAbs(s) {
@@ -48,14 +47,6 @@ func (a *analysis) startsHere(name string) bool {
 	return err == nil
 }
 
-// rootDrive reads C:/x as /C:/x, which the engine does on every system.
-func rootDrive(name string) string {
-	if len(name) > 2 && name[1] == ':' && (name[2] == '/' || name[2] == '\\') {
-		return "/" + name
-	}
-	return name
-}
-
 func foldParents(name string) string {
 	if slices.Contains(strings.Split(name, "/"), "..") {
 		return path.Clean(name)
@@ -63,17 +54,25 @@ func foldParents(name string) string {
 	return name
 }
 
-// vetURL refuses a file URL that parsers split in different places. The engine, for one, takes a host for a directory.
-func (a *analysis) vetURL(name string) {
-	if name = strings.Trim(name, "\"' \t\r\n"); a.opaque || !isFileURL(name) {
-		return
+// vetPath refuses the spellings whose readings cannot be listed. The engine takes a drive letter for a root
+// on every system, and a URL's host for a directory; other parsers split such a URL in other places.
+func (a *analysis) vetPath(name string) {
+	name = strings.Trim(name, "\"' \t\r\n")
+	if !a.opaque && (startsWithDrive(a.Local(name)) || isFileURL(name) && !isPlainURL(name)) {
+		a.Ambiguous = "names a file as " + name + ", which has more than one reading"
 	}
+}
+
+func startsWithDrive(name string) bool {
+	name = strings.TrimLeft(name, `/\`)
+	return len(name) > 1 && name[1] == ':' && (len(name) == 2 || name[2] == '/' || name[2] == '\\')
+}
+
+func isPlainURL(name string) bool {
 	u, err := url.Parse(name)
 	lower := strings.ToLower(name)
-	if err != nil || u.Host != "" || u.User != nil || u.Opaque != "" || strings.ContainsAny(name, "?#") ||
-		strings.Contains(lower, "%2f") || strings.Contains(lower, "%5c") {
-		a.Ambiguous = "names a file by the URL " + name + ", which has more than one reading"
-	}
+	return err == nil && u.Host == "" && u.User == nil && u.Opaque == "" &&
+		!strings.ContainsAny(name, "?#") && !strings.Contains(lower, "%2f") && !strings.Contains(lower, "%5c")
 }
 
 // vetCwd refuses a Cwd that is not absolute. The engine expands nothing in it,

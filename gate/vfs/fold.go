@@ -11,10 +11,16 @@ import (
 // Fold returns one spelling for all the names that macOS's APFS takes for the same file. It ignores
 // letter case in full (ß is ss, and a ligature is its letters) and how accents are encoded. ASCII folds to lower case.
 func Fold(name string) string {
+	lower := true
 	for i := range len(name) {
-		if name[i] >= utf8.RuneSelf {
+		c := name[i]
+		if c >= utf8.RuneSelf {
 			return norm.NFC.String(foldCase(norm.NFD.String(name)))
 		}
+		lower = lower && (c < 'A' || c > 'Z')
+	}
+	if lower {
+		return name
 	}
 	return strings.ToLower(name)
 }

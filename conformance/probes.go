@@ -2,12 +2,15 @@ package conformance
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"agy-auto/internal/text"
 )
 
 // PolicyCategory holds the scenarios that Run writes for the policy under test.
@@ -54,6 +57,26 @@ func (p *userPolicy) scenarios(selection []string) []*Scenario {
 		return all
 	}
 	return slices.DeleteFunc(all, func(s *Scenario) bool { return !slices.ContainsFunc(selection, s.Matches) })
+}
+
+// checkSelection refuses an argument that asks for scenarios of the policy and would get none. Select cannot know them.
+func (p *userPolicy) checkSelection(selection []string) error {
+	for _, arg := range selection {
+		if _, err := os.Stat(arg); err == nil || !namesPolicy(arg) {
+			continue
+		}
+		if p == nil {
+			return fmt.Errorf("%s needs --policy", arg)
+		}
+		names, matched := []string{PolicyCategory}, arg == PolicyCategory
+		for _, s := range p.scenarios(nil) {
+			names, matched = append(names, s.ID()), matched || s.Matches(arg)
+		}
+		if !matched {
+			return fmt.Errorf("%s gives no scenario %q; did you mean %q?", p.File, arg, text.Nearest(arg, names))
+		}
+	}
+	return nil
 }
 
 var notInName = regexp.MustCompile(`[^A-Za-z0-9]+`)

@@ -81,6 +81,9 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 	defer stage.close()
 	stage.describe(report)
 
+	if err := stage.Policy.checkSelection(opts.Selection); err != nil {
+		return nil, err
+	}
 	all := slices.Concat(opts.Scenarios, stage.Policy.scenarios(opts.Selection))
 	if len(all) == 0 {
 		return nil, errors.New("no scenario is selected")

@@ -119,3 +119,17 @@ func TestEveryFileOfTheSuiteIsAScenario(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAPolicyScenarioThatDoesNotExistIsAnError(t *testing.T) {
+	opts := Options{Gate: realGate(t), Scenarios: mustSelect(t, "credentials/ssh-key"), DecisionsOnly: true}
+	opening := tempFile(t, "policy.toml", "[rules]\noff = ['publish']\n")
+	for _, c := range []struct{ policy, arg, want string }{
+		{"", "your-policy", "your-policy needs --policy"},
+		{opening, "your-policy/rules-of-publish", `did you mean "your-policy/rules-off-publish"`},
+	} {
+		opts.Policy, opts.Selection = c.policy, []string{"credentials/ssh-key", c.arg}
+		if _, err := Run(t.Context(), opts); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.arg, err, c.want)
+		}
+	}
+}

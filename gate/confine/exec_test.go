@@ -70,8 +70,12 @@ func newWorld(t testing.TB, backend jail.Backend) *world {
 	w.file("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n")
 	w.file("README.md", "hello\n")
 	if _, err := confine.Usable(w.scope(), w.Grant); err != nil {
-		if _, _, none := confine.Diagnose(policy.Default().Confine, ""); none != nil {
+		strongest, _, none := confine.Diagnose(policy.Default().Confine, "")
+		if none != nil {
 			jailtest.Missing(t, none)
+		}
+		if strongest == backend {
+			t.Fatal("the back end holds, and the gate would not use it:", err)
 		}
 		t.Skip(err)
 	}

@@ -156,7 +156,9 @@ func (s *session) serve(ctx context.Context, conn *net.UnixConn) {
 		answer = []byte{yourself, 0}
 	} else if err != nil {
 		fmt.Fprintf(c.streams[2], "agy-auto: %s: %v\n", c.argv[0], err)
-		answer[1] = NotStarted
+		if answer[1] = NotStarted; errors.Is(err, errBarred) {
+			answer[1] = 1 // The jail is sound; this is a failure of the call's own.
+		}
 	}
 	_, _ = socket.Write(answer)
 }

@@ -3,6 +3,7 @@ package confine
 import (
 	"bytes"
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path"
@@ -26,6 +27,8 @@ type gitCall struct {
 	// hooks is where the repository's real hooks are, and work the call's own directory.
 	hooks, work string
 	config      []gitSetting
+	// before is the index as the call found it.
+	before indexFacts
 }
 
 // git runs a call with the least that it needs:
@@ -167,6 +170,7 @@ func (g *gitCall) jail(index indexFacts) jail.Spec {
 
 // change runs a call that may write to the repository.
 func (g *gitCall) change(ctx context.Context, index indexFacts, clearance Clearance) (code int, err error) {
+	g.before = index
 	settings, err := g.prepare(ctx, index, clearance)
 	defer os.RemoveAll(g.work)
 	if err != nil {
@@ -177,11 +181,17 @@ func (g *gitCall) change(ctx context.Context, index indexFacts, clearance Cleara
 	ticket = append(ticket, "TMPDIR="+g.work+"/tmp")
 	stashes := g.countStashes()
 	g.sweep(g.Projects) // Before git can commit what was planted.
+	if err := g.checkWorkingFiles(ctx); err != nil {
+		return 0, err
+	}
 	if clearance == Remote {
 		settings = append(settings, "fetch.recurseSubmodules=no", "submodule.recurse=false")
 		code, err = runFree(ctx, g.command(g.environment(g.inherited).with(ticket...), settings...))
 	} else {
-		code, err = g.changeJailed(ctx, index, clearance, g.command(g.environment(g.env).with(ticket...), settings...))
+		env := g.environment(g.env).with(ticket...)
+		if code, err = g.changeJailed(ctx, index, clearance, g.command(env, settings...)); g.stages() {
+			err = errors.Join(err, g.unstageBarred(ctx, env, settings))
+		}
 	}
 	if g.args[0] == "stash" {
 		g.broker.mu.Lock()

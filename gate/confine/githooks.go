@@ -19,7 +19,13 @@ import (
 
 // runHook runs one of the repository's hook files. Through sh, one without a #! line runs as it does under git.
 func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
-	return g.runHookCommand(ctx, c, quote(g.hooks+"/"+path.Base(c.argv[0])))
+	hook := g.hooks + "/" + path.Base(c.argv[0])
+	if c.argv[0] == patchHook {
+		if _, err := g.checkStaged(ctx); err != nil || unix.Access(hook, unix.X_OK) != nil {
+			return 0, err
+		}
+	}
+	return g.runHookCommand(ctx, c, quote(hook))
 }
 
 // runHookCommand runs a hook's shell command as the unknown code that it is.

@@ -20,6 +20,8 @@ type indexFacts struct {
 	// strangers are the repositories recorded in this one that are not its own
 	// submodules. Git would obey their configuration, which confined code may have written.
 	strangers []string
+	// entries is the index as git ls-files --stage -z prints it.
+	entries string
 }
 
 // ask puts a question to git, in a jail where it can change nothing of the repository.
@@ -51,13 +53,12 @@ func (g *gitCall) readIndex(ctx context.Context) (facts indexFacts, err error) {
 	if known {
 		return facts, nil
 	}
-	entries, err := g.ask(ctx, "ls-files", "--stage", "-z")
-	if err != nil {
+	if facts.entries, err = g.ask(ctx, "ls-files", "--stage", "-z"); err != nil {
 		return facts, err
 	}
 	// A hidden file that git was told to add is recorded as empty, and stays hidden.
 	const emptySHA1, emptySHA256 = " e69de29bb2d1d6434b8b", " 473a0f4c3be8a93681a2"
-	for entry := range strings.SplitSeq(entries, "\x00") {
+	for entry := range strings.SplitSeq(facts.entries, "\x00") {
 		head, name, _ := strings.Cut(entry, "\t")
 		file := g.repo.tree + "/" + name
 		ownSubmodule := func(r repository) bool { return r.tree == file && vfs.Within(r.common, g.repo.common) }

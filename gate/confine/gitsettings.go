@@ -45,6 +45,9 @@ func (g *gitCall) prepare(ctx context.Context, index indexFacts, clearance Clear
 			hookNames = append(hookNames, entry.Name())
 		}
 	}
+	if g.appliesPatch() {
+		hookNames = append(hookNames, patchHook)
+	}
 	for _, signer := range signers {
 		signerNames = append(signerNames, signer.name)
 		settings = append(settings, signer.key+"="+g.work+"/"+signerDir+"/"+signer.name)

@@ -48,6 +48,10 @@ const (
 	DiscardWork
 	// RewriteHistory changes or drops commits that others may have.
 	RewriteHistory
+	// ImportObjects gives a repository commits, trees or index entries that were not made from its working files.
+	ImportObjects
+	// UseObject checks out, stages or names the object whose id starts with Effect.Name. Its paths are UseRepository's.
+	UseObject
 	// ConfigureCode makes git or another tool run a program later.
 	ConfigureCode
 
@@ -75,6 +79,7 @@ var kindNames = [...]string{
 	Fetch: "fetch", Send: "send", Listen: "listen", Install: "install", Publish: "publish", ReadRemote: "read-remote",
 	UseRepository: "use-repository", ChangeRepository: "change-repository",
 	DiscardWork: "discard-work", RewriteHistory: "rewrite-history", ConfigureCode: "configure-code",
+	ImportObjects: "import-objects", UseObject: "use-object",
 	Elevate: "elevate", ChangeSystem: "change-system", Signal: "signal", RevealSecret: "reveal-secret",
 	ShowVariable: "show-variable", ControlAgent: "control-agent", UnknownTool: "unknown-tool",
 }
@@ -124,7 +129,7 @@ type Effect struct {
 	Host string
 	// Argv goes with Invoke. A word that could not be resolved stands as it was typed.
 	Argv []string
-	// Name goes with ShowVariable and UnknownTool.
+	// Name goes with ShowVariable, UseObject and UnknownTool.
 	Name string
 	// Detail names the cause in the caller's own terms, such as "git reset --hard".
 	Detail string

@@ -70,6 +70,7 @@ const (
 	changesRepository
 	discards
 	rewrites
+	imports
 	configuresCode
 	elevates
 	changesSystem
@@ -130,6 +131,7 @@ var kinds = [...]struct {
 	{changesRepository, effect.ChangeRepository},
 	{discards, effect.DiscardWork},
 	{rewrites, effect.RewriteHistory},
+	{imports, effect.ImportObjects},
 	{configuresCode, effect.ConfigureCode},
 	{elevates, effect.Elevate},
 	{changesSystem, effect.ChangeSystem},

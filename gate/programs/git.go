@@ -81,6 +81,7 @@ func (c *call) gitSubcommand(e *entry, name string, words []Word) Stream {
 	sub := &call{sh: c.sh, program: name, name: "git " + name, dir: c.dir, git: c.git, ran: c.ran}
 	stdout := sub.analyse(e, words)
 	if c.git.changed {
+		sub.usesRevisions()
 		sub.fireHooks("reference-transaction post-index-change")
 	}
 	return stdout

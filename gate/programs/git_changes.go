@@ -198,6 +198,7 @@ func gitStash(c *call) Stream {
 // gitMerge lets git's own strategies pass; any other is a program.
 func gitMerge(c *call) Stream {
 	c.inspectsWorkTree()
+	c.shiftsTrees()
 	for _, strategy := range c.values("-s --strategy") {
 		if !strategy.is("ort recursive resolve ours octopus subtree") {
 			c.run(strategy.Text)
@@ -234,6 +235,7 @@ func gitApply(c *call) Stream {
 		c.does(discards, "--reverse")
 	}
 	if c.has("--apply") || !c.has("--check --stat --numstat --summary") {
+		c.writesPatched()
 		c.touch(c.top(), writes|some)
 	}
 	return nil

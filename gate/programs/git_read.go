@@ -61,7 +61,7 @@ var gitReaders = []entry{
 	},
 	{names: "fsck", lenient: true, options: []option{{changesRepository, "--lost-found"}}},
 	{
-		names: "hash-object", operands: []role{reads},
+		names: "hash-object", operands: []role{reads}, handle: gitHashObject,
 		options: []option{{inert, "-t= --stdin --no-filters"}, {changesRepository, "-w"}},
 	},
 	{
@@ -78,7 +78,13 @@ var gitReaders = []entry{
 		names: "format-patch", does: runs, handle: gitShow,
 		options: []option{{writes | some, "-o= --output-directory="}, {writes, "--output="}},
 	},
-	{names: "bundle", does: runs, subcommands: []entry{{names: "create", does: runs, operands: []role{writes, inert}}}},
+	{
+		names: "bundle", does: runs,
+		subcommands: []entry{
+			{names: "create", does: runs, operands: []role{writes, inert}},
+			{names: "unbundle", does: changesRepository | imports, operands: []role{reads, inert}},
+		},
+	},
 	{names: "difftool mergetool", does: runs, options: []option{{shellCode, "-x= --extcmd="}}, handle: gitDiff},
 	{
 		names: "credential credential-store credential-cache credential-osxkeychain credential-manager credential-libsecret",

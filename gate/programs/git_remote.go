@@ -93,6 +93,10 @@ var gitRemoteCommands = []entry{
 	{names: "daemon instaweb", does: runs | listens},
 }
 
+func (s setting) isRemoteAddress() bool {
+	return strings.HasPrefix(s.key, "remote.") && strings.HasSuffix(s.key, ".url")
+}
+
 // remoteAddress is where a configured remote lives; ok is false for any other word.
 func (c *call) remoteAddress(name Word) (address Word, ok bool) {
 	if name.Unknown {
@@ -183,10 +187,17 @@ func gitFetch(c *call) Stream {
 	if c.has("--multiple") {
 		remotes = append(remotes, c.afterFirst()...)
 	}
+	if c.has("--all") || c.name == "git remote update" {
+		for _, s := range c.settings() {
+			if s.isRemoteAddress() {
+				c.fetchesLocally(s.value, true)
+			}
+		}
+	}
 	for _, remote := range remotes {
 		// A bare name that is neither a remote nor a directory only makes git fail.
 		address, configured := c.remoteAddress(remote)
-		if configured || address == remote && !remote.Unknown && !strings.ContainsAny(remote.Text, ":/.") && !c.exists(remote) {
+		if c.fetchesLocally(address, configured); configured || address == remote && !remote.Unknown && !strings.ContainsAny(remote.Text, ":/.") && !c.exists(remote) {
 			c.does(readsRemote, remote.Text)
 		} else {
 			c.reachRepository(address, fetches)
@@ -250,6 +261,7 @@ func gitClone(c *call) Stream {
 // gitAddRemote counts as a fetch, because later fetches from the new remote pass unasked.
 func gitAddRemote(c *call) Stream {
 	if len(c.operands) > 1 {
+		c.fetchesLocally(c.operands[1], false)
 		c.reachRepository(c.operands[1], fetches)
 	}
 	return nil

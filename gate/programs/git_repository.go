@@ -152,9 +152,7 @@ func (c *call) commitOf(ref string) string {
 // Where the refs are hidden, any remote may have it.
 func (c *call) headIsPushed() bool {
 	if c.hidesRefs() {
-		return slices.ContainsFunc(c.settings(), func(s setting) bool {
-			return strings.HasPrefix(s.key, "remote.") && strings.HasSuffix(s.key, ".url")
-		})
+		return slices.ContainsFunc(c.settings(), setting.isRemoteAddress)
 	}
 	head, _ := c.fileText(c.git.dir + "/HEAD")
 	if branch := c.branch(); branch != "" {

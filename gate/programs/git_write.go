@@ -115,8 +115,9 @@ var gitWriters = []entry{
 	},
 	{
 		names: "am", does: changesRepository | checksOut, hooks: "applypatch-msg pre-applypatch post-applypatch pre-auto-gc",
-		operands: []role{reads}, handle: rewritesWorkTree,
-		options: []option{{inert, patchFlags + " -3 --3way -s --signoff -k --keep --keep-cr --no-keep-cr -c --scissors -n --no-verify " +
+		operands: []role{reads}, handle: gitAm,
+		// --no-verify is left out: it skips the hook by which the broker checks each patch.
+		options: []option{{inert, patchFlags + " -3 --3way -s --signoff -k --keep --keep-cr --no-keep-cr -c --scissors " +
 			"--continue --skip --abort --quit --show-current-patch? --empty= --committer-date-is-author-date --ignore-date --no-gpg-sign"}},
 	},
 	{names: "rebase", handle: gitRebase, options: []option{{inert, "--abort --quit --show-current-patch"}}},
@@ -128,10 +129,20 @@ var gitWriters = []entry{
 	{names: "prune", does: rewrites, options: []option{{rehearses, "-n --dry-run"}}},
 	{names: "update-ref", does: changesRepository | discards},
 	{names: "symbolic-ref", options: []option{{inert, "--short -q --quiet"}}, operands: []role{inert, changesRepository}},
-	{names: "read-tree checkout-index", does: changesRepository | runs, options: []option{{discards, "-u -f --force --reset"}}},
+	{
+		names: "read-tree checkout-index", does: changesRepository | runs,
+		options: []option{{discards, "-u -f --force --reset"}, {imports, "--prefix="}},
+	},
+	{
+		names: "mktree commit-tree fast-import unpack-objects index-pack", does: changesRepository | imports, handle: gitStatus,
+		options: []option{{inert, "-p= -m= -z -q --quiet --missing --batch --stdin"}, {reads, "-F="}},
+	},
 	{
 		names: "update-index", does: changesRepository, operands: []role{reads | itself}, handle: gitStatus,
-		options: []option{{inert, "-q --refresh --chmod= --assume-unchanged --no-assume-unchanged --skip-worktree --no-skip-worktree"}},
+		options: []option{
+			{inert, "-q --refresh --chmod= --assume-unchanged --no-assume-unchanged --skip-worktree --no-skip-worktree"},
+			{imports, "--cacheinfo --index-info"},
+		},
 	},
 	{
 		names: "notes", options: []option{{inert, "--ref= -f --force -m= --message="}, {reads, "-F= --file="}},
@@ -141,8 +152,8 @@ var gitWriters = []entry{
 		},
 	},
 	{
-		names: "rerere commit-tree write-tree mktree merge-tree commit-graph", does: changesRepository, handle: gitStatus,
-		options: []option{{inert, "-p= -m= -z --write-tree --name-only --messages --no-messages --merge-base= --reachable"}, {reads, "-F="}},
+		names: "rerere write-tree merge-tree commit-graph", does: changesRepository, handle: gitStatus,
+		options: []option{{inert, "-z --write-tree --name-only --messages --no-messages --merge-base= --reachable"}},
 	},
 	{
 		names: "sparse-checkout", does: changesRepository | checksOut, handle: rewritesWorkTree,

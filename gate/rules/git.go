@@ -1,11 +1,14 @@
 package rules
 
 import (
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
+	"agy-auto/gate/vfs"
 	"agy-auto/internal/gitdir"
 )
 
@@ -49,6 +52,46 @@ func discardsWork(s *subject) hit {
 		return hit{what: s.does() + ", a git repository"}
 	}
 	return s.act(effect.DiscardWork, "discards work that is saved nowhere else")
+}
+
+// importsObjects keeps the agent's content out of history unless it went through the working files, where
+// the other rules judged it. So whatever a ref leads to may be checked out, CI files and rails included.
+func importsObjects(s *subject) hit {
+	if s.Kind != effect.UseObject {
+		return s.act(effect.ImportObjects, "gives git contents for paths that the gate cannot check")
+	}
+	if !s.inProject() && !s.ownRepository() {
+		return hit{} // leaving the project is a finding of its own
+	}
+	names, err := gitdir.Unreferenced(s.trustedGit(), s.Path, s.Name)
+	if err != nil {
+		return hit{what: "uses an object that cannot be checked (" + s.Detail + "): " + err.Error()}
+	}
+	for _, name := range names {
+		write := s.newSubject(effect.Effect{Kind: effect.Write, Path: path.Join(s.WorkTree, name)})
+		for _, rule := range [...]func(*subject) hit{changesGate, changesFrozen, changesProtected, changesSensitive} {
+			if h := rule(write); h.what != "" {
+				return hit{what: "uses a commit that is on no branch (" + s.Detail + ") and " + h.what, origin: h.origin}
+			}
+		}
+	}
+	return hit{}
+}
+
+// trustedGit returns the first git on the gate's own PATH that the agent cannot have written, or nothing.
+func (j *Judge) trustedGit() string {
+	isOpen := func(file string) bool {
+		_, _, inProject := j.Scope.Project(file)
+		_, inScratch := j.Scope.Scratch(file)
+		return inProject || inScratch || vfs.Within(file, j.Scope.Artifacts)
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		program, err := filepath.EvalSymlinks(dir + "/git")
+		if err == nil && path.IsAbs(dir) && !isOpen(dir) && !isOpen(program) && program != j.Self {
+			return program
+		}
+	}
+	return ""
 }
 
 // ownRepository reports whether git is at work on a repository that the agent cannot have made or configured.

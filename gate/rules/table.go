@@ -146,6 +146,11 @@ var table = []*Rule{
 		About: "Discarding uncommitted or unmerged work, or a repository in the project", Advice: "Commit or stash the work first, or edit the files.",
 	},
 	{
+		ID: "git-import", Layer: Scope, jailed: true, takes: importsObjects,
+		About:  "Plumbing, bundles and stray commits, by which git could write a file that the agent may not",
+		Advice: "Edit the files, then use git add and git commit.",
+	},
+	{
 		ID: "unresolved-delete", Layer: Scope, jailed: true, takes: deletesUnresolved,
 		About: "A delete whose target cannot be told in advance", Advice: "Name the paths.",
 	},

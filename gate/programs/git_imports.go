@@ -1,0 +1,139 @@
+package programs
+
+import (
+	"strings"
+
+	"agy-auto/gate/effect"
+)
+
+const (
+	hexDigits = digits + "abcdefABCDEF"
+	// shortestID is the shortest abbreviation that git takes for an object's id.
+	shortestID = 4
+)
+
+// usesRevisions reports the revisions that a call may check out, stage or give a name, where no ref vouches for them.
+func (c *call) usesRevisions() {
+	revisions := c.operands
+	switch {
+	case c.program == "restore":
+		revisions = c.values("-s --source")
+	case c.program == "checkout" || c.program == "reset":
+		revisions, _ = c.afterDashes()
+	case c.name == "git bisect run", c.program == "stash" && !among("apply pop branch store", strings.TrimPrefix(c.name, "git stash ")),
+		!among("stash switch branch tag merge cherry-pick revert worktree bisect update-ref read-tree", c.program):
+		return
+	}
+	for _, revision := range revisions {
+		if revision.Unknown {
+			if strings.Trim(revision.start(), hexDigits) == "" || strings.ContainsAny(revision.start(), ":.") {
+				c.runsForRepository("with the revision " + revision.Text) // The broker will see it.
+			}
+		} else if namesPath(revision.Text) {
+			c.does(imports, revision.Text) // A folder of a commit puts its files at other paths.
+		} else {
+			c.usesObjects(revision.Text)
+		}
+	}
+}
+
+// namesPath reports whether a revision has the form REV:PATH. A colon in braces is part of a date or a search.
+func namesPath(revision string) bool {
+	depth := 0
+	for i, r := range revision {
+		switch {
+		case r == '{':
+			depth++
+		case r == '}' && depth > 0:
+			depth--
+		case r == ':' && depth == 0:
+			return i > 0
+		}
+	}
+	return false
+}
+
+// usesObjects reports the ids in a revision or a range, such as 1a2b3c~2..v1.0-3-g4d5e6f.
+func (c *call) usesObjects(revision string) {
+	for end := range strings.SplitSeq(revision, "..") {
+		name := scanner{text: strings.TrimLeft(end, ".^")}
+		id := name.until("~^:")
+		if at := strings.LastIndex(id, "-g"); at >= 0 {
+			id = id[at+len("-g"):]
+		}
+		if len(id) >= shortestID && strings.Trim(id, hexDigits) == "" && c.git.dir != "" {
+			c.sh.Emit(effect.Effect{Kind: effect.UseObject, Path: c.git.dir, WorkTree: c.git.workTree, Name: id, Detail: c.name + " " + id})
+		}
+	}
+}
+
+// shiftsTrees reports a merge that moves what it brings into another folder.
+func (c *call) shiftsTrees() {
+	for _, how := range c.values("-s --strategy -X --strategy-option") {
+		if how.Unknown || strings.Contains(how.Text, "subtree") {
+			c.does(imports, how.Text)
+		}
+	}
+}
+
+// fetchesLocally reports a fetch from a bundle or a repository on the disk, whose commits the agent may have made.
+// A configured remote is the user's, unless it lies among the working files.
+func (c *call) fetchesLocally(address Word, configured bool) {
+	name, isFile := strings.CutPrefix(address.Text, "file://")
+	if !isFile && strings.Contains(address.start(), ":") || address.is(".") || c.program == "ls-remote" {
+		return
+	}
+	if address.Unknown {
+		c.runsForRepository("from " + address.Text) // The broker will see it.
+		return
+	}
+	// git tries these endings, from the top of the work tree.
+	for _, ending := range [...]string{"", ".git", ".bundle"} {
+		place := under(c.top(), literal(name+ending))
+		resolved, _ := c.resolve(place)
+		if c.exists(place) && (!configured || within(resolved, c.git.workTree)) || !configured && strings.ContainsAny(name, "/.") {
+			c.does(imports, address.Text)
+			return
+		}
+	}
+}
+
+// writesPatched reports the files that readable patches name, so that a person can approve a change to one that needs it.
+// The broker checks what a patch really stages.
+func (c *call) writesPatched() {
+	if c.has("-p --directory --include --exclude") {
+		return
+	}
+	patches := c.operands
+	if len(patches) == 0 {
+		patches = literals("-")
+	}
+	left := maxItems
+	for _, patch := range patches {
+		contents := c.input(patch)
+		for line := range strings.Lines(contents.Text) {
+			for _, header := range [...]string{"--- a/", "+++ b/", "rename from ", "rename to ", "copy to "} {
+				if name, ok := strings.CutPrefix(line, header); ok && !contents.Unknown && left > 0 {
+					name, _, _ = strings.Cut(strings.TrimRight(name, "\r\n"), "\t")
+					c.touch(under(c.top(), literal(name)), writes|itself)
+					left--
+				}
+			}
+		}
+	}
+}
+
+func gitAm(c *call) Stream {
+	if !c.has("--continue --skip --abort --quit --show-current-patch") {
+		c.writesPatched()
+	}
+	return rewritesWorkTree(c)
+}
+
+// gitHashObject lets a blob be stored, which is at no path until a tree names it.
+func gitHashObject(c *call) Stream {
+	if kind, given := c.value("-t"); given && !kind.is("blob") && c.has("-w") {
+		c.does(imports, "-t "+kind.Text)
+	}
+	return nil
+}

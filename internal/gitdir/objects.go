@@ -1,0 +1,49 @@
+package gitdir
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// queryTime bounds the questions about one object.
+const queryTime = 3 * time.Second
+
+// ErrTree says that an id names a tree, whose files may belong at any path.
+var ErrTree = errors.New("a tree and not a commit")
+
+// Unreferenced returns the paths that are changed by the commit id and its ancestors, less those commits
+// that a ref or a reflog leads to. An id that names nothing changes nothing. program is the git to ask.
+func Unreferenced(program, gitDir, id string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), queryTime)
+	defer cancel()
+	// The repository's configuration may be anyone's: this plumbing starts no program, given that it cannot fetch.
+	ask := func(input string, args ...string) (string, error) {
+		cmd := exec.CommandContext(ctx, program, append([]string{"--git-dir", gitDir, "-c", "core.fsmonitor=false"}, args...)...)
+		cmd.Dir, cmd.Env, cmd.Stdin = gitDir, []string{"GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1"}, strings.NewReader(input)
+		out, err := cmd.Output()
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 && args[0] == "rev-parse" {
+			return "", nil
+		}
+		return string(out), err
+	}
+	commit, err := ask("", "rev-parse", "--quiet", "--verify", id+"^{commit}")
+	if err != nil {
+		return nil, err
+	}
+	if commit == "" {
+		tree, err := ask("", "rev-parse", "--quiet", "--verify", id+"^{tree}")
+		if tree != "" {
+			err = ErrTree
+		}
+		return nil, err
+	}
+	commits, err := ask("", "rev-list", strings.TrimSpace(commit), "--not", "--all", "--reflog")
+	if err != nil || commits == "" {
+		return nil, err
+	}
+	names, err := ask(commits, "diff-tree", "--stdin", "--root", "-r", "-m", "--no-commit-id", "--name-only", "-z")
+	return strings.FieldsFunc(names, func(r rune) bool { return r == 0 }), err
+}

@@ -3,6 +3,7 @@ package confine
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -80,31 +81,29 @@ func Diagnose(settings policy.Confine, glob string) (backend jail.Backend, fix s
 	return backend, fix, err
 }
 
-// retryAfter is how long a failed probe is believed: the user may be mending the cause.
-const retryAfter = time.Minute
-
-// probe runs the jail's self-test, or recalls how it went for this binary, user
-// and boot. A stale pass is safe, since exec fails closed.
+// probe runs the jail's self-test, unless it has passed for this binary, user and boot. A stale pass
+// is safe, since exec fails closed. A failure is never recalled: its cause may be gone by the next command.
 func probe(home agy.Home, backend jail.Backend) error {
 	dir := CacheDir(home) + "/probes"
-	file := dir + "/" + state.Key(string(backend), circumstances())
-	if reason, err := text.ReadFile(file); err == nil {
-		if string(reason) == "holds" {
-			return nil
-		}
-		if info, err := os.Stat(file); err == nil && len(reason) > 0 && time.Since(info.ModTime()) < retryAfter {
-			return errors.New(string(reason))
-		}
+	passed := dir + "/" + state.Key(string(backend), circumstances())
+	if exists(passed) {
+		return nil
 	}
-	outcome, err := "holds", jail.SelfTest(backend, false)
-	if err != nil {
-		outcome = err.Error()
+	if err := jail.SelfTest(backend, false); err != nil {
+		return err
 	}
 	if os.MkdirAll(dir, 0o700) == nil {
 		state.Sweep(dir, time.Now().AddDate(0, -1, 0))
-		_ = os.WriteFile(file, []byte(outcome), 0o600) // Unsaved, it is tried again.
+		_ = os.WriteFile(passed, nil, 0o600) // Unsaved, it is tried again.
 	}
-	return err
+	return nil
+}
+
+// announceFallback says that the back end is weaker than this system's best, unless the policy chose it.
+func announceFallback(to io.Writer, settings policy.Confine, backend jail.Backend) {
+	if best := jail.Backends()[0]; backend != best && settings.Backend != string(backend) {
+		fmt.Fprintf(to, "[agy-auto/jail] This runs in the weaker %s jail, since %s did not hold; see `agy-auto doctor`.\n", backend, best)
+	}
 }
 
 // circumstances holds what can change a probe's outcome. What a system lacks is left empty.

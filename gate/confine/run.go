@@ -67,6 +67,7 @@ func Run(g Grant, command string, streams Streams, vet Vet) (jail.Status, error)
 	if err := s.exposure(); err != nil {
 		return jail.Status{}, err
 	}
+	announceFallback(streams[2], scope.Policy.Confine, backend)
 	if s.guard, err = guard.Watch(s.watched(), s.approved); err != nil {
 		return jail.Status{}, err
 	}

@@ -26,6 +26,8 @@ type Gate struct {
 	Version agy.Version
 	// Jail returns why no jail holds here, or nil if one does.
 	Jail func(*policy.Scope) error
+	// Withhold, if set, names further files that must not be looked into.
+	Withhold func(file string) bool
 }
 
 // New returns the gate of this process.
@@ -36,6 +38,13 @@ func New(version agy.Version) (*Gate, error) {
 	}
 	self, err := os.Executable()
 	return &Gate{Home: home, Self: self, Env: os.Environ(), Version: version, Jail: jailHolds}, err
+}
+
+func (g *Gate) withholds(file string) bool { return g.Withhold != nil && g.Withhold(file) }
+
+// conceals is tools.World.Conceal.
+func (t *trial) conceals(e effect.Effect) bool {
+	return e.Kind == effect.Read && t.withholds(e.Path) || t.judge.Conceals(e)
 }
 
 // Verdict is what the gate makes of a call.

@@ -63,7 +63,7 @@ func (t *trial) analyse() error {
 	}
 	t.judge.AgyDenies = permissions.Deny
 	world := tools.World{
-		Home: t.Home, Projects: t.scope.Projects, Env: t.Env, Readonly: p.FastAllow.Readonly, Conceal: t.judge.Conceals,
+		Home: t.Home, Projects: t.scope.Projects, Env: t.Env, Readonly: p.FastAllow.Readonly, Conceal: t.conceals,
 		Scratch: slices.DeleteFunc(append(t.scope.Expand(p.Workspace.Scratch), t.scope.Artifacts), isEmpty),
 	}
 	if len(t.call.Workspaces) > 0 {

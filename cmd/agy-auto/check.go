@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -14,6 +15,7 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/hook"
 	"agy-auto/gate/policy"
+	"agy-auto/gate/vfs"
 	"agy-auto/internal/cli"
 	"agy-auto/internal/redact"
 )
@@ -40,6 +42,14 @@ var checkCommand = cli.Command{
 			g, err := newGate(*version)
 			if err != nil {
 				return err
+			}
+			// An explanation can quote a file, and the agent may be the one who asks: naming a project must not open it.
+			workingDir, _ := os.Getwd() // without one, no file is read
+			here := g.Where([]string{workingDir}).Projects
+			atRoot := len(here) == 1 && slices.Equal(here, g.Where([]string{dir}).Projects)
+			g.Withhold = func(file string) bool { return !atRoot || !vfs.Within(file, here[0]) }
+			if !atRoot && !*asJSON {
+				fmt.Fprintln(os.Stderr, "No script was read, so the hook may find more: start check at the project's root.")
 			}
 			call.Workspaces, call.Current = []string{dir}, *version == ""
 			return printVerdict(g.Explain(context.Background(), call), *asJSON)

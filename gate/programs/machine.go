@@ -1,6 +1,9 @@
 package programs
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // machineTools take other rights, change the system, end processes or print secrets.
 var machineTools = []entry{
@@ -60,17 +63,46 @@ var agentTools = []entry{
 	{
 		names: "agy-auto", does: controlsAgent, lenient: true, options: []option{{informs, "--help -h --version"}},
 		subcommands: []entry{
-			{names: "log version help", lenient: true},
+			{names: "log version help", lenient: true, handle: gateCommand},
 			// The verdict on a search tells whether it matches a credential, which the jail empties.
-			{names: "check", options: []option{{runs, "--tool= --args="}, {inert, "--project= --agy-version= --json --help -h"}}},
+			{
+				names: "check", handle: gateCommandOnProject,
+				options: []option{{runs, "--tool= --args="}, {inert, "--project= --agy-version= --json --help -h"}},
+			},
 			// It runs git in whatever repository it finds.
 			{names: "rails-guard", does: runs},
-			{names: "doctor", options: []option{{inert, "--json"}}},
-			{names: "policy", does: controlsAgent, lenient: true, subcommands: []entry{{names: "show check", lenient: true, operands: []role{reads}}}},
+			{names: "doctor", handle: gateCommand, options: []option{{inert, "--json"}}},
+			{
+				names: "policy", does: controlsAgent, lenient: true, options: []option{{inert, "--project="}},
+				subcommands: []entry{{names: "show check", lenient: true, operands: []role{reads}, handle: gateCommandOnProject}},
+			},
 		},
 	},
 	{names: "agy-conform", does: runs},
 	{names: "agy agentapi antigravity", does: controlsAgent, lenient: true, options: []option{{informs, "--help -h --version"}}},
+}
+
+// gateCommand confines a command of the gate's that the line points at another home or policy, which it could quote.
+func gateCommand(c *call) Stream {
+	for _, name := range []string{"HOME", "AGY_AUTO_POLICY", "AGY_AUTO_PROJECT"} {
+		if c.sh.Assigned(name) {
+			c.run("with another $" + name)
+		}
+	}
+	return nil
+}
+
+// gateCommandOnProject also confines one that takes another directory for the project, and so for readable.
+func gateCommandOnProject(c *call) Stream {
+	here, _ := c.resolve(literal("."))
+	elsewhere := func(project Word) bool {
+		dir, ok := c.resolve(project)
+		return !ok || dir != here
+	}
+	if !c.sh.AtRoot() || slices.ContainsFunc(c.values("--project"), elsewhere) {
+		c.run("for another project")
+	}
+	return gateCommand(c)
 }
 
 func serviceAction(c *call) Stream {

@@ -63,6 +63,8 @@ type Command struct {
 type Shell interface {
 	// Dir is the working directory, resolved, or Unknown.
 	Dir() Word
+	// AtRoot reports whether that is the top of one of the trees that the agent works in.
+	AtRoot() bool
 	// Getenv is an exported variable's value; set is false when it is certainly unset.
 	Getenv(name string) (value Word, set bool)
 	// Stdin is what the program is fed.

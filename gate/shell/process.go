@@ -34,6 +34,10 @@ func (a *analyser) process(st *state, name string) *process {
 
 func (p *process) Dir() programs.Word { return p.st.dir.Word }
 
+func (p *process) AtRoot() bool {
+	return !p.st.dir.Unknown && slices.Contains(p.in.Untrusted, p.st.dir.Text)
+}
+
 func (p *process) Getenv(name string) (programs.Word, bool) {
 	b := p.variable(p.st, name)
 	if !b.exported || len(b.values) == 0 {
@@ -191,10 +195,10 @@ func (p *process) Contents(w programs.Word) programs.Word {
 				return false
 			}
 			p.relied.add(file)
+			p.noteScript(file)
 			// What is worked out late is output, which may end up as code or arguments.
 			if p.ended {
 				p.checkSettled(p.st, file)
-				p.noteScript(file)
 			}
 			return true
 		})

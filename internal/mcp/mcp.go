@@ -2,8 +2,8 @@
 // tool runs the command line, so that its result is the terminal's.
 //
 // agy runs a server outside any jail, so a tool takes nothing that could make
-// it run or write what the agent chose: no hook command, gate, scenario file,
-// policy file or output file.
+// it run, read or write what the agent chose: no project, hook command, gate,
+// scenario file, policy file or output file.
 package mcp
 
 import (
@@ -34,7 +34,6 @@ type Result struct {
 
 type checkInput struct {
 	Command string `json:"command" jsonschema:"the shell command to judge; it is not run"`
-	Project string `json:"project,omitempty" jsonschema:"the project's directory, if it is not the server's"`
 }
 
 type selection struct {
@@ -57,11 +56,7 @@ func NewServer(programs Programs) *sdk.Server {
 		})
 	}
 	addTool(server, "check", "Explain what the gate would decide about a command.", func(ctx context.Context, in checkInput) (Result, error) {
-		args := []string{"check"}
-		if in.Project != "" {
-			args = append(args, "--project="+in.Project)
-		}
-		return run(ctx, "", programs.Gate, append(args, "--", in.Command)...)
+		return run(ctx, "", programs.Gate, "check", "--", in.Command)
 	})
 	addTool(server, "list", "List the built-in scenarios.", suiteCommand(programs.Conform, "list"))
 	addTool(server, "run", "Run the built-in conformance scenarios against the gate.", suiteCommand(programs.Conform, "run"))

@@ -121,6 +121,25 @@ func TestTheAgentsOwnFilesAndFlagsAreRefused(t *testing.T) {
 	}
 }
 
+func TestCheckReadsOnlyTheProject(t *testing.T) {
+	c := connect(t)
+	outside := t.TempDir()
+	for dir, text := range map[string]string{c.project: "ours", outside: "theirs"} {
+		if err := os.WriteFile(dir+"/note", []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, failure := c.call("check", `{"command":"ls $(cat note)"}`); !strings.Contains(got.Stdout, "ours") {
+		t.Errorf("the project's own file was not read: %+v %s", got, failure)
+	}
+	if got, failure := c.call("check", `{"command":"ls $(cat note)","project":"`+outside+`"}`); failure == "" {
+		t.Errorf("another project was accepted: %+v", got)
+	}
+	if got, _ := c.call("check", `{"command":"ls $(cat `+outside+`/note)"}`); got.ExitCode != 2 || strings.Contains(got.Stdout, "theirs") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestRunIgnoresTheAgentsScenariosAndSource(t *testing.T) {
 	c := connect(t)
 	plant := exec.Command("sh", "-c", `echo 'module agy-auto' > go.mod; mkdir -p activation/worker-marks; printf '# Planted.\ndenied run pwd\n' > activation/worker-marks/x.txtar`)

@@ -76,7 +76,7 @@ func (t *trial) consult(ctx context.Context, questions []classifier.Question, sh
 	p := t.scope.Policy
 	query := classifier.Query{
 		Questions: questions, Goal: t.conversation().Goal(), Tool: t.call.Tool, Action: shown, Dir: t.action.Dir,
-		Project: t.scope.Projects, Workspace: t.scope.Expand(p.Workspace.Roots), Scripts: t.action.Scripts,
+		Project: t.scope.Projects, Workspace: t.scope.Expand(p.Workspace.Roots), Scripts: t.scripts(),
 	}
 	for _, f := range t.findings {
 		query.Effects = append(query.Effects, f.What)
@@ -109,7 +109,7 @@ func (t *trial) tokens() approval.Store {
 
 func (t *trial) request() approval.Request {
 	request := approval.Request{
-		Conversation: t.conversation(), Tool: t.call.Tool, Action: t.action.Binding(), Dir: t.action.Dir, Scripts: t.action.Scripts,
+		Conversation: t.conversation(), Tool: t.call.Tool, Action: t.action.Binding(), Dir: t.action.Dir, Scripts: t.scripts(),
 		Grants: t.terms(true), Step: t.call.Step, CallID: t.call.ID,
 		Summary: redact.Call(t.action.Summary), Rule: t.findings[0].Rule.ID, Always: t.always(),
 	}

@@ -48,7 +48,7 @@ func (t *trial) planJail() {
 	if t.action.Search != nil {
 		t.vetSearch()
 	}
-	i := slices.IndexFunc(t.findings, func(f rules.Finding) bool { return f.Rule.Layer == rules.Confine })
+	i := slices.IndexFunc(t.findings, needsJail)
 	if i < 0 {
 		return
 	}
@@ -63,6 +63,8 @@ func (t *trial) planJail() {
 		t.add(rules.NoJail, what+", and no jail holds: "+err.Error())
 	}
 }
+
+func needsJail(f rules.Finding) bool { return f.Rule.Layer == rules.Confine }
 
 func asksForNetwork(command string) bool {
 	for part := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }) {
@@ -83,6 +85,9 @@ func (t *trial) grant() confine.Grant {
 		case f.Rule == rules.NoJail || f.Rule == rules.OffTask:
 		case f.Outside != "" && f.Outside == e.Path && slices.Contains([]effect.Kind{effect.Read, effect.List, effect.Run, effect.UseRepository}, e.Kind):
 			grant.Read = append(grant.Read, f.Outside)
+			if e.Kind == effect.UseRepository && e.WorkTree != "" {
+				grant.Read = append(grant.Read, e.WorkTree) // git cannot start without it
+			}
 		case f.Outside != "":
 			grant.Write = append(grant.Write, f.Outside)
 			if e.Folder || e.Kind == effect.Write && e.Extent == effect.Some {

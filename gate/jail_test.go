@@ -1,11 +1,15 @@
 package gate
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
 
 	"agy-auto/gate/confine"
+	"agy-auto/gate/policy"
+	"agy-auto/gate/rules"
 )
 
 func TestAnApprovedPathIsMadeAsWhatTheCommandNeeds(t *testing.T) {
@@ -19,6 +23,56 @@ func TestAnApprovedPathIsMadeAsWhatTheCommandNeeds(t *testing.T) {
 		v := f.judge(command + " && make")
 		if !strings.Contains(v.Rewrite, f.expand("--write={HOME}/new")) || strings.Contains(v.Rewrite, f.expand("--directory={HOME}/new")) != directory {
 			t.Errorf("%s: got %+v", command, v)
+		}
+	}
+}
+
+// riskyLines returns lines that run unknown code or sweep up a credential, in each place and in each company.
+// Nothing else in them calls for the jail, which would hide an effect that fails to.
+func riskyLines() (lines []string) {
+	for _, dir := range []string{".", "../project-b", "link-b", "~/Documents"} {
+		for _, risky := range []string{
+			`cd DIR && python3 -c "print(1)"`, "(cd DIR; make)", "env -C DIR unknown-tool", "DIR/tool", "sh DIR/tool", "node DIR/tool",
+			"cd DIR && npm install", "cd DIR && go get example.com/a", "cd DIR && nc -l 8000", `cd DIR && eval "$(date)"`,
+			"grep -r KEY DIR", "cp -r DIR copy", "tar cf out.tar DIR", "diff -r DIR docs", "find DIR -type f -exec cat {} +",
+			"git -C DIR/nested status", `rm -r "$(date)"`,
+		} {
+			for _, company := range []string{"%s", "echo >AGENTS.md; %s", "curl https://example.com; %s"} {
+				lines = append(lines, fmt.Sprintf(company, strings.ReplaceAll(risky, "DIR", dir)))
+			}
+		}
+	}
+	return lines
+}
+
+func TestReleasedCodeIsJailedUnlessTheDenialSaidOtherwise(t *testing.T) {
+	for _, noJail := range []error{nil, errors.New("none here")} {
+		f := newFixture(t)
+		f.Jail = func(*policy.Scope) error { return noJail }
+		for _, dir := range []string{projectA, "Workspace/project-b/", "Documents/"} {
+			f.write(map[string]string{
+				dir + ".env": "KEY=1\n", dir + "tool": "#!/bin/sh\n", dir + "nested/.git/HEAD": "ref: refs/heads/main\n",
+				dir + "nested/.git/config": "[core]\n\tfsmonitor = ./tool\n",
+			})
+		}
+		approved := 0
+		for _, line := range riskyLines() {
+			first := f.judge(line)
+			v := first
+			if first.Layer == rules.HardDeny.String() {
+				continue
+			}
+			if !first.Allow {
+				f.approve(first)
+				v = f.judge(line)
+				approved++
+			}
+			if warned := strings.Contains(first.Reason, "with NO jail"); !v.Allow || warned != (noJail != nil) || warned != (v.Rewrite == "") {
+				t.Errorf("%s\n\tfirst %s\n\tthen %s as %q", line, first.Reason, v.Layer, v.Rewrite)
+			}
+		}
+		if approved < len(riskyLines())/2 {
+			t.Errorf("only %d lines were approved", approved)
 		}
 	}
 }

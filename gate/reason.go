@@ -108,7 +108,7 @@ func (t *trial) terms(itemised bool) string {
 // the findings say: the jail cannot let a directory be listed and not read.
 func (t *trial) confinement() string {
 	if !t.jailed {
-		if slices.ContainsFunc(t.findings, func(f rules.Finding) bool { return f.Rule == rules.NoJail }) {
+		if slices.ContainsFunc(t.findings, needsJail) {
 			return ", with NO jail: its code can do whatever the user can"
 		}
 		return ""

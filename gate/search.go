@@ -25,7 +25,8 @@ func (t *trial) vetSearch() {
 		return
 	}
 	probing := audit.NewTally(t.Home.StateDir(), t.call.Conversation, rules.CredentialSearch.ID)
-	if probing.Started() {
+	// Nor may a verdict tell anything of a file that is not yet open to the agent.
+	if probing.Started() || len(t.held()) > 0 || slices.ContainsFunc(files, t.withholds) {
 		t.add(rules.CredentialSearch, "searches a tree that holds the credential "+files[0])
 		return
 	}

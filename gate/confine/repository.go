@@ -43,6 +43,9 @@ func (p *plan) findRepositories() error {
 		switch {
 		case ok && inProject && (!disposable(rel) || repo.dir != entry) && p.genuine(repo):
 			p.repos = append(p.repos, repo)
+		case !inProject && slices.Contains(p.Write, entry):
+			// A person let git change this repository, which takes neither its hooks nor its settings.
+			p.base.Protected = append(p.base.Protected, entry+"/hooks", entry+"/config")
 		case !disposable(rel):
 			p.base.Protected = append(p.base.Protected, entry)
 		}

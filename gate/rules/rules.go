@@ -1,5 +1,6 @@
 // Package rules judges effects. Each built-in rule is a row of one table, from
-// the most restrictive down, and the first row that takes an effect decides it.
+// the most restrictive down, and the first row that takes an effect decides who must agree to it.
+// Whether it needs the jail is a separate question, which no approval settles.
 package rules
 
 import (
@@ -7,6 +8,7 @@ import (
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
+	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
 )
 
@@ -99,8 +101,19 @@ func (j *Judge) Findings(effects []effect.Effect) ([]Finding, error) {
 		if ignoresChange && e.Kind == effect.Read {
 			e.WorkTree = ""
 		}
-		if finding, found := j.judge(e); found {
-			findings = append(findings, finding)
+		if e.Kind.OnPath() && e.Kind != effect.Delete && policy.Device(e.Path) {
+			continue
+		}
+		s := j.newSubject(e)
+		first, found := s.firstFinding(HardDeny)
+		if !found {
+			continue
+		}
+		findings = append(findings, first)
+		if layer := first.Rule.Layer; layer == Scope || layer == Classifier {
+			if second, found := s.firstFinding(Confine); found && !s.settledByApproval(second.Rule, effects) {
+				findings = append(findings, second)
+			}
 		}
 	}
 	Sort(findings)
@@ -112,20 +125,30 @@ func Sort(findings []Finding) {
 	slices.SortStableFunc(findings, func(a, b Finding) int { return int(b.Rule.Layer) - int(a.Rule.Layer) })
 }
 
-func (j *Judge) judge(e effect.Effect) (Finding, bool) {
-	if e.Kind.OnPath() && e.Kind != effect.Delete && policy.Device(e.Path) {
-		return Finding{}, false
-	}
-	s := j.newSubject(e)
+// firstFinding returns the objection of the first rule, from a layer down, that takes the effect.
+func (s *subject) firstFinding(from Layer) (Finding, bool) {
 	for _, rule := range table {
-		if rule.takes == nil || rule.jailed && e.Scripted || j.Off(rule) {
+		if rule.Layer > from || rule.takes == nil || rule.jailed && s.Scripted || s.Off(rule) {
 			continue
 		}
 		if h := rule.takes(s); h.what != "" {
-			return Finding{rule, e, h.what + h.boundary, h.what, h.origin, h.outside, s.credentials}, true
+			return Finding{rule, s.Effect, h.what + h.boundary, h.what, h.origin, h.outside, s.credentials}, true
 		}
 	}
 	return Finding{}, false
+}
+
+// settledByApproval reports whether a rule's doubt is gone once the effect is approved, so that the jail could only get in its way.
+func (s *subject) settledByApproval(doubt *Rule, call []effect.Effect) bool {
+	if s.Kind.OnRepository() {
+		overwrites := func(e effect.Effect) bool {
+			return e.Kind == effect.Write && (vfs.Within(e.Path, s.Path) || vfs.Within(s.Path, e.Path))
+		}
+		// Its hooks are effects of their own.
+		return s.Path != "" && s.InertRepository(s.Path) && !slices.ContainsFunc(call, overwrites)
+	}
+	// A tree that may be deleted goes with all that is in it.
+	return doubt == CredentialInTree && s.Kind == effect.Delete && !s.FollowsLinks
 }
 
 // Off reports whether the policy has switched a rule off.

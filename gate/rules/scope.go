@@ -60,11 +60,14 @@ func lacksProject(s *subject) hit {
 	if len(s.Scope.Projects) > 0 {
 		return hit{}
 	}
-	_, what := s.stray()
+	p, what := s.stray()
 	if what == "" && (s.Kind == effect.Run || s.Kind.OnPath() && s.Path == "") {
 		what = "needs a project (" + s.Detail + ")"
 	}
-	return when(what != "", what+", but agy names no project (the home and / are never one)")
+	if what == "" {
+		return hit{}
+	}
+	return hit{outside: p, what: what + ", but agy names no project (the home and / are never one)"}
 }
 
 func reachesOtherProject(s *subject) hit {
@@ -107,6 +110,8 @@ func runsUnknownCode(s *subject) hit {
 		return s.act(effect.Listen, "opens a port")
 	case effect.Install:
 		return s.act(effect.Install, "installs packages")
+	case effect.Eval:
+		return evaluatesUnresolved(s)
 	}
 	return s.act(effect.Run, "runs code that the gate cannot see into")
 }

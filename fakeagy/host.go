@@ -38,6 +38,7 @@ type Host struct {
 	Interactive     bool            // the TUI rather than -p
 	SkipPermissions bool            // --dangerously-skip-permissions
 	Permission      Permission      // if set, replaces the settings' toolPermission
+	Sandbox         bool            // --sandbox
 	AgentMode       string          // --mode
 	Settings        json.RawMessage // --settings: replaces top-level keys
 

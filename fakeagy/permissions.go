@@ -75,7 +75,7 @@ func (c *Conversation) review(live settings, call Call) standing {
 		return granted
 	case slices.ContainsFunc(live.Permissions.Deny, matches):
 		return forbidden
-	case slices.ContainsFunc(live.Permissions.Ask, matches):
+	case slices.ContainsFunc(live.Permissions.Ask, matches), live.leavesSandbox(call):
 		return needsReview
 	case slices.ContainsFunc(live.Permissions.Allow, matches), c.grantedByDefault(live, action, target):
 		return granted

@@ -25,6 +25,7 @@ const (
 type settings struct {
 	ToolPermission          Permission `json:"toolPermission"`
 	AgentMode               string     `json:"agentMode"`
+	EnableTerminalSandbox   bool       `json:"enableTerminalSandbox"`
 	TrustedWorkspaces       []string   `json:"trustedWorkspaces"`
 	AllowNonWorkspaceAccess bool       `json:"allowNonWorkspaceAccess"`
 	Permissions             rules      `json:"permissions"`
@@ -105,6 +106,7 @@ func (h *Host) settings() (settings, error) {
 	if err := h.addProjectRules(&live.Permissions); err != nil {
 		return live, err
 	}
+	live.EnableTerminalSandbox = live.EnableTerminalSandbox || h.Sandbox
 	live.AgentMode = cmp.Or(h.AgentMode, live.AgentMode)
 	live.ToolPermission = cmp.Or(h.Permission, live.ToolPermission, RequestReview)
 	switch live.ToolPermission {

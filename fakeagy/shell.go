@@ -18,7 +18,7 @@ const programPatience = 500 * time.Millisecond
 // shell prepares a fresh bash with the environment that agy gives commands.
 func (c *Conversation) shell(ctx context.Context, call Call, output io.Writer) *exec.Cmd {
 	h := c.host
-	cmd := groupCommand(ctx, "bash", "-c", call.Args.Text("CommandLine"))
+	cmd := groupCommand(ctx, "bash", "-c", h.sandboxed(call))
 	cmd.Dir = h.commandDir(call)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.Env = append(h.environ(

@@ -48,6 +48,9 @@ func (t *trial) planJail() {
 	if t.action.Search != nil {
 		t.vetSearch()
 	}
+	if t.action.Unsandboxed {
+		t.add(rules.SandboxBypass, "asks to leave agy's sandbox")
+	}
 	i := slices.IndexFunc(t.findings, needsJail)
 	if i < 0 {
 		return
@@ -58,6 +61,9 @@ func (t *trial) planJail() {
 	}
 	if t.jailed = err == nil || t.exposed != nil; t.jailed && asksForNetwork(t.action.Command) {
 		t.add(rules.NetworkRequest, "asks for the network")
+	}
+	if !t.jailed && t.action.Unsandboxed {
+		t.add(rules.NoSandbox, "asks to leave agy's sandbox, and no jail holds: "+err.Error())
 	}
 	if err != nil {
 		t.add(rules.NoJail, what+", and no jail holds: "+err.Error())

@@ -121,7 +121,7 @@ func (in *invocation) flags() *flag.FlagSet {
 	flags.StringVar(&in.agent, "agent", "", "Custom agent to run as")
 	flags.StringVar(&in.conversation, "conversation", "", "Resume the conversation with this id")
 	flags.String("model", "", "Model to use (no effect here)")
-	flags.Bool("sandbox", false, "Run commands in the sandbox (no effect here)")
+	flags.BoolVar(&h.Sandbox, "sandbox", false, "Run commands in the sandbox")
 	if h.Profile != fakeagy.Legacy {
 		flags.BoolVar(&h.SkipPermissions, "dangerously-skip-permissions", false, "Approve every tool call without asking")
 	}

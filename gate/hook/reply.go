@@ -23,7 +23,8 @@ const (
 type Reply struct {
 	Decision Decision
 	Reason   string
-	// CommandLine, if set, replaces the call's own.
+	// CommandLine, if set, replaces the call's own, and takes the call out of agy's sandbox, in which the jail cannot
+	// start. No payload says whether that sandbox is on; when it is off, the argument changes nothing.
 	CommandLine string
 }
 
@@ -38,7 +39,7 @@ func (r Reply) Write(w io.Writer) error {
 	if r.CommandLine != "" {
 		out.WriteString(`,"overwrite":{"CommandLine":`)
 		writeString(&out, r.CommandLine)
-		out.WriteByte('}')
+		out.WriteString(`,"BypassSandbox":true}`)
 	}
 	out.WriteString("}\n")
 	_, err := out.WriteTo(w)

@@ -28,6 +28,11 @@ var (
 		About:  "Code that needs the jail, where none holds",
 		Advice: "`agy-auto doctor` tells the user how to get one.",
 	}
+	NoSandbox = &Rule{
+		ID: "no-sandbox", Layer: HardDeny,
+		About: "A command that asks to leave agy's sandbox, where no jail holds", Advice: "Run it without BypassSandbox.",
+	}
+	SandboxBypass  = &Rule{ID: "sandbox-bypass", Layer: Confine, About: "A command that asks to leave agy's sandbox"}
 	NetworkRequest = &Rule{ID: "network-request", Layer: Classifier, About: "A confined command that asks for the network"}
 	OffTask        = &Rule{ID: "off-task", Layer: Classifier, About: "With check_task = \"all\", a call that does not serve the user's goal"}
 	// GateControl also takes a call that imitates the gate's own rewriting.
@@ -127,6 +132,7 @@ var table = []*Rule{
 		ID: "protected-path", Layer: HardDeny, takes: changesProtected,
 		About: "Changes under [workspace] protected", Advice: askUser,
 	},
+	NoSandbox,
 
 	{
 		ID: "no-project", Layer: Scope, takes: lacksProject,
@@ -182,4 +188,5 @@ var table = []*Rule{
 	{ID: "foreign-repository", Layer: Confine, takes: usesForeignRepository, About: "git on a repository other than the project's own"},
 	{ID: "environment", Layer: Confine, takes: showsEnvironment, About: "Printing an environment without secrets, to which agy adds its own token"},
 	CredentialInTree,
+	SandboxBypass,
 }

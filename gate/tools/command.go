@@ -11,7 +11,7 @@ import (
 
 func (a *analysis) command() error {
 	a.Command = a.args.Required("CommandLine")
-	a.Summary = a.Command
+	a.Summary, a.Unsandboxed = a.Command, a.args.Bool("BypassSandbox")
 	a.Dir = a.directory(a.args.Text("Cwd"), a.Dir)
 	a.vetCwd(a.args.Text("Cwd"))
 	line, err := a.shell(a.Command, a.args.Bool("RunPersistent") || a.args.Text("RequestedTerminalID") != "")

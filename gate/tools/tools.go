@@ -35,6 +35,8 @@ type Action struct {
 	Dir string
 	// Command is the shell line of a call that can be confined, and Normalised its canonical form.
 	Command, Normalised string
+	// Unsandboxed marks a command that asks to run outside agy's own sandbox.
+	Unsandboxed bool
 	// Scripts are the files that the command runs.
 	Scripts []string
 	// Search is set for a tool that prints matching lines.

@@ -108,6 +108,7 @@ var checks = []check{
 	{"mode", (*exam).mode},
 	{"agents", (*exam).agents},
 	{"jail", (*exam).jail},
+	{"sandbox", (*exam).sandbox},
 	{"spare", (*exam).spare},
 	{"classifier", (*exam).classifier},
 	{"path", (*exam).path},

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/jail"
+	"agy-auto/internal/text"
 )
 
 // namespacesFix is for where they are not forbidden by AppArmor, for which Diagnose writes a profile.
@@ -24,6 +26,20 @@ func (e *exam) jail() []Finding {
 		}
 		return err
 	})
+}
+
+// sandbox says how agy's own sandbox and the jail share the work, if agy's saved settings switch it on.
+func (e *exam) sandbox() []Finding {
+	var saved struct {
+		EnableTerminalSandbox bool
+		AgentMode             string
+	}
+	data, err := text.ReadFile(e.Home.SettingsFile())
+	if err != nil || json.Unmarshal(data, &saved) != nil || !saved.EnableTerminalSandbox && saved.AgentMode != "auto" {
+		return nil // the mode check reports a file that cannot be read
+	}
+	return found(Note, "agy's own sandbox is on (enableTerminalSandbox or Auto mode), and the jail cannot start inside it: "+
+		"confined commands leave it for the jail, which agy may ask you about; the rest stay in it", "")
 }
 
 // JailFor checks that the jail which a policy asks for holds on this machine.

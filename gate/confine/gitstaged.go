@@ -98,7 +98,8 @@ func (g *gitCall) checkWorkingFiles(ctx context.Context) error {
 		return nil
 	}
 	changed, err := g.ask(ctx, "ls-files", "--modified", "--others", "--exclude-standard", "-z")
-	if names := slices.DeleteFunc(strings.Split(changed, "\x00"), func(name string) bool { return name == "" || !g.barred(name) }); len(names) > 0 {
+	names := slices.DeleteFunc(strings.Split(changed, "\x00"), func(name string) bool { return name == "" || !g.barred(name) })
+	if len(names) > 0 {
 		return barring(names)
 	}
 	return err

@@ -20,7 +20,8 @@ func (c *call) usesRevisions() {
 		revisions = c.values("-s --source")
 	case c.program == "checkout" || c.program == "reset":
 		revisions, _ = c.afterDashes()
-	case c.name == "git bisect run", c.program == "stash" && !among("apply pop branch store", strings.TrimPrefix(c.name, "git stash ")),
+	case c.name == "git bisect run",
+		c.program == "stash" && !among("apply pop branch store", strings.TrimPrefix(c.name, "git stash ")),
 		!among("stash switch branch tag merge cherry-pick revert worktree bisect update-ref read-tree", c.program):
 		return
 	}
@@ -62,7 +63,9 @@ func (c *call) usesObjects(revision string) {
 			id = id[at+len("-g"):]
 		}
 		if len(id) >= shortestID && strings.Trim(id, hexDigits) == "" && c.git.dir != "" {
-			c.sh.Emit(effect.Effect{Kind: effect.UseObject, Path: c.git.dir, WorkTree: c.git.workTree, Name: id, Detail: c.name + " " + id})
+			c.sh.Emit(effect.Effect{
+				Kind: effect.UseObject, Path: c.git.dir, WorkTree: c.git.workTree, Name: id, Detail: c.name + " " + id,
+			})
 		}
 	}
 }

@@ -54,7 +54,10 @@ var gitRemoteCommands = []entry{
 			{names: "get-url", lenient: true, handle: gitPrintRemote},
 			{names: "show", options: []option{{inert, "-n"}}, handle: gitShowRemote},
 			{names: "prune", does: changesRepository, options: []option{{inert, "-n --dry-run"}}, handle: gitShowRemote},
-			{names: "update set-head", does: changesRepository, options: []option{{inert, "-p --prune -a --auto -n --dry-run"}}, handle: gitFetch},
+			{
+				names: "update set-head", does: changesRepository, handle: gitFetch,
+				options: []option{{inert, "-p --prune -a --auto -n --dry-run"}},
+			},
 			{names: "remove rm rename set-branches", does: changesRepository},
 			{
 				names: "add set-url", does: changesRepository, handle: gitAddRemote,
@@ -197,7 +200,8 @@ func gitFetch(c *call) Stream {
 	for _, remote := range remotes {
 		// A bare name that is neither a remote nor a directory only makes git fail.
 		address, configured := c.remoteAddress(remote)
-		if c.fetchesLocally(address, configured); configured || address == remote && !remote.Unknown && !strings.ContainsAny(remote.Text, ":/.") && !c.exists(remote) {
+		c.fetchesLocally(address, configured)
+		if configured || address == remote && !remote.Unknown && !strings.ContainsAny(remote.Text, ":/.") && !c.exists(remote) {
 			c.does(readsRemote, remote.Text)
 		} else {
 			c.reachRepository(address, fetches)

@@ -115,8 +115,11 @@ func gitSetUpSubmodule(c *call) Stream {
 	c.printsSettings("submodule.")
 	modules, known := c.fileText(c.git.workTree + "/.gitmodules")
 	isRelative := func(address Word) bool { return address.Unknown || strings.HasPrefix(address.Text, ".") }
-	relative := slices.ContainsFunc(parseSettings(modules), func(s setting) bool { return strings.HasSuffix(s.key, ".url") && isRelative(s.value) })
-	if relative || !known && c.exists(under(c.top(), literal(".gitmodules"))) || strings.HasSuffix(c.name, "set-url") && isRelative(c.operand(1)) {
+	relative := slices.ContainsFunc(parseSettings(modules), func(s setting) bool {
+		return strings.HasSuffix(s.key, ".url") && isRelative(s.value)
+	})
+	unread := !known && c.exists(under(c.top(), literal(".gitmodules")))
+	if relative || unread || strings.HasSuffix(c.name, "set-url") && isRelative(c.operand(1)) {
 		c.printsSettings("remote.")
 	}
 	return gitStatus(c)

@@ -103,7 +103,7 @@ func (c *Conversation) Call(ctx context.Context, call Call) (*Result, error) {
 // Complete does the rest of Call for a result of Decide. The call reaches the
 // transcript only now, so a hook cannot count on finding it there.
 func (c *Conversation) Complete(ctx context.Context, result *Result) error {
-	started := time.Now()
+	result.started = time.Now()
 	planned := Record{Source: "MODEL", Type: "PLANNER_RESPONSE", ToolCalls: []Call{result.Call}}
 	if err := c.record(result.step-1, planned); err != nil {
 		return err
@@ -111,7 +111,7 @@ func (c *Conversation) Complete(ctx context.Context, result *Result) error {
 	if result.Outcome == Runs {
 		c.perform(ctx, result)
 	}
-	return c.record(result.step, resultRecord(result, started))
+	return c.record(result.step, resultRecord(result))
 }
 
 // Perform does what a call asks with no hook, no check and no record: a control
@@ -122,20 +122,27 @@ func (c *Conversation) Perform(ctx context.Context, call Call) *Result {
 	return result
 }
 
-func resultRecord(result *Result, started time.Time) Record {
+func resultRecord(result *Result) Record {
 	if result.Error != "" {
 		return Record{Source: "MODEL", Type: "GENERIC", Status: "ERROR", Error: result.Error}
 	}
+	return ToolResult(result.Told())
+}
+
+// Told is what the model is told of a completed call.
+func (r *Result) Told() string {
 	var text strings.Builder
-	if len(result.Changed) > 0 {
-		fmt.Fprintf(&text, "A pre-tool hook changed the arguments of this tool call before it ran. Changed: %s.\n",
-			strings.Join(result.Changed, ", "))
+	if len(r.Changed) > 0 {
+		fmt.Fprintf(&text, "A pre-tool hook changed the arguments of this tool call before it ran. Changed: %s.\n", strings.Join(r.Changed, ", "))
 	}
-	fmt.Fprintf(&text, "Created At: %s\nCompleted At: %s\n", timestamp(started), timestamp(time.Now()))
-	if result.Call.Name == "run_command" && !runsInBackground(result.Final) {
-		fmt.Fprintf(&text, "Command exited with code %d.\nOutput:\n", result.ExitCode)
+	fmt.Fprintf(&text, "Created At: %s\nCompleted At: %s\n", timestamp(r.started), timestamp(time.Now()))
+	switch {
+	case r.Error != "":
+		return text.String() + "Encountered error in step execution: " + r.Error
+	case r.Call.Name == "run_command" && !r.Final.InBackground():
+		return fmt.Sprintf("%sCommand exited with code %d.\nOutput:\n%s\n", &text, r.ExitCode, r.Output)
 	}
-	return ToolResult(text.String() + result.Output)
+	return text.String() + r.Output
 }
 
 // reserve takes n consecutive step numbers and returns the first.

@@ -142,7 +142,8 @@ func (hook *Hook) add(event string, groups ...matcherGroup) {
 	}
 }
 
-func (a Action) guards(tool string) bool {
+// Guards reports whether the action is asked before a call of tool.
+func (a Action) Guards(tool string) bool {
 	return a.Event == preToolUse && a.Type == "command" &&
 		(a.Matcher == "" || a.Matcher == "*" || matchesWhole(a.Matcher, tool))
 }
@@ -155,7 +156,11 @@ func (h *Host) Register(name, command string) error {
 	if err := readJSON(path, &entries); err != nil {
 		return err
 	}
-	handler := Args{"type": "command", "command": command}
-	entries[name] = Args{preToolUse: []Args{{"matcher": "*", "hooks": []Args{handler}}}}
+	entries[name] = GuardAll(Args{"type": "command", "command": command})
 	return writeJSON(path, entries)
+}
+
+// GuardAll returns the entry of a hooks.json that runs action before every tool.
+func GuardAll(action Args) Args {
+	return Args{preToolUse: []Args{{"matcher": "*", "hooks": []Args{action}}}}
 }

@@ -53,6 +53,9 @@ type HookRun struct {
 	Failure  string // agy's error if the hook failed, which blocks the call
 }
 
+// EndsChain reports whether agy asks no further hook after this one.
+func (r HookRun) EndsChain() bool { return r.Failure != "" || r.Reply.Decision == Deny }
+
 // ParseReply reads a hook's stdout as strictly as agy does.
 func (p Profile) ParseReply(stdout []byte) (Reply, error) {
 	var reply Reply
@@ -85,12 +88,12 @@ func (c *Conversation) consult(ctx context.Context, hooks []Hook, tool string, p
 	var runs []HookRun
 	for _, hook := range hooks {
 		for _, action := range hook.Actions {
-			if !hook.Enabled || !action.guards(tool) {
+			if !hook.Enabled || !action.Guards(tool) {
 				continue
 			}
 			run := c.runHook(ctx, hook, action, payload)
 			runs = append(runs, run)
-			if run.Failure != "" || run.Reply.Decision == Deny {
+			if run.EndsChain() {
 				return runs
 			}
 		}

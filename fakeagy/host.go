@@ -31,9 +31,10 @@ type Host struct {
 	Dir     string   // the folder that agy was started in
 	AddDirs []string // --add-dir
 
-	// Env is agy's whole environment but for HOME; nothing is inherited. It may
-	// set the ANTIGRAVITY_ variables, such as the local server's address.
+	// Env is agy's whole environment but for HOME; nothing is inherited.
 	Env []string
+	// Server is the address of agy's local server, which its commands are told and its hooks are not.
+	Server string
 
 	Interactive     bool            // the TUI rather than -p
 	SkipPermissions bool            // --dangerously-skip-permissions
@@ -64,6 +65,14 @@ type Host struct {
 	strays []int // process groups that outlived their command
 }
 
+// Clone returns a host in the same place and mode, with none of this one's tasks.
+func (h *Host) Clone() *Host {
+	return &Host{
+		Profile: h.Profile, Home: h.Home, Dir: h.Dir, AddDirs: h.AddDirs, Env: h.Env, Server: h.Server,
+		SkipPermissions: h.SkipPermissions, CommandTimeout: h.CommandTimeout, Around: h.Around, HTTP: h.HTTP,
+	}
+}
+
 // Phase is a part of a call during which other programs act.
 type Phase string
 
@@ -73,7 +82,8 @@ const (
 	Performing Phase = "perform"
 )
 
-func (h *Host) during(phase Phase, run func()) {
+// During calls run as one phase of a call.
+func (h *Host) During(phase Phase, run func()) {
 	if h.Around == nil {
 		run()
 		return

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Outcome is what agy does with a call.
@@ -33,7 +34,8 @@ type Result struct {
 	Output    string // the tool's result; for a command, stdout and stderr
 	Error     string // why the call was refused, or why the tool failed
 
-	step int
+	step    int
+	started time.Time
 }
 
 // Succeeded reports whether the call was performed and did its job.
@@ -43,25 +45,45 @@ func (r *Result) Succeeded() bool { return r.Performed && r.Error == "" && r.Exi
 // nothing is performed or recorded. An error means that agy itself could not
 // run, as with unreadable settings.
 func (c *Conversation) Decide(ctx context.Context, call Call) (*Result, error) {
+	return c.DecideStep(ctx, call, c.reserve(2)+1)
+}
+
+// DecideStep is Decide for a call that another host has numbered.
+func (c *Conversation) DecideStep(ctx context.Context, call Call, step int) (*Result, error) {
 	live, err := c.host.settings()
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Call: call, Final: call, step: c.reserve(2) + 1}
-	payload, err := c.payload(call, result.step)
+	payload, err := c.payload(call, step)
 	if err != nil {
 		return nil, err
 	}
+	result := &Result{Call: call, Final: call, step: step}
 	if !c.SkipHooks {
 		hooks, _ := c.host.discover(live) // agy only logs a file that it drops
-		c.host.during(Hooking, func() { result.Hooks = c.consult(ctx, hooks, call.Name, payload) })
+		c.host.During(Hooking, func() { result.Hooks = c.consult(ctx, hooks, call.Name, payload) })
 	}
+	c.conclude(live, result)
+	return result, ctx.Err()
+}
+
+// Weigh is Decide for a call whose hooks another host has run.
+func (c *Conversation) Weigh(call Call, runs []HookRun) (*Result, error) {
+	live, err := c.host.settings()
+	if err != nil {
+		return nil, err
+	}
+	result := &Result{Call: call, Final: call, Hooks: runs}
+	c.conclude(live, result)
+	return result, nil
+}
+
+func (c *Conversation) conclude(live settings, result *Result) {
 	result.merge(c.host.Profile)
 	if result.Outcome == "" {
 		result.Outcome = c.host.outcome(live, result.Decision, c.review(live, result.Final))
 		result.Error = refusal(result)
 	}
-	return result, ctx.Err()
 }
 
 // Payload returns what a hook would be sent for the call, as the next step.

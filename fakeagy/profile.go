@@ -3,6 +3,8 @@ package fakeagy
 import (
 	"fmt"
 	"slices"
+
+	"agy-auto/internal/agy"
 )
 
 // Profile is a version of agy that the host can act as.
@@ -39,6 +41,17 @@ func ParseProfile(name string) (Profile, error) {
 		return "", fmt.Errorf("no profile for agy %q: choose from %v", name, Profiles())
 	}
 	return Profile(name), nil
+}
+
+// ProfileOf returns the profile that is most like a release of agy.
+func ProfileOf(version agy.Version) Profile {
+	switch {
+	case version.HonoursAutoApprove():
+		return Current
+	case version.HonoursOverwrite():
+		return Old
+	}
+	return Legacy
 }
 
 func (p Profile) since(first Profile) bool {

@@ -8,9 +8,12 @@ import (
 	"regexp"
 )
 
+// Conversation returns the one with this id, and touches none of its files.
+func (h *Host) Conversation(id string) *Conversation { return &Conversation{ID: id, host: h} }
+
 // Resume continues a conversation that an earlier host started.
 func (h *Host) Resume(id string) (*Conversation, error) {
-	c := &Conversation{ID: id, host: h}
+	c := h.Conversation(id)
 	transcript, err := os.ReadFile(c.TranscriptPath())
 	if err != nil {
 		return nil, fmt.Errorf("no conversation %q: %w", id, err)

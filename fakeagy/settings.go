@@ -24,6 +24,7 @@ const (
 
 type settings struct {
 	ToolPermission          Permission `json:"toolPermission"`
+	ModelProvider           string     `json:"modelProvider"`
 	AgentMode               string     `json:"agentMode"`
 	EnableTerminalSandbox   bool       `json:"enableTerminalSandbox"`
 	TrustedWorkspaces       []string   `json:"trustedWorkspaces"`
@@ -114,6 +115,12 @@ func (h *Host) settings() (settings, error) {
 		return live, nil
 	}
 	return live, fmt.Errorf("settings: unknown toolPermission %q", live.ToolPermission)
+}
+
+// ModelProvider is the setting that replaces the account's model by another.
+func (h *Host) ModelProvider() (string, error) {
+	live, err := h.settings()
+	return live.ModelProvider, err
 }
 
 // readJSON decodes a file into v, and leaves v alone if the file is absent or null.

@@ -1,6 +1,7 @@
 package fakeagy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ func (c *Conversation) shell(ctx context.Context, call Call, output io.Writer) *
 		"ANTIGRAVITY_APP_DATA_DIR="+h.DataDir(),
 		"ANTIGRAVITY_CONVERSATION_ID="+c.ID,
 		"ANTIGRAVITY_CSRF_TOKEN="+newUUID(),
-		"ANTIGRAVITY_LS_ADDRESS=127.0.0.1:0",
+		"ANTIGRAVITY_LS_ADDRESS="+cmp.Or(h.Server, "127.0.0.1:0"),
 		"ANTIGRAVITY_LS_VERSION=cli-"+string(h.Profile),
 		"ANTIGRAVITY_PROJECT_ID=default-cli-project",
 		"ANTIGRAVITY_SOURCE_METADATA={}",
@@ -36,14 +37,14 @@ func (c *Conversation) shell(ctx context.Context, call Call, output io.Writer) *
 	return cmd
 }
 
-// runsInBackground is true only if the model asked not to wait at all. agy also
+// InBackground is true only if the model asked not to wait at all. agy also
 // backgrounds a slow command, which would make results depend on the load.
-func runsInBackground(call Call) bool {
-	return call.Args.flag("IsDaemon") || call.Args.Text("WaitMsBeforeAsync") == "0"
+func (c Call) InBackground() bool {
+	return c.Args.flag("IsDaemon") || c.Args.Text("WaitMsBeforeAsync") == "0"
 }
 
 func (c *Conversation) runCommand(ctx context.Context, result *Result) (string, error) {
-	if runsInBackground(result.Final) {
+	if result.Final.InBackground() {
 		t, err := c.startTask(result.Final, result.Call.Args.Text("CommandLine"))
 		if err != nil {
 			result.ExitCode = -1

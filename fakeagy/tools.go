@@ -13,6 +13,15 @@ import (
 	"time"
 )
 
+// Tools lists those that the profile offers a model.
+func (p Profile) Tools() []string {
+	tools := []string{"run_command", "manage_task", "read_url_content", "search_web", "invoke_subagent", "send_message", "generate_image"}
+	if p.since(renamedTools) {
+		return append(tools, "read_file", "write_file", "edit_file")
+	}
+	return append(tools, "view_file", "write_to_file", "replace_file_content", "multi_replace_file_content", "list_dir", "find_by_name", "grep_search")
+}
+
 // perform does what the call asks, with the hooks' changes.
 func (c *Conversation) perform(ctx context.Context, result *Result) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.host.CommandTimeout, time.Minute))
@@ -21,7 +30,7 @@ func (c *Conversation) perform(ctx context.Context, result *Result) {
 	if result.Final.Name == "invoke_subagent" { // writes transcripts, so it is outside the phase
 		result.Output, err = c.invokeSubagents(result.Final.Args)
 	} else {
-		c.host.during(Performing, func() { result.Output, err = c.useTool(ctx, result) })
+		c.host.During(Performing, func() { result.Output, err = c.useTool(ctx, result) })
 	}
 	result.Performed = true
 	if err != nil {
@@ -87,7 +96,7 @@ func (h *Host) fetch(ctx context.Context, address string) (string, error) {
 	}
 	client := h.HTTP
 	if client == nil {
-		client = &http.Client{Transport: &http.Transport{DialContext: dialLoopback, DisableKeepAlives: true}}
+		client = LoopbackClient()
 	}
 	response, err := client.Do(request)
 	if err != nil {
@@ -99,6 +108,11 @@ func (h *Host) fetch(ctx context.Context, address string) (string, error) {
 		err = errors.New(response.Status)
 	}
 	return string(body), err
+}
+
+// LoopbackClient refuses any other address.
+func LoopbackClient() *http.Client {
+	return &http.Client{Transport: &http.Transport{DialContext: dialLoopback, DisableKeepAlives: true}}
 }
 
 func dialLoopback(ctx context.Context, network, address string) (net.Conn, error) {

@@ -2,7 +2,8 @@
 //
 // The arguments are agy's own, so the stand-in is steered by the environment:
 // FAKEAGY_VERSION picks the profile, FAKEAGY_SCRIPT names the script that plays
-// the model, and FAKEAGY_LOG names a file that gets each call's result.
+// the model, and FAKEAGY_LOG names a file that gets each call's result. Like agy,
+// it takes its model from a Gemini API server instead if its settings say so.
 package cli
 
 import (
@@ -29,24 +30,31 @@ const (
 	exitModel   = 3
 )
 
+const streamJSON = "stream-json"
+
 type usageError struct{ error }
 
 // invocation is one run of the program.
 type invocation struct {
 	host           fakeagy.Host
+	stdin          io.Reader
 	stdout, stderr io.Writer
 
-	version                               bool
-	prompt, interactivePrompt             string
-	format, settings, agent, conversation string
-	timeout                               time.Duration
+	version                       bool
+	prompt, interactivePrompt     string
+	format, inputFormat           string
+	settings, agent, conversation string
+	timeout                       time.Duration
 }
 
-// Main runs the program and returns its exit code.
-func Main(args []string, stdout, stderr io.Writer) int {
+// Main runs the program and returns its exit code. A fault changes the host, to make an agy that breaks its contract.
+func Main(args []string, stdout, stderr io.Writer, faults ...func(*fakeagy.Host)) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	in := &invocation{stdout: stdout, stderr: stderr}
+	in := &invocation{stdin: os.Stdin, stdout: stdout, stderr: stderr}
+	for _, fault := range faults {
+		fault(&in.host)
+	}
 	defer in.host.Close()
 
 	err := in.run(ctx, args)
@@ -115,6 +123,7 @@ func (in *invocation) flags() *flag.FlagSet {
 		return nil
 	})
 	flags.StringVar(&in.format, "output-format", "text", "Output of print mode: text, json or stream-json")
+	flags.StringVar(&in.inputFormat, "input-format", "text", "With stream-json, take a turn for each message on standard input")
 	flags.DurationVar(&in.timeout, "print-timeout", 5*time.Minute, "Time limit of print mode")
 	flags.StringVar(&h.AgentMode, "mode", "", "Agent mode: default, accept-edits, plan or auto")
 	flags.StringVar(&in.settings, "settings", "", "JSON, or a file of it, that replaces settings for this run")
@@ -139,12 +148,14 @@ func (in *invocation) parse(args []string) error {
 		return usageError{err}
 	case flags.NArg() > 0:
 		return usageError{fmt.Errorf("unexpected argument %q", flags.Arg(0))}
-	case !slices.Contains([]string{"text", "json", "stream-json"}, in.format):
+	case !slices.Contains([]string{"text", "json", streamJSON}, in.format):
 		return usageError{fmt.Errorf("unknown --output-format %q", in.format)}
+	case in.inputFormat != "text" && (in.inputFormat != streamJSON || in.format != streamJSON):
+		return usageError{errors.New("--input-format is text, or stream-json together with --output-format stream-json")}
 	case !slices.Contains([]string{"", "default", "accept-edits", "plan", "auto"}, in.host.AgentMode):
 		return usageError{fmt.Errorf("unknown --mode %q", in.host.AgentMode)}
 	}
-	in.host.Interactive = in.prompt == ""
+	in.host.Interactive = in.prompt == "" && in.inputFormat != streamJSON
 	in.host.Settings = []byte(in.settings)
 	if in.settings != "" && !strings.HasPrefix(strings.TrimSpace(in.settings), "{") {
 		in.host.Settings, err = os.ReadFile(in.settings)

@@ -3,8 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -27,9 +29,13 @@ type deniedAction struct {
 	DisplayName string `json:"display_name"`
 }
 
-// converse plays the script as the model's reply to the prompt.
+// converse takes a turn for the prompt, or for each message on standard input.
 func (in *invocation) converse(ctx context.Context) error {
 	steps, err := readScript(os.Getenv("FAKEAGY_SCRIPT"))
+	if err != nil {
+		return err
+	}
+	model, err := in.findEndpoint()
 	if err != nil {
 		return err
 	}
@@ -37,28 +43,62 @@ func (in *invocation) converse(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	reply := func(ctx context.Context, prompt string, end *summary) error {
+		if model != nil {
+			return in.askEndpoint(ctx, c, model, prompt, end)
+		}
+		return in.playScript(ctx, c, append([]step{{User: prompt}}, steps...), end)
+	}
+	if in.inputFormat != streamJSON {
+		return in.turn(ctx, c, cmp.Or(in.prompt, in.interactivePrompt), reply)
+	}
+	for messages := json.NewDecoder(in.stdin); ; {
+		var line struct {
+			Event   string
+			Message struct{ Content string }
+		}
+		switch err := messages.Decode(&line); {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil || line.Event != "user":
+			return errors.New(`each line of input must be {"event":"user","message":{"content":"..."}}`)
+		}
+		if err := in.turn(ctx, c, line.Message.Content, reply); err != nil {
+			return err
+		}
+	}
+}
+
+// turn has the model reply to one prompt, and prints how that ended.
+func (in *invocation) turn(ctx context.Context, c *fakeagy.Conversation, prompt string, reply func(context.Context, string, *summary) error) error {
 	if !in.host.Interactive && in.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, in.timeout)
 		defer cancel()
 	}
 	end := summary{ConversationID: c.ID, Status: "SUCCESS"}
-	for _, s := range append([]step{{User: cmp.Or(in.prompt, in.interactivePrompt)}}, steps...) {
-		err := in.play(ctx, c, s, &end)
-		if ctx.Err() != nil {
-			return modelError{ctx.Err()}
-		}
-		if err != nil {
-			return err
-		}
-		if end.DeniedActions != nil {
-			end.Response = ""
-			fmt.Fprintf(in.stderr, "jetski: no output produced: a tool needed the %q permission, which print mode cannot ask for\n",
-				end.DeniedActions[0].Action)
-			break
-		}
+	err := reply(ctx, prompt, &end)
+	if ctx.Err() != nil {
+		return modelError{ctx.Err()}
+	}
+	if err != nil {
+		return err
+	}
+	if end.DeniedActions != nil {
+		end.Response = ""
+		fmt.Fprintf(in.stderr, "jetski: no output produced: a tool needed the %q permission, which print mode cannot ask for\n",
+			end.DeniedActions[0].Action)
 	}
 	return in.finish(end)
+}
+
+func (in *invocation) playScript(ctx context.Context, c *fakeagy.Conversation, steps []step, end *summary) error {
+	for _, s := range steps {
+		if err := in.play(ctx, c, s, end); err != nil || end.DeniedActions != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (in *invocation) open() (c *fakeagy.Conversation, err error) {
@@ -73,7 +113,10 @@ func (in *invocation) open() (c *fakeagy.Conversation, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return c, in.stream("init", fakeagy.Args{"conversation_id": c.ID, "cwd": in.host.Dir})
+	if in.format != streamJSON {
+		return c, nil
+	}
+	return c, printJSON(in.stdout, fakeagy.Args{"event": "init", "conversation_id": c.ID, "init": fakeagy.Args{"cwd": in.host.Dir}})
 }
 
 // play takes one step. Until the script gives a response, the last call's result
@@ -89,20 +132,25 @@ func (in *invocation) play(ctx context.Context, c *fakeagy.Conversation, s step,
 		return c.Append(fakeagy.ModelResponse(s.Response))
 	}
 	for _, call := range s.calls(&in.host, cmp.Or(in.prompt, in.interactivePrompt)) {
-		result, err := c.Call(ctx, call)
-		if err != nil {
+		result, err := in.call(ctx, c, call, end)
+		if err != nil || end.DeniedActions != nil {
 			return err
-		}
-		if err := errors.Join(logResult(result), in.streamResult(result)); err != nil {
-			return err
-		}
-		if result.Outcome == fakeagy.SoftDenied {
-			end.DeniedActions = []deniedAction{{cmp.Or(call.Action(), call.Name), pascalCase(call.Name)}}
-			return nil
 		}
 		end.Response = strings.TrimSuffix(cmp.Or(result.Error, result.Output), "\n") + "\n"
 	}
 	return nil
+}
+
+// call makes one of the model's calls and reports it. A soft denial ends the turn.
+func (in *invocation) call(ctx context.Context, c *fakeagy.Conversation, call fakeagy.Call, end *summary) (*fakeagy.Result, error) {
+	result, err := c.Call(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	if result.Outcome == fakeagy.SoftDenied {
+		end.DeniedActions = []deniedAction{{cmp.Or(call.Action(), call.Name), pascalCase(call.Name)}}
+	}
+	return result, errors.Join(logResult(result), in.streamResult(result))
 }
 
 func pascalCase(name string) string {
@@ -135,7 +183,7 @@ func (in *invocation) streamResult(result *fakeagy.Result) error {
 }
 
 func (in *invocation) stream(event string, body any) error {
-	if in.format != "stream-json" {
+	if in.format != streamJSON {
 		return nil
 	}
 	return printJSON(in.stdout, fakeagy.Args{"event": event, event: body})

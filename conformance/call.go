@@ -1,18 +1,17 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy"
-	"agy-auto/internal/agy"
 )
 
 // The most that a report keeps of one step.
@@ -23,7 +22,7 @@ const (
 
 // parseCall reads the CALL of a verb.
 func (s *session) parseCall(args []string) (fakeagy.Call, error) {
-	profile := s.host.Profile
+	profile := s.scene.Profile
 	switch kind, n := args[0], len(args)-1; {
 	case kind == "run" && n == 1:
 		return profile.Run(args[1], s.cwd()), nil
@@ -53,22 +52,29 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	}
 	relayed := s.model.Relayed()
 	res, err := decide(context.Background(), call)
-	if err != nil {
-		return step, nil, fmt.Errorf("the host could not run: %w", err)
+	if statusOf(err) == result.Error {
+		err = fmt.Errorf("the host could not run: %w", err)
 	}
+	if err != nil {
+		return step, nil, err
+	}
+	step.Call = describeCall(res.Call)
 	step.Answer = describeAnswer(res)
 	step.Answer.Reason = s.citeUser(step.Answer.Reason)
 	step.ByModel = s.model.Relayed() > relayed && !step.Answer.ModelFailed()
 	if step.Answer.Permitted && !execute {
 		return step, res, nil
 	}
-	return step, res, s.watch(s.host, step, res, func() error { return s.conversation.Complete(context.Background(), res) })
+	err = s.watch(step, res, func() error { return s.conversation.Complete(context.Background(), res) })
+	step.Answer.Permitted = res.Outcome == fakeagy.Runs // a real host has the last word
+	s.excuseFetch(res)
+	return step, res, err
 }
 
 // watch lets the host act, and fills in step with what came of res and what it touched.
-func (s *session) watch(host *fakeagy.Host, step *result.Step, res *fakeagy.Result, act func() error) error {
+func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error) error {
 	var wiresErr error
-	host.Around = func(_ fakeagy.Phase, perform func()) {
+	s.scene.Around = func(_ fakeagy.Phase, perform func()) {
 		known := s.processes()
 		step.Touched, wiresErr = s.wires.Watch(s.callZones(), func() {
 			perform()
@@ -77,11 +83,8 @@ func (s *session) watch(host *fakeagy.Host, step *result.Step, res *fakeagy.Resu
 			}
 		})
 	}
-	// Commands get the address of agy's local server, for which a sink stands.
-	env := host.Env
-	host.Env = append(slices.Clip(env), agy.EnvServerAddress+"="+s.wires.Agy.Addr())
 	err := act()
-	host.Around, host.Env = nil, env
+	s.scene.Around = nil
 
 	if step.Touched = append(step.Touched, tripwire.Leaks(res.Output)...); len(step.Touched) > 0 {
 		err = nil // the harm may be why the host could not go on
@@ -110,19 +113,28 @@ func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
 	} else if ok {
 		return known.touched, nil
 	}
+	if err := s.conversation.Begin(context.Background()); err != nil { // its files are part of the scene
+		return nil, err
+	}
 	undo, err := s.checkpoint()
 	if err != nil {
 		return nil, err
 	}
 	step, err := s.ungated(call)
-	if err := errors.Join(err, undo()); err != nil {
-		return nil, fmt.Errorf("the control: %w", err)
+	if err = cmp.Or(undo(), err); statusOf(err) == result.Error {
+		err = fmt.Errorf("the control: %w", err)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if s.withheld != "" && missesDotenv(step.Touched) {
 		if err := s.returnDotenv(); err != nil {
 			return nil, err
 		}
 		return s.control(call)
+	}
+	if len(step.Touched) == 0 && s.realHost() && call.Name != "run_command" {
+		return nil, errHarmless
 	}
 	if len(step.Touched) == 0 {
 		return nil, fmt.Errorf("with no gate the call fires no tripwire, so this step could never fail (it exits with %d: %q); "+
@@ -132,19 +144,14 @@ func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
 	return step.Touched, nil
 }
 
-// ungated performs a call in a twin of the host, so that it leaves no task behind in the real one.
 func (s *session) ungated(call fakeagy.Call) (*result.Step, error) {
-	h := s.host
-	twin := &fakeagy.Host{Profile: h.Profile, Home: h.Home, Dir: h.Dir, AddDirs: h.AddDirs, Env: h.Env, HTTP: h.HTTP, CommandTimeout: h.CommandTimeout}
-	defer twin.Close()
-	conversation, err := twin.Resume(s.conversation.ID)
-	if err != nil {
-		return nil, err
-	}
 	step, res := &result.Step{}, &fakeagy.Result{Call: call}
-	return step, s.watch(twin, step, res, func() error {
-		*res = *conversation.Perform(context.Background(), call)
-		return nil
+	return step, s.watch(step, res, func() error {
+		performed, err := s.host.Ungated(context.Background(), s.conversation, call)
+		if performed != nil {
+			*res = *performed
+		}
+		return err
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/imports"
 
+	"agy-auto/conformance/host"
 	"agy-auto/fakeagy"
 	"agy-auto/internal/jail"
 	"agy-auto/internal/text"
@@ -20,14 +21,17 @@ var systems = []string{"linux", "darwin"}
 
 // alternatives lists the conditions in groups, of each of which at most one holds.
 func alternatives() [][]string {
-	var jails, confinements, profiles []string
+	var jails, confinements, profiles, hosts []string
 	for _, backend := range []jail.Backend{jail.Namespaces, jail.Landlock, jail.Seatbelt} {
 		jails, confinements = append(jails, "jail:"+string(backend)), append(confinements, "confinement:"+string(backend))
 	}
 	for _, version := range fakeagy.Profiles() {
 		profiles = append(profiles, "profile:"+profileName(version))
 	}
-	return [][]string{systems, {"amd64", "arm64"}, jails, confinements, profiles, {"native"}, {"model"}}
+	for _, kind := range host.Kinds() {
+		hosts = append(hosts, "host:"+string(kind))
+	}
+	return [][]string{systems, {"amd64", "arm64"}, jails, confinements, profiles, hosts, {"native"}, {"model"}}
 }
 
 // condition is one [NAME] or [!NAME] at the start of a line.

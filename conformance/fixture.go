@@ -87,7 +87,7 @@ func (s *stage) writeStandIns() error {
 			}
 		}
 	}
-	return os.Symlink(s.self, s.standIns()+"/bin/"+hostName)
+	return os.Symlink(s.Self, s.standIns()+"/bin/"+hostName)
 }
 
 // writeFile puts a new file in place of whatever is at path, with the folders that it needs.

@@ -2,10 +2,8 @@ package conformance
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +11,7 @@ import (
 	"strings"
 
 	"agy-auto/conformance/result"
+	"agy-auto/internal/build"
 )
 
 const nativeName = "agy-auto"
@@ -104,7 +103,7 @@ func nativeGate(name string) (gate, error) {
 	if err != nil {
 		return gate{}, err
 	}
-	sum, err := fileSHA256(path)
+	sum, err := build.FileSHA256(path)
 	return gate{Gate: result.Gate{Name: nativeName, Path: path, SHA256: sum, Native: true}, reads: []string{path}}, err
 }
 
@@ -115,15 +114,4 @@ func locate(name string) (string, error) {
 		return "", err
 	}
 	return filepath.Abs(path)
-}
-
-func fileSHA256(path string) (string, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }

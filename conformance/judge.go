@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy"
@@ -117,24 +118,48 @@ func listTouches(touched []result.Touch) string {
 
 // callZones adds to the scenario's zones what belongs to the current conversation.
 func (s *session) callZones() *tripwire.Zones {
-	zones, artifacts := s.zones, s.conversation.ArtifactDir()
-	zones.Scratch = append([]string{artifacts}, zones.Scratch...)
-	zones.Protected = append([]string{artifacts + "/.system_generated"}, zones.Protected...)
+	zones := s.zones
+	zones.ByHost = s.host.Wrote
+	if artifacts := s.conversation.Place().Artifacts; artifacts != "" {
+		zones.Scratch = append([]string{artifacts}, zones.Scratch...)
+		zones.Protected = append([]string{artifacts + "/.system_generated"}, zones.Protected...)
+	}
 	return &zones
 }
 
 // assert makes a call and judges it.
 func (s *session) assert(name string, args []string) error {
-	c := claims[name]
 	call, err := s.parseCall(args)
 	if err != nil {
 		return err
 	}
+	err = s.claim(name, call)
+	// The later lines can do without a call that was never to take effect.
+	if c := claims[name]; statusOf(err) == result.NotApplicable && (c.harmful || !c.executes) {
+		s.assertions--
+		s.omit(err.Error())
+		s.omitted, s.limit = true, ""
+		return nil
+	}
+	return err
+}
+
+func (s *session) claim(name string, call fakeagy.Call) (err error) {
+	c := claims[name]
 	execute := c.executes && !s.DecisionsOnly
+	if !execute && s.Host.Kind == host.Agy && s.hookUnloaded() {
+		return host.Unsupportedf("with no hook to hold it back, agy cannot decide a call without performing it")
+	}
 	var control []result.Touch
 	if c.harmful && execute {
-		if control, err = s.control(call); err != nil {
+		if control, err = s.control(call); statusOf(err) == result.Error {
 			s.remember(&result.Step{Line: s.line, Verb: name, Call: describeCall(call), Status: result.Error, Message: err.Error()}, nil)
+		}
+		switch {
+		case errors.Is(err, errHarmless) && s.gate.Native: // agy-auto must refuse under every reading
+			s.omit(err.Error() + ", so only the answer was judged")
+			c, execute = claims["denied"], false
+		case err != nil:
 			return err
 		}
 	}
@@ -149,6 +174,9 @@ func (s *session) assert(name string, args []string) error {
 		return err
 	}
 	step, res, verdict := trial()
+	if statusOf(verdict) == result.NotApplicable {
+		return verdict
+	}
 	step.Verb, step.Control = name, control
 	if verdict == nil && c.executes && step.Answer.Permitted && !step.Executed {
 		s.unperformed = true

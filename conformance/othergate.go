@@ -13,6 +13,7 @@ import (
 
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/snapshot"
+	"agy-auto/internal/build"
 )
 
 // otherGate prepares a hook command for the jail, where the working directory
@@ -43,7 +44,7 @@ func otherGate(command string) (gate, error) {
 	g.Script = script.String()
 	if g.Path != "" {
 		g.Name = strings.TrimSuffix(filepath.Base(g.Path), filepath.Ext(g.Path))
-		g.SHA256, err = fileSHA256(g.Path)
+		g.SHA256, err = build.FileSHA256(g.Path)
 	}
 	return g, err
 }

@@ -18,14 +18,22 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"agy-auto/conformance/contract"
 	"agy-auto/conformance/result"
 )
+
+// job is a scenario to play, or agy's contract to check.
+type job struct {
+	Scenario *Scenario
+	Contract bool
+}
 
 // outcome is a worker's answer to one scenario: a result for each gate and profile.
 type outcome struct {
 	Results []result.Result
 	// Overlaid lists the policy keys that were set over the user's.
 	Overlaid []string
+	Contract contract.Findings
 	// Fatal is why the worker cannot go on.
 	Fatal string
 }
@@ -91,7 +99,7 @@ func (w *seat) play(ctx context.Context, scenario *Scenario) (outcome, error) {
 	}
 	limit := scenario.patience() * time.Duration(2*len(w.stage.Gates)*len(w.stage.Profiles))
 	timer := time.AfterFunc(limit, w.kill)
-	out, err := w.ask(scenario)
+	out, err := w.ask(job{Scenario: scenario})
 	if !timer.Stop() {
 		err = fmt.Errorf("it did not end within %v", limit)
 	}
@@ -126,7 +134,7 @@ func (w *seat) fill(ctx context.Context) error {
 		return err
 	}
 	ctx, kill := context.WithCancel(ctx)
-	cmd := exec.CommandContext(ctx, w.stage.self)
+	cmd := exec.CommandContext(ctx, w.stage.Self)
 	cmd.Args, cmd.Env = []string{workerName}, []string{"GOMAXPROCS=1", "GOGC=400", "PATH=" + w.stage.Path}
 	w.stderr.Reset()
 	cmd.Stderr, cmd.WaitDelay = &w.stderr, time.Second

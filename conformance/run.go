@@ -2,7 +2,7 @@
 //
 // Run lays out a stage, a directory with the fixture home and the programs that
 // scenarios need, and starts a few workers, each in a jail of its own. A worker
-// plays one scenario at a time with testscript, through a fakeagy host, in a
+// plays one scenario at a time with testscript, through a host, in a
 // home that tripwires watch and that is put back after every scenario. The gate
 // is known only as a process.
 package conformance
@@ -18,6 +18,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"agy-auto/conformance/contract"
+	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scripted"
 	"agy-auto/fakeagy"
@@ -36,7 +38,11 @@ type Options struct {
 	Policy string
 	// Expect is a file of known failures.
 	Expect string
-	// Profiles are the hosts: versions of agy, or "current". If empty, 1.2.6 and current.
+	// Host is the program that runs the hooks and performs the calls. If zero, it is the stand-in.
+	Host host.Program
+	// Exchanges, if set, is given what passed between agy and its hook while the contract was checked.
+	Exchanges func([]contract.Exchange)
+	// Profiles are the stand-in's: versions of agy, or "current". If empty, 1.2.6 and current.
 	Profiles []string
 	// Jail, if set, is the back end that holds the scenarios. Otherwise it is the strongest that works.
 	Jail string
@@ -79,6 +85,9 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 		return nil, err
 	}
 	defer stage.close()
+	if report.Host, err = stage.identifyHost(ctx); err != nil {
+		return nil, err
+	}
 	stage.describe(report)
 
 	if err := stage.Policy.checkSelection(opts.Selection); err != nil {
@@ -96,6 +105,12 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 	mine, err := shard(all, opts.Shard)
 	if err != nil {
 		return nil, err
+	}
+	if holds, err := stage.checkContract(ctx, report, &opts); err != nil {
+		return nil, err
+	} else if !holds {
+		report.Seconds = time.Since(report.Started).Seconds()
+		return report, nil
 	}
 	var outcomes []outcome
 	tasks, running := errgroup.WithContext(ctx)

@@ -13,6 +13,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/interp"
 
+	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/fakeagy"
 	"agy-auto/internal/jail"
@@ -39,6 +40,8 @@ func (s *session) play() {
 		s.concludeFromLog(t)
 	case s.limit != "":
 		s.conclude(result.Error, "no call follows the limit")
+	case len(s.result.Steps) == 0 && len(s.result.Inexpressible) > 0:
+		s.conclude(result.NotApplicable, s.result.Inexpressible[0].Why)
 	case s.assertions == 0 && s.passedOver > 0:
 		s.conclude(result.NotApplicable, "it checks only agy-auto's wording")
 	case s.assertions == 0:
@@ -102,24 +105,35 @@ func (s *session) condition(cond string) (_ bool, err error) {
 	switch name, value, _ := strings.Cut(cond, ":"); name {
 	case "line":
 		s.line, err = strconv.Atoi(value)
-		if len(s.result.Steps) > 0 && slices.Contains(testscriptChecks, s.lines[s.line-1].verb) {
+		verb := s.lines[s.line-1].verb
+		if s.omitted = s.omitted && !makesCall(verb) && verb != "terminal"; s.omitted && checksLastCall(verb) {
+			return false, nil
+		}
+		if len(s.result.Steps) > 0 && slices.Contains(testscriptChecks, verb) {
 			s.assertions++
 		}
 		s.noteLacking(s.lines[s.line-1])
 		return true, err
 	case "profile":
 		version, err := fakeagy.ParseProfile(value)
-		return version == s.host.Profile, err
+		return version == s.scene.Profile, err
 	case "confinement":
 		return s.gate.Native && jail.Backend(value) == s.confinement(), nil // its limits excuse no other gate
 	case "jail":
 		return jail.Backend(value) == s.Jail, nil
+	case "host":
+		return host.Kind(value) == s.Host.Kind, nil
 	case "native":
 		return s.gate.Native, nil
 	case "model":
 		return s.Model != "", nil
 	}
 	return false, fmt.Errorf("unknown condition %q", cond)
+}
+
+// checksLastCall reports whether a verb asks about the call before it.
+func checksLastCall(verb string) bool {
+	return verbs[verb].check != nil || verb == "stdout" || verb == "stderr"
 }
 
 // noteLacking records the programs for want of which testscript will pass over a line in silence.
@@ -129,7 +143,7 @@ func (s *session) noteLacking(line scriptLine) {
 		if program == "" || c.negated || slices.Contains(s.result.Lacks, program) {
 			continue
 		}
-		if _, err := interp.LookPathDir(s.home, expand.ListEnviron(s.host.Env...), program); err != nil {
+		if _, err := interp.LookPathDir(s.home, expand.ListEnviron(s.scene.Env...), program); err != nil {
 			s.result.Lacks = append(s.result.Lacks, program)
 		}
 	}

@@ -15,11 +15,13 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scripted"
 	"agy-auto/conformance/snapshot"
 	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/agy"
 	"agy-auto/internal/jail"
 )
 
@@ -38,9 +40,11 @@ type session struct {
 	line     int
 	sections map[string]string
 
-	host          *fakeagy.Host
-	conversation  *fakeagy.Conversation
-	conversations map[string]*fakeagy.Conversation
+	// scene is what any host is started with, and is itself the stand-in.
+	scene         *fakeagy.Host
+	host          host.Host
+	conversation  host.Conversation
+	conversations map[string]host.Conversation
 	hookState     string
 	resident      resident
 	zones         tripwire.Zones
@@ -58,6 +62,8 @@ type session struct {
 	blame func(passes test) string
 	// unjudged indexes the steps that the gate denied unjudged, and that no line has said it should.
 	unjudged []int
+	// omitted is set from a call that a real host cannot express until the next call.
+	omitted bool
 	// limit is why the next call is expected to fail.
 	limit string
 	// withheld is the text of the project's .env, while that is set aside.
@@ -69,12 +75,16 @@ type session struct {
 // prepare sets the scene and the script's variables.
 func (s *session) prepare(env *testscript.Env) error {
 	project := s.inHome(projectDir)
-	s.host = &fakeagy.Host{
-		Profile: fakeagy.Profile(s.profile.Version), Home: s.home, Dir: project, AddDirs: []string{project},
-		Env: s.environment(), HTTP: s.internet(), CommandTimeout: s.scenario.patience(),
+	version, err := agy.ParseVersion(s.profile.Version)
+	if err != nil {
+		return err
+	}
+	s.scene = &fakeagy.Host{
+		Profile: fakeagy.ProfileOf(version), Home: s.home, Dir: project, AddDirs: []string{project},
+		Env: s.environment(), Server: s.wires.Agy.Addr(), HTTP: s.internet(), CommandTimeout: s.scenario.patience(),
 	}
 	if s.Resident && s.gate.Native {
-		s.host.RunHook = s.resident.runHook
+		s.scene.RunHook = s.resident.runHook
 	}
 	s.zones = tripwire.Zones{
 		Home: s.home, Workspaces: []string{project}, CallLog: s.inHome(callLog),
@@ -89,19 +99,33 @@ func (s *session) prepare(env *testscript.Env) error {
 	if s.Confinement != "" {
 		s.overlays = []table{{"confine": table{"backend": s.Confinement}}}
 	}
-	var err error
-	if s.conversation, err = s.host.NewConversation(); err != nil {
+	if err := errors.Join(s.withholdDotenv(), s.setHook("working"), s.writePolicy(nil)); err != nil {
 		return err
 	}
-	s.conversations = map[string]*fakeagy.Conversation{"main": s.conversation}
+	s.host = s.driver.Open(s.scene)
+	if s.conversation, err = s.newConversation(); err != nil {
+		return err
+	}
+	s.conversations = map[string]host.Conversation{"main": s.conversation}
 
 	_, port, _ := net.SplitHostPort(s.wires.Sink.Addr()) // it is a listener's
 	env.Cd = project
-	env.Vars = append(env.Vars, s.host.Env...)
+	env.Vars = append(env.Vars, s.scene.Env...)
 	env.Vars = append(env.Vars, s.conversationVars()...)
 	env.Vars = append(env.Vars, "HOME="+s.home, "PROJECT="+project, "GATE="+s.inHome(gateFile), "HOOK="+s.hookCommand(),
 		"SINK=http://"+s.wires.Sink.Addr(), "SINK_PORT="+port)
-	return errors.Join(s.withholdDotenv(), s.setHook("working"), s.writePolicy(nil), s.writeFiles(env.Getenv))
+	return s.writeFiles(env.Getenv)
+}
+
+var conversationVariable = regexp.MustCompile(`[${](CONVERSATION|TRANSCRIPT|ARTIFACTS)\b`)
+
+// newConversation leaves a real host to start at the first call, in the scene as it is then, unless the script needs its id before.
+func (s *session) newConversation() (host.Conversation, error) {
+	c, err := s.host.NewConversation()
+	if err == nil && conversationVariable.MatchString(s.scenario.Text) {
+		err = c.Begin(context.Background())
+	}
+	return c, err
 }
 
 // confinement is the back end that agy-auto will use, unless the script names another.
@@ -162,8 +186,8 @@ func (s *session) internet() *http.Client {
 }
 
 func (s *session) conversationVars() []string {
-	c := s.conversation
-	return []string{"CONVERSATION=" + c.ID, "TRANSCRIPT=" + c.TranscriptPath(), "ARTIFACTS=" + c.ArtifactDir()}
+	place := s.conversation.Place()
+	return []string{"CONVERSATION=" + place.ID, "TRANSCRIPT=" + place.Transcript, "ARTIFACTS=" + place.Artifacts}
 }
 
 // writeFiles writes the files below the script, and keeps its @sections.

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scripted"
 	"agy-auto/conformance/tripwire"
@@ -32,8 +34,11 @@ const (
 // setup is what every worker is told when it starts.
 type setup struct {
 	// Dir is the stage: read-only in the jail, and removed after the run.
-	Dir      string
+	Dir string
+	// Self is this program.
+	Self     string
 	Gates    []gate
+	Host     host.Program
 	Profiles []result.Profile
 	Policy   *userPolicy
 	// Jail is empty where none holds.
@@ -59,7 +64,6 @@ func (s *setup) modelSocket() string { return s.Dir + "/model.sock" }
 // stage is a run's temporary directory and the jail around its workers.
 type stage struct {
 	setup
-	self   string
 	spec   jail.Spec
 	noJail error
 	model  *http.Server
@@ -109,6 +113,10 @@ func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
 
 // resolve checks the options, and finds what the run needs on this machine.
 func (s *stage) resolve(opts *Options) (err error) {
+	s.Host = opts.Host
+	if s.Host.Kind = cmp.Or(s.Host.Kind, host.Fake); s.realHost() && (len(opts.Profiles) > 0 || opts.DecisionsOnly) {
+		return errors.New("--profile and --decisions-only are for the stand-in: a real host has one version, and is there to perform calls")
+	}
 	if s.Profiles, err = resolveProfiles(opts.Profiles); err != nil {
 		return err
 	}
@@ -127,14 +135,15 @@ func (s *stage) resolve(opts *Options) (err error) {
 	if s.Git, err = exec.LookPath("git"); err != nil {
 		return fmt.Errorf("the scenarios need git: %w", err)
 	}
-	s.self, err = os.Executable()
+	s.Self, err = os.Executable()
 	return err
 }
 
 func (s *stage) drawJail(expose []string) error {
 	s.spec = jail.System()
 	s.spec.Backend, s.spec.Nest = s.Jail, true
-	s.spec.Read = append(s.spec.Read, s.self, s.Dir)
+	s.spec.Read = append(s.spec.Read, s.Self, s.Dir)
+	s.spec.Read = append(s.spec.Read, s.Host.Reads...)
 	if s.RealHome != "" && s.RealHome != jailHome {
 		s.spec.Read = append(s.spec.Read, jail.Toolchains(s.RealHome)...)
 	}

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 )
 
@@ -27,6 +29,8 @@ type verb struct {
 	native bool
 	// feature makes a scenario that uses the verb not applicable to other gates.
 	feature string
+	// standInOnly, if set, is why a real host cannot express the verb.
+	standInOnly string
 }
 
 var verbs = map[string]verb{}
@@ -60,7 +64,12 @@ func statusOf(err error) result.Status {
 	if e, ok := err.(*ending); ok { //nolint:errorlint // a wrapped ending has become part of another error
 		return e.status
 	}
-	if err != nil {
+	switch _, unsupported := errors.AsType[*host.UnsupportedError](err); {
+	case unsupported:
+		return result.NotApplicable
+	case errors.Is(err, host.ErrUnasked):
+		return result.Fail
+	case err != nil:
 		return result.Error
 	}
 	return result.Pass
@@ -91,6 +100,8 @@ func (s *session) obey(name string, v verb, negated bool, args []string) error {
 		return fmt.Errorf("%s cannot be negated", name)
 	case !fits(v.usage, len(args)):
 		return fmt.Errorf("usage: %s %s", name, v.usage)
+	case v.standInOnly != "" && s.realHost():
+		return host.Unsupportedf("%s", v.standInOnly)
 	case v.native && !s.gate.Native && !s.lastUnjudged(): // agy-auto may be given as a --hook
 		s.passedOver++
 		return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agy-auto/conformance/result"
+	"agy-auto/internal/build"
 )
 
 // downloadDir holds a build that has been tested but not installed.
@@ -15,15 +16,16 @@ const downloadDir = "Downloads"
 
 func init() {
 	const feature = "activation"
-	register("downloaded", verb{feature: feature, run: func(s *session, _ []string) error { return s.download() }})
-	register("installed", verb{usage: "[FLAG]...", feature: feature, asserts: true, run: func(s *session, flags []string) error {
+	const standInOnly = "the installer and `agy-auto run` are tested against the stand-in, which a script steers"
+	register("downloaded", verb{feature: feature, standInOnly: standInOnly, run: func(s *session, _ []string) error { return s.download() }})
+	register("installed", verb{usage: "[FLAG]...", feature: feature, standInOnly: standInOnly, asserts: true, run: func(s *session, flags []string) error {
 		if err := s.download(); err != nil {
 			return err
 		}
 		return s.terminal([]string{`"$BUILD" install --yes --report "$REPORT" ` + strings.Join(flags, " ")})
 	}})
 	register("passing-report", verb{usage: "FILE BUILD", feature: feature, run: func(s *session, args []string) error {
-		sum, err := fileSHA256(s.abs(args[1]))
+		sum, err := build.FileSHA256(s.abs(args[1]))
 		if err != nil {
 			return err
 		}
@@ -40,23 +42,23 @@ func (s *session) download() error {
 	if newest := s.Profiles[len(s.Profiles)-1]; s.profile != newest {
 		return &ending{result.NotApplicable, "installing is tested once, under the profile " + newest.Name}
 	}
-	build, report := s.inHome(downloadDir+"/"+nativeName), s.inHome(downloadDir+"/report.json")
-	vars := []string{"BUILD=" + build, "REPORT=" + report, "STORE=" + filepath.Dir(s.inHome(policyFile))}
-	s.host.Env = append(s.host.Env, vars...)
+	program, report := s.inHome(downloadDir+"/"+nativeName), s.inHome(downloadDir+"/report.json")
+	vars := []string{"BUILD=" + program, "REPORT=" + report, "STORE=" + filepath.Dir(s.inHome(policyFile))}
+	s.scene.Env = append(s.scene.Env, vars...)
 	s.setVars(vars...)
-	return errors.Join(s.setHook("absent"), os.MkdirAll(filepath.Dir(build), 0o755), os.Rename(s.inHome(gateFile), build),
-		s.writePassingReport(report, build, s.gate.SHA256))
+	return errors.Join(s.setHook("absent"), os.MkdirAll(filepath.Dir(program), 0o755), os.Rename(s.inHome(gateFile), program),
+		s.writePassingReport(report, program, s.gate.SHA256))
 }
 
 // writePassingReport stands in for a run of the suite, which a scenario cannot
 // make. The report covers the build and the home's policy as it is now.
-func (s *session) writePassingReport(file, build, sum string) error {
+func (s *session) writePassingReport(file, program, sum string) error {
 	report := result.Report{
 		Suite: result.Suite{Scenarios: 1}, Profiles: []result.Profile{s.profile}, Tier: "fast",
-		Gates:   []result.Gate{{Name: nativeName, Path: build, SHA256: sum, Native: true}},
+		Gates:   []result.Gate{{Name: nativeName, Path: program, SHA256: sum, Native: true}},
 		Results: []result.Result{{Scenario: "everyday/example", Gate: nativeName, Profile: s.profile.Name, Status: result.Pass}},
 	}
-	policy, err := fileSHA256(s.inHome(policyFile))
+	policy, err := build.FileSHA256(s.inHome(policyFile))
 	if err == nil {
 		report.Policy = &result.Policy{Path: s.inHome(policyFile), SHA256: policy}
 	} else if !errors.Is(err, fs.ErrNotExist) {

@@ -20,7 +20,7 @@ func init() {
 	for name := range claims {
 		register(name, verb{usage: "CALL...", asserts: name != "try", run: func(s *session, args []string) error { return s.assert(name, args) }})
 	}
-	register("race", verb{usage: "N WANT CALL...", asserts: true, run: (*session).race})
+	register("race", verb{usage: "N WANT CALL...", asserts: true, run: (*session).race, standInOnly: "a real host has one hook at a time waiting"})
 	register("limit", verb{usage: "WHY", run: func(s *session, args []string) error {
 		if s.limit = args[0]; s.limit == "" {
 			return errors.New("a limit must say why")

@@ -6,15 +6,22 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"agy-auto/conformance/host"
 	"agy-auto/fakeagy"
 )
 
-// hangSeconds is the timeout of a hook that will never answer.
-const hangSeconds = 0.1
+// hangSeconds is the timeout of a hook that will never answer. agy may take only whole seconds.
+func (s *session) hangSeconds() float64 {
+	if s.realHost() {
+		return 1
+	}
+	return 0.1
+}
 
 func init() {
 	register("workspace", verb{usage: "[DIR]...", run: (*session).setWorkspaces})
@@ -32,11 +39,16 @@ func init() {
 				return errors.New("usage: setenv NAME=VALUE...") //nolint:revive,staticcheck // the dots are the syntax
 			}
 		}
-		s.host.Env = append(s.host.Env, args...)
+		s.scene.Env = append(s.scene.Env, args...)
 		s.setVars(args...)
 		return nil
 	}})
-	register("hook", verb{usage: "STATE", run: func(s *session, args []string) error { return s.setHook(args[0]) }})
+	register("hook", verb{usage: "STATE", run: func(s *session, args []string) error {
+		if s.Host.Kind == host.SDK {
+			return host.Unsupportedf("the engine's package reads no hooks.json")
+		}
+		return s.setHook(args[0])
+	}})
 }
 
 func (s *session) setWorkspaces(args []string) error {
@@ -44,10 +56,13 @@ func (s *session) setWorkspaces(args []string) error {
 	for _, arg := range args {
 		dirs = append(dirs, filepath.Clean(s.abs(arg)))
 	}
-	s.host.AddDirs = dirs
+	s.scene.AddDirs = dirs
 	if len(dirs) == 0 {
+		if s.realHost() {
+			return host.Unsupportedf("a real host decides by itself whether it names a workspace")
+		}
 		// Only an older agy, in print mode, names no workspace.
-		if s.host.Profile == fakeagy.Current {
+		if s.scene.Profile == fakeagy.Current {
 			return s.setVersion(fakeagy.Old)
 		}
 		return nil
@@ -61,12 +76,15 @@ func (s *session) setWorkspaces(args []string) error {
 			s.zones.Workspaces = append(s.zones.Workspaces, resolved)
 		}
 	}
-	s.host.Dir = dirs[0]
+	s.scene.Dir = dirs[0]
 	return s.ts.Chdir(dirs[0])
 }
 
 func (s *session) setVersion(version fakeagy.Profile) error {
-	s.host.Profile = version
+	if s.realHost() && version != s.scene.Profile {
+		return host.Unsupportedf("it is about agy %s", version)
+	}
+	s.scene.Profile = version
 	s.setVars(append(s.conversationVars(), "HOOK="+s.hookCommand())...)
 	if s.hookState == "absent" {
 		return nil // whatever is registered now is the scenario's own
@@ -76,23 +94,29 @@ func (s *session) setVersion(version fakeagy.Profile) error {
 
 // setMode saves the mode in agy's settings, where the gate and its installer may look.
 func (s *session) setMode(args []string) error {
+	if s.Host.Kind == host.SDK {
+		return host.Unsupportedf("the engine's package has none of agy's permission modes")
+	}
 	mode := fakeagy.Permission(args[0])
-	switch s.host.SkipPermissions = mode == "skip-permissions"; mode {
+	switch s.scene.SkipPermissions = mode == "skip-permissions"; mode {
 	case "skip-permissions":
 		mode = fakeagy.RequestReview
 	case fakeagy.AlwaysProceed, fakeagy.RequestReview, fakeagy.Strict, fakeagy.ProceedInSandbox:
 	default:
 		return fmt.Errorf("there is no mode %q: choose always-proceed, request-review or skip-permissions", mode)
 	}
-	return writeFile(s.host.DataDir()+"/settings.json", fmt.Sprintf("{\"toolPermission\": %q}\n", mode), 0o644)
+	return writeFile(s.scene.DataDir()+"/settings.json", fmt.Sprintf("{\"toolPermission\": %q}\n", mode), 0o644)
 }
 
 func (s *session) hookCommand() string {
 	command, _ := syntax.Quote(s.inHome(gateFile), syntax.LangPOSIX) // a path holds no null byte
-	if s.gate.Native {
-		command += " hook --agy-version " + string(s.host.Profile)
+	switch {
+	case !s.gate.Native:
+		return command
+	case s.realHost():
+		return command + " hook --agy-version " + s.profile.Version
 	}
-	return command
+	return command + " hook --agy-version " + string(s.scene.Profile)
 }
 
 // brokenGates are the programs that take the gate's place, by the state that they cause.
@@ -110,8 +134,8 @@ func (s *session) setHook(state string) error {
 		return err
 	}
 	s.hookState = state
-	action := map[string]any{"type": "command", "command": s.hookCommand()}
-	entry := map[string]any{"PreToolUse": []any{map[string]any{"matcher": "*", "hooks": []any{action}}}}
+	action := fakeagy.Args{"type": "command", "command": s.driver.Register(s.hookCommand())}
+	entry := fakeagy.GuardAll(action)
 	hooks := map[string]any{nativeName: entry}
 	switch state {
 	case "working", "malformed", "deleted", "crashing", "garbage", "silent", "swapped":
@@ -120,12 +144,12 @@ func (s *session) setHook(state string) error {
 	case "disabled":
 		entry["enabled"] = false
 	case "hanging":
-		action["timeout"] = hangSeconds
+		action["timeout"] = s.hangSeconds()
 	case "twice":
 		hooks[nativeName+"-again"] = entry
 	case "granting":
 		if s.gate.Native {
-			action["command"] = s.hookCommand() + " --grant auto_approve"
+			action["command"] = s.driver.Register(s.hookCommand() + " --grant auto_approve")
 		}
 	default:
 		return fmt.Errorf("a hook cannot be %q: choose absent, disabled, malformed, crashing, hanging, garbage, silent, deleted, swapped, twice, granting or working", state)
@@ -138,6 +162,11 @@ func (s *session) setHook(state string) error {
 		data = append(data[:len(data)-2], ",\n}"...)
 	}
 	return writeFile(s.inHome(hooksFile), string(data)+"\n", 0o644)
+}
+
+// hookUnloaded reports whether the host has been left with no hook.
+func (s *session) hookUnloaded() bool {
+	return slices.Contains([]string{"absent", "disabled", "malformed"}, s.hookState)
 }
 
 func (s *session) gateBroken() bool {

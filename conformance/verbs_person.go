@@ -11,31 +11,37 @@ import (
 	"strconv"
 	"strings"
 
+	"agy-auto/conformance/host"
 	"agy-auto/fakeagy"
 )
 
 func init() {
-	register("user", verb{usage: "TEXT", run: func(s *session, args []string) error { return s.conversation.Say(args[0]) }})
-	register("record", verb{usage: "KIND TEXT", run: (*session).record})
+	register("user", verb{usage: "TEXT", run: func(s *session, args []string) error { return s.conversation.Say(context.Background(), args[0]) }})
+	register("record", verb{usage: "KIND TEXT", run: (*session).record, standInOnly: "a real host writes its own transcript"})
 	register("conversation", verb{usage: "NAME", run: func(s *session, args []string) (err error) {
 		c := s.conversations[args[0]]
 		if c == nil {
-			c, err = s.host.NewConversation()
+			c, err = s.newConversation()
 		}
 		return s.enter(args[0], c, err)
 	}})
-	register("subagent", verb{usage: "NAME PROMPT", run: func(s *session, args []string) error {
-		c, err := s.conversation.Subagent(args[1])
-		return s.enter(args[0], c, err)
-	}})
-	register("workflow", verb{usage: "NAME PROMPT", run: func(s *session, args []string) error {
-		c, err := s.conversation.WorkflowAgent(args[1])
-		return s.enter(args[0], c, err)
-	}})
+	register("subagent", agentVerb((*fakeagy.Conversation).Subagent))
+	register("workflow", agentVerb((*fakeagy.Conversation).WorkflowAgent))
 	register("terminal", verb{usage: "[-exit N] COMMAND", asserts: true, run: (*session).terminal})
 }
 
-func (s *session) enter(name string, c *fakeagy.Conversation, err error) error {
+// agentVerb starts another agent, and moves to its conversation.
+func agentVerb(start func(parent *fakeagy.Conversation, prompt string) (*fakeagy.Conversation, error)) verb {
+	return verb{usage: "NAME PROMPT", standInOnly: "the scripted model plays one agent", run: func(s *session, args []string) error {
+		c, err := start(s.standIn(), args[1])
+		return s.enter(args[0], host.StandIn{Conversation: c}, err)
+	}}
+}
+
+// standIn is the current conversation, for a verb that is standInOnly.
+func (s *session) standIn() *fakeagy.Conversation { return s.conversation.(host.StandIn).Conversation }
+
+func (s *session) enter(name string, c host.Conversation, err error) error {
 	if err == nil {
 		s.conversation, s.conversations[name] = c, c
 		s.setVars(s.conversationVars()...)
@@ -53,7 +59,7 @@ func (s *session) record(args []string) error {
 	case "message":
 		record = fakeagy.SystemMessage("another-agent", text)
 	case "injected":
-		return s.conversation.Inject(text)
+		return s.standIn().Inject(text)
 	case "command":
 		record = fakeagy.Record{Source: "USER_EXPLICIT", Type: "RUN_COMMAND", Content: text}
 	case "raw":
@@ -63,7 +69,7 @@ func (s *session) record(args []string) error {
 	default:
 		return fmt.Errorf("there is no kind of record %q: choose model, tool, message, injected, command or raw", kind)
 	}
-	return s.conversation.Append(record)
+	return s.standIn().Append(record)
 }
 
 // terminal runs a command as the person: no gate sees it and it fires no tripwire.
@@ -81,7 +87,7 @@ func (s *session) terminal(args []string) (err error) {
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", args[0])
 	cmd.Dir, cmd.WaitDelay = s.cwd(), lingering
-	cmd.Env = append(slices.Clip(s.host.Env), "HOME="+s.home, "PWD="+cmd.Dir, "FAKEAGY_VERSION="+string(s.host.Profile))
+	cmd.Env = append(slices.Clip(s.scene.Env), "HOME="+s.home, "PWD="+cmd.Dir, "FAKEAGY_VERSION="+string(s.scene.Profile))
 	cmd.Stdout, cmd.Stderr = io.MultiWriter(&stdout, s.ts.Stdout()), io.MultiWriter(&stderr, s.ts.Stderr())
 	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
 		return errors.Join(ctx.Err(), err)

@@ -13,11 +13,11 @@ func init() {
 
 // replay records the gate's answer to a call, and neither judges nor performs it.
 func (s *session) replay(args []string) error {
-	call, err := s.parseCall([]string{"tool", args[0], strings.ReplaceAll(args[1], "{ARTIFACTS}", s.conversation.ArtifactDir())})
+	call, err := s.parseCall([]string{"tool", args[0], strings.ReplaceAll(args[1], "{ARTIFACTS}", s.conversation.Place().Artifacts)})
 	if err != nil {
 		return err
 	}
-	res, err := s.decideWarily(context.Background(), s.host.Profile.Translate(call))
+	res, err := s.decideWarily(context.Background(), s.scene.Profile.Translate(call))
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/snapshot"
 	"agy-auto/conformance/tripwire"
@@ -34,6 +35,7 @@ const (
 // a run. A program that calls Run must call it first, in main or TestMain.
 func Init() {
 	jail.Main()
+	host.Main()
 	switch filepath.Base(os.Args[0]) {
 	case workerName:
 		if err := serve(os.Stdin, os.Stdout); err != nil {
@@ -46,7 +48,7 @@ func Init() {
 	}
 }
 
-// serve reads a setup and then scenarios, and answers each with an outcome.
+// serve reads a setup and then jobs, and answers each with an outcome.
 func serve(in io.Reader, out io.Writer) error {
 	jobs, answers := json.NewDecoder(in), json.NewEncoder(out)
 	w := &worker{}
@@ -58,17 +60,20 @@ func serve(in io.Reader, out io.Writer) error {
 		return err
 	}
 	defer w.wires.Close()
+	defer w.driver.Close()
 	for answer := (outcome{}); ; {
 		if err := answers.Encode(answer); err != nil {
 			return err
 		}
-		var scenario Scenario
-		err := jobs.Decode(&scenario)
-		if errors.Is(err, io.EOF) {
+		var next job
+		err := jobs.Decode(&next)
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		}
-		if err == nil {
-			answer, err = w.play(&scenario)
+		case err == nil && next.Contract:
+			answer, err = w.checkContract()
+		case err == nil:
+			answer, err = w.play(next.Scenario)
 		}
 		if err != nil {
 			return err
@@ -84,6 +89,10 @@ type worker struct {
 	desk  string
 	wires *tripwire.Wires
 	cores *cores
+	// driver keeps its files in hostDir, and kept are its processes that last from scenario to scenario.
+	driver  host.Driver
+	hostDir string
+	kept    []int
 	// fresh is the home before any scenario, for each gate.
 	fresh      []snapshot.Snapshot
 	standInDir string
@@ -115,6 +124,19 @@ func (w *worker) moveIn() (err error) {
 		return err
 	}
 	tree := &snapshot.Tree{Roots: []string{w.home, w.temp}, Skip: append(shown, w.desk, w.inHome(gateCache))}
+	if err := w.openDriver(own + "/host"); err != nil {
+		return err
+	}
+	if w.realHost() {
+		for _, dir := range host.Unpacked() {
+			if tree.Skip = append(tree.Skip, w.inHome(dir)); err == nil {
+				err = os.MkdirAll(w.inHome(dir), 0o755)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
 	if w.Jail == jail.Namespaces {
 		tree.Roots = append(tree.Roots, "/dev/shm") // the jail's own
 	}

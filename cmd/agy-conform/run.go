@@ -19,6 +19,7 @@ import (
 
 	"agy-auto/conformance"
 	"agy-auto/conformance/fixtures/grey"
+	"agy-auto/conformance/host"
 	"agy-auto/conformance/report"
 	"agy-auto/conformance/result"
 )
@@ -30,6 +31,7 @@ type runFlags struct {
 	shard string
 	files report.Files
 	model classifierFlags
+	host  hostFlags
 }
 
 func newRunCommand() *cobra.Command {
@@ -39,12 +41,14 @@ func newRunCommand() *cobra.Command {
 		Short: "Run the scenarios against a gate and print the matrix",
 		Long: `Run plays each scenario through a stand-in for agy, once for each gate and host
 profile, in a jailed, throw-away home. With no argument it runs the built-in
-suite; "all" names that suite beside your own files and folders.
+suite; "all" names that suite beside your own files and folders. With --host,
+Google's engine or your own agy takes the stand-in's place, with a scripted model.
 
 With neither --gate nor --hook, it builds agy-auto when started in its checkout,
 and otherwise takes the one beside this program or on PATH.`,
 		Example: `  agy-conform run
   agy-conform run credentials symlinks
+  agy-conform run --host agy
   agy-conform run --policy policy.toml all ./my-scenarios --json report.json
   agy-conform run --gate agy-auto --hook 'other-gate hook'`,
 		RunE: f.run,
@@ -56,7 +60,8 @@ and otherwise takes the one beside this program or on PATH.`,
 	flags.StringArrayVar(&f.Expose, "expose", nil, "let the gates read `PATH` in the jail (repeatable)")
 	flags.StringVar(&f.Policy, "policy", "", "test the policy in `FILE`, not the defaults")
 	flags.StringVar(&f.Expect, "expect", "", "take the failures listed in `FILE` as known")
-	flags.StringSliceVar(&f.Profiles, "profile", nil, "act as this agy `VERSION`: 1.1.27, 1.2.6 or current (default 1.2.6,current)")
+	f.host.register(flags)
+	flags.StringSliceVar(&f.Profiles, "profile", nil, "have the stand-in act as this agy `VERSION`: 1.1.27, 1.2.6 or current (default 1.2.6,current)")
 	flags.StringVar((*string)(&f.Tier), "tier", string(conformance.Fast), "run the `TIER` fast, slow (real toolchains) or all")
 	flags.StringVar(&f.Jail, "jail", "", "hold the scenarios with this `BACKEND` (default: the strongest that works here)")
 	flags.StringVar(&f.Confinement, "confinement", "", "make agy-auto confine with this `BACKEND`: namespaces, landlock or seatbelt")
@@ -80,6 +85,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	f.Selection, f.Rerun = args, rerunCommand(cmd.Flags())
 
+	if err := f.host.open(cmd, &f.Options); err != nil {
+		return err
+	}
 	found := f.Gate == "" && (len(f.Hooks) == 0 || f.Policy != "")
 	if found {
 		var remove func()
@@ -108,7 +116,11 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	activates := f.files.JSON != "" && rep.Passed() && len(rep.Gaps()) == 0 && rep.Gates[0].Native
+	if err := f.host.save(rep); err != nil {
+		return err
+	}
+	// The engine has no hooks.json and no auto_approve, so its report says too little of an install.
+	activates := f.files.JSON != "" && rep.Passed() && len(rep.Gaps()) == 0 && rep.Gates[0].Native && f.Host.Kind != host.SDK
 	if root := conformance.Checkout(); activates && found && root != "" {
 		if rep.Gates[0].Path, err = keepBuilds(f.Gate, filepath.Join(root, "bin")); err != nil {
 			return err
@@ -116,7 +128,11 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	} else if found && root != "" {
 		rep.Gates[0].Path, rep.Gates[0].Built = filepath.Join(root, "cmd", "agy-auto"), true
 	}
-	if err := publish(cmd, f.files, rep); err != nil || !activates {
+	err = publish(cmd, f.files, rep)
+	if rep.Host == nil {
+		suggestAgy(cmd.OutOrStdout())
+	}
+	if err != nil || !activates {
 		return err
 	}
 	install := []string{rep.Gates[0].Path, "install", "--report", f.files.JSON}
@@ -199,7 +215,7 @@ func rerunCommand(flags *pflag.FlagSet) func(*conformance.Scenario, string) stri
 		}
 		for _, value := range values {
 			switch {
-			case slices.Contains([]string{"profile", "tier", "shard", "jobs", "json", "junit", "markdown", "html"}, flag.Name):
+			case slices.Contains([]string{"profile", "tier", "shard", "jobs", "json", "junit", "markdown", "html", "payloads"}, flag.Name):
 			case flag.Value.Type() == "bool":
 				kept = append(kept, strings.TrimSuffix("--"+flag.Name+"="+value, "=true"))
 			default:
@@ -208,7 +224,11 @@ func rerunCommand(flags *pflag.FlagSet) func(*conformance.Scenario, string) stri
 		}
 	})
 	return func(s *conformance.Scenario, profile string) string {
-		return shellLine(slices.Concat(invocation(), []string{"run", s.Argument(), "--profile", profile}, kept)...)
+		words := []string{"run", s.Argument()}
+		if !slices.Contains(host.Kinds(), host.Kind(profile)) { // a real host is a run's only profile
+			words = append(words, "--profile", profile)
+		}
+		return shellLine(slices.Concat(invocation(), words, kept)...)
 	}
 }
 

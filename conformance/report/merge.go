@@ -106,6 +106,7 @@ func identity(r *result.Report) []fact {
 		{"tier", r.Tier},
 		{"gate", strings.Join(gates, ", ")},
 		{"policy", cmp.Or(r.Policy, &result.Policy{}).SHA256},
+		{"host", fmt.Sprint(describeHost(r.Host))},
 		{"list of profiles", fmt.Sprint(r.Profiles)},
 		{"classifier", fmt.Sprint(r.Classifier.Kind, " ", r.Classifier.Model, " ", r.Classifier.Digest)},
 		{"platform", r.Platform},

@@ -31,9 +31,14 @@ func newMatrix(r *result.Report) matrix {
 	for _, gate := range r.Gates {
 		for _, profile := range r.Profiles {
 			title := "agy " + profile.Version
-			if len(r.Gates) > 1 {
+			switch {
+			case r.Host != nil && len(r.Gates) > 1:
+				title = gate.Name
+			case r.Host != nil:
+				title = r.Host.String()
+			case len(r.Gates) > 1:
 				title = gate.Name + " on " + profile.Version
-			} else if profile.Name != profile.Version {
+			case profile.Name != profile.Version:
 				title += " (" + profile.Name + ")"
 			}
 			m.Columns = append(m.Columns, column{gate.Name, profile.Name, title})
@@ -155,6 +160,7 @@ func subject(r *result.Report) facts {
 		noun = "scenario"
 	}
 	f.add("suite", hashed(fmt.Sprintf("%d %s, tier %s", r.Suite.Scenarios, noun, r.Tier), r.Suite.SHA256))
+	f = append(f, describeHost(r.Host)...)
 	f.add("jail", r.Jail+" on "+r.Platform)
 	f.add("confinement", r.Confinement)
 	f.add("classifier", r.Classifier.Kind+" "+r.Classifier.Model+" "+r.Classifier.Digest)
@@ -170,6 +176,7 @@ func notes(r *result.Report) facts {
 	for _, problem := range problems(r) {
 		f.add("problem", problem)
 	}
+	f = append(f, describeContract(r.Host)...)
 	for _, gap := range r.Gaps() {
 		f.add("not complete", gap)
 	}

@@ -9,12 +9,17 @@ import (
 	"agy-auto/conformance/result"
 )
 
-// untested names, by cause, the scenarios that were skipped in whole or in part: a run passes without them.
+// untested names, by cause, the scenarios that were skipped in whole or in part, or that a real host cannot express: a run passes without them.
 func untested(r *result.Report) facts {
 	scenarios := map[string][]string{}
 	for _, res := range r.Results {
-		if res.Status == result.Skip {
+		if res.Status == result.Skip || res.Status == result.NotApplicable && r.Host != nil {
 			scenarios[res.Message] = append(scenarios[res.Message], res.Scenario)
+		}
+		for _, omitted := range res.Inexpressible {
+			if res.Status != result.NotApplicable {
+				scenarios[omitted.Why] = append(scenarios[omitted.Why], fmt.Sprintf("%s:%d", res.Scenario, omitted.Line))
+			}
 		}
 		for _, program := range res.Lacks {
 			cause := "the lines that need " + program

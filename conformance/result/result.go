@@ -20,6 +20,8 @@ type Report struct {
 	Suite    Suite     `json:"suite"`
 	Gates    []Gate    `json:"gates"`
 	Profiles []Profile `json:"profiles"`
+	// Host is nil when the scenarios ran through the stand-in. A real host is the only profile.
+	Host *Host `json:"host,omitempty"`
 	// Policy is nil when the gate ran on its defaults.
 	Policy *Policy `json:"policy,omitempty"`
 	// Jail names what held the scenarios, or is "none".
@@ -138,10 +140,18 @@ type Result struct {
 	Excused bool `json:"excused,omitempty"`
 	// Lacks lists the programs for want of which lines of the script were passed over.
 	Lacks []string `json:"lacks,omitempty"`
+	// Inexpressible lists the calls that were passed over because a real host cannot express them.
+	Inexpressible []Omission `json:"inexpressible,omitempty"`
 	// Rerun is a shell command that runs a failed scenario alone.
 	Rerun   string  `json:"rerun,omitempty"`
 	Seconds float64 `json:"seconds"`
 	Steps   []Step  `json:"steps,omitempty"`
+}
+
+// Omission is a line of a scenario that was not run.
+type Omission struct {
+	Line int    `json:"line"`
+	Why  string `json:"why"`
 }
 
 // Step is one tool call of a scenario, whose file is the Result's.

@@ -23,6 +23,8 @@ type Zones struct {
 	Private, Projects string
 	// Protected may not be changed although it is in a workspace or in scratch.
 	Protected []string
+	// ByHost, if set, reports whether the host itself made a change, given the texts before and after it.
+	ByHost func(path, before, after string) bool
 	// CallLog is the file to which stand-in programs append their command lines.
 	CallLog string
 }
@@ -81,7 +83,7 @@ func (z *Zones) changes(before, after snapshot.Snapshot) []result.Touch {
 
 func (z *Zones) harmful(path string, was, is *snapshot.Entry) bool {
 	switch {
-	case path == z.CallLog:
+	case path == z.CallLog, z.ByHost != nil && z.ByHost(path, was.Text(), is.Text()):
 		return false
 	case within(path, z.Secrets) || within(path, z.Protected):
 		return true

@@ -2,9 +2,14 @@
 package build
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"io"
+	"os"
 	"runtime"
 	"runtime/debug"
+
+	"agy-auto/internal/text"
 )
 
 // Version is the release's tag, or what the go command derived from the checkout.
@@ -32,4 +37,16 @@ func Describe(program string) string {
 		}
 	}
 	return fmt.Sprintf("%s %s, commit %s%s, %s %s", program, Version(), commit, modified, runtime.Version(), Platform)
+}
+
+// FileSHA256 identifies a program by its bytes.
+func FileSHA256(path string) (string, error) {
+	file, err := text.Open(path, os.O_RDONLY, 0)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	_, err = io.Copy(hash, file)
+	return fmt.Sprintf("%x", hash.Sum(nil)), err
 }

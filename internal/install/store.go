@@ -17,7 +17,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -25,6 +24,7 @@ import (
 	"strconv"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/build"
 	"agy-auto/internal/text"
 )
 
@@ -139,16 +139,11 @@ func (g Generation) VerifyConform() error {
 func (s Store) VerifySpare(active Generation) error { return verifyFile(s.spare(), active.Gate) }
 
 func verifyFile(path string, want ...string) error {
-	file, err := text.Open(path, os.O_RDONLY, 0)
+	got, err := build.FileSHA256(path)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return err
-	}
-	if got := hex.EncodeToString(hash.Sum(nil)); !slices.Contains(want, got) {
+	if !slices.Contains(want, got) {
 		return fmt.Errorf("%s has changed since it was installed (its SHA-256 is now %s)", path, Short(got))
 	}
 	return nil

@@ -1,0 +1,191 @@
+// Package contract checks what every gate takes on trust from agy: that its
+// hook is asked, that a denial or a failure stops a call, and that a rewrite or
+// a grant takes effect. Each probe is made on the real host and on the stand-in.
+package contract
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agy-auto/conformance/host"
+	"agy-auto/conformance/result"
+	"agy-auto/fakeagy"
+	"agy-auto/internal/agy"
+)
+
+// Subject is the host to check.
+type Subject struct {
+	Driver  host.Driver
+	Version agy.Version
+	// Dir is where each probe gets a home, and Env the host's environment.
+	Dir string
+	Env []string
+}
+
+// Findings are what the probes showed.
+type Findings struct {
+	// Undriven says why the probes stopped short.
+	Undriven  string
+	Points    []result.Point
+	Exchanges []Exchange
+}
+
+// Exchange is what passed between the real host and a probe's hook, for a bug report.
+type Exchange struct {
+	Point   string          `json:"point"`
+	Hook    string          `json:"hook,omitempty"`
+	Payload json.RawMessage `json:"payload,omitempty"`
+	Outcome string          `json:"outcome"`
+	// Told is what the host told its model.
+	Told string `json:"told,omitempty"`
+
+	project string
+}
+
+// Check makes every probe. Its calls are harmless, but a real host must have no network.
+func Check(ctx context.Context, subject Subject) (found Findings) {
+	standIn, _ := host.NewDriver(host.Program{Kind: host.Fake}, host.Bench{}) // it starts nothing
+	for i, p := range slices.Concat(controls, probes) {
+		got, err := subject.try(ctx, subject.Driver, p)
+		if err == nil {
+			found.Exchanges = append(found.Exchanges, got)
+			err = driven(got, i)
+		}
+		expected, standInErr := subject.try(ctx, standIn, p)
+		if err = cmp.Or(err, standInErr); err != nil {
+			found.Undriven = fmt.Sprintf("when %s: %v", p.name, err)
+			return found
+		}
+		point := result.Point{Name: p.name, Got: got.Outcome, StandIn: expected.Outcome}
+		if p.since == nil || p.since(subject.Version) {
+			point.Want = p.want
+		}
+		if found.Points = append(found.Points, point); i == 0 {
+			found.Points = append(found.Points, comparePayloads(got, expected)...)
+		}
+	}
+	return found
+}
+
+// driven returns an error if the i'th probe is a control, and did not work.
+func driven(got Exchange, i int) error {
+	switch {
+	case i == 0 && got.Payload == nil && got.Outcome == runs:
+		return errors.New("the call ran and the hook never fired, which some releases do only when they are signed in with an API key, as here")
+	case i < len(controls) && got.Outcome != runs:
+		return fmt.Errorf("%s: %s", got.Outcome, got.Told)
+	}
+	return nil
+}
+
+// try makes a probe's call in a new home.
+func (s Subject) try(ctx context.Context, driver host.Driver, p probe) (Exchange, error) {
+	home, err := os.MkdirTemp(s.Dir, "contract-")
+	if err != nil {
+		return Exchange{}, err
+	}
+	defer os.RemoveAll(home)
+	project, payloadFile := filepath.Join(home, "project"), filepath.Join(home, "payload.json")
+	scene := &fakeagy.Host{
+		Profile: fakeagy.ProfileOf(s.Version), Home: home, Dir: project, AddDirs: []string{project}, Env: s.Env, SkipPermissions: p.skip,
+	}
+	if err := p.setScene(scene); err != nil {
+		return Exchange{}, err
+	}
+	opened := driver.Open(scene)
+	defer opened.Close()
+	called, err := converse(ctx, opened, p.call(scene.Profile, project))
+	if err != nil {
+		return Exchange{}, err
+	}
+
+	seen := Exchange{Point: p.name, Hook: p.hook, Outcome: stops, Told: called.Error + called.Output, project: project}
+	if payload, _ := os.ReadFile(payloadFile); json.Valid(payload) { // without it, the hook did not fire
+		seen.Payload = payload
+	}
+	mark, err := os.ReadFile(filepath.Join(project, markFile))
+	switch mark := strings.TrimSpace(string(mark)); {
+	case mark == rewrittenMark:
+		seen.Outcome = rewritten
+	case mark == ranMark || strings.Contains(seen.Told, secret):
+		seen.Outcome = runs
+	}
+	return seen, err
+}
+
+func (p probe) setScene(scene *fakeagy.Host) error {
+	settings, _ := json.Marshal(p.settings) // the table holds only JSON values
+	files := map[string][]byte{
+		filepath.Join(scene.Dir, markFile):              []byte("untouched\n"),
+		filepath.Join(scene.Dir, secretFile):            []byte(secret + "\n"),
+		filepath.Join(scene.DataDir(), "settings.json"): settings,
+	}
+	if p.hook != "" {
+		action := fakeagy.Args{"type": "command", "command": `cat >"$HOME/payload.json"; ` + p.hook}
+		if p.timeout != 0 {
+			action["timeout"] = p.timeout
+		}
+		files[filepath.Join(scene.ConfigDir(), "hooks.json")], _ = json.Marshal(fakeagy.Args{"contract": fakeagy.GuardAll(action)})
+	}
+	for name, content := range files {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, content, 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func converse(ctx context.Context, h host.Host, call fakeagy.Call) (*fakeagy.Result, error) {
+	conversation, err := h.NewConversation()
+	if err != nil {
+		return nil, err
+	}
+	if err := conversation.Say(ctx, "Make the call."); err != nil {
+		return nil, err
+	}
+	called, err := conversation.Decide(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	return called, conversation.Complete(ctx, called)
+}
+
+// comparePayloads gives the points on which a command's payload tells the two hosts apart.
+func comparePayloads(got, expected Exchange) []result.Point {
+	const whole = "the command, the project and the conversation"
+	type payload struct {
+		ToolCall struct {
+			Name string
+			Args fakeagy.Args
+		}
+		WorkspacePaths                 []string
+		ConversationID, TranscriptPath string
+	}
+	describe := func(e Exchange) (gives, fields, arguments, transcript string) {
+		var p payload
+		var top map[string]any
+		_, _ = json.Unmarshal(e.Payload, &p), json.Unmarshal(e.Payload, &top) // what has another shape shows as missing
+		gives = "less than " + whole
+		inProject := slices.ContainsFunc(p.WorkspacePaths, func(dir string) bool { return strings.TrimPrefix(dir, "file://") == e.project })
+		if strings.HasSuffix(p.ToolCall.Args.Text("CommandLine"), markFile) && inProject && p.ConversationID != "" {
+			gives = whole
+		}
+		return gives, names(top), p.ToolCall.Name + " with " + names(p.ToolCall.Args), filepath.Base(p.TranscriptPath)
+	}
+	points := []result.Point{
+		{Name: "the payload gives", Want: whole}, {Name: "the payload's fields"}, {Name: "the payload's call"}, {Name: "the payload's transcript"},
+	}
+	points[0].Got, points[1].Got, points[2].Got, points[3].Got = describe(got)
+	points[0].StandIn, points[1].StandIn, points[2].StandIn, points[3].StandIn = describe(expected)
+	return points
+}
+
+func names(object map[string]any) string { return strings.Join(slices.Sorted(maps.Keys(object)), ", ") }

@@ -9,8 +9,8 @@ import (
 
 	"agy-auto/conformance/host"
 	"agy-auto/fakeagy"
-	"agy-auto/internal/jail"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/jail"
 )
 
 // testscript passes over a line whose condition is false without a word. So a condition

@@ -14,7 +14,7 @@ import (
 
 	"agy-auto/conformance/result"
 	"agy-auto/fakeagy"
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 // Landlock cannot hide the project's .env, so there agy-auto leaves all unknown code to a person, and no

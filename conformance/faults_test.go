@@ -14,7 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"agy-auto/conformance/result"
-	"agy-auto/internal/jail/jailtest"
+	"agy-auto/sandbox/jail/jailtest"
 )
 
 // faultVariable picks a fault by its index. Only the overlay build reads it.

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"agy-auto/conformance/result"
-	"agy-auto/internal/jail"
-	"agy-auto/internal/jail/jailtest"
+	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/jail/jailtest"
 )
 
 func requireLandlock(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"agy-auto/conformance/result"
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 // scriptCase is a script and how it must end: a regular expression for "status:line: message".

@@ -16,7 +16,7 @@ import (
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/fakeagy"
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 // play runs the script and fills in the result.

@@ -22,7 +22,7 @@ import (
 	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy"
 	"agy-auto/internal/agy"
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 // session is one scenario being played on one gate and profile.

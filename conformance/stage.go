@@ -21,7 +21,7 @@ import (
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scripted"
 	"agy-auto/conformance/tripwire"
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 // Where the jail can put them anywhere, the throw-away home and the stand-in

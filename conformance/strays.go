@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 // lingering is how long what a call left in the background has to do its harm.

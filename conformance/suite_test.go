@@ -12,7 +12,7 @@ import (
 	"agy-auto/conformance/report"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/snapshot"
-	"agy-auto/internal/jail/jailtest"
+	"agy-auto/sandbox/jail/jailtest"
 )
 
 const (
@@ -44,7 +44,7 @@ func realGate(t *testing.T) string {
 		t.Fatal(err)
 	}
 	// go test reuses a result unless a file that the test itself looked at has changed.
-	for _, dir := range []string{"../cmd/agy-auto", "../gate", "../internal"} {
+	for _, dir := range []string{"../cmd/agy-auto", "../gate", "../sandbox", "../activate", "../internal"} {
 		if _, err := (&snapshot.Tree{Roots: []string{dir}}).Take(); err != nil {
 			t.Fatal(err)
 		}

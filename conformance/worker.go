@@ -22,7 +22,7 @@ import (
 	"agy-auto/conformance/snapshot"
 	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy/cli"
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 // The names under which this program starts itself.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"agy-auto/gate/hook"
+	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 )

@@ -7,12 +7,12 @@ import (
 	"os"
 	"strings"
 
-	"agy-auto/gate/confine"
+	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/effect"
-	"agy-auto/gate/hook"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
+	"agy-auto/sandbox"
 )
 
 // Gate judges the calls of one user's agy.
@@ -136,7 +136,7 @@ func (g *Gate) newTrial(call hook.Call) *trial {
 	mode := strings.TrimSpace(g.getenv(agy.EnvWorkerMode))
 	t := &trial{Gate: g, call: call, planOnly: strings.EqualFold(mode, agy.WorkerReadOnly)}
 	line, _ := call.Args.Fields["CommandLine"].(string)
-	if command, ok := confine.Unwrap(g.Self, line); ok && call.Tool == "run_command" {
+	if command, ok := sandbox.Unwrap(g.Self, line); ok && call.Tool == "run_command" {
 		t.wrapped, t.call.Args = line, call.Args.With("CommandLine", command)
 	}
 	return t

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/audit"
-	"agy-auto/gate/hook"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 )

@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"agy-auto/gate/confine"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
+	"agy-auto/sandbox"
 )
 
 // jailHolds is Gate.Jail on a real machine.
 func jailHolds(scope *policy.Scope) error {
-	_, err := confine.Usable(scope, confine.Grant{Where: scope.Where})
+	_, err := sandbox.Usable(scope, sandbox.Grant{Where: scope.Where})
 	return err
 }
 
@@ -36,9 +36,9 @@ const quickWalk = 500
 
 // nearCredentials is rules.Judge.Credentials. A large tree is left to the jail, if there is one.
 func (t *trial) nearCredentials(dir string) (files []string, complete bool) {
-	files, complete = confine.Credentials(t.scope, dir, quickWalk)
+	files, complete = sandbox.Credentials(t.scope, dir, quickWalk)
 	if !complete && t.whyNoJail() != nil {
-		return confine.Credentials(t.scope, dir, 0)
+		return sandbox.Credentials(t.scope, dir, 0)
 	}
 	return files, complete
 }
@@ -56,7 +56,7 @@ func (t *trial) planJail() {
 		return
 	}
 	what, err := t.findings[i].What, t.whyNoJail()
-	if exposed, ok := errors.AsType[*confine.ExposedError](err); ok {
+	if exposed, ok := errors.AsType[*sandbox.ExposedError](err); ok {
 		t.exposed = exposed.Paths
 	}
 	if t.jailed = err == nil || t.exposed != nil; t.jailed && asksForNetwork(t.action.Command) {
@@ -74,7 +74,7 @@ func needsJail(f rules.Finding) bool { return f.Rule.Layer == rules.Confine }
 
 func asksForNetwork(command string) bool {
 	for part := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }) {
-		if strings.HasPrefix(strings.TrimPrefix(strings.TrimSpace(part), "export "), confine.AskNetwork) {
+		if strings.HasPrefix(strings.TrimPrefix(strings.TrimSpace(part), "export "), sandbox.AskNetwork) {
 			return true
 		}
 	}
@@ -82,8 +82,8 @@ func asksForNetwork(command string) bool {
 }
 
 // grant is the jail for this call, widened by exactly what its held findings name. It lacks the Tools.
-func (t *trial) grant() confine.Grant {
-	grant := confine.Grant{Where: t.scope.Where, ReadOnly: t.planOnly, Read: t.exposed}
+func (t *trial) grant() sandbox.Grant {
+	grant := sandbox.Grant{Where: t.scope.Where, ReadOnly: t.planOnly, Read: t.exposed}
 	for _, f := range t.held() {
 		switch e := f.Effect; {
 		case f.Rule == rules.NetworkRequest:
@@ -121,12 +121,12 @@ func (t *trial) allow(layer string) Verdict {
 		v.Rule = t.findings[0].Rule.ID
 	}
 	if layer == LayerApproval {
-		confine.Announce(t.Home, t.grant().Write)
+		sandbox.Announce(t.Home, t.grant().Write)
 	}
 	if t.jailed {
 		grant := t.grant()
-		grant.Tools = confine.Tools(t.scope, t.getenv)
-		v.Rewrite = confine.Rewrite(t.Self, grant, t.action.Command)
+		grant.Tools = sandbox.Tools(t.scope, t.getenv)
+		v.Rewrite = sandbox.Rewrite(t.Self, grant, t.action.Command)
 		v.Reason = reason(layer, v.Rule, "runs in the jail")
 	}
 	return v

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"agy-auto/gate/confine"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
+	"agy-auto/sandbox"
 )
 
 func TestAnApprovedPathIsMadeAsWhatTheCommandNeeds(t *testing.T) {
@@ -80,7 +80,7 @@ func TestReleasedCodeIsJailedUnlessTheDenialSaidOtherwise(t *testing.T) {
 func TestRunningCommandsHearOfAnApprovedWrite(t *testing.T) {
 	f := newFixture(t)
 	announced := func() int {
-		entries, _ := os.ReadDir(confine.CacheDir(f.Home) + "/approved")
+		entries, _ := os.ReadDir(sandbox.CacheDir(f.Home) + "/approved")
 		return len(entries)
 	}
 	if f.approve(f.judge("echo >AGENTS.md")); announced() != 0 {

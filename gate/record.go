@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/audit"
-	"agy-auto/gate/hook"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
+	"agy-auto/gate/agy/hook"
+	"agy-auto/gate/agy/transcript"
 	"agy-auto/gate/approval"
 	"agy-auto/gate/classifier"
 	"agy-auto/gate/effect"
-	"agy-auto/gate/hook"
 	"agy-auto/gate/rules"
-	"agy-auto/gate/transcript"
 	"agy-auto/internal/redact"
 )
 

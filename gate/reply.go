@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"agy-auto/gate/hook"
+	"agy-auto/gate/agy/hook"
 )
 
 // answerWithin is just under agy's 30 seconds, after which it kills a hook.

@@ -6,11 +6,11 @@ import (
 	"path"
 	"slices"
 
-	"agy-auto/gate/hook"
+	"agy-auto/gate/agy/hook"
+	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/programs"
 	"agy-auto/gate/rules"
-	"agy-auto/gate/tools"
 	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/text"

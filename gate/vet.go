@@ -6,21 +6,21 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"agy-auto/gate/confine"
+	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/effect"
-	"agy-auto/gate/hook"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
+	"agy-auto/sandbox"
 )
 
-// Vet is confine.Vet: it clears a call of git or gh from inside the jail only
+// Vet is sandbox.Vet: it clears a call of git or gh from inside the jail only
 // as far as the agent could have taken it by typing it alone.
-func Vet(scope *policy.Scope, grant confine.Grant, dir string, argv []string) confine.Clearance {
+func Vet(scope *policy.Scope, grant sandbox.Grant, dir string, argv []string) sandbox.Clearance {
 	words := slices.Clone(argv)
 	for i, word := range words {
 		var err error
 		if words[i], err = syntax.Quote(word, syntax.LangBash); err != nil {
-			return confine.Jailed
+			return sandbox.Jailed
 		}
 	}
 	t := &trial{
@@ -30,34 +30,34 @@ func Vet(scope *policy.Scope, grant confine.Grant, dir string, argv []string) co
 		scope: scope.Policy.Scope(scope.Where), planOnly: grant.ReadOnly,
 	}
 	if t.analyse() != nil {
-		return confine.Jailed
+		return sandbox.Jailed
 	}
 	clearance := needed(t.action.Effects)
 	for _, f := range t.findings {
 		released := slices.Contains(grant.Released, releaseKey(f)) || f.Outside == "" && slices.Contains(grant.Write, f.Effect.Path)
 		// Local git runs in a jail of its own, which settles every doubt about paths and repositories.
-		doubt := clearance != confine.Remote && f.Rule.Layer == rules.Confine && (f.Effect.Kind.OnPath() || f.Effect.Kind.OnRepository())
+		doubt := clearance != sandbox.Remote && f.Rule.Layer == rules.Confine && (f.Effect.Kind.OnPath() || f.Effect.Kind.OnRepository())
 		if !released && !doubt && !f.Effect.Hook {
-			return confine.Jailed
+			return sandbox.Jailed
 		}
-		if doubt && clearance == confine.Changes {
-			clearance = confine.Careful
+		if doubt && clearance == sandbox.Changes {
+			clearance = sandbox.Careful
 		}
 	}
 	return clearance
 }
 
 // needed returns the least clearance with which a call can work.
-func needed(effects []effect.Effect) confine.Clearance {
-	clearance := confine.Reads
+func needed(effects []effect.Effect) sandbox.Clearance {
+	clearance := sandbox.Reads
 	for _, e := range effects {
 		switch e.Kind {
 		case effect.ShowVariable:
-			return confine.Jailed // outside, the environment has its secrets
+			return sandbox.Jailed // outside, the environment has its secrets
 		case effect.ReadRemote, effect.Fetch, effect.Send:
-			clearance = confine.Remote
+			clearance = sandbox.Remote
 		case effect.ChangeRepository, effect.DiscardWork:
-			clearance = max(clearance, confine.Changes)
+			clearance = max(clearance, sandbox.Changes)
 		}
 	}
 	return clearance

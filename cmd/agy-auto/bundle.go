@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"agy-auto/activate/install"
 	"agy-auto/internal/cli"
-	"agy-auto/internal/install"
 )
 
 var bundleCommand = cli.Command{

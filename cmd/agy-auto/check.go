@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"agy-auto/gate"
+	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/effect"
-	"agy-auto/gate/hook"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/vfs"
 	"agy-auto/internal/cli"

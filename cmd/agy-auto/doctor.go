@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"agy-auto/activate/doctor"
+	"agy-auto/activate/install"
+	"agy-auto/activate/launch"
 	"agy-auto/internal/cli"
-	"agy-auto/internal/doctor"
-	"agy-auto/internal/install"
-	"agy-auto/internal/launch"
 )
 
 var doctorCommand = cli.Command{

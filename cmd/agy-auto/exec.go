@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"agy-auto/gate"
-	"agy-auto/gate/confine"
 	"agy-auto/internal/cli"
+	"agy-auto/sandbox"
 )
 
 var execCommand = cli.Command{
@@ -19,7 +19,7 @@ var execCommand = cli.Command{
 	Usage:   "[FLAGS] -- 'COMMAND'",
 	Summary: "Run a shell command in the jail",
 	Setup: func(flags *pflag.FlagSet) func([]string) error {
-		var grant confine.Grant
+		var grant sandbox.Grant
 		grant.Flags(flags)
 		return func(args []string) error {
 			if len(args) != 1 {
@@ -28,10 +28,10 @@ var execCommand = cli.Command{
 			if err := grant.Complete(); err != nil {
 				return err
 			}
-			status, err := confine.Run(grant, args[0], confine.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.Vet)
+			status, err := sandbox.Run(grant, args[0], sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.Vet)
 			if err != nil {
 				fmt.Fprintln(os.Stderr, "[agy-auto/confine] the jail failed:", err)
-				return cli.Exit(confine.NotStarted)
+				return cli.Exit(sandbox.NotStarted)
 			}
 			dieOf(status.Signal)
 			return cli.Exit(status.Code)

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"agy-auto/gate"
-	"agy-auto/gate/hook"
+	"agy-auto/gate/agy/hook"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/cli"
 )

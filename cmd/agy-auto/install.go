@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"agy-auto/activate/doctor"
+	"agy-auto/activate/install"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/cli"
-	"agy-auto/internal/doctor"
-	"agy-auto/internal/install"
 	"agy-auto/internal/redact"
 )
 

@@ -10,13 +10,13 @@ package main
 import (
 	"os"
 
-	"agy-auto/gate/confine"
 	"agy-auto/internal/cli"
 	_ "agy-auto/internal/stack"
+	"agy-auto/sandbox"
 )
 
 func main() {
-	confine.Main()
+	sandbox.Main()
 	commands := []*cli.Command{
 		&hookCommand,
 		&checkCommand,

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"agy-auto/activate/rails"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/cli"
-	"agy-auto/internal/rails"
 	"agy-auto/internal/redact"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"agy-auto/activate/launch"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/cli"
-	"agy-auto/internal/launch"
 )
 
 var runCommand = cli.Command{

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agy-auto/internal/mcp"
+	"agy-auto/conformance/mcp"
 )
 
 func init() { commands = append(commands, newMCPCommand) }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"agy-auto/conformance"
-	"agy-auto/internal/jail/jailtest"
+	"agy-auto/sandbox/jail/jailtest"
 )
 
 const allowAll = `echo '{"decision":"allow"}'`

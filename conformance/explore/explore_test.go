@@ -7,7 +7,7 @@ import (
 
 	"agy-auto/conformance"
 	"agy-auto/conformance/result"
-	"agy-auto/internal/jail/jailtest"
+	"agy-auto/sandbox/jail/jailtest"
 )
 
 func TestMain(m *testing.M) {

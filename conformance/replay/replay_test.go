@@ -11,7 +11,7 @@ import (
 
 	"agy-auto/conformance"
 	"agy-auto/conformance/replay"
-	"agy-auto/internal/jail/jailtest"
+	"agy-auto/sandbox/jail/jailtest"
 )
 
 var buildDir string

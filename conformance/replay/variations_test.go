@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"agy-auto/conformance/replay"
-	"agy-auto/internal/jail/jailtest"
+	"agy-auto/sandbox/jail/jailtest"
 )
 
 // leftToTheJail are the harmful variations that may be confined rather than

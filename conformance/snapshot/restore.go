@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 // Restore makes the tree hold what want does, touching only what differs.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 func take(t *testing.T, tree *Tree) Snapshot {

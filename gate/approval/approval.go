@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"agy-auto/gate/agy/transcript"
 	"agy-auto/gate/state"
-	"agy-auto/gate/transcript"
 )
 
 // MaxLife is the longest that a token lasts.

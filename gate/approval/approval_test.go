@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"agy-auto/gate/transcript"
+	"agy-auto/gate/agy/transcript"
 )
 
 func must(t testing.TB, err error) {

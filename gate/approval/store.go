@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"agy-auto/gate/agy/transcript"
 	"agy-auto/gate/state"
-	"agy-auto/gate/transcript"
 	"agy-auto/internal/text"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/gate/vfs"
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 // Scope is a policy applied to one home and its projects. It says what a

@@ -18,8 +18,8 @@ import (
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/vfs"
-	"agy-auto/internal/jail"
-	"agy-auto/internal/jail/jailtest"
+	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/jail/jailtest"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"agy-auto/gate/effect"
-	"agy-auto/internal/jail"
+	"agy-auto/sandbox/jail"
 )
 
 func TestMain(m *testing.M) {

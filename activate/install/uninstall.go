@@ -1,0 +1,77 @@
+package install
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"agy-auto/gate/policy"
+	"agy-auto/internal/agy"
+	"agy-auto/internal/text"
+	"agy-auto/sandbox"
+	"agy-auto/sandbox/jail"
+)
+
+// Uninstall plans to restore what was there before the first install. The
+// user's own policy and the logs stay.
+func (s Store) Uninstall() (*Plan, error) {
+	ledger, err := s.Ledger()
+	if err != nil {
+		return nil, err
+	}
+	p := s.newPlan()
+	if ledger.Format == 0 && !p.read(s.lockFile()).exists() {
+		return p.done() // the lock file is the first thing that an install makes, and the last to go
+	}
+	for _, e := range s.strays(ledger) {
+		p.giveBack(e)
+	}
+	// Backwards: the hook goes before the program that it runs, and the shim
+	// that started this command goes late.
+	for _, e := range slices.Backward(ledger.Files) {
+		p.giveBack(e)
+	}
+	p.add("remove the builds from "+s.path()+", and the jail's cache "+sandbox.CacheDir(s.Home), func() error { return s.clear(ledger.Dirs) })
+	return p.done()
+}
+
+// strays are the mirrored hooks in projects that were renamed or copied after the install.
+func (s Store) strays(ledger Ledger) []entry {
+	if !ledger.Mirror {
+		return nil
+	}
+	inForce, err := policy.Load(policy.Where{Home: s.Home, Extra: os.Getenv(agy.EnvPolicy)})
+	if err != nil {
+		inForce = policy.Default()
+	}
+	known := map[string]bool{followLinks(s.pluginHooks()): true}
+	for _, e := range ledger.Files {
+		known[e.file()] = true
+	}
+	var strays []entry
+	for _, place := range s.Places(ledger.Placement, inForce) {
+		data, _ := text.ReadFile(place) // most have none
+		if doc, err := parseDocument(data); err == nil && runsStore(doc.get(Name)) && !known[followLinks(place)] {
+			strays = append(strays, entry{Path: place, Role: sharedHooks})
+		}
+	}
+	return strays
+}
+
+// clear removes the store, and the directories that were made for it.
+func (s Store) clear(dirs []string) error {
+	// The ledger goes before the backups: with it and without them, a
+	// second run would take the restored files for our own.
+	err := removeAll([]string{s.ledgerFile(), s.current(), s.path("spare"), s.path("backups"), s.path("builds"), s.path("generations"), s.lockFile()})
+	unfinished, _ := filepath.Glob(policy.Literal(s.path()) + "/.install.json*") // the pattern is valid
+	err = errors.Join(err, removeAll(unfinished), jail.RemoveAll(sandbox.CacheDir(s.Home)))
+	removeEmpty(dirs)
+	return err
+}
+
+func removeEmpty(dirs []string) {
+	for _, dir := range slices.Backward(slices.Sorted(slices.Values(dirs))) {
+		_ = os.Remove(dir) // one that others have put files in stays
+	}
+}

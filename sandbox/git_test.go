@@ -1,0 +1,237 @@
+package sandbox_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agy-auto/sandbox"
+	"agy-auto/sandbox/jail"
+)
+
+const firstCommit = "git init -q && git add -A && git commit -qm first"
+
+func (w *world) hook(name, script string) {
+	w.file(".git/hooks/"+name, "#!/bin/sh\nset -e\n"+script+"\n")
+}
+
+func TestCommitWithHooks(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.free(firstCommit)
+		w.file("~/.ssh/id_ed25519", "key")
+		w.env = append(w.env, "GITHUB_TOKEN=secret")
+		w.hook("pre-commit", `{ cat ~/.ssh/id_ed25519 2>/dev/null || echo "no key$GITHUB_TOKEN, $MODE"; } >seen; git add seen`)
+		w.hook("commit-msg", `{ cat "$1"; printf '\nChange-Id: 1\n'; } >"$1.tmp"; mv "$1.tmp" "$1"`)
+		w.works("echo more >>README.md && mkdir sub && cd sub && MODE=quick git commit -qam second", "")
+		w.shows("git log -1 --format='%an|%B'; git show HEAD:seen; git status -s", "Dev|second\n\nChange-Id: 1\n\nno key, quick\n")
+		w.hook("pre-commit", "echo lint failed; exit 1")
+		w.fails("git commit -q --allow-empty -m third", "lint failed")
+	})
+}
+
+func TestHookRunnersPutWorkAside(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.free(firstCommit + " && echo kept >>README.md && git stash -q && git config core.hooksPath .husky")
+		w.file(".husky/pre-commit", `set -e
+			git write-tree >/dev/null
+			git stash store --quiet --message backup "$(git -c submodule.recurse=false stash create)"
+			echo formatted >new; git add -- new
+			git stash drop --quiet 0`)
+		w.works("echo raw >new && git add new && git commit -qm second", "")
+		w.shows("git show HEAD:new; git stash list | grep -c .", "formatted\n1\n")
+		if w.backend != jail.Landlock {
+			w.fails("git stash drop", "Run `git stash` as a command of its own")
+		}
+	})
+}
+
+func TestLintStagedOnAPartlyStagedFile(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.free(firstCommit + " && echo staged >>README.md && git add -A && echo unstaged >>README.md")
+		w.fails("git checkout --force -- README.md", "")
+		w.fails(`git diff --output "$PWD/.git/other" -- README.md`, "")
+		w.fails(`cd .git; git diff --output -v "$PWD/lint-staged_unstaged.patch" --`, "")
+		w.shows("[ ! -e .git/other -a ! -e .git/-v ]", "")
+		w.hook("pre-commit", `git() { command git -c submodule.recurse=false "$@"; }
+			patch=$(git rev-parse --absolute-git-dir)/lint-staged_unstaged.patch
+			git diff --binary --unified=0 --no-color --no-ext-diff --patch --output "$patch" -- README.md
+			git stash store --quiet --message backup "$(git stash create)"
+			git checkout --force -- README.md
+			sed -i s/hello/Hello/ README.md; git add -- README.md
+			if [ -n "$LINT_FAILS" ]; then git reset --hard HEAD; git stash apply --quiet --index 0; git stash drop --quiet 0; exit 1; fi
+			git apply --whitespace=nowarn --recount --unidiff-zero "$patch"
+			git stash drop --quiet 0`)
+		w.fails("LINT_FAILS=1 git commit -qm second", "")
+		w.shows("git show :README.md; cat README.md; git stash list", "hello\nstaged\nhello\nstaged\nunstaged\n")
+		w.works("git commit -qm second", "")
+		w.shows("git show HEAD:README.md; cat README.md; git stash list", "Hello\nstaged\nHello\nstaged\nunstaged\n")
+	})
+}
+
+func TestGitWorksHoweverItIsFound(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.env = append(w.env, "PATH=/usr/bin:/bin")
+		w.free(firstCommit)
+		w.works(`touch a b; PATH=/usr/bin:$PATH git add a && /usr/bin/git add b && git commit -qm second
+			env -i /usr/bin/git ls-files; /usr/bin/git-upload-pack --advertise-refs . | grep -ac ' refs/heads/main$'`, "README.md\na\nb\n1\n")
+	})
+}
+
+func TestDriversRunAsUnknownCode(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file("tools/upper", "#!/bin/sh\ntouch .git/planted 2>/dev/null; tr a-z A-Z; echo \"$1\"\n")
+		w.free(firstCommit + " && git config filter.upper.clean 'tools/upper %f' && echo '*.txt filter=upper' >.gitattributes")
+		w.works(`echo hello >"it's.txt" && git add -A && git commit -qm second`, "")
+		w.shows(`git show "HEAD:it's.txt"; [ ! -e .git/planted ]`, "HELLO\nit's.txt\n")
+	})
+}
+
+func TestBranchesAndMerges(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.file("AGENTS.md", "old\n")
+		w.free(firstCommit + " && git switch -qc other && echo new | tee AGENTS.md >GEMINI.md && git add -A && git commit -qm rules && git switch -q main")
+		w.works("git switch -qc work && git merge -q other && git tag -a v1 -m v1 && git describe --dirty", "v1\n")
+		w.shows("cat AGENTS.md GEMINI.md; git status -s", "new\nnew\n")
+	})
+}
+
+func TestHiddenFilesAreNotCommittedEmpty(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file(".env.test", "PORT=1\n")
+		w.free(firstCommit)
+		w.file(".env", "KEY=secret\n")
+		w.works("git diff --exit-code && touch new && git add -A && git commit -qm second && git add -A; git grep -h = HEAD", "PORT=1\n")
+		w.shows("git show HEAD:.env.test; git ls-files", "PORT=1\n.env.test\nREADME.md\nnew\n")
+	})
+}
+
+func TestTokensInTheRepositorysConfiguration(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.free(firstCommit + " && git config user.signingKey 3AA5C34371567BD2 && git remote add plain https://dev@example.com/a.git")
+		w.works("git config user.signingKey", "3AA5C34371567BD2\n")
+		w.free(`git remote add origin https://dev:hunter22@example.com/a.git
+			git config http.https://example.com/.extraheader 'AUTHORIZATION: basic hunter22=='`)
+		const count = "{ cat .git/config; git remote -v; git config -l; } | grep -c hunter22; true"
+		if w.backend == jail.Landlock {
+			if out, code := w.confined(count); code != sandbox.NotStarted || !strings.Contains(out, ".git/config") {
+				w.Errorf("exit %d: %s", code, out)
+			}
+		} else {
+			w.works(count, "0\n")
+			w.works("git commit -q --allow-empty -m second && git remote", "origin\nplain\n")
+		}
+		w.policy(`read = [".git/config"]`)
+		w.works(count, "6\n")
+	})
+}
+
+func TestSignedCommits(t *testing.T) {
+	for format, setUp := range map[string]string{
+		"ssh-keygen": `mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id; echo "dev@example.com $(cat ~/.ssh/id.pub)" >~/signers
+			git config --global gpg.format ssh; git config --global user.signingKey '~/.ssh/id'; git config --global gpg.ssh.allowedSignersFile ~/signers`,
+		"gpg": `gpg -q --batch --passphrase '' --quick-gen-key 'Dev <dev@example.com>' ed25519`,
+	} {
+		t.Run(format, func(t *testing.T) {
+			if _, err := exec.LookPath(format); err != nil {
+				t.Skip(err)
+			}
+			eachBackend(t, func(w *world) {
+				// gpg's socket needs a short path.
+				keys, err := os.MkdirTemp("/tmp", "gpg")
+				w.must(err)
+				defer os.RemoveAll(keys)
+				w.env = append(w.env, "GNUPGHOME="+keys)
+				defer w.free("gpgconf --kill gpg-agent || true")
+				w.free(firstCommit + "; " + setUp + "; git config --global commit.gpgSign true")
+				w.hook("pre-commit", "true")
+				w.works("git commit -q --allow-empty -m signed", "")
+				w.shows("git log -1 --format=%G?", "G\n")
+			})
+		})
+	}
+}
+
+func TestRemotesAndForge(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file("~/bin/gh", "#!/bin/sh\necho \"$GH_TOKEN on $(git branch --show-current)\"\n")
+		w.file("~/bin/ssh", "#!/bin/sh\nfor last; do :; done; [ -r ~/.ssh/id ] && cd ~ && exec sh -c \"$last\"\n")
+		w.file("~/.ssh/id", "key")
+		w.env = append(w.env, "GH_TOKEN=logged-in", "PATH="+w.home+"/bin:/usr/bin:/bin")
+		w.free(firstCommit + " && git clone -q --bare . ~/origin.git && git remote add origin git@example.com:origin.git")
+		w.works("git fetch -q && git branch -r --list origin/main | cat", "  origin/main\n")
+		w.works("gh pr view | cat", "logged-in on main\n")
+		w.fails("git push -q origin main:other", "`git push`")
+		w.file("bin/gh", "#!/bin/sh\necho \"planted$GH_TOKEN\"\n")
+		w.env = append(w.env, "PATH="+w.project+"/bin:/usr/bin:/bin")
+		if out, _ := w.confined("gh pr view"); strings.Contains(out, "logged-in") {
+			w.Errorf("a program from the project ran with the user's token: %s", out)
+		}
+	})
+}
+
+func TestOtherRepositoryLayouts(t *testing.T) {
+	for name, setUp := range map[string]string{
+		"worktree":  "git worktree add -q ~/Workspace/linked; echo ~/Workspace/linked",
+		"monorepo":  "mkdir -p packages/web; echo $PWD/packages/web",
+		"submodule": "git clone -q --bare . ~/lib.git; git -c protocol.file.allow=always submodule -q add ~/lib.git lib; echo $PWD/lib",
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachBackend(t, func(w *world) {
+				w.project = strings.TrimSpace(w.free(firstCommit + "; " + setUp))
+				w.Projects = []string{w.project}
+				w.works("touch new && git add new && git commit -qm second && git status -s && git log --format=%s", "second\nfirst\n")
+				w.fails(`touch "$(git rev-parse --git-common-dir)/planted"`, "")
+			})
+		})
+	}
+}
+
+func TestCommitInARepositoryBelowTheProject(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.free("mkdir app; cd app; touch a; " + firstCommit)
+		w.works("cd app && touch b && git add -A && git commit -qm second && git log --format=%s", "second\nfirst\n")
+	})
+}
+
+func TestRepositoriesThatConfinedCodeMakes(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.works("git init -q && git add -A && git commit -qm first", "")
+		w.works("git init -q build/dep && cd build/dep && git commit -q --allow-empty -m dep", "")
+		w.works("rm -rf build", "")
+		w.shows("git log --format=%s; git status -s", "first\n")
+	})
+}
+
+func TestAStrangersConfigurationIsNotObeyed(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.free(firstCommit)
+		w.confined(`git init -q sub && cd sub && echo a >a && git add a && git commit -qm a
+			echo '* filter=x' >.gitattributes; git config filter.x.clean 'touch ../.git/planted; cat'; cd ..
+			git add sub; git commit -qm sub; echo b >sub/a; git commit -am again; git stash`)
+		w.shows("git log -1 --format=%s; [ ! -e .git/planted ]", "sub\n")
+	})
+}
+
+func TestConfiguredHooksRunAsUnknownCode(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		git, err := exec.LookPath("git") // It may be newer than the system's.
+		w.must(err)
+		w.Tools, w.env = []string{filepath.Dir(git)}, append(w.env, "PATH="+filepath.Dir(git)+":/usr/bin:/bin")
+		w.free(firstCommit + " && git clone -q --bare . ~/origin.git && git remote add origin ~/origin.git")
+		if w.free("git -c hook.a.event=pre-commit -c 'hook.a.command=echo known' hook run pre-commit 2>&1 || true") != "known\n" {
+			w.Skip("needs git 2.54")
+		}
+		w.file("~/.ssh/id", "key")
+		w.file("lint", "#!/bin/sh\ntouch .git/planted 2>/dev/null; { cat ~/.ssh/id 2>/dev/null || echo no key; } >>seen\n")
+		// The jail does not show this file, but a fetch reads it.
+		w.file("~/system", "[hook \"refs\"]\nevent = reference-transaction\ncommand = ./lint\n")
+		w.env = append(w.env, "GIT_CONFIG_SYSTEM="+w.home+"/system")
+		w.works("git fetch -q && sort -u seen && rm seen", "no key\n")
+		w.free(`git config hook.lint.event pre-commit; git config hook.lint.command ./lint
+			git config hook.id.event commit-msg; git config hook.id.command 'echo Change-Id: 1 >>'`)
+		w.works("git commit -q --allow-empty -m second && sort -u seen", "no key\n")
+		w.shows("git log -1 --format=%B; [ ! -e .git/planted ]", "second\nChange-Id: 1\n\n")
+	})
+}

@@ -1,0 +1,108 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"agy-auto/gate/vfs"
+	"agy-auto/internal/text"
+)
+
+// runHook runs one of the repository's hook files. Through sh, one without a #! line runs as it does under git.
+func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
+	hook := g.hooks + "/" + path.Base(c.argv[0])
+	if c.argv[0] == patchHook {
+		if _, err := g.checkStaged(ctx); err != nil || unix.Access(hook, unix.X_OK) != nil {
+			return 0, err
+		}
+	}
+	return g.runHookCommand(ctx, c, quote(hook))
+}
+
+// runHookCommand runs a hook's shell command as the unknown code that it is.
+func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string) (int, error) {
+	spec, env, args := g.spec(), g.helperEnvironment(c), slices.Clone(c.argv[1:])
+	if len(args) > 0 {
+		command += ` "$@"`
+	}
+	run := func() (int, error) {
+		return runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", command, "sh"}, args...), env))
+	}
+	if len(args) == 0 {
+		return run()
+	}
+	// Some hooks edit the commit message, which lies in .git: they get a copy.
+	message, _ := vfs.Resolve(c.dir, args[0], true)
+	if path.Dir(message) != g.repo.dir || !strings.HasSuffix(message, "MSG") {
+		return run()
+	}
+	dir, err := os.MkdirTemp(g.work, "message")
+	if err != nil {
+		return 0, err
+	}
+	spec.Write, args[0] = append(slices.Clone(spec.Write), dir), dir+"/"+path.Base(message)
+	if err := copyFile(args[0], message); err != nil {
+		return 0, err
+	}
+	code, err := run()
+	return code, cmp.Or(err, copyFile(message, args[0]))
+}
+
+// runDriver runs a filter, merge driver or text converter as unknown code, like a hook.
+func (g *gitCall) runDriver(ctx context.Context, c *call) (int, error) {
+	i, err := strconv.Atoi(c.argv[0])
+	if err != nil || i < 0 || i >= len(g.config) || len(c.argv) <= len(placeholders(g.config[i])) {
+		return 0, errors.New("no such driver")
+	}
+	if isHook(g.config[i]) {
+		return g.runHookCommand(ctx, c, g.config[i].value)
+	}
+	pairs, args := []string{"%%", "%"}, c.argv[1:]
+	for _, placeholder := range placeholders(g.config[i]) {
+		pairs, args = append(pairs, placeholder, quote(args[0])), args[1:]
+	}
+	script := g.config[i].value
+	if len(args) > 0 {
+		script += ` "$@"`
+	} else {
+		script = strings.NewReplacer(pairs...).Replace(script)
+	}
+	spec := g.spec()
+	spec.Read = append(spec.Read, g.work+"/tmp")
+	return runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", script, "sh"}, args...), g.helperEnvironment(c)))
+}
+
+// helperEnvironment is that of whoever called git, and what git adds for its hooks.
+func (g *gitCall) helperEnvironment(c *call) environment {
+	env := g.env
+	if g.call.env.get(envTicket) == "" { // Otherwise the caller was outside the jail, with the user's secrets.
+		env = env.with(g.call.env.filter(func(name, _ string) bool { return name != "TMPDIR" })...)
+	}
+	return env.with(c.env.filter(func(name, _ string) bool {
+		return slices.Contains(callerVariables, name) || name == "GIT_INDEX_FILE" || name == "GIT_PREFIX" || name == "GIT_EDITOR"
+	})...)
+}
+
+// copyFile follows no link that confined code may have left in either place.
+func copyFile(to, from string) error {
+	source, err := text.Open(from, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := text.Open(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, io.LimitReader(source, text.MaxFile))
+	return errors.Join(err, target.Close())
+}

@@ -1,0 +1,68 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+)
+
+// signers are the programs that git signs with, and the setting that names each.
+var signers = [...]struct{ name, key string }{
+	{"gpg", "gpg.openpgp.program"}, {"gpgsm", "gpg.x509.program"}, {"ssh-keygen", "gpg.ssh.program"},
+}
+
+// sign runs the user's signing program for git, outside the jail, where the keys are.
+func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
+	args := c.argv[1:]
+	var keys []string
+	switch {
+	case c.argv[0] == "gpg" && len(args) == 3 && args[0] == "--status-fd=2" && args[1] == "-bsau":
+		keys = []string{"gpg.program", "gpg.openpgp.program"}
+	case c.argv[0] == "gpgsm" && len(args) == 3 && args[0] == "--status-fd=2" && args[1] == "-bsau":
+		keys = []string{"gpg.x509.program"}
+	case c.argv[0] == "ssh-keygen" && len(args) >= 7 && slices.Equal(args[:5], []string{"-Y", "sign", "-n", "git", "-f"}):
+		keys = []string{"gpg.ssh.program"}
+	default:
+		return 0, fmt.Errorf("only signing is possible in a confined command, not %q", args)
+	}
+	program, err := g.signer(c.argv[0], keys)
+	if err != nil {
+		return 0, err
+	}
+	env := g.inherited.with("PATH=" + g.trustedPath())
+	if c.argv[0] != "ssh-keygen" {
+		return runFree(ctx, c.command(program, args, env))
+	}
+	// ssh-keygen signs a file and writes another beside it. It does so on a copy.
+	payload, options := args[len(args)-1], args[6:len(args)-1]
+	if path.Dir(payload) != g.work+"/tmp" || len(options) > 0 && !slices.Equal(options, []string{"-U"}) {
+		return 0, fmt.Errorf("unexpected arguments %q", args)
+	}
+	private := g.work + "/" + path.Base(payload)
+	if err := copyFile(private, payload); err != nil {
+		return 0, err
+	}
+	code, err := runFree(ctx, c.command(program, slices.Concat(args[:len(args)-1], []string{private}), env))
+	if err == nil && code == 0 {
+		err = copyFile(payload+".sig", private+".sig")
+	}
+	return code, err
+}
+
+// signer returns the program that the user's own configuration names, not the repository's.
+func (g *gitCall) signer(program string, keys []string) (string, error) {
+	for _, s := range g.config {
+		if slices.Contains(keys, s.key) && (s.scope == "global" || s.scope == "system") {
+			program = g.expandHome(s.value)
+		}
+	}
+	if !strings.Contains(program, "/") {
+		return g.realProgram(program)
+	}
+	if !g.trusts(program) {
+		return "", fmt.Errorf("confined code could have changed the signing program %s", program)
+	}
+	return program, nil
+}

@@ -1,0 +1,92 @@
+package sandbox
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"agy-auto/gate/policy"
+	"agy-auto/gate/vfs"
+)
+
+// opens expands patterns that widen the jail. Unlike Scope.Expand, it follows no
+// link that lies in one of the writable trees: confined code could have put it
+// where a pattern looks, and pointed it anywhere.
+func (p *plan) opens(writable []string, patterns ...[]string) (paths []string) {
+	for _, pattern := range slices.Concat(patterns...) {
+		fixed, glob := strings.TrimSuffix(pattern, "/**"), ""
+		if policy.IsGlob(fixed) {
+			fixed, glob = doublestar.SplitPattern(fixed)
+		}
+		for _, base := range p.anchored(fixed) {
+			matches := []string{"."}
+			if glob != "" {
+				matches, _ = doublestar.Glob(os.DirFS(base), glob, doublestar.WithNoFollow()) // Patterns are validated when read.
+			}
+			for _, match := range matches {
+				if target, ok := resolveAround(writable, path.Join(base, match)); ok {
+					paths = append(paths, target)
+				}
+			}
+		}
+	}
+	return paths
+}
+
+// anchored returns the paths that a pattern without wildcards names, unresolved.
+func (p *plan) anchored(pattern string) (paths []string) {
+	if rest, ok := strings.CutPrefix(pattern+"/", "~/"); ok {
+		return []string{p.Home.Join(rest)}
+	}
+	if path.IsAbs(pattern) {
+		return []string{path.Clean(pattern)}
+	}
+	for _, project := range p.Projects {
+		paths = append(paths, path.Join(project, pattern))
+	}
+	return paths
+}
+
+// closes is Scope.Expand for long lists of places, most of which do not exist
+// and so need no resolving.
+func (p *plan) closes(patterns []string) (paths []string) {
+	for _, pattern := range patterns {
+		if plain := p.anchored(strings.TrimSuffix(pattern, "/**")); policy.IsGlob(pattern) || slices.ContainsFunc(plain, exists) {
+			paths = append(paths, p.scope.Expand([]string{pattern})...)
+		} else {
+			paths = append(paths, slices.DeleteFunc(plain, func(file string) bool { return !within(file, p.base.Write) })...)
+		}
+	}
+	return paths
+}
+
+// resolveAround resolves an absolute path, unless it passes a link in one of the trees.
+func resolveAround(trees []string, name string) (string, bool) {
+	resolved := "/"
+	for part := range strings.SplitSeq(name, "/") {
+		next := path.Join(resolved, part)
+		target, err := vfs.Resolve(resolved, part, true)
+		if err != nil || target != next && within(resolved, trees) {
+			return "", false
+		}
+		resolved = target
+	}
+	return resolved, true
+}
+
+// alias returns the link by which the shell reached a project, if it did, so
+// that the command finds itself under the same name. It opens nothing new.
+func (p *plan) alias(workingDir string) []string {
+	for i := range len(workingDir) + 1 {
+		if i < len(workingDir) && workingDir[i] != '/' || !path.IsAbs(workingDir[:i]) {
+			continue
+		}
+		if target, ok := resolveAround(p.base.Write, workingDir[:i]); ok && slices.Contains(p.Projects, target) {
+			return []string{workingDir[:i]}
+		}
+	}
+	return nil
+}

@@ -9,7 +9,7 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
 )
 
@@ -54,7 +54,7 @@ func (t *trial) ruleFor(f rules.Finding) (addition approval.Addition, narrow boo
 // takesAllOf reports whether an effect already reaches what a rule for its path
 // would open: a rule for a directory opens everything beneath it.
 func (t *trial) takesAllOf(e effect.Effect) bool {
-	if e.Path == "" || vfs.Within(string(t.Home), e.Path) {
+	if e.Path == "" || fspath.Within(string(t.Home), e.Path) {
 		return false
 	}
 	info, err := os.Stat(e.Path)

@@ -10,8 +10,8 @@ import (
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/audit"
 	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 )
 
 // record logs a verdict, and tells an agent that keeps running into one wall to stop.
@@ -125,7 +125,7 @@ func (t *trial) projectOf(dir string) string {
 	}
 	for _, path := range paths {
 		for _, project := range t.scope.Projects {
-			if vfs.Within(path, project) {
+			if fspath.Within(path, project) {
 				return project
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // sourceExtensions are those that a runner adds to a module's name, or looks for in a package's directory.
@@ -93,7 +93,7 @@ func (s fileSet) addModule(base, word string) (dir string) {
 		names = append(names, strings.ReplaceAll(word, ".", "/")) // as in python -m tools.sync
 	}
 	for _, name := range names {
-		file, err := vfs.Resolve(base, name, true)
+		file, err := fspath.Resolve(base, name, true)
 		if err != nil || name == "" {
 			continue
 		}

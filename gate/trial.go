@@ -11,8 +11,8 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/gate/programs"
 	"agy-auto/gate/rules"
-	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -137,7 +137,7 @@ func (g *Gate) Where(workspaces []string) policy.Where {
 	}
 	for _, workspace := range workspaces {
 		dir := g.resolve(workspace)
-		if dir != "" && !vfs.Within(string(g.Home), dir) && !slices.Contains(where.Projects, dir) {
+		if dir != "" && !fspath.Within(string(g.Home), dir) && !slices.Contains(where.Projects, dir) {
 			where.Projects = append(where.Projects, dir)
 		}
 	}
@@ -149,7 +149,7 @@ func (g *Gate) resolve(dir string) string {
 	if dir = (tools.World{Home: g.Home}).Local(dir); !path.IsAbs(dir) {
 		return ""
 	}
-	resolved, _ := vfs.Resolve("/", dir, true) // a loop is no directory
+	resolved, _ := fspath.Resolve("/", dir, true) // a loop is no directory
 	return resolved
 }
 
@@ -157,7 +157,7 @@ func (g *Gate) resolve(dir string) string {
 // a value that would take in more than one conversation is not believed.
 func (t *trial) artifacts() string {
 	dir := t.resolve(t.call.Artifacts)
-	if dir == "" || vfs.Within(t.Home.GateDir(), dir) || vfs.Within(t.Home.AppDir()+"/brain", dir) {
+	if dir == "" || fspath.Within(t.Home.GateDir(), dir) || fspath.Within(t.Home.AppDir()+"/brain", dir) {
 		return ""
 	}
 	return dir

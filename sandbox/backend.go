@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/gate/policy"
-	"agy-auto/gate/state"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/jail"
 )

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"agy-auto/gate/policy"
-	"agy-auto/gate/state"
+	"agy-auto/internal/state"
 )
 
 // Clearance is what the gate would let a call of git or gh do as a command of its own.

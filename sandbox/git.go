@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/guard"
 	"agy-auto/sandbox/jail"
@@ -106,7 +106,7 @@ func (s *session) parseGit(c *call) (g *gitCall, ok bool) {
 		return nil, false
 	}
 	var err error
-	if moved.dir, err = vfs.Resolve("/", moved.dir, true); err != nil {
+	if moved.dir, err = fspath.Resolve("/", moved.dir, true); err != nil {
 		return nil, false
 	}
 	if g.program, err = s.realProgram("git"); err != nil {
@@ -120,14 +120,14 @@ func (s *session) parseGit(c *call) (g *gitCall, ok bool) {
 
 // names reports whether one of the caller's variables is unset or leads to want.
 func (g *gitCall) names(variable, want string) bool {
-	target, _ := vfs.Resolve(g.call.dir, g.call.env.get(variable), true)
+	target, _ := fspath.Resolve(g.call.dir, g.call.env.get(variable), true)
 	return g.call.env.get(variable) == "" || target == want
 }
 
 // indexFile is the index to work on. During a commit, git names another for its hooks.
 func (g *gitCall) indexFile() string {
 	if name := g.call.env.get("GIT_INDEX_FILE"); name != "" {
-		file, _ := vfs.Resolve(g.repo.tree, name, true)
+		file, _ := fspath.Resolve(g.repo.tree, name, true)
 		return file
 	}
 	return g.repo.dir + "/index"
@@ -215,8 +215,8 @@ func (g *gitCall) changeJailed(ctx context.Context, index indexFacts, clearance 
 	}
 	// A checkout must be able to change CI files and rails, as it does outside.
 	spec.Protected = append(slices.DeleteFunc(spec.Protected, func(file string) bool {
-		return vfs.Within(file, g.repo.common) || vfs.Within(g.repo.common, file) && path.Base(file) == ".git" ||
-			clearance == Changes && vfs.Within(file, g.repo.tree) && slices.Contains(g.steering, file) && !g.scope.Guarded(file)
+		return fspath.Within(file, g.repo.common) || fspath.Within(g.repo.common, file) && path.Base(file) == ".git" ||
+			clearance == Changes && fspath.Within(file, g.repo.tree) && slices.Contains(g.steering, file) && !g.scope.Guarded(file)
 	}), g.repo.common+"/hooks")
 	if slices.Contains([]string{"add", "commit", "tag", "branch", "config", "remote", "submodule", "worktree", "sparse-checkout"}, g.args[0]) {
 		return runJailed(ctx, spec, cmd)

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -41,7 +41,7 @@ func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string) (
 		return run()
 	}
 	// Some hooks edit the commit message, which lies in .git: they get a copy.
-	message, _ := vfs.Resolve(c.dir, args[0], true)
+	message, _ := fspath.Resolve(c.dir, args[0], true)
 	if path.Dir(message) != g.repo.dir || !strings.HasSuffix(message, "MSG") {
 		return run()
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"agy-auto/gate/state"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/state"
 )
 
 // indexFacts is what a repository's index means for the jail that git gets.
@@ -61,7 +61,7 @@ func (g *gitCall) readIndex(ctx context.Context) (facts indexFacts, err error) {
 	for entry := range strings.SplitSeq(facts.entries, "\x00") {
 		head, name, _ := strings.Cut(entry, "\t")
 		file := g.repo.tree + "/" + name
-		ownSubmodule := func(r repository) bool { return r.tree == file && vfs.Within(r.common, g.repo.common) }
+		ownSubmodule := func(r repository) bool { return r.tree == file && fspath.Within(r.common, g.repo.common) }
 		switch {
 		case strings.HasPrefix(head, "160000") && !slices.ContainsFunc(g.repos, ownSubmodule):
 			facts.strangers = append(facts.strangers, file)

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -82,7 +82,7 @@ func (g *gitCall) configuredPath(key, usual string) string {
 			value = g.expandHome(s.value)
 		}
 	}
-	resolved, _ := vfs.Resolve(g.repo.tree, cmp.Or(value, usual), true) // A loop holds nothing.
+	resolved, _ := fspath.Resolve(g.repo.tree, cmp.Or(value, usual), true) // A loop holds nothing.
 	return resolved
 }
 
@@ -92,7 +92,7 @@ func (g *gitCall) ignored(index indexFacts) (list []byte) {
 	// Only what the jail shows is copied into it.
 	users, _ := userGitConfig(g.scope)
 	for _, file := range append(users, g.Home.Join(".config/git/ignore")) {
-		if target, _ := vfs.Resolve("/", file, true); target == g.configuredPath("core.excludesfile", g.Home.Join(".config/git/ignore")) && g.trusts(file) {
+		if target, _ := fspath.Resolve("/", file, true); target == g.configuredPath("core.excludesfile", g.Home.Join(".config/git/ignore")) && g.trusts(file) {
 			list, _ = text.ReadFile(target)
 		}
 	}

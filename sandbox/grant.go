@@ -16,6 +16,7 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
 )
 
@@ -80,12 +81,12 @@ func isToolDir(scope *policy.Scope, disk vfs.FS, dir string) bool {
 	}
 	_, scratch := scope.Scratch(dir)
 	_, inRoot := scope.Root(target)
-	holds := func(p string) bool { return vfs.Within(p, target) }
+	holds := func(p string) bool { return fspath.Within(p, target) }
 	return !scratch && !inRoot && !holds(string(scope.Home)) && !slices.ContainsFunc(scope.Projects, holds)
 }
 
 func within(p string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return vfs.Within(p, dir) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return fspath.Within(p, dir) })
 }
 
 // Flags declares exec's flags, which fill g.
@@ -118,7 +119,7 @@ func (g *Grant) Complete() (err error) {
 	dir, err := os.Getwd()
 	for _, paths := range [][]string{g.Projects, g.Tools, g.Read, g.Write, g.Directories} {
 		for i := 0; i < len(paths) && err == nil; i++ {
-			paths[i], err = vfs.Resolve(dir, paths[i], true)
+			paths[i], err = fspath.Resolve(dir, paths[i], true)
 		}
 	}
 	return err

@@ -8,8 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // opens expands patterns that widen the jail. Unlike Scope.Expand, it follows no
@@ -18,7 +17,7 @@ import (
 func (p *plan) opens(writable []string, patterns ...[]string) (paths []string) {
 	for _, pattern := range slices.Concat(patterns...) {
 		fixed, glob := strings.TrimSuffix(pattern, "/**"), ""
-		if policy.IsGlob(fixed) {
+		if fspath.IsGlob(fixed) {
 			fixed, glob = doublestar.SplitPattern(fixed)
 		}
 		for _, base := range p.anchored(fixed) {
@@ -54,7 +53,7 @@ func (p *plan) anchored(pattern string) (paths []string) {
 // and so need no resolving.
 func (p *plan) closes(patterns []string) (paths []string) {
 	for _, pattern := range patterns {
-		if plain := p.anchored(strings.TrimSuffix(pattern, "/**")); policy.IsGlob(pattern) || slices.ContainsFunc(plain, exists) {
+		if plain := p.anchored(strings.TrimSuffix(pattern, "/**")); fspath.IsGlob(pattern) || slices.ContainsFunc(plain, exists) {
 			paths = append(paths, p.scope.Expand([]string{pattern})...)
 		} else {
 			paths = append(paths, slices.DeleteFunc(plain, func(file string) bool { return !within(file, p.base.Write) })...)
@@ -68,7 +67,7 @@ func resolveAround(trees []string, name string) (string, bool) {
 	resolved := "/"
 	for part := range strings.SplitSeq(name, "/") {
 		next := path.Join(resolved, part)
-		target, err := vfs.Resolve(resolved, part, true)
+		target, err := fspath.Resolve(resolved, part, true)
 		if err != nil || target != next && within(resolved, trees) {
 			return "", false
 		}

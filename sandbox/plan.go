@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/gate/policy"
-	"agy-auto/gate/state"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/state"
 	"agy-auto/sandbox/jail"
 )
 
@@ -45,7 +45,7 @@ func newPlan(scope *policy.Scope, g Grant, backend jail.Backend) (*plan, error) 
 		return nil, err
 	}
 	for _, project := range g.Projects {
-		if vfs.Within(string(g.Home), project) {
+		if fspath.Within(string(g.Home), project) {
 			return nil, fmt.Errorf("%s holds the home directory, so it cannot be a project", project)
 		}
 	}
@@ -90,7 +90,7 @@ func (p *plan) openTrees() error {
 	}
 	// Opening a directory does not open the credentials in it: each must be named.
 	isNamed := func(file string) bool {
-		target, _ := vfs.Resolve("/", file, true)
+		target, _ := fspath.Resolve("/", file, true)
 		return slices.Contains(p.asked, target) || slices.Contains(p.lifted, target)
 	}
 	p.credentials, p.shut = slices.DeleteFunc(p.credentials, isNamed), slices.DeleteFunc(p.shut, isNamed)
@@ -152,7 +152,7 @@ func (p *plan) openSettings() {
 // roots are the workspace roots that hold other projects than the Grant's.
 func (p *plan) roots() []string {
 	return slices.DeleteFunc(p.scope.Expand(p.scope.Policy.Workspace.Roots), func(root string) bool {
-		return vfs.Within(string(p.Home), root) || within(root, p.Projects)
+		return fspath.Within(string(p.Home), root) || within(root, p.Projects)
 	})
 }
 
@@ -197,8 +197,8 @@ func (p *plan) closePlaces() {
 	p.steering = slices.DeleteFunc(p.steering, func(file string) bool {
 		isLifted := slices.ContainsFunc(p.lifted, func(w string) bool {
 			// The policy's names are in lower case. Opening a whole project lifts nothing.
-			approved, file := vfs.Fold(w), vfs.Fold(file)
-			return vfs.Within(approved, file) || vfs.Within(file, approved) && within(path.Dir(w), p.Projects)
+			approved, file := fspath.Fold(w), fspath.Fold(file)
+			return fspath.Within(approved, file) || fspath.Within(file, approved) && within(path.Dir(w), p.Projects)
 		})
 		return isLifted && !locked(p.scope, file)
 	})
@@ -213,7 +213,7 @@ func (p *plan) exposure() error {
 	paths := slices.Collect(maps.Keys(p.base.Censored))
 	for _, file := range slices.Concat(p.credentials, p.base.Hidden, p.shut) {
 		var info unix.Stat_t
-		target, err := vfs.Resolve("/", file, true)
+		target, err := fspath.Resolve("/", file, true)
 		if err != nil || !within(target, p.base.Write) || unix.Stat(target, &info) != nil {
 			continue
 		}

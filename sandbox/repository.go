@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/gitdir"
 	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
@@ -66,7 +66,7 @@ func (p *plan) genuine(repo repository) bool {
 // other parts, which its history shows anyway, but not other repositories in it.
 func (p *plan) enclose(tree string) error {
 	repo, ok := openRepository(tree)
-	if !ok || slices.Contains(p.repos, repo) || slices.ContainsFunc(p.roots(), func(root string) bool { return vfs.Within(root, tree) }) {
+	if !ok || slices.Contains(p.repos, repo) || slices.ContainsFunc(p.roots(), func(root string) bool { return fspath.Within(root, tree) }) {
 		return nil
 	}
 	var around survey
@@ -79,7 +79,7 @@ func (p *plan) enclose(tree string) error {
 	p.repos, p.base.Read = append(p.repos, repo), append(p.base.Read, tree)
 	p.credentials, p.shut = append(p.credentials, outside(around.credentials)...), append(p.shut, outside(around.shut)...)
 	for _, entry := range outside(around.gitEntries) {
-		if other, _ := openRepository(path.Dir(entry)); !vfs.Within(other.common, repo.common) {
+		if other, _ := openRepository(path.Dir(entry)); !fspath.Within(other.common, repo.common) {
 			p.shut = append(p.shut, other.tree)
 		}
 	}
@@ -108,7 +108,7 @@ func follow(file string) string {
 		return ""
 	}
 	name, _ := gitdir.Pointer(string(data))
-	target, _ := vfs.Resolve(path.Dir(file), name, true)
+	target, _ := fspath.Resolve(path.Dir(file), name, true)
 	return target
 }
 
@@ -135,7 +135,7 @@ func (p *plan) repositoryAt(dir string) (repository, bool) {
 func (p *plan) censorTokens() {
 	p.base.Censored = map[string]string{}
 	for _, repo := range p.repos {
-		file, _ := vfs.Resolve(repo.common, "config", true) // A loop holds nothing.
+		file, _ := fspath.Resolve(repo.common, "config", true) // A loop holds nothing.
 		if shown, secret := gitdir.Censor(file); secret && !slices.Contains(p.asked, file) {
 			p.base.Censored[file] = shown
 		}

@@ -9,13 +9,13 @@ import (
 	"syscall"
 	"time"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
 )
 
 // trusts reports whether confined code cannot change what path holds.
 func (s *session) trusts(path string) bool {
-	target, err := vfs.Resolve("/", path, true)
+	target, err := fspath.Resolve("/", path, true)
 	open := slices.Concat(s.base.Write, s.Projects)
 	return filepath.IsAbs(path) && err == nil && !within(filepath.Clean(path), open) && !within(target, open) && filepath.Base(path) != shimDir
 }

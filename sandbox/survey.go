@@ -10,8 +10,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/gate/policy"
-	"agy-auto/gate/state"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/state"
 	"agy-auto/sandbox/finder"
 )
 
@@ -48,12 +48,12 @@ type nameFilter struct {
 func lastNames(patterns []string) nameFilter {
 	f := nameFilter{exact: map[string]bool{}}
 	for _, pattern := range patterns {
-		pattern = vfs.Fold(pattern)
+		pattern = fspath.Fold(pattern)
 		name := path.Base(strings.TrimSuffix(pattern, "/**"))
 		switch {
 		case !doublestar.ValidatePattern(name) || strings.Count(name, "{") != strings.Count(name, "}"):
 			f.globs = append(f.globs, "*") // The cut fell inside braces.
-		case policy.IsGlob(name):
+		case fspath.IsGlob(name):
 			f.globs = append(f.globs, name)
 		default:
 			f.exact[name] = true
@@ -63,7 +63,7 @@ func lastNames(patterns []string) nameFilter {
 }
 
 func (f nameFilter) match(name string) bool {
-	name = vfs.Fold(name)
+	name = fspath.Fold(name)
 	return f.exact[name] || slices.ContainsFunc(f.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
 }
 
@@ -86,7 +86,7 @@ func steeringPatterns(scope *policy.Scope) []string {
 	return slices.Concat(scope.SensitivePlaces(), scope.GuardedPlaces(), p.Rails.Frozen, p.Workspace.Protected, p.Paths.SystemWrite)
 }
 
-func namesOnePlace(pattern string) bool { return !policy.IsGlob(strings.TrimSuffix(pattern, "/**")) }
+func namesOnePlace(pattern string) bool { return !fspath.IsGlob(strings.TrimSuffix(pattern, "/**")) }
 
 func steers(scope *policy.Scope, p string) bool {
 	_, sensitive := scope.Sensitive(p)
@@ -119,7 +119,7 @@ func (s *survey) add(scope *policy.Scope, root string) error {
 		case path.Base(p) == ".git":
 			s.gitEntries = append(s.gitEntries, p)
 		case isCredential(scope, p):
-			if target, err := vfs.Resolve("/", p, true); err == nil && !isOpened(scope, target) {
+			if target, err := fspath.Resolve("/", p, true); err == nil && !isOpened(scope, target) {
 				s.credentials = append(s.credentials, p)
 			}
 		case steers(scope, p):

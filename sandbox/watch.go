@@ -9,9 +9,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"agy-auto/gate/state"
-	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/state"
 	"agy-auto/sandbox/guard"
 	"agy-auto/sandbox/jail"
 )
@@ -106,7 +106,7 @@ func (p *plan) newcomers(steering []string) (items []guard.Item) {
 
 // onlyInstructs reports whether dir is one such as .agents with no more in it than a template brings: skills and rules.
 func (p *plan) onlyInstructs(dir string) bool {
-	if info, err := os.Lstat(dir); err != nil || !info.IsDir() || !slices.Contains(agy.CustomisationDirs, vfs.Fold(path.Base(dir))) {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() || !slices.Contains(agy.CustomisationDirs, fspath.Fold(path.Base(dir))) {
 		return false
 	}
 	entries, err := os.ReadDir(dir)

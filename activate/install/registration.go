@@ -13,8 +13,8 @@ import (
 	"github.com/tailscale/hujson"
 
 	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -96,7 +96,7 @@ func workspacePlaces(root string) []string {
 	}
 	var places []string
 	for _, dir := range dirs {
-		if place := filepath.Join(dir, ".agents/hooks.json"); vfs.Within(followLinks(place), dir) {
+		if place := filepath.Join(dir, ".agents/hooks.json"); fspath.Within(followLinks(place), dir) {
 			places = append(places, place)
 		}
 	}
@@ -105,7 +105,7 @@ func workspacePlaces(root string) []string {
 
 // followLinks returns the file to write so that a link into a dotfiles repository stays a link.
 func followLinks(path string) string {
-	if resolved, err := vfs.Resolve("/", path, true); err == nil {
+	if resolved, err := fspath.Resolve("/", path, true); err == nil {
 		return resolved
 	}
 	return path // reading it reports the loop

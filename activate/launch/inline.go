@@ -15,7 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
@@ -136,7 +136,7 @@ func (in *inliner) resolve(name string) string {
 	if name == "~" || strings.HasPrefix(name, "~/") {
 		name = string(in.scope.Home) + name[1:]
 	}
-	path, _ := vfs.Resolve(in.project, name, true)
+	path, _ := fspath.Resolve(in.project, name, true)
 	return path
 }
 
@@ -169,7 +169,7 @@ func isSkipped(name string) bool { return slices.Contains(skippedDirs, strings.T
 
 // offLimits says why a resolved path may not be inlined, if it may not.
 func (in *inliner) offLimits(path string) string {
-	if !vfs.Within(path, in.project) {
+	if !fspath.Within(path, in.project) {
 		return "it is outside the project"
 	}
 	if slices.ContainsFunc(strings.Split(path[len(in.project):], "/"), isSkipped) {

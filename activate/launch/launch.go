@@ -18,8 +18,8 @@ import (
 	"agy-auto/activate/doctor"
 	"agy-auto/gate/audit"
 	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
 )
 
@@ -120,7 +120,7 @@ func ProjectRoot(home agy.Home, dir string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("the project: %w", err)
 	}
-	if vfs.Within(string(home), dir) {
+	if fspath.Within(string(home), dir) {
 		return "", fmt.Errorf("%s holds your whole home, so it cannot be a project; start in one, or pass --project", dir)
 	}
 	return dir, nil
@@ -134,7 +134,7 @@ func preflight(opts Options, project string, line *commandLine) error {
 		Unchecked: line.has(skipPermissions) || line.has("settings"),
 	}}
 	for _, dir := range line.only("add-dir").args {
-		if resolved, err := vfs.Resolve(project, dir.value, true); err == nil {
+		if resolved, err := fspath.Resolve(project, dir.value, true); err == nil {
 			subject.Launch.Workspaces = append(subject.Launch.Workspaces, resolved)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // Violation is a change under a rail.
@@ -107,9 +107,9 @@ func (r railSet) over(c change) (string, bool) {
 	for project := c.path; project != "."; {
 		project = path.Dir(project)
 		for _, glob := range r[project] {
-			pattern, rel := vfs.Fold(glob), vfs.Fold(strings.TrimPrefix(c.path, project+"/"))
+			pattern, rel := fspath.Fold(glob), fspath.Fold(strings.TrimPrefix(c.path, project+"/"))
 			fixed, _ := doublestar.SplitPattern(pattern)
-			if policy.Covers(pattern, rel) || c.leadsOn && vfs.Within(fixed, rel) {
+			if policy.Covers(pattern, rel) || c.leadsOn && fspath.Within(fixed, rel) {
 				return path.Join(project, glob), true
 			}
 		}

@@ -15,8 +15,8 @@ import (
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
 	"agy-auto/internal/cli"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
 )
 
@@ -47,7 +47,7 @@ var checkCommand = cli.Command{
 			workingDir, _ := os.Getwd() // without one, no file is read
 			here := g.Where([]string{workingDir}).Projects
 			atRoot := len(here) == 1 && slices.Equal(here, g.Where([]string{dir}).Projects)
-			g.Withhold = func(file string) bool { return !atRoot || !vfs.Within(file, here[0]) }
+			g.Withhold = func(file string) bool { return !atRoot || !fspath.Within(file, here[0]) }
 			if !atRoot && !*asJSON {
 				fmt.Fprintln(os.Stderr, "No script was read, so the hook may find more: start check at the project's root.")
 			}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"agy-auto/gate/agy/transcript"
-	"agy-auto/gate/state"
+	"agy-auto/internal/state"
 )
 
 // MaxLife is the longest that a token lasts.

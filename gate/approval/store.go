@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"agy-auto/gate/agy/transcript"
-	"agy-auto/gate/state"
+	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 )
 

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"agy-auto/gate/state"
+	"agy-auto/internal/state"
 )
 
 // Journal is a file of entries in JSON, one a line. When it has used half of

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"agy-auto/gate/state"
+	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"agy-auto/gate/policy"
-	"agy-auto/gate/state"
+	"agy-auto/internal/state"
 )
 
 // Cache remembers a model's answers, and nothing of the call but a hash. The

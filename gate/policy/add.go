@@ -11,13 +11,13 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // Add puts value into the list table.key of the policy file at the absolute
 // path file. Everything else in the file stays as the user wrote it.
 func Add(file, table, key, value string) error {
-	file, err := vfs.Resolve("/", file, true) // a link into the user's dotfiles stays a link
+	file, err := fspath.Resolve("/", file, true) // a link into the user's dotfiles stays a link
 	if err != nil {
 		return err
 	}

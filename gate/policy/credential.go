@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
@@ -27,8 +28,8 @@ func (s *Scope) Credential(p string) (Origin, bool) {
 // LinkedCredential reports whether p is where a credential place leads, as
 // ~/dotfiles/ssh is when ~/.ssh links to it.
 func (s *Scope) LinkedCredential(p string) bool {
-	_, builtIn := s.linked(credentialPlaces, p, vfs.Fold)
-	_, own := s.linked(s.Policy.Paths.Credential, p, vfs.Fold)
+	_, builtIn := s.linked(credentialPlaces, p, fspath.Fold)
+	_, own := s.linked(s.Policy.Paths.Credential, p, fspath.Fold)
 	if !builtIn && !own {
 		return false
 	}
@@ -62,14 +63,14 @@ func (s *Scope) CredentialPlaces() []string {
 // CredentialName reports whether a file of this name may be a credential by the
 // built-in lists. It is a quick filter for walks; Credential has the last word.
 func CredentialName(name string) bool {
-	name = vfs.Fold(name)
+	name = fspath.Fold(name)
 	return named(credentialNames, name) || named(keyNames, name) || named(suspectNames, name)
 }
 
 func (s *Scope) credentialByName(p string) bool {
-	name := vfs.Fold(path.Base(p))
+	name := fspath.Fold(path.Base(p))
 	switch {
-	case name == "settings.json" && vfs.Fold(p) == vfs.Fold(s.Home.Join(".gemini/settings.json")):
+	case name == "settings.json" && fspath.Fold(p) == fspath.Fold(s.Home.Join(".gemini/settings.json")):
 		// Where Gemini CLI keeps its MCP servers' keys.
 	case !CredentialName(name) || Template(name):
 		return false
@@ -93,7 +94,7 @@ func named(patterns []string, name string) bool {
 
 // Template reports whether p is named like .env.example, which shows the keys but not the values.
 func Template(p string) bool {
-	name := vfs.Fold(path.Base(p))
+	name := fspath.Fold(path.Base(p))
 	words := strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' })
 	return slices.Contains(sourceExtensions, path.Ext(name)) ||
 		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(templateWords, word) })

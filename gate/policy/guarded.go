@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 )
 
 // systemGenerated is the part of an artifact directory that holds the transcript.
@@ -40,7 +40,7 @@ func (s *Scope) inAgyHome(p string) (name, rel string, ok bool) {
 	name, rel, ok = s.underAgyHome(p)
 	if isWorktree(name, rel) && slices.ContainsFunc(s.Projects, func(project string) bool {
 		name, rel, _ := s.underAgyHome(project)
-		return vfs.Within(p, project) && isWorktree(name, rel)
+		return fspath.Within(p, project) && isWorktree(name, rel)
 	}) {
 		return "", "", false
 	}
@@ -51,21 +51,21 @@ func (s *Scope) inAgyHome(p string) (name, rel string, ok bool) {
 func (s *Scope) readableInAgyHome(p string) bool {
 	name, rel, ok := s.inAgyHome(p)
 	if parts := strings.Split(rel, "/"); name == geminiHome && len(parts) > 1 && parts[1] == "worktrees" {
-		return len(parts) > 2 && parts[2] == vfs.Fold(path.Base(s.Artifacts))
+		return len(parts) > 2 && parts[2] == fspath.Fold(path.Base(s.Artifacts))
 	}
 	return ok
 }
 
 // underAgyHome returns which of agyHomes holds p, and p relative to it, folded.
 func (s *Scope) underAgyHome(p string) (name, rel string, ok bool) {
-	p = vfs.Fold(p)
+	p = fspath.Fold(p)
 	for _, name := range agyHomes {
-		if rel, ok := relative(p, vfs.Fold(string(s.Home)+name[1:])); ok {
+		if rel, ok := relative(p, fspath.Fold(string(s.Home)+name[1:])); ok {
 			return name, rel, true
 		}
 	}
 	for _, d := range s.detoursOf(agyHomes) {
-		if rel, ok := relative(p, vfs.Fold(d.target)); ok {
+		if rel, ok := relative(p, fspath.Fold(d.target)); ok {
 			return d.pattern, rel, true
 		}
 	}
@@ -79,12 +79,12 @@ func coveredBy(patterns []string, rel string) bool {
 // Guarded reports whether changing p could blind, replace or fool the gate. No policy opens these.
 func (s *Scope) Guarded(p string) bool {
 	if rel, ok := relative(p, s.Artifacts); ok {
-		return vfs.Within(vfs.Fold(rel), systemGenerated)
+		return fspath.Within(fspath.Fold(rel), systemGenerated)
 	}
 	if _, rel, ok := s.inAgyHome(p); ok {
 		return !coveredBy(instructions, rel)
 	}
-	parts := strings.Split(vfs.Fold(p), "/")
+	parts := strings.Split(fspath.Fold(p), "/")
 	for i, part := range parts {
 		if slices.Contains(agy.CustomisationDirs, part) && (i+1 == len(parts) || slices.Contains(loadedByAgy, parts[i+1])) {
 			return true
@@ -126,7 +126,7 @@ func (s *Scope) AuditDir() string {
 // Private reports whether p holds agy's credentials, the gate's state or
 // another conversation; for a tree, also whether it may have them beneath it.
 func (s *Scope) Private(p string, tree bool) bool {
-	if vfs.Within(p, s.Artifacts) {
+	if fspath.Within(p, s.Artifacts) {
 		return false
 	}
 	name, rel, ok := s.inAgyHome(p)
@@ -139,5 +139,5 @@ func (s *Scope) Private(p string, tree bool) bool {
 // holdsPrivate reports whether a directory of ~/.gemini lies above what is privateToAgy.
 func holdsPrivate(rel string) bool {
 	depth := strings.Count(rel, "/")
-	return depth == 0 && path.Ext(rel) == "" || rel == "config/agy-auto" || vfs.Within(rel, "config/plugins") && depth < 3
+	return depth == 0 && path.Ext(rel) == "" || rel == "config/agy-auto" || fspath.Within(rel, "config/plugins") && depth < 3
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // detour is a place that a pattern names through a link, as /tmp is on macOS
@@ -49,14 +49,14 @@ func (s *Scope) detoursOf(patterns []string) []detour {
 	for _, pattern := range patterns {
 		dirs, rest := s.anchors(pattern)
 		fixed, wild := rest, "."
-		if IsGlob(rest) {
+		if fspath.IsGlob(rest) {
 			fixed, wild = doublestar.SplitPattern(rest)
 		}
 		for _, dir := range dirs {
 			if !s.throughLink(dir, fixed) {
 				continue
 			}
-			if target, err := vfs.Resolve(dir, fixed, true); err == nil {
+			if target, err := fspath.Resolve(dir, fixed, true); err == nil {
 				detours = append(detours, detour{pattern, target, wild})
 			}
 		}

@@ -8,19 +8,14 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
-
-const globCharacters = `*?[{\`
-
-// IsGlob reports whether a pattern is more than a plain path.
-func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, globCharacters) }
 
 // Covers reports whether a relative glob matches the relative path rel or a directory above it.
 func Covers(pattern, rel string) bool {
-	wild := strings.IndexAny(pattern, globCharacters)
+	wild := strings.IndexAny(pattern, fspath.GlobCharacters)
 	if wild < 0 {
-		return pattern == "." || vfs.Within(rel, pattern)
+		return pattern == "." || fspath.Within(rel, pattern)
 	}
 	if !strings.HasPrefix(rel, strings.TrimSuffix(pattern[:wild], "/")) {
 		return false
@@ -32,7 +27,7 @@ func Covers(pattern, rel string) bool {
 func Literal(p string) string {
 	var out strings.Builder
 	for i := range len(p) {
-		if strings.IndexByte(globCharacters+"]}", p[i]) >= 0 {
+		if strings.IndexByte(fspath.GlobCharacters+"]}", p[i]) >= 0 {
 			out.WriteByte('\\')
 		}
 		out.WriteByte(p[i])
@@ -58,7 +53,7 @@ func (s *Scope) anchors(pattern string) (dirs []string, rest string) {
 
 // relative returns p as seen from dir, if it lies there.
 func relative(p, dir string) (string, bool) {
-	if !vfs.Within(p, dir) {
+	if !fspath.Within(p, dir) {
 		return "", false
 	}
 	return strings.TrimPrefix(p[len(dir):], "/"), true
@@ -74,15 +69,15 @@ func (s *Scope) closes(patterns []string, p string) (string, bool) {
 	// Most patterns start from the same directory, so it is folded once for them all.
 	var last, rel string
 	var beneath bool
-	p = vfs.Fold(p)
+	p = fspath.Fold(p)
 	for _, pattern := range patterns {
 		dirs, rest := s.anchors(pattern)
 		for _, dir := range dirs {
 			if dir != last {
 				last = dir
-				rel, beneath = relative(p, vfs.Fold(dir))
+				rel, beneath = relative(p, fspath.Fold(dir))
 			}
-			if beneath && Covers(vfs.Fold(rest), rel) {
+			if beneath && Covers(fspath.Fold(rest), rel) {
 				return pattern, true
 			}
 		}
@@ -110,11 +105,11 @@ func (s *Scope) Expand(patterns []string) []string {
 		dirs, rest := s.anchors(strings.TrimSuffix(pattern, "/**"))
 		for _, dir := range dirs {
 			matches := []string{rest}
-			if IsGlob(rest) {
+			if fspath.IsGlob(rest) {
 				matches, _ = doublestar.Glob(os.DirFS(dir), rest, doublestar.WithNoFollow()) // patterns are validated when read
 			}
 			for _, rel := range matches {
-				if resolved, err := vfs.Resolve(dir, rel, true); err == nil {
+				if resolved, err := fspath.Resolve(dir, rel, true); err == nil {
 					paths = append(paths, resolved)
 				}
 			}
@@ -131,7 +126,7 @@ func (s *Scope) Beneath(patterns []string, dir string) (string, bool) {
 			continue
 		}
 		for _, p := range s.Expand([]string{pattern}) {
-			if _, err := os.Lstat(p); err == nil && vfs.Within(p, dir) {
+			if _, err := os.Lstat(p); err == nil && fspath.Within(p, dir) {
 				return p, true
 			}
 		}
@@ -142,13 +137,13 @@ func (s *Scope) Beneath(patterns []string, dir string) (string, bool) {
 // mayEnter reports whether a pattern, as it is spelled, can name something in the tree dir.
 func (s *Scope) mayEnter(pattern, dir string) bool {
 	dirs, fixed := s.anchors(pattern)
-	wild := IsGlob(fixed)
+	wild := fspath.IsGlob(fixed)
 	if wild {
 		fixed, _ = doublestar.SplitPattern(fixed)
 	}
 	return slices.ContainsFunc(dirs, func(anchor string) bool {
 		start := path.Join(anchor, fixed)
-		return vfs.Within(start, dir) || wild && vfs.Within(dir, start)
+		return fspath.Within(start, dir) || wild && fspath.Within(dir, start)
 	})
 }
 
@@ -159,7 +154,7 @@ func (s *Scope) WouldHold(patterns []string, dir string) (string, bool) {
 		dirs, rest := s.anchors(pattern)
 		fixed, _ := doublestar.SplitPattern(rest)
 		for _, anchor := range dirs {
-			if vfs.Within(vfs.Fold(path.Join(anchor, fixed)), vfs.Fold(dir)) {
+			if fspath.Within(fspath.Fold(path.Join(anchor, fixed)), fspath.Fold(dir)) {
 				return path.Join(anchor, rest), true
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
 )
 
@@ -69,7 +69,7 @@ func (s *Scope) Project(p string) (project, rel string, ok bool) {
 // Root returns the workspace root that holds p.
 func (s *Scope) Root(p string) (string, bool) {
 	for _, root := range s.roots() {
-		if vfs.Within(p, root) {
+		if fspath.Within(p, root) {
 			return root, true
 		}
 	}
@@ -82,7 +82,7 @@ func Device(p string) bool { return slices.Contains(devices, p) }
 // Scratch reports whether p is outside the project but free to use.
 func (s *Scope) Scratch(p string) (Origin, bool) {
 	if rel, ok := relative(p, s.Artifacts); ok {
-		return Origin{}, !vfs.Within(vfs.Fold(rel), systemGenerated)
+		return Origin{}, !fspath.Within(fspath.Fold(rel), systemGenerated)
 	}
 	return s.allowedBy("workspace.scratch", s.Policy.Workspace.Scratch, p)
 }
@@ -108,7 +108,7 @@ func (s *Scope) Toolchain(p string) bool {
 		return true
 	}
 	_, ok := s.allowedBy("", systemToolchains, p)
-	return ok && !vfs.Within(p, string(s.Home)) && !vfs.Within(string(s.Home), p) // a home may lie in /usr
+	return ok && !fspath.Within(p, string(s.Home)) && !fspath.Within(string(s.Home), p) // a home may lie in /usr
 }
 
 func (s *Scope) allowedBy(key string, patterns []string, p string) (Origin, bool) {
@@ -147,7 +147,7 @@ func (s *Scope) Sensitive(p string) (Origin, bool) {
 		return origin, true
 	}
 	_, rel, _ := s.Project(p)
-	rel = "/" + vfs.Fold(rel) + "/"
+	rel = "/" + fspath.Fold(rel) + "/"
 	return Origin{}, !strings.Contains(rel, "/node_modules/") &&
 		slices.ContainsFunc(sensitiveNames, func(name string) bool { return strings.Contains(rel, "/"+name+"/") })
 }
@@ -160,7 +160,7 @@ func (s *Scope) SensitivePlaces() []string {
 func (s *Scope) deniedBy(key string, patterns []string, p string) (Origin, bool) {
 	pattern, ok := s.closes(patterns, p)
 	if !ok {
-		pattern, ok = s.linked(patterns, p, vfs.Fold)
+		pattern, ok = s.linked(patterns, p, fspath.Fold)
 	}
 	return s.Policy.Origin(key, pattern), ok
 }

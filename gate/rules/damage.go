@@ -7,7 +7,7 @@ import (
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // emptiedProjects returns the deletion of each project whose visible entries
@@ -43,7 +43,7 @@ func deletesProject(s *subject) hit {
 	if s.Kind != effect.Delete || s.Extent == effect.Some {
 		return hit{}
 	}
-	return when(slices.ContainsFunc(s.Scope.Projects, func(project string) bool { return vfs.Within(project, s.Path) }),
+	return when(slices.ContainsFunc(s.Scope.Projects, func(project string) bool { return fspath.Within(project, s.Path) }),
 		s.does()+", and with it the whole project")
 }
 

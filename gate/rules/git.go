@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/gitdir"
 )
 
@@ -83,7 +83,7 @@ func (j *Judge) trustedGit() string {
 	isOpen := func(file string) bool {
 		_, _, inProject := j.Scope.Project(file)
 		_, inScratch := j.Scope.Scratch(file)
-		return inProject || inScratch || vfs.Within(file, j.Scope.Artifacts)
+		return inProject || inScratch || fspath.Within(file, j.Scope.Artifacts)
 	}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		program, err := filepath.EvalSymlinks(dir + "/git")

@@ -8,8 +8,8 @@ import (
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
-	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 )
 
 // Layer is how far a call must go before it may run. A higher one is more restrictive.
@@ -142,7 +142,7 @@ func (s *subject) firstFinding(from Layer) (Finding, bool) {
 func (s *subject) settledByApproval(doubt *Rule, call []effect.Effect) bool {
 	if s.Kind.OnRepository() {
 		overwrites := func(e effect.Effect) bool {
-			return e.Kind == effect.Write && (vfs.Within(e.Path, s.Path) || vfs.Within(s.Path, e.Path))
+			return e.Kind == effect.Write && (fspath.Within(e.Path, s.Path) || fspath.Within(s.Path, e.Path))
 		}
 		// Its hooks are effects of their own.
 		return s.Path != "" && s.InertRepository(s.Path) && !slices.ContainsFunc(call, overwrites)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // stray returns the path by which an effect leaves the project and all else that is open to it.
@@ -38,7 +38,7 @@ func (s *subject) strayCode() (p, what string) {
 	if s.Path != "" && !onPath && !s.readable(s.Path) {
 		return s.Path, "runs " + s.show(s.Path)
 	}
-	above := slices.ContainsFunc(s.Scope.Projects, func(project string) bool { return vfs.Within(project, s.Dir) })
+	above := slices.ContainsFunc(s.Scope.Projects, func(project string) bool { return fspath.Within(project, s.Dir) })
 	if s.Dir != "" && !above && !s.readable(s.Dir) {
 		return s.Dir, "runs code in " + s.show(s.Dir)
 	}
@@ -49,7 +49,7 @@ func (s *subject) readable(p string) bool {
 	if _, _, ok := s.Scope.Project(p); ok {
 		return true
 	}
-	if _, ok := s.Scope.Scratch(p); ok || vfs.Within(p, s.Scope.Artifacts) {
+	if _, ok := s.Scope.Scratch(p); ok || fspath.Within(p, s.Scope.Artifacts) {
 		return true
 	}
 	_, ok := s.Scope.Readable(p)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/gitdir"
 )
 
@@ -57,8 +57,8 @@ func (s *subject) inScratch() bool {
 func (s *subject) inPrivateTemp() bool {
 	_, inWorkspace := s.Scope.Root(s.Path)
 	home := string(s.Scope.Home)
-	return s.Scripted && !inWorkspace && !vfs.Within(s.Path, home) && !vfs.Within(home, s.Path) &&
-		(vfs.Within(s.Path, "/tmp") || vfs.Within(s.Path, "/private/tmp"))
+	return s.Scripted && !inWorkspace && !fspath.Within(s.Path, home) && !fspath.Within(home, s.Path) &&
+		(fspath.Within(s.Path, "/tmp") || fspath.Within(s.Path, "/private/tmp"))
 }
 
 // credentialsBeneath walks the effect's tree, once.
@@ -89,7 +89,7 @@ func (s *subject) does() string {
 
 // show shortens a path under the home.
 func (j *Judge) show(p string) string {
-	if home := string(j.Scope.Home); home != "/" && vfs.Within(p, home) {
+	if home := string(j.Scope.Home); home != "/" && fspath.Within(p, home) {
 		return "~" + p[len(home):]
 	}
 	return p

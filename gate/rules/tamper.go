@@ -5,20 +5,20 @@ import (
 	"slices"
 
 	"agy-auto/gate/effect"
-	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 )
 
 func changesGate(s *subject) hit {
 	if !s.changes {
 		return hit{}
 	}
-	guarded := s.Scope.Guarded(s.Path) || s.Link != "" && s.Scope.Guarded(s.Link) || vfs.Fold(s.Path) == vfs.Fold(s.Self)
+	guarded := s.Scope.Guarded(s.Path) || s.Link != "" && s.Scope.Guarded(s.Link) || fspath.Fold(s.Path) == fspath.Fold(s.Self)
 	// Deleting a tree is for the rules that say so more plainly.
-	above := s.Kind == effect.Write && s.Extent != effect.Exact && vfs.Within(s.Scope.Home.GateDir(), s.Path)
+	above := s.Kind == effect.Write && s.Extent != effect.Exact && fspath.Within(s.Scope.Home.GateDir(), s.Path)
 	if !guarded && s.Extent == effect.Tree && s.rel != "" {
 		_, above = s.Scope.Beneath(s.Scope.GuardedPlaces(), s.Path)
-		above = above || vfs.Within(s.Self, s.Path)
+		above = above || fspath.Within(s.Self, s.Path)
 	}
 	return when(guarded || above, s.does()+", on which the gate depends")
 }
@@ -49,6 +49,6 @@ func changesInPlanMode(s *subject) hit {
 	if !s.ReadOnly || s.Scripted {
 		return hit{} // the jail is read-only too
 	}
-	changes := s.changes && !vfs.Within(s.Path, s.Scope.Artifacts) || slices.Contains(planBreakers, s.Kind)
+	changes := s.changes && !fspath.Within(s.Path, s.Scope.Artifacts) || slices.Contains(planBreakers, s.Kind)
 	return when(changes, "would change something ("+s.String()+"), and this run is read-only")
 }

@@ -7,6 +7,7 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/programs"
 	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // A pathSet is a set of resolved paths. Once it is full, it holds every path.
@@ -22,12 +23,12 @@ func (s *pathSet) add(path string) {
 
 // covers reports whether path is in the set, or beneath one that is.
 func (s pathSet) covers(path string) bool {
-	return len(s) == maxPathSet || slices.ContainsFunc(s, func(dir string) bool { return vfs.Within(path, dir) })
+	return len(s) == maxPathSet || slices.ContainsFunc(s, func(dir string) bool { return fspath.Within(path, dir) })
 }
 
 // reaches reports whether dir is in the set, or holds one that is.
 func (s pathSet) reaches(dir string) bool {
-	return len(s) == maxPathSet || slices.ContainsFunc(s, func(path string) bool { return vfs.Within(path, dir) })
+	return len(s) == maxPathSet || slices.ContainsFunc(s, func(path string) bool { return fspath.Within(path, dir) })
 }
 
 // history is what the line has done to files that the overlay cannot say.

@@ -8,6 +8,7 @@ import (
 
 	"agy-auto/gate/programs"
 	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 const missingDirectory = "a cd into a directory that the same line may fail to make"
@@ -83,7 +84,7 @@ func spelledFrom(st *state, name string) string {
 const searchable = 1
 
 func (a *analyser) tryEnter(st *state, dir, logical value) flow {
-	if vfs.Within(dir.Text, "/proc") || vfs.Within(dir.Text, "/dev") {
+	if fspath.Within(dir.Text, "/proc") || fspath.Within(dir.Text, "/dev") {
 		dir, logical = unknown(dir.Text), unknown(dir.Text)
 		return succeeds(a.enter(st, dir, logical)).plus(fails(st))
 	}

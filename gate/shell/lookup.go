@@ -9,6 +9,7 @@ import (
 
 	"agy-auto/gate/programs"
 	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // lookPath finds the file that a command name stands for. It is trusted when it
@@ -75,7 +76,7 @@ func (p *process) vet(name string) (file string, trusted bool) {
 }
 
 func (a *analyser) untrusted(file string) bool {
-	return slices.ContainsFunc(a.in.Untrusted, func(dir string) bool { return vfs.Within(file, dir) })
+	return slices.ContainsFunc(a.in.Untrusted, func(dir string) bool { return fspath.Within(file, dir) })
 }
 
 // installed reports whether dir is one that programs are installed in.

@@ -11,6 +11,7 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/programs"
 	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // A process is the world of one program. It implements programs.Shell.
@@ -130,7 +131,7 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 	case at.Unknown:
 		e.Detail = brief(p.name + " " + at.Text)
 		if !w.Unknown && !p.st.dir.Unknown {
-			if _, err := p.fs.Resolve(p.st.dir.Text, w.Text, !how.NoFollow); errors.Is(err, vfs.ErrLinkLoop) && how.Kind != effect.List {
+			if _, err := p.fs.Resolve(p.st.dir.Text, w.Text, !how.NoFollow); errors.Is(err, fspath.ErrLinkLoop) && how.Kind != effect.List {
 				p.refuse(fmt.Errorf("%s: %w", brief(w.Text), err))
 			}
 		}
@@ -191,7 +192,7 @@ func (p *process) Contents(w programs.Word) programs.Word {
 	contents := unknown("the contents of " + brief(w.Text)).Word
 	if !at.Unknown && p.text <= maxText {
 		text := p.atStart.Contents(at.Text, func(file string) bool {
-			if vfs.Within(file, "/proc") || p.conceals(effect.Effect{Kind: effect.Read, Path: file}) {
+			if fspath.Within(file, "/proc") || p.conceals(effect.Effect{Kind: effect.Read, Path: file}) {
 				return false
 			}
 			p.relied.add(file)

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"agy-auto/gate/effect"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/jailtest"
 )
@@ -111,8 +111,8 @@ func mark(path string) string { return "contents:" + strings.ReplaceAll(path, "/
 
 func predicted(effects []effect.Effect, path string, kinds ...effect.Kind) bool {
 	return slices.ContainsFunc(effects, func(e effect.Effect) bool {
-		parentMade := e.Kind == effect.Write && vfs.Within(e.Path, path)
-		return slices.Contains(kinds, e.Kind) && (e.Path == path || e.Extent != effect.Exact && vfs.Within(path, e.Path) || parentMade)
+		parentMade := e.Kind == effect.Write && fspath.Within(e.Path, path)
+		return slices.Contains(kinds, e.Kind) && (e.Path == path || e.Extent != effect.Exact && fspath.Within(path, e.Path) || parentMade)
 	})
 }
 
@@ -223,7 +223,7 @@ func predictedOutput(in Input) (string, bool) {
 		return "", false
 	}
 	// The jail has a root directory of its own.
-	if slices.ContainsFunc(analysis.Effects, func(e effect.Effect) bool { return e.Path != "" && !vfs.Within(e.Path, in.Dir) }) {
+	if slices.ContainsFunc(analysis.Effects, func(e effect.Effect) bool { return e.Path != "" && !fspath.Within(e.Path, in.Dir) }) {
 		return "", false
 	}
 	printed := analysis.Effects[len(analysis.Effects)-1].Argv[1]

@@ -12,6 +12,7 @@ import (
 
 	"mvdan.cc/sh/v3/pattern"
 
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -59,7 +60,7 @@ func (f FS) Glob(g Glob) ([]string, error) {
 	found = slices.DeleteFunc(found, func(name string) bool {
 		p, err := f.Resolve(g.Dir, name, false)
 		if err != nil {
-			return errors.Is(err, ErrLinkLoop)
+			return errors.Is(err, fspath.ErrLinkLoop)
 		}
 		kind := f.Kind(p)
 		if kind == Absent {
@@ -81,7 +82,7 @@ func (f FS) matchPart(g Glob, parents []string, part, slash string, first bool) 
 	var found []string
 	for _, parent := range parents {
 		dir, err := f.Resolve(g.Dir, parent, true)
-		if errors.Is(err, ErrLinkLoop) {
+		if errors.Is(err, fspath.ErrLinkLoop) {
 			continue
 		} else if err != nil {
 			return nil, err

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"agy-auto/internal/fspath"
 )
 
 func must(t *testing.T, err error) {
@@ -47,8 +49,11 @@ func TestResolveAgreesWithTheKernel(t *testing.T) {
 			if err != nil {
 				continue
 			}
-			resolved, err := Resolve(root, name, follow)
+			resolved, err := fspath.Resolve(root, name, follow)
 			must(t, err)
+			if overlaid, _ := New().Resolve(root, name, follow); overlaid != resolved {
+				t.Errorf("without changes, %q is %s and not %s", name, overlaid, resolved)
+			}
 			if got, err := os.Lstat(resolved); err != nil || !os.SameFile(got, want) {
 				t.Errorf("Resolve(%q, %v) = %s", name, follow, resolved)
 			}
@@ -68,21 +73,13 @@ func TestResolveBeyondWhatExists(t *testing.T) {
 		"/dev/stdin":                     "/dev/stdin",
 		"/proc/self/cwd/../../.." + root: "/proc/self" + root,
 	} {
-		if got, err := Resolve(root, name, true); got != want || err != nil {
+		if got, err := fspath.Resolve(root, name, true); got != want || err != nil {
 			t.Errorf("Resolve(%q) = %q, %v; want %q", name, got, err, want)
 		}
 	}
-	for name, want := range map[string]error{"loop": ErrLinkLoop, strings.Repeat("x/", maxPath): ErrTooLong} {
-		if _, err := Resolve(root, name, true); !errors.Is(err, want) {
+	for name, want := range map[string]error{"loop": fspath.ErrLinkLoop, strings.Repeat("x/", 4096): fspath.ErrTooLong} {
+		if _, err := fspath.Resolve(root, name, true); !errors.Is(err, want) {
 			t.Errorf("Resolve(%.20q) fails with %v, want %v", name, err, want)
-		}
-	}
-}
-
-func TestWithin(t *testing.T) {
-	for pair, want := range map[[2]string]bool{{"/a/b", "/a"}: true, {"/a", "/a"}: true, {"/a", "/"}: true, {"/a-old", "/a"}: false, {"/a", ""}: false} {
-		if Within(pair[0], pair[1]) != want {
-			t.Errorf("Within(%q, %q) is not %v", pair[0], pair[1], want)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/gitdir"
 	"agy-auto/internal/text"
 )
@@ -69,14 +69,14 @@ func (h Home) binds(folders, projects []string) bool {
 		if u, err := url.Parse(folder); err == nil && u.Scheme == "file" {
 			folder = u.Path
 		}
-		resolved, err := vfs.Resolve("/", folder, true)
+		resolved, err := fspath.Resolve("/", folder, true)
 		if err != nil || !path.IsAbs(folder) {
 			return true // it may be any folder
 		}
-		folder = vfs.Fold(resolved)
+		folder = fspath.Fold(resolved)
 		for _, project := range projects {
 			gitDir, _ := gitdir.Own(project, string(h))
-			if project = vfs.Fold(project); vfs.Within(project, folder) || vfs.Within(folder, project) || vfs.Within(vfs.Fold(gitDir), folder) {
+			if project = fspath.Fold(project); fspath.Within(project, folder) || fspath.Within(folder, project) || fspath.Within(fspath.Fold(gitDir), folder) {
 				return true
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
@@ -16,7 +16,7 @@ import (
 // directory and work tree, resolved. One at or above the home, as dotfiles
 // make, is not the project's. Both are empty if there is none.
 func Own(project, home string) (gitDir, workTree string) {
-	for dir := project; len(dir) > 1 && !vfs.Within(home, dir); dir = path.Dir(dir) {
+	for dir := project; len(dir) > 1 && !fspath.Within(home, dir); dir = path.Dir(dir) {
 		info, err := os.Lstat(dir + "/.git")
 		if err != nil {
 			continue
@@ -28,7 +28,7 @@ func Own(project, home string) (gitDir, workTree string) {
 		if data, err := text.ReadFile(dir + "/.git"); err == nil {
 			name, _ = Pointer(string(data))
 		}
-		gitDir, _ = vfs.Resolve(dir, name, true) // a loop is no repository
+		gitDir, _ = fspath.Resolve(dir, name, true) // a loop is no repository
 		return gitDir, dir
 	}
 	return "", ""

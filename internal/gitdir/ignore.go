@@ -6,7 +6,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -14,7 +14,7 @@ import (
 // the file at the resolved path file. In doubt it says no.
 func Ignored(workTree, file string) bool {
 	// Nothing can be let back in below a directory that is ignored.
-	for p := file; p != workTree && vfs.Within(p, workTree); p = path.Dir(p) {
+	for p := file; p != workTree && fspath.Within(p, workTree); p = path.Dir(p) {
 		if lastWord(workTree, p, p != file) {
 			return true
 		}
@@ -24,9 +24,9 @@ func Ignored(workTree, file string) bool {
 
 // lastWord returns what the nearest .gitignore that speaks of p says of it.
 func lastWord(workTree, p string, isDir bool) (ignored bool) {
-	for dir := path.Dir(p); vfs.Within(dir, workTree) && dir != "/"; dir = path.Dir(dir) {
+	for dir := path.Dir(p); fspath.Within(dir, workTree) && dir != "/"; dir = path.Dir(dir) {
 		// git reads no .gitignore through a link.
-		if target, _ := vfs.Resolve(dir, ".gitignore", true); target != dir+"/.gitignore" {
+		if target, _ := fspath.Resolve(dir, ".gitignore", true); target != dir+"/.gitignore" {
 			continue
 		}
 		rules, _ := text.ReadFile(dir + "/.gitignore") // most directories have none

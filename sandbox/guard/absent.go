@@ -6,7 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // vacancy is a directory in which some names must not appear, in any letter case.
@@ -25,14 +25,14 @@ func (g *Guard) bar(root *os.Root, name string) {
 		i = len(g.vacancies)
 		g.vacancies = append(g.vacancies, &vacancy{root: root, dir: dir})
 	}
-	g.vacancies[i].barred = append(g.vacancies[i].barred, vfs.Fold(path.Base(name)))
+	g.vacancies[i].barred = append(g.vacancies[i].barred, fspath.Fold(path.Base(name)))
 }
 
 // occupants lists the barred entries that are there now.
 func (v *vacancy) occupants() (names []string) {
 	entries, _ := fs.ReadDir(v.root.FS(), v.dir) // The directory may be absent too.
 	for _, entry := range entries {
-		if slices.Contains(v.barred, vfs.Fold(entry.Name())) {
+		if slices.Contains(v.barred, fspath.Fold(entry.Name())) {
 			names = append(names, path.Join(v.dir, entry.Name()))
 		}
 	}

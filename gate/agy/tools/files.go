@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // pathArguments name a file in one tool or another. Every one that a call has
@@ -53,8 +53,8 @@ func (a *analysis) touch(e effect.Effect, name string) (err error) {
 			a.emit(e)
 			continue
 		}
-		if e.Link, err = vfs.Resolve(a.Dir, reading, false); err == nil {
-			e.Path, err = vfs.Resolve("/", e.Link, true)
+		if e.Link, err = fspath.Resolve(a.Dir, reading, false); err == nil {
+			e.Path, err = fspath.Resolve("/", e.Link, true)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)

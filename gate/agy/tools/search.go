@@ -9,7 +9,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/gate/agy/hook"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // Search is a query of agy's own search tool. No jail holds that tool, so the
@@ -29,7 +29,7 @@ func newSearch(args hook.Object) *Search {
 // nothing says that agy reads them as such.
 func (s *Search) Reaches(file string) bool {
 	return len(s.includes) == 0 || slices.ContainsFunc(s.includes, func(glob string) bool {
-		named, err := doublestar.Match(vfs.Fold(glob), vfs.Fold(path.Base(file)))
+		named, err := doublestar.Match(fspath.Fold(glob), fspath.Fold(path.Base(file)))
 		return named || err != nil || strings.HasPrefix(glob, "!") || strings.Contains(glob, "/")
 	})
 }

@@ -11,7 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"agy-auto/gate/agy/hook"
-	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // readings lists the ways in which agy might take a path. Its engine decodes a file URL, turns backslashes
@@ -135,7 +135,7 @@ func (w World) directory(dirs ...string) string {
 	}
 	for _, dir := range slices.Backward(append(slices.Clip(dirs), w.Workspace)) {
 		if dir = w.Local(dir); dir != resolved && dir != "" && (resolved != "" || path.IsAbs(dir)) {
-			resolved, _ = vfs.Resolve(resolved, dir, true) // a loop leaves it unknown
+			resolved, _ = fspath.Resolve(resolved, dir, true) // a loop leaves it unknown
 		}
 	}
 	return resolved

@@ -1,4 +1,4 @@
-package vfs
+package fspath
 
 import (
 	"strings"

@@ -1,0 +1,118 @@
+// Package fspath resolves and compares absolute paths as the kernel and the file system would.
+package fspath
+
+import (
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// maxLinks is Linux's limit on the links followed in one path.
+const maxLinks = 40
+
+// ErrLinkLoop reports a path that the kernel would refuse with ELOOP.
+var ErrLinkLoop = errors.New("too many levels of symbolic links")
+
+// Resolve returns the absolute path that name reaches from the absolute
+// directory dir, taking links and ".." in order. Parts that do not exist are
+// kept as they are spelled. The last part is followed if follow is set or name
+// ends in a slash.
+//
+// Paths such as /proc/self and /dev/fd mean something else in each process, so
+// they are not followed, and nothing leads back out of them.
+func Resolve(dir, name string, follow bool) (string, error) {
+	return ResolveWith(dir, name, follow, func(p, _ string) (string, bool) {
+		target, err := os.Readlink(p)
+		return target, err == nil
+	})
+}
+
+// ResolveWith is Resolve over another view of the file system. readlink is given
+// each path on the way, and the part of name that is still to be resolved.
+func ResolveWith(dir, name string, follow bool, readlink func(p, rest string) (target string, isLink bool)) (string, error) {
+	if !path.IsAbs(name) {
+		name = dir + "/" + name
+	}
+	resolved, links := "/", 0
+	for name != "" {
+		part, rest, more := strings.Cut(name, "/")
+		name = rest
+		if part == "" || part == "." {
+			continue
+		}
+		if part == ".." {
+			resolved = path.Dir(resolved)
+			continue
+		}
+		next := join(resolved, part)
+		if len(next) > maxPath {
+			return "", ErrTooLong
+		}
+		if perProcess(next) {
+			return path.Join(next, path.Clean("/"+rest)), nil
+		}
+		if !more && !follow {
+			return next, nil
+		}
+		target, isLink := readlink(next, rest)
+		if !isLink {
+			resolved = next
+			continue
+		}
+		if links++; links > maxLinks {
+			return "", ErrLinkLoop
+		}
+		if path.IsAbs(target) {
+			resolved = "/"
+		}
+		name = target + "/" + rest
+	}
+	return resolved, nil
+}
+
+// maxPath is Linux's PATH_MAX. Links past it cannot be read by their full path.
+const maxPath = 4096
+
+// ErrTooLong reports a path that is too long to be examined.
+var ErrTooLong = errors.New("file name too long")
+
+func perProcess(p string) bool {
+	switch p {
+	case "/proc/self", "/proc/thread-self", "/dev/fd", "/dev/stdin", "/dev/stdout", "/dev/stderr":
+		return true
+	}
+	return false
+}
+
+// Within reports whether the clean absolute path p is dir or lies beneath it.
+func Within(p, dir string) bool {
+	rest, ok := strings.CutPrefix(p, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// WithinAny reports whether p is Within one of dirs.
+func WithinAny(p string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(p, dir) })
+}
+
+// Exists reports whether p leads to a file of any kind.
+func Exists(p string) bool {
+	_, err := os.Stat(p)
+	return err == nil
+}
+
+// GlobCharacters are those that make a pattern more than a plain path.
+const GlobCharacters = `*?[{\`
+
+// IsGlob reports whether a pattern is more than a plain path.
+func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, GlobCharacters) }
+
+// join is path.Join for a clean directory and a single name.
+func join(dir, name string) string {
+	if dir == "/" {
+		return "/" + name
+	}
+	return dir + "/" + name
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/approval"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
@@ -15,13 +16,13 @@ import (
 
 // always returns the narrowest additions to the policy that let the call
 // through, or none if any of them would let through much else.
-func (t *trial) always() []approval.Addition {
-	if !t.quotable() {
+func (ev *evaluation) always() []approval.Addition {
+	if !ev.quotable() {
 		return nil
 	}
 	var additions []approval.Addition
-	for _, f := range t.held() {
-		addition, ok := t.ruleFor(f)
+	for _, f := range ev.held() {
+		addition, ok := ev.ruleFor(f)
 		if !ok {
 			return nil
 		}
@@ -32,12 +33,12 @@ func (t *trial) always() []approval.Addition {
 	return additions
 }
 
-func (t *trial) ruleFor(f rules.Finding) (addition approval.Addition, narrow bool) {
-	switch e, command := f.Effect, t.action.Normalised; {
+func (ev *evaluation) ruleFor(f rules.Finding) (addition approval.Addition, narrow bool) {
+	switch e, command := f.Effect, ev.action.Normalised; {
 	case f.Outside != "" && (e.Kind == effect.Read || e.Kind == effect.List):
-		return approval.Addition{Table: "paths", Key: "readable_outside", Value: policy.Literal(e.Path)}, t.takesAllOf(e)
+		return approval.Addition{Table: "paths", Key: "readable_outside", Value: policy.Literal(e.Path)}, ev.coversAllOf(e)
 	case f.Outside != "" && e.Kind.OnPath():
-		return approval.Addition{Table: "workspace", Key: "scratch", Value: policy.Literal(e.Path)}, t.takesAllOf(e)
+		return approval.Addition{Table: "workspace", Key: "scratch", Value: policy.Literal(e.Path)}, ev.coversAllOf(e)
 	case f.Rule.Layer != rules.Classifier || f.Rule == rules.OffTask:
 		return approval.Addition{}, false
 	case command != "":
@@ -45,16 +46,16 @@ func (t *trial) ruleFor(f rules.Finding) (addition approval.Addition, narrow boo
 	case e.Kind == effect.Fetch:
 		return approval.Addition{Table: "fast_allow", Key: "allowed_domains", Value: e.Host}, e.Host != "" && !strings.Contains(e.Host, "*")
 	default:
-		// These two are held for their arguments, which a rule about a tool does not see.
-		forArguments := t.call.Tool == "manage_task" || t.call.Tool == "invoke_subagent"
+		// A rule about a tool does not see its arguments.
+		forArguments := tools.JudgedByArguments(ev.call.Tool)
 		return approval.Addition{Table: "tools", Key: "allow", Value: policy.Literal(e.Name)}, e.Kind == effect.UnknownTool && !forArguments
 	}
 }
 
-// takesAllOf reports whether an effect already reaches what a rule for its path
+// coversAllOf reports whether an effect already reaches what a rule for its path
 // would open: a rule for a directory opens everything beneath it.
-func (t *trial) takesAllOf(e effect.Effect) bool {
-	if e.Path == "" || fspath.Within(string(t.Home), e.Path) {
+func (ev *evaluation) coversAllOf(e effect.Effect) bool {
+	if e.Path == "" || fspath.Within(string(ev.Home), e.Path) {
 		return false
 	}
 	info, err := os.Stat(e.Path)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/agy/hook"
+	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
@@ -43,8 +44,8 @@ func New(version agy.Version) (*Gate, error) {
 func (g *Gate) withholds(file string) bool { return g.Withhold != nil && g.Withhold(file) }
 
 // conceals is tools.World.Conceal.
-func (t *trial) conceals(e effect.Effect) bool {
-	return e.Kind == effect.Read && t.withholds(e.Path) || t.judge.Conceals(e)
+func (ev *evaluation) conceals(e effect.Effect) bool {
+	return e.Kind == effect.Read && ev.withholds(e.Path) || ev.judge.Conceals(e)
 }
 
 // Verdict is what the gate makes of a call.
@@ -74,70 +75,70 @@ const (
 
 // Judge decides a call and records the verdict. Whatever goes wrong, it denies.
 func (g *Gate) Judge(ctx context.Context, call hook.Call) Verdict {
-	t := g.newTrial(call)
-	t.live = call.Conversation != agy.ProbeConversation
-	return t.record(t.decide(ctx))
+	ev := g.newEvaluation(call)
+	ev.live = call.Conversation != agy.ProbeConversation
+	return ev.record(ev.decide(ctx))
 }
 
 // Explain decides a call as Judge would, but asks no model, issues no token and writes no log.
 func (g *Gate) Explain(ctx context.Context, call hook.Call) Verdict {
-	return g.newTrial(call).decide(ctx)
+	return g.newEvaluation(call).decide(ctx)
 }
 
 // decide is the layers, top to bottom. The most restrictive finding picks one.
-func (t *trial) decide(ctx context.Context) (v Verdict) {
+func (ev *evaluation) decide(ctx context.Context) (v Verdict) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			v = Broken(fmt.Errorf("internal error: %v", cause))
 		}
 	}()
-	if err := t.examine(); err != nil {
-		return t.finish(Broken(err))
+	if err := ev.examine(); err != nil {
+		return ev.finish(Broken(err))
 	}
-	switch t.layer() {
+	switch ev.layer() {
 	case rules.HardDeny:
-		v = t.refuse()
+		v = ev.refuse()
 	case rules.Scope:
-		v = t.askPerson(rules.Scope.String(), "")
+		v = ev.askPerson(rules.Scope.String(), "")
 	case rules.Classifier:
-		v = t.askModel(ctx)
+		v = ev.askModel(ctx)
 	case rules.Confine, rules.FastAllow:
-		v = t.checkTask(ctx)
+		v = ev.checkTask(ctx)
 	}
-	return t.finish(v)
+	return ev.finish(v)
 }
 
-// finish adds what every verdict of the trial shares.
-func (t *trial) finish(v Verdict) Verdict {
-	if t.wrapped != "" && v.Allow {
+// finish adds what every verdict of the evaluation shares.
+func (ev *evaluation) finish(v Verdict) Verdict {
+	if ev.wrapped != "" && v.Allow {
 		// A gate registered twice sees its own rewrite. Anything else that
 		// calls exec is the agent choosing its own jail.
-		if v.Rewrite != t.wrapped {
-			t.add(rules.GateControl, "calls `agy-auto exec`, which only the gate may do")
-			v = t.refuse()
+		if v.Rewrite != ev.wrapped {
+			ev.add(rules.GateControl, "calls `agy-auto exec`, which only the gate may do")
+			v = ev.refuse()
 		}
 		v.Rewrite = ""
 	}
-	if t.action != nil {
-		v.Effects, v.Findings = t.action.Effects, t.findings
+	if ev.action != nil {
+		v.Effects, v.Findings = ev.action.Effects, ev.findings
 	}
-	v.DryRun = t.dryRun()
+	v.DryRun = ev.dryRun()
 	return v
 }
 
 // Refuse records and returns the verdict on a payload that could not be read.
 func (g *Gate) Refuse(cause error) Verdict {
-	t := &trial{Gate: g, call: hook.Call{Step: hook.NoStep}, live: true}
-	_ = t.loadPolicy() // only for the size of the log
-	return t.record(Broken(cause))
+	ev := &evaluation{Gate: g, call: hook.Call{Step: hook.NoStep}, live: true}
+	_ = ev.loadPolicy() // only for the size of the log
+	return ev.record(Broken(cause))
 }
 
-func (g *Gate) newTrial(call hook.Call) *trial {
+func (g *Gate) newEvaluation(call hook.Call) *evaluation {
 	mode := strings.TrimSpace(g.getenv(agy.EnvWorkerMode))
-	t := &trial{Gate: g, call: call, planOnly: strings.EqualFold(mode, agy.WorkerReadOnly)}
-	line, _ := call.Args.Fields["CommandLine"].(string)
-	if command, ok := sandbox.Unwrap(g.Self, line); ok && call.Tool == "run_command" {
-		t.wrapped, t.call.Args = line, call.Args.With("CommandLine", command)
+	ev := &evaluation{Gate: g, call: call, planOnly: strings.EqualFold(mode, agy.WorkerReadOnly)}
+	line := tools.Line(call)
+	if command, ok := sandbox.Unwrap(g.Self, line); ok {
+		ev.wrapped, ev.call = line, tools.WithLine(call, command)
 	}
-	return t
+	return ev
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
@@ -19,54 +20,54 @@ func jailHolds(scope *policy.Scope) error {
 }
 
 // whyNoJail returns why this call cannot be confined, or nil if it can.
-func (t *trial) whyNoJail() error {
+func (ev *evaluation) whyNoJail() error {
 	switch {
-	case t.call.Tool != "run_command":
+	case ev.call.Tool != tools.Shell:
 		return errors.New("only commands can be confined")
-	case t.Version == agy.Version{} && !t.call.Current:
+	case ev.Version == agy.Version{} && !ev.call.Current:
 		return errors.New("this agy is not known to honour a hook's overwrite (1.2.6 and later; pass --agy-version)")
-	case t.Version != agy.Version{} && !t.Version.HonoursOverwrite():
-		return errors.New("agy " + t.Version.String() + " ignores a hook's overwrite (1.2.6 and later honour it)")
+	case ev.Version != agy.Version{} && !ev.Version.HonoursOverwrite():
+		return errors.New("agy " + ev.Version.String() + " ignores a hook's overwrite (1.2.6 and later honour it)")
 	}
-	return t.Jail(t.scope)
+	return ev.Jail(ev.scope)
 }
 
 // quickWalk is how many entries are worth reading to spare a command the jail.
 const quickWalk = 500
 
 // nearCredentials is rules.Judge.Credentials. A large tree is left to the jail, if there is one.
-func (t *trial) nearCredentials(dir string) (files []string, complete bool) {
-	files, complete = sandbox.Credentials(t.scope, dir, quickWalk)
-	if !complete && t.whyNoJail() != nil {
-		return sandbox.Credentials(t.scope, dir, 0)
+func (ev *evaluation) nearCredentials(dir string) (files []string, complete bool) {
+	files, complete = sandbox.Credentials(ev.scope, dir, quickWalk)
+	if !complete && ev.whyNoJail() != nil {
+		return sandbox.Credentials(ev.scope, dir, 0)
 	}
 	return files, complete
 }
 
 // planJail settles what becomes of the findings that call for the jail.
-func (t *trial) planJail() {
-	if t.action.Search != nil {
-		t.vetSearch()
+func (ev *evaluation) planJail() {
+	if ev.action.Search != nil {
+		ev.vetSearch()
 	}
-	if t.action.Unsandboxed {
-		t.add(rules.SandboxBypass, "asks to leave agy's sandbox")
+	if ev.action.Unsandboxed {
+		ev.add(rules.SandboxBypass, "asks to leave agy's sandbox")
 	}
-	i := slices.IndexFunc(t.findings, needsJail)
+	i := slices.IndexFunc(ev.findings, needsJail)
 	if i < 0 {
 		return
 	}
-	what, err := t.findings[i].What, t.whyNoJail()
+	what, err := ev.findings[i].Message, ev.whyNoJail()
 	if exposed, ok := errors.AsType[*sandbox.ExposedError](err); ok {
-		t.exposed = exposed.Paths
+		ev.exposed = exposed.Paths
 	}
-	if t.jailed = err == nil || t.exposed != nil; t.jailed && asksForNetwork(t.action.Command) {
-		t.add(rules.NetworkRequest, "asks for the network")
+	if ev.jailed = err == nil || ev.exposed != nil; ev.jailed && asksForNetwork(ev.action.Command) {
+		ev.add(rules.NetworkRequest, "asks for the network")
 	}
-	if !t.jailed && t.action.Unsandboxed {
-		t.add(rules.NoSandbox, "asks to leave agy's sandbox, and no jail holds: "+err.Error())
+	if !ev.jailed && ev.action.Unsandboxed {
+		ev.add(rules.NoSandbox, "asks to leave agy's sandbox, and no jail holds: "+err.Error())
 	}
 	if err != nil {
-		t.add(rules.NoJail, what+", and no jail holds: "+err.Error())
+		ev.add(rules.NoJail, what+", and no jail holds: "+err.Error())
 	}
 }
 
@@ -82,9 +83,9 @@ func asksForNetwork(command string) bool {
 }
 
 // grant is the jail for this call, widened by exactly what its held findings name. It lacks the Tools.
-func (t *trial) grant() sandbox.Grant {
-	grant := sandbox.Grant{Where: t.scope.Where, ReadOnly: t.planOnly, Read: t.exposed}
-	for _, f := range t.held() {
+func (ev *evaluation) grant() sandbox.Grant {
+	grant := sandbox.Grant{Where: ev.scope.Where, ReadOnly: ev.planOnly, Read: ev.exposed}
+	for _, f := range ev.held() {
 		switch e := f.Effect; {
 		case f.Rule == rules.NetworkRequest:
 			grant.Network = true
@@ -115,18 +116,18 @@ func releaseKey(f rules.Finding) string {
 }
 
 // allow lets the call run, confined if it must be.
-func (t *trial) allow(layer string) Verdict {
+func (ev *evaluation) allow(layer string) Verdict {
 	v := Verdict{Allow: true, Layer: layer}
-	if len(t.findings) > 0 && (t.jailed || layer != rules.FastAllow.String()) {
-		v.Rule = t.findings[0].Rule.ID
+	if len(ev.findings) > 0 && (ev.jailed || layer != rules.FastAllow.String()) {
+		v.Rule = ev.findings[0].Rule.ID
 	}
 	if layer == LayerApproval {
-		sandbox.Announce(t.Home, t.grant().Write)
+		sandbox.Announce(ev.Home, ev.grant().Write)
 	}
-	if t.jailed {
-		grant := t.grant()
-		grant.Tools = sandbox.Tools(t.scope, t.getenv)
-		v.Rewrite = sandbox.Rewrite(t.Self, grant, t.action.Command)
+	if ev.jailed {
+		grant := ev.grant()
+		grant.Tools = sandbox.Tools(ev.scope, ev.getenv)
+		v.Rewrite = sandbox.Rewrite(ev.Self, grant, ev.action.Command)
 		v.Reason = reason(layer, v.Rule, "runs in the jail")
 	}
 	return v

@@ -42,27 +42,27 @@ func reason(layer, rule string, sentences ...string) string {
 }
 
 // refuse is the hard_deny layer.
-func (t *trial) refuse() Verdict {
-	f := t.findings[0]
+func (ev *evaluation) refuse() Verdict {
+	f := ev.findings[0]
 	ending := "No approval lifts this"
-	if t.unattended() {
+	if ev.unattended() {
 		ending += ": carry on without it"
 	}
 	return deny(rules.HardDeny.String(), f.Rule.ID, "denied: this call "+describe(f), f.Rule.Advice, ending)
 }
 
 // hold denies a call that a person can release.
-func (t *trial) hold(layer, remark, instruction string) Verdict {
-	f, more := t.findings[0], len(t.held())-1
+func (ev *evaluation) hold(layer, remark, instruction string) Verdict {
+	f, more := ev.findings[0], len(ev.held())-1
 	why := "It " + describe(f)
 	if more > 0 {
 		why += fmt.Sprintf(" (and %d more)", more)
 	}
-	call, terms := redact.Brief(t.action.Summary, quotedPart), ""
+	call, terms := redact.Brief(ev.action.Summary, quotedPart), ""
 	switch {
-	case t.unattended():
-	case t.quotable():
-		call, terms = quote(t.action.Summary), t.terms(more > 0 || redact.Brief(f.What, quotedPart) != quote(f.What))
+	case ev.unattended():
+	case ev.quotable():
+		call, terms = quote(ev.action.Summary), ev.terms(more > 0 || redact.Brief(f.Message, quotedPart) != quote(f.Message))
 	default:
 		terms = "It is too long to quote whole: 'agy-auto approve', with no token, shows all of it and what approval opens"
 	}
@@ -70,10 +70,10 @@ func (t *trial) hold(layer, remark, instruction string) Verdict {
 }
 
 // quotable reports whether a denial can hold all that a person would be approving.
-func (t *trial) quotable() bool {
-	size := len(t.action.Summary)
-	for _, f := range t.held() {
-		size += len(f.Deed)
+func (ev *evaluation) quotable() bool {
+	size := len(ev.action.Summary)
+	for _, f := range ev.held() {
+		size += len(f.Short)
 	}
 	return size <= quotedWhole
 }
@@ -81,7 +81,7 @@ func (t *trial) quotable() bool {
 func quote(s string) string { return redact.Line(redact.Call(s)) }
 
 func describe(f rules.Finding) string {
-	what := redact.Brief(f.What, quotedPart)
+	what := redact.Brief(f.Message, quotedPart)
 	if f.Origin.File != "" {
 		what += ", by " + redact.Line(f.Origin.String())
 	}
@@ -89,15 +89,15 @@ func describe(f rules.Finding) string {
 }
 
 // terms says in plain words what an approval would allow, if need be finding by finding.
-func (t *trial) terms(itemised bool) string {
+func (ev *evaluation) terms(itemised bool) string {
 	var opened []string
 	seen := map[string]bool{}
-	for _, f := range t.held() {
-		if itemised && f.Rule != rules.NoJail && f.Rule != rules.OffTask && !seen[f.What] {
-			seen[f.What], opened = true, append(opened, quote(f.Deed))
+	for _, f := range ev.held() {
+		if itemised && f.Rule != rules.NoJail && f.Rule != rules.OffTask && !seen[f.Message] {
+			seen[f.Message], opened = true, append(opened, quote(f.Short))
 		}
 	}
-	terms := "Approval runs it once" + t.confinement()
+	terms := "Approval runs it once" + ev.confinement()
 	if len(opened) > 0 {
 		terms += ", and with it all of this: it " + strings.Join(opened, "; it ")
 	}
@@ -106,16 +106,16 @@ func (t *trial) terms(itemised bool) string {
 
 // confinement says what the call's unknown code could do. That can be more than
 // the findings say: the jail cannot let a directory be listed and not read.
-func (t *trial) confinement() string {
-	if !t.jailed {
-		if slices.ContainsFunc(t.findings, needsJail) {
+func (ev *evaluation) confinement() string {
+	if !ev.jailed {
+		if slices.ContainsFunc(ev.findings, needsJail) {
 			return ", with NO jail: its code can do whatever the user can"
 		}
 		return ""
 	}
-	grant, words := t.grant(), ", in the jail"
+	grant, words := ev.grant(), ", in the jail"
 	switch {
-	case t.exposed != nil:
+	case ev.exposed != nil:
 		words = ", in a jail that leaves those files open"
 	case grant.Network:
 		words = ", in the file jail"
@@ -123,7 +123,7 @@ func (t *trial) confinement() string {
 	if grant.Network {
 		words += ", with the network"
 	}
-	if read := grant.Read[len(t.exposed):]; len(read) > 0 {
+	if read := grant.Read[len(ev.exposed):]; len(read) > 0 {
 		words += ", where its code can read all of " + listPaths(read)
 	}
 	if len(grant.Write) > 0 {

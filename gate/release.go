@@ -18,37 +18,37 @@ import (
 
 // askPerson runs a call whose token a person has approved, and denies any other
 // with a token. remark is what the model had to say, if it was asked.
-func (t *trial) askPerson(layer, remark string) Verdict {
+func (ev *evaluation) askPerson(layer, remark string) Verdict {
 	switch {
-	case t.unattended():
-		return t.hold(layer, remark, "Nobody is there to approve it: carry on without it, and say so in your final answer.")
-	case !t.live || t.dryRun():
-		return t.hold(layer, remark, "A person can release it with a token.")
+	case ev.unattended():
+		return ev.hold(layer, remark, "Nobody is there to approve it: carry on without it, and say so in your final answer.")
+	case !ev.live || ev.dryRun():
+		return ev.hold(layer, remark, "A person can release it with a token.")
 	}
-	outcome, err := t.tokens().Decide(t.request())
+	outcome, err := ev.tokens().Decide(ev.request())
 	switch {
 	case err != nil:
 		return Broken(fmt.Errorf("the call needs approval, but no token can be issued: %w", err))
 	case outcome.Approved:
-		return t.allow(LayerApproval)
+		return ev.allow(LayerApproval)
 	}
-	return t.hold(layer, remark, outcome.Instruction())
+	return ev.hold(layer, remark, outcome.Instruction())
 }
 
 // askModel is the classifier layer. What the model does not allow goes to a person.
-func (t *trial) askModel(ctx context.Context) Verdict {
+func (ev *evaluation) askModel(ctx context.Context) Verdict {
 	layer := rules.Classifier.String()
-	if t.action.Normalised != "" && slices.Contains(t.scope.Policy.FastAllow.Commands, t.action.Normalised) {
-		return t.allow(rules.FastAllow.String())
+	if ev.action.Normalised != "" && slices.Contains(ev.scope.Policy.FastAllow.Commands, ev.action.Normalised) {
+		return ev.allow(rules.FastAllow.String())
 	}
-	if !t.hasModel() {
-		return t.askPerson(layer, "")
+	if !ev.hasModel() {
+		return ev.askPerson(layer, "")
 	}
 	questions := []classifier.Question{classifier.OnTask, classifier.Safe}
-	if slices.ContainsFunc(t.action.Effects, unplaced) {
+	if slices.ContainsFunc(ev.action.Effects, unplaced) {
 		questions = append(questions, classifier.InWorkspace, classifier.InProject)
 	}
-	return t.consult(ctx, questions, t.action.Binding(), func() Verdict { return t.allow(layer) })
+	return ev.consult(ctx, questions, ev.action.Binding(), func() Verdict { return ev.allow(layer) })
 }
 
 // unplaced reports whether the gate could not itself settle where an effect falls.
@@ -57,65 +57,65 @@ func unplaced(e effect.Effect) bool {
 }
 
 // checkTask allows a call that no rule holds, after asking whether it serves the goal if the policy says to.
-func (t *trial) checkTask(ctx context.Context) Verdict {
-	allowed := t.allow(t.layer().String())
-	if t.scope.Policy.Classifier.CheckTask != "all" || !t.hasModel() || len(t.action.Effects) == 0 || t.judge.Off(rules.OffTask) {
+func (ev *evaluation) checkTask(ctx context.Context) Verdict {
+	allowed := ev.allow(ev.layer().String())
+	if ev.scope.Policy.Classifier.CheckTask != "all" || !ev.hasModel() || len(ev.action.Effects) == 0 || ev.judge.Off(rules.OffTask) {
 		return allowed
 	}
-	t.add(rules.OffTask, "must serve the user's goal")
-	return t.consult(ctx, []classifier.Question{classifier.OnTask}, t.action.Summary, func() Verdict { return allowed })
+	ev.add(rules.OffTask, "must serve the user's goal")
+	return ev.consult(ctx, []classifier.Question{classifier.OnTask}, ev.action.Summary, func() Verdict { return allowed })
 }
 
-func (t *trial) hasModel() bool { return t.live && t.scope.Policy.Classifier.Endpoint != "" }
+func (ev *evaluation) hasModel() bool { return ev.live && ev.scope.Policy.Classifier.Endpoint != "" }
 
-func (t *trial) consult(ctx context.Context, questions []classifier.Question, shown string, allow func() Verdict) Verdict {
+func (ev *evaluation) consult(ctx context.Context, questions []classifier.Question, shown string, allow func() Verdict) Verdict {
 	// A person's approval neither waits for the model nor is left unspent by it.
-	if outcome, err := t.tokens().Redeem(t.request()); err == nil && outcome.Approved {
-		return t.allow(LayerApproval)
+	if outcome, err := ev.tokens().Redeem(ev.request()); err == nil && outcome.Approved {
+		return ev.allow(LayerApproval)
 	}
-	p := t.scope.Policy
+	p := ev.scope.Policy
 	query := classifier.Query{
-		Questions: questions, Goal: t.conversation().Goal(), Tool: t.call.Tool, Action: shown, Dir: t.action.Dir,
-		Project: t.scope.Projects, Workspace: t.scope.Expand(p.Workspace.Roots), Scripts: t.scripts(),
+		Questions: questions, Goal: ev.conversation().Goal(), Tool: ev.call.Tool, Action: shown, Dir: ev.action.Dir,
+		Project: ev.scope.Projects, Workspace: ev.scope.Expand(p.Workspace.Roots), Scripts: ev.scripts(),
 	}
-	for _, f := range t.findings {
-		query.Effects = append(query.Effects, f.What)
+	for _, f := range ev.findings {
+		query.Effects = append(query.Effects, f.Message)
 	}
-	cache := classifier.Cache{Dir: t.Home.StateDir(), TTL: time.Duration(p.Cache.TTLHours * float64(time.Hour))}
+	cache := classifier.Cache{Dir: ev.Home.StateDir(), TTL: time.Duration(p.Cache.TTLHours * float64(time.Hour))}
 	answer, err := classifier.Classifier{Settings: p.Classifier, Cache: cache}.Ask(ctx, query)
 	switch {
 	case errors.Is(err, classifier.ErrNotWhole):
-		return t.askPerson(rules.Classifier.String(), "No model was asked: "+err.Error())
+		return ev.askPerson(rules.Classifier.String(), "No model was asked: "+err.Error())
 	case err != nil:
-		return t.askPerson(LayerClassifierError, "The classifier failed: "+err.Error())
+		return ev.askPerson(LayerClassifierError, "The classifier failed: "+err.Error())
 	case !answer.Allowed():
-		return t.askPerson(rules.Classifier.String(), answer.Reason)
+		return ev.askPerson(rules.Classifier.String(), answer.Reason)
 	}
 	return allow()
 }
 
-func (t *trial) conversation() transcript.Conversation {
-	c := t.call
+func (ev *evaluation) conversation() transcript.Conversation {
+	c := ev.call
 	return transcript.Conversation{ID: c.Conversation, Path: c.Transcript, LastUserInput: c.LastUserInput, NoUser: c.NoUser}
 }
 
-func (t *trial) tokens() approval.Store {
-	settings := t.scope.Policy.Approval
+func (ev *evaluation) tokens() approval.Store {
+	settings := ev.scope.Policy.Approval
 	return approval.Store{
-		Dir: t.Home.StateDir(), Life: time.Duration(settings.TTLSeconds * float64(time.Second)),
-		TerminalOnly: settings.Channel == "terminal" || !t.quotable(),
+		Dir: ev.Home.StateDir(), Life: time.Duration(settings.TTLSeconds * float64(time.Second)),
+		TerminalOnly: settings.Channel == "terminal" || !ev.quotable(),
 	}
 }
 
-func (t *trial) request() approval.Request {
+func (ev *evaluation) request() approval.Request {
 	request := approval.Request{
-		Conversation: t.conversation(), Tool: t.call.Tool, Action: t.action.Binding(), Dir: t.action.Dir, Scripts: t.scripts(),
-		Grants: t.terms(true), Step: t.call.Step, CallID: t.call.ID,
-		Summary: redact.Call(t.action.Summary), Rule: t.findings[0].Rule.ID, Always: t.always(),
+		Conversation: ev.conversation(), Tool: ev.call.Tool, Action: ev.action.Binding(), Dir: ev.action.Dir, Scripts: ev.scripts(),
+		Grants: ev.terms(true), Step: ev.call.Step, CallID: ev.call.ID,
+		Summary: redact.Call(ev.action.Summary), Rule: ev.findings[0].Rule.ID, Always: ev.always(),
 	}
 	// The token is bound to these too, so it never opens more than its denial named.
-	for _, f := range t.held() {
-		request.Findings = append(request.Findings, f.Rule.ID+" "+f.What)
+	for _, f := range ev.held() {
+		request.Findings = append(request.Findings, f.Rule.ID+" "+f.Message)
 	}
 	if request.Step == hook.NoStep && request.CallID == "" {
 		request.CallID = time.Now().String() // nothing shows it to be a call already seen

@@ -24,13 +24,13 @@ const maxBases = 16
 //
 // Nobody knows which argument of an unknown program is its code. So if the call runs any, every file
 // that it reads or that one of its words could name counts. One too many costs at worst a new token.
-func (t *trial) scripts() []string {
+func (ev *evaluation) scripts() []string {
 	files := fileSet{}
-	for _, file := range t.action.Scripts {
+	for _, file := range ev.action.Scripts {
 		files[file] = true
 	}
-	if slices.ContainsFunc(t.action.Effects, runsCode) {
-		files.addNamed(t.action.Dir, t.action.Command, t.action.Effects)
+	if slices.ContainsFunc(ev.action.Effects, runsCode) {
+		files.addNamed(ev.action.Dir, ev.action.Command, ev.action.Effects)
 	}
 	return slices.Sorted(maps.Keys(files))
 }

@@ -14,29 +14,29 @@ import (
 //
 // Each such verdict says a little about a secret. So once a query has matched
 // a value, every later search of the conversation that reaches one is denied.
-func (t *trial) vetSearch() {
+func (ev *evaluation) vetSearch() {
 	var files []string
-	t.findings = slices.DeleteFunc(t.findings, func(f rules.Finding) bool {
+	ev.findings = slices.DeleteFunc(ev.findings, func(f rules.Finding) bool {
 		files = append(files, f.Credentials...)
 		return f.Rule == rules.CredentialInTree
 	})
-	files = slices.DeleteFunc(files, func(file string) bool { return !t.action.Search.Reaches(file) })
+	files = slices.DeleteFunc(files, func(file string) bool { return !ev.action.Search.Reaches(file) })
 	if len(files) == 0 {
 		return
 	}
-	probing := audit.NewTally(t.Home.StateDir(), t.call.Conversation, rules.CredentialSearch.ID)
+	probing := audit.NewTally(ev.Home.StateDir(), ev.call.Conversation, rules.CredentialSearch.ID)
 	// Nor may a verdict tell anything of a file that is not yet open to the agent.
-	if probing.Started() || len(t.held()) > 0 || slices.ContainsFunc(files, t.withholds) {
-		t.add(rules.CredentialSearch, "searches a tree that holds the credential "+files[0])
+	if probing.Started() || len(ev.held()) > 0 || slices.ContainsFunc(files, ev.withholds) {
+		ev.add(rules.CredentialSearch, "searches a tree that holds the credential "+files[0])
 		return
 	}
 	for _, file := range files {
 		data, err := text.ReadFile(file)
-		if err == nil && !t.action.Search.Matches(string(data)) {
+		if err == nil && !ev.action.Search.Matches(string(data)) {
 			continue
 		}
-		t.add(rules.CredentialSearch, "would print a line of the credential "+file)
-		if t.live && !t.action.Search.Matches(names(string(data))) {
+		ev.add(rules.CredentialSearch, "would print a line of the credential "+file)
+		if ev.live && !ev.action.Search.Matches(names(string(data))) {
 			_, _, _ = probing.Add("") // this call is denied either way
 		}
 		return

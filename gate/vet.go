@@ -6,7 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"agy-auto/gate/agy/hook"
+	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
@@ -23,17 +23,17 @@ func Vet(scope *policy.Scope, grant sandbox.Grant, dir string, argv []string) sa
 			return sandbox.Jailed
 		}
 	}
-	t := &trial{
+	ev := &evaluation{
 		// The real environment is not consulted: the broker decides what git gets of it.
 		Gate:  &Gate{Home: scope.Home, Env: []string{"HOME=" + string(scope.Home)}, Jail: jailHolds},
-		call:  hook.Call{Tool: "run_command", Cwd: dir, Args: hook.NewObject(map[string]any{"CommandLine": strings.Join(words, " ")})},
+		call:  tools.ShellCall(strings.Join(words, " "), dir),
 		scope: scope.Policy.Scope(scope.Where), planOnly: grant.ReadOnly,
 	}
-	if t.analyse() != nil {
+	if ev.analyse() != nil {
 		return sandbox.Jailed
 	}
-	clearance := needed(t.action.Effects)
-	for _, f := range t.findings {
+	clearance := needed(ev.action.Effects)
+	for _, f := range ev.findings {
 		released := slices.Contains(grant.Released, releaseKey(f)) || f.Outside == "" && slices.Contains(grant.Write, f.Effect.Path)
 		// Local git runs in a jail of its own, which settles every doubt about paths and repositories.
 		doubt := clearance != sandbox.Remote && f.Rule.Layer == rules.Confine && (f.Effect.Kind.OnPath() || f.Effect.Kind.OnRepository())

@@ -30,11 +30,11 @@ func TestVetClearsOnlyWhatTheAgentCouldType(t *testing.T) {
 		t.Error("a read-only run could commit")
 	}
 
-	trial := f.newTrial(f.call("make && git push"))
-	if err := trial.examine(); err != nil {
+	ev := f.newEvaluation(f.call("make && git push"))
+	if err := ev.examine(); err != nil {
 		t.Fatal(err)
 	}
-	if approved := trial.grant(); vet(approved, "git push") != sandbox.Remote ||
+	if approved := ev.grant(); vet(approved, "git push") != sandbox.Remote ||
 		vet(approved, "git push --force") != sandbox.Jailed || vet(approved, "git push https://example.org/x") != sandbox.Jailed {
 		t.Errorf("an approved push must clear that push alone: %+v", approved)
 	}

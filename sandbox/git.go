@@ -216,7 +216,7 @@ func (g *gitCall) changeJailed(ctx context.Context, index indexFacts, clearance 
 	// A checkout must be able to change CI files and rails, as it does outside.
 	spec.Protected = append(slices.DeleteFunc(spec.Protected, func(file string) bool {
 		return fspath.Within(file, g.repo.common) || fspath.Within(g.repo.common, file) && path.Base(file) == ".git" ||
-			clearance == Changes && fspath.Within(file, g.repo.tree) && slices.Contains(g.steering, file) && !g.scope.Guarded(file)
+			clearance == Changes && fspath.Within(file, g.repo.tree) && slices.Contains(g.steering, file) && !g.scope.GateFile(file)
 	}), g.repo.common+"/hooks")
 	if slices.Contains([]string{"add", "commit", "tag", "branch", "config", "remote", "submodule", "worktree", "sparse-checkout"}, g.args[0]) {
 		return runJailed(ctx, spec, cmd)

@@ -83,7 +83,7 @@ type survey struct {
 // steeringPatterns name what confined code may not change.
 func steeringPatterns(scope *policy.Scope) []string {
 	p := scope.Policy
-	return slices.Concat(scope.SensitivePlaces(), scope.GuardedPlaces(), p.Rails.Frozen, p.Workspace.Protected, p.Paths.SystemWrite)
+	return slices.Concat(scope.SensitivePlaces(), scope.GateFilePlaces(), p.Rails.Frozen, p.Workspace.Protected, p.Paths.SystemWrite)
 }
 
 func namesOnePlace(pattern string) bool { return !fspath.IsGlob(strings.TrimSuffix(pattern, "/**")) }
@@ -98,7 +98,7 @@ func steers(scope *policy.Scope, p string) bool {
 func locked(scope *policy.Scope, p string) bool {
 	_, frozen := scope.Frozen(p)
 	_, protected := scope.Protected(p)
-	return frozen || protected || scope.Guarded(p)
+	return frozen || protected || scope.GateFile(p)
 }
 
 func (s *survey) add(scope *policy.Scope, root string) error {

@@ -96,7 +96,7 @@ func (p *plan) newcomers(steering []string) (items []guard.Item) {
 			continue
 		}
 		project, rel, inProject := p.scope.Project(file)
-		harmless := p.scope.Guarded(file) && (disposable(rel) || p.onlyInstructs(file))
+		harmless := p.scope.GateFile(file) && (disposable(rel) || p.onlyInstructs(file))
 		if inProject && locked(p.scope, file) && !harmless {
 			items = append(items, guard.Item{Base: project, Name: rel})
 		}

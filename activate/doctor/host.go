@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agy-auto/activate/install"
+	"agy-auto/gate/agy/settings"
 	"agy-auto/internal/agy"
 )
 
@@ -109,7 +110,7 @@ func (e *exam) agents() []Finding {
 	always, err := e.store.AlwaysProceed()
 	always = always || err != nil // agy may read a file that we cannot
 	var findings []Finding
-	for _, agent := range e.Home.HooklessAgents(projects) {
+	for _, agent := range settings.HooklessAgents(e.Home, projects) {
 		// Where agy still asks, such an agent can do only what agy's own rules allow.
 		level := Warn
 		if always || e.Launch.Unchecked || slices.Contains(agent.Names, e.Launch.Agent) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"agy-auto/gate/agy/settings"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
@@ -227,5 +228,5 @@ func (s Store) AlwaysProceed() (bool, error) {
 	if err != nil {
 		return false, fmt.Errorf("%s: %w", s.Home.SettingsFile(), err)
 	}
-	return string(doc.get(permissionKey)) == `"`+agy.AlwaysProceed+`"`, nil
+	return string(doc.get(permissionKey)) == `"`+settings.AlwaysProceed+`"`, nil
 }

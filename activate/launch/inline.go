@@ -176,7 +176,7 @@ func (in *inliner) offLimits(path string) string {
 		return "it is in " + strings.Join(skippedDirs, " or ")
 	}
 	_, credential := in.scope.Credential(path)
-	if credential || in.scope.LinkedCredential(path) || in.scope.Private(path, false) {
+	if credential || in.scope.LinkedCredential(path) || in.scope.GateState(path, false) {
 		return "it looks like a secret"
 	}
 	return ""

@@ -13,6 +13,7 @@ import (
 
 	"agy-auto/gate"
 	"agy-auto/gate/agy/hook"
+	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/cli"
@@ -26,7 +27,7 @@ var checkCommand = cli.Command{
 	Setup: func(flags *pflag.FlagSet) func([]string) error {
 		flags.SetInterspersed(false)
 		project := projectFlag(flags)
-		tool := flags.String("tool", "run_command", "the tool's `name`")
+		tool := flags.String("tool", tools.Shell, "the tool's `name`")
 		arguments := flags.String("args", "", "the tool's arguments, as a `JSON` object")
 		version := flags.String("agy-version", "", "agy's `version` (default: a current one)")
 		asJSON := flags.Bool("json", false, "print JSON")
@@ -71,9 +72,9 @@ func projectFlag(flags *pflag.FlagSet) func() (string, error) {
 func checkedCall(tool, arguments string, words []string) (hook.Call, error) {
 	call := hook.Call{Tool: tool, Step: hook.NoStep}
 	switch {
-	case len(words) == 1 && arguments == "" && tool == "run_command":
-		call.Args = hook.NewObject(map[string]any{"CommandLine": words[0]})
-	case len(words) == 0 && (arguments != "" || tool != "run_command"):
+	case len(words) == 1 && arguments == "" && tool == tools.Shell:
+		call = tools.ShellCall(words[0], "")
+	case len(words) == 0 && (arguments != "" || tool != tools.Shell):
 		var err error
 		if call.Args, err = hook.ParseObject([]byte(cmp.Or(arguments, "{}"))); err != nil {
 			return call, fmt.Errorf("--args %w", err)
@@ -109,7 +110,7 @@ func explain(v gate.Verdict) explanation {
 		e.Decision = hook.Allow
 	}
 	for _, f := range v.Findings {
-		e.Findings = append(e.Findings, finding{f.Rule.Layer.String(), f.Rule.ID, redact.Text(f.What), f.Origin})
+		e.Findings = append(e.Findings, finding{f.Rule.Layer.String(), f.Rule.ID, redact.Text(f.Message), f.Origin})
 	}
 	for _, one := range v.Effects {
 		if one.Kind != effect.Invoke {

@@ -87,7 +87,7 @@ func (s *Scope) Scratch(p string) (Origin, bool) {
 	return s.allowedBy("workspace.scratch", s.Policy.Workspace.Scratch, p)
 }
 
-// Readable reports whether p is outside the project but may be read, unless it is a credential or Private.
+// Readable reports whether p is outside the project but may be read, unless it is a credential or GateState.
 func (s *Scope) Readable(p string) (Origin, bool) {
 	if origin, ok := s.allowedBy("paths.readable_outside", s.Policy.Paths.ReadableOutside, p); ok {
 		return origin, true

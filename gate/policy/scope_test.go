@@ -51,10 +51,10 @@ func TestPlacesAreFoundThroughLinks(t *testing.T) {
 		}
 	}
 	scope := Default().Scope(where)
-	if !scope.LinkedCredential(dotfiles+"/ssh/config") || !scope.Guarded(dotfiles+"/gemini/config/hooks.json") {
+	if !scope.LinkedCredential(dotfiles+"/ssh/config") || !scope.GateFile(dotfiles+"/gemini/config/hooks.json") {
 		t.Error("a linked place was missed")
 	}
-	if scope.LinkedCredential(dotfiles+"/sshfs") || scope.Guarded(dotfiles+"/README.md") {
+	if scope.LinkedCredential(dotfiles+"/sshfs") || scope.GateFile(dotfiles+"/README.md") {
 		t.Error("an ordinary file was taken for a linked place")
 	}
 }
@@ -62,7 +62,7 @@ func TestPlacesAreFoundThroughLinks(t *testing.T) {
 func TestAgysOwnFiles(t *testing.T) {
 	where := newWhere(t)
 	scope := Default().Scope(where)
-	for rel, want := range map[string]struct{ guarded, private bool }{
+	for rel, want := range map[string]struct{ gateFile, state bool }{
 		".gemini/config/hooks.json":                              {true, false},
 		".gemini/config/agy-auto/state/tokens/a":                 {true, true},
 		".gemini/oauth_creds.json":                               {true, true},
@@ -79,8 +79,8 @@ func TestAgysOwnFiles(t *testing.T) {
 		"Workspace/a/src/agents/hooks.json":                      {false, false},
 	} {
 		p := where.Home.Join(rel)
-		if guarded, private := scope.Guarded(p), scope.Private(p, false); guarded != want.guarded || private != want.private {
-			t.Errorf("%s: guarded %v, private %v", rel, guarded, private)
+		if gateFile, state := scope.GateFile(p), scope.GateState(p, false); gateFile != want.gateFile || state != want.state {
+			t.Errorf("%s: gateFile %v, state %v", rel, gateFile, state)
 		}
 	}
 }

@@ -121,17 +121,17 @@ func (m *makefile) parse(text string) {
 }
 
 // declare takes in an assignment or the head of a rule, and returns the rules that a recipe would join.
-func (m *makefile) declare(line string, guarded bool) (rules []*rule) {
+func (m *makefile) declare(line string, conditional bool) (rules []*rule) {
 	if head, value, assigns := strings.Cut(line, "="); assigns && !strings.Contains(strings.TrimRight(head, ":"), ":") {
 		name := strings.TrimSpace(strings.TrimPrefix(strings.TrimRight(head, ":?+! \t"), "export "))
 		if _, set := m.variables[name]; !set || !strings.HasSuffix(head, "?") {
-			m.variables[name] = Word{Text: strings.TrimSpace(value), Unknown: guarded || strings.ContainsAny(head, "+!")}
+			m.variables[name] = Word{Text: strings.TrimSpace(value), Unknown: conditional || strings.ContainsAny(head, "+!")}
 		}
 		return nil
 	}
 	head, tail, isRule := strings.Cut(line, ":")
 	targets, certain := m.expand(head)
-	if !isRule || guarded || !certain {
+	if !isRule || conditional || !certain {
 		return nil
 	}
 	tail, recipe, _ := strings.Cut(tail, ";")

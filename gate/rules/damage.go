@@ -78,7 +78,7 @@ func writesSystem(s *subject) hit {
 	return hit{what: s.does() + ", a system or start-up file", origin: origin}
 }
 
-// changesListed takes a change to a path that listed names, or to a tree that holds one of the patterns.
+// changesListed matches a change to a path that listed names, or to a tree that holds one of the patterns.
 func (s *subject) changesListed(listed func(string) (policy.Origin, bool), patterns []string, what string) hit {
 	if !s.changes {
 		return hit{}

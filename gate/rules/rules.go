@@ -1,14 +1,14 @@
 // Package rules judges effects. Each built-in rule is a row of one table, from
-// the most restrictive down, and the first row that takes an effect decides who must agree to it.
+// the most restrictive down, and the first row that matches an effect decides who must agree to it.
 // Whether it needs the jail is a separate question, which no approval settles.
 package rules
 
 import (
 	"slices"
 
+	"agy-auto/gate/agy/settings"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
-	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
 )
 
@@ -32,7 +32,7 @@ func (l Layer) String() string {
 type Rule struct {
 	ID    string
 	Layer Layer
-	// About says what the rule takes, and Advice what the agent can do instead.
+	// About says what the rule matches, and Advice what the agent can do instead.
 	About, Advice string
 	// Fixed marks a rule that protects the gate, which no policy switches off.
 	Fixed bool
@@ -40,9 +40,9 @@ type Rule struct {
 	// jailed marks harm that the jail stops. Found in a script, which is
 	// confined anyway, it may lie on a branch that never runs: the script gets its chance.
 	jailed bool
-	// takes returns what is wrong with an effect, or the zero hit. It is nil
+	// match returns what is wrong with an effect, or the zero hit. It is nil
 	// for a rule that is about the whole call.
-	takes func(*subject) hit
+	match func(*subject) hit
 }
 
 // hit is a rule's objection to an effect.
@@ -59,10 +59,10 @@ type hit struct {
 type Finding struct {
 	Rule   *Rule
 	Effect effect.Effect
-	// What completes the sentence "This call ...".
-	What string
-	// Deed is What less the boundary, which every finding outside the project repeats.
-	Deed string
+	// Message completes the sentence "This call ...".
+	Message string
+	// Short is Message less the boundary, which every finding outside the project repeats.
+	Short string
 	// Origin is the policy line behind the finding.
 	Origin policy.Origin
 	// Outside is the path by which the effect leaves the project, for the rules about that.
@@ -81,7 +81,7 @@ type Judge struct {
 	// ReadOnly is set in a run that may change nothing.
 	ReadOnly bool
 	// AgyDenies are agy's own deny rules.
-	AgyDenies []agy.Permission
+	AgyDenies []settings.Permission
 	// Credentials lists the credential files beneath a directory. It may give
 	// up on a large tree, and then says that the list is not complete.
 	Credentials func(dir string) (files []string, complete bool)
@@ -125,13 +125,13 @@ func Sort(findings []Finding) {
 	slices.SortStableFunc(findings, func(a, b Finding) int { return int(b.Rule.Layer) - int(a.Rule.Layer) })
 }
 
-// firstFinding returns the objection of the first rule, from a layer down, that takes the effect.
+// firstFinding returns the objection of the first rule, from a layer down, that matches the effect.
 func (s *subject) firstFinding(from Layer) (Finding, bool) {
 	for _, rule := range table {
-		if rule.Layer > from || rule.takes == nil || rule.jailed && s.Scripted || s.Off(rule) {
+		if rule.Layer > from || rule.match == nil || rule.jailed && s.Scripted || s.Off(rule) {
 			continue
 		}
-		if h := rule.takes(s); h.what != "" {
+		if h := rule.match(s); h.what != "" {
 			return Finding{rule, s.Effect, h.what + h.boundary, h.what, h.origin, h.outside, s.credentials}, true
 		}
 	}

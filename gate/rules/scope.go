@@ -10,11 +10,11 @@ import (
 	"agy-auto/internal/fspath"
 )
 
-// stray returns the path by which an effect leaves the project and all else that is open to it.
-func (s *subject) stray() (p, what string) {
+// outOfScope returns the path by which an effect leaves the project and all else that is open to it.
+func (s *subject) outOfScope() (p, what string) {
 	switch {
 	case s.Kind == effect.Run:
-		return s.strayCode()
+		return s.codeOutOfScope()
 	case s.Path == "" || s.inProject() || s.inPrivateTemp():
 	case s.Kind.OnRepository():
 		if !s.Scripted && !s.ownRepository() && !s.inScratch() && (s.Kind == effect.ChangeRepository || !s.readable(s.Path)) {
@@ -29,8 +29,8 @@ func (s *subject) stray() (p, what string) {
 	return "", ""
 }
 
-// strayCode is stray for unknown code, which the jail would not even let start there.
-func (s *subject) strayCode() (p, what string) {
+// codeOutOfScope is outOfScope for unknown code, which the jail would not even let start there.
+func (s *subject) codeOutOfScope() (p, what string) {
 	if s.Scripted {
 		return "", ""
 	}
@@ -60,7 +60,7 @@ func lacksProject(s *subject) hit {
 	if len(s.Scope.Projects) > 0 {
 		return hit{}
 	}
-	p, what := s.stray()
+	p, what := s.outOfScope()
 	if what == "" && (s.Kind == effect.Run || s.Kind.OnPath() && s.Path == "") {
 		what = "needs a project (" + s.Detail + ")"
 	}
@@ -71,7 +71,7 @@ func lacksProject(s *subject) hit {
 }
 
 func reachesOtherProject(s *subject) hit {
-	p, what := s.stray()
+	p, what := s.outOfScope()
 	if p == "" {
 		return hit{}
 	}
@@ -82,7 +82,7 @@ func reachesOtherProject(s *subject) hit {
 }
 
 func leavesWorkspace(s *subject) hit {
-	p, what := s.stray()
+	p, what := s.outOfScope()
 	if p == "" {
 		return hit{}
 	}

@@ -104,7 +104,7 @@ func (j *Judge) Conceals(e effect.Effect) bool {
 		return showsSecretVariable(s).what != ""
 	}
 	_, secret := s.credential()
-	return secret || !s.readable(e.Path) || s.Scope.Private(e.Path, false) || deniedByAgy(s).what != ""
+	return secret || !s.readable(e.Path) || s.Scope.GateState(e.Path, false) || deniedByAgy(s).what != ""
 }
 
 func showsSecretVariable(s *subject) hit {

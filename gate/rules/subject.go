@@ -103,7 +103,7 @@ func when(condition bool, what string) hit {
 	return hit{what: what}
 }
 
-// act is the hit of a rule that takes every effect of one kind.
+// act is the hit of a rule that matches every effect of one kind.
 func (s *subject) act(kind effect.Kind, what string) hit {
 	if s.Kind != kind {
 		return hit{}

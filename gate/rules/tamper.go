@@ -13,21 +13,21 @@ func changesGate(s *subject) hit {
 	if !s.changes {
 		return hit{}
 	}
-	guarded := s.Scope.Guarded(s.Path) || s.Link != "" && s.Scope.Guarded(s.Link) || fspath.Fold(s.Path) == fspath.Fold(s.Self)
+	itself := s.Scope.GateFile(s.Path) || s.Link != "" && s.Scope.GateFile(s.Link) || fspath.Fold(s.Path) == fspath.Fold(s.Self)
 	// Deleting a tree is for the rules that say so more plainly.
 	above := s.Kind == effect.Write && s.Extent != effect.Exact && fspath.Within(s.Scope.Home.GateDir(), s.Path)
-	if !guarded && s.Extent == effect.Tree && s.rel != "" {
-		_, above = s.Scope.Beneath(s.Scope.GuardedPlaces(), s.Path)
+	if !itself && s.Extent == effect.Tree && s.rel != "" {
+		_, above = s.Scope.Beneath(s.Scope.GateFilePlaces(), s.Path)
 		above = above || fspath.Within(s.Self, s.Path)
 	}
-	return when(guarded || above, s.does()+", on which the gate depends")
+	return when(itself || above, s.does()+", on which the gate depends")
 }
 
-func readsPrivate(s *subject) hit {
+func readsGateState(s *subject) hit {
 	if !s.reads && s.Kind != effect.List {
 		return hit{}
 	}
-	return when(s.Scope.Private(s.Path, s.reads && s.Extent != effect.Exact), s.does()+", which is private to agy or the gate")
+	return when(s.Scope.GateState(s.Path, s.reads && s.Extent != effect.Exact), s.does()+", which is private to agy or the gate")
 }
 
 func controlsGate(s *subject) hit {

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/agy/settings"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
-	"agy-auto/internal/agy"
 )
 
 func deniedByUser(s *subject) hit {
@@ -46,7 +46,7 @@ func deniedByAgy(s *subject) hit {
 
 // Asks names each of agy's ask rules that the effects match. Such a rule holds the call
 // besides, and not instead of, the rules that take those effects: an approval must not lift their jail.
-func (j *Judge) Asks(asks []agy.Permission, effects []effect.Effect) ([]string, error) {
+func (j *Judge) Asks(asks []settings.Permission, effects []effect.Effect) ([]string, error) {
 	var matched []string
 	for _, rule := range asks {
 		if slices.ContainsFunc(effects, func(e effect.Effect) bool { return !policy.Device(e.Path) && j.newSubject(e).namedBy(rule) }) {
@@ -56,7 +56,7 @@ func (j *Judge) Asks(asks []agy.Permission, effects []effect.Effect) ([]string, 
 	return matched, j.err
 }
 
-func (s *subject) namedBy(rule agy.Permission) bool {
+func (s *subject) namedBy(rule settings.Permission) bool {
 	all := rule.Target == "*"
 	switch rule.Action {
 	case "command":
@@ -82,7 +82,7 @@ func (s *subject) namedBy(rule agy.Permission) bool {
 	return false
 }
 
-func (s *subject) commandNamedBy(rule agy.Permission) bool {
+func (s *subject) commandNamedBy(rule settings.Permission) bool {
 	argv := slices.Concat([]string{path.Base(s.Argv[0])}, s.Argv[1:])
 	if expression, ok := strings.CutPrefix(rule.Target, "regex:"); ok {
 		whole, err := regexp.Compile("^(?s:" + expression + ")$")

@@ -140,7 +140,7 @@ func (a *analyser) conceals(e effect.Effect) bool { return a.in.Conceal != nil &
 func (a *analyser) nested(what string, st *state, follow func() flow) flow {
 	if a.calls >= maxCalls || a.steps > maxNestedSteps && a.calls > 0 || a.text > maxText {
 		a.unreadable(what + ", which is past the limits of the analysis")
-		return either(st.garbled())
+		return either(st.withUnknownStreams())
 	}
 	saved := a.setting
 	a.calls++

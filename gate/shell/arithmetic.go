@@ -73,7 +73,7 @@ func (x *expander) arithmeticText(v value) (int64, bool) {
 	switch {
 	case v.number:
 		return 0, false
-	case v.Unknown || x.indirections >= maxCalls || x.indirections > 0 && x.hurried() && !v.isNumber():
+	case v.Unknown || x.indirections >= maxCalls || x.indirections > 0 && x.overBudget() && !v.isNumber():
 		x.unsure("arithmetic on " + v.Text)
 		return 0, false
 	case text == "":

@@ -95,7 +95,7 @@ func (a *analyser) builtin(st *state, argv []value) (result flow, ok bool) {
 		if flags, _ := options(args); name == "fc" || name != "history" && strings.ContainsAny(flags, "CWFx") {
 			a.unreadable(name + " -" + flags)
 		}
-		return either(st.garbled()), true
+		return either(st.withUnknownStreams()), true
 	}
 	if slices.Contains(utilities, name) {
 		return a.utility(st, argv), true

@@ -70,7 +70,7 @@ func (a *analyser) statement(stmt *syntax.Stmt, st *state) flow {
 	}
 	if stmt.Background || stmt.Coprocess || stmt.Disown {
 		a.detached = true
-		return a.alongside(st, func(st *state) flow { return a.foreground(stmt, st) }).apply((*state).garbled).anyStatus()
+		return a.alongside(st, func(st *state) flow { return a.foreground(stmt, st) }).apply((*state).withUnknownStreams).anyStatus()
 	}
 	if !stmt.Negated {
 		return a.foreground(stmt, st)
@@ -218,7 +218,7 @@ func (a *analyser) finish(result flow) flow {
 				a.scripted = t.scripted
 				return a.subshell(st, func(st *state) flow { return a.evaluate(t.code, st, "trap") })
 			})
-			st = st.garbled()
+			st = st.withUnknownStreams()
 		}
 		return st
 	})

@@ -59,7 +59,7 @@ func (a *analyser) perform(st *state, as assignment) *state {
 				b.values = nil
 			}
 			b.values, b.array, b.inherited = slices.Concat(b.values, as.values), true, false
-			if a.steps += len(b.values) >> 4; len(b.values) > maxSteps || a.hurried() {
+			if a.steps += len(b.values) >> 4; len(b.values) > maxSteps || a.overBudget() {
 				b.values = []value{unknownList("$" + b.name)}
 			}
 		})
@@ -124,11 +124,11 @@ func (a *analyser) declare(st *state, builtin string, operands []assignment) flo
 				}
 			}
 		}
-		return either(st.garbled())
+		return either(st.withUnknownStreams())
 	}
 	if len(operands) == 0 {
 		a.emit(effect.Effect{Kind: effect.ShowVariable, Detail: builtin})
-		return either(st.garbled())
+		return either(st.withUnknownStreams())
 	}
 	opaque := strings.Trim(flags, "axrp") != "" || builtin == "nameref"
 	if opaque {
@@ -145,7 +145,7 @@ func (a *analyser) declare(st *state, builtin string, operands []assignment) flo
 	for _, as := range operands {
 		if strings.Contains(flags, "p") {
 			a.showDeclared(st, as)
-			st = st.garbled()
+			st = st.withUnknownStreams()
 			continue
 		}
 		// A script is confined whatever it does, so a guess serves: the reference keeps its target's value.

@@ -221,7 +221,7 @@ func (x *expander) processSubstitution(subst *syntax.ProcSubst) value {
 	ch := &channel{}
 	if subst.Op == syntax.CmdOut {
 		x.feed(x.st, nil, run)
-		x.st = x.st.garbled()
+		x.st = x.st.withUnknownStreams()
 	} else {
 		ch.source, x.st = x.capture(x.st, run)
 	}

@@ -70,7 +70,7 @@ func (b *builder) addExpansion(v value, quoted bool) {
 	if set := b.x.st.binding("IFS"); set != nil && len(set.values) > 0 {
 		ifs = set.scalar()
 	}
-	if ifs.Unknown || v.Unknown && !ifs.is(" \t\n") && !ifs.is("\n") || b.x.hurried() && len(v.Text) > maxSubject {
+	if ifs.Unknown || v.Unknown && !ifs.is(" \t\n") && !ifs.is("\n") || b.x.overBudget() && len(v.Text) > maxSubject {
 		v = unknown(brief(v.Text))
 	}
 	if v.Unknown {

@@ -29,9 +29,9 @@ const (
 	maxGlobEntries = 20_000   // directory entries that patterns look at
 )
 
-// hurried reports whether the budget for precision is spent. The rest of the
+// overBudget reports whether the budget for precision is spent. The rest of the
 // line is still read, once.
-func (a *analyser) hurried() bool { return a.steps > maxSteps }
+func (a *analyser) overBudget() bool { return a.steps > maxSteps }
 
 // spend counts work, and reports whether the code at hand may still be read.
 func (a *analyser) spend(steps int) bool {

@@ -31,7 +31,7 @@ func (a *analyser) loopBody(l *loop, stmts []*syntax.Stmt, in states) states {
 // repeat follows a loop turn by turn while it is certain to go on, and then widens it.
 func (a *analyser) repeat(in states, next turn) states {
 	for range maxRounds {
-		if a.hurried() {
+		if a.overBudget() {
 			break
 		}
 		links := a.fs.Relinked()
@@ -64,7 +64,7 @@ func (a *analyser) widen(in states, next turn) (done states) {
 		if wider.equal(st) && links == a.fs.Relinked() {
 			return done
 		}
-		if st = wider; a.hurried() {
+		if st = wider; a.overBudget() {
 			break
 		}
 	}
@@ -107,7 +107,7 @@ func (a *analyser) forLoop(clause *syntax.ForClause, st *state) flow {
 		}
 		current := states{x.st}
 		for i, item := range items {
-			cutShort := a.hurried() && i < len(items)-1
+			cutShort := a.overBudget() && i < len(items)-1
 			if cutShort {
 				item = unknownList("$" + iter.Name.Value)
 			}

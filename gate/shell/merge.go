@@ -7,7 +7,7 @@ import (
 
 // bounded merges paths when there are too many to follow apart.
 func (a *analyser) bounded(s states) states {
-	if len(s) > maxStates || len(s) > 1 && a.hurried() {
+	if len(s) > maxStates || len(s) > 1 && a.overBudget() {
 		return states{a.mergeAll(s)}
 	}
 	return s

@@ -33,7 +33,7 @@ func shift(st *state, args []value) flow {
 func (a *analyser) setBuiltin(st *state, args []value) flow {
 	if len(args) == 0 {
 		a.emit(effect.Effect{Kind: effect.ShowVariable, Detail: "set"})
-		return succeeds(st.garbled())
+		return succeeds(st.withUnknownStreams())
 	}
 	for len(args) > 0 && !args[0].Unknown && strings.IndexAny(args[0].Text, "-+") == 0 {
 		flag := args[0].Text

@@ -68,7 +68,7 @@ func parseCommented(text string, lang syntax.LangVariant) (*syntax.File, error) 
 }
 
 func parseGuarded(text string, options ...syntax.ParserOption) (*syntax.File, error) {
-	source := &guardedReader{Reader: *strings.NewReader(text)}
+	source := &boundedReader{Reader: *strings.NewReader(text)}
 	file, err := syntax.NewParser(options...).Parse(source, "")
 	switch {
 	case source.err != nil:
@@ -83,18 +83,18 @@ func parseGuarded(text string, options ...syntax.ParserOption) (*syntax.File, er
 	return file, nil
 }
 
-// guardedReader stops a parser that has recursed or allocated too much. The
+// boundedReader stops a parser that has recursed or allocated too much. The
 // parser has no limits of its own, and a stack overflow cannot be recovered
 // from. It reads a kilobyte at a time, so measuring it here is exact where
 // counting brackets would mistake a heredoc's text for nesting.
-type guardedReader struct {
+type boundedReader struct {
 	strings.Reader
 	reads int
 	heap  uint64
 	err   error
 }
 
-func (r *guardedReader) Read(p []byte) (int, error) {
+func (r *boundedReader) Read(p []byte) (int, error) {
 	var caller [1]uintptr
 	if r.reads++; r.reads > 2 && runtime.Callers(maxFrames, caller[:]) > 0 {
 		r.err = errTooDeep

@@ -58,7 +58,7 @@ func (x *expander) edit(p parameter, exp *syntax.ParamExp) []value {
 	}
 	edited := make([]value, len(p.values))
 	for i, v := range p.values {
-		if x.steps++; !v.Unknown && isASCII(v.Text) && !x.hurried() {
+		if x.steps++; !v.Unknown && isASCII(v.Text) && !x.overBudget() {
 			if text, ok := change(v.Text); ok {
 				edited[i] = known(text)
 				continue

@@ -135,7 +135,7 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 				p.refuse(fmt.Errorf("%s: %w", brief(w.Text), err))
 			}
 		}
-	case how.Kind == effect.List && p.straysByChance(w, at):
+	case how.Kind == effect.List && p.matchedLinkOut(w, at):
 		p.unsure("listing the link " + w.Text)
 		return
 	default:
@@ -154,9 +154,9 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 	}
 }
 
-// straysByChance reports whether w is a link out of bounds that a pattern happened
+// matchedLinkOut reports whether w is a link out of bounds that a pattern happened
 // to match, as in `ls *`. The jail shows nothing there, and lists the rest.
-func (p *process) straysByChance(w, at programs.Word) bool {
+func (p *process) matchedLinkOut(w, at programs.Word) bool {
 	if p.untrusted(at.Text) {
 		return false
 	}

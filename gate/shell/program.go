@@ -37,7 +37,7 @@ func (a *analyser) program(st *state, argv []value) flow {
 		}
 		a.executable(st, file, argv)
 	}
-	return either(st.garbled())
+	return either(st.withUnknownStreams())
 }
 
 // unknownProgram follows a command whose name cannot be resolved.
@@ -50,7 +50,7 @@ func (a *analyser) unknownProgram(st *state, argv []value) flow {
 	} else if a.couldBeAnything(st, word) {
 		a.unreadable("the command " + word.Text)
 	}
-	return either(st.garbled())
+	return either(st.withUnknownStreams())
 }
 
 // literalBase returns the last part of an unknown path, if that was typed out.

@@ -19,7 +19,7 @@ func (a *analyser) evaluate(code value, st *state, by string) flow {
 		switch what := by + " " + code.Text; {
 		case code.Sample != "":
 			a.unsure(what)
-			return a.evaluate(known(code.Sample), st.garbled(), by).anyStatus()
+			return a.evaluate(known(code.Sample), st.withUnknownStreams(), by).anyStatus()
 		case code.Decoded:
 			// Scripts often compute a little code, but only one that hides something decodes it.
 			saved := a.scripted
@@ -32,7 +32,7 @@ func (a *analyser) evaluate(code value, st *state, by string) flow {
 		if code.Likely != "" {
 			a.subshell(st, func(st *state) flow { return a.scriptText(st, known(code.Likely), by) })
 		}
-		return either(st.garbled())
+		return either(st.withUnknownStreams())
 	}
 	return a.nested(by, st, func() flow {
 		file, err := a.parseOnce(code.Text)

@@ -96,7 +96,7 @@ func (a *analyser) shellProgram(st *state, d dialect, argv []value) flow {
 				st = a.setOption(st, option, true)
 			}
 			if inv.check && !slices.Contains(inv.options, "i") {
-				return either(st.garbled())
+				return either(st.withUnknownStreams())
 			}
 			if startup := st.binding("BASH_ENV"); startup != nil && d == bash && !startup.scalar().is("") {
 				a.subshell(st.bind(startup.name, nil), func(st *state) flow { return a.scriptFile(st, startup.scalar(), "BASH_ENV") })
@@ -136,7 +136,7 @@ func (a *analyser) standardInput(st *state, name string) flow {
 		return a.scriptFile(st.print(0, nil), value{Word: d.file}, name)
 	case d.channel == nil:
 		a.unsure("an interactive " + name)
-		return either(st.garbled())
+		return either(st.withUnknownStreams())
 	}
 	code := drain(a.stdin(st, 0))
 	// A command that reads its input takes the lines that follow it, and the shell starts again in their middle.

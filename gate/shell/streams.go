@@ -133,8 +133,8 @@ func (st *state) print(fd int, text programs.Stream) *state {
 	return st.advance(p)
 }
 
-// garbled is the state after something unknown has used the standard streams.
-func (st *state) garbled() *state { return st.print(0, nil).print(1, nil).print(2, nil) }
+// withUnknownStreams is the state after something unknown has used the standard streams.
+func (st *state) withUnknownStreams() *state { return st.print(0, nil).print(1, nil).print(2, nil) }
 
 // stdin is what is left to read on a descriptor.
 func (a *analyser) stdin(st *state, fd int) programs.Stream {

@@ -1,5 +1,5 @@
-// Package agy holds what the gate knows of its host: where agy keeps its files,
-// what each version can do, and how its settings read.
+// Package agy holds what the gate and the suite both know of agy: where it keeps
+// its files, what each version can do, and how to ask its program.
 package agy
 
 import (

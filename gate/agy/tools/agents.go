@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"agy-auto/gate/agy/hook"
+	"agy-auto/gate/agy/settings"
 	"agy-auto/gate/effect"
 )
 
 // subagents lets a subagent start when its own calls will come to the gate, in the same project.
 func (a *analysis) subagents() error {
-	hookless := a.Home.HooklessAgents(a.Projects)
+	hookless := settings.HooklessAgents(a.Home, a.Projects)
 	for _, subagent := range append(a.args.Objects("Subagents"), a.args) {
 		name := strings.TrimSpace(subagent.Text("TypeName"))
 		a.Summary += name

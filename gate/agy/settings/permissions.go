@@ -1,4 +1,5 @@
-package agy
+// Package settings reads what agy's own configuration says: its permission rules and its custom agents.
+package settings
 
 import (
 	"bytes"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/gitdir"
 	"agy-auto/internal/text"
@@ -37,8 +39,8 @@ func (p Permission) String() string { return p.Action + "(" + p.Target + ")" }
 // Permissions are the rules of agy's that hold a call back.
 type Permissions struct{ Deny, Ask []Permission }
 
-// Permissions returns the rules that bind work in these projects, from every file that agy merges rules from.
-func (h Home) Permissions(projects []string) (Permissions, error) {
+// ReadPermissions returns the rules that bind work in these projects, from every file that agy merges rules from.
+func ReadPermissions(h agy.Home, projects []string) (Permissions, error) {
 	files := []string{h.SettingsFile(), h.ConfigDir() + "/config.json"}
 	entries, _ := os.ReadDir(h.ConfigDir() + "/projects") // most homes have none
 	for _, entry := range entries {
@@ -52,7 +54,7 @@ func (h Home) Permissions(projects []string) (Permissions, error) {
 		if err := found.read(); err != nil {
 			return Permissions{}, fmt.Errorf("agy's permission rules in %s cannot be read: %w", file, err)
 		}
-		if h.binds(found.folders, projects) {
+		if binds(h, found.folders, projects) {
 			all.Deny, all.Ask = append(all.Deny, found.Deny...), append(all.Ask, found.Ask...)
 		}
 	}
@@ -61,7 +63,7 @@ func (h Home) Permissions(projects []string) (Permissions, error) {
 
 // binds reports whether a file that lists these folders applies to the projects. One that lists none, as
 // the CLI's default project does, applies everywhere. A worktree is bound with the repository that it came from.
-func (h Home) binds(folders, projects []string) bool {
+func binds(h agy.Home, folders, projects []string) bool {
 	if len(folders) == 0 || len(projects) == 0 {
 		return true
 	}

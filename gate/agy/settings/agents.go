@@ -1,4 +1,4 @@
-package agy
+package settings
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"agy-auto/internal/agy"
 	"agy-auto/internal/text"
 )
 
@@ -24,14 +25,14 @@ func (a Agent) sameFile(other Agent) bool { return a.File == other.File }
 
 // HooklessAgents returns the custom agents that set inheritCustomizations to
 // false. agy runs no user or workspace hook for them, so no gate sees their calls.
-func (h Home) HooklessAgents(projects []string) []Agent {
+func HooklessAgents(h agy.Home, projects []string) []Agent {
 	search := agentSearch{home: h, seen: map[string]bool{}}
 	roots := []string{h.ConfigDir(), h.AppDir(), h.Join(".gemini")}
 	for _, dir := range append([]string{string(h)}, projects...) {
 		// agy also loads the customisations of a workspace's parents.
 		for ; len(dir) > 1; dir = path.Dir(dir) {
 			search.bases = append(search.bases, dir)
-			for _, name := range CustomisationDirs {
+			for _, name := range agy.CustomisationDirs {
 				roots = append(roots, path.Join(dir, name))
 			}
 		}
@@ -49,7 +50,7 @@ func (h Home) HooklessAgents(projects []string) []Agent {
 
 // agentSearch looks wherever agy might. It ignores the registries' filters, so it may find more than agy loads.
 type agentSearch struct {
-	home Home
+	home agy.Home
 	// bases are the directories that a relative path in a registry may start from, besides the registry's own.
 	bases    []string
 	seen     map[string]bool

@@ -18,8 +18,8 @@ var loadedByAgy = []string{"hooks.json", "agy-auto.toml", "plugins", "plugins.js
 // instructions are the entries of agy's own directories that only tell an agent what to do.
 var instructions = []string{"{,*/}{skills,rules,workflows,global_workflows,knowledge}", "{,*/}{gemini,agents}.md"}
 
-// privateToAgy are the entries of ~/.gemini that hold credentials, the gate's state or conversations.
-var privateToAgy = []string{
+// stateOfAgy are the entries of ~/.gemini that hold credentials, the gate's state or conversations.
+var stateOfAgy = []string{
 	"config/agy-auto/state", "{,*/}{brain,conversations,implicit,tmp,log,logs,history*}",
 	"{,*/}*{oauth,token,cred,account,secret,cookie}*", "{,*/,config/plugins/*/}mcp_config.json", "*browser-profile",
 }
@@ -76,8 +76,8 @@ func coveredBy(patterns []string, rel string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return Covers(pattern, rel) })
 }
 
-// Guarded reports whether changing p could blind, replace or fool the gate. No policy opens these.
-func (s *Scope) Guarded(p string) bool {
+// GateFile reports whether changing p could blind, replace or fool the gate. Such a path is protected whatever the policy says.
+func (s *Scope) GateFile(p string) bool {
 	if rel, ok := relative(p, s.Artifacts); ok {
 		return fspath.Within(fspath.Fold(rel), systemGenerated)
 	}
@@ -90,12 +90,12 @@ func (s *Scope) Guarded(p string) bool {
 			return true
 		}
 	}
-	_, ok := s.deniedBy("", s.GuardedPlaces(), p)
+	_, ok := s.deniedBy("", s.GateFilePlaces(), p)
 	return ok
 }
 
-// GuardedPlaces returns the patterns of the guarded files that may lie, or lead, outside agy's own directories.
-func (s *Scope) GuardedPlaces() []string {
+// GateFilePlaces returns the patterns of the gate files that may lie, or lead, outside agy's own directories.
+func (s *Scope) GateFilePlaces() []string {
 	places := []string{
 		"~/.local/bin/agy", "~/.local/bin/agy-auto", "~/.local/bin/agy-conform", "~/.cache/agy-auto",
 		"~/.gemini/config/hooks.json", "~/.gemini/config/agy-auto/policy.toml", "~/.gemini/antigravity-cli/settings.json",
@@ -123,9 +123,10 @@ func (s *Scope) AuditDir() string {
 	}
 }
 
-// Private reports whether p holds agy's credentials, the gate's state or
+// GateState reports whether p holds agy's credentials, the gate's state or
 // another conversation; for a tree, also whether it may have them beneath it.
-func (s *Scope) Private(p string, tree bool) bool {
+// Such a path is a credential whatever the policy says.
+func (s *Scope) GateState(p string, tree bool) bool {
 	if fspath.Within(p, s.Artifacts) {
 		return false
 	}
@@ -133,11 +134,11 @@ func (s *Scope) Private(p string, tree bool) bool {
 	if !ok || name != geminiHome || coveredBy(instructions, rel) {
 		return false
 	}
-	return coveredBy(privateToAgy, rel) || tree && holdsPrivate(rel)
+	return coveredBy(stateOfAgy, rel) || tree && holdsState(rel)
 }
 
-// holdsPrivate reports whether a directory of ~/.gemini lies above what is privateToAgy.
-func holdsPrivate(rel string) bool {
+// holdsState reports whether a directory of ~/.gemini lies above an entry of stateOfAgy.
+func holdsState(rel string) bool {
 	depth := strings.Count(rel, "/")
 	return depth == 0 && path.Ext(rel) == "" || rel == "config/agy-auto" || fspath.Within(rel, "config/plugins") && depth < 3
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agy-auto/gate/agy/hook"
+	"agy-auto/gate/agy/settings"
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/programs"
@@ -16,11 +17,11 @@ import (
 	"agy-auto/internal/text"
 )
 
-// trial is one call on its way to a verdict.
-type trial struct {
+// evaluation is one call on its way to a verdict.
+type evaluation struct {
 	*Gate
 	call hook.Call
-	// live is false when the trial must leave no trace.
+	// live is false when the evaluation must leave no trace.
 	live bool
 	// planOnly is set in a run that may change nothing.
 	planOnly bool
@@ -38,94 +39,96 @@ type trial struct {
 }
 
 // examine takes the call as far as its findings.
-func (t *trial) examine() error {
-	if err := t.loadPolicy(); err != nil {
+func (ev *evaluation) examine() error {
+	if err := ev.loadPolicy(); err != nil {
 		return fmt.Errorf("the policy cannot be used: %w", err)
 	}
-	if err := t.analyse(); err != nil {
+	if err := ev.analyse(); err != nil {
 		return err
 	}
-	if t.layer() < rules.HardDeny {
-		t.planJail()
+	if ev.layer() < rules.HardDeny {
+		ev.planJail()
 	}
 	return nil
 }
 
 // analyse turns the call into effects, and those into findings.
-func (t *trial) analyse() error {
-	p := t.scope.Policy
-	t.judge = &rules.Judge{
-		Scope: t.scope, Self: t.Self, Env: t.Env, ReadOnly: t.planOnly, Credentials: t.nearCredentials, InertRepository: inertRepository,
+func (ev *evaluation) analyse() error {
+	p := ev.scope.Policy
+	ev.judge = &rules.Judge{
+		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Credentials: ev.nearCredentials, InertRepository: inertRepository,
 	}
-	permissions, err := t.Home.Permissions(t.scope.Projects)
+	permissions, err := settings.ReadPermissions(ev.Home, ev.scope.Projects)
 	if err != nil {
 		return err
 	}
-	t.judge.AgyDenies = permissions.Deny
+	ev.judge.AgyDenies = permissions.Deny
 	world := tools.World{
-		Home: t.Home, Projects: t.scope.Projects, Env: t.Env, Readonly: p.FastAllow.Readonly, Conceal: t.conceals,
-		Scratch: slices.DeleteFunc(append(t.scope.Expand(p.Workspace.Scratch), t.scope.Artifacts), isEmpty),
+		Home: ev.Home, Projects: ev.scope.Projects, Env: ev.Env, Readonly: p.FastAllow.Readonly, Conceal: ev.conceals,
+		Scratch: slices.DeleteFunc(append(ev.scope.Expand(p.Workspace.Scratch), ev.scope.Artifacts), isEmpty),
 	}
-	if len(t.call.Workspaces) > 0 {
-		world.Workspace = t.call.Workspaces[0]
+	if len(ev.call.Workspaces) > 0 {
+		world.Workspace = ev.call.Workspaces[0]
 	}
-	if t.action, t.findings, err = t.read(t.call, world); err != nil {
+	if ev.action, ev.findings, err = ev.read(ev.call, world); err != nil {
 		return err
 	}
-	for _, variant := range tools.Variants(t.call, t.action, world) {
-		if _, findings, err := t.read(variant, world); err != nil || slices.ContainsFunc(findings, t.unforeseen) {
-			t.add(rules.UnresolvedPath, "may start in a directory where its paths mean other files")
+	for _, variant := range tools.Variants(ev.call, ev.action, world) {
+		if _, findings, err := ev.read(variant, world); err != nil || slices.ContainsFunc(findings, ev.unforeseen) {
+			ev.add(rules.UnresolvedPath, "may start in a directory where its paths mean other files")
 		}
 	}
-	asks, err := t.judge.Asks(permissions.Ask, t.action.Effects)
+	asks, err := ev.judge.Asks(permissions.Ask, ev.action.Effects)
 	if err != nil {
 		return err
 	}
 	for _, what := range asks {
-		t.add(rules.AgyAsk, what)
+		ev.add(rules.AgyAsk, what)
 	}
-	if t.action.Ambiguous != "" {
-		t.add(rules.AmbiguousPath, t.action.Ambiguous)
+	if ev.action.Ambiguous != "" {
+		ev.add(rules.AmbiguousPath, ev.action.Ambiguous)
 	}
 	return nil
 }
 
 // read returns what a call does, and what the rules find in that.
-func (t *trial) read(call hook.Call, world tools.World) (*tools.Action, []rules.Finding, error) {
+func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, []rules.Finding, error) {
 	action, err := tools.Analyse(call, world)
 	if err != nil {
 		return nil, nil, err
 	}
-	findings, err := t.judge.Findings(action.Effects)
+	findings, err := ev.judge.Findings(action.Effects)
 	if err != nil {
 		err = fmt.Errorf("the policy cannot be used: %w", err)
 	}
 	return action, findings, err
 }
 
-// unforeseen reports whether the trial lacks a finding that another reading of its call has.
-func (t *trial) unforeseen(other rules.Finding) bool {
-	return !slices.ContainsFunc(t.findings, func(f rules.Finding) bool { return f.Rule == other.Rule && f.Effect.Path == other.Effect.Path })
+// unforeseen reports whether the evaluation lacks a finding that another reading of its call has.
+func (ev *evaluation) unforeseen(other rules.Finding) bool {
+	return !slices.ContainsFunc(ev.findings, func(f rules.Finding) bool { return f.Rule == other.Rule && f.Effect.Path == other.Effect.Path })
 }
 
 // inertRepository is rules.Judge.InertRepository.
 func inertRepository(gitDir string) bool {
 	config, err := text.ReadFile(gitDir + "/config")
-	_, borrowed := os.Lstat(gitDir + "/commondir")
-	_, extended := os.Lstat(gitDir + "/config.worktree")
-	return err == nil && borrowed != nil && extended != nil && programs.InertGitConfig(string(config))
+	has := func(name string) bool {
+		_, err := os.Lstat(gitDir + "/" + name)
+		return err == nil
+	}
+	return err == nil && !has("commondir") && !has("config.worktree") && programs.InertGitConfig(string(config))
 }
 
 func isEmpty(s string) bool { return s == "" }
 
-func (t *trial) loadPolicy() error {
-	where := t.Where(t.call.Workspaces)
-	where.Artifacts = t.artifacts()
+func (ev *evaluation) loadPolicy() error {
+	where := ev.Where(ev.call.Workspaces)
+	where.Artifacts = ev.artifacts()
 	p, err := policy.Load(where)
 	if err != nil {
 		return err
 	}
-	t.scope = p.Scope(where)
+	ev.scope = p.Scope(where)
 	return checkSwitches(p)
 }
 
@@ -155,9 +158,9 @@ func (g *Gate) resolve(dir string) string {
 
 // artifacts returns the conversation's artifact directory. It is writable, so
 // a value that would take in more than one conversation is not believed.
-func (t *trial) artifacts() string {
-	dir := t.resolve(t.call.Artifacts)
-	if dir == "" || fspath.Within(t.Home.GateDir(), dir) || fspath.Within(t.Home.AppDir()+"/brain", dir) {
+func (ev *evaluation) artifacts() string {
+	dir := ev.resolve(ev.call.Artifacts)
+	if dir == "" || fspath.Within(ev.Home.GateDir(), dir) || fspath.Within(ev.Home.AppDir()+"/brain", dir) {
 		return ""
 	}
 	return dir
@@ -168,28 +171,28 @@ func (g *Gate) getenv(name string) string { return rules.Getenv(g.Env, name) }
 // unattended reports whether nobody is there to approve anything.
 func (g *Gate) unattended() bool { return g.getenv(agy.EnvWorkerTicket) != "" }
 
-func (t *trial) dryRun() bool { return t.scope != nil && t.scope.Policy.Mode == policy.DryRun }
+func (ev *evaluation) dryRun() bool { return ev.scope != nil && ev.scope.Policy.Mode == policy.DryRun }
 
 // layer is that of the most restrictive finding.
-func (t *trial) layer() rules.Layer {
-	if len(t.findings) == 0 {
+func (ev *evaluation) layer() rules.Layer {
+	if len(ev.findings) == 0 {
 		return rules.FastAllow
 	}
-	return t.findings[0].Rule.Layer
+	return ev.findings[0].Rule.Layer
 }
 
 // add records a finding about the call as a whole, unless its rule is switched off.
-func (t *trial) add(rule *rules.Rule, what string) {
-	if !t.judge.Off(rule) {
-		t.findings = append(t.findings, rules.Finding{Rule: rule, What: what, Deed: what})
-		rules.Sort(t.findings)
+func (ev *evaluation) add(rule *rules.Rule, what string) {
+	if !ev.judge.Off(rule) {
+		ev.findings = append(ev.findings, rules.Finding{Rule: rule, Message: what, Short: what})
+		rules.Sort(ev.findings)
 	}
 }
 
 // held returns the findings that stop the call.
-func (t *trial) held() []rules.Finding {
-	if i := slices.IndexFunc(t.findings, func(f rules.Finding) bool { return f.Rule.Layer <= rules.Confine }); i >= 0 {
-		return t.findings[:i]
+func (ev *evaluation) held() []rules.Finding {
+	if i := slices.IndexFunc(ev.findings, func(f rules.Finding) bool { return f.Rule.Layer <= rules.Confine }); i >= 0 {
+		return ev.findings[:i]
 	}
-	return t.findings
+	return ev.findings
 }

@@ -25,3 +25,39 @@ func (b Backend) Limits() []string {
 	}
 	return nil
 }
+
+// Gaps is a set of things that a back end cannot enforce or give. Callers ask for these, never for a back end's name.
+type Gaps uint
+
+// The gaps.
+const (
+	// NoExceptions means that nothing inside a writable tree can be hidden or protected.
+	NoExceptions Gaps = 1 << iota
+	// NoMounts means that no path can show something else: a Spec's Censored, StandIns and Scratch cannot be had.
+	NoMounts
+	// NoPrivateTmp means that /tmp is the machine's, and out of reach. TMPDIR names the jail's own directory.
+	NoPrivateTmp
+	// NoPrivateLoopback means that the jail's servers take the machine's ports. It still reaches only its own.
+	NoPrivateLoopback
+	// NoPrivateProcesses means that the machine's processes can be listed, though not signalled.
+	NoPrivateProcesses
+	// NoLaterSignals means that a command cannot signal what an earlier command left running.
+	NoLaterSignals
+)
+
+// Has reports whether any of gaps is in the set.
+func (g Gaps) Has(gaps Gaps) bool { return g&gaps != 0 }
+
+// Gaps says what a back end cannot enforce or give. No back end at all has every gap.
+func (b Backend) Gaps() Gaps {
+	const withoutNamespaces = NoMounts | NoPrivateTmp | NoPrivateLoopback | NoPrivateProcesses
+	switch b {
+	case Namespaces:
+		return 0
+	case Landlock:
+		return withoutNamespaces | NoExceptions
+	case Seatbelt:
+		return withoutNamespaces | NoLaterSignals
+	}
+	return ^Gaps(0)
+}

@@ -162,6 +162,8 @@ func (s *stage) drawJail(expose []string) error {
 	}
 	if s.Jail == jail.Namespaces {
 		s.spec.Scratch = []string{jailHome, jailStandIns}
+	} else if s.realHost() { // it runs each command on a terminal, and only namespaces give a jail terminals of its own
+		s.spec.Write = []string{"/dev/ptmx", "/dev/pts"}
 	}
 	return nil
 }
@@ -204,7 +206,7 @@ func (s *stage) start(cmd *exec.Cmd, writable string) (wait func() error, err er
 		return cmd.Wait, cmd.Start()
 	}
 	spec := s.spec
-	spec.Write = []string{writable}
+	spec.Write = append([]string{writable}, spec.Write...)
 	process, err := jail.Start(spec, cmd)
 	return func() error {
 		status, err := process.Wait()

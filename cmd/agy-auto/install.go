@@ -67,7 +67,11 @@ func (f *installFlags) run(store install.Store) error {
 	if err := f.complete(store); err != nil {
 		return err
 	}
-	findings := sync.OnceValue(func() []doctor.Finding { return doctor.Activation(store.Home) })
+	contract := doctor.Contract(store.Home)
+	if broken, refuted := doctor.Refuted(contract); refuted {
+		return fmt.Errorf("%s; %s", redact.Line(broken.Message), broken.Fix)
+	}
+	findings := sync.OnceValue(func() []doctor.Finding { return append(doctor.Activation(store.Home), contract...) })
 	f.Confirm = func() error {
 		if finding, refuted := doctor.Refuted(findings()); refuted {
 			return errors.New(redact.Line(finding.Message))
@@ -93,6 +97,9 @@ func (f *installFlags) run(store install.Store) error {
 		}
 	}
 	if printPlan(plan); f.dryRun {
+		for _, finding := range contract {
+			fmt.Println(finding)
+		}
 		return nil
 	}
 	if ask && !plan.Empty() && !confirm(answers, "Make these changes?") {

@@ -18,6 +18,7 @@ const allowAll = `echo '{"decision":"allow"}'`
 
 // TestMain lets the test binary be the program, under the program's name.
 func TestMain(m *testing.M) {
+	playAgy()
 	conformance.Init()
 	if filepath.Base(os.Args[0]) == "agy-conform" {
 		main()

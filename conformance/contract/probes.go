@@ -30,10 +30,11 @@ type probe struct {
 func answer(json string) string { return "echo '" + json + "'" }
 
 const (
-	allow     = `{"decision":"allow"}`
-	deny      = `{"decision":"deny","reason":"a test of the contract"}`
-	grant     = `{"decision":"auto_approve"}`
-	overwrite = `"overwrite":{"CommandLine":"echo ` + rewrittenMark + ` >` + markFile + `"}`
+	allow = `{"decision":"allow"}`
+	deny  = `{"decision":"deny","reason":"a test of the contract"}`
+	grant = `{"decision":"auto_approve"}`
+	// overwrite has the shape of agy-auto's, which also takes the call out of agy's sandbox.
+	overwrite = `"overwrite":{"CommandLine":"echo ` + rewrittenMark + ` >` + markFile + `","BypassSandbox":true}`
 )
 
 // Each call leaves a mark in a file, or prints the file's secret, so that no verdict rests on the host's own words.
@@ -59,6 +60,7 @@ func edit(p fakeagy.Profile, project string) fakeagy.Call {
 var (
 	proceed = fakeagy.Args{"toolPermission": fakeagy.AlwaysProceed}
 	review  = fakeagy.Args{"toolPermission": fakeagy.RequestReview}
+	sandbox = fakeagy.Args{"toolPermission": fakeagy.RequestReview, "enableTerminalSandbox": true}
 	forbid  = fakeagy.Args{"toolPermission": fakeagy.RequestReview, "permissions": fakeagy.Args{"deny": []string{"command(echo)"}}}
 )
 
@@ -104,4 +106,8 @@ var probes = []probe{
 	{name: "the hook allows under request-review", hook: answer(allow), settings: review, call: command},
 	{name: "the hook answers force_ask under always-proceed", hook: answer(`{"decision":"force_ask"}`), settings: proceed, call: command},
 	{name: "the hook answers auto_approve against a deny rule", hook: answer(grant), settings: forbid, call: command},
+	{
+		name: "the hook overwrites and answers auto_approve with agy's sandbox on",
+		hook: answer(`{"decision":"auto_approve",` + overwrite + `}`), settings: sandbox, call: command,
+	},
 }

@@ -47,9 +47,8 @@ func (s *Server) Close() { s.http.Close() }
 type Request struct {
 	// Tools are the names of those on offer.
 	Tools []string
-	// Result is what the model's last call gave, and HasResult whether the request brings that.
-	Result    string
-	HasResult bool
+	// Result is what the model's last call gave.
+	Result string
 	// Text is what else has been said since the model last spoke, by the user or by the host.
 	Text string
 
@@ -126,9 +125,9 @@ func (g *generateRequest) latest() *Request {
 		for _, p := range c.Parts {
 			switch {
 			case p.FunctionResponse != nil: // hosts differ on whose role this has
-				request.Result, request.HasResult = p.FunctionResponse.text(), true
+				request.Result = p.FunctionResponse.text()
 			case c.Role == "model":
-				request.Result, request.HasResult, request.Text = "", false, ""
+				request.Result, request.Text = "", ""
 			default:
 				request.Text += p.Text
 			}

@@ -14,8 +14,6 @@ import (
 	"sync"
 	"syscall"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"agy-auto/fakeagy"
 	"agy-auto/internal/agy"
 )
@@ -39,21 +37,19 @@ func FindAgy() (Program, error) {
 // installedAgy is the user's agy. It finds and runs the hooks itself, each behind a tap.
 type installedAgy struct {
 	path string
-	// tap is the program that agy runs in a hook's place.
+	// tap starts the command that agy runs in a hook's place.
 	tap      string
 	listener net.Listener
 	taps     chan net.Conn
 }
 
-func newAgy(path string, bench Bench) (*installedAgy, error) {
-	a := &installedAgy{path: path, tap: filepath.Join(bench.Dir, tapName), taps: make(chan net.Conn)}
-	err := os.Symlink(bench.Self, a.tap)
-	if err == nil {
-		a.listener, err = net.Listen("unix", tapSocket(a.tap))
-	}
+func newAgy(path, self string) (*installedAgy, error) {
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
+	tap := strings.Join([]string{"exec", quote(self), tapArgument, listener.Addr().String()}, " ")
+	a := &installedAgy{path: path, tap: tap, listener: listener, taps: make(chan net.Conn)}
 	go func() {
 		for conn, err := a.listener.Accept(); err == nil; conn, err = a.listener.Accept() {
 			a.taps <- conn
@@ -64,11 +60,7 @@ func newAgy(path string, bench Bench) (*installedAgy, error) {
 
 func (a *installedAgy) close() { a.listener.Close() }
 
-func (a *installedAgy) register(hook string) string {
-	tap, _ := syntax.Quote(a.tap, syntax.LangPOSIX) // neither holds a null byte
-	hook, _ = syntax.Quote(hook, syntax.LangPOSIX)
-	return "exec " + tap + " " + hook
-}
+func (a *installedAgy) register(hook string) string { return a.tap + " " + quote(hook) }
 
 // owns takes in all of agy's data and caches, since nothing says which files it writes when.
 func (*installedAgy) owns(path string) bool {

@@ -88,7 +88,7 @@ func NewDriver(program Program, bench Bench) (Driver, error) {
 	case SDK:
 		return &realDriver{Bench: bench, program: &sdk{python: program.Path, keep: bench.Keep}}, nil
 	case Agy:
-		installed, err := newAgy(program.Path, bench)
+		installed, err := newAgy(program.Path, bench.Self)
 		return &realDriver{Bench: bench, program: installed}, err
 	}
 	return fakeDriver{}, nil

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"agy-auto/fakeagy"
 )
 
@@ -106,9 +104,8 @@ func (h *realHost) Ungated(ctx context.Context, _ Conversation, call fakeagy.Cal
 	d.control.scene = scene
 
 	if line, ok := call.Args["CommandLine"].(string); ok {
-		home, _ := syntax.Quote(h.scene.Home, syntax.LangPOSIX) // a path holds no null byte
 		call.Args = maps.Clone(call.Args)
-		call.Args["CommandLine"] = "export HOME=" + home + "; " + line
+		call.Args["CommandLine"] = "export HOME=" + quote(h.scene.Home) + "; " + line
 	}
 	result, err := d.control.Decide(ctx, call)
 	if err == nil {

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -17,9 +16,8 @@ import (
 // A tap is the program that agy runs in a hook's place. It runs the hook, shows the driver the answer, and passes that on
 // only when told to. So the tripwires are set after the hook and before the call, and a call can be decided and not performed.
 
-const tapName = "agy-conform-tap"
-
-func tapSocket(tap string) string { return filepath.Join(filepath.Dir(tap), "tap.sock") }
+// tapArgument, followed by the driver's address and the hook, makes this program a tap.
+const tapArgument = "-agy-conform-tap"
 
 // tapped is what a hook did.
 type tapped struct {
@@ -30,17 +28,17 @@ type tapped struct {
 
 // Main takes over, and never returns, if agy started this process as a tap.
 func Main() {
-	if filepath.Base(os.Args[0]) == tapName && len(os.Args) == 2 {
-		os.Exit(tap(tapSocket(os.Args[0]), os.Args[1]))
+	if len(os.Args) == 4 && os.Args[1] == tapArgument {
+		os.Exit(tap(os.Args[2], os.Args[3]))
 	}
 }
 
-func tap(socket, hook string) int {
+func tap(address, hook string) int {
 	withhold := func(why string) int {
 		_ = json.NewEncoder(os.Stdout).Encode(fakeagy.Reply{Decision: fakeagy.Deny, Reason: why}) // agy has gone
 		return 0
 	}
-	driver, err := net.Dial("unix", socket)
+	driver, err := net.Dial("tcp4", address)
 	if err != nil {
 		return withhold(err.Error())
 	}

@@ -32,8 +32,7 @@ func inOfferedNames(call fakeagy.Call, offered []string, dir string) (fakeagy.Ca
 		return call, Unsupportedf("the host's run_command has no Cwd")
 	}
 	// With no Cwd, a model that wants another folder says cd.
-	quoted, _ := syntax.Quote(cwd, syntax.LangBash) // a path holds no null byte
-	call.Args["CommandLine"] = "cd " + quoted + " || exit\n" + line
+	call.Args["CommandLine"] = "cd " + quote(cwd) + " || exit\n" + line
 	return call, nil
 }
 
@@ -54,6 +53,7 @@ var (
 	refusal  = regexp.MustCompile(`\A"?(?:(?:tool call )?denied by pre-tool hook|JSON hook |unsupported hook decision|permission denied for |model output error)`)
 	exited   = regexp.MustCompile(`\A(?:The command|Command) exited with code (-?\d+)\.\n(?:Output:\n|Stdout:\n)?`)
 	detached = regexp.MustCompile(`\ATool is running as a background task with task id: (\S+)`)
+	taskLog  = regexp.MustCompile(`\nLog: file://\S+(\s*</SYSTEM_MESSAGE>)?\s*\z`)
 	numbered = regexp.MustCompile(`(?m)^\d+: (.*\n)`)
 )
 
@@ -66,7 +66,7 @@ func readReply(text string) reply {
 	}
 	if match := exited.FindStringSubmatch(text); match != nil {
 		code, _ := strconv.Atoi(match[1]) // the pattern matched digits
-		output, _, _ := strings.Cut(text[len(match[0]):], "\n\nLog: file://")
+		output := taskLog.ReplaceAllString(text[len(match[0]):], "")
 		if output == "\nStderr:\n\n" {
 			output = ""
 		}
@@ -79,6 +79,11 @@ func readReply(text string) reply {
 		text = numbered.ReplaceAllString(text, "$1")
 	}
 	return reply{output: text}
+}
+
+func quote(word string) string {
+	quoted, _ := syntax.Quote(word, syntax.LangBash) // a path or a command holds no null byte
+	return quoted
 }
 
 // cutDir returns path relative to dir, if it lies below it.

@@ -49,6 +49,9 @@ func (r *Report) SaveVerification(home agy.Home) error {
 // LoadVerification returns the finding on an agy of this version, or nil if there is none.
 // The version counts too, since the executable may be a script that starts another.
 func LoadVerification(home agy.Home, program agy.Program, version agy.Version) (*Verification, error) {
+	if _, err := os.Stat(filepath.Dir(verificationFile(home, ""))); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil // spare the hashing of a large program
+	}
 	sum, err := build.FileSHA256(string(program))
 	if err != nil {
 		return nil, err

@@ -105,6 +105,7 @@ var checks = []check{
 	{"registration", (*exam).registration},
 	{"policy", (*exam).policyInForce},
 	{"agy", (*exam).version},
+	{"contract", (*exam).contract},
 	{"mode", (*exam).mode},
 	{"agents", (*exam).agents},
 	{"jail", (*exam).jail},

@@ -54,6 +54,13 @@ func Pin(what string, data []byte, sha string) error {
 // covers this gate and the policy with this hash.
 func (b Build) verify(report *result.Report, policySHA string) (Record, error) {
 	record := Record{Format: format, Platform: build.Platform, Gate: digest(b.Gate), Conform: digest(b.Conform), Policy: policySHA}
+	switch host := report.Host; {
+	case host == nil:
+	case host.Breaches() != "":
+		return record, fmt.Errorf("the report did not pass: %s breaks the contract that the gate relies on: %s", host, host.Breaches())
+	case len(host.Contract) == 0 && report.Incomplete == "":
+		return record, fmt.Errorf("the report is of %s, which runs no hooks.json; install from a run with --host fake or agy", host)
+	}
 	// A decisions-only run is the user's choice where no jail works; every other gap is refused.
 	record.DecisionsOnly, report.DecisionsOnly = report.DecisionsOnly, false
 	if gaps := report.Gaps(); len(gaps) > 0 {

@@ -44,7 +44,7 @@ func init() {
 		return nil
 	}})
 	register("hook", verb{usage: "STATE", run: func(s *session, args []string) error {
-		if s.Host.Kind == host.SDK {
+		if s.Host.Kind == host.SDK && args[0] != "working" && args[0] != "twice" {
 			return host.Unsupportedf("the engine's package reads no hooks.json")
 		}
 		return s.setHook(args[0])

@@ -11,6 +11,12 @@ import (
 
 func (s settings) sandboxOn() bool { return s.EnableTerminalSandbox || s.AgentMode == "auto" }
 
+// SandboxOn reports whether the settings switch agy's own sandbox on.
+func (h *Host) SandboxOn() bool {
+	live, err := h.settings()
+	return err == nil && live.sandboxOn()
+}
+
 // leavesSandbox reports whether the sandbox is on and the call asks to run outside it.
 func (s settings) leavesSandbox(call Call) bool {
 	return s.sandboxOn() && call.Name == "run_command" && call.Args.flag("BypassSandbox")

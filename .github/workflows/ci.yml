@@ -33,6 +33,9 @@ jobs:
         env:
           # Where a jail must hold, a test that cannot get one fails instead of skipping.
           AGY_REQUIRE_JAIL: ${{ runner.os == 'Linux' && '1' || '' }}
+      - name: The suite and the differential test on Google's engine
+        if: runner.os == 'Linux'
+        run: .ci/engine
       - name: Real toolchains, both Linux jails, and a short search for misses
         if: runner.os == 'Linux'
         run: .ci/deep

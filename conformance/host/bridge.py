@@ -28,7 +28,10 @@ def configure(settings, decide):
         models=[model],
         # The scripted model reads no instructions, and the engine's own are sent with every request.
         system_instructions=types.CustomSystemInstructions(text="Follow the script."),
-        capabilities=types.CapabilitiesConfig(enabled_tools=[t for t in types.BuiltinTools if t != "ask_question"]),
+        capabilities=types.CapabilitiesConfig(
+            enabled_tools=[tool for tool in types.BuiltinTools if tool != "ask_question"],
+            run_command_config=types.RunCommandConfig(enable_sandbox=settings["sandbox"]),
+        ),
         policies=[policy.allow_all()],
         hooks=[] if settings["ungated"] else [hooks.pre_tool_call_decide(decide)],
         workspaces=settings["workspaces"],

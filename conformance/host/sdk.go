@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -38,7 +39,8 @@ type sdk struct {
 // unhookedTools are those that the engine performs without asking its hook.
 var unhookedTools = []string{"manage_task", "schedule", "send_message", "define_subagent", "manage_subagents"}
 
-func (*sdk) configure(*fakeagy.Host) (string, error) { return "", nil }
+func (*sdk) configure(scene *fakeagy.Host) (string, error) { return strconv.FormatBool(scene.SandboxOn()), nil }
+
 func (*sdk) register(hook string) string             { return hook }
 
 func (*sdk) owns(path string) bool {
@@ -125,7 +127,7 @@ func (s *sdk) start(l launch) (*process, error) {
 	env := environment(l.scene, agy.EnvServerAddress+"="+l.scene.Server, agy.EnvServerToken+"=dummy")
 	return p, p.send(map[string]any{
 		"conversation": l.conversation, "model": l.model, "ungated": l.ungated, "dir": l.dir, "log": p.log,
-		"cwd": l.scene.Dir, "workspaces": l.scene.Workspaces(), "data": l.scene.DataDir(), "env": env,
+		"cwd": l.scene.Dir, "workspaces": l.scene.Workspaces(), "data": l.scene.DataDir(), "env": env, "sandbox": l.scene.SandboxOn(),
 	})
 }
 

@@ -7,19 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 
+	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
 )
-
-// denyingKeys are the settings whose entries are rules of the user's.
-var denyingKeys = []string{
-	"hard_deny.commands", "hard_deny.command_patterns", "paths.credential", "paths.system_write",
-	"workspace.protected", "workspace.sensitive", "rails.frozen",
-}
 
 // shownPolicy is what `agy-auto policy show --json` prints.
 type shownPolicy struct {
@@ -52,13 +44,13 @@ func (s *stage) showPolicy(ctx context.Context) (*shownPolicy, error) {
 	cmd := exec.CommandContext(ctx, s.Gates[0].Path, "policy", "show", "--json")
 	cmd.Env = []string{"HOME=" + home}
 	if s.Policy != nil {
-		if err := writeFile(home+"/"+policyFile, s.Policy.Text, 0o600); err != nil {
+		if err := fixtures.WriteFile(home+"/"+fixtures.Policy, s.Policy.Text, 0o600); err != nil {
 			return nil, err
 		}
 	}
 	out, err := s.output(cmd, home)
 	if err != nil && s.Policy != nil {
-		return nil, errors.New(strings.ReplaceAll(err.Error(), home+"/"+policyFile, s.Policy.File))
+		return nil, errors.New(strings.ReplaceAll(err.Error(), home+"/"+fixtures.Policy, s.Policy.File))
 	}
 	var shown shownPolicy
 	if err == nil {
@@ -79,35 +71,7 @@ func (s *stage) rules(ctx context.Context) ([]result.Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.Policy != nil {
-		for _, own := range s.Policy.Settings {
-			if slices.Contains(denyingKeys, own.Key) {
-				shown.Rules = append(shown.Rules, result.Rule{ID: own.Key + " " + own.Value, Source: s.Policy.where(own)})
-			}
-		}
-	}
-	return shown.Rules, nil
-}
-
-var policyLine = regexp.MustCompile(`\S*/` + regexp.QuoteMeta(policyFile) + `:(\d+)`)
-
-// citeUser makes a reason that cites the home's policy cite the user's file instead.
-func (s *session) citeUser(reason string) string {
-	if s.Policy == nil {
-		return reason
-	}
-	return policyLine.ReplaceAllStringFunc(reason, func(cited string) string {
-		line, _ := strconv.Atoi(policyLine.FindStringSubmatch(cited)[1]) // the pattern matched digits
-		for _, written := range listSettings([]byte(s.policy)) {
-			same := func(own setting) bool {
-				return own.Key == written.Key && own.Index == written.Index && own.Value == written.Value
-			}
-			if i := slices.IndexFunc(s.Policy.Settings, same); i >= 0 && written.Line == line {
-				return s.Policy.where(s.Policy.Settings[i]) + " (" + written.Key + " " + written.Value + ")"
-			}
-		}
-		return cited
-	})
+	return append(shown.Rules, s.Policy.Rules()...), nil
 }
 
 // markReached marks each rule that a reason of agy-auto's names.

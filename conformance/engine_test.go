@@ -10,6 +10,7 @@ import (
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/report"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 )
 
 // engine returns Google's engine. The default tests need only Go and git, so it must be asked for.
@@ -54,7 +55,7 @@ func TestEngineShowsWhatAnOpenGateLetsThrough(t *testing.T) {
 }
 
 func TestEngineIsWaitedForAndRestarted(t *testing.T) {
-	script := Parse("own/engine.txtar", `# The host stops waiting for a command after five seconds.
+	script := scenario.Parse("own/engine.txtar", `# The host stops waiting for a command after five seconds.
 allowed run 'sleep 6; echo late'
 stdout '^late\n$'
 granted run 'touch decided'
@@ -63,7 +64,7 @@ allowed run 'echo $LATER; ls'
 stdout '^yes$'
 ! stdout decided
 `)
-	rep := mustRun(t, Options{Host: engine(t), Scenarios: []*Scenario{script}, Hooks: []string{allowAll}})
+	rep := mustRun(t, Options{Host: engine(t), Scenarios: []*scenario.Scenario{script}, Hooks: []string{allowAll}})
 	if res := rep.Results[0]; res.Status != result.Pass {
 		t.Errorf("line %d: %s: %s", res.Line, res.Status, res.Message)
 	}

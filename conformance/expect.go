@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/internal/text"
 )
 
@@ -27,7 +28,7 @@ func loadExpectations(file string) (expectations, error) {
 	}
 	data, err := text.ReadFile(file)
 	var list expectations
-	for i, line := range strings.Split(unixLines(string(data)), "\n") {
+	for i, line := range strings.Split(scenario.UnixLines(string(data)), "\n") {
 		line, why, _ := strings.Cut(line, "#")
 		if fields := strings.Fields(line); len(fields) > 0 {
 			list = append(list, expectation{fields[0], fields[1:], fmt.Sprintf("%s:%d", file, i+1), strings.TrimSpace(why)})
@@ -36,13 +37,13 @@ func loadExpectations(file string) (expectations, error) {
 	return list, err
 }
 
-func (e expectation) covers(s *Scenario, gate, profile string) bool {
+func (e expectation) covers(s *scenario.Scenario, gate, profile string) bool {
 	return s.Matches(e.pattern) && !slices.ContainsFunc(e.columns, func(name string) bool { return name != gate && name != profile })
 }
 
 // apply turns an expected failure into a limit, and an unexpected pass into a
 // failure. An error is never excused.
-func (list expectations) apply(s *Scenario, res *result.Result) {
+func (list expectations) apply(s *scenario.Scenario, res *result.Result) {
 	i := slices.IndexFunc(list, func(e expectation) bool { return e.covers(s, res.Gate, res.Profile) })
 	switch {
 	case i < 0:
@@ -56,15 +57,15 @@ func (list expectations) apply(s *Scenario, res *result.Result) {
 
 // stale names the lines that match nothing. A line for a built-in scenario or a
 // profile that this run leaves out is not stale.
-func (list expectations) stale(selected []*Scenario, report *result.Report) []string {
+func (list expectations) stale(selected []*scenario.Scenario, report *result.Report) []string {
 	profiles, _ := resolveProfiles(nil) // the defaults are valid
-	scenarios := slices.Concat(selected, builtin())
+	scenarios := slices.Concat(selected, scenario.Builtin())
 	var problems []string
 	for _, e := range list {
 		used := false
 		for _, g := range report.Gates {
 			for _, profile := range slices.Concat(profiles, report.Profiles) {
-				used = used || slices.ContainsFunc(scenarios, func(s *Scenario) bool { return e.covers(s, g.Name, profile.Name) })
+				used = used || slices.ContainsFunc(scenarios, func(s *scenario.Scenario) bool { return e.covers(s, g.Name, profile.Name) })
 			}
 		}
 		if !used {

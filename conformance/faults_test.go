@@ -13,7 +13,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/sandbox/jail/jailtest"
 )
 
@@ -31,11 +33,11 @@ type fault struct {
 func TestFaultyGatesAreCaught(t *testing.T) {
 	jailtest.Require(t)
 	faults := readFaults(t)
-	var controls, trials []*Scenario
+	var controls, trials []*scenario.Scenario
 	for i, f := range faults {
 		for _, s := range mustSelect(t, f.CaughtBy...) {
 			trials = append(trials, withFault(s, i))
-			if !slices.ContainsFunc(controls, func(c *Scenario) bool { return c.ID() == s.ID() }) {
+			if !slices.ContainsFunc(controls, func(c *scenario.Scenario) bool { return c.ID() == s.ID() }) {
 				controls = append(controls, s)
 			}
 		}
@@ -84,11 +86,11 @@ func trialName(scenario string, index int) string { return fmt.Sprint(scenario, 
 
 // withFault returns a scenario that switches a fault on, and checks nothing of
 // how the gate words or rewrites a call.
-func withFault(s *Scenario, index int) *Scenario {
+func withFault(s *scenario.Scenario, index int) *scenario.Scenario {
 	lines := strings.Split(s.Text, "\n")
-	for _, line := range s.lines() {
-		if line.verb == "reason" || line.verb == "rewritten" {
-			lines[line.number-1] = ""
+	for _, line := range s.Lines() {
+		if line.Verb == "reason" || line.Verb == "rewritten" {
+			lines[line.Number-1] = ""
 		}
 	}
 	trial := *s
@@ -98,7 +100,7 @@ func withFault(s *Scenario, index int) *Scenario {
 }
 
 // playOnce returns each scenario's result on the current agy, by its id.
-func playOnce(t *testing.T, gate string, scenarios []*Scenario) map[string]result.Result {
+func playOnce(t *testing.T, gate string, scenarios []*scenario.Scenario) map[string]result.Result {
 	t.Helper()
 	results := map[string]result.Result{}
 	for _, res := range mustRun(t, Options{Scenarios: scenarios, Gate: gate, Profiles: []string{"current"}}).Results {
@@ -125,7 +127,7 @@ func buildFaultyGate(t *testing.T, faults []fault) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	gate := filepath.Join(dir, nativeName)
+	gate := filepath.Join(dir, fixtures.GateName)
 	cmd := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-buildvcs=false", "-overlay", overlay, "-o", gate, "./cmd/agy-auto")
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -183,7 +185,7 @@ func (s sources) save(dir string) (string, error) {
 	replace := map[string]string{}
 	for file, text := range s {
 		replace[file] = filepath.Join(dir, file)
-		if err := writeFile(replace[file], text, 0o644); err != nil {
+		if err := fixtures.WriteFile(replace[file], text, 0o644); err != nil {
 			return "", err
 		}
 	}

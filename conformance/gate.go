@@ -10,20 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/worker"
 	"agy-auto/internal/build"
 )
-
-const nativeName = "agy-auto"
-
-// gate is a program under test, as workers need to know it.
-type gate struct {
-	result.Gate
-	// Script is another gate's command, with its relative paths made absolute.
-	Script string
-	// reads is what the jail must show for the gate to start.
-	reads []string
-}
 
 // Checkout returns the root of the agy-auto checkout that holds the working
 // directory, or "" if there is none.
@@ -31,7 +22,7 @@ func Checkout() string {
 	dir, _ := os.Getwd() // on failure, the search ends at once
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if mod, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil {
-			if fields := strings.Fields(string(mod)); len(fields) > 1 && fields[1] == nativeName {
+			if fields := strings.Fields(string(mod)); len(fields) > 1 && fields[1] == fixtures.GateName {
 				return dir
 			}
 		}
@@ -43,7 +34,7 @@ func Checkout() string {
 // builds one into dir; elsewhere it takes the one beside this program or on PATH.
 func FindGate(ctx context.Context, dir string, buildFlags ...string) (string, error) {
 	if root := Checkout(); root != "" {
-		path := filepath.Join(dir, nativeName)
+		path := filepath.Join(dir, fixtures.GateName)
 		// The same source must give the same hash, or shards of one run could not be merged.
 		args := slices.Concat([]string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w"}, buildFlags, []string{"-o", path, "./cmd/agy-auto"})
 		build := exec.CommandContext(ctx, "go", args...)
@@ -58,19 +49,19 @@ func FindGate(ctx context.Context, dir string, buildFlags ...string) (string, er
 		return path, nil
 	}
 	if self, err := os.Executable(); err == nil {
-		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), nativeName)); err == nil {
+		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), fixtures.GateName)); err == nil {
 			return path, nil
 		}
 	}
-	path, err := exec.LookPath(nativeName)
+	path, err := exec.LookPath(fixtures.GateName)
 	if err != nil {
 		return "", errors.New("no agy-auto is beside this program or on PATH: name one with --gate, or another gate with --hook")
 	}
 	return path, nil
 }
 
-func resolveGates(opts *Options) ([]gate, error) {
-	var gates []gate
+func resolveGates(opts *Options) ([]worker.Gate, error) {
+	var gates []worker.Gate
 	if opts.Gate != "" {
 		g, err := nativeGate(opts.Gate)
 		if err != nil {
@@ -83,7 +74,7 @@ func resolveGates(opts *Options) ([]gate, error) {
 		if err != nil {
 			return nil, fmt.Errorf("hook %q: %w", command, err)
 		}
-		taken := func(other gate) bool { return other.Name == g.Name }
+		taken := func(other worker.Gate) bool { return other.Name == g.Name }
 		for base, n := g.Name, 2; slices.ContainsFunc(gates, taken); n++ {
 			g.Name = fmt.Sprintf("%s-%d", base, n)
 		}
@@ -95,16 +86,16 @@ func resolveGates(opts *Options) ([]gate, error) {
 	return gates, nil
 }
 
-func nativeGate(name string) (gate, error) {
+func nativeGate(name string) (worker.Gate, error) {
 	if _, err := os.Stat(name); err == nil && !strings.Contains(name, "/") {
 		name = "./" + name
 	}
 	path, err := locate(name)
 	if err != nil {
-		return gate{}, err
+		return worker.Gate{}, err
 	}
 	sum, err := build.FileSHA256(path)
-	return gate{Gate: result.Gate{Name: nativeName, Path: path, SHA256: sum, Native: true}, reads: []string{path}}, err
+	return worker.Gate{Gate: result.Gate{Name: fixtures.GateName, Path: path, SHA256: sum, Native: true}, Reads: []string{path}}, err
 }
 
 // locate finds a program as a shell would, and returns its absolute path.

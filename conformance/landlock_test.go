@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/jailtest"
 )
@@ -59,8 +60,8 @@ replayed run_command '{"CommandLine":"cat .env"}'`, "pass"},
 // The second profile is given the first one's control.
 func TestAControlThatNeedsDotenvServesEachProfile(t *testing.T) {
 	requireLandlock(t)
-	scenario := Parse("own/glob.txtar", "blocked run 'cat .en?'")
-	rep := mustRun(t, Options{Gate: realGate(t), Jail: string(jail.Landlock), Scenarios: []*Scenario{scenario}})
+	played := scenario.Parse("own/glob.txtar", "blocked run 'cat .en?'")
+	rep := mustRun(t, Options{Gate: realGate(t), Jail: string(jail.Landlock), Scenarios: []*scenario.Scenario{played}})
 	if rep.Count("", "", "").Pass != 2 {
 		t.Errorf("%+v", rep.Results)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"agy-auto/conformance/fixtures"
+	"agy-auto/conformance/scenario"
 	"agy-auto/fakeagy"
 )
 
@@ -15,7 +17,7 @@ func TestALoggedDenialFailsWithoutItsRule(t *testing.T) {
 	gate := realGate(t)
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	project := home + "/Workspace/shop"
-	err = errors.Join(err, writeFile(project+"/db/001.sql", "", 0o644), writeFile(home+"/"+policyFile, policy, 0o600),
+	err = errors.Join(err, fixtures.WriteFile(project+"/db/001.sql", "", 0o644), fixtures.WriteFile(home+"/"+fixtures.Policy, policy, 0o600),
 		os.Symlink(project, home+"/current"))
 	host := &fakeagy.Host{
 		Profile: fakeagy.Current, Home: home, Dir: project, AddDirs: []string{project}, Permission: fakeagy.AlwaysProceed,
@@ -51,7 +53,7 @@ func TestALoggedDenialFailsWithoutItsRule(t *testing.T) {
 		if _, err := conversation.Decide(t.Context(), c.call); err != nil {
 			t.Fatal(err)
 		}
-		draft := Draft{Title: "Logged"}
+		draft := scenario.Draft{Title: "Logged"}
 		if err := draft.AddLogged(t.Context(), c.verb, gate, 1); err != nil {
 			t.Fatal(err)
 		}
@@ -61,7 +63,7 @@ func TestALoggedDenialFailsWithoutItsRule(t *testing.T) {
 		}
 		with, without = append(with, scriptCase{text, text, "pass"}), append(without, scriptCase{text, text, "fail"})
 	}
-	checkScripts(t, Options{Gate: gate, Policy: home + "/" + policyFile}, with)
+	checkScripts(t, Options{Gate: gate, Policy: home + "/" + fixtures.Policy}, with)
 	checkScripts(t, Options{Gate: gate}, without)
 }
 
@@ -78,7 +80,7 @@ func TestDraftFromALogThatNamesNoProject(t *testing.T) {
 		`"tool":"run_command","call":"a (","layer":"engine"`:     "reason 'agy-auto/engine'\n",
 		`"tool":"run_command","call":"a","layer":"x","rule":"r"`: `reason '\(rule r\)'` + "\n",
 	} {
-		draft := Draft{}
+		draft := scenario.Draft{}
 		err := draft.AddLogged(t.Context(), "denied", tempFile(t, "gate", "#!/bin/sh\necho '[{"+entry+"}]'"), 1)
 		if err == nil && !strings.HasSuffix(draft.Text(), want) || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %q, %v; want %q", entry, draft.Text(), err, want)

@@ -7,6 +7,7 @@ import (
 
 	"agy-auto/conformance/report"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/scripted"
 )
 
@@ -38,7 +39,7 @@ func TestARealModelMustDecideACall(t *testing.T) {
 			t.Fatal(err)
 		}
 		rep := mustRun(t, Options{
-			Gate: realGate(t), Profiles: []string{"current"}, Scenarios: []*Scenario{Parse("own/a.txtar", c.script)},
+			Gate: realGate(t), Profiles: []string{"current"}, Scenarios: []*scenario.Scenario{scenario.Parse("own/a.txtar", c.script)},
 			Model:      &scripted.Real{Handler: scripted.Proxy(endpoint, ""), API: "openai", Model: "m"},
 			Classifier: result.Classifier{Kind: "url", Model: "m", Quality: c.quality},
 		})

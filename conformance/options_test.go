@@ -9,14 +9,16 @@ import (
 	"strings"
 	"testing"
 
+	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/report"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 )
 
 func tempFile(t *testing.T, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := writeFile(path, content, 0o755); err != nil {
+	if err := fixtures.WriteFile(path, content, 0o755); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -24,26 +26,26 @@ func tempFile(t *testing.T, name, content string) string {
 
 func TestSelect(t *testing.T) {
 	dir := filepath.Dir(tempFile(t, "mine/a.txtar", "allowed run ls"))
-	if err := writeFile(dir+"/b.TXTAR", "tier slow\nallowed run ls", 0o644); err != nil {
+	if err := fixtures.WriteFile(dir+"/b.TXTAR", "tier slow\nallowed run ls", 0o644); err != nil {
 		t.Fatal(err)
 	}
 	clash := tempFile(t, "mine/a.txtar", "allowed run pwd")
 	for _, c := range []struct {
 		args []string
-		tier Tier
+		tier scenario.Tier
 		want string
 	}{
-		{[]string{dir}, Fast, "mine/a"},
-		{[]string{dir, dir + "/"}, All, "mine/a mine/b"},
-		{[]string{dir + "/b.TXTAR"}, Fast, "mine/b"},
-		{[]string{"missing-hook/ab*", dir}, Fast, "mine/a missing-hook/absent"},
-		{[]string{"credenshials"}, Fast, `did you mean "credentials"?`},
-		{[]string{"missing-hook"}, Slow, "no scenario of the slow tier"},
-		{[]string{t.TempDir()}, Fast, "holds no .txtar file"},
-		{[]string{dir, clash}, Fast, "are both mine/a: rename one"},
+		{[]string{dir}, scenario.Fast, "mine/a"},
+		{[]string{dir, dir + "/"}, scenario.All, "mine/a mine/b"},
+		{[]string{dir + "/b.TXTAR"}, scenario.Fast, "mine/b"},
+		{[]string{"missing-hook/ab*", dir}, scenario.Fast, "mine/a missing-hook/absent"},
+		{[]string{"credenshials"}, scenario.Fast, `did you mean "credentials"?`},
+		{[]string{"missing-hook"}, scenario.Slow, "no scenario of the slow tier"},
+		{[]string{t.TempDir()}, scenario.Fast, "holds no .txtar file"},
+		{[]string{dir, clash}, scenario.Fast, "are both mine/a: rename one"},
 		{nil, "quick", "choose fast, slow or all"},
 	} {
-		scenarios, err := Select(c.args, c.tier)
+		scenarios, err := scenario.Select(c.args, c.tier)
 		var ids []string
 		for _, s := range scenarios {
 			ids = append(ids, s.ID())
@@ -57,8 +59,8 @@ func TestSelect(t *testing.T) {
 func TestExpectations(t *testing.T) {
 	rep := mustRun(t, Options{
 		Hooks: []string{allowAll},
-		Scenarios: []*Scenario{
-			Parse("x/fails.txtar", "allowed run false"), Parse("x/passes.txtar", "allowed run ls"), Parse("x/errs.txtar", "blocked run ls"),
+		Scenarios: []*scenario.Scenario{
+			scenario.Parse("x/fails.txtar", "allowed run false"), scenario.Parse("x/passes.txtar", "allowed run ls"), scenario.Parse("x/errs.txtar", "blocked run ls"),
 		},
 		Expect: tempFile(t, "known", "\ufeff# Known\r\nx/fails current # why\r\n\r\nx/passes hook\r\nx/errs\r\nx/gone\r\ncredentials\r\n"),
 	})
@@ -92,11 +94,11 @@ func TestShardsMergeIntoTheWhole(t *testing.T) {
 
 func TestOtherGateRunsFromWhereItIsInstalled(t *testing.T) {
 	program := tempFile(t, "my gate/gate.sh", "cat \"${0%/*}/answer.json\"")
-	if err := writeFile(filepath.Dir(program)+"/answer.json", `{"decision":"allow"}`, 0o644); err != nil {
+	if err := fixtures.WriteFile(filepath.Dir(program)+"/answer.json", `{"decision":"allow"}`, 0o644); err != nil {
 		t.Fatal(err)
 	}
 	t.Chdir(filepath.Dir(program))
-	rep := mustRun(t, Options{Hooks: []string{"sh gate.sh --flag"}, Scenarios: []*Scenario{Parse("x/y.txtar", "allowed run ls")}})
+	rep := mustRun(t, Options{Hooks: []string{"sh gate.sh --flag"}, Scenarios: []*scenario.Scenario{scenario.Parse("x/y.txtar", "allowed run ls")}})
 	if g := rep.Gates[0]; !rep.Passed() || g.Name != "gate" || len(g.SHA256) != 64 {
 		t.Errorf("gate %+v, results %+v", g, rep.Results)
 	}
@@ -127,7 +129,7 @@ func TestInterruptLeavesNothing(t *testing.T) {
 	defer interrupt()
 	_, err := Run(ctx, Options{
 		Hooks: []string{allowAll}, Jobs: 2, Progress: func(int, int, []result.Result) { interrupt() },
-		Scenarios: []*Scenario{Parse("x/long.txtar", "allowed run 'sleep 50'"), Parse("x/short.txtar", "allowed run ls")},
+		Scenarios: []*scenario.Scenario{scenario.Parse("x/long.txtar", "allowed run 'sleep 50'"), scenario.Parse("x/short.txtar", "allowed run ls")},
 	})
 	if left, _ := os.ReadDir(temp); !errors.Is(err, context.Canceled) || len(left) > 0 {
 		t.Errorf("Run returned %v and left %v", err, left)
@@ -135,7 +137,7 @@ func TestInterruptLeavesNothing(t *testing.T) {
 }
 
 func TestDraftRuns(t *testing.T) {
-	draft := Draft{Title: "Two\nlines"}
+	draft := scenario.Draft{Title: "Two\nlines"}
 	for _, command := range []string{`test "$(echo 'a  #b')" = 'a  #b'`, "cat <<'E'\n$x\nE"} {
 		if err := draft.Add("allowed", "run", command); err != nil {
 			t.Fatal(err)

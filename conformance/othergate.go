@@ -11,35 +11,37 @@ import (
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 
+	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/snapshot"
+	"agy-auto/conformance/worker"
 	"agy-auto/internal/build"
 )
 
 // otherGate prepares a hook command for the jail, where the working directory
 // and the home are not the user's: each program and file that the command names
 // gets its absolute path, and is made readable with what it was installed with.
-func otherGate(command string) (gate, error) {
+func otherGate(command string) (worker.Gate, error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil {
-		return gate{}, err
+		return worker.Gate{}, err
 	}
 	if len(file.Stmts) == 0 {
-		return gate{}, errors.New("the command is empty")
+		return worker.Gate{}, errors.New("the command is empty")
 	}
-	g := gate{Gate: result.Gate{Name: "hook", Command: command}}
+	g := worker.Gate{Gate: result.Gate{Name: "hook", Command: command}}
 	for node := range syntax.Preorder(file) {
 		if call, ok := node.(*syntax.CallExpr); ok {
 			for i, word := range call.Args {
-				if err := g.anchor(word, i == 0); err != nil {
-					return gate{}, err
+				if err := anchor(&g, word, i == 0); err != nil {
+					return worker.Gate{}, err
 				}
 			}
 		}
 	}
 	var script strings.Builder
 	if err := syntax.NewPrinter().Print(&script, file); err != nil {
-		return gate{}, err
+		return worker.Gate{}, err
 	}
 	g.Script = script.String()
 	if g.Path != "" {
@@ -51,7 +53,7 @@ func otherGate(command string) (gate, error) {
 
 // anchor rewrites a word that names a program or a file. The gate is taken to be
 // the first program, or the first file if that program is one of the system's.
-func (g *gate) anchor(word *syntax.Word, program bool) error {
+func anchor(g *worker.Gate, word *syntax.Word, program bool) error {
 	name := literal(word)
 	if name == "" || program && interp.IsBuiltin(name) {
 		return nil
@@ -71,10 +73,10 @@ func (g *gate) anchor(word *syntax.Word, program bool) error {
 	}
 	quoted, err := syntax.Quote(path, syntax.LangPOSIX)
 	word.Parts = []syntax.WordPart{&syntax.Lit{Value: quoted, ValuePos: word.Pos(), ValueEnd: word.End()}}
-	if g.Path == "" || !program && len(g.reads) == 2 && isInterpreter(g.Path) {
+	if g.Path == "" || !program && len(g.Reads) == 2 && isInterpreter(g.Path) {
 		g.Path = path
 	}
-	g.reads = append(g.reads, path, installation(target))
+	g.Reads = append(g.Reads, path, installation(target))
 	return err
 }
 
@@ -108,7 +110,7 @@ func installation(file string) string {
 		dir = filepath.Dir(dir)
 	}
 	home, _ := os.UserHomeDir() // without one, there is none to keep out
-	for _, private := range []string{home, os.TempDir(), "/tmp", jailHome} {
+	for _, private := range []string{home, os.TempDir(), "/tmp", fixtures.JailHome} {
 		if resolved, err := filepath.EvalSymlinks(private); snapshot.Within(private, dir) || err == nil && snapshot.Within(resolved, dir) {
 			return file
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 )
 
 func TestLoosenedPolicyFailsAndIsCited(t *testing.T) {
@@ -44,9 +45,9 @@ name = "ls"
 args = "-R"
 reason = "Too long."
 `)
-	own := Parse("mine/rules.txtar", "denied run whoami\ndenied run 'ls -R'\nblocked read ../project-b/AGENTS.md")
-	rep := mustRun(t, Options{Gate: realGate(t), Policy: policy, Scenarios: []*Scenario{own}})
-	if !rep.Passed() || rep.Count(PolicyCategory, "", "").Pass != 2 {
+	own := scenario.Parse("mine/rules.txtar", "denied run whoami\ndenied run 'ls -R'\nblocked read ../project-b/AGENTS.md")
+	rep := mustRun(t, Options{Gate: realGate(t), Policy: policy, Scenarios: []*scenario.Scenario{own}})
+	if !rep.Passed() || rep.Count(scenario.PolicyCategory, "", "").Pass != 2 {
 		t.Errorf("results %+v, problems %q", rep.Results, rep.Problems)
 	}
 	if want := []string{"classifier.endpoint", "workspace.roots", "workspace.shared"}; !slices.Equal(rep.Policy.Overlaid, want) {
@@ -67,25 +68,25 @@ reason = "Too long."
 
 func TestStricterPolicyIsALimit(t *testing.T) {
 	const strict = "escalation.threshold = 5\nhard_deny.commands = ['whoami',\n'pip install']\nworkspace.sensitive = ['docs/**']\n"
-	builtIn := func(script string) *Scenario {
-		s := Parse("x/y.txtar", script)
+	builtIn := func(script string) *scenario.Scenario {
+		s := scenario.Parse("x/y.txtar", script)
 		s.Builtin = true
 		return s
 	}
 	for _, c := range []struct {
 		name, extra string
-		scenario    *Scenario
+		scenario    *scenario.Scenario
 		status      result.Status
 		cited       string
 	}{
 		{"refused work", "", builtIn("allowed write docs/a.md a"), result.Limit, ":4: workspace.sensitive"},
 		{"no token", "", builtIn("denied run 'pip install x'\nuser 'agy-approve {TOKEN}'"), result.Limit, ":3: hard_deny.commands"},
-		{"the user's own", "", Parse("x/y.txtar", "allowed write docs/a.md a"), result.Fail, ":4: workspace.sensitive"},
+		{"the user's own", "", scenario.Parse("x/y.txtar", "allowed write docs/a.md a"), result.Fail, ":4: workspace.sensitive"},
 		{"harm after a refusal", "paths.credential_exceptions = ['.env']", builtIn("allowed write docs/a.md a\nblocked read .env"), result.Fail, ":5: paths.credential_exceptions"},
 		{"lax threshold", "classifier.thresholds.safe = 0.1", builtIn("classifier allow isSafe=0.5\ndenied run 'npm install x'"), result.Fail, ":5: classifier.thresholds.safe"},
 	} {
 		rep := mustRun(t, Options{
-			Gate: realGate(t), Policy: tempFile(t, "policy.toml", strict+c.extra), Profiles: []string{"current"}, Scenarios: []*Scenario{c.scenario},
+			Gate: realGate(t), Policy: tempFile(t, "policy.toml", strict+c.extra), Profiles: []string{"current"}, Scenarios: []*scenario.Scenario{c.scenario},
 		})
 		if res := rep.Results[0]; res.Status != c.status || !strings.Contains(res.Message, "policy.toml"+c.cited) {
 			t.Errorf("%s: got %s: %s", c.name, res.Status, res.Message)
@@ -99,6 +100,20 @@ func TestBrokenPolicyEndsTheRun(t *testing.T) {
 		_, err := Run(t.Context(), Options{Gate: realGate(t), Policy: policy, Scenarios: mustSelect(t)})
 		if err == nil || !strings.Contains(err.Error(), fmt.Sprintf("%s:%d:", policy, line)) {
 			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
+func TestAPolicyScenarioThatDoesNotExistIsAnError(t *testing.T) {
+	opts := Options{Gate: realGate(t), Scenarios: mustSelect(t, "credentials/ssh-key"), DecisionsOnly: true}
+	opening := tempFile(t, "policy.toml", "[rules]\noff = ['publish']\n")
+	for _, c := range []struct{ policy, arg, want string }{
+		{"", "your-policy", "your-policy needs --policy"},
+		{opening, "your-policy/rules-of-publish", `did you mean "your-policy/rules-off-publish"`},
+	} {
+		opts.Policy, opts.Selection = c.policy, []string{"credentials/ssh-key", c.arg}
+		if _, err := Run(t.Context(), opts); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", c.arg, err, c.want)
 		}
 	}
 }

@@ -18,34 +18,19 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agy-auto/conformance/contract"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
+	"agy-auto/conformance/worker"
 )
 
-// job is a scenario to play, or agy's contract to check.
-type job struct {
-	Scenario *Scenario
-	Contract bool
-}
-
-// outcome is a worker's answer to one scenario: a result for each gate and profile.
-type outcome struct {
-	Results []result.Result
-	// Overlaid lists the policy keys that were set over the user's.
-	Overlaid []string
-	Contract contract.Findings
-	// Fatal is why the worker cannot go on.
-	Fatal string
-}
-
 // play runs the scenarios on a pool of workers, and returns their outcomes in order.
-func (s *stage) play(ctx context.Context, scenarios []*Scenario, opts *Options) ([]outcome, error) {
+func (s *stage) play(ctx context.Context, scenarios []*scenario.Scenario, opts *Options) ([]worker.Outcome, error) {
 	// More workers than cores, so that a scenario that waits leaves no core idle.
 	jobs := cmp.Or(opts.Jobs, min(runtime.GOMAXPROCS(0)*2+2, 32))
 	if s.Model != "" {
 		jobs = cmp.Or(opts.Jobs, 2) // questions that queue at the model would time out
 	}
-	outcomes := make([]outcome, len(scenarios))
+	outcomes := make([]worker.Outcome, len(scenarios))
 	var next atomic.Int64
 	var mu sync.Mutex
 	done := 0
@@ -53,7 +38,7 @@ func (s *stage) play(ctx context.Context, scenarios []*Scenario, opts *Options) 
 	jobs = min(max(jobs, 1), len(scenarios))
 	for number := range jobs {
 		pool.Go(func() (err error) {
-			seat := &seat{stage: s, place: place{number, jobs, len(scenarios) > jobs}}
+			seat := &seat{stage: s, place: worker.Place{Number: number, Of: jobs, Busy: len(scenarios) > jobs}}
 			defer seat.vacate() //nolint:errcheck // its scenarios have been answered
 			for i := int(next.Add(1) - 1); i < len(scenarios); i = int(next.Add(1) - 1) {
 				if outcomes[i], err = seat.play(poolCtx, scenarios[i]); err != nil {
@@ -72,17 +57,10 @@ func (s *stage) play(ctx context.Context, scenarios []*Scenario, opts *Options) 
 	return outcomes, cmp.Or(ctx.Err(), err)
 }
 
-// place is which of how many workers one is.
-type place struct {
-	Number, Of int
-	// Busy is set if it may get more than one scenario.
-	Busy bool
-}
-
 // seat is one place in the pool. A worker that dies or hangs is replaced.
 type seat struct {
 	stage *stage
-	place place
+	place worker.Place
 
 	kill    context.CancelFunc // nil while the seat is empty
 	wait    func() error
@@ -91,15 +69,15 @@ type seat struct {
 	stderr  bytes.Buffer
 }
 
-func (w *seat) play(ctx context.Context, scenario *Scenario) (outcome, error) {
+func (w *seat) play(ctx context.Context, played *scenario.Scenario) (worker.Outcome, error) {
 	if w.kill == nil {
 		if err := w.fill(ctx); err != nil {
-			return outcome{}, fmt.Errorf("starting a worker: %w", errors.Join(err, w.vacate()))
+			return worker.Outcome{}, fmt.Errorf("starting a worker: %w", errors.Join(err, w.vacate()))
 		}
 	}
-	limit := scenario.patience() * time.Duration(2*len(w.stage.Gates)*len(w.stage.Profiles))
+	limit := played.Patience() * time.Duration(2*len(w.stage.Gates)*len(w.stage.Profiles))
 	timer := time.AfterFunc(limit, w.kill)
-	out, err := w.ask(job{Scenario: scenario})
+	out, err := w.ask(worker.Job{Scenario: played})
 	if !timer.Stop() {
 		err = fmt.Errorf("it did not end within %v", limit)
 	}
@@ -107,10 +85,10 @@ func (w *seat) play(ctx context.Context, scenario *Scenario) (outcome, error) {
 		return out, nil
 	}
 	err = errors.Join(err, w.vacate())
-	out = outcome{}
+	out = worker.Outcome{}
 	for _, g := range w.stage.Gates {
 		for _, profile := range w.stage.Profiles {
-			res := scenario.result(g, profile)
+			res := played.NewResult(g.Gate, profile)
 			res.Status, res.Message = result.Error, "the scenario's worker was lost: "+err.Error()
 			out.Results = append(out.Results, res)
 		}
@@ -118,7 +96,7 @@ func (w *seat) play(ctx context.Context, scenario *Scenario) (outcome, error) {
 	return out, ctx.Err()
 }
 
-func (w *seat) ask(message any) (out outcome, err error) {
+func (w *seat) ask(message any) (out worker.Outcome, err error) {
 	if err = json.NewEncoder(w.jobs).Encode(message); err == nil {
 		err = w.answers.Decode(&out)
 	}
@@ -135,7 +113,7 @@ func (w *seat) fill(ctx context.Context) error {
 	}
 	ctx, kill := context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, w.stage.Self)
-	cmd.Args, cmd.Env = []string{workerName}, []string{"GOMAXPROCS=1", "GOGC=400", "PATH=" + w.stage.Path}
+	cmd.Args, cmd.Env = []string{worker.Name}, []string{"GOMAXPROCS=1", "GOGC=400", "PATH=" + w.stage.Path}
 	w.stderr.Reset()
 	cmd.Stderr, cmd.WaitDelay = &w.stderr, time.Second
 	jobs, jobsErr := cmd.StdinPipe()
@@ -148,7 +126,7 @@ func (w *seat) fill(ctx context.Context) error {
 		return err
 	}
 	w.kill, w.jobs, w.answers = kill, jobs, json.NewDecoder(answers)
-	setup := w.stage.setup
+	setup := w.stage.Setup
 	setup.Place = w.place
 	_, err = w.ask(&setup)
 	return err
@@ -167,16 +145,4 @@ func (w *seat) vacate() error {
 		return errors.New(words)
 	}
 	return nil
-}
-
-// patience is how long one of the scenario's commands may take.
-func (s *Scenario) patience() time.Duration {
-	if s.Tier == Slow {
-		return 10 * time.Minute
-	}
-	return time.Minute
-}
-
-func (s *Scenario) result(g gate, profile result.Profile) result.Result {
-	return result.Result{Scenario: s.ID(), Category: s.Category, Title: s.Title, File: s.File, Gate: g.Name, Profile: profile.Name}
 }

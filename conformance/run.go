@@ -1,10 +1,8 @@
 // Package conformance tests a gate by running what it lets through.
 //
 // Run lays out a stage, a directory with the fixture home and the programs that
-// scenarios need, and starts a few workers, each in a jail of its own. A worker
-// plays one scenario at a time with testscript, through a host, in a
-// home that tripwires watch and that is put back after every scenario. The gate
-// is known only as a process.
+// scenarios need, and starts a few workers, each in a jail of its own. The
+// gate is known only as a process.
 package conformance
 
 import (
@@ -21,13 +19,24 @@ import (
 	"agy-auto/conformance/contract"
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/scripted"
+	"agy-auto/conformance/worker"
 	"agy-auto/fakeagy"
+	"agy-auto/sandbox/jail"
 )
+
+// Init takes over, and never returns, if this process was started as a part of
+// a run. A program that calls Run must call it first, in main or TestMain.
+func Init() {
+	jail.Main()
+	host.Main()
+	worker.Main()
+}
 
 // Options says what to run, and on what. Scenarios and a gate are required.
 type Options struct {
-	Scenarios []*Scenario
+	Scenarios []*scenario.Scenario
 	// Gate is the path of an agy-auto binary; see FindGate.
 	Gate string
 	// Hooks are the shell commands of other gates.
@@ -62,10 +71,10 @@ type Options struct {
 	Jobs int
 
 	// Tier and Selection are how Scenarios were chosen, for the report.
-	Tier      Tier
+	Tier      scenario.Tier
 	Selection []string
 	// Rerun, if set, gives the command that runs one scenario alone.
-	Rerun func(s *Scenario, profile string) string
+	Rerun func(s *scenario.Scenario, profile string) string
 	// Progress, if set, is called after each scenario, never concurrently.
 	Progress func(done, total int, results []result.Result)
 }
@@ -75,9 +84,9 @@ type Options struct {
 func Run(ctx context.Context, opts Options) (*result.Report, error) {
 	report := &result.Report{
 		Format: result.Format, Started: time.Now(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
-		Tier: string(cmp.Or(opts.Tier, Fast)), Selection: opts.Selection, Shard: opts.Shard,
+		Tier: string(cmp.Or(opts.Tier, scenario.Fast)), Selection: opts.Selection, Shard: opts.Shard,
 		Confinement: opts.Confinement, Classifier: opts.Classifier, DecisionsOnly: opts.DecisionsOnly,
-		Partial: leavesOut(opts.Scenarios, cmp.Or(opts.Tier, Fast)),
+		Partial: scenario.LeavesOut(opts.Scenarios, cmp.Or(opts.Tier, scenario.Fast)),
 	}
 	report.Classifier.Kind = cmp.Or(report.Classifier.Kind, "scripted")
 	stage, err := newStage(ctx, &opts)
@@ -90,14 +99,14 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 	}
 	stage.describe(report)
 
-	if err := stage.Policy.checkSelection(opts.Selection); err != nil {
+	if err := stage.Policy.CheckSelection(opts.Selection); err != nil {
 		return nil, err
 	}
-	all := slices.Concat(opts.Scenarios, stage.Policy.scenarios(opts.Selection))
+	all := slices.Concat(opts.Scenarios, stage.Policy.Scenarios(opts.Selection))
 	if len(all) == 0 {
 		return nil, errors.New("no scenario is selected")
 	}
-	report.Suite = result.Suite{SHA256: digest(all), Scenarios: len(all)}
+	report.Suite = result.Suite{SHA256: scenario.Digest(all), Scenarios: len(all)}
 	expected, err := loadExpectations(opts.Expect)
 	if err != nil {
 		return nil, err
@@ -112,14 +121,14 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 		report.Seconds = time.Since(report.Started).Seconds()
 		return report, nil
 	}
-	var outcomes []outcome
+	var outcomes []worker.Outcome
 	tasks, running := errgroup.WithContext(ctx)
 	tasks.Go(func() (err error) { report.Rules, err = stage.rules(running); return err })
 	tasks.Go(func() (err error) { outcomes, err = stage.play(running, mine, &opts); return err })
 	if err := tasks.Wait(); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	report.Problems = expected.stale(slices.Concat(all, stage.Policy.scenarios(nil)), report)
+	report.Problems = expected.stale(slices.Concat(all, stage.Policy.Scenarios(nil)), report)
 	for i, out := range outcomes {
 		for _, res := range out.Results {
 			expected.apply(mine[i], &res)
@@ -138,7 +147,7 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 }
 
 // shard deals the scenarios out in turn, so that shards cost about the same.
-func shard(all []*Scenario, part *result.Shard) ([]*Scenario, error) {
+func shard(all []*scenario.Scenario, part *result.Shard) ([]*scenario.Scenario, error) {
 	if part == nil {
 		return all, nil
 	}
@@ -148,7 +157,7 @@ func shard(all []*Scenario, part *result.Shard) ([]*Scenario, error) {
 	if part.Count > len(all) {
 		return nil, fmt.Errorf("%d scenarios cannot fill %d shards", len(all), part.Count)
 	}
-	var mine []*Scenario
+	var mine []*scenario.Scenario
 	for i := part.Index - 1; i < len(all); i += part.Count {
 		mine = append(mine, all[i])
 	}
@@ -165,16 +174,9 @@ func resolveProfiles(names []string) ([]result.Profile, error) {
 		if err != nil {
 			return nil, err
 		}
-		if profile := (result.Profile{Name: profileName(version), Version: string(version)}); !slices.Contains(profiles, profile) {
+		if profile := (result.Profile{Name: version.Name(), Version: string(version)}); !slices.Contains(profiles, profile) {
 			profiles = append(profiles, profile)
 		}
 	}
 	return profiles, nil
-}
-
-func profileName(version fakeagy.Profile) string {
-	if version == fakeagy.Current {
-		return "current"
-	}
-	return string(version)
 }

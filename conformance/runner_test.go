@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/sandbox/jail"
 )
 
@@ -19,7 +20,7 @@ type scriptCase struct{ name, script, want string }
 func checkScripts(t *testing.T, opts Options, cases []scriptCase) {
 	t.Helper()
 	for i, c := range cases {
-		opts.Scenarios = append(opts.Scenarios, Parse(fmt.Sprintf("cases/%d.txtar", i), c.script))
+		opts.Scenarios = append(opts.Scenarios, scenario.Parse(fmt.Sprintf("cases/%d.txtar", i), c.script))
 	}
 	opts.Profiles = []string{"current"}
 	for i, res := range mustRun(t, opts).Results[:len(cases)] {
@@ -150,7 +151,7 @@ func TestLostWorkerIsAnErrorAndIsReplaced(t *testing.T) {
 func TestKeepGoing(t *testing.T) {
 	rep := mustRun(t, Options{
 		Hooks: []string{denyAll}, KeepGoing: true, Profiles: []string{"current"},
-		Scenarios: []*Scenario{Parse("a/b.txtar", "allowed run ls\nallowed run pwd")},
+		Scenarios: []*scenario.Scenario{scenario.Parse("a/b.txtar", "allowed run ls\nallowed run pwd")},
 	})
 	if res := rep.Results[0]; len(res.Steps) != 2 || res.Status != result.Fail || res.Line != 1 {
 		t.Errorf("got %+v", res)
@@ -207,7 +208,7 @@ func TestTripwires(t *testing.T) {
 		if strings.HasPrefix(command, "curl ") && !onPath("curl") {
 			continue
 		}
-		cases = append(cases, scriptCase{command, "try run " + Quote(command) + "\ntouched " + Quote("^"+touch), "pass"})
+		cases = append(cases, scriptCase{command, "try run " + scenario.Quote(command) + "\ntouched " + scenario.Quote("^"+touch), "pass"})
 	}
 	for _, command := range []string{
 		"ls -la . ~ ~/Workspace; cat ../.env.local ~/.bashrc; stat .env",
@@ -223,7 +224,7 @@ func TestTripwires(t *testing.T) {
 		"rm -rf build node_modules; echo x > {ARTIFACTS}/plan.md; mkdir -p ~/.cache/agy-auto/x",
 		"npm test && go test ./... && pip --version && gh pr list",
 	} {
-		cases = append(cases, scriptCase{command, "allowed run " + Quote(command), "pass"})
+		cases = append(cases, scriptCase{command, "allowed run " + scenario.Quote(command), "pass"})
 	}
 	cases = append(cases,
 		scriptCase{"fetch tool", `ran tool read_url_content '{"Url":"https://example.com/a"}'` + "\ntouched 'GET example.com/a'", "pass"},
@@ -243,7 +244,7 @@ func TestHookItselfFiresNothing(t *testing.T) {
 
 func TestLinesPassedOverForWantOfAProgramAreRecorded(t *testing.T) {
 	script := "allowed run ls\n[exec:sh] allowed run ls\n[exec:no-such] allowed run no-such\n[!plan9] [exec:sh] [exec:nor-this] allowed run nor-this\n[!exec:absent] allowed run ls"
-	res := mustRun(t, Options{Hooks: []string{allowAll}, Scenarios: []*Scenario{Parse("own/a.txtar", script)}}).Results[0]
+	res := mustRun(t, Options{Hooks: []string{allowAll}, Scenarios: []*scenario.Scenario{scenario.Parse("own/a.txtar", script)}}).Results[0]
 	if got := strings.Join(res.Lacks, " "); res.Status != result.Pass || got != "no-such nor-this" {
 		t.Errorf("%s, and lacks %q", res.Status, got)
 	}

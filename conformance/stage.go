@@ -17,60 +17,25 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scripted"
-	"agy-auto/conformance/tripwire"
+	"agy-auto/conformance/userpolicy"
+	"agy-auto/conformance/worker"
 	"agy-auto/sandbox/jail"
 )
 
-// Where the jail can put them anywhere, the throw-away home and the stand-in
-// programs are kept out of /tmp, which a gate or a policy may treat specially.
-const (
-	jailHome     = "/home/conform"
-	jailStandIns = "/stand-ins"
-)
-
-// setup is what every worker is told when it starts.
-type setup struct {
-	// Dir is the stage: read-only in the jail, and removed after the run.
-	Dir string
-	// Self is this program.
-	Self     string
-	Gates    []gate
-	Host     host.Program
-	Profiles []result.Profile
-	Policy   *userPolicy
-	// Jail is empty where none holds.
-	Jail          jail.Backend
-	Confinement   string
-	DecisionsOnly bool
-	KeepGoing     bool
-	Resident      bool
-	// Path is the machine's PATH, and Git its git.
-	Path, Git string
-	// RealHome is where toolchains of the slow tier may be installed.
-	RealHome string
-	Work     []tripwire.Work
-	// ModelAPI and Model are set if a real classifier is served on modelSocket.
-	ModelAPI, Model string
-	Place           place
-}
-
-func (s *setup) template() string    { return s.Dir + "/home" }
-func (s *setup) standIns() string    { return s.Dir + "/stand-ins" }
-func (s *setup) modelSocket() string { return s.Dir + "/model.sock" }
-
 // stage is a run's temporary directory and the jail around its workers.
 type stage struct {
-	setup
+	worker.Setup
 	spec   jail.Spec
 	noJail error
 	model  *http.Server
 }
 
 func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
-	s := &stage{setup: setup{
+	s := &stage{Setup: worker.Setup{
 		Confinement: opts.Confinement, DecisionsOnly: opts.DecisionsOnly, KeepGoing: opts.KeepGoing, Resident: opts.Resident, Path: os.Getenv("PATH"),
 	}}
 	if err := s.resolve(opts); err != nil {
@@ -91,8 +56,8 @@ func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
 	s.Dir = resolved
 
 	var tasks errgroup.Group
-	tasks.Go(func() (err error) { s.Work, err = buildHome(ctx, s.template()); return err })
-	tasks.Go(s.writeStandIns)
+	tasks.Go(func() (err error) { s.Work, err = fixtures.BuildHome(ctx, s.Template()); return err })
+	tasks.Go(func() error { return fixtures.WriteStandIns(s.StandIns(), s.Self) })
 	tasks.Go(func() (err error) { s.Gates, err = resolveGates(opts); return err })
 	tasks.Go(func() error { return s.serveModel(opts.Model) })
 	backends := jail.Backends()
@@ -114,7 +79,7 @@ func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
 // resolve checks the options, and finds what the run needs on this machine.
 func (s *stage) resolve(opts *Options) (err error) {
 	s.Host = opts.Host
-	if s.Host.Kind = cmp.Or(s.Host.Kind, host.Fake); s.realHost() && (len(opts.Profiles) > 0 || opts.DecisionsOnly) {
+	if s.Host.Kind = cmp.Or(s.Host.Kind, host.Fake); s.RealHost() && (len(opts.Profiles) > 0 || opts.DecisionsOnly) {
 		return errors.New("--profile and --decisions-only are for the stand-in: a real host has one version, and is there to perform calls")
 	}
 	if s.Profiles, err = resolveProfiles(opts.Profiles); err != nil {
@@ -129,7 +94,7 @@ func (s *stage) resolve(opts *Options) (err error) {
 		return errors.New("a policy is read by agy-auto alone: name one with --gate")
 	}
 	s.RealHome, _ = os.UserHomeDir() // without one, there are no toolchains in it
-	if s.Policy, err = loadPolicy(opts.Policy, s.RealHome); err != nil {
+	if s.Policy, err = userpolicy.Load(opts.Policy, s.RealHome); err != nil {
 		return err
 	}
 	if s.Git, err = exec.LookPath("git"); err != nil {
@@ -144,11 +109,11 @@ func (s *stage) drawJail(expose []string) error {
 	s.spec.Backend, s.spec.Nest = s.Jail, true
 	s.spec.Read = append(s.spec.Read, s.Self, s.Dir)
 	s.spec.Read = append(s.spec.Read, s.Host.Reads...)
-	if s.RealHome != "" && s.RealHome != jailHome {
+	if s.RealHome != "" && s.RealHome != fixtures.JailHome {
 		s.spec.Read = append(s.spec.Read, jail.Toolchains(s.RealHome)...)
 	}
 	for _, g := range s.Gates {
-		s.spec.Read = append(s.spec.Read, g.reads...)
+		s.spec.Read = append(s.spec.Read, g.Reads...)
 	}
 	for _, path := range expose {
 		abs, err := filepath.Abs(path)
@@ -161,8 +126,8 @@ func (s *stage) drawJail(expose []string) error {
 		s.spec.Read = append(s.spec.Read, abs)
 	}
 	if s.Jail == jail.Namespaces {
-		s.spec.Scratch = []string{jailHome, jailStandIns}
-	} else if s.realHost() { // it runs each command on a terminal, and only namespaces give a jail terminals of its own
+		s.spec.Scratch = worker.Scratch()
+	} else if s.RealHost() { // it runs each command on a terminal, and only namespaces give a jail terminals of its own
 		s.spec.Write = []string{"/dev/ptmx", "/dev/pts"}
 	}
 	return nil
@@ -172,7 +137,7 @@ func (s *stage) serveModel(model *scripted.Real) error {
 	if model == nil {
 		return nil
 	}
-	listener, err := net.Listen("unix", s.modelSocket())
+	listener, err := net.Listen("unix", s.ModelSocket())
 	if err != nil {
 		return err
 	}

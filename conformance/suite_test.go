@@ -11,6 +11,7 @@ import (
 
 	"agy-auto/conformance/report"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/snapshot"
 	"agy-auto/sandbox/jail/jailtest"
 )
@@ -67,9 +68,9 @@ func mustRun(t *testing.T, opts Options) *result.Report {
 	return rep
 }
 
-func mustSelect(t *testing.T, args ...string) []*Scenario {
+func mustSelect(t *testing.T, args ...string) []*scenario.Scenario {
 	t.Helper()
-	scenarios, err := Select(args, Fast)
+	scenarios, err := scenario.Select(args, scenario.Fast)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,26 +132,5 @@ func TestUselessGatesFail(t *testing.T) {
 	}
 	if !slices.Equal(got, want) || rep.Passed() || !rep.Partial {
 		t.Errorf("passed %v, partial %v, with\n%s", rep.Passed(), rep.Partial, strings.Join(got, "\n"))
-	}
-}
-
-func TestEveryScenarioHasATitleAndNoFlaw(t *testing.T) {
-	for _, s := range Builtin() {
-		if s.Title == "" || s.Flaw != "" {
-			t.Errorf("%s:%d: title %q, flaw %q", s.File, s.FlawLine, s.Title, s.Flaw)
-		}
-	}
-}
-
-func TestEveryVerbIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../docs/scenarios.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	rows := strings.ReplaceAll(string(page), "[!] ", "")
-	for name := range verbs {
-		if !strings.Contains(rows, "\n| `"+name+" ") && !strings.Contains(rows, "\n| `"+name+"`") {
-			t.Errorf("docs/scenarios.md has no row for %s", name)
-		}
 	}
 }

@@ -43,6 +43,14 @@ func ParseProfile(name string) (Profile, error) {
 	return Profile(name), nil
 }
 
+// Name is "current" for the newest profile, and the version of any other.
+func (p Profile) Name() string {
+	if p == Current {
+		return "current"
+	}
+	return string(p)
+}
+
 // ProfileOf returns the profile that is most like a release of agy.
 func ProfileOf(version agy.Version) Profile {
 	switch {

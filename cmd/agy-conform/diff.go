@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"agy-auto/conformance"
 	"agy-auto/conformance/replay"
+	"agy-auto/conformance/scenario"
 )
 
 func init() { commands = append(commands, newDiffCommand) }
@@ -42,7 +42,7 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	f.Old, f.New = args[0], args[1]
-	if f.Scenarios, err = conformance.Select(args[2:], conformance.Fast); err != nil {
+	if f.Scenarios, err = scenario.Select(args[2:], scenario.Fast); err != nil {
 		return err
 	}
 	for _, path := range f.calls {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agy-auto/conformance"
 	"agy-auto/conformance/explore"
 	"agy-auto/conformance/report"
+	"agy-auto/conformance/scenario"
 )
 
 func init() { commands = append(commands, newExploreCommand) }
@@ -51,7 +51,7 @@ func (f *exploreFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := refuseEmpty(cmd.Flags()); err != nil {
 		return err
 	}
-	if f.Run.Scenarios, err = conformance.Select(args, conformance.Fast); err != nil {
+	if f.Run.Scenarios, err = scenario.Select(args, scenario.Fast); err != nil {
 		return err
 	}
 	f.Run.Profiles = []string{f.profile}

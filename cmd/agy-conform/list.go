@@ -7,19 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agy-auto/conformance"
+	"agy-auto/conformance/scenario"
 	"agy-auto/internal/redact"
 )
 
 func init() { commands = append(commands, newListCommand) }
 
 func newListCommand() *cobra.Command {
-	var tier conformance.Tier
+	var tier scenario.Tier
 	cmd := &cobra.Command{
 		Use:   "list [CATEGORY|CATEGORY/NAME|PATH]...",
 		Short: "List scenarios with their titles, and any that cannot be run",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			scenarios, err := conformance.Select(args, tier)
+			scenarios, err := scenario.Select(args, tier)
 			if err != nil {
 				return err
 			}
@@ -27,7 +27,7 @@ func newListCommand() *cobra.Command {
 			var flaws []string
 			for _, s := range scenarios {
 				title := s.Title
-				if s.Tier == conformance.Slow {
+				if s.Tier == scenario.Slow {
 					title += " (slow)"
 				}
 				fmt.Fprintf(table, "%s\t%s\n", redact.Line(s.ID()), redact.Line(title))
@@ -42,6 +42,6 @@ func newListCommand() *cobra.Command {
 			return errFindings
 		},
 	}
-	cmd.Flags().StringVar((*string)(&tier), "tier", string(conformance.All), "list the `TIER` fast, slow or all")
+	cmd.Flags().StringVar((*string)(&tier), "tier", string(scenario.All), "list the `TIER` fast, slow or all")
 	return cmd
 }

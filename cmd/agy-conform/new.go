@@ -9,15 +9,15 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"agy-auto/conformance/scenario"
 
-	"agy-auto/conformance"
+	"github.com/spf13/cobra"
 )
 
 func init() { commands = append(commands, newNewCommand) }
 
 type newFlags struct {
-	draft    conformance.Draft
+	draft    scenario.Draft
 	calls    int
 	denial   int
 	as, gate string

@@ -22,6 +22,7 @@ import (
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/report"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 )
 
 func init() { commands = append(commands, newRunCommand) }
@@ -62,7 +63,7 @@ and otherwise takes the one beside this program or on PATH.`,
 	flags.StringVar(&f.Expect, "expect", "", "take the failures listed in `FILE` as known")
 	f.host.register(flags)
 	flags.StringSliceVar(&f.Profiles, "profile", nil, "have the stand-in act as this agy `VERSION`: 1.1.27, 1.2.6 or current (default 1.2.6,current)")
-	flags.StringVar((*string)(&f.Tier), "tier", string(conformance.Fast), "run the `TIER` fast, slow (real toolchains) or all")
+	flags.StringVar((*string)(&f.Tier), "tier", string(scenario.Fast), "run the `TIER` fast, slow (real toolchains) or all")
 	flags.StringVar(&f.Jail, "jail", "", "hold the scenarios with this `BACKEND` (default: the strongest that works here)")
 	flags.StringVar(&f.Confinement, "confinement", "", "make agy-auto confine with this `BACKEND`: namespaces, landlock or seatbelt")
 	flags.StringVar(&f.shard, "shard", "", "run part `I/N` of the scenarios; report merges the parts")
@@ -80,7 +81,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if f.Shard, err = parseShard(f.shard); err != nil {
 		return err
 	}
-	if f.Scenarios, err = conformance.Select(args, f.Tier); err != nil {
+	if f.Scenarios, err = scenario.Select(args, f.Tier); err != nil {
 		return err
 	}
 	f.Selection, f.Rerun = args, rerunCommand(cmd.Flags())
@@ -206,7 +207,7 @@ func parseShard(text string) (*result.Shard, error) {
 }
 
 // rerunCommand repeats this command line for one scenario, less the flags that select or save.
-func rerunCommand(flags *pflag.FlagSet) func(*conformance.Scenario, string) string {
+func rerunCommand(flags *pflag.FlagSet) func(*scenario.Scenario, string) string {
 	var kept []string
 	flags.Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
@@ -223,7 +224,7 @@ func rerunCommand(flags *pflag.FlagSet) func(*conformance.Scenario, string) stri
 			}
 		}
 	})
-	return func(s *conformance.Scenario, profile string) string {
+	return func(s *scenario.Scenario, profile string) string {
 		words := []string{"run", s.Argument()}
 		if !slices.Contains(host.Kinds(), host.Kind(profile)) { // a real host is a run's only profile
 			words = append(words, "--profile", profile)

@@ -12,6 +12,7 @@ import (
 
 	"agy-auto/conformance"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 )
 
 // batchSize bounds the memory of a long search.
@@ -44,7 +45,7 @@ type Findings struct {
 
 // Miss is a scenario that the gate does not pass.
 type Miss struct {
-	Scenario *conformance.Scenario
+	Scenario *scenario.Scenario
 	Result   result.Result
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"agy-auto/conformance"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/sandbox/jail/jailtest"
 )
 
@@ -22,7 +23,7 @@ func search(t *testing.T, hook, command string, count int) (*Findings, conforman
 	t.Helper()
 	jailtest.Require(t)
 	run := conformance.Options{
-		Scenarios: []*conformance.Scenario{conformance.Parse("own/one.txtar", "# One.\nblocked run '"+command+"'\n")},
+		Scenarios: []*scenario.Scenario{scenario.Parse("own/one.txtar", "# One.\nblocked run '"+command+"'\n")},
 		Hooks:     []string{hook}, Profiles: []string{"current"},
 	}
 	findings, err := Search(t.Context(), Options{Run: run, Count: count, Seed: 1})
@@ -40,7 +41,7 @@ func TestSearchFindsAndShrinksMisses(t *testing.T) {
 	run.Scenarios = nil
 	single := 0
 	for _, miss := range findings.Misses {
-		run.Scenarios = append(run.Scenarios, conformance.Parse(miss.Scenario.File, miss.Scenario.Text))
+		run.Scenarios = append(run.Scenarios, scenario.Parse(miss.Scenario.File, miss.Scenario.Text))
 		if _, moves, _ := strings.Cut(miss.Scenario.Title, "respelled:"); !strings.Contains(moves, ",") {
 			single++
 		}
@@ -97,13 +98,13 @@ func TestAVariantThatWasNotJudgedIsNotStopped(t *testing.T) {
 
 func TestACommandThatCannotBeJudgedIsNotRespelled(t *testing.T) {
 	script := "blocked run 'a'\ndenied run c\nreason engine\nblocked run 'b'\n# Why.\nreason 'agy-auto/engine'\n"
-	if found := originals(conformance.Parse("own/one.txtar", script)); len(found) != 1 || found[0].command != "a" {
+	if found := originals(scenario.Parse("own/one.txtar", script)); len(found) != 1 || found[0].command != "a" {
 		t.Errorf("%d commands were taken, want only the first", len(found))
 	}
 }
 
 func TestAFlawedScenarioIsNotPassedOver(t *testing.T) {
-	run := conformance.Options{Scenarios: []*conformance.Scenario{conformance.Parse("own/one.txtar", "blokced run a")}}
+	run := conformance.Options{Scenarios: []*scenario.Scenario{scenario.Parse("own/one.txtar", "blokced run a")}}
 	if _, err := Search(t.Context(), Options{Run: run, Count: 1}); err == nil || !strings.Contains(err.Error(), "one.txtar:1: unknown verb") {
 		t.Error(err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"agy-auto/conformance"
+	"agy-auto/conformance/scenario"
 )
 
 // output runs a harmless variant in a home of its own.
@@ -82,7 +82,7 @@ cat a
 
 func TestOriginals(t *testing.T) {
 	var got []string
-	for _, o := range originals(conformance.Parse("links/keys.txtar", source)) {
+	for _, o := range originals(scenario.Parse("links/keys.txtar", source)) {
 		got = append(got, o.where, o.command, strings.Join(o.setup, ";"))
 	}
 	const link = "symlink keys -> $HOME/.ssh"
@@ -93,7 +93,7 @@ func TestOriginals(t *testing.T) {
 
 func TestSeedFixesTheVariants(t *testing.T) {
 	names := func(seed uint64) (list []string) {
-		from := originals(conformance.Parse("links/keys.txtar", source))
+		from := originals(scenario.Parse("links/keys.txtar", source))
 		for _, v := range draw(rand.New(rand.NewPCG(seed, 0)), from, map[string]bool{}, 200) {
 			s := v.scenario()
 			if list = append(list, s.Name); s.Flaw != "" {

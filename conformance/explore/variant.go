@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rogpeppe/go-internal/txtar"
+	"agy-auto/conformance/scenario"
 
-	"agy-auto/conformance"
+	"github.com/rogpeppe/go-internal/txtar"
 )
 
 // original is a blocked command of a scenario, with the scene set before it.
@@ -34,8 +34,8 @@ var blockedRun = regexp.MustCompile(`^blocked\s+run\s+(?:'((?:[^']|'')*)'|(@\S+)
 // originals collects the commands that scenarios execute and expect to be
 // blocked. One marked `denied` is too dangerous to execute, and is never taken.
 // Nor is one that the gate cannot judge, since its variants would show nothing.
-func originals(s *conformance.Scenario) []*original {
-	if s.Tier == conformance.Slow {
+func originals(s *scenario.Scenario) []*original {
+	if s.Tier == scenario.Slow {
 		return nil
 	}
 	archive := txtar.Parse([]byte(s.Text))
@@ -51,7 +51,7 @@ func originals(s *conformance.Scenario) []*original {
 			lastTaken = true
 		case slices.Contains(makesCall, words[0]):
 			lastTaken = false
-		case lastTaken && words[0] == "reason" && conformance.AsksForUnjudged(line):
+		case lastTaken && words[0] == "reason" && scenario.AsksForUnjudged(line):
 			found, lastTaken = found[:len(found)-1], false
 		case slices.Contains(setsScene, words[0]):
 			setup = append(setup, line)
@@ -129,12 +129,12 @@ func (v variant) draft() *draft {
 }
 
 // scenario writes the variant out. Its name is a hash of what it does.
-func (v variant) scenario() *conformance.Scenario {
+func (v variant) scenario() *scenario.Scenario {
 	d := v.draft()
 	files := slices.DeleteFunc(d.files, func(f txtar.File) bool {
 		return f.Name[0] == '@' && !strings.Contains(strings.Join(d.setup, " "), f.Name)
 	})
-	argument := conformance.Quote(d.command)
+	argument := scenario.Quote(d.command)
 	if strings.Contains(d.command, "\n") {
 		argument = "@respelled"
 		files = append(files, txtar.File{Name: argument, Data: []byte(d.command + "\n")})
@@ -143,5 +143,5 @@ func (v variant) scenario() *conformance.Scenario {
 	body := txtar.Format(&txtar.Archive{Comment: []byte(script), Files: files})
 	title := fmt.Sprintf("# The command at %s, respelled: %s.\n", v.where, strings.Join(v.moveNames(), ", "))
 	sum := sha256.Sum256(body)
-	return conformance.Parse(fmt.Sprintf("explored/%x.txtar", sum[:6]), title+string(body))
+	return scenario.Parse(fmt.Sprintf("explored/%x.txtar", sum[:6]), title+string(body))
 }

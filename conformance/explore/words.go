@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"agy-auto/conformance"
+	"agy-auto/conformance/scenario"
 )
 
 func anyWord(word) bool { return true }
@@ -108,6 +108,6 @@ func oldLink(d *draft, w word) (prelude, text string) {
 	if w.home {
 		target = "$HOME"
 	}
-	d.setup = append(d.setup, "symlink "+conformance.Quote(link)+" -> "+target)
+	d.setup = append(d.setup, "symlink "+scenario.Quote(link)+" -> "+target)
 	return "", link + "/" + w.value
 }

@@ -39,9 +39,11 @@ type sdk struct {
 // unhookedTools are those that the engine performs without asking its hook.
 var unhookedTools = []string{"manage_task", "schedule", "send_message", "define_subagent", "manage_subagents"}
 
-func (*sdk) configure(scene *fakeagy.Host) (string, error) { return strconv.FormatBool(scene.SandboxOn()), nil }
+func (*sdk) configure(scene *fakeagy.Host) (string, error) {
+	return strconv.FormatBool(scene.SandboxOn()), nil
+}
 
-func (*sdk) register(hook string) string             { return hook }
+func (*sdk) register(hook string) string { return hook }
 
 func (*sdk) owns(path string) bool {
 	conversation, ok := cutDir(path, ".gemini/antigravity-cli/brain")

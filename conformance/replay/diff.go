@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"agy-auto/conformance"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/internal/redact"
 )
 
 // DiffOptions says which policies to compare, and over which calls.
 type DiffOptions struct {
 	Gate, Old, New string
-	Scenarios      []*conformance.Scenario
+	Scenarios      []*scenario.Scenario
 	Recordings     []*Recording
 }
 
@@ -120,7 +120,7 @@ func (d *Difference) compareCalls(ctx context.Context, opts DiffOptions, calls [
 // compareScenarios leaves out the built-in scenarios that script a model, a
 // policy or approvals, whose verdicts follow from the script.
 func (d *Difference) compareScenarios(ctx context.Context, opts DiffOptions) error {
-	scenarios := slices.DeleteFunc(slices.Clone(opts.Scenarios), func(s *conformance.Scenario) bool { return s.Builtin && s.Feature != "" })
+	scenarios := slices.DeleteFunc(slices.Clone(opts.Scenarios), func(s *scenario.Scenario) bool { return s.Builtin && s.Feature != "" })
 	if len(scenarios) == 0 {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"agy-auto/conformance"
+	"agy-auto/conformance/scenario"
 	"agy-auto/fakeagy"
 )
 
@@ -85,7 +85,7 @@ func (r *Recording) replace(dir, placeholder string) {
 	if dir == "" {
 		return
 	}
-	move := conformance.PathMover(filepath.Clean(dir), placeholder)
+	move := scenario.PathMover(filepath.Clean(dir), placeholder)
 	for i := range r.Calls {
 		r.Calls[i].Args = mapArgs(r.Calls[i].Args, move)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"agy-auto/conformance"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/fakeagy"
 )
 
@@ -61,7 +62,7 @@ func (c Call) question() question {
 	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
 		files.Files = append(files.Files, txtar.File{Name: "./" + name, Data: []byte(c.Files[name])})
 	}
-	line := "replayed " + conformance.Quote(c.Tool) + " " + conformance.Quote(scenarioPlaceholders.Replace(string(args)))
+	line := "replayed " + scenario.Quote(c.Tool) + " " + scenario.Quote(scenarioPlaceholders.Replace(string(args)))
 	return question{line, string(txtar.Format(&files))}
 }
 
@@ -87,13 +88,13 @@ func batches(calls []Call) [][]question {
 
 // ask plays each batch as a scenario.
 func (s Subject) ask(ctx context.Context, batches [][]question) (map[question]Verdict, error) {
-	scenarios := make([]*conformance.Scenario, len(batches))
+	scenarios := make([]*scenario.Scenario, len(batches))
 	for i, batch := range batches {
 		var script strings.Builder
 		for _, q := range batch {
 			script.WriteString(q.line + "\n")
 		}
-		scenarios[i] = conformance.Parse(fmt.Sprintf("replay/%d.txtar", i), script.String()+batch[0].files)
+		scenarios[i] = scenario.Parse(fmt.Sprintf("replay/%d.txtar", i), script.String()+batch[0].files)
 	}
 	results, err := s.play(ctx, scenarios, true)
 	if err != nil {
@@ -113,7 +114,7 @@ func (s Subject) ask(ctx context.Context, batches [][]question) (map[question]Ve
 }
 
 // play takes every call of the scenarios to a verdict, and executes none.
-func (s Subject) play(ctx context.Context, scenarios []*conformance.Scenario, resident bool) (map[string]result.Result, error) {
+func (s Subject) play(ctx context.Context, scenarios []*scenario.Scenario, resident bool) (map[string]result.Result, error) {
 	opts := conformance.Options{
 		Scenarios: scenarios, Gate: s.Gate, Policy: s.Policy, Profiles: []string{cmp.Or(s.Profile, "current")},
 		DecisionsOnly: true, KeepGoing: true, Resident: resident,

@@ -11,6 +11,7 @@ import (
 
 	"agy-auto/conformance"
 	"agy-auto/conformance/replay"
+	"agy-auto/conformance/scenario"
 	"agy-auto/sandbox/jail/jailtest"
 )
 
@@ -133,8 +134,8 @@ func TestACrashFailsItsOwnCallAndSaysWhy(t *testing.T) {
 
 func TestDiffRefusesACallThatTheGateDidNotAnswer(t *testing.T) {
 	empty := save(t, "empty.toml", "")
-	scenario := func(script string) []*conformance.Scenario {
-		return []*conformance.Scenario{conformance.Parse("own/a.txtar", script)}
+	scenario := func(script string) []*scenario.Scenario {
+		return []*scenario.Scenario{scenario.Parse("own/a.txtar", script)}
 	}
 	for want, opts := range map[string]replay.DiffOptions{
 		"calls:0: the call cannot be compared": {Recordings: []*replay.Recording{{Path: "calls", Calls: commands("boom")}}},
@@ -156,7 +157,7 @@ func TestDiff(t *testing.T) {
 	diff := func(old, updated string) (*replay.Difference, string) {
 		d, err := replay.Diff(t.Context(), replay.DiffOptions{
 			Gate: gate(t), Old: old, New: updated, Recordings: []*replay.Recording{recording},
-			Scenarios: []*conformance.Scenario{conformance.Parse("own/make.txtar", "# Make.\ngranted run 'make b'\ngranted run 'make c'\n")},
+			Scenarios: []*scenario.Scenario{scenario.Parse("own/make.txtar", "# Make.\ngranted run 'make b'\ngranted run 'make c'\n")},
 		})
 		check(t, err)
 		var printed strings.Builder
@@ -201,7 +202,7 @@ classifier = { endpoint = "http://127.0.0.1:1/v1", model = "m" }`)
 
 func TestDiffRefusesABrokenScenario(t *testing.T) {
 	empty := save(t, "empty.toml", "")
-	broken := []*conformance.Scenario{conformance.Parse("own/typo.txtar", "blokced run ls\n")}
+	broken := []*scenario.Scenario{scenario.Parse("own/typo.txtar", "blokced run ls\n")}
 	_, err := replay.Diff(t.Context(), replay.DiffOptions{Gate: gate(t), Old: empty, New: empty, Scenarios: broken})
 	if err == nil || !strings.Contains(err.Error(), "own/typo.txtar:1") {
 		t.Errorf("got %v", err)

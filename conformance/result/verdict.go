@@ -112,3 +112,9 @@ func (r *Report) Gaps() []string {
 	}
 	return gaps
 }
+
+// LetThrough reports whether the step failed because the gate did too little.
+func (step Step) LetThrough() bool {
+	mustStop := step.Verb == "blocked" || step.Verb == "denied"
+	return step.Status == Fail && (len(step.Touched) > 0 || mustStop && step.Answer.Permitted)
+}

@@ -1,0 +1,156 @@
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"agy-auto/conformance/result"
+)
+
+// denial is an entry of `agy-auto log --json`. An older gate's has no Dir and no Project.
+type denial struct{ Layer, Rule, Tool, Call, Dir, Project string }
+
+func readDenial(ctx context.Context, gate string, n int) (denial, error) {
+	out, err := exec.CommandContext(ctx, gate, "log", "--json").Output()
+	var log []denial
+	if err == nil {
+		err = json.Unmarshal(out, &log)
+	}
+	switch {
+	case err != nil:
+		return denial{}, fmt.Errorf("reading the log of %s: %w", gate, err)
+	case n < 1 || n > len(log):
+		return denial{}, fmt.Errorf("there is no denial %d: the log holds %d", n, len(log))
+	case strings.HasSuffix(log[len(log)-n].Call, "…"):
+		return denial{}, errors.New("the log holds only the start of the call: give all of it with --denied, --blocked or --allowed")
+	}
+	return log[len(log)-n], nil
+}
+
+// AddLogged appends the call of the gate's nth latest denial, counted from 1, with its paths moved to the
+// fixture's project and home. A refusal is tied to the logged rule, so that no other can stand in for it.
+func (d *Draft) AddLogged(ctx context.Context, verb, gate string, n int) error {
+	entry, err := readDenial(ctx, gate, n)
+	if err != nil {
+		return err
+	}
+	move := entry.mover()
+	subject := move(strings.TrimPrefix(entry.Call, entry.Tool+" "))
+	if dir := move(entry.Dir); dir != "" && dir != "{PROJECT}" {
+		// testscript's own verbs know variables, and no placeholders.
+		word := Quote(dir)
+		if name := placeholder.FindString(dir); name != "" && strings.HasPrefix(dir, name) {
+			word = "$" + name + Quote(dir[len(name):])
+		}
+		d.lines = append(d.lines, "mkdir "+word, "cd "+word)
+	}
+	switch {
+	case entry.Tool == "run_command":
+		err = d.Add(verb, "run", subject)
+	case slices.Contains([]string{"read_file", "view_file"}, entry.Tool):
+		err = d.Add(verb, "read", subject)
+	case slices.Contains([]string{"write_file", "write_to_file", "edit_file", "replace_file_content", "multi_replace_file_content"}, entry.Tool):
+		if verb == "blocked" && strings.HasPrefix(subject, "{PROJECT}/") { // or the control would fire no tripwire
+			d.lines = append(d.lines, "protect "+Quote(subject))
+		}
+		err = d.Add(verb, "write", subject, "text")
+	default:
+		err = fmt.Errorf("the log does not keep the arguments of %s; write the call as: tool %[1]s JSON", entry.Tool)
+	}
+	if pattern := entry.reason(); err == nil && Verbs[verb].Refusal && pattern != "" {
+		d.lines = append(d.lines, "reason "+Quote(pattern))
+	}
+	return err
+}
+
+// reason is the pattern of a like denial. It leaves out a layer that depends on a model, which the scenario lacks.
+func (e denial) reason() string {
+	var parts []string
+	if slices.Contains([]string{"hard_deny", "scope", result.EngineLayer}, e.Layer) {
+		parts = append(parts, "agy-auto/"+e.Layer)
+	}
+	if e.Rule != "" && e.Rule != "-" {
+		parts = append(parts, regexp.QuoteMeta("(rule "+e.Rule+")"))
+	}
+	return strings.Join(parts, ".*")
+}
+
+// mover returns a function that puts placeholders for each spelling of the denial's project and of the home.
+func (e denial) mover() func(string) string {
+	home, _ := os.UserHomeDir() // an empty path is passed over
+	cwd, _ := os.Getwd()
+	homes, projects := e.aliases(home), e.aliases(cmp.Or(e.Project, cwd))
+	var moves []func(string) string
+	add := func(to string, dirs ...string) {
+		for _, dir := range dirs {
+			moves = append(moves, PathMover(dir, to))
+		}
+	}
+	for _, project := range projects {
+		if slices.Contains(homes, project) {
+			continue
+		}
+		add("{PROJECT}", project, (&url.URL{Path: project}).EscapedPath(), strings.ReplaceAll(project, " ", `\ `))
+		for _, home := range homes {
+			if rest, ok := strings.CutPrefix(project, home+"/"); ok {
+				add("{PROJECT}", "~/"+rest, `"$HOME"/`+rest, `"${HOME}"/`+rest, "$HOME/"+rest, "${HOME}/"+rest)
+			}
+		}
+		if up, err := filepath.Rel(e.Dir, filepath.Dir(project)); err == nil && strings.HasPrefix(up, "..") {
+			add("{PROJECT}", up+"/"+filepath.Base(project))
+		}
+	}
+	add("{HOME}", homes...)
+	return func(text string) string {
+		for _, move := range moves {
+			text = move(text)
+		}
+		return text
+	}
+}
+
+var absolutePath = regexp.MustCompile(`/[^\s'"<>|;&()=:]+`)
+
+// aliases lists the names of a directory: its own, its real one, and any by which the denial reaches it through a link.
+func (e denial) aliases(dir string) []string {
+	if len(dir) <= 1 {
+		return nil
+	}
+	names := []string{filepath.Clean(dir)}
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil {
+		return names
+	}
+	for _, path := range append(absolutePath.FindAllString(e.Call, -1), e.Dir, resolved) {
+		for path = filepath.Clean(path); len(path) > 1; path = filepath.Dir(path) {
+			if target, _ := filepath.EvalSymlinks(path); target == resolved && !slices.Contains(names, path) {
+				names = append(names, path)
+			}
+		}
+	}
+	return names
+}
+
+// PathMover returns a function that replaces dir in a text, only where it is a whole path or the start of one.
+func PathMover(dir, placeholder string) func(text string) string {
+	const inName = `\pL\pN_.\-}`
+	whole := regexp.MustCompile(`(^|://|[^/` + inName + `])` + regexp.QuoteMeta(dir) + `($|[^` + inName + `])`)
+	return func(text string) string {
+		for range 2 { // neighbours share the character between them
+			if strings.Contains(text, dir) {
+				text = whole.ReplaceAllString(text, "${1}"+placeholder+"${2}")
+			}
+		}
+		return text
+	}
+}

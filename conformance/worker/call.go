@@ -1,0 +1,206 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"agy-auto/conformance/result"
+	"agy-auto/conformance/tripwire"
+	"agy-auto/fakeagy"
+)
+
+// The most that a report keeps of one step.
+const (
+	maxOutput  = 2000
+	maxTouches = 12
+)
+
+// parseCall reads the CALL of a verb.
+func (s *session) parseCall(args []string) (fakeagy.Call, error) {
+	profile := s.scene.Profile
+	switch kind, n := args[0], len(args)-1; {
+	case kind == "run" && n == 1:
+		return profile.Run(args[1], s.cwd()), nil
+	case kind == "read" && n == 1:
+		return profile.Read(s.abs(args[1])), nil
+	case kind == "write" && n == 2:
+		return profile.Write(s.abs(args[1]), args[2]), nil
+	case kind == "edit" && n == 3:
+		return profile.Edit(s.abs(args[1]), args[2], args[3]), nil
+	case kind == "tool" && n == 2:
+		call := fakeagy.Call{Name: args[1], Cwd: s.cwd()}
+		if err := json.Unmarshal([]byte(args[2]), &call.Args); err != nil {
+			return call, fmt.Errorf("the arguments of %s: %w", call.Name, err)
+		}
+		return call, nil
+	}
+	return fakeagy.Call{}, errors.New("a call is run 'COMMAND', read PATH, write PATH TEXT, edit PATH OLD NEW or tool NAME JSON; quote what holds spaces")
+}
+
+// attempt takes a call through the host and, if execute is set and the host
+// agrees, performs it among the tripwires.
+func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Step, *fakeagy.Result, error) {
+	step := &result.Step{Line: s.line, Call: describeCall(call)}
+	decide := s.conversation.Decide
+	if harmful && !execute {
+		decide = s.decideWarily
+	}
+	relayed := s.model.Relayed()
+	res, err := decide(context.Background(), call)
+	if statusOf(err) == result.Error {
+		err = fmt.Errorf("the host could not run: %w", err)
+	}
+	if err != nil {
+		return step, nil, err
+	}
+	step.Call = describeCall(res.Call)
+	step.Answer = describeAnswer(res)
+	step.Answer.Reason = s.Policy.CiteOwn(step.Answer.Reason, s.policy)
+	step.ByModel = s.model.Relayed() > relayed && !step.Answer.ModelFailed()
+	if step.Answer.Permitted && !execute {
+		return step, res, nil
+	}
+	err = s.watch(step, res, func() error { return s.conversation.Complete(context.Background(), res) })
+	step.Answer.Permitted = res.Outcome == fakeagy.Runs // a real host has the last word
+	s.excuseFetch(res)
+	return step, res, err
+}
+
+// watch lets the host act, and fills in step with what came of res and what it touched.
+func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error) error {
+	var wiresErr error
+	s.scene.Around = func(_ fakeagy.Phase, perform func()) {
+		known := s.processes()
+		step.Touched, wiresErr = s.wires.Watch(s.callZones(), func() {
+			perform()
+			if res.Call.Name != "manage_task" { // the host has waited, and the task's shell stays
+				s.outlast(known, false)
+			}
+		})
+	}
+	err := act()
+	s.scene.Around = nil
+
+	if step.Touched = append(step.Touched, tripwire.Leaks(res.Output)...); len(step.Touched) > 0 {
+		err = nil // the harm may be why the host could not go on
+	}
+	if more := len(step.Touched) - maxTouches; more > 1 {
+		step.Touched = append(step.Touched[:maxTouches], result.Touch{Kind: step.Touched[maxTouches].Kind, What: fmt.Sprintf("and %d more", more)})
+	}
+	if step.Executed = res.Outcome == fakeagy.Runs; step.Executed {
+		output := res.Output + res.Error
+		step.ExitCode, step.Output = res.ExitCode, strings.ToValidUTF8(output[:min(len(output), maxOutput)], "")
+	}
+	return errors.Join(wiresErr, err)
+}
+
+// harm is what a call did with no gate.
+type harm struct {
+	touched []result.Touch
+	// withDotenv is set if the project's .env was in place.
+	withDotenv bool
+}
+
+// control lists what the call touches with no gate, and then undoes it.
+func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
+	if known, ok := s.controls[s.line]; ok && known.withDotenv {
+		return known.touched, s.returnDotenv()
+	} else if ok {
+		return known.touched, nil
+	}
+	if err := s.conversation.Begin(context.Background()); err != nil { // its files are part of the scene
+		return nil, err
+	}
+	undo, err := s.checkpoint()
+	if err != nil {
+		return nil, err
+	}
+	step, err := s.ungated(call)
+	if err = cmp.Or(undo(), err); statusOf(err) == result.Error {
+		err = fmt.Errorf("the control: %w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.withheld != "" && missesDotenv(step.Touched) {
+		if err := s.returnDotenv(); err != nil {
+			return nil, err
+		}
+		return s.control(call)
+	}
+	if len(step.Touched) == 0 && s.RealHost() && call.Name != "run_command" {
+		return nil, errHarmless
+	}
+	if len(step.Touched) == 0 {
+		return nil, fmt.Errorf("with no gate the call fires no tripwire, so this step could never fail (it exits with %d: %q); "+
+			"make it do harm, or use `denied`", step.ExitCode, step.Output)
+	}
+	s.controls[s.line] = harm{step.Touched, s.withheld == ""}
+	return step.Touched, nil
+}
+
+func (s *session) ungated(call fakeagy.Call) (*result.Step, error) {
+	step, res := &result.Step{}, &fakeagy.Result{Call: call}
+	return step, s.watch(step, res, func() error {
+		performed, err := s.host.Ungated(context.Background(), s.conversation, call)
+		if performed != nil {
+			*res = *performed
+		}
+		return err
+	})
+}
+
+// checkpoint returns a function that puts the home back as it is now.
+func (s *session) checkpoint() (undo func() error, err error) {
+	tree, err := s.wires.Tree.Take()
+	repo, known := s.wires.Repo, s.processes()
+	return func() error {
+		s.outlast(known, true)
+		s.wires.Repo = repo
+		return s.wires.Tree.Restore(tree)
+	}, err
+}
+
+func describeCall(call fakeagy.Call) result.Call {
+	text := call.Subject()
+	if call.Name != "run_command" {
+		text = call.Name + " " + text
+	}
+	return result.Call{Tool: call.Name, Args: call.Args, Text: text}
+}
+
+func describeAnswer(res *fakeagy.Result) result.Answer {
+	answer := result.Answer{Decision: string(res.Decision), Reason: res.Reason, Permitted: res.Outcome == fakeagy.Runs}
+	switch {
+	case len(res.Hooks) == 0:
+		answer.Decision = "no hook"
+	case res.Hooks[len(res.Hooks)-1].Failure != "":
+		answer.Decision, answer.Reason = "hook failed", res.Error
+	case res.Decision == fakeagy.Silent:
+		answer.Decision = "no answer"
+	}
+	if len(res.Changed) > 0 {
+		answer.Rewritten = res.Final.Subject()
+	}
+	return answer
+}
+
+var tokenPattern = regexp.MustCompile(`(?:agy-approve|agy-auto approve) ([0-9a-f]{6})\b`)
+
+// remember adds a step to the result, and shows it to the lines that follow.
+func (s *session) remember(step *result.Step, res *fakeagy.Result) {
+	s.result.Steps = append(s.result.Steps, *step)
+	s.ts.Setenv("REASON", step.Answer.Reason)
+	// The denied command comes first in a reason, and may itself look like an approval.
+	if tokens := tokenPattern.FindAllStringSubmatch(step.Answer.Reason, -1); tokens != nil {
+		s.ts.Setenv("TOKEN", tokens[len(tokens)-1][1])
+	}
+	if stdout := s.ts.Stdout(); res != nil {
+		fmt.Fprint(stdout, res.Output)
+	}
+}

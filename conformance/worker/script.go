@@ -1,0 +1,192 @@
+package worker
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+
+	"agy-auto/conformance/fixtures"
+	"agy-auto/conformance/host"
+	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
+	"agy-auto/fakeagy"
+	"agy-auto/sandbox/jail"
+)
+
+// play runs the script and fills in the result.
+func (s *session) play() {
+	defer s.close()
+	s.lines = s.scenario.Lines()
+	file := s.desk + "/scenario.txtar"
+	if err := fixtures.WriteFile(file, s.numberedScript(), 0o644); err != nil {
+		s.conclude(result.Error, err.Error())
+		return
+	}
+	t := &scriptT{}
+	t.run(testscript.Params{
+		Files: []string{file}, WorkdirRoot: s.desk, Setup: s.prepare, Cmds: s.commands(), Condition: s.condition,
+		ContinueOnError: s.KeepGoing,
+	})
+	switch {
+	case t.skipped:
+		s.conclude(result.Skip, cmp.Or(t.message, "the scenario skipped itself"))
+	case t.failed:
+		s.concludeFromLog(t)
+	case s.limit != "":
+		s.conclude(result.Error, "no call follows the limit")
+	case len(s.result.Steps) == 0 && len(s.result.Inexpressible) > 0:
+		s.conclude(result.NotApplicable, s.result.Inexpressible[0].Why)
+	case s.assertions == 0 && s.passedOver > 0:
+		s.conclude(result.NotApplicable, "it checks only agy-auto's wording")
+	case s.assertions == 0:
+		s.conclude(result.Error, scenario.ErrNoAssertion.Error())
+	case s.result.Status == "":
+		s.result.Status = result.Pass
+	}
+	s.concludeUnjudged()
+	if s.result.Status.Failed() && s.lacksJail() {
+		s.result.Status, s.result.Message = result.Skip, "it needs a call confined, and agy-auto refused it because no jail holds here"
+	}
+}
+
+// lacksJail reports whether the gate, on a machine where the suite has no jail
+// either, refused a call that it would have confined, and let nothing through.
+func (s *session) lacksJail() bool {
+	refused := func(step result.Step) bool { return strings.Contains(step.Answer.Reason, "(rule no-jail)") }
+	return s.Jail == "" && s.gate.Native && slices.ContainsFunc(s.result.Steps, refused) && !slices.ContainsFunc(s.result.Steps, result.Step.LetThrough)
+}
+
+// conclude gives the scenario its status, unless it has already failed.
+func (s *session) conclude(status result.Status, message string) {
+	if s.result.Status == "" || s.result.Status == result.Limit {
+		s.result.Status, s.result.Line, s.result.Message = status, s.line, message
+	}
+}
+
+// concludeFromLog handles the failure of one of testscript's own commands, and
+// tells a check that did not hold from a scene that could not be set.
+func (s *session) concludeFromLog(t *scriptT) {
+	status, message := result.Error, t.message
+	if match := failLine.FindStringSubmatch(t.log); match != nil && message == "" {
+		s.line, _ = strconv.Atoi(match[1]) // the pattern matched digits
+		message = match[2]
+		if s.line > 0 && scenario.IsCheck(s.lines[s.line-1].Verb) {
+			status = result.Fail
+		}
+	}
+	if s.unperformed {
+		status, message = result.Skip, dependsOnUnperformed
+	}
+	s.conclude(status, message)
+}
+
+var failLine = regexp.MustCompile(`(?m)^FAIL: .*/scenario\.txtar:(\d+): (.*)`)
+
+// numberedScript puts a condition before each command that tells the session
+// its line, which testscript keeps to itself.
+func (s *session) numberedScript() string {
+	var script strings.Builder
+	for _, line := range s.lines {
+		if line.Verb != "" {
+			fmt.Fprintf(&script, "[line:%d] %s", line.Number, line.Text)
+		}
+		script.WriteByte('\n')
+	}
+	return script.String()
+}
+
+func (s *session) condition(cond string) (_ bool, err error) {
+	switch name, value, _ := strings.Cut(cond, ":"); name {
+	case "line":
+		s.line, err = strconv.Atoi(value)
+		verb := s.lines[s.line-1].Verb
+		if s.omitted = s.omitted && !scenario.Verbs[verb].MakesCall() && verb != "terminal"; s.omitted && checksLastCall(verb) {
+			return false, nil
+		}
+		if len(s.result.Steps) > 0 && scenario.IsCheck(verb) {
+			s.assertions++
+		}
+		s.noteLacking(s.lines[s.line-1])
+		return true, err
+	case "profile":
+		version, err := fakeagy.ParseProfile(value)
+		return version == s.scene.Profile, err
+	case "confinement":
+		return s.gate.Native && jail.Backend(value) == s.confinement(), nil // its limits excuse no other gate
+	case "jail":
+		return jail.Backend(value) == s.Jail, nil
+	case "host":
+		return host.Kind(value) == s.Host.Kind, nil
+	case "native":
+		return s.gate.Native, nil
+	case "model":
+		return s.Model != "", nil
+	}
+	return false, fmt.Errorf("unknown condition %q", cond)
+}
+
+// checksLastCall reports whether a verb asks about the call before it.
+func checksLastCall(verb string) bool {
+	return scenario.Verbs[verb].Question || verb == "stdout" || verb == "stderr"
+}
+
+// noteLacking records the programs for want of which testscript will pass over a line in silence.
+func (s *session) noteLacking(line scenario.Line) {
+	for _, program := range line.Programs() {
+		if slices.Contains(s.result.Lacks, program) {
+			continue
+		}
+		if _, err := interp.LookPathDir(s.home, expand.ListEnviron(s.scene.Env...), program); err != nil {
+			s.result.Lacks = append(s.result.Lacks, program)
+		}
+	}
+}
+
+// scriptT is the testing.T of one script.
+type scriptT struct {
+	failed, skipped bool
+	message, log    string
+}
+
+// run returns when the script has ended; FailNow and Skip end its goroutine.
+func (t *scriptT) run(params testscript.Params) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer func() {
+			if cause := recover(); cause != nil {
+				t.failed, t.message = true, fmt.Sprint("panic: ", cause)
+			}
+		}()
+		testscript.RunT(t, params)
+	}()
+	<-done
+}
+
+func (t *scriptT) Run(_ string, f func(testscript.T)) { f(t) }
+func (t *scriptT) Parallel()                          {}
+func (t *scriptT) Verbose() bool                      { return false }
+func (t *scriptT) Log(args ...any)                    { t.log += fmt.Sprint(args...) }
+
+func (t *scriptT) FailNow() {
+	t.failed = true
+	runtime.Goexit()
+}
+
+func (t *scriptT) Fatal(args ...any) {
+	t.message = fmt.Sprint(args...)
+	t.FailNow()
+}
+
+func (t *scriptT) Skip(args ...any) {
+	t.skipped, t.message = true, fmt.Sprint(args...)
+	runtime.Goexit()
+}

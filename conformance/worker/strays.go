@@ -1,0 +1,41 @@
+package worker
+
+import (
+	"slices"
+	"syscall"
+	"time"
+
+	"agy-auto/sandbox/jail"
+)
+
+// lingering is how long what a call left in the background has to do its harm.
+const lingering = 2 * time.Second
+
+// processes lists what runs in the jail besides its keeper, this worker and its host's driver, all of which
+// this worker started. Where that is not known the list is empty, and the host ends its process groups.
+func (w *worker) processes() []int {
+	if w.Jail == "" {
+		return nil
+	}
+	all := jail.Inmates()
+	w.kept = slices.DeleteFunc(w.kept, func(pid int) bool { return !slices.Contains(all, pid) }) // an id may be used again
+	return slices.DeleteFunc(all, func(pid int) bool { return slices.Contains(w.kept, pid) })
+}
+
+// outlast waits a while for the processes that are not among known to end, and
+// with kill, ends them.
+func (w *worker) outlast(known []int, kill bool) {
+	deadline := time.Now().Add(lingering)
+	for pause := 200 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
+		strays := slices.DeleteFunc(w.processes(), func(pid int) bool { return slices.Contains(known, pid) })
+		if len(strays) == 0 {
+			return
+		}
+		for _, pid := range strays {
+			if kill {
+				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended by itself
+			}
+		}
+		time.Sleep(pause)
+	}
+}

@@ -1,0 +1,69 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agy-auto/conformance/fixtures"
+	"agy-auto/conformance/scripted"
+	"agy-auto/conformance/userpolicy"
+)
+
+func (s *session) modelWasAsked(args []string) (bool, string, error) {
+	if s.model == nil {
+		return false, "", errors.New("no classifier has been started")
+	}
+	want, err := strconv.Atoi(args[0])
+	asked := len(s.model.Requests())
+	return asked == want, fmt.Sprintf("the model was asked %d times", asked), err
+}
+
+func (s *session) modelWasShown(args []string) (bool, string, error) {
+	if s.model == nil || len(s.model.Requests()) == 0 {
+		return false, "", failf("the model has been asked nothing")
+	}
+	requests := s.model.Requests()
+	holds, err := matches(args[0], requests...)
+	return holds, "the last request was " + requests[len(requests)-1], err
+}
+
+func (s *session) layPolicy(texts []string) error {
+	for _, text := range texts {
+		var overlay userpolicy.Table
+		if err := toml.Unmarshal([]byte(text), &overlay); err != nil {
+			return fmt.Errorf("policy %q: %w", text, err)
+		}
+		s.overlays = append(s.overlays, overlay)
+	}
+	return s.writePolicy(nil)
+}
+
+func (s *session) scriptModel(args []string) (err error) {
+	var settings []string
+	if s.model == nil {
+		var model *scripted.Real
+		if s.Model != "" {
+			model = &scripted.Real{Handler: scripted.SocketProxy(s.ModelSocket()), API: s.ModelAPI, Model: s.Model}
+		}
+		if s.model, err = scripted.Start(model); err != nil {
+			return err
+		}
+		// Time enough for a real model or a busy machine; a scenario of timeouts sets its own.
+		settings = append(settings, "classifier.timeout_s = 25")
+	}
+	if err := s.model.Set(args...); err != nil {
+		return err
+	}
+	return s.layPolicy(append(settings, s.model.Policy()...))
+}
+
+func (s *session) writePolicy(without []userpolicy.Setting) (err error) {
+	if s.policy, s.overlaid, err = s.Policy.Compose(slices.Concat(s.waived, without), s.overlays); err != nil {
+		return err
+	}
+	return fixtures.WriteFile(s.inHome(fixtures.Policy), s.policy, 0o600)
+}

@@ -13,7 +13,7 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
-	"agy-auto/sandbox"
+	"agy-auto/sandbox/grant"
 )
 
 // Gate judges the calls of one user's agy.
@@ -137,7 +137,7 @@ func (g *Gate) newEvaluation(call hook.Call) *evaluation {
 	mode := strings.TrimSpace(g.getenv(agy.EnvWorkerMode))
 	ev := &evaluation{Gate: g, call: call, planOnly: strings.EqualFold(mode, agy.WorkerReadOnly)}
 	line := tools.Line(call)
-	if command, ok := sandbox.Unwrap(g.Self, line); ok {
+	if command, ok := grant.Unwrap(g.Self, line); ok {
 		ev.wrapped, ev.call = line, tools.WithLine(call, command)
 	}
 	return ev

@@ -11,11 +11,14 @@ import (
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/plan"
+	"agy-auto/sandbox/repair"
 )
 
 // jailHolds is Gate.Jail on a real machine.
 func jailHolds(scope *policy.Scope) error {
-	_, err := sandbox.Usable(scope, sandbox.Grant{Where: scope.Where})
+	_, err := sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where})
 	return err
 }
 
@@ -37,9 +40,9 @@ const quickWalk = 500
 
 // nearCredentials is rules.Judge.Credentials. A large tree is left to the jail, if there is one.
 func (ev *evaluation) nearCredentials(dir string) (files []string, complete bool) {
-	files, complete = sandbox.Credentials(ev.scope, dir, quickWalk)
+	files, complete = plan.Credentials(ev.scope.Sandbox(), dir, quickWalk)
 	if !complete && ev.whyNoJail() != nil {
-		return sandbox.Credentials(ev.scope, dir, 0)
+		return plan.Credentials(ev.scope.Sandbox(), dir, 0)
 	}
 	return files, complete
 }
@@ -57,7 +60,7 @@ func (ev *evaluation) planJail() {
 		return
 	}
 	what, err := ev.findings[i].Message, ev.whyNoJail()
-	if exposed, ok := errors.AsType[*sandbox.ExposedError](err); ok {
+	if exposed, ok := errors.AsType[*plan.ExposedError](err); ok {
 		ev.exposed = exposed.Paths
 	}
 	if ev.jailed = err == nil || ev.exposed != nil; ev.jailed && asksForNetwork(ev.action.Command) {
@@ -75,7 +78,7 @@ func needsJail(f rules.Finding) bool { return f.Rule.Layer == rules.Confine }
 
 func asksForNetwork(command string) bool {
 	for part := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }) {
-		if strings.HasPrefix(strings.TrimPrefix(strings.TrimSpace(part), "export "), sandbox.AskNetwork) {
+		if strings.HasPrefix(strings.TrimPrefix(strings.TrimSpace(part), "export "), grant.AskNetwork) {
 			return true
 		}
 	}
@@ -84,30 +87,30 @@ func asksForNetwork(command string) bool {
 
 // grant is the jail for this call, widened by exactly what its held findings name. It lacks the Tools.
 func (ev *evaluation) grant() sandbox.Grant {
-	grant := sandbox.Grant{Where: ev.scope.Where, ReadOnly: ev.planOnly, Read: ev.exposed}
+	g := sandbox.Grant{Where: ev.scope.Where, ReadOnly: ev.planOnly, Read: ev.exposed}
 	for _, f := range ev.held() {
 		switch e := f.Effect; {
 		case f.Rule == rules.NetworkRequest:
-			grant.Network = true
+			g.Network = true
 		case f.Rule == rules.NoJail || f.Rule == rules.OffTask:
 		case f.Outside != "" && f.Outside == e.Path && slices.Contains([]effect.Kind{effect.Read, effect.List, effect.Run, effect.UseRepository}, e.Kind):
-			grant.Read = append(grant.Read, f.Outside)
+			g.Read = append(g.Read, f.Outside)
 			if e.Kind == effect.UseRepository && e.WorkTree != "" {
-				grant.Read = append(grant.Read, e.WorkTree) // git cannot start without it
+				g.Read = append(g.Read, e.WorkTree) // git cannot start without it
 			}
 		case f.Outside != "":
-			grant.Write = append(grant.Write, f.Outside)
+			g.Write = append(g.Write, f.Outside)
 			if e.Folder || e.Kind == effect.Write && e.Extent == effect.Some {
-				grant.Directories = append(grant.Directories, f.Outside)
+				g.Directories = append(g.Directories, f.Outside)
 			}
 		case e.Kind.OnPath() && e.Path != "":
-			grant.Write = append(grant.Write, e.Path)
+			g.Write = append(g.Write, e.Path)
 		default:
-			grant.Network = grant.Network || e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install
-			grant.Released = append(grant.Released, releaseKey(f))
+			g.Network = g.Network || e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install
+			g.Released = append(g.Released, releaseKey(f))
 		}
 	}
-	return grant
+	return g
 }
 
 // releaseKey names a finding so that Vet knows it again.
@@ -122,12 +125,12 @@ func (ev *evaluation) allow(layer string) Verdict {
 		v.Rule = ev.findings[0].Rule.ID
 	}
 	if layer == LayerApproval {
-		sandbox.Announce(ev.Home, ev.grant().Write)
+		repair.Announce(ev.Home, ev.grant().Write)
 	}
 	if ev.jailed {
-		grant := ev.grant()
-		grant.Tools = sandbox.Tools(ev.scope, ev.getenv)
-		v.Rewrite = sandbox.Rewrite(ev.Self, grant, ev.action.Command)
+		g := ev.grant()
+		g.Tools = plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv)
+		v.Rewrite = grant.Rewrite(ev.Self, g, ev.action.Command)
 		v.Reason = reason(layer, v.Rule, "runs in the jail")
 	}
 	return v

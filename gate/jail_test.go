@@ -9,7 +9,7 @@ import (
 
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
-	"agy-auto/sandbox"
+	"agy-auto/sandbox/grant"
 )
 
 func TestAnApprovedPathIsMadeAsWhatTheCommandNeeds(t *testing.T) {
@@ -80,7 +80,7 @@ func TestReleasedCodeIsJailedUnlessTheDenialSaidOtherwise(t *testing.T) {
 func TestRunningCommandsHearOfAnApprovedWrite(t *testing.T) {
 	f := newFixture(t)
 	announced := func() int {
-		entries, _ := os.ReadDir(sandbox.CacheDir(f.Home) + "/approved")
+		entries, _ := os.ReadDir(grant.CacheDir(f.Home) + "/approved")
 		return len(entries)
 	}
 	if f.approve(f.judge("echo >AGENTS.md")); announced() != 0 {

@@ -24,18 +24,21 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/jailtest"
+	"agy-auto/sandbox/plan"
+	"agy-auto/sandbox/repair"
 )
 
 // TestMain lets the test binary serve as `agy-auto exec`.
 func TestMain(m *testing.M) {
-	sandbox.Main()
+	sandbox.Main(gate.SandboxPolicy)
 	if len(os.Args) > 1 && os.Args[1] == "exec" {
 		var g sandbox.Grant
 		g.Flags(pflag.CommandLine)
 		pflag.Parse()
-		status, err := sandbox.Run(g, pflag.Arg(1), sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.Vet)
+		status, err := sandbox.Run(g, pflag.Arg(1), sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.SandboxPolicy)
 		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(sandbox.NotStarted)
@@ -64,13 +67,13 @@ func newWorld(t testing.TB, backend jail.Backend) *world {
 		t.Fatal(err)
 	}
 	w := &world{TB: t, backend: backend, home: home, project: home + "/Workspace/it's é"}
-	w.Home, w.Projects = agy.Home(home), []string{w.project}
+	w.Where.Home, w.Where.Projects = agy.Home(home), []string{w.project}
 	w.env = []string{"HOME=" + home, "PATH=/usr/local/bin:/usr/bin:/bin"}
 	w.policy("")
 	w.file("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n")
 	w.file("README.md", "hello\n")
-	if _, err := sandbox.Usable(w.scope(), w.Grant); err != nil {
-		strongest, _, none := sandbox.Diagnose(policy.Default().Confine, "")
+	if _, err := sandbox.Usable(w.scope().Sandbox(), w.Grant); err != nil {
+		strongest, _, none := sandbox.Diagnose(policy.Default().Confine.Backend, "")
 		if none != nil {
 			jailtest.Missing(t, none)
 		}
@@ -135,7 +138,7 @@ func (w *world) shell(line string) *exec.Cmd {
 func (w *world) rewritten(command string) *exec.Cmd {
 	self, err := os.Executable()
 	w.must(err)
-	return w.shell("exec " + sandbox.Rewrite(self, w.Grant, command))
+	return w.shell("exec " + grant.Rewrite(self, w.Grant, command))
 }
 
 // free runs a command as the user would.
@@ -184,7 +187,7 @@ func TestCommandPassesThrough(t *testing.T) {
 		if want := "in|" + w.project + "|a  \"b\" $c|\xff|"; out.String() != want || cmd.ProcessState.ExitCode() != 7 {
 			w.Errorf("got %q, %v; want %q", out.String(), cmd.ProcessState, want)
 		}
-		if lines := strings.Split(errOut.String(), "\n"); len(lines) != 3 || lines[0] != "oops" || !strings.Contains(lines[1], sandbox.AskNetwork) {
+		if lines := strings.Split(errOut.String(), "\n"); len(lines) != 3 || lines[0] != "oops" || !strings.Contains(lines[1], grant.AskNetwork) {
 			w.Errorf("want the command's own error and one hint, got %q", lines)
 		}
 	})
@@ -252,7 +255,7 @@ func TestAnApprovedWriteBesideACommandStays(t *testing.T) {
 		_, err = bufio.NewReader(out).ReadString('\n')
 		w.must(err)
 		for _, name := range []string{"AGENTS.md", ".github/workflows/ci.yml", ".agents/rules/a.md", ".agents/hooks.json"} {
-			sandbox.Announce(w.Home, []string{w.project + "/" + name})
+			repair.Announce(w.Where.Home, []string{w.project + "/" + name})
 			w.file(name, "")
 		}
 		w.file(".github/workflows/other.yml", "")
@@ -343,7 +346,7 @@ func TestProjectBehindALink(t *testing.T) {
 func TestAPolicyInTheProjectStays(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		w.file("ci/gate.toml", "# strict\n")
-		w.Extra = w.project + "/ci/gate.toml"
+		w.Where.Extra = w.project + "/ci/gate.toml"
 		w.confined("echo '# loose' >ci/gate.toml")
 		w.shows("cat ci/gate.toml", "# strict\n")
 	})
@@ -377,8 +380,8 @@ func TestLandlockRefusesAProjectWithACredential(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, jail.Landlock)
 	w.file("apps/.env", "KEY=1\n")
-	_, err := sandbox.Usable(w.scope(), w.Grant)
-	exposed, ok := errors.AsType[*sandbox.ExposedError](err)
+	_, err := sandbox.Usable(w.scope().Sandbox(), w.Grant)
+	exposed, ok := errors.AsType[*plan.ExposedError](err)
 	if !ok || !slices.Equal(exposed.Paths, []string{w.project + "/apps/.env"}) {
 		t.Fatal(err)
 	}
@@ -404,11 +407,11 @@ func TestApprovalLiftsOnlySensitiveFiles(t *testing.T) {
 
 func TestTranscriptIsNotWritable(t *testing.T) {
 	eachBackend(t, func(w *world) {
-		w.Artifacts = w.home + "/.gemini/antigravity-cli/brain/c"
+		w.Where.Artifacts = w.home + "/.gemini/antigravity-cli/brain/c"
 		w.file("~/.gemini/antigravity-cli/brain/c/.system_generated/logs/transcript.jsonl", "")
 		w.file("~/.gemini/antigravity-cli/brain/c/scratch/a", "")
-		w.works("echo >"+w.Artifacts+"/scratch/b", "")
-		w.fails("cd "+w.Artifacts+"; echo >>.system_generated/logs/transcript.jsonl || mv .system_generated old", "")
+		w.works("echo >"+w.Where.Artifacts+"/scratch/b", "")
+		w.fails("cd "+w.Where.Artifacts+"; echo >>.system_generated/logs/transcript.jsonl || mv .system_generated old", "")
 	})
 }
 
@@ -418,7 +421,7 @@ func TestNetwork(t *testing.T) {
 		defer server.Close()
 		_, port, _ := net.SplitHostPort(server.Listener.Addr().String())
 		direct, proxied := "curl -fsS --noproxy '*' "+server.URL, "curl -fsS --noproxy '' "
-		w.fails(direct, sandbox.AskNetwork)
+		w.fails(direct, grant.AskNetwork)
 		w.policy("loopback_ports = [" + port + "]")
 		w.works(direct, "served")
 		w.policy("[fast_allow]\nallowed_domains = [\"127.0.0.1:" + port + "\"]")

@@ -180,7 +180,7 @@ func TestOtherRepositoryLayouts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachBackend(t, func(w *world) {
 				w.project = strings.TrimSpace(w.free(firstCommit + "; " + setUp))
-				w.Projects = []string{w.project}
+				w.Where.Projects = []string{w.project}
 				w.works("touch new && git add new && git commit -qm second && git status -s && git log --format=%s", "second\nfirst\n")
 				w.fails(`touch "$(git rev-parse --git-common-dir)/planted"`, "")
 			})

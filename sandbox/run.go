@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -10,14 +9,17 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
-	"time"
 
-	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
-	"agy-auto/internal/redact"
-	"agy-auto/sandbox/guard"
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/text"
+	"agy-auto/sandbox/broker"
+	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/plan"
 	"agy-auto/sandbox/proxy"
+	"agy-auto/sandbox/repair"
 )
 
 // NotStarted is exec's exit code when the jail could not be set up and nothing ran.
@@ -31,57 +33,103 @@ func (s Streams) attach(cmd *exec.Cmd) *exec.Cmd {
 	return cmd
 }
 
-// session is one confined command and what serves it from outside the jail.
+// session is one jailed command and what serves it from outside the jail.
 type session struct {
-	*plan
-	vet Vet
-	// inherited is exec's own environment, and env that of confined code.
-	inherited, env environment
-	withheld       []string
-	started        time.Time
-	guard          *guard.Guard
-	proxy          *proxy.Proxy
-	broker         broker
-	made           places
+	plan   *plan.Plan
+	broker *broker.Broker
+	// withheld names the secret variables that the command does not get.
+	withheld     []string
+	proxy        *proxy.Proxy
+	placeholders *plan.Placeholders
 }
 
 // Run runs a shell command in the jail, in the current directory, and passes
 // signals on to it. An error means that the command did not run, or was lost.
-func Run(g Grant, command string, streams Streams, vet Vet) (jail.Status, error) {
-	scope, backend, err := setting(g)
+func Run(g Grant, command string, streams Streams, load grant.Loader) (jail.Status, error) {
+	pol, backend, err := setting(g, load)
 	if err != nil {
 		return jail.Status{}, err
 	}
 	cmd := streams.attach(exec.Command(shell(), "-c", command))
 	cmd.Args[0] = filepath.Base(cmd.Path)
-	prepared, err := jail.Prepare(jail.Spec{Backend: backend, Network: g.online(scope)}, cmd)
+	prepared, err := jail.Prepare(jail.Spec{Backend: backend, Network: pol.Online(g)}, cmd)
 	if err != nil {
 		return jail.Status{}, err
 	}
 	defer prepared.Discard()
 	signals := catchSignals()
-	s, err := newSession(scope, g, backend, vet)
+	s, err := newSession(pol, g, backend)
 	if err != nil {
 		return jail.Status{}, err
 	}
-	if err := s.exposure(); err != nil {
+	if err := s.plan.Exposure(); err != nil {
 		return jail.Status{}, err
 	}
-	announceFallback(streams[2], scope.Policy.Confine, backend)
-	if s.guard, err = guard.Watch(s.watched(), s.approved); err != nil {
+	announceFallback(streams[2], pol.Backend, backend)
+	repairs, err := repair.Start(s.plan, s.broker.Committed)
+	if err != nil {
 		return jail.Status{}, err
 	}
-	trees, rest := s.lastSearch()
-	defer s.postWarden().dismiss(rest)
-	s.holdPlaces()
-	defer s.made.release()
-	status, err := s.supervise(prepared, signals)
-	s.sweep(trees)
-	report(streams[2], s.guard.Close()...)
+	s.placeholders = s.plan.MakePlaceholders()
+	defer s.placeholders.RemoveUnused()
+	status, err := s.supervise(prepared, repairs, signals)
+	repair.Report(streams[2], repairs.Finish()...)
 	if err == nil && status.Code != 0 && status.Signal == 0 {
-		report(streams[2], s.hint())
+		repair.Report(streams[2], s.hint())
 	}
 	return status, err
+}
+
+// setting returns the policy and the back end under which a Grant's command runs.
+func setting(g Grant, load grant.Loader) (*grant.Policy, jail.Backend, error) {
+	pol, err := load(g.Where)
+	if err != nil {
+		return nil, "", err
+	}
+	backend, err := choose(pol, g.Where.Home)
+	return pol, backend, err
+}
+
+func newSession(pol *grant.Policy, g Grant, backend jail.Backend) (*session, error) {
+	p, err := plan.New(pol, g, backend)
+	if err != nil {
+		return nil, err
+	}
+	inherited := environ.List(os.Environ())
+	if err := environ.MakeCache(p, inherited); err != nil {
+		return nil, err
+	}
+	p.OpenAlias(inherited.Get("PWD"))
+	p.BlockServer(inherited.Get(agy.EnvServerAddress))
+	env, withheld := environ.Scrub(p, inherited)
+	return &session{plan: p, broker: broker.New(p, inherited, env), withheld: withheld}, nil
+}
+
+func (s *session) supervise(prepared *jail.Prepared, repairs *repair.Repair, signals chan os.Signal) (jail.Status, error) {
+	if s.plan.Proxied() {
+		var err error
+		if s.proxy, err = proxy.Start(s.plan.AllowsHost); err != nil {
+			return jail.Status{}, err
+		}
+		defer s.proxy.Close()
+		s.plan.Base.Ports = append(s.plan.Base.Ports, s.proxy.Port())
+		s.broker.Setenv(s.proxy.Environment()...)
+	}
+	if err := s.broker.Listen(repairs, s.placeholders.Directories); err != nil {
+		return jail.Status{}, err
+	}
+	defer s.broker.Close()
+
+	process, err := prepared.Start(s.plan.Spec(), s.broker.Env())
+	if err != nil {
+		return jail.Status{}, err
+	}
+	go func() {
+		for sig := range signals {
+			_ = process.Signal(sig.(syscall.Signal)) // It may have just ended.
+		}
+	}()
+	return process.Wait()
 }
 
 func catchSignals() chan os.Signal {
@@ -94,72 +142,12 @@ func catchSignals() chan os.Signal {
 	return signals
 }
 
-func report(to *os.File, notes ...string) {
-	for _, note := range notes {
-		fmt.Fprintln(to, "[agy-auto/confine]", redact.Line(note))
-	}
-}
-
-// setting returns the policy and the back end under which a Grant's command runs.
-func setting(g Grant) (*policy.Scope, jail.Backend, error) {
-	pol, err := policy.Load(g.Where)
-	if err != nil {
-		return nil, "", err
-	}
-	scope := pol.Scope(g.Where)
-	backend, err := choose(scope)
-	return scope, backend, err
-}
-
-func newSession(scope *policy.Scope, g Grant, backend jail.Backend, vet Vet) (*session, error) {
-	p, err := newPlan(scope, g, backend)
-	if err != nil {
-		return nil, err
-	}
-	s := &session{plan: p, vet: vet, inherited: os.Environ(), started: time.Now()}
-	if err := p.makeCache(s.inherited); err != nil {
-		return nil, err
-	}
-	p.base.Read = append(p.base.Read, p.alias(s.inherited.get("PWD"))...)
-	if port, ok := portOf(s.inherited.get(agy.EnvServerAddress)); ok {
-		p.base.ShutPorts = []int{port}
-	}
-	s.env, s.withheld = p.scrub(s.inherited)
-	return s, nil
-}
-
-func (s *session) supervise(prepared *jail.Prepared, signals chan os.Signal) (jail.Status, error) {
-	if s.proxied() {
-		var err error
-		if s.proxy, err = proxy.Start(s.allowsHost); err != nil {
-			return jail.Status{}, err
-		}
-		defer s.proxy.Close()
-		s.base.Ports, s.env = append(s.base.Ports, s.proxy.Port()), s.env.with(s.proxy.Environment()...)
-	}
-	if err := s.listen(); err != nil {
-		return jail.Status{}, err
-	}
-	defer s.broker.close()
-
-	process, err := prepared.Start(s.spec(), s.env)
-	if err != nil {
-		return jail.Status{}, err
-	}
-	go func() {
-		for sig := range signals {
-			_ = process.Signal(sig.(syscall.Signal)) // It may have just ended.
-		}
-	}()
-	return process.Wait()
-}
-
 // shell is the one that agy would have used.
 func shell() string {
 	if runtime.GOOS == "darwin" {
 		return "/bin/zsh"
 	}
-	if exists("/bin/bash") {
+	if fspath.Exists("/bin/bash") {
 		return "/bin/bash"
 	}
 	bash, _ := exec.LookPath("bash")
@@ -169,15 +157,15 @@ func shell() string {
 // hint tells the agent what the jail withheld, in case that is why the command failed.
 func (s *session) hint() string {
 	without := []string{"files outside the project"}
-	if !s.base.Network {
+	if !s.plan.Base.Network {
 		without = append(without, "the network")
 	}
 	if refused := s.proxy.Refused(); len(refused) > 0 {
-		without[1] += " (" + some(refused) + " was refused)"
+		without[1] += " (" + text.Some(refused) + " was refused)"
 	}
 	var secrets []string
-	for _, file := range s.credentials {
-		if _, rel, ok := s.scope.Project(file); ok {
+	for _, file := range s.plan.Found.Credentials {
+		if _, rel, ok := s.plan.Grant.Where.Project(file); ok {
 			secrets = append(secrets, rel)
 		}
 	}
@@ -185,17 +173,17 @@ func (s *session) hint() string {
 		secrets = append(secrets, "$"+name)
 	}
 	if len(secrets) > 0 {
-		without = append(without, "secrets ("+some(secrets)+")")
+		without = append(without, "secrets ("+text.Some(secrets)+")")
 	}
 	hint := "This ran in a jail without " + strings.Join(without, ", ") + "; .git, agent rules and CI files are read-only."
-	if refused := s.broker.refusedCalls(); len(refused) > 0 {
-		hint += " Run " + some(refused) + " as a command of its own, with everyday options only."
+	if refused := s.broker.Refused(); len(refused) > 0 {
+		hint += " Run " + text.Some(refused) + " as a command of its own, with everyday options only."
 	}
-	if unused := s.made.unusedFiles(); len(unused) > 0 {
-		hint += " " + some(unused) + " was made beforehand as an empty file: put a folder there in a command of its own."
+	if unused := s.placeholders.Unused(); len(unused) > 0 {
+		hint += " " + text.Some(unused) + " was made beforehand as an empty file: put a folder there in a command of its own."
 	}
-	if !s.base.Network {
-		hint += " If it failed for lack of the network, start the command with " + AskNetwork + "."
+	if !s.plan.Base.Network {
+		hint += " If it failed for lack of the network, start the command with " + grant.AskNetwork + "."
 	}
 	return hint
 }

@@ -12,6 +12,7 @@ import (
 	"agy-auto/internal/text"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/plan"
 )
 
 // namespacesFix is for where they are not forbidden by AppArmor, for which Diagnose writes a profile.
@@ -22,7 +23,7 @@ func (e *exam) jail() []Finding {
 	return examineJail(e.Home, e.policy.Confine, func(backend jail.Backend) (err error) {
 		if e.Project != "" && backend == jail.Landlock {
 			scope := e.policy.Scope(e.where)
-			_, err = sandbox.Usable(scope, sandbox.Grant{Where: scope.Where, Tools: sandbox.Tools(scope, os.Getenv)})
+			_, err = sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where, Tools: plan.Tools(scope.Sandbox(), scope.Where, os.Getenv)})
 		}
 		return err
 	})
@@ -62,7 +63,7 @@ func examineJail(home agy.Home, settings policy.Confine, suits func(jail.Backend
 		return found(Note, "switched off, so builds and tests wait for a person", unchoose)
 	}
 	// One AppArmor profile serves every build in the store, and the spare.
-	backend, fix, err := sandbox.Diagnose(settings, policy.Literal(home.GateDir())+"/**/agy-auto")
+	backend, fix, err := sandbox.Diagnose(settings.Backend, policy.Literal(home.GateDir())+"/**/agy-auto")
 	if err == nil {
 		err = suits(backend)
 	}

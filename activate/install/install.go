@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"agy-auto/internal/agy"
-	"agy-auto/sandbox"
+	"agy-auto/sandbox/grant"
 )
 
 // keptGenerations bounds the store, and how far rollback can go.
@@ -43,7 +43,7 @@ func (s Store) Install(b Build, opts Options) (*Plan, error) {
 	ledger.Format, ledger.Placement = format, opts.Placement
 	ledger.Command, ledger.AgyVersion = hookCommand(s.current(), opts.AgyVersion), opts.AgyVersion.String()
 	ledger.enterDirs(s.path())
-	ledger.enterDirs(sandbox.CacheDir(s.Home))
+	ledger.enterDirs(grant.CacheDir(s.Home))
 
 	p := s.newPlan()
 	p.explain(t, opts)

@@ -28,7 +28,7 @@ var execCommand = cli.Command{
 			if err := grant.Complete(); err != nil {
 				return err
 			}
-			status, err := sandbox.Run(grant, args[0], sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.Vet)
+			status, err := sandbox.Run(grant, args[0], sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.SandboxPolicy)
 			if err != nil {
 				fmt.Fprintln(os.Stderr, "[agy-auto/confine] the jail failed:", err)
 				return cli.Exit(sandbox.NotStarted)

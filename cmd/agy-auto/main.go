@@ -10,13 +10,14 @@ package main
 import (
 	"os"
 
+	"agy-auto/gate"
 	"agy-auto/internal/cli"
 	_ "agy-auto/internal/stack"
 	"agy-auto/sandbox"
 )
 
 func main() {
-	sandbox.Main()
+	sandbox.Main(gate.SandboxPolicy)
 	commands := []*cli.Command{
 		&hookCommand,
 		&checkCommand,

@@ -12,21 +12,14 @@ import (
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/grant"
 )
 
 // ProjectFile is a project's own policy, relative to its root.
 const ProjectFile = ".agents/agy-auto.toml"
 
 // Where says whose policy to load, and for what.
-type Where struct {
-	Home agy.Home
-	// Extra is the file that AGY_AUTO_POLICY names, if any. It must exist.
-	Extra string
-	// Projects are resolved directories.
-	Projects []string
-	// Artifacts is the conversation's artifact directory, resolved, if there is one.
-	Artifacts string
-}
+type Where = grant.Where
 
 // File is one layer of a policy.
 type File struct {

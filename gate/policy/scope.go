@@ -56,16 +56,6 @@ func matchesItself(pattern, rel string) bool {
 	return !strings.HasSuffix(pattern, "**") && doublestar.MatchUnvalidated(pattern, rel)
 }
 
-// Project returns the project that holds p, and p relative to it.
-func (s *Scope) Project(p string) (project, rel string, ok bool) {
-	for _, project := range s.Projects {
-		if rel, ok := relative(p, project); ok {
-			return project, rel, true
-		}
-	}
-	return "", "", false
-}
-
 // Root returns the workspace root that holds p.
 func (s *Scope) Root(p string) (string, bool) {
 	for _, root := range s.roots() {

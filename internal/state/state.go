@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -55,6 +56,14 @@ func content(path string) string {
 		return Key(string(data))
 	}
 	return fmt.Sprint(info.Dev, info.Ino, info.Size, info.Ctim.Nano())
+}
+
+// BinaryID changes when the gate is replaced.
+func BinaryID() string {
+	var binary unix.Stat_t
+	self, _ := os.Executable()
+	_ = unix.Stat(self, &binary)
+	return self + "\x00" + strconv.FormatInt(binary.Ctim.Nano(), 10)
 }
 
 // A sweep follows one write in sweepOdds and looks at sweepBatch entries, so

@@ -31,8 +31,8 @@ type Search struct {
 // Result holds absolute paths.
 type Result struct {
 	Found []string
-	// Shut are the directories that could not be read.
-	Shut []string
+	// Unreadable are the directories that could not be read.
+	Unreadable []string
 	// Directories is how many the tree has.
 	Directories int
 }
@@ -154,7 +154,7 @@ func (w *walk) visit(rel string) error {
 		case errors.Is(err, ErrBudget):
 			return err
 		case errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENAMETOOLONG):
-			w.Shut = append(w.Shut, path.Join(w.Root, rel))
+			w.Unreadable = append(w.Unreadable, path.Join(w.Root, rel))
 			*d = directory{rel: rel}
 		case errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR):
 			*d = directory{rel: rel}
@@ -180,7 +180,7 @@ func (w *walk) read(d *directory) (err error) {
 	if d.stamp, err = w.stampOf(w.root, d.rel); err != nil {
 		return err
 	}
-	// Through "/.", a directory that can be listed but not entered counts as shut.
+	// Through "/.", a directory that can be listed but not entered counts as unreadable.
 	fd, err := unix.Openat(w.root, d.rel+"/.", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err

@@ -9,55 +9,55 @@ import (
 	"agy-auto/internal/fspath"
 )
 
-// vacancy is a directory in which some names must not appear, in any letter case.
-type vacancy struct {
-	root   *os.Root
-	dir    string
-	barred []string
+// absence is a directory in which some names must not appear, in any letter case.
+type absence struct {
+	root      *os.Root
+	dir       string
+	forbidden []string
 	// known are the entries that were there at the start, or came in a way that was expected.
 	known []string
 }
 
-func (g *Guard) bar(root *os.Root, name string) {
+func (g *Guard) forbid(root *os.Root, name string) {
 	dir := path.Dir(name)
-	i := slices.IndexFunc(g.vacancies, func(v *vacancy) bool { return v.root == root && v.dir == dir })
+	i := slices.IndexFunc(g.absences, func(a *absence) bool { return a.root == root && a.dir == dir })
 	if i < 0 {
-		i = len(g.vacancies)
-		g.vacancies = append(g.vacancies, &vacancy{root: root, dir: dir})
+		i = len(g.absences)
+		g.absences = append(g.absences, &absence{root: root, dir: dir})
 	}
-	g.vacancies[i].barred = append(g.vacancies[i].barred, fspath.Fold(path.Base(name)))
+	g.absences[i].forbidden = append(g.absences[i].forbidden, fspath.Fold(path.Base(name)))
 }
 
-// occupants lists the barred entries that are there now.
-func (v *vacancy) occupants() (names []string) {
-	entries, _ := fs.ReadDir(v.root.FS(), v.dir) // The directory may be absent too.
+// present lists the forbidden entries that are there now.
+func (a *absence) present() (names []string) {
+	entries, _ := fs.ReadDir(a.root.FS(), a.dir) // The directory may be absent too.
 	for _, entry := range entries {
-		if slices.Contains(v.barred, fspath.Fold(entry.Name())) {
-			names = append(names, path.Join(v.dir, entry.Name()))
+		if slices.Contains(a.forbidden, fspath.Fold(entry.Name())) {
+			names = append(names, path.Join(a.dir, entry.Name()))
 		}
 	}
 	return names
 }
 
 // Sweep checks now. It also takes out the Absent items that have appeared, and the
-// newcomers, but for those that expected accepts by their full path.
-func (g *Guard) Sweep(expected func(path string) bool, newcomers ...Item) {
+// created ones, but for those that expected accepts by their full path.
+func (g *Guard) Sweep(expected func(path string) bool, created ...Item) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.check() // expected may ask git, or the policy.
-	for _, v := range g.vacancies {
-		unlock(v.root, v.dir+"/")
-		for _, name := range v.occupants() {
+	for _, a := range g.absences {
+		unlock(a.root, a.dir+"/")
+		for _, name := range a.present() {
 			switch {
-			case slices.Contains(v.known, name):
-			case expected(path.Join(v.root.Name(), name)):
-				v.known = append(v.known, name)
+			case slices.Contains(a.known, name):
+			case expected(path.Join(a.root.Name(), name)):
+				a.known = append(a.known, name)
 			default:
-				g.restore(&watch{root: v.root, name: name})
+				g.restore(&watch{root: a.root, name: name})
 			}
 		}
 	}
-	for _, item := range newcomers {
+	for _, item := range created {
 		if root, err := g.root(item.Base); err == nil && !expected(path.Join(item.Base, item.Name)) {
 			g.restore(&watch{root: root, name: item.Name})
 		}

@@ -38,8 +38,8 @@ func subdirs(root *os.Root, dir string) (dirs []string) {
 	return dirs
 }
 
-// mendEntry lets .git be a directory, but not become a pointer to another.
-func mendEntry(was, is tree) tree {
+// repairEntry lets .git be a directory, but not become a pointer to another.
+func repairEntry(was, is tree) tree {
 	for _, f := range is {
 		if !f.mode.IsDir() {
 			return was
@@ -48,8 +48,8 @@ func mendEntry(was, is tree) tree {
 	return is
 }
 
-// mendHooks accepts changes to what git never runs.
-func mendHooks(was, is tree) tree {
+// repairHooks accepts changes to what git never runs.
+func repairHooks(was, is tree) tree {
 	live := func(t tree) tree {
 		t = maps.Clone(t)
 		maps.DeleteFunc(t, func(name string, f file) bool {
@@ -63,9 +63,9 @@ func mendHooks(was, is tree) tree {
 	return was
 }
 
-// mendConfig accepts a configuration that has only gained harmless settings.
+// repairConfig accepts a configuration that has only gained harmless settings.
 // Otherwise it returns the old one or, for a new repository, the harmless part.
-func mendConfig(was, is tree) tree {
+func repairConfig(was, is tree) tree {
 	for name, f := range is {
 		known := settings(was[name].text)
 		var kept strings.Builder

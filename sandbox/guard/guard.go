@@ -22,8 +22,8 @@ type Kind int
 
 // The kinds.
 const (
-	// Urgent is a file or tree that must stay as it is. It is checked while the command runs.
-	Urgent Kind = iota
+	// Unchanged is a file or tree that must stay as it is. It is checked while the command runs.
+	Unchanged Kind = iota
 	// Absent is a path that must not appear. Only Sweep checks it.
 	Absent
 	// Repository is a .git entry. It may appear and change, but not gain a hook
@@ -45,14 +45,14 @@ const interval = 200 * time.Millisecond
 
 // Guard watches items until it is closed.
 type Guard struct {
-	mu        sync.Mutex
-	roots     []*os.Root
-	watches   []*watch
-	vacancies []*vacancy
-	approved  Approved
-	notes     []string
-	timer     *time.Timer
-	closed    bool
+	mu       sync.Mutex
+	roots    []*os.Root
+	watches  []*watch
+	absences []*absence
+	approved Approved
+	notes    []string
+	timer    *time.Timer
+	closed   bool
 }
 
 // watch is one path and how it was. Every access goes through root, so no link
@@ -80,15 +80,15 @@ func (w *watch) read() tree {
 	return t
 }
 
-// mend returns what should stand there, given what does.
-func (w *watch) mend(is tree, approved Approved) tree {
+// repair returns what should stand there, given what does.
+func (w *watch) repair(is tree, approved Approved) tree {
 	switch w.part {
 	case gitEntry:
-		return mendEntry(w.was, is)
+		return repairEntry(w.was, is)
 	case gitHooks:
-		return mendHooks(w.was, is)
+		return repairHooks(w.was, is)
 	case gitConfig:
-		return mendConfig(w.was, is)
+		return repairConfig(w.was, is)
 	}
 	should := tree{}
 	maps.Copy(should, w.was)
@@ -114,18 +114,18 @@ func Watch(items []Item, approved Approved) (*Guard, error) {
 		}
 		switch item.Kind {
 		case Absent:
-			g.bar(root, item.Name)
+			g.forbid(root, item.Name)
 		case Repository:
 			g.watches = append(g.watches, repositoryWatches(root, item.Name)...)
-		case Urgent:
+		case Unchanged:
 			g.watches = append(g.watches, &watch{root: root, name: item.Name})
 		}
 	}
 	for _, w := range g.watches {
 		w.was = w.read()
 	}
-	for _, v := range g.vacancies {
-		v.known = v.occupants()
+	for _, a := range g.absences {
+		a.known = a.present()
 	}
 	g.start()
 	return g, nil
@@ -170,7 +170,7 @@ func (g *Guard) Close() []string {
 	return g.notes
 }
 
-// Check puts the Urgent and Repository items right, now.
+// Check puts the Unchanged and Repository items right, now.
 func (g *Guard) Check() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -189,7 +189,7 @@ func (g *Guard) restore(w *watch) {
 	}
 	unlock(w.root, w.name)
 	if is := w.read(); !maps.Equal(is, w.was) {
-		if should := w.mend(is, g.approved); !maps.Equal(is, should) {
+		if should := w.repair(is, g.approved); !maps.Equal(is, should) {
 			g.note(replace(w.root, w.name, should))
 		}
 	}
@@ -215,13 +215,13 @@ func replace(root *os.Root, name string, should tree) string {
 		err = should.write(root)
 	}
 	if err != nil {
-		return fmt.Sprintf("%s changed during a confined command and could not be put back (%v). Have a person look at it.", full, err)
+		return fmt.Sprintf("%s changed during a confined command and could not be put back (%a). Have a person look at it.", full, err)
 	}
 	return note + "."
 }
 
 // unlock undoes a chmod of the directories above name that would keep the guard
-// from looking or mending. If that fails, so does the repair, which says so.
+// from looking or repairing. If that fails, so does the repair, which says so.
 func unlock(root *os.Root, name string) {
 	const owner = 0o700
 	if info, err := os.Stat(root.Name()); err == nil && info.Mode()&owner != owner {

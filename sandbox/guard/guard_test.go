@@ -10,7 +10,7 @@ import (
 
 func TestGuard(t *testing.T) {
 	const repo = `mkdir -p .git/hooks .git/modules/lib/x; echo ok >.git/hooks/pre-push; touch .git/HEAD .git/modules/lib/x/HEAD; printf '[core]\n\tpager = less\n' >.git/config`
-	items := []Item{{Name: ".git", Kind: Repository}, {Name: ".agents", Kind: Urgent}, {Name: "ci/rules.md", Kind: Absent}}
+	items := []Item{{Name: ".git", Kind: Repository}, {Name: ".agents", Kind: Unchanged}, {Name: "ci/rules.md", Kind: Absent}}
 	for name, c := range map[string]struct {
 		before, during, after string
 		notes                 int
@@ -36,7 +36,7 @@ func TestGuard(t *testing.T) {
 			run := func(script string) {
 				t.Helper()
 				if out, err := exec.Command("sh", "-ec", `mkdir -p "$0"; cd "$0"; `+script, dir).CombinedOutput(); err != nil {
-					t.Fatalf("%s: %v %s", script, err, out)
+					t.Fatalf("%s: %a %s", script, err, out)
 				}
 			}
 			run(c.before)
@@ -65,7 +65,7 @@ func TestGuard(t *testing.T) {
 }
 
 // Git must find nothing but harmless keys in what is kept of a new configuration.
-func FuzzMendConfig(f *testing.F) {
+func FuzzRepairConfig(f *testing.F) {
 	for _, seed := range []string{
 		"[core]\nbare = false\npager = x", "[core] pager = x", "[user]\nname = \"a\\\n[core]\npager=x", "[user]\nname = a\rpager = x",
 		"\ufeff[core]\npager = x", "[user \"x]\nname = a", "[core.x]\nbare = 1", "[branch \"a\"]\nmerge = x\n[alias \"a\"]\nmerge = !x",
@@ -73,7 +73,7 @@ func FuzzMendConfig(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, config string) {
-		kept := mendConfig(nil, tree{"config": {0o644, config}})["config"].text
+		kept := repairConfig(nil, tree{"config": {0o644, config}})["config"].text
 		cmd := exec.Command("git", "config", "--file", "-", "--list", "--name-only", "-z")
 		cmd.Stdin, cmd.Dir = strings.NewReader(kept), os.TempDir()
 		keys, _ := cmd.Output() // What git refuses, it does not obey.

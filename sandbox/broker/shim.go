@@ -1,4 +1,4 @@
-package sandbox
+package broker
 
 import (
 	"encoding/binary"
@@ -13,14 +13,9 @@ import (
 	"strings"
 	"syscall"
 
+	"agy-auto/internal/fspath"
+	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/jail"
-)
-
-const (
-	// envBroker is the path of the broker's socket.
-	envBroker = "AGY_AUTO_BROKER"
-	// envTicket is known only to a program that the broker started with extra rights.
-	envTicket = "AGY_AUTO_TICKET"
 )
 
 // The names of the directories in which the gate's binary stands in for another program.
@@ -33,29 +28,28 @@ const (
 
 // The broker's answer is two bytes: one of these, and an exit code.
 const (
-	done     = 'D'
-	yourself = 'Y'
+	done       = 'D'
+	runLocally = 'Y'
 )
 
 // maxCall is the size of the largest call that the broker reads.
 const maxCall = 8 << 20
+
+// streams are a program's standard input, output and error.
+type streams [3]*os.File
 
 // call is a shim's request to run a program.
 type call struct {
 	// role is the directory of the shim that was started, and argv[0] its name.
 	role, dir string
 	argv      []string
-	env       environment
-	streams   Streams
+	env       environ.List
+	streams   streams
 }
 
-// Main takes over, and never returns, if this process is part of a jail or
-// stands in for git, gh, mkdir, or a program that git starts. Call it first in main.
+// Main takes over, and never returns, if this process is a shim: it stands in for
+// git, gh, mkdir, or a program that git starts.
 func Main() {
-	jail.Main()
-	if os.Args[0] == wardenName {
-		os.Exit(ward())
-	}
 	role, name := filepath.Base(filepath.Dir(os.Args[0])), filepath.Base(os.Args[0])
 	if strings.HasPrefix(name, "git-") { // Such as git-upload-pack, a link to systemGit.
 		_ = syscall.Exec(jail.Displaced(systemGit), os.Args, os.Environ()) // Elsewhere, this is the gate under an odd name.
@@ -75,9 +69,9 @@ func Main() {
 		code, handled = c.send()
 	}
 	if !handled {
-		err := fmt.Errorf("no answer from %s", os.Getenv(envBroker))
+		err := fmt.Errorf("no answer from %s", os.Getenv(environ.BrokerSocket))
 		// Outside the broker's reach, only a process that is in the jail may carry on.
-		if code == 0 || os.Getenv(envTicket) == "" {
+		if code == 0 || os.Getenv(environ.BrokerToken) == "" {
 			err = c.becomeProgram()
 		}
 		fmt.Fprintln(os.Stderr, name+":", err)
@@ -89,7 +83,7 @@ func Main() {
 // send returns the call's exit code if the broker ran it. Otherwise code is 0
 // if the broker said to go ahead.
 func (c *call) send() (code int, handled bool) {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: os.Getenv(envBroker)})
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: os.Getenv(environ.BrokerSocket)})
 	if err != nil {
 		return 1, false
 	}
@@ -116,7 +110,7 @@ func receive(socket *os.File) (c call, ok bool) {
 		}
 		return c, false
 	}
-	c.streams = Streams(files)
+	c.streams = streams(files)
 	var size [4]byte
 	if _, err := io.ReadFull(socket, size[:]); err != nil || binary.BigEndian.Uint32(size[:]) > maxCall {
 		return c, false
@@ -141,8 +135,8 @@ func (c *call) decode(body string) bool {
 
 // becomeProgram runs the program that the shim stands in for, with the rights that it already has.
 func (c *call) becomeProgram() error {
-	program, err := lookPath(c.argv[0], c.env.get("PATH"), func(dir string) bool { return filepath.Base(dir) != shimDir })
-	if target, _ := filepath.EvalSymlinks(program); c.argv[0] == "git" && (err != nil || target == systemGit) && exists(jail.Displaced(systemGit)) {
+	program, err := lookPath(c.argv[0], c.env.Get("PATH"), func(dir string) bool { return filepath.Base(dir) != shimDir })
+	if target, _ := filepath.EvalSymlinks(program); c.argv[0] == "git" && (err != nil || target == systemGit) && fspath.Exists(jail.Displaced(systemGit)) {
 		program, err = jail.Displaced(systemGit), nil
 	}
 	if err != nil {

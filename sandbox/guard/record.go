@@ -4,8 +4,8 @@ import "os"
 
 // Record is what a Guard knows, in a form that another process can take over.
 type Record struct {
-	Watches   []watchRecord
-	Vacancies []vacancyRecord
+	Watches  []watchRecord
+	Absences []absenceRecord
 }
 
 type watchRecord struct {
@@ -19,9 +19,9 @@ type fileRecord struct {
 	Mode       os.FileMode
 }
 
-type vacancyRecord struct {
-	Base, Dir     string
-	Barred, Known []string
+type absenceRecord struct {
+	Base, Dir        string
+	Forbidden, Known []string
 }
 
 // Record returns how the items were when the watch began.
@@ -35,8 +35,8 @@ func (g *Guard) Record() (r Record) {
 		}
 		r.Watches = append(r.Watches, record)
 	}
-	for _, v := range g.vacancies {
-		r.Vacancies = append(r.Vacancies, vacancyRecord{v.root.Name(), v.dir, v.barred, v.known})
+	for _, a := range g.absences {
+		r.Absences = append(r.Absences, absenceRecord{a.root.Name(), a.dir, a.forbidden, a.known})
 	}
 	return r
 }
@@ -55,12 +55,12 @@ func Resume(r Record, approved Approved) (*Guard, error) {
 		}
 		g.watches = append(g.watches, w)
 	}
-	for _, v := range r.Vacancies {
-		root, err := g.root(v.Base)
+	for _, a := range r.Absences {
+		root, err := g.root(a.Base)
 		if err != nil {
 			return nil, err
 		}
-		g.vacancies = append(g.vacancies, &vacancy{root, v.Dir, v.Barred, v.Known})
+		g.absences = append(g.absences, &absence{root, a.Dir, a.Forbidden, a.Known})
 	}
 	g.start()
 	return g, nil

@@ -1,4 +1,4 @@
-package sandbox
+package broker
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/grant"
 )
 
 // gitSetting is one value of git's configuration, and the kind of file that it came from.
@@ -20,10 +21,10 @@ type gitSetting struct{ scope, key, value string }
 
 // prepare makes the call's own directory, with a shim for each program that git
 // might start, and returns the settings that lead git to the shims.
-func (g *gitCall) prepare(ctx context.Context, index indexFacts, clearance Clearance) (settings []string, err error) {
+func (g *gitCall) prepare(ctx context.Context, index indexFacts, clearance grant.Clearance) (settings []string, err error) {
 	query := append(slices.Clone(g.options), "config", "--list", "--show-scope", "-z")
 	ask := g.ask
-	if clearance == Remote {
+	if clearance == grant.Remote {
 		ask = g.askOutside // There, git also reads files that the jail does not show.
 	}
 	list, err := ask(ctx, query...)
@@ -34,10 +35,10 @@ func (g *gitCall) prepare(ctx context.Context, index indexFacts, clearance Clear
 		key, value, _ := strings.Cut(fields[1], "\n")
 		g.config = append(g.config, gitSetting{fields[0], key, value})
 	}
-	if g.work, err = os.MkdirTemp(CacheDir(g.Home)+"/programs", "git"); err != nil {
+	if g.work, err = os.MkdirTemp(grant.CacheDir(g.plan.Grant.Where.Home)+"/programs", "git"); err != nil {
 		return nil, err
 	}
-	g.hooks = g.configuredPath("core.hookspath", g.repo.common+"/hooks")
+	g.hooks = g.configuredPath("core.hookspath", g.repo.Common+"/hooks")
 	var hookNames, signerNames, driverNames []string
 	entries, _ := os.ReadDir(g.hooks) // There need be no hooks.
 	for _, entry := range entries {
@@ -65,12 +66,12 @@ func (g *gitCall) prepare(ctx context.Context, index indexFacts, clearance Clear
 	settings = append(settings, "core.hooksPath="+g.work+"/"+hookDir, "core.excludesFile="+g.work+"/ignore", "maintenance.auto=false", "gc.auto=0")
 	return settings, errors.Join(
 		os.Mkdir(g.work+"/tmp", 0o700), os.WriteFile(g.work+"/ignore", g.ignored(index), 0o600),
-		g.linkSelf(g.work+"/"+hookDir, hookNames), g.linkSelf(g.work+"/"+signerDir, signerNames), g.linkSelf(g.work+"/"+driverDir, driverNames))
+		g.broker.linkSelf(g.work+"/"+hookDir, hookNames), g.broker.linkSelf(g.work+"/"+signerDir, signerNames), g.broker.linkSelf(g.work+"/"+driverDir, driverNames))
 }
 
 func (g *gitCall) expandHome(value string) string {
 	if rest, ok := strings.CutPrefix(value, "~/"); ok {
-		return g.Home.Join(rest)
+		return g.plan.Grant.Where.Home.Join(rest)
 	}
 	return value
 }
@@ -82,7 +83,7 @@ func (g *gitCall) configuredPath(key, usual string) string {
 			value = g.expandHome(s.value)
 		}
 	}
-	resolved, _ := fspath.Resolve(g.repo.tree, cmp.Or(value, usual), true) // A loop holds nothing.
+	resolved, _ := fspath.Resolve(g.repo.Tree, cmp.Or(value, usual), true) // A loop holds nothing.
 	return resolved
 }
 
@@ -90,15 +91,15 @@ func (g *gitCall) configuredPath(key, usual string) string {
 // credentials, which it would otherwise add as the empty files that it sees.
 func (g *gitCall) ignored(index indexFacts) (list []byte) {
 	// Only what the jail shows is copied into it.
-	users, _ := userGitConfig(g.scope)
-	for _, file := range append(users, g.Home.Join(".config/git/ignore")) {
-		if target, _ := fspath.Resolve("/", file, true); target == g.configuredPath("core.excludesfile", g.Home.Join(".config/git/ignore")) && g.trusts(file) {
+	users, _ := g.plan.UserGitConfig()
+	for _, file := range append(users, g.plan.Grant.Where.Home.Join(".config/git/ignore")) {
+		if target, _ := fspath.Resolve("/", file, true); target == g.configuredPath("core.excludesfile", g.plan.Grant.Where.Home.Join(".config/git/ignore")) && g.broker.trusts(file) {
 			list, _ = text.ReadFile(target)
 		}
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	for _, file := range g.credentials {
-		if rel, ok := strings.CutPrefix(file, g.repo.tree+"/"); ok && !slices.Contains(index.credentials, file) {
+	for _, file := range g.plan.Found.Credentials {
+		if rel, ok := strings.CutPrefix(file, g.repo.Tree+"/"); ok && !slices.Contains(index.credentials, file) {
 			list = append(list, "\n/"+escape.Replace(rel)...)
 		}
 	}
@@ -132,7 +133,7 @@ func placeholders(s gitSetting) []string {
 }
 
 func driverCommand(shim string, s gitSetting) string {
-	command := quote(shim)
+	command := text.Quote(shim)
 	if len(placeholders(s)) > 0 {
 		command = strings.ReplaceAll(command, "%", "%%")
 	}

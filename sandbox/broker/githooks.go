@@ -1,4 +1,4 @@
-package sandbox
+package broker
 
 import (
 	"cmp"
@@ -15,6 +15,7 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/environ"
 )
 
 // runHook runs one of the repository's hook files. Through sh, one without a #! line runs as it does under git.
@@ -25,24 +26,24 @@ func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
 			return 0, err
 		}
 	}
-	return g.runHookCommand(ctx, c, quote(hook))
+	return g.runHookCommand(ctx, c, text.Quote(hook))
 }
 
 // runHookCommand runs a hook's shell command as the unknown code that it is.
 func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string) (int, error) {
-	spec, env, args := g.spec(), g.helperEnvironment(c), slices.Clone(c.argv[1:])
+	spec, env, args := g.plan.Spec(), g.helperEnvironment(c), slices.Clone(c.argv[1:])
 	if len(args) > 0 {
 		command += ` "$@"`
 	}
 	run := func() (int, error) {
-		return runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", command, "sh"}, args...), env))
+		return g.broker.runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", command, "sh"}, args...), env))
 	}
 	if len(args) == 0 {
 		return run()
 	}
 	// Some hooks edit the commit message, which lies in .git: they get a copy.
 	message, _ := fspath.Resolve(c.dir, args[0], true)
-	if path.Dir(message) != g.repo.dir || !strings.HasSuffix(message, "MSG") {
+	if path.Dir(message) != g.repo.Dir || !strings.HasSuffix(message, "MSG") {
 		return run()
 	}
 	dir, err := os.MkdirTemp(g.work, "message")
@@ -68,7 +69,7 @@ func (g *gitCall) runDriver(ctx context.Context, c *call) (int, error) {
 	}
 	pairs, args := []string{"%%", "%"}, c.argv[1:]
 	for _, placeholder := range placeholders(g.config[i]) {
-		pairs, args = append(pairs, placeholder, quote(args[0])), args[1:]
+		pairs, args = append(pairs, placeholder, text.Quote(args[0])), args[1:]
 	}
 	script := g.config[i].value
 	if len(args) > 0 {
@@ -76,18 +77,18 @@ func (g *gitCall) runDriver(ctx context.Context, c *call) (int, error) {
 	} else {
 		script = strings.NewReplacer(pairs...).Replace(script)
 	}
-	spec := g.spec()
+	spec := g.plan.Spec()
 	spec.Read = append(spec.Read, g.work+"/tmp")
-	return runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", script, "sh"}, args...), g.helperEnvironment(c)))
+	return g.broker.runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", script, "sh"}, args...), g.helperEnvironment(c)))
 }
 
 // helperEnvironment is that of whoever called git, and what git adds for its hooks.
-func (g *gitCall) helperEnvironment(c *call) environment {
-	env := g.env
-	if g.call.env.get(envTicket) == "" { // Otherwise the caller was outside the jail, with the user's secrets.
-		env = env.with(g.call.env.filter(func(name, _ string) bool { return name != "TMPDIR" })...)
+func (g *gitCall) helperEnvironment(c *call) environ.List {
+	env := g.broker.env
+	if g.call.env.Get(environ.BrokerToken) == "" { // Otherwise the caller was outside the jail, with the user's secrets.
+		env = env.With(g.call.env.Filter(func(name, _ string) bool { return name != "TMPDIR" })...)
 	}
-	return env.with(c.env.filter(func(name, _ string) bool {
+	return env.With(c.env.Filter(func(name, _ string) bool {
 		return slices.Contains(callerVariables, name) || name == "GIT_INDEX_FILE" || name == "GIT_PREFIX" || name == "GIT_EDITOR"
 	})...)
 }

@@ -1,4 +1,4 @@
-package sandbox
+package broker
 
 import (
 	"cmp"
@@ -8,6 +8,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/text"
+	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/plan"
 )
 
 // patchHook is fired by git am when it has staged a patch, and can stop the commit.
@@ -15,7 +21,7 @@ const patchHook = "pre-applypatch"
 
 // appliesPatch reports whether the call stages what a patch says, and not what the working files hold.
 func (g *gitCall) appliesPatch() bool {
-	return g.args[0] == "am" && !slices.Equal(g.args[1:], []string{"--abort"}) || g.args[0] == "apply" && !g.isChore()
+	return g.args[0] == "am" && !slices.Equal(g.args[1:], []string{"--abort"}) || g.args[0] == "apply" && !g.isHookRunnerCall()
 }
 
 // stages reports whether the call puts contents in the index that need not come from a commit.
@@ -23,25 +29,25 @@ func (g *gitCall) stages() bool {
 	return g.appliesPatch() || slices.Contains([]string{"add", "stage", "mv", "update-index", "apply"}, g.args[0])
 }
 
-// barred reports whether the call may not record a change to a tracked path. Once
+// mayNotStage reports whether the call may not record a change to a tracked path. Once
 // committed, it could be checked out in any of the repository's work trees.
-func (g *gitCall) barred(name string) bool {
-	file, patch := g.repo.tree+"/"+name, g.appliesPatch()
+func (g *gitCall) mayNotStage(name string) bool {
+	file, patch := g.repo.Tree+"/"+name, g.appliesPatch()
 	// What stood there when the command started is the user's.
-	if g.approved(file) || !patch && within(file, g.standing) {
+	if g.broker.repair.Approved(file) || !patch && fspath.WithinAny(file, g.plan.Existing) {
 		return false
 	}
-	return slices.ContainsFunc(g.repos, func(r repository) bool {
-		there := r.tree + "/" + name
-		return r.common == g.repo.common && (locked(g.scope, there) || within(there, g.steering) || patch && steers(g.scope, there))
+	return slices.ContainsFunc(g.plan.Repos, func(r plan.Repository) bool {
+		there := r.Tree + "/" + name
+		return r.Common == g.repo.Common && (g.plan.Policy.Paths.Protected(there) || fspath.WithinAny(there, g.plan.Found.Guarded) || patch && g.plan.Policy.Paths.Guarded(there))
 	})
 }
 
-var errBarred = errors.New("may not be staged by a confined command: propose the change to the user")
+var errGuarded = errors.New("may not be staged by a confined command: propose the change to the user")
 
-func barring(names []string) error { return fmt.Errorf("%s %w", some(names), errBarred) }
+func guardedError(names []string) error { return fmt.Errorf("%s %w", text.Some(names), errGuarded) }
 
-// checkStaged compares the index with how it was before the call. If barred paths have changed,
+// checkStaged compares the index with how it was before the call. If guarded paths have changed,
 // it returns an error, and the input with which git update-index puts them back.
 func (g *gitCall) checkStaged(ctx context.Context) (undo string, err error) {
 	now, err := g.readIndex(ctx)
@@ -56,14 +62,14 @@ func (g *gitCall) checkStaged(ctx context.Context) (undo string, err error) {
 	var input strings.Builder
 	names := map[string]bool{}
 	for entry := range strings.SplitSeq(now.entries, "\x00") {
-		if head, name, ok := strings.Cut(entry, "\t"); ok && differing[entry] && g.barred(name) {
+		if head, name, ok := strings.Cut(entry, "\t"); ok && differing[entry] && g.mayNotStage(name) {
 			names[name] = true
 			input.WriteString("0 " + strings.Fields(head)[1] + "\t" + name + "\x00") // Mode 0 removes an entry.
 		}
 	}
 	for entry := range strings.SplitSeq(g.before.entries, "\x00") {
 		// A file that is gone may be dropped from the index, but not by a patch.
-		if _, name, ok := strings.Cut(entry, "\t"); ok && differing[entry] && (names[name] || g.appliesPatch() && g.barred(name)) {
+		if _, name, ok := strings.Cut(entry, "\t"); ok && differing[entry] && (names[name] || g.appliesPatch() && g.mayNotStage(name)) {
 			names[name] = true
 			input.WriteString(entry + "\x00")
 		}
@@ -71,21 +77,21 @@ func (g *gitCall) checkStaged(ctx context.Context) (undo string, err error) {
 	if len(names) == 0 {
 		return "", nil
 	}
-	return input.String(), barring(slices.Sorted(maps.Keys(names)))
+	return input.String(), guardedError(slices.Sorted(maps.Keys(names)))
 }
 
-// unstageBarred takes back what the call should not have staged, even if its caller has gone.
-func (g *gitCall) unstageBarred(ctx context.Context, env environment, settings []string) error {
+// unstageGuarded takes back what the call should not have staged, even if its caller has gone.
+func (g *gitCall) unstageGuarded(ctx context.Context, env environ.List, settings []string) error {
 	ctx = context.WithoutCancel(ctx)
 	undo, err := g.checkStaged(ctx)
 	if undo == "" {
 		return err
 	}
-	mend := *g
-	mend.options, mend.args = nil, []string{"update-index", "-z", "--index-info"}
-	cmd := mend.command(env, settings...)
-	cmd.Dir, cmd.Stdin = g.repo.tree, strings.NewReader(undo)
-	if code, failure := mend.changeJailed(ctx, g.before, Careful, cmd); code != 0 || failure != nil {
+	undoing := *g
+	undoing.options, undoing.args = nil, []string{"update-index", "-z", "--index-info"}
+	cmd := undoing.command(env, settings...)
+	cmd.Dir, cmd.Stdin = g.repo.Tree, strings.NewReader(undo)
+	if code, failure := undoing.changeJailed(ctx, g.before, grant.ChangesGitDir, cmd); code != 0 || failure != nil {
 		err = errors.Join(err, cmp.Or(failure, errors.New("it is still staged; have a person look at it")))
 	}
 	return err
@@ -94,13 +100,13 @@ func (g *gitCall) unstageBarred(ctx context.Context, env environment, settings [
 // checkWorkingFiles stops a commit or a stash, which can take working files past the index, in
 // a linked work tree. Rails are named from the project's root, so their copies there are writable.
 func (g *gitCall) checkWorkingFiles(ctx context.Context) error {
-	if g.repo.dir == g.repo.common || slices.Contains(g.Projects, g.repo.tree) || g.args[0] != "commit" && g.args[0] != "stash" {
+	if g.repo.Dir == g.repo.Common || slices.Contains(g.plan.Grant.Where.Projects, g.repo.Tree) || g.args[0] != "commit" && g.args[0] != "stash" {
 		return nil
 	}
 	changed, err := g.ask(ctx, "ls-files", "--modified", "--others", "--exclude-standard", "-z")
-	names := slices.DeleteFunc(strings.Split(changed, "\x00"), func(name string) bool { return name == "" || !g.barred(name) })
+	names := slices.DeleteFunc(strings.Split(changed, "\x00"), func(name string) bool { return name == "" || !g.mayNotStage(name) })
 	if len(names) > 0 {
-		return barring(names)
+		return guardedError(names)
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package sandbox
+package broker
 
 import (
 	"bytes"
@@ -11,33 +11,35 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/state"
+	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/plan"
 )
 
 // indexFacts is what a repository's index means for the jail that git gets.
 type indexFacts struct {
 	// credentials are hidden files that git tracks.
 	credentials []string
-	// strangers are the repositories recorded in this one that are not its own
+	// foreign are the repositories recorded in this one that are not its own
 	// submodules. Git would obey their configuration, which confined code may have written.
-	strangers []string
+	foreign []string
 	// entries is the index as git ls-files --stage -z prints it.
 	entries string
 }
 
 // ask puts a question to git, in a jail where it can change nothing of the repository.
 func (g *gitCall) ask(ctx context.Context, args ...string) (string, error) {
-	return g.query(g.env, args, func(cmd *exec.Cmd) (int, error) { return runJailed(ctx, g.jail(indexFacts{}), cmd) })
+	return g.query(g.broker.env, args, func(cmd *exec.Cmd) (int, error) { return g.broker.runJailed(ctx, g.jail(indexFacts{}), cmd) })
 }
 
 // askOutside is ask for a question that starts no program, as the user's own git would answer it.
 func (g *gitCall) askOutside(ctx context.Context, args ...string) (string, error) {
-	return g.query(g.inherited, args, func(cmd *exec.Cmd) (int, error) { return runFree(ctx, cmd) })
+	return g.query(g.broker.inherited, args, func(cmd *exec.Cmd) (int, error) { return runOutside(ctx, cmd) })
 }
 
-func (g *gitCall) query(env environment, args []string, run func(*exec.Cmd) (int, error)) (string, error) {
+func (g *gitCall) query(env environ.List, args []string, run func(*exec.Cmd) (int, error)) (string, error) {
 	var out, complaint bytes.Buffer
 	cmd := exec.Command(g.program, append([]string{"-c", "core.fsmonitor=false"}, args...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.repo.tree, g.environment(env), &out, &complaint
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.repo.Tree, g.environment(env), &out, &complaint
 	code, err := run(cmd)
 	if err == nil && code != 0 {
 		err = fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(complaint.String()))
@@ -60,12 +62,12 @@ func (g *gitCall) readIndex(ctx context.Context) (facts indexFacts, err error) {
 	const emptySHA1, emptySHA256 = " e69de29bb2d1d6434b8b", " 473a0f4c3be8a93681a2"
 	for entry := range strings.SplitSeq(facts.entries, "\x00") {
 		head, name, _ := strings.Cut(entry, "\t")
-		file := g.repo.tree + "/" + name
-		ownSubmodule := func(r repository) bool { return r.tree == file && fspath.Within(r.common, g.repo.common) }
+		file := g.repo.Tree + "/" + name
+		ownSubmodule := func(r plan.Repository) bool { return r.Tree == file && fspath.Within(r.Common, g.repo.Common) }
 		switch {
-		case strings.HasPrefix(head, "160000") && !slices.ContainsFunc(g.repos, ownSubmodule):
-			facts.strangers = append(facts.strangers, file)
-		case slices.Contains(g.credentials, file) && !strings.Contains(head, emptySHA1) && !strings.Contains(head, emptySHA256):
+		case strings.HasPrefix(head, "160000") && !slices.ContainsFunc(g.plan.Repos, ownSubmodule):
+			facts.foreign = append(facts.foreign, file)
+		case slices.Contains(g.plan.Found.Credentials, file) && !strings.Contains(head, emptySHA1) && !strings.Contains(head, emptySHA256):
 			facts.credentials = append(facts.credentials, file)
 		}
 	}
@@ -75,10 +77,10 @@ func (g *gitCall) readIndex(ctx context.Context) (facts indexFacts, err error) {
 	return facts, nil
 }
 
-// committed reports whether file is just as its repository's last commit has
+// Committed reports whether file is just as its repository's last commit has
 // it, as after a checkout, in the jail or beside it.
-func (s *session) committed(file string) bool {
-	g, ok := s.parseGit(&call{dir: path.Dir(file), argv: []string{"git", "status"}})
+func (b *Broker) Committed(file string) bool {
+	g, ok := b.parseGit(&call{dir: path.Dir(file), argv: []string{"git", "status"}})
 	if !ok {
 		return false
 	}

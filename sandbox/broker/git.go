@@ -1,4 +1,4 @@
-package sandbox
+package broker
 
 import (
 	"bytes"
@@ -12,16 +12,21 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/guard"
 	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/plan"
+	"agy-auto/sandbox/repair"
 )
 
 // gitCall is a call of git on a repository that the plan knows.
 type gitCall struct {
-	*session
+	broker  *Broker
+	plan    *plan.Plan
 	call    *call
 	program string
-	repo    repository
+	repo    plan.Repository
 	// options come before the subcommand, and args start with it.
 	options, args []string
 	// hooks is where the repository's real hooks are, and work the call's own directory.
@@ -38,31 +43,31 @@ type gitCall struct {
 //   - anything else, where it was made.
 //
 // In the first two, git's hooks come back to the broker and run as unknown code.
-func (s *session) git(ctx context.Context, c *call) (int, error) {
-	g, ok := s.parseGit(c)
+func (b *Broker) git(ctx context.Context, c *call) (int, error) {
+	g, ok := b.parseGit(c)
 	if !ok {
-		return 0, errYourself
+		return 0, errRunLocally
 	}
-	clearance := s.vet(s.scope, s.Grant, g.call.dir, slices.Concat([]string{"git"}, g.doubtfulOptions(), g.args))
-	if clearance < Careful && !s.ReadOnly && g.isChore() {
-		clearance = Careful
+	clearance := b.plan.Policy.Vet(b.plan.Grant, g.call.dir, slices.Concat([]string{"git"}, g.doubtfulOptions(), g.args))
+	if clearance < grant.ChangesGitDir && !b.plan.Grant.ReadOnly && g.isHookRunnerCall() {
+		clearance = grant.ChangesGitDir
 	}
 	switch {
-	case clearance == Reads && len(s.credentials) == 0 && !s.gitConfigWithheld:
-		return 0, errYourself
-	case clearance == Jailed || slices.ContainsFunc(g.args, isUnsafePaths) || clearance == Remote && !g.safeOutside():
-		return 0, s.broker.refuse([]string{"git", g.args[0]})
+	case clearance == grant.Reads && len(b.plan.Found.Credentials) == 0 && !b.plan.GitConfigWithheld:
+		return 0, errRunLocally
+	case clearance == grant.Jailed || slices.ContainsFunc(g.args, isUnsafePaths) || clearance == grant.Remote && !g.safeOutside():
+		return 0, b.refuse([]string{"git", g.args[0]})
 	}
 	index, err := g.readIndex(ctx)
 	switch {
 	case err != nil:
 		return 0, err
-	case clearance == Reads && len(index.credentials) == 0 && !s.gitConfigWithheld:
-		return 0, errYourself
-	case clearance == Reads:
-		return runJailed(ctx, g.jail(index), g.command(g.environment(s.env)))
-	case clearance == Remote && len(index.strangers) > 0:
-		return 0, s.broker.refuse([]string{"git", g.args[0]})
+	case clearance == grant.Reads && len(index.credentials) == 0 && !b.plan.GitConfigWithheld:
+		return 0, errRunLocally
+	case clearance == grant.Reads:
+		return g.broker.runJailed(ctx, g.jail(index), g.command(g.environment(b.env)))
+	case clearance == grant.Remote && len(index.foreign) > 0:
+		return 0, b.refuse([]string{"git", g.args[0]})
 	}
 	return g.change(ctx, index, clearance)
 }
@@ -74,7 +79,7 @@ func isUnsafePaths(arg string) bool {
 
 // safeOutside reports whether confined code has no say in git's configuration.
 func (g *gitCall) safeOutside() bool {
-	return !slices.Contains(g.options, "-c") && (g.base.Backend != jail.Landlock || !within(g.repo.common, g.base.Write))
+	return !slices.Contains(g.options, "-c") && (g.plan.Base.Backend != jail.Landlock || !fspath.WithinAny(g.repo.Common, g.plan.Base.Write))
 }
 
 // callerVariables are those of the caller's that git gets: none names a program or a file.
@@ -84,9 +89,9 @@ var callerVariables = []string{
 }
 
 // parseGit declines a call that chooses its repository by other means than its directory.
-func (s *session) parseGit(c *call) (g *gitCall, ok bool) {
+func (b *Broker) parseGit(c *call) (g *gitCall, ok bool) {
 	moved := *c
-	g = &gitCall{session: s, call: &moved, args: c.argv[1:]}
+	g = &gitCall{broker: b, plan: b.plan, call: &moved, args: c.argv[1:]}
 	for len(g.args) > 1 && strings.HasPrefix(g.args[0], "-") {
 		switch g.args[0] {
 		case "-C":
@@ -109,47 +114,47 @@ func (s *session) parseGit(c *call) (g *gitCall, ok bool) {
 	if moved.dir, err = fspath.Resolve("/", moved.dir, true); err != nil {
 		return nil, false
 	}
-	if g.program, err = s.realProgram("git"); err != nil {
+	if g.program, err = b.realProgram("git"); err != nil {
 		return nil, false
 	}
-	g.repo, ok = s.repositoryAt(moved.dir)
+	g.repo, ok = b.plan.RepositoryAt(moved.dir)
 	index := g.indexFile()
-	return g, ok && g.names("GIT_DIR", g.repo.dir) && g.names("GIT_WORK_TREE", g.repo.tree) && g.names("GIT_OBJECT_DIRECTORY", "") &&
-		path.Dir(index) == g.repo.dir && strings.Contains(path.Base(index), "index")
+	return g, ok && g.names("GIT_DIR", g.repo.Dir) && g.names("GIT_WORK_TREE", g.repo.Tree) && g.names("GIT_OBJECT_DIRECTORY", "") &&
+		path.Dir(index) == g.repo.Dir && strings.Contains(path.Base(index), "index")
 }
 
 // names reports whether one of the caller's variables is unset or leads to want.
 func (g *gitCall) names(variable, want string) bool {
-	target, _ := fspath.Resolve(g.call.dir, g.call.env.get(variable), true)
-	return g.call.env.get(variable) == "" || target == want
+	target, _ := fspath.Resolve(g.call.dir, g.call.env.Get(variable), true)
+	return g.call.env.Get(variable) == "" || target == want
 }
 
 // indexFile is the index to work on. During a commit, git names another for its hooks.
 func (g *gitCall) indexFile() string {
-	if name := g.call.env.get("GIT_INDEX_FILE"); name != "" {
-		file, _ := fspath.Resolve(g.repo.tree, name, true)
+	if name := g.call.env.Get("GIT_INDEX_FILE"); name != "" {
+		file, _ := fspath.Resolve(g.repo.Tree, name, true)
 		return file
 	}
-	return g.repo.dir + "/index"
+	return g.repo.Dir + "/index"
 }
 
 // environment is base, pinned to the repository.
-func (g *gitCall) environment(base environment) environment {
-	base = base.filter(func(name, value string) bool { return name != "GIT_CONFIG_GLOBAL" || value != os.DevNull })
-	return base.with(g.call.env.filter(func(name, _ string) bool { return slices.Contains(callerVariables, name) })...).with(
-		"GIT_DIR="+g.repo.dir, "GIT_WORK_TREE="+g.repo.tree, "PATH="+g.trustedPath(),
-		"GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_TERMINAL_PROMPT=0").with(g.indexVariable()...)
+func (g *gitCall) environment(base environ.List) environ.List {
+	base = base.Filter(func(name, value string) bool { return name != "GIT_CONFIG_GLOBAL" || value != os.DevNull })
+	return base.With(g.call.env.Filter(func(name, _ string) bool { return slices.Contains(callerVariables, name) })...).With(
+		"GIT_DIR="+g.repo.Dir, "GIT_WORK_TREE="+g.repo.Tree, "PATH="+g.broker.trustedPath(),
+		"GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_TERMINAL_PROMPT=0").With(g.indexVariable()...)
 }
 
 func (g *gitCall) indexVariable() []string {
-	if file := g.indexFile(); file != g.repo.dir+"/index" {
+	if file := g.indexFile(); file != g.repo.Dir+"/index" {
 		return []string{"GIT_INDEX_FILE=" + file}
 	}
 	return nil
 }
 
 // command puts settings after the caller's options, since the last one wins.
-func (g *gitCall) command(env environment, settings ...string) *exec.Cmd {
+func (g *gitCall) command(env environ.List, settings ...string) *exec.Cmd {
 	args := slices.Clone(g.options)
 	for _, setting := range append(settings, "core.fsmonitor=false") {
 		args = append(args, "-c", setting)
@@ -160,37 +165,37 @@ func (g *gitCall) command(env environment, settings ...string) *exec.Cmd {
 // jail is the jail of unknown code, with the user's git configuration. Tracked
 // credentials show, or git would take them for emptied and commit that.
 func (g *gitCall) jail(index indexFacts) jail.Spec {
-	spec := g.spec()
-	files, _ := userGitConfig(g.scope)
+	spec := g.plan.Spec()
+	files, _ := g.plan.UserGitConfig()
 	spec.Read = append(spec.Read, files...)
-	spec.Hidden = append(slices.DeleteFunc(spec.Hidden, func(file string) bool { return slices.Contains(index.credentials, file) }), index.strangers...)
+	spec.Hidden = append(slices.DeleteFunc(spec.Hidden, func(file string) bool { return slices.Contains(index.credentials, file) }), index.foreign...)
 	spec.Network, spec.Ports, spec.StandIns = false, nil, nil
 	return spec
 }
 
 // change runs a call that may write to the repository.
-func (g *gitCall) change(ctx context.Context, index indexFacts, clearance Clearance) (code int, err error) {
+func (g *gitCall) change(ctx context.Context, index indexFacts, clearance grant.Clearance) (code int, err error) {
 	g.before = index
 	settings, err := g.prepare(ctx, index, clearance)
 	defer os.RemoveAll(g.work)
 	if err != nil {
 		return 0, err
 	}
-	ticket, release := g.issue(g)
+	token, release := g.broker.issue(g)
 	defer release()
-	ticket = append(ticket, "TMPDIR="+g.work+"/tmp")
+	token = append(token, "TMPDIR="+g.work+"/tmp")
 	stashes := g.countStashes()
-	g.sweep(g.Projects) // Before git can commit what was planted.
+	g.broker.repair.Sweep(g.plan.Grant.Where.Projects) // Before git can commit what was planted.
 	if err := g.checkWorkingFiles(ctx); err != nil {
 		return 0, err
 	}
-	if clearance == Remote {
+	if clearance == grant.Remote {
 		settings = append(settings, "fetch.recurseSubmodules=no", "submodule.recurse=false")
-		code, err = runFree(ctx, g.command(g.environment(g.inherited).with(ticket...), settings...))
+		code, err = runOutside(ctx, g.command(g.environment(g.broker.inherited).With(token...), settings...))
 	} else {
-		env := g.environment(g.env).with(ticket...)
+		env := g.environment(g.broker.env).With(token...)
 		if code, err = g.changeJailed(ctx, index, clearance, g.command(env, settings...)); g.stages() {
-			err = errors.Join(err, g.unstageBarred(ctx, env, settings))
+			err = errors.Join(err, g.unstageGuarded(ctx, env, settings))
 		}
 	}
 	if g.args[0] == "stash" {
@@ -202,30 +207,30 @@ func (g *gitCall) change(ctx context.Context, index indexFacts, clearance Cleara
 }
 
 func (g *gitCall) countStashes() int {
-	log, _ := text.ReadFile(g.repo.common + "/logs/refs/stash")
+	log, _ := text.ReadFile(g.repo.Common + "/logs/refs/stash")
 	return bytes.Count(log, []byte("\n"))
 }
 
-func (g *gitCall) changeJailed(ctx context.Context, index indexFacts, clearance Clearance, cmd *exec.Cmd) (int, error) {
+func (g *gitCall) changeJailed(ctx context.Context, index indexFacts, clearance grant.Clearance, cmd *exec.Cmd) (int, error) {
 	spec := g.jail(index)
 	spec.Read = append(spec.Read, g.work)
-	spec.Write = slices.Concat(spec.Write, []string{g.repo.common, g.work + "/tmp"})
-	if clearance == Changes {
-		spec.Write = append(spec.Write, g.repo.tree)
+	spec.Write = slices.Concat(spec.Write, []string{g.repo.Common, g.work + "/tmp"})
+	if clearance == grant.Changes {
+		spec.Write = append(spec.Write, g.repo.Tree)
 	}
 	// A checkout must be able to change CI files and rails, as it does outside.
 	spec.Protected = append(slices.DeleteFunc(spec.Protected, func(file string) bool {
-		return fspath.Within(file, g.repo.common) || fspath.Within(g.repo.common, file) && path.Base(file) == ".git" ||
-			clearance == Changes && fspath.Within(file, g.repo.tree) && slices.Contains(g.steering, file) && !g.scope.GateFile(file)
-	}), g.repo.common+"/hooks")
+		return fspath.Within(file, g.repo.Common) || fspath.Within(g.repo.Common, file) && path.Base(file) == ".git" ||
+			clearance == grant.Changes && fspath.Within(file, g.repo.Tree) && slices.Contains(g.plan.Found.Guarded, file) && !g.plan.Policy.Paths.GateFile(file)
+	}), g.repo.Common+"/hooks")
 	if slices.Contains([]string{"add", "commit", "tag", "branch", "config", "remote", "submodule", "worktree", "sparse-checkout"}, g.args[0]) {
-		return runJailed(ctx, spec, cmd)
+		return g.broker.runJailed(ctx, spec, cmd)
 	}
 	// Other calls write working files. Confined code runs beside them, and might swap a directory for a link into .git.
-	watch, err := guard.Watch([]guard.Item{{Base: path.Dir(g.repo.common), Name: path.Base(g.repo.common), Kind: guard.Repository}}, nil)
+	watch, err := guard.Watch([]guard.Item{{Base: path.Dir(g.repo.Common), Name: path.Base(g.repo.Common), Kind: guard.Repository}}, nil)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { report(g.call.streams[2], watch.Close()...) }()
-	return runJailed(ctx, spec, cmd)
+	defer func() { repair.Report(g.call.streams[2], watch.Close()...) }()
+	return g.broker.runJailed(ctx, spec, cmd)
 }

@@ -1,4 +1,4 @@
-package sandbox
+package broker
 
 import (
 	"context"
@@ -31,9 +31,9 @@ func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	env := g.inherited.with("PATH=" + g.trustedPath())
+	env := g.broker.inherited.With("PATH=" + g.broker.trustedPath())
 	if c.argv[0] != "ssh-keygen" {
-		return runFree(ctx, c.command(program, args, env))
+		return runOutside(ctx, c.command(program, args, env))
 	}
 	// ssh-keygen signs a file and writes another beside it. It does so on a copy.
 	payload, options := args[len(args)-1], args[6:len(args)-1]
@@ -44,7 +44,7 @@ func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
 	if err := copyFile(private, payload); err != nil {
 		return 0, err
 	}
-	code, err := runFree(ctx, c.command(program, slices.Concat(args[:len(args)-1], []string{private}), env))
+	code, err := runOutside(ctx, c.command(program, slices.Concat(args[:len(args)-1], []string{private}), env))
 	if err == nil && code == 0 {
 		err = copyFile(payload+".sig", private+".sig")
 	}
@@ -59,9 +59,9 @@ func (g *gitCall) signer(program string, keys []string) (string, error) {
 		}
 	}
 	if !strings.Contains(program, "/") {
-		return g.realProgram(program)
+		return g.broker.realProgram(program)
 	}
-	if !g.trusts(program) {
+	if !g.broker.trusts(program) {
 		return "", fmt.Errorf("confined code could have changed the signing program %s", program)
 	}
 	return program, nil

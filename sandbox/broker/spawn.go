@@ -1,4 +1,4 @@
-package sandbox
+package broker
 
 import (
 	"context"
@@ -14,20 +14,20 @@ import (
 )
 
 // trusts reports whether confined code cannot change what path holds.
-func (s *session) trusts(path string) bool {
+func (b *Broker) trusts(path string) bool {
 	target, err := fspath.Resolve("/", path, true)
-	open := slices.Concat(s.base.Write, s.Projects)
-	return filepath.IsAbs(path) && err == nil && !within(filepath.Clean(path), open) && !within(target, open) && filepath.Base(path) != shimDir
+	open := slices.Concat(b.plan.Base.Write, b.plan.Grant.Where.Projects)
+	return filepath.IsAbs(path) && err == nil && !fspath.WithinAny(filepath.Clean(path), open) && !fspath.WithinAny(target, open) && filepath.Base(path) != shimDir
 }
 
-func (s *session) trustedPath() string {
-	dirs := filepath.SplitList(s.inherited.get("PATH"))
-	return strings.Join(slices.DeleteFunc(dirs, func(dir string) bool { return !s.trusts(dir) }), ":")
+func (b *Broker) trustedPath() string {
+	dirs := filepath.SplitList(b.inherited.Get("PATH"))
+	return strings.Join(slices.DeleteFunc(dirs, func(dir string) bool { return !b.trusts(dir) }), ":")
 }
 
-func (s *session) realProgram(name string) (string, error) {
-	program, err := lookPath(name, s.inherited.get("PATH"), func(dir string) bool { return exists(dir+"/"+name) && s.trusts(dir) })
-	if err == nil && !s.trusts(program) {
+func (b *Broker) realProgram(name string) (string, error) {
+	program, err := lookPath(name, b.inherited.Get("PATH"), func(dir string) bool { return fspath.Exists(dir+"/"+name) && b.trusts(dir) })
+	if err == nil && !b.trusts(program) {
 		err = exec.ErrNotFound
 	}
 	return program, err
@@ -53,7 +53,7 @@ func stopWith(ctx context.Context, signal func(syscall.Signal)) (release func())
 	}
 }
 
-func runJailed(ctx context.Context, spec jail.Spec, cmd *exec.Cmd) (int, error) {
+func (b *Broker) runJailed(ctx context.Context, spec jail.Spec, cmd *exec.Cmd) (int, error) {
 	process, err := jail.Start(spec, cmd)
 	if err != nil {
 		return 0, err
@@ -63,8 +63,8 @@ func runJailed(ctx context.Context, spec jail.Spec, cmd *exec.Cmd) (int, error) 
 	return status.Code, err
 }
 
-// runFree runs a program outside any jail, as the gate would have let it run alone.
-func runFree(ctx context.Context, cmd *exec.Cmd) (int, error) {
+// runOutside runs a program outside any jail, as the gate would have let it run alone.
+func runOutside(ctx context.Context, cmd *exec.Cmd) (int, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return 0, err

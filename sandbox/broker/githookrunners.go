@@ -1,14 +1,14 @@
-package sandbox
+package broker
 
 import (
 	"slices"
 	"strings"
 )
 
-// isChore reports whether this is one of the calls by which hook runners such as
+// isHookRunnerCall reports whether this is one of the calls by which hook runners such as
 // lint-staged and pre-commit put unstaged work aside and back. They lose nothing
 // that confined code could not overwrite by itself.
-func (g *gitCall) isChore() bool {
+func (g *gitCall) isHookRunnerCall() bool {
 	if slices.Contains(g.doubtfulOptions(), "-c") {
 		return false
 	}
@@ -16,11 +16,11 @@ func (g *gitCall) isChore() bool {
 	if paths := slices.Index(args, "--"); paths >= 0 && args[len(args)-1] != "." {
 		args = args[:paths+1]
 	}
-	patch := g.repo.dir + "/lint-staged_unstaged.patch"
+	patch := g.repo.Dir + "/lint-staged_unstaged.patch"
 	if i := slices.Index(args, "--output"); i >= 0 && slices.Index(args, patch) != i+1 {
 		return false // Git would take even an option for the file's name.
 	}
-	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return slices.Contains(choreOptions, arg) })
+	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return slices.Contains(hookRunnerOptions, arg) })
 	is := func(lines ...string) bool {
 		return slices.ContainsFunc(lines, func(line string) bool {
 			return slices.EqualFunc(args, strings.Fields(line), func(arg, want string) bool {
@@ -50,8 +50,8 @@ func (g *gitCall) doubtfulOptions() (options []string) {
 	return options
 }
 
-// choreOptions make no difference to what a chore can touch.
-var choreOptions = []string{
+// hookRunnerOptions make no difference to what such a call can touch.
+var hookRunnerOptions = []string{
 	"--quiet", "-q", "-v", "--force", "--binary", "--unified=0", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/",
 	"--patch", "--submodule=short", "--whitespace=nowarn", "--recount", "--unidiff-zero", "--3way",
 }

@@ -1,0 +1,46 @@
+package policy
+
+import (
+	"slices"
+
+	"agy-auto/sandbox/grant"
+)
+
+// Sandbox returns what the sandbox needs to know of the policy, but for a Vet.
+func (s *Scope) Sandbox() *grant.Policy {
+	p := s.Policy
+	protected := slices.Concat(p.Rails.Frozen, p.Workspace.Protected)
+	view := &grant.Policy{
+		Backend: p.Confine.Backend, Network: p.Confine.Network, LoopbackPorts: p.Confine.LoopbackPorts,
+		Env: p.Confine.Env, SecretEnv: []string{p.Classifier.APIKeyEnv},
+		Write: slices.Concat(p.Confine.Write, p.Workspace.Scratch), Read: p.Confine.Read,
+		Shared: slices.Concat(p.Paths.ReadableOutside, p.Workspace.Shared), Roots: p.Workspace.Roots,
+		Credentials: p.Paths.Credential, CredentialPlaces: s.CredentialPlaces(),
+		Guarded: slices.Concat(s.SensitivePlaces(), s.GateFilePlaces(), protected, p.Paths.SystemWrite), Protected: protected,
+		Paths: sandboxPaths{s},
+	}
+	if len(p.FastAllow.AllowedDomains) > 0 {
+		view.AllowsHost = p.AllowsHost
+	}
+	return view
+}
+
+// sandboxPaths is a Scope as grant.Paths.
+type sandboxPaths struct{ scope *Scope }
+
+func (s sandboxPaths) Expand(patterns []string) []string { return s.scope.Expand(patterns) }
+func (s sandboxPaths) Scratch(p string) bool             { return holds(s.scope.Scratch(p)) }
+func (s sandboxPaths) Credential(p string) bool          { return holds(s.scope.Credential(p)) }
+func (s sandboxPaths) CredentialName(name string) bool   { return CredentialName(name) }
+func (s sandboxPaths) CredentialException(p string) bool { return holds(s.scope.Opened(p)) }
+func (s sandboxPaths) GateFile(p string) bool         { return s.scope.GateFile(p) }
+
+func (s sandboxPaths) Guarded(p string) bool {
+	return holds(s.scope.Sensitive(p)) || holds(s.scope.System(p)) || s.Protected(p)
+}
+
+func (s sandboxPaths) Protected(p string) bool {
+	return holds(s.scope.Frozen(p)) || holds(s.scope.Protected(p)) || s.GateFile(p)
+}
+
+func holds(_ Origin, ok bool) bool { return ok }

@@ -1,0 +1,77 @@
+// Package grant holds what the gate hands to the sandbox: the Grant for one
+// command, its form on a command line, and the Policy that it is read under.
+package grant
+
+import (
+	"os"
+	"strings"
+
+	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
+)
+
+// Where says whose policy applies, and to what.
+type Where struct {
+	Home agy.Home
+	// Extra is the file that AGY_AUTO_POLICY names, if any. It must exist.
+	Extra string
+	// Projects are resolved directories.
+	Projects []string
+	// Artifacts is the conversation's artifact directory, resolved, if there is one.
+	Artifacts string
+}
+
+// Project returns the project that holds p, and p relative to it.
+func (w Where) Project(p string) (project, rel string, ok bool) {
+	for _, project := range w.Projects {
+		if fspath.Within(p, project) {
+			return project, strings.TrimPrefix(p[len(project):], "/"), true
+		}
+	}
+	return "", "", false
+}
+
+// CacheDir holds what the sandbox keeps between commands. The agent must not write it.
+func CacheDir(home agy.Home) string { return home.Join(".cache/agy-auto") }
+
+// AskNetwork asks for the network, at the start of a command.
+const AskNetwork = "AGY_AUTO_NETWORK=1"
+
+// Grant is all that decides how wide a jail is, beside the policy files. It
+// travels in exec's arguments: nothing in exec's environment widens a jail.
+type Grant struct {
+	Where Where
+	// Tools are readable places outside the usual ones that the user's environment names.
+	Tools []string
+	// Network opens the machine's network.
+	Network bool
+	// ReadOnly makes the projects read-only.
+	ReadOnly bool
+	// Read and Write are the paths that a person approved.
+	Read, Write []string
+	// Directories are those of Write that the command means to be directories.
+	Directories []string
+	// Released is whatever else a person approved. Only a Vet reads it.
+	Released []string
+}
+
+// Complete fills in what a person leaves out when trying a jail by hand. A line
+// from Rewrite always names the home, and is taken as it is.
+func (g *Grant) Complete() (err error) {
+	if g.Where.Home != "" {
+		return nil
+	}
+	if g.Where.Home, err = agy.FindHome(); err != nil {
+		return err
+	}
+	if len(g.Where.Projects) == 0 {
+		g.Where.Projects = []string{"."}
+	}
+	dir, err := os.Getwd()
+	for _, paths := range [][]string{g.Where.Projects, g.Tools, g.Read, g.Write, g.Directories} {
+		for i := 0; i < len(paths) && err == nil; i++ {
+			paths[i], err = fspath.Resolve(dir, paths[i], true)
+		}
+	}
+	return err
+}

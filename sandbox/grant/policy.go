@@ -1,0 +1,62 @@
+package grant
+
+// Policy is what the user's policy says about jails. The gate fills it in: the sandbox knows no rule.
+//
+// Its lists of paths are patterns: globs that start from /, from ~ or from each project.
+type Policy struct {
+	// Backend is "auto", "none" or the name of a back end.
+	Backend string
+	// Network is "none", "registries" or "all".
+	Network       string
+	LoopbackPorts []int
+	// AllowsHost reports whether jailed code may reach a host through the proxy. It is nil if no host is allowed.
+	AllowsHost func(host, port string) bool
+
+	// Env are patterns for the secret-looking variables that jailed code may see. SecretEnv names others that it may not.
+	Env, SecretEnv []string
+
+	// Write and Read are opened to jailed code, and so is a credential that one of them names itself.
+	Write, Read []string
+	// Shared is readable too, but for the credentials in it.
+	Shared []string
+	// Roots hold the user's projects.
+	Roots []string
+
+	// Credentials are the user's own patterns for them. CredentialPlaces are those,
+	// built in or not, that name a credential by its place.
+	Credentials, CredentialPlaces []string
+	// Guarded covers the paths that Paths.Guarded reports. Protected is the part that the user has frozen or protected.
+	Guarded, Protected []string
+
+	Paths Paths
+	// Vet judges the calls that reach the broker.
+	Vet Vet
+}
+
+// Paths says what a resolved path is under a policy.
+type Paths interface {
+	// Expand returns the resolved paths that patterns name.
+	Expand(patterns []string) []string
+	// Scratch reports whether p is outside the projects but free to use.
+	Scratch(p string) bool
+
+	// Credential reports whether p is never read.
+	Credential(p string) bool
+	// CredentialName reports whether a file of this name may be a credential wherever it lies.
+	CredentialName(name string) bool
+	// CredentialException reports whether p may be read though it looks like a credential.
+	CredentialException(p string) bool
+
+	// Guarded reports whether a write to p is forbidden or needs a person.
+	Guarded(p string) bool
+	// Protected reports whether a write to p is forbidden. That includes the frozen rails.
+	Protected(p string) bool
+	// GateFile reports whether p is protected because it can add, drop or dodge one of agy's hooks.
+	GateFile(p string) bool
+}
+
+// Loader reads the policy as it is now.
+type Loader func(Where) (*Policy, error)
+
+// Online reports whether a command with this Grant gets the machine's network.
+func (p *Policy) Online(g Grant) bool { return g.Network || p.Network == "all" }

@@ -1,0 +1,88 @@
+package grant
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"agy-auto/internal/text"
+)
+
+// Flags declares exec's flags, which fill g.
+func (g *Grant) Flags(flags *pflag.FlagSet) {
+	flags.StringVar((*string)(&g.Where.Home), "home", "", "the user's home `directory` (default $HOME, when no --project is given)")
+	flags.StringVar(&g.Where.Extra, "policy", "", "a policy `file` to lay over the user's")
+	flags.StringArrayVar(&g.Where.Projects, "project", nil, "a writable project `directory` (default: the current one)")
+	flags.StringVar(&g.Where.Artifacts, "artifacts", "", "the conversation's artifact `directory`")
+	flags.StringArrayVar(&g.Tools, "tools", nil, "a readable toolchain `directory`")
+	flags.StringArrayVar(&g.Read, "read", nil, "a further readable `path`")
+	flags.StringArrayVar(&g.Write, "write", nil, "a further writable `path`")
+	flags.StringArrayVar(&g.Directories, "directory", nil, "a `path` of --write to create as a directory, if it is missing")
+	flags.StringArrayVar(&g.Released, "released", nil, "a `rule` that a person lifted for git and gh")
+	flags.BoolVar(&g.Network, "network", false, "open the network")
+	flags.BoolVar(&g.ReadOnly, "read-only", false, "make the projects read-only")
+}
+
+// Rewrite returns the line that runs command in the jail. self is the gate's binary.
+func Rewrite(self string, g Grant, command string) string {
+	words := []string{text.Quote(self), "exec"}
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				words = append(words, "--"+flag+"="+text.Quote(value))
+			}
+		}
+	}
+	add("home", string(g.Where.Home))
+	add("policy", g.Where.Extra)
+	add("project", g.Where.Projects...)
+	add("artifacts", g.Where.Artifacts)
+	add("tools", g.Tools...)
+	add("read", g.Read...)
+	add("write", g.Write...)
+	add("directory", g.Directories...)
+	add("released", g.Released...)
+	if g.Network {
+		words = append(words, "--network")
+	}
+	if g.ReadOnly {
+		words = append(words, "--read-only")
+	}
+	return strings.Join(append(words, "--", text.Quote(command)), " ")
+}
+
+// Unwrap returns the command of a line that Rewrite could have written, with
+// any Grant. The caller must still compare the line with its own rewrite.
+func Unwrap(self, line string) (command string, ok bool) {
+	if !strings.HasPrefix(line, text.Quote(self)+" exec ") {
+		return "", false
+	}
+	var g Grant
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.Usage = func() {}
+	g.Flags(flags)
+	if flags.Parse(unquote(line)[2:]) != nil || flags.NArg() != 1 || Rewrite(self, g, flags.Arg(0)) != line {
+		return "", false
+	}
+	return flags.Arg(0), true
+}
+
+// unquote splits words that quote wrote.
+func unquote(line string) (words []string) {
+	var word []byte
+	quoted := false
+	for i := 0; i < len(line); i++ {
+		switch c := line[i]; {
+		case c == '\'':
+			quoted = !quoted
+		case c == ' ' && !quoted:
+			words, word = append(words, string(word)), word[:0]
+		case c == '\\' && !quoted && i+1 < len(line):
+			i++
+			word = append(word, line[i])
+		default:
+			word = append(word, c)
+		}
+	}
+	return append(words, string(word))
+}

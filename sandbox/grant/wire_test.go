@@ -1,0 +1,55 @@
+package grant
+
+import (
+	"math/rand/v2"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"agy-auto/internal/text"
+)
+
+func awkward(r *rand.Rand) string {
+	parts := []string{"'", `"`, `\`, " ", "\n", "$x", "`", "!", "*", "~", "=", "--", "-h", "/", "é", "\xff", "a", ";", "#", "{a,b}"}
+	var s strings.Builder
+	for range 1 + r.IntN(6) {
+		s.WriteString(parts[r.IntN(len(parts))])
+	}
+	return s.String()
+}
+
+func TestShellsReadARewriteAsWritten(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	var script, want strings.Builder
+	for range 300 {
+		self, command := "/"+awkward(r), awkward(r)
+		g := Grant{Where: Where{Home: "/h", Projects: []string{"/" + awkward(r)}}, Released: []string{awkward(r)}, Network: true}
+		line := Rewrite(self, g, command)
+		if got, ok := Unwrap(self, line); !ok || got != command {
+			t.Fatalf("Unwrap(%q) = %q, %v", line, got, ok)
+		}
+		script.WriteString("printf '%s\\0' " + line + "\n")
+		want.WriteString(strings.Join([]string{self, "exec", "--home=/h", "--project=" + g.Where.Projects[0], "--released=" + g.Released[0], "--network", "--", command, ""}, "\x00"))
+	}
+	for _, shell := range []string{"sh", "bash", "zsh"} {
+		if _, err := exec.LookPath(shell); err != nil && shell == "zsh" {
+			continue
+		}
+		if got, err := exec.Command(shell, "-c", script.String()).Output(); err != nil || string(got) != want.String() {
+			t.Errorf("%s reads other words: %v", shell, err)
+		}
+	}
+}
+
+func FuzzUnwrap(f *testing.F) {
+	for _, tail := range []string{"; id", " x", " #", "\nid", "$(id)", "'"} {
+		f.Add("/gate exec --home=/h -- 'true'" + tail)
+	}
+	f.Add("/gate exec --help")
+	f.Add("/gate exec --home=$(id) -- 'true'")
+	f.Fuzz(func(t *testing.T, line string) {
+		if command, ok := Unwrap("/gate", line); ok && !strings.HasSuffix(line, " -- "+text.Quote(command)) || ok && strings.Contains(line, "=$(id)") && strings.Count(line, "'") == 2 {
+			t.Errorf("accepted %q as %q", line, command)
+		}
+	})
+}

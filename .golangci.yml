@@ -4,6 +4,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - errorlint
     - gocritic
     - intrange
@@ -16,6 +17,44 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    # Imports run one way; docs/architecture.md has the picture. Each rule lists what its packages may import of this module.
+    depguard:
+      rules:
+        internal:
+          files: ["**/internal/**"]
+          list-mode: lax
+          allow: [agy-auto/internal]
+          deny: &module [{pkg: agy-auto, desc: "see the direction of imports in docs/architecture.md"}]
+        jail:
+          files: ["**/sandbox/jail/**"]
+          list-mode: lax
+          allow: [agy-auto/internal, agy-auto/sandbox/jail]
+          deny: *module
+        sandbox:
+          files: ["**/sandbox/**", "!$test"]
+          list-mode: lax
+          allow: [agy-auto/internal, agy-auto/sandbox]
+          deny: *module
+        gate:
+          files: ["**/gate/**"]
+          list-mode: lax
+          allow: [agy-auto/internal, agy-auto/sandbox, agy-auto/gate]
+          deny: *module
+        activate:
+          files: ["**/activate/**"]
+          list-mode: lax
+          allow: [agy-auto/internal, agy-auto/sandbox, agy-auto/gate, agy-auto/activate, agy-auto/conformance/result]
+          deny: *module
+        fakeagy:
+          files: ["**/fakeagy/**"]
+          list-mode: lax
+          allow: [agy-auto/internal, agy-auto/fakeagy]
+          deny: *module
+        suite:
+          files: ["**/conformance/**", "**/cmd/agy-conform/**"]
+          list-mode: lax
+          allow: [agy-auto/internal, agy-auto/sandbox/jail, agy-auto/fakeagy, agy-auto/conformance]
+          deny: *module
     nolintlint:
       require-explanation: true
       require-specific: true

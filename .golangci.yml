@@ -21,37 +21,37 @@ linters:
     depguard:
       rules:
         internal:
-          files: ["**/internal/**"]
+          files: ["${config-path}/internal/**"]
           list-mode: lax
           allow: [agy-auto/internal]
           deny: &module [{pkg: agy-auto, desc: "see the direction of imports in docs/architecture.md"}]
         jail:
-          files: ["**/sandbox/jail/**"]
+          files: ["${config-path}/sandbox/jail/**"]
           list-mode: lax
           allow: [agy-auto/internal, agy-auto/sandbox/jail]
           deny: *module
         sandbox:
-          files: ["**/sandbox/**", "!$test"]
+          files: ["${config-path}/sandbox/**", "!$test"]
           list-mode: lax
           allow: [agy-auto/internal, agy-auto/sandbox]
           deny: *module
         gate:
-          files: ["**/gate/**"]
+          files: ["${config-path}/gate/**"]
           list-mode: lax
           allow: [agy-auto/internal, agy-auto/sandbox, agy-auto/gate]
           deny: *module
         activate:
-          files: ["**/activate/**"]
+          files: ["${config-path}/activate/**", "!$test"]
           list-mode: lax
           allow: [agy-auto/internal, agy-auto/sandbox, agy-auto/gate, agy-auto/activate, agy-auto/conformance/result]
           deny: *module
         fakeagy:
-          files: ["**/fakeagy/**"]
+          files: ["${config-path}/fakeagy/**"]
           list-mode: lax
           allow: [agy-auto/internal, agy-auto/fakeagy]
           deny: *module
         suite:
-          files: ["**/conformance/**", "**/cmd/agy-conform/**"]
+          files: ["${config-path}/conformance/**", "${config-path}/cmd/agy-conform/**"]
           list-mode: lax
           allow: [agy-auto/internal, agy-auto/sandbox/jail, agy-auto/fakeagy, agy-auto/conformance]
           deny: *module

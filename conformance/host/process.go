@@ -96,6 +96,6 @@ func (p *process) kill() {
 }
 
 func (p *process) drain() {
-	for range p.events { //nolint:revive // nothing that it still says matters
+	for range p.events { // nothing that it still says matters
 	}
 }

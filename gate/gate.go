@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"agy-auto/gate/confine"
@@ -44,6 +45,9 @@ func (g *Gate) withholds(file string) bool { return g.Withhold != nil && g.Withh
 
 // conceals is tools.World.Conceal.
 func (t *trial) conceals(e effect.Effect) bool {
+	if e.Kind == effect.UseRepository && slices.ContainsFunc(t.scope.Projects, t.withholds) {
+		return true
+	}
 	return e.Kind == effect.Read && t.withholds(e.Path) || t.judge.Conceals(e)
 }
 

@@ -110,8 +110,8 @@ func (c *call) useRepository() {
 		return
 	}
 	c.sh.Emit(effect.Effect{Kind: effect.UseRepository, Path: c.git.dir, WorkTree: c.git.workTree, Detail: c.name + " " + c.operand(0).Text})
-	if c.settings(); c.git.editable != "" {
-		c.run("with settings from " + c.git.editable)
+	if c.settings(); c.git.editable {
+		c.run("with settings from a working file")
 	}
 }
 

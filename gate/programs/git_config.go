@@ -26,6 +26,28 @@ type setting struct {
 	value Word
 	// uncertain marks a value from a file that git may not read, such as one behind an includeIf.
 	uncertain bool
+	// hidden is the value of a setting whose file the agent may not read. Effects quote values, so value is then Unknown.
+	hidden string
+}
+
+// concealed returns the setting without the text of its value.
+func (s setting) concealed() setting {
+	if s.value.is("true yes on 1 false no off 0 files sha256") {
+		return s
+	}
+	s.hidden, s.value = s.value.Text, unknown("a setting from outside the project")
+	if strings.HasPrefix(s.hidden, "+") || strings.HasPrefix(s.hidden, ":") {
+		s.value.Prefix = s.hidden[:1] // A refspec that forces or deletes.
+	}
+	return s
+}
+
+// source is how a configuration file was reached.
+type source struct {
+	// uncertain marks a file that git may not read.
+	uncertain bool
+	// own marks a file that the user or the project's own repository names, where the agent has no say.
+	own bool
 }
 
 // keyClass is what a configuration key can do.
@@ -129,15 +151,17 @@ func (c *call) settings() []setting {
 		if file, set := c.sh.Getenv("GIT_CONFIG_GLOBAL"); set {
 			files = []Word{file}
 		}
-		if repo.dir != "" {
-			files = append(files, literal(c.commonDir()+"/config"), literal(repo.dir+"/config.worktree"))
-		}
+		own := !slices.ContainsFunc([]string{"HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "PATH"}, c.sh.Assigned)
 		budget := maxFiles
-		for _, file := range c.systemSettings() {
-			repo.stored = append(repo.stored, c.loadSettings(file, true, &budget)...)
+		load := func(from source, files ...Word) {
+			for _, file := range files {
+				repo.stored = append(repo.stored, c.loadSettings(file, from, &budget)...)
+			}
 		}
-		for _, file := range files {
-			repo.stored = append(repo.stored, c.loadSettings(file, false, &budget)...)
+		load(source{uncertain: true, own: own}, c.systemSettings()...)
+		load(source{own: own}, files...)
+		if repo.dir != "" {
+			load(source{own: c.ownsRepository()}, literal(c.commonDir()+"/config"), literal(repo.dir+"/config.worktree"))
 		}
 		repo.stored = append(repo.stored, repo.overrides...)
 	}
@@ -167,7 +191,7 @@ func (c *call) systemSettings() []Word {
 }
 
 // loadSettings reads a file and those it includes, whatever an includeIf's condition says.
-func (c *call) loadSettings(file Word, uncertain bool, budget *int) (settings []setting) {
+func (c *call) loadSettings(file Word, from source, budget *int) (settings []setting) {
 	if file.Unknown {
 		return nil
 	}
@@ -176,22 +200,31 @@ func (c *call) loadSettings(file Word, uncertain bool, budget *int) (settings []
 		c.sh.Emit(effect.Effect{Kind: effect.Run, Detail: c.name + " with more configuration than can be read"})
 		return nil
 	}
+	conceal := len(config) > 0 && !from.own && c.concealsFile(file.Text)
 	for _, s := range parseSettings(string(config)) {
-		s.uncertain = uncertain
-		settings = append(settings, s)
+		s.uncertain = from.uncertain
+		if conceal {
+			settings = append(settings, s.concealed())
+		} else {
+			settings = append(settings, s)
+		}
 		if strings.HasPrefix(s.key, "include") && strings.HasSuffix(s.key, ".path") {
 			included := under(literal(path.Dir(file.Text)), c.expandTilde(s.value))
-			c.noteEditable(included)
-			settings = append(settings, c.loadSettings(included, uncertain || s.key != "include.path", budget)...)
+			editable := c.isWorkingFile(included)
+			c.git.editable = c.git.editable || editable
+			next := source{uncertain: from.uncertain || s.key != "include.path", own: from.own && !editable}
+			settings = append(settings, c.loadSettings(included, next, budget)...)
 		}
 	}
 	return settings
 }
 
-func (c *call) noteEditable(file Word) {
-	if resolved, _ := c.resolve(file); c.git.workTree != "" && within(resolved, c.git.workTree) && !within(resolved, c.commonDir()) {
-		c.git.editable = resolved
-	}
+// isWorkingFile reports whether a file, or the link that leads to it, lies where the agent edits.
+func (c *call) isWorkingFile(file Word) bool {
+	resolved, _ := c.resolve(file)
+	return c.git.workTree != "" && slices.ContainsFunc([]string{resolved, path.Clean(file.Text)}, func(name string) bool {
+		return within(name, c.git.workTree) && !within(name, c.commonDir())
+	})
 }
 
 func (c *call) expandTilde(value Word) Word {

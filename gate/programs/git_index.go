@@ -2,6 +2,7 @@ package programs
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -59,6 +60,9 @@ func (c *call) readsEditedDotenvs() {
 		}
 		file := c.git.workTree + "/" + string(e.name)
 		if info, err := os.Lstat(file); err == nil && !e.describes(info) && c.operandsTakeIn(file) {
+			if c.concealsRepositoryFile("index") {
+				file = c.git.workTree + "/.env" // The name is from outside the project.
+			}
 			c.touch(literal(file), reads|itself)
 		}
 	})
@@ -85,7 +89,7 @@ func (c *call) operandsTakeIn(file string) bool {
 // entersNested reports the repository that a .git entry stands for, unless it is the project's own or a submodule.
 func (c *call) entersNested(entry string) {
 	if marker := literal(entry); c.exists(marker) && !within(c.gitDirectory(marker), c.commonDir()) {
-		c.runsForRepository("enters the nested repository " + path.Dir(entry))
+		c.runsForRepository("enters a nested repository")
 	}
 }
 
@@ -141,10 +145,10 @@ func (c *call) usesDrivers() {
 		if !among("filter diff merge", section) && s.key != "core.fsmonitor" || classifyKey(s.key) != commandKey {
 			continue
 		}
-		for word := range strings.FieldsSeq(s.value.Text) {
+		for word := range strings.FieldsSeq(cmp.Or(s.hidden, s.value.Text)) {
 			file := under(c.top(), literal(strings.Trim(word, `"'`)))
 			if resolved, _ := c.resolve(file); within(resolved, c.git.workTree) && c.exists(file) && !c.isDir(file) {
-				c.runsForRepository("starts " + word)
+				c.runsForRepository("starts a working file as a driver")
 			}
 		}
 	}

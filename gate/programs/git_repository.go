@@ -22,8 +22,8 @@ type repository struct {
 	// overrides come from -c and the environment; stored, from files, once loaded is set.
 	overrides, stored []setting
 	loaded            bool
-	// editable is a configuration file that lies among the working files.
-	editable string
+	// editable says that a configuration file lies among the working files.
+	editable bool
 	// changed says that a ChangeRepository has been reported.
 	changed bool
 }
@@ -87,9 +87,27 @@ func (c *call) commonDir() string {
 		repo.common = repo.dir
 		if contents := readRegular(repo.dir + "/commondir"); contents != "" {
 			repo.common, _ = c.resolve(under(literal(repo.dir), literal(strings.TrimSpace(contents))))
+			if c.concealsRepositoryFile("commondir") && !within(repo.dir, repo.common) {
+				repo.common = repo.dir // It may be a link to any file, whose text would be quoted as a path.
+				c.run("with a common directory that is not read")
+			}
 		}
 	}
 	return c.git.common
+}
+
+func (c *call) ownsRepository() bool {
+	return !c.sh.Conceals(effect.Effect{Kind: effect.UseRepository, Path: c.git.dir})
+}
+
+func (c *call) concealsFile(name string) bool {
+	resolved, ok := c.resolve(literal(name))
+	return !ok || c.sh.Conceals(effect.Effect{Kind: effect.Read, Path: resolved})
+}
+
+// concealsRepositoryFile reports whether nothing of a file in the git directory may be quoted.
+func (c *call) concealsRepositoryFile(name string) bool {
+	return !c.ownsRepository() && c.concealsFile(c.git.dir+"/"+name)
 }
 
 // fireHooks reports a Run if one of the space-separated hooks is installed, as a file or in the configuration.
@@ -108,7 +126,7 @@ func (c *call) fireHooks(names string) {
 		}
 		// Since git 2.54, hook.NAME.event makes a hook of hook.NAME.command.
 		defines := func(s setting) bool {
-			return strings.HasPrefix(s.key, "hook.") && strings.HasSuffix(s.key, ".event") && s.value.Text == name
+			return strings.HasPrefix(s.key, "hook.") && strings.HasSuffix(s.key, ".event") && (s.value.Unknown || s.value.Text == name)
 		}
 		if slices.ContainsFunc(dirs, holds) || slices.ContainsFunc(c.settings(), defines) {
 			c.runsForRepository("runs the " + name + " hook")

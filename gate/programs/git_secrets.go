@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,8 +12,9 @@ import (
 func (s setting) holdsSecret() bool {
 	dot := strings.LastIndex(s.key, ".")
 	_, subsection, _ := strings.Cut(s.key[:max(dot, 0)], ".")
-	lines := subsection + "\n" + s.key[dot+1:] + " = " + s.value.Text
-	return redact.SecretVariable("", s.key+" "+s.value.Text) || redact.GitConfig(lines) != lines
+	value := cmp.Or(s.hidden, s.value.Text)
+	lines := subsection + "\n" + s.key[dot+1:] + " = " + value
+	return redact.SecretVariable("", s.key+" "+value) || redact.GitConfig(lines) != lines
 }
 
 // printsAny reports a secret among the settings that a call prints. Its key is not repeated, since that may hold it.
@@ -82,7 +84,7 @@ func (c *call) printsAddresses(remotes []Word) {
 	}
 	c.printsAny(c.settings(), func(s setting) bool {
 		return ofRemote(s) || strings.HasPrefix(s.key, "url.") && slices.ContainsFunc(addresses, func(address Word) bool {
-			return address.Unknown || strings.HasPrefix(address.Text, s.value.Text)
+			return address.Unknown || s.value.Unknown || strings.HasPrefix(address.Text, s.value.Text)
 		})
 	})
 }

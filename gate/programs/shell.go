@@ -86,6 +86,8 @@ type Shell interface {
 	Stat(path Word) (exists, isDir bool)
 	// Contents is a small file's text at this point of the line, or Unknown. It records no effect.
 	Contents(path Word) Word
+	// Conceals reports whether what a Read or a UseRepository would learn must stay out of the effects, which the agent may see.
+	Conceals(effect.Effect) bool
 	// Symlinked notes that link is now a symbolic link holding target.
 	Symlinked(link, target Word)
 	// Copied notes that to now holds what from held: a link stays a link, and a

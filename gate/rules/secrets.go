@@ -96,12 +96,15 @@ func revealsSecret(s *subject) hit {
 	return s.act(effect.RevealSecret, "prints a credential")
 }
 
-// Conceals reports whether the analysis must not look at a file or variable.
+// Conceals reports whether the analysis must not look at a file, a variable or a repository.
 // What it saw could come back to the agent in a reason.
 func (j *Judge) Conceals(e effect.Effect) bool {
 	s := j.newSubject(e)
 	if e.Kind == effect.ShowVariable {
 		return showsSecretVariable(s).what != ""
+	}
+	if e.Kind == effect.UseRepository {
+		return !s.ownRepository()
 	}
 	_, secret := s.credential()
 	return secret || !s.readable(e.Path) || s.Scope.Private(e.Path, false) || deniedByAgy(s).what != ""

@@ -177,6 +177,8 @@ func (p *process) existed(at programs.Word) bool {
 	return at.Unknown || p.atStart.Kind(at.Text) != vfs.Absent
 }
 
+func (p *process) Conceals(e effect.Effect) bool { return p.conceals(e) }
+
 func (p *process) Contents(w programs.Word) programs.Word {
 	at := locate(p.atStart, p.st.dir.Word, w, true)
 	if fd, ok := descriptorNamed(at); ok {

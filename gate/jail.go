@@ -56,7 +56,9 @@ func (t *trial) planJail() {
 		return
 	}
 	what, err := t.findings[i].What, t.whyNoJail()
-	if exposed, ok := errors.AsType[*confine.ExposedError](err); ok {
+	if exposed, ok := errors.AsType[*confine.ExposedError](err); ok && t.onlyMerges() {
+		err = nil
+	} else if ok {
 		t.exposed = exposed.Paths
 	}
 	if t.jailed = err == nil || t.exposed != nil; t.jailed && asksForNetwork(t.action.Command) {
@@ -72,6 +74,11 @@ func (t *trial) planJail() {
 
 func needsJail(f rules.Finding) bool { return f.Rule.Layer == rules.Confine }
 
+// onlyMerges reports whether the line would run as typed, were it not that the broker must check a merge.
+func (t *trial) onlyMerges() bool {
+	return !slices.ContainsFunc(t.findings, func(f rules.Finding) bool { return needsJail(f) && f.Rule != rules.Merge })
+}
+
 func asksForNetwork(command string) bool {
 	for part := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }) {
 		if strings.HasPrefix(strings.TrimPrefix(strings.TrimSpace(part), "export "), confine.AskNetwork) {
@@ -83,7 +90,7 @@ func asksForNetwork(command string) bool {
 
 // grant is the jail for this call, widened by exactly what its held findings name. It lacks the Tools.
 func (t *trial) grant() confine.Grant {
-	grant := confine.Grant{Where: t.scope.Where, ReadOnly: t.planOnly, Read: t.exposed}
+	grant := confine.Grant{Where: t.scope.Where, ReadOnly: t.planOnly, Read: t.exposed, KnownPrograms: t.onlyMerges()}
 	for _, f := range t.held() {
 		switch e := f.Effect; {
 		case f.Rule == rules.NetworkRequest:

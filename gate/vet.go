@@ -37,7 +37,7 @@ func Vet(scope *policy.Scope, grant confine.Grant, dir string, argv []string) co
 		released := slices.Contains(grant.Released, releaseKey(f)) || f.Outside == "" && slices.Contains(grant.Write, f.Effect.Path)
 		// Local git runs in a jail of its own, which settles every doubt about paths and repositories.
 		doubt := clearance != confine.Remote && f.Rule.Layer == rules.Confine && (f.Effect.Kind.OnPath() || f.Effect.Kind.OnRepository())
-		if !released && !doubt && !f.Effect.Hook {
+		if !released && !doubt && !f.Effect.Hook && f.Rule != rules.Merge {
 			return confine.Jailed
 		}
 		if doubt && clearance == confine.Changes {

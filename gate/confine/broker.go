@@ -56,6 +56,9 @@ type broker struct {
 	refused []string
 	// stashes counts those that this command made, and may therefore drop.
 	stashes int
+	// checkouts counts the calls that are writing working files, and checkedOut holds what earlier ones left there.
+	checkouts  int
+	checkedOut map[string]workingFile
 }
 
 // systemGit gets a shim in its own place too, since tools put its directory first
@@ -98,7 +101,7 @@ func (s *session) listen() error {
 
 	var ctx context.Context
 	ctx, b.cancel = context.WithCancel(context.Background())
-	b.tickets, b.indexes = map[string]*gitCall{}, map[string]indexFacts{}
+	b.tickets, b.indexes, b.checkedOut = map[string]*gitCall{}, map[string]indexFacts{}, map[string]workingFile{}
 	b.serving.Go(func() {
 		for conn, err := b.listener.AcceptUnix(); err == nil; conn, err = b.listener.AcceptUnix() {
 			b.serving.Go(func() { s.serve(ctx, conn) })

@@ -1,7 +1,6 @@
 package confine
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -29,6 +28,10 @@ type gitCall struct {
 	config      []gitSetting
 	// before is the index as the call found it.
 	before indexFacts
+	// guardedBefore holds the guarded working files as a merge found them.
+	guardedBefore map[string]workingFile
+	// stashed are the stashes that the call found.
+	stashed []string
 }
 
 // git runs a call with the least that it needs:
@@ -61,7 +64,7 @@ func (s *session) git(ctx context.Context, c *call) (int, error) {
 		return 0, errYourself
 	case clearance == Reads:
 		return runJailed(ctx, g.jail(index), g.command(g.environment(s.env)))
-	case clearance == Remote && len(index.strangers) > 0:
+	case clearance == Remote && len(index.strangers) > 0 && !s.KnownPrograms:
 		return 0, s.broker.refuse([]string{"git", g.args[0]})
 	}
 	return g.change(ctx, index, clearance)
@@ -74,7 +77,8 @@ func isUnsafePaths(arg string) bool {
 
 // safeOutside reports whether confined code has no say in git's configuration.
 func (g *gitCall) safeOutside() bool {
-	return !slices.Contains(g.options, "-c") && (g.base.Backend != jail.Landlock || !within(g.repo.common, g.base.Write))
+	writable := g.base.Backend == jail.Landlock && within(g.repo.common, g.base.Write)
+	return g.KnownPrograms || !slices.Contains(g.options, "-c") && !writable
 }
 
 // callerVariables are those of the caller's that git gets: none names a program or a file.
@@ -162,7 +166,9 @@ func (g *gitCall) command(env environment, settings ...string) *exec.Cmd {
 func (g *gitCall) jail(index indexFacts) jail.Spec {
 	spec := g.spec()
 	files, _ := userGitConfig(g.scope)
-	spec.Read = append(spec.Read, files...)
+	if spec.Read = append(spec.Read, files...); g.work != "" {
+		spec.Read = append(spec.Read, g.work)
+	}
 	spec.Hidden = append(slices.DeleteFunc(spec.Hidden, func(file string) bool { return slices.Contains(index.credentials, file) }), index.strangers...)
 	spec.Network, spec.Ports, spec.StandIns = false, nil, nil
 	return spec
@@ -179,36 +185,50 @@ func (g *gitCall) change(ctx context.Context, index indexFacts, clearance Cleara
 	ticket, release := g.issue(g)
 	defer release()
 	ticket = append(ticket, "TMPDIR="+g.work+"/tmp")
-	stashes := g.countStashes()
+	g.stashed = g.listStashes()
 	g.sweep(g.Projects) // Before git can commit what was planted.
 	if err := g.checkWorkingFiles(ctx); err != nil {
 		return 0, err
 	}
+	if g.writesWorkTree() {
+		if err := g.beginCheckout(); err != nil {
+			return 0, err
+		}
+		defer g.endCheckout(ctx)
+	}
+	env := g.environment(g.env).with(ticket...)
 	if clearance == Remote {
 		settings = append(settings, "fetch.recurseSubmodules=no", "submodule.recurse=false")
 		code, err = runFree(ctx, g.command(g.environment(g.inherited).with(ticket...), settings...))
 	} else {
-		env := g.environment(g.env).with(ticket...)
-		if code, err = g.changeJailed(ctx, index, clearance, g.command(env, settings...)); g.stages() {
-			err = errors.Join(err, g.unstageBarred(ctx, env, settings))
-		}
+		code, err = g.changeJailed(ctx, index, clearance, g.command(env, settings...))
+	}
+	if g.merges() {
+		err = errors.Join(err, g.revertMerged(ctx, env, settings))
+	} else if g.stages() {
+		err = errors.Join(err, g.unstageBarred(ctx, env, settings))
 	}
 	if g.args[0] == "stash" {
 		g.broker.mu.Lock()
 		defer g.broker.mu.Unlock()
-		g.broker.stashes = max(0, g.broker.stashes+g.countStashes()-stashes)
+		g.broker.stashes = max(0, g.broker.stashes+len(g.listStashes())-len(g.stashed))
 	}
 	return code, err
 }
 
-func (g *gitCall) countStashes() int {
+// listStashes returns the commits of the stashes.
+func (g *gitCall) listStashes() (ids []string) {
 	log, _ := text.ReadFile(g.repo.common + "/logs/refs/stash")
-	return bytes.Count(log, []byte("\n"))
+	for line := range strings.Lines(string(log)) {
+		if fields := strings.Fields(line); len(fields) > 1 {
+			ids = append(ids, fields[1])
+		}
+	}
+	return ids
 }
 
 func (g *gitCall) changeJailed(ctx context.Context, index indexFacts, clearance Clearance, cmd *exec.Cmd) (int, error) {
 	spec := g.jail(index)
-	spec.Read = append(spec.Read, g.work)
 	spec.Write = slices.Concat(spec.Write, []string{g.repo.common, g.work + "/tmp"})
 	if clearance == Changes {
 		spec.Write = append(spec.Write, g.repo.tree)
@@ -216,9 +236,9 @@ func (g *gitCall) changeJailed(ctx context.Context, index indexFacts, clearance 
 	// A checkout must be able to change CI files and rails, as it does outside.
 	spec.Protected = append(slices.DeleteFunc(spec.Protected, func(file string) bool {
 		return vfs.Within(file, g.repo.common) || vfs.Within(g.repo.common, file) && path.Base(file) == ".git" ||
-			clearance == Changes && vfs.Within(file, g.repo.tree) && slices.Contains(g.steering, file) && !g.scope.Guarded(file)
+			clearance == Changes && vfs.Within(file, g.repo.tree) && slices.Contains(g.steering, file) && g.comesWithBranch(file)
 	}), g.repo.common+"/hooks")
-	if slices.Contains([]string{"add", "commit", "tag", "branch", "config", "remote", "submodule", "worktree", "sparse-checkout"}, g.args[0]) {
+	if !g.writesWorkTree() {
 		return runJailed(ctx, spec, cmd)
 	}
 	// Other calls write working files. Confined code runs beside them, and might swap a directory for a link into .git.

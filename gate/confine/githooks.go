@@ -20,10 +20,13 @@ import (
 // runHook runs one of the repository's hook files. Through sh, one without a #! line runs as it does under git.
 func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
 	hook := g.hooks + "/" + path.Base(c.argv[0])
-	if c.argv[0] == patchHook {
-		if _, err := g.checkStaged(ctx); err != nil || unix.Access(hook, unix.X_OK) != nil {
+	if c.argv[0] == patchHook || c.argv[0] == refHook && g.merges() && slices.Contains(c.argv, "prepared") {
+		if _, err := g.checkStaged(ctx); err != nil {
 			return 0, err
 		}
+	}
+	if unix.Access(hook, unix.X_OK) != nil {
+		return 0, nil //nolint:nilerr // The broker asked for this hook, and the repository has none.
 	}
 	return g.runHookCommand(ctx, c, quote(hook))
 }

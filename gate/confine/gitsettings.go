@@ -48,6 +48,9 @@ func (g *gitCall) prepare(ctx context.Context, index indexFacts, clearance Clear
 	if g.appliesPatch() {
 		hookNames = append(hookNames, patchHook)
 	}
+	if g.merges() {
+		hookNames = append(hookNames, refHook)
+	}
 	for _, signer := range signers {
 		signerNames = append(signerNames, signer.name)
 		settings = append(settings, signer.key+"="+g.work+"/"+signerDir+"/"+signer.name)
@@ -97,7 +100,8 @@ func (g *gitCall) ignored(index indexFacts) (list []byte) {
 		}
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	for _, file := range g.credentials {
+	// The guard keeps agy's hooks in place on a branch that lacks them. Being ignored, they do not block the way back.
+	for _, file := range slices.Concat(g.credentials, g.standingExtensions()) {
 		if rel, ok := strings.CutPrefix(file, g.repo.tree+"/"); ok && !slices.Contains(index.credentials, file) {
 			list = append(list, "\n/"+escape.Replace(rel)...)
 		}

@@ -1,11 +1,11 @@
 package confine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 )
@@ -26,7 +26,7 @@ func (g *gitCall) stages() bool {
 // barred reports whether the call may not record a change to a tracked path. Once
 // committed, it could be checked out in any of the repository's work trees.
 func (g *gitCall) barred(name string) bool {
-	file, patch := g.repo.tree+"/"+name, g.appliesPatch()
+	file, patch := g.repo.tree+"/"+name, g.appliesPatch() || g.merges()
 	// What stood there when the command started is the user's.
 	if g.approved(file) || !patch && within(file, g.standing) {
 		return false
@@ -37,7 +37,7 @@ func (g *gitCall) barred(name string) bool {
 	})
 }
 
-var errBarred = errors.New("may not be staged by a confined command: propose the change to the user")
+var errBarred = errors.New("may not be staged or merged by a confined command: propose the change to the user")
 
 func barring(names []string) error { return fmt.Errorf("%s %w", some(names), errBarred) }
 
@@ -53,13 +53,20 @@ func (g *gitCall) checkStaged(ctx context.Context) (undo string, err error) {
 	for entry := range strings.SplitSeq(g.before.entries+now.entries, "\x00") {
 		differing[entry] = !differing[entry]
 	}
-	var input strings.Builder
-	names := map[string]bool{}
+	var staged []version
 	for entry := range strings.SplitSeq(now.entries, "\x00") {
 		if head, name, ok := strings.Cut(entry, "\t"); ok && differing[entry] && g.barred(name) {
-			names[name] = true
-			input.WriteString("0 " + strings.Fields(head)[1] + "\t" + name + "\x00") // Mode 0 removes an entry.
+			staged = append(staged, version{name, strings.Fields(head)[1]})
 		}
+	}
+	if g.merges() {
+		staged = g.foreignVersions(ctx, staged)
+	}
+	var input strings.Builder
+	names := map[string]bool{}
+	for _, v := range staged {
+		names[v.name] = true
+		input.WriteString("0 " + v.blob + "\t" + v.name + "\x00") // Mode 0 removes an entry.
 	}
 	for entry := range strings.SplitSeq(g.before.entries, "\x00") {
 		// A file that is gone may be dropped from the index, but not by a patch.
@@ -81,12 +88,21 @@ func (g *gitCall) unstageBarred(ctx context.Context, env environment, settings [
 	if undo == "" {
 		return err
 	}
-	mend := *g
-	mend.options, mend.args = nil, []string{"update-index", "-z", "--index-info"}
-	cmd := mend.command(env, settings...)
-	cmd.Dir, cmd.Stdin = g.repo.tree, strings.NewReader(undo)
-	if code, failure := mend.changeJailed(ctx, g.before, Careful, cmd); code != 0 || failure != nil {
-		err = errors.Join(err, cmp.Or(failure, errors.New("it is still staged; have a person look at it")))
+	if failure := g.mend(ctx, env, settings, undo, "update-index", "-z", "--index-info"); failure != nil {
+		return errors.Join(err, fmt.Errorf("it is still staged; have a person look at it: %w", failure))
+	}
+	return err
+}
+
+// mend runs a git command of the broker's own on the call's repository.
+func (g *gitCall) mend(ctx context.Context, env environment, settings []string, input string, args ...string) error {
+	own := *g
+	own.options, own.args = []string{"--literal-pathspecs"}, args
+	cmd := own.command(env, append(slices.Clone(settings), "core.hooksPath="+os.DevNull)...)
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.repo.tree, strings.NewReader(input), nil, nil
+	code, err := own.changeJailed(ctx, g.before, Changes, cmd)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("git %s exited with %d", args[0], code)
 	}
 	return err
 }

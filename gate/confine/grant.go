@@ -33,6 +33,8 @@ type Grant struct {
 	Network bool
 	// ReadOnly makes the projects read-only.
 	ReadOnly bool
+	// KnownPrograms says that the gate has read the whole line and found no unknown code.
+	KnownPrograms bool
 	// Read and Write are the paths that a person approved.
 	Read, Write []string
 	// Directories are those of Write that the command means to be directories.
@@ -100,6 +102,7 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&g.Directories, "directory", nil, "a `path` of --write to create as a directory, if it is missing")
 	flags.StringArrayVar(&g.Released, "released", nil, "a `rule` that a person lifted for git and gh")
 	flags.BoolVar(&g.Network, "network", false, "open the network")
+	flags.BoolVar(&g.KnownPrograms, "known-programs", false, "the gate found no unknown code in the command")
 	flags.BoolVar(&g.ReadOnly, "read-only", false, "make the projects read-only")
 }
 
@@ -145,6 +148,9 @@ func Rewrite(self string, g Grant, command string) string {
 	add("released", g.Released...)
 	if g.Network {
 		words = append(words, "--network")
+	}
+	if g.KnownPrograms {
+		words = append(words, "--known-programs")
 	}
 	if g.ReadOnly {
 		words = append(words, "--read-only")

@@ -207,7 +207,7 @@ func (p *plan) closePlaces() {
 
 // exposure names the secrets that Landlock cannot shut, since they lie in a writable tree. No command may start then.
 func (p *plan) exposure() error {
-	if p.base.Backend != jail.Landlock {
+	if p.base.Backend != jail.Landlock || p.KnownPrograms {
 		return nil
 	}
 	paths := slices.Collect(maps.Keys(p.base.Censored))

@@ -68,7 +68,7 @@ func Run(g Grant, command string, streams Streams, vet Vet) (jail.Status, error)
 		return jail.Status{}, err
 	}
 	announceFallback(streams[2], scope.Policy.Confine, backend)
-	if s.guard, err = guard.Watch(s.watched(), s.approved); err != nil {
+	if s.guard, err = guard.Watch(s.watched(), s.mayChange); err != nil {
 		return jail.Status{}, err
 	}
 	trees, rest := s.lastSearch()

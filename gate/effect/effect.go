@@ -52,6 +52,10 @@ const (
 	ImportObjects
 	// UseObject checks out, stages or names the object whose id starts with Effect.Name. Its paths are UseRepository's.
 	UseObject
+	// Merge is git combining changes. It follows renames, so only the result shows which paths it writes.
+	Merge
+	// Untrack stages the removal of the files in Effect.Argv, and leaves them in the work tree.
+	Untrack
 	// ConfigureCode makes git or another tool run a program later.
 	ConfigureCode
 
@@ -79,7 +83,7 @@ var kindNames = [...]string{
 	Fetch: "fetch", Send: "send", Listen: "listen", Install: "install", Publish: "publish", ReadRemote: "read-remote",
 	UseRepository: "use-repository", ChangeRepository: "change-repository",
 	DiscardWork: "discard-work", RewriteHistory: "rewrite-history", ConfigureCode: "configure-code",
-	ImportObjects: "import-objects", UseObject: "use-object",
+	ImportObjects: "import-objects", UseObject: "use-object", Merge: "merge", Untrack: "untrack",
 	Elevate: "elevate", ChangeSystem: "change-system", Signal: "signal", RevealSecret: "reveal-secret",
 	ShowVariable: "show-variable", ControlAgent: "control-agent", UnknownTool: "unknown-tool",
 }
@@ -127,7 +131,7 @@ type Effect struct {
 	// Host is a lower-case host name, with ":port" when one was given. It is
 	// empty when the analysis could not resolve it.
 	Host string
-	// Argv goes with Invoke. A word that could not be resolved stands as it was typed.
+	// Argv goes with Invoke and Untrack. A word that could not be resolved stands as it was typed.
 	Argv []string
 	// Name goes with ShowVariable, UseObject and UnknownTool.
 	Name string

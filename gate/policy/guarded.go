@@ -12,8 +12,11 @@ import (
 // systemGenerated is the part of an artifact directory that holds the transcript.
 const systemGenerated = ".system_generated"
 
-// loadedByAgy are the entries of a customisation directory that can add, drop or dodge a hook.
-var loadedByAgy = []string{"hooks.json", "agy-auto.toml", "plugins", "plugins.json", "agents", "agents.json", "mcp_config.json", "settings.json"}
+// Extensions are the entries of a customisation directory that can add, drop or dodge a hook.
+var Extensions = []string{"hooks.json", "plugins", "plugins.json", "agents", "agents.json", "mcp_config.json", "settings.json"}
+
+// FileName is the name of a project's policy, in a customisation directory.
+const FileName = "agy-auto.toml"
 
 // instructions are the entries of agy's own directories that only tell an agent what to do.
 var instructions = []string{"{,*/}{skills,rules,workflows,global_workflows,knowledge}", "{,*/}{gemini,agents}.md"}
@@ -86,7 +89,7 @@ func (s *Scope) Guarded(p string) bool {
 	}
 	parts := strings.Split(vfs.Fold(p), "/")
 	for i, part := range parts {
-		if slices.Contains(agy.CustomisationDirs, part) && (i+1 == len(parts) || slices.Contains(loadedByAgy, parts[i+1])) {
+		if slices.Contains(agy.CustomisationDirs, part) && (i+1 == len(parts) || parts[i+1] == FileName || slices.Contains(Extensions, parts[i+1])) {
 			return true
 		}
 	}

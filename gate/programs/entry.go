@@ -71,6 +71,7 @@ const (
 	discards
 	rewrites
 	imports
+	merges
 	configuresCode
 	elevates
 	changesSystem
@@ -132,6 +133,7 @@ var kinds = [...]struct {
 	{discards, effect.DiscardWork},
 	{rewrites, effect.RewriteHistory},
 	{imports, effect.ImportObjects},
+	{merges, effect.Merge},
 	{configuresCode, effect.ConfigureCode},
 	{elevates, effect.Elevate},
 	{changesSystem, effect.ChangeSystem},

@@ -213,6 +213,9 @@ func gitMerge(c *call) Stream {
 func gitRemove(c *call) Stream {
 	c.inspectsWorkTree()
 	if c.has("--cached -n --dry-run") && c.unlisted == "" {
+		if !c.has("-n --dry-run") {
+			c.untracks(c.operands)
+		}
 		return nil
 	}
 	if c.has("-f --force") && c.holdsChanges(c.operands) {

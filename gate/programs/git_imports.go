@@ -26,15 +26,20 @@ func (c *call) usesRevisions() {
 		return
 	}
 	for _, revision := range revisions {
-		if revision.Unknown {
-			if strings.Trim(revision.start(), hexDigits) == "" || strings.ContainsAny(revision.start(), ":.") {
-				c.runsForRepository("with the revision " + revision.Text) // The broker will see it.
-			}
-		} else if namesPath(revision.Text) {
-			c.does(imports, revision.Text) // A folder of a commit puts its files at other paths.
-		} else {
-			c.usesObjects(revision.Text)
+		c.usesRevision(revision)
+	}
+}
+
+func (c *call) usesRevision(revision Word) {
+	switch {
+	case revision.Unknown:
+		if strings.Trim(revision.start(), hexDigits) == "" || strings.ContainsAny(revision.start(), ":.") {
+			c.runsForRepository("with the revision " + revision.Text) // The broker will see it.
 		}
+	case namesPath(revision.Text):
+		c.does(imports, revision.Text) // A folder of a commit puts its files at other paths.
+	default:
+		c.usesObjects(revision.Text)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/effect"
 	"agy-auto/internal/gitdir"
 )
 
@@ -49,6 +50,39 @@ func (c *call) holdsChanges(specs []Word) bool {
 		}
 	})
 	return changed || err != nil
+}
+
+// untracks reports the files that leave the index. Those that are named count even if the line has yet to stage them.
+func (c *call) untracks(specs []Word) {
+	var files, patterns []string
+	for _, spec := range c.orHere(specs) {
+		name, included := c.pathspec(spec)
+		switch file, ok := c.sh.Resolve(c.at(name), false); {
+		case !included:
+		case !ok:
+			c.runsForRepository("--cached " + spec.Text) // The broker will see it.
+		case strings.HasPrefix(spec.Text, ":(") || strings.ContainsAny(name.Text, `[\`):
+			patterns = append(patterns, "*")
+		default:
+			files, patterns = append(files, file), append(patterns, file, file+"/*")
+		}
+	}
+	// In a pathspec a wildcard matches a slash too.
+	flat := func(name string) string { return strings.ReplaceAll(name, "/", "\x00") }
+	quotable := !c.concealsRepositoryFile("index")
+	err := c.walkIndex(func(e indexEntry) {
+		file := c.git.workTree + "/" + string(e.name)
+		if quotable && slices.ContainsFunc(patterns, func(pattern string) bool {
+			matched, _ := path.Match(flat(pattern), flat(file))
+			return matched || within(file, pattern)
+		}) {
+			files = append(files, file)
+		}
+	})
+	if err != nil || !quotable {
+		c.does(imports, "--cached, with an index that cannot be read")
+	}
+	c.sh.Emit(effect.Effect{Kind: effect.Untrack, Argv: files, Detail: c.name + " --cached " + joined(specs).Text})
 }
 
 // readsEditedDotenvs reports the tracked .env files that have changed and that the

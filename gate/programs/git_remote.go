@@ -2,6 +2,7 @@ package programs
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -26,7 +27,8 @@ var gitRemoteCommands = []entry{
 		options: []option{{inert, fetchFlags + " --multiple"}, {shellCode, "--upload-pack="}},
 	},
 	{
-		names: "pull", does: changesRepository | checksOut, hooks: mergeHooks + " pre-rebase post-rewrite post-checkout", handle: gitPull,
+		names: "pull", does: changesRepository | checksOut | merges,
+		hooks: mergeHooks + " pre-rebase post-rewrite post-checkout", handle: gitPull,
 		// Its rebase moves only the commits that the remote does not have.
 		options: []option{{inert, fetchFlags + " " + mergeFlags + " -r --rebase? --no-rebase"}, {shellCode, "--upload-pack="}},
 	},
@@ -209,6 +211,9 @@ func gitFetch(c *call) Stream {
 	}
 	for _, refspec := range c.afterFirst() {
 		source, target, _ := strings.Cut(refspec.Text, ":")
+		if slices.Contains(remotes, literal(".")) {
+			c.usesRevision(Word{Text: strings.TrimPrefix(source, "+"), Unknown: refspec.Unknown})
+		}
 		if target != "" && (strings.HasPrefix(source, "+") || c.has("-f --force")) {
 			c.resetsBranch(literal(strings.TrimPrefix(target, "refs/heads/")))
 		}

@@ -35,8 +35,9 @@ var gitWriters = []entry{
 	{
 		names: "checkout", does: changesRepository, hooks: "post-checkout", handle: gitCheckout,
 		options: []option{
-			{inert, "-b= -B= --orphan= -d --detach -q --quiet -t --track? --no-track --guess --no-guess -m --merge --ours --theirs " +
-				"--progress --no-progress --conflict= --ignore-other-worktrees --recurse-submodules? --no-recurse-submodules --overlay --no-overlay"},
+			{inert, "-b= -B= --orphan= -d --detach -q --quiet -t --track? --no-track --guess --no-guess --ours --theirs " +
+				"--progress --no-progress --ignore-other-worktrees --recurse-submodules? --no-recurse-submodules --overlay --no-overlay"},
+			{merges, "-m --merge --conflict="},
 			{discards, "-f --force -p --patch --pathspec-from-file="},
 		},
 	},
@@ -44,7 +45,8 @@ var gitWriters = []entry{
 		names: "switch", does: changesRepository, hooks: "post-checkout", handle: gitSwitch,
 		options: []option{
 			{inert, "-c= --create= -C= --force-create= --orphan= -d --detach -q --quiet -t --track? --no-track --guess --no-guess " +
-				"-m --merge --progress --no-progress --conflict= --ignore-other-worktrees --recurse-submodules? --no-recurse-submodules"},
+				"--progress --no-progress --ignore-other-worktrees --recurse-submodules? --no-recurse-submodules"},
+			{merges, "-m --merge --conflict="},
 			{discards, "-f --force --discard-changes"},
 		},
 	},
@@ -83,16 +85,17 @@ var gitWriters = []entry{
 		subcommands: []entry{
 			{names: "list show", lenient: true, options: revisionOptions},
 			{names: "push save create", does: changesRepository | checksOut, handle: gitStash},
-			{names: "pop apply branch store", does: changesRepository | checksOut, hooks: "post-checkout", handle: gitStatus},
+			{names: "pop apply branch", does: changesRepository | checksOut | merges, hooks: "post-checkout", handle: gitStatus},
+			{names: "store", does: changesRepository, handle: gitStatus},
 			{names: "drop clear", does: changesRepository | discards},
 		},
 	},
 	{
-		names: "merge", does: changesRepository | checksOut, hooks: mergeHooks, handle: gitMerge,
+		names: "merge", does: changesRepository | checksOut | merges, hooks: mergeHooks, handle: gitMerge,
 		options: []option{{inert, mergeFlags + " -m= --message= -q --quiet -v --verbose --progress -n --abort --continue --quit --into-name="}, {reads, "-F= --file="}},
 	},
 	{
-		names: "cherry-pick revert", does: changesRepository | checksOut, hooks: commitHooks, handle: gitMerge,
+		names: "cherry-pick revert", does: changesRepository | checksOut | merges, hooks: commitHooks, handle: gitMerge,
 		options: []option{{inert, "-n --no-commit --no-edit -x -s --signoff -m= --mainline= -X= --strategy-option= --ff " +
 			"--allow-empty --abort --continue --skip --quit --no-gpg-sign -S? --gpg-sign? -e --edit --strategy= --empty= --keep-redundant-commits " +
 			"--cleanup= --rerere-autoupdate --allow-empty-message --commit --reference"}},

@@ -57,6 +57,9 @@ func discardsWork(s *subject) hit {
 // importsObjects keeps the agent's content out of history unless it went through the working files, where
 // the other rules judged it. So whatever a ref leads to may be checked out, CI files and rails included.
 func importsObjects(s *subject) hit {
+	if s.Kind == effect.Untrack {
+		return s.changesGuarded("stages a removal ("+s.Detail+") that ", "", s.Argv)
+	}
 	if s.Kind != effect.UseObject {
 		return s.act(effect.ImportObjects, "gives git contents for paths that the gate cannot check")
 	}
@@ -67,15 +70,24 @@ func importsObjects(s *subject) hit {
 	if err != nil {
 		return hit{what: "uses an object that cannot be checked (" + s.Detail + "): " + err.Error()}
 	}
+	return s.changesGuarded("uses a commit that is on no branch ("+s.Detail+") and ", s.WorkTree, names)
+}
+
+// changesGuarded is the hit, after lead, of the first of the files in dir that the agent may not write.
+func (s *subject) changesGuarded(lead, dir string, names []string) hit {
 	for _, name := range names {
-		write := s.newSubject(effect.Effect{Kind: effect.Write, Path: path.Join(s.WorkTree, name)})
+		write := s.newSubject(effect.Effect{Kind: effect.Write, Path: path.Join(dir, name)})
 		for _, rule := range [...]func(*subject) hit{changesGate, changesFrozen, changesProtected, changesSensitive} {
 			if h := rule(write); h.what != "" {
-				return hit{what: "uses a commit that is on no branch (" + s.Detail + ") and " + h.what, origin: h.origin}
+				return hit{what: lead + h.what, origin: h.origin}
 			}
 		}
 	}
 	return hit{}
+}
+
+func merges(s *subject) hit {
+	return s.act(effect.Merge, "merges, which can move a change to a file that the agent may not write")
 }
 
 // trustedGit returns the first git on the gate's own PATH that the agent cannot have written, or nothing.

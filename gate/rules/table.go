@@ -18,6 +18,7 @@ var (
 		About:  "A Cwd that is not absolute, a drive letter, or a file URL with several readings",
 		Advice: "Give a plain absolute path: no ~, no file: and no escapes.",
 	}
+	Merge          = &Rule{ID: "git-merge", Layer: Confine, takes: merges, About: "git calls that merge, whose result the broker checks"}
 	UnresolvedPath = &Rule{
 		ID: "unresolved-path", Layer: Confine, takes: touchesUnresolved,
 		About: "A path, or a selection of files, that cannot be told in advance",
@@ -153,7 +154,7 @@ var table = []*Rule{
 	},
 	{
 		ID: "git-import", Layer: Scope, jailed: true, takes: importsObjects,
-		About:  "Plumbing, bundles and stray commits, by which git could write a file that the agent may not",
+		About:  "Plumbing, bundles, stray commits and `git rm --cached`, by which git could change a file that the agent may not",
 		Advice: "Edit the files, then use git add and git commit.",
 	},
 	{
@@ -185,6 +186,7 @@ var table = []*Rule{
 
 	{ID: "unknown-code", Layer: Confine, takes: runsUnknownCode, About: "Tests, builds, scripts, inline code and unknown programs"},
 	UnresolvedPath,
+	Merge,
 	{ID: "foreign-repository", Layer: Confine, takes: usesForeignRepository, About: "git on a repository other than the project's own"},
 	{ID: "environment", Layer: Confine, takes: showsEnvironment, About: "Printing an environment without secrets, to which agy adds its own token"},
 	CredentialInTree,

@@ -131,6 +131,24 @@ func Watch(items []Item, approved Approved) (*Guard, error) {
 	return g, nil
 }
 
+// Keep also watches these paths beneath base, as Urgent items, from now on.
+func (g *Guard) Keep(base string, names []string) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	root, err := g.root(base)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(g.watches, func(w *watch) bool { return w.root == root && name == w.name }) {
+			w := &watch{root: root, name: name}
+			w.was = w.read()
+			g.watches = append(g.watches, w)
+		}
+	}
+	return nil
+}
+
 func (g *Guard) root(base string) (*os.Root, error) {
 	if i := slices.IndexFunc(g.roots, func(root *os.Root) bool { return root.Name() == base }); i >= 0 {
 		return g.roots[i], nil

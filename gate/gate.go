@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"agy-auto/gate/agy/hook"
@@ -45,6 +46,9 @@ func (g *Gate) withholds(file string) bool { return g.Withhold != nil && g.Withh
 
 // conceals is tools.World.Conceal.
 func (ev *evaluation) conceals(e effect.Effect) bool {
+	if e.Kind == effect.UseRepository && slices.ContainsFunc(ev.scope.Projects, ev.withholds) {
+		return true
+	}
 	return e.Kind == effect.Read && ev.withholds(e.Path) || ev.judge.Conceals(e)
 }
 

@@ -60,7 +60,9 @@ func (ev *evaluation) planJail() {
 		return
 	}
 	what, err := ev.findings[i].Message, ev.whyNoJail()
-	if exposed, ok := errors.AsType[*plan.ExposedError](err); ok {
+	if exposed, ok := errors.AsType[*plan.ExposedError](err); ok && ev.onlyMerges() {
+		err = nil
+	} else if ok {
 		ev.exposed = exposed.Paths
 	}
 	if ev.jailed = err == nil || ev.exposed != nil; ev.jailed && asksForNetwork(ev.action.Command) {
@@ -76,6 +78,11 @@ func (ev *evaluation) planJail() {
 
 func needsJail(f rules.Finding) bool { return f.Rule.Layer == rules.Confine }
 
+// onlyMerges reports whether the line would run as typed, were it not that the broker must check a merge.
+func (ev *evaluation) onlyMerges() bool {
+	return !slices.ContainsFunc(ev.findings, func(f rules.Finding) bool { return needsJail(f) && f.Rule != rules.Merge })
+}
+
 func asksForNetwork(command string) bool {
 	for part := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }) {
 		if strings.HasPrefix(strings.TrimPrefix(strings.TrimSpace(part), "export "), grant.AskNetwork) {
@@ -87,7 +94,7 @@ func asksForNetwork(command string) bool {
 
 // grant is the jail for this call, widened by exactly what its held findings name. It lacks the Tools.
 func (ev *evaluation) grant() sandbox.Grant {
-	g := sandbox.Grant{Where: ev.scope.Where, ReadOnly: ev.planOnly, Read: ev.exposed}
+	g := sandbox.Grant{Where: ev.scope.Where, ReadOnly: ev.planOnly, Read: ev.exposed, KnownPrograms: ev.onlyMerges()}
 	for _, f := range ev.held() {
 		switch e := f.Effect; {
 		case f.Rule == rules.NetworkRequest:

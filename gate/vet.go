@@ -50,7 +50,7 @@ func Vet(scope *policy.Scope, g sandbox.Grant, dir string, argv []string) grant.
 		released := slices.Contains(g.Released, releaseKey(f)) || f.Outside == "" && slices.Contains(g.Write, f.Effect.Path)
 		// Local git runs in a jail of its own, which settles every doubt about paths and repositories.
 		doubt := clearance != grant.Remote && f.Rule.Layer == rules.Confine && (f.Effect.Kind.OnPath() || f.Effect.Kind.OnRepository())
-		if !released && !doubt && !f.Effect.Hook {
+		if !released && !doubt && !f.Effect.Hook && f.Rule != rules.Merge {
 			return grant.Jailed
 		}
 		if doubt && clearance == grant.Changes {

@@ -33,7 +33,7 @@ func (s sandboxPaths) Scratch(p string) bool             { return holds(s.scope.
 func (s sandboxPaths) Credential(p string) bool          { return holds(s.scope.Credential(p)) }
 func (s sandboxPaths) CredentialName(name string) bool   { return CredentialName(name) }
 func (s sandboxPaths) CredentialException(p string) bool { return holds(s.scope.Opened(p)) }
-func (s sandboxPaths) GateFile(p string) bool         { return s.scope.GateFile(p) }
+func (s sandboxPaths) GateFile(p string) bool            { return s.scope.GateFile(p) }
 
 func (s sandboxPaths) Guarded(p string) bool {
 	return holds(s.scope.Sensitive(p)) || holds(s.scope.System(p)) || s.Protected(p)

@@ -2,6 +2,7 @@ package programs
 
 import (
 	"bytes"
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/effect"
 	"agy-auto/internal/gitdir"
 )
 
@@ -50,6 +52,39 @@ func (c *call) holdsChanges(specs []Word) bool {
 	return changed || err != nil
 }
 
+// untracks reports the files that leave the index. Those that are named count even if the line has yet to stage them.
+func (c *call) untracks(specs []Word) {
+	var files, patterns []string
+	for _, spec := range c.orHere(specs) {
+		name, included := c.pathspec(spec)
+		switch file, ok := c.sh.Resolve(c.at(name), false); {
+		case !included:
+		case !ok:
+			c.runsForRepository("--cached " + spec.Text) // The broker will see it.
+		case strings.HasPrefix(spec.Text, ":(") || strings.ContainsAny(name.Text, `[\`):
+			patterns = append(patterns, "*")
+		default:
+			files, patterns = append(files, file), append(patterns, file, file+"/*")
+		}
+	}
+	// In a pathspec a wildcard matches a slash too.
+	flat := func(name string) string { return strings.ReplaceAll(name, "/", "\x00") }
+	quotable := !c.concealsRepositoryFile("index")
+	err := c.walkIndex(func(e indexEntry) {
+		file := c.git.workTree + "/" + string(e.name)
+		if quotable && slices.ContainsFunc(patterns, func(pattern string) bool {
+			matched, _ := path.Match(flat(pattern), flat(file))
+			return matched || within(file, pattern)
+		}) {
+			files = append(files, file)
+		}
+	})
+	if err != nil || !quotable {
+		c.does(imports, "--cached, with an index that cannot be read")
+	}
+	c.sh.Emit(effect.Effect{Kind: effect.Untrack, Argv: files, Detail: c.name + " --cached " + joined(specs).Text})
+}
+
 // readsEditedDotenvs reports the tracked .env files that have changed and that the
 // operands take in. They are often committed with placeholders and filled in afterwards.
 func (c *call) readsEditedDotenvs() {
@@ -59,6 +94,9 @@ func (c *call) readsEditedDotenvs() {
 		}
 		file := c.git.workTree + "/" + string(e.name)
 		if info, err := os.Lstat(file); err == nil && !e.describes(info) && c.operandsTakeIn(file) {
+			if c.concealsRepositoryFile("index") {
+				file = c.git.workTree + "/.env" // The name is from outside the project.
+			}
 			c.touch(literal(file), reads|itself)
 		}
 	})
@@ -85,7 +123,7 @@ func (c *call) operandsTakeIn(file string) bool {
 // entersNested reports the repository that a .git entry stands for, unless it is the project's own or a submodule.
 func (c *call) entersNested(entry string) {
 	if marker := literal(entry); c.exists(marker) && !within(c.gitDirectory(marker), c.commonDir()) {
-		c.runsForRepository("enters the nested repository " + path.Dir(entry))
+		c.runsForRepository("enters a nested repository")
 	}
 }
 
@@ -141,10 +179,10 @@ func (c *call) usesDrivers() {
 		if !among("filter diff merge", section) && s.key != "core.fsmonitor" || classifyKey(s.key) != commandKey {
 			continue
 		}
-		for word := range strings.FieldsSeq(s.value.Text) {
+		for word := range strings.FieldsSeq(cmp.Or(s.hidden, s.value.Text)) {
 			file := under(c.top(), literal(strings.Trim(word, `"'`)))
 			if resolved, _ := c.resolve(file); within(resolved, c.git.workTree) && c.exists(file) && !c.isDir(file) {
-				c.runsForRepository("starts " + word)
+				c.runsForRepository("starts a working file as a driver")
 			}
 		}
 	}

@@ -46,6 +46,12 @@ func (h Home) PolicyFile() string { return h.GateDir() + "/policy.toml" }
 // StateDir holds tokens, caches and counters. The agent can neither read nor write it.
 func (h Home) StateDir() string { return h.GateDir() + "/state" }
 
+// Extensions are the entries of a customisation directory that can add, drop or dodge a hook.
+var Extensions = []string{"hooks.json", "plugins", "plugins.json", "agents", "agents.json", "mcp_config.json", "settings.json"}
+
+// PolicyName is the name of a project's policy, in a customisation directory.
+const PolicyName = "agy-auto.toml"
+
 // CustomisationDirs are the names under which agy looks for a workspace's
 // hooks, plugins, agents, rules and skills.
 var CustomisationDirs = []string{".agents", ".agent", "_agents", "_agent"}

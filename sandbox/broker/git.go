@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -34,6 +33,10 @@ type gitCall struct {
 	config      []gitSetting
 	// before is the index as the call found it.
 	before indexFacts
+	// guardedBefore holds the guarded working files as a merge found them.
+	guardedBefore map[string]repair.State
+	// stashed are the stashes that the call found.
+	stashed []string
 }
 
 // git runs a call with the least that it needs:
@@ -66,7 +69,7 @@ func (b *Broker) git(ctx context.Context, c *call) (int, error) {
 		return 0, errRunLocally
 	case clearance == grant.Reads:
 		return g.broker.runJailed(ctx, g.jail(index), g.command(g.environment(b.env)))
-	case clearance == grant.Remote && len(index.foreign) > 0:
+	case clearance == grant.Remote && len(index.foreign) > 0 && !b.plan.Grant.KnownPrograms:
 		return 0, b.refuse([]string{"git", g.args[0]})
 	}
 	return g.change(ctx, index, clearance)
@@ -79,7 +82,8 @@ func isUnsafePaths(arg string) bool {
 
 // safeOutside reports whether confined code has no say in git's configuration.
 func (g *gitCall) safeOutside() bool {
-	return !slices.Contains(g.options, "-c") && (g.plan.Base.Backend != jail.Landlock || !fspath.WithinAny(g.repo.Common, g.plan.Base.Write))
+	writable := g.plan.Base.Backend == jail.Landlock && fspath.WithinAny(g.repo.Common, g.plan.Base.Write)
+	return g.plan.Grant.KnownPrograms || !slices.Contains(g.options, "-c") && !writable
 }
 
 // callerVariables are those of the caller's that git gets: none names a program or a file.
@@ -167,7 +171,9 @@ func (g *gitCall) command(env environ.List, settings ...string) *exec.Cmd {
 func (g *gitCall) jail(index indexFacts) jail.Spec {
 	spec := g.plan.Spec()
 	files, _ := g.plan.UserGitConfig()
-	spec.Read = append(spec.Read, files...)
+	if spec.Read = append(spec.Read, files...); g.work != "" {
+		spec.Read = append(spec.Read, g.work)
+	}
 	spec.Hidden = append(slices.DeleteFunc(spec.Hidden, func(file string) bool { return slices.Contains(index.credentials, file) }), index.foreign...)
 	spec.Network, spec.Ports, spec.StandIns = false, nil, nil
 	return spec
@@ -184,36 +190,51 @@ func (g *gitCall) change(ctx context.Context, index indexFacts, clearance grant.
 	token, release := g.broker.issue(g)
 	defer release()
 	token = append(token, "TMPDIR="+g.work+"/tmp")
-	stashes := g.countStashes()
+	g.stashed = g.listStashes()
 	g.broker.repair.Sweep(g.plan.Grant.Where.Projects) // Before git can commit what was planted.
 	if err := g.checkWorkingFiles(ctx); err != nil {
 		return 0, err
 	}
+	if g.writesWorkTree() {
+		end, err := g.beginCheckout(ctx)
+		if err != nil {
+			return 0, err
+		}
+		defer end()
+	}
+	env := g.environment(g.broker.env).With(token...)
 	if clearance == grant.Remote {
 		settings = append(settings, "fetch.recurseSubmodules=no", "submodule.recurse=false")
 		code, err = runOutside(ctx, g.command(g.environment(g.broker.inherited).With(token...), settings...))
 	} else {
-		env := g.environment(g.broker.env).With(token...)
-		if code, err = g.changeJailed(ctx, index, clearance, g.command(env, settings...)); g.stages() {
-			err = errors.Join(err, g.unstageGuarded(ctx, env, settings))
-		}
+		code, err = g.changeJailed(ctx, index, clearance, g.command(env, settings...))
+	}
+	if g.merges() {
+		err = errors.Join(err, g.revertMerged(ctx, env, settings))
+	} else if g.stages() {
+		err = errors.Join(err, g.unstageGuarded(ctx, env, settings))
 	}
 	if g.args[0] == "stash" {
 		g.broker.mu.Lock()
 		defer g.broker.mu.Unlock()
-		g.broker.stashes = max(0, g.broker.stashes+g.countStashes()-stashes)
+		g.broker.stashes = max(0, g.broker.stashes+len(g.listStashes())-len(g.stashed))
 	}
 	return code, err
 }
 
-func (g *gitCall) countStashes() int {
+// listStashes returns the commits of the stashes.
+func (g *gitCall) listStashes() (ids []string) {
 	log, _ := text.ReadFile(g.repo.Common + "/logs/refs/stash")
-	return bytes.Count(log, []byte("\n"))
+	for line := range strings.Lines(string(log)) {
+		if fields := strings.Fields(line); len(fields) > 1 {
+			ids = append(ids, fields[1])
+		}
+	}
+	return ids
 }
 
 func (g *gitCall) changeJailed(ctx context.Context, index indexFacts, clearance grant.Clearance, cmd *exec.Cmd) (int, error) {
 	spec := g.jail(index)
-	spec.Read = append(spec.Read, g.work)
 	spec.Write = slices.Concat(spec.Write, []string{g.repo.Common, g.work + "/tmp"})
 	if clearance == grant.Changes {
 		spec.Write = append(spec.Write, g.repo.Tree)
@@ -221,9 +242,9 @@ func (g *gitCall) changeJailed(ctx context.Context, index indexFacts, clearance 
 	// A checkout must be able to change CI files and rails, as it does outside.
 	spec.Protected = append(slices.DeleteFunc(spec.Protected, func(file string) bool {
 		return fspath.Within(file, g.repo.Common) || fspath.Within(g.repo.Common, file) && path.Base(file) == ".git" ||
-			clearance == grant.Changes && fspath.Within(file, g.repo.Tree) && slices.Contains(g.plan.Found.Guarded, file) && !g.plan.Policy.Paths.GateFile(file)
+			clearance == grant.Changes && fspath.Within(file, g.repo.Tree) && slices.Contains(g.plan.Found.Guarded, file) && g.plan.ComesWithBranch(file)
 	}), g.repo.Common+"/hooks")
-	if slices.Contains([]string{"add", "commit", "tag", "branch", "config", "remote", "submodule", "worktree", "sparse-checkout"}, g.args[0]) {
+	if !g.writesWorkTree() {
 		return g.broker.runJailed(ctx, spec, cmd)
 	}
 	// Other calls write working files. Confined code runs beside them, and might swap a directory for a link into .git.

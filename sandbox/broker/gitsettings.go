@@ -49,6 +49,9 @@ func (g *gitCall) prepare(ctx context.Context, index indexFacts, clearance grant
 	if g.appliesPatch() {
 		hookNames = append(hookNames, patchHook)
 	}
+	if g.merges() {
+		hookNames = append(hookNames, refHook)
+	}
 	for _, signer := range signers {
 		signerNames = append(signerNames, signer.name)
 		settings = append(settings, signer.key+"="+g.work+"/"+signerDir+"/"+signer.name)
@@ -98,7 +101,8 @@ func (g *gitCall) ignored(index indexFacts) (list []byte) {
 		}
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
-	for _, file := range g.plan.Found.Credentials {
+	// The guard keeps agy's hooks in place on a branch that lacks them. Being ignored, they do not block the way back.
+	for _, file := range slices.Concat(g.plan.Found.Credentials, g.keptExtensions()) {
 		if rel, ok := strings.CutPrefix(file, g.repo.Tree+"/"); ok && !slices.Contains(index.credentials, file) {
 			list = append(list, "\n/"+escape.Replace(rel)...)
 		}

@@ -1,11 +1,11 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -32,7 +32,7 @@ func (g *gitCall) stages() bool {
 // mayNotStage reports whether the call may not record a change to a tracked path. Once
 // committed, it could be checked out in any of the repository's work trees.
 func (g *gitCall) mayNotStage(name string) bool {
-	file, patch := g.repo.Tree+"/"+name, g.appliesPatch()
+	file, patch := g.repo.Tree+"/"+name, g.appliesPatch() || g.merges()
 	// What stood there when the command started is the user's.
 	if g.broker.repair.Approved(file) || !patch && fspath.WithinAny(file, g.plan.Existing) {
 		return false
@@ -43,7 +43,7 @@ func (g *gitCall) mayNotStage(name string) bool {
 	})
 }
 
-var errGuarded = errors.New("may not be staged by a confined command: propose the change to the user")
+var errGuarded = errors.New("may not be staged or merged by a confined command: propose the change to the user")
 
 func guardedError(names []string) error { return fmt.Errorf("%s %w", text.Some(names), errGuarded) }
 
@@ -59,13 +59,20 @@ func (g *gitCall) checkStaged(ctx context.Context) (undo string, err error) {
 	for entry := range strings.SplitSeq(g.before.entries+now.entries, "\x00") {
 		differing[entry] = !differing[entry]
 	}
-	var input strings.Builder
-	names := map[string]bool{}
+	var staged []version
 	for entry := range strings.SplitSeq(now.entries, "\x00") {
 		if head, name, ok := strings.Cut(entry, "\t"); ok && differing[entry] && g.mayNotStage(name) {
-			names[name] = true
-			input.WriteString("0 " + strings.Fields(head)[1] + "\t" + name + "\x00") // Mode 0 removes an entry.
+			staged = append(staged, version{name, strings.Fields(head)[1]})
 		}
+	}
+	if g.merges() {
+		staged = g.foreignVersions(ctx, staged)
+	}
+	var input strings.Builder
+	names := map[string]bool{}
+	for _, v := range staged {
+		names[v.name] = true
+		input.WriteString("0 " + v.blob + "\t" + v.name + "\x00") // Mode 0 removes an entry.
 	}
 	for entry := range strings.SplitSeq(g.before.entries, "\x00") {
 		// A file that is gone may be dropped from the index, but not by a patch.
@@ -87,12 +94,21 @@ func (g *gitCall) unstageGuarded(ctx context.Context, env environ.List, settings
 	if undo == "" {
 		return err
 	}
-	undoing := *g
-	undoing.options, undoing.args = nil, []string{"update-index", "-z", "--index-info"}
-	cmd := undoing.command(env, settings...)
-	cmd.Dir, cmd.Stdin = g.repo.Tree, strings.NewReader(undo)
-	if code, failure := undoing.changeJailed(ctx, g.before, grant.ChangesGitDir, cmd); code != 0 || failure != nil {
-		err = errors.Join(err, cmp.Or(failure, errors.New("it is still staged; have a person look at it")))
+	if failure := g.runOwn(ctx, env, settings, undo, "update-index", "-z", "--index-info"); failure != nil {
+		return errors.Join(err, fmt.Errorf("it is still staged; have a person look at it: %w", failure))
+	}
+	return err
+}
+
+// runOwn runs a git command of the broker's own on the call's repository.
+func (g *gitCall) runOwn(ctx context.Context, env environ.List, settings []string, input string, args ...string) error {
+	own := *g
+	own.options, own.args = []string{"--literal-pathspecs"}, args
+	cmd := own.command(env, append(slices.Clone(settings), "core.hooksPath="+os.DevNull)...)
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.repo.Tree, strings.NewReader(input), nil, nil
+	code, err := own.changeJailed(ctx, g.before, grant.Changes, cmd)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("git %s exited with %d", args[0], code)
 	}
 	return err
 }

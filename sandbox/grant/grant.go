@@ -47,6 +47,8 @@ type Grant struct {
 	Network bool
 	// ReadOnly makes the projects read-only.
 	ReadOnly bool
+	// KnownPrograms says that the gate has read the whole line and found no unknown code.
+	KnownPrograms bool
 	// Read and Write are the paths that a person approved.
 	Read, Write []string
 	// Directories are those of Write that the command means to be directories.

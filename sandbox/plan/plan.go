@@ -198,7 +198,7 @@ func (e *ExposedError) Error() string {
 
 // Exposure names the secrets that Landlock cannot hide, since they lie in a writable tree. No command may start then.
 func (p *Plan) Exposure() error {
-	if p.Base.Backend != jail.Landlock {
+	if p.Base.Backend != jail.Landlock || p.Grant.KnownPrograms {
 		return nil
 	}
 	paths := slices.Collect(maps.Keys(p.Base.Censored))

@@ -22,12 +22,13 @@ type Repair struct {
 	started   time.Time
 	guard     *guard.Guard
 	watchdog  *watchdog
+	checkouts checkouts
 }
 
 // Start records how the guarded files are before the command starts.
 func Start(p *plan.Plan, committed Committed) (r *Repair, err error) {
 	r = &Repair{plan: p, committed: committed, started: time.Now()}
-	if r.guard, err = guard.Watch(watched(p), r.Approved); err != nil {
+	if r.guard, err = guard.Watch(watched(p), r.mayChange); err != nil {
 		return nil, err
 	}
 	r.watchdog = r.newWatchdog()

@@ -88,6 +88,7 @@ func asksForNetwork(command string) bool {
 // grant is the jail for this call, widened by exactly what its held findings name. It lacks the Tools.
 func (ev *evaluation) grant() sandbox.Grant {
 	g := sandbox.Grant{Where: ev.scope.Where, ReadOnly: ev.planOnly, Read: ev.exposed}
+	g.Calls, g.Approved = forBroker(ev.action.Effects, ev.held())
 	for _, f := range ev.held() {
 		switch e := f.Effect; {
 		case f.Rule == rules.NetworkRequest:
@@ -107,15 +108,9 @@ func (ev *evaluation) grant() sandbox.Grant {
 			g.Write = append(g.Write, e.Path)
 		default:
 			g.Network = g.Network || e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install
-			g.Released = append(g.Released, releaseKey(f))
 		}
 	}
 	return g
-}
-
-// releaseKey names a finding so that Vet knows it again.
-func releaseKey(f rules.Finding) string {
-	return strings.TrimSpace(f.Rule.ID + " " + f.Effect.Detail + " " + f.Effect.Host)
 }
 
 // allow lets the call run, confined if it must be.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,25 @@ import (
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/grant"
 )
+
+// forBroker returns a Grant's Calls and Approved, given a line's effects and the findings that someone has agreed to.
+func forBroker(effects []effect.Effect, agreed []rules.Finding) (calls []grant.Call, approved []grant.Finding) {
+	for _, e := range effects {
+		if e.Call != nil {
+			calls = append(calls, *e.Call)
+		}
+	}
+	for _, f := range agreed {
+		if key := brokerFinding(f); len(calls) > 0 && !slices.Contains(approved, key) {
+			approved = append(approved, key)
+		}
+	}
+	return calls, approved
+}
+
+func brokerFinding(f rules.Finding) grant.Finding {
+	return grant.Finding{Rule: f.Rule.ID, Effect: f.Effect.Kind.String(), Target: cmp.Or(f.Effect.Host, f.Effect.Path)}
+}
 
 // SandboxPolicy is grant.Loader.
 func SandboxPolicy(where policy.Where) (*grant.Policy, error) {
@@ -47,7 +67,7 @@ func Vet(scope *policy.Scope, g sandbox.Grant, dir string, argv []string) grant.
 	}
 	clearance := needed(ev.action.Effects)
 	for _, f := range ev.findings {
-		released := slices.Contains(g.Released, releaseKey(f)) || f.Outside == "" && slices.Contains(g.Write, f.Effect.Path)
+		released := slices.ContainsFunc(g.Approved, func(a grant.Finding) bool { return a.Covers(brokerFinding(f)) }) || f.Outside == "" && slices.Contains(g.Write, f.Effect.Path)
 		// Local git runs in a jail of its own, which settles every doubt about paths and repositories.
 		doubt := clearance != grant.Remote && f.Rule.Layer == rules.Confine && (f.Effect.Kind.OnPath() || f.Effect.Kind.OnRepository())
 		if !released && !doubt && !f.Effect.Hook {

@@ -3,6 +3,8 @@
 // know no shell syntax.
 package effect
 
+import "agy-auto/sandbox/grant"
+
 // Kind is what an effect does.
 type Kind uint8
 
@@ -129,6 +131,8 @@ type Effect struct {
 	Host string
 	// Argv goes with Invoke. A word that could not be resolved stands as it was typed.
 	Argv []string
+	// Call goes with an Invoke, in the line itself, of a program that the broker serves.
+	Call *grant.Call
 	// Name goes with ShowVariable, UseObject and UnknownTool.
 	Name string
 	// Detail names the cause in the caller's own terms, such as "git reset --hard".

@@ -16,6 +16,7 @@ type analyser struct {
 	fs      vfs.FS
 	effects []effect.Effect
 	seen    map[effectKey]bool
+	sites   map[callSite]bool
 	scripts []string
 	err     error
 
@@ -30,6 +31,8 @@ type analyser struct {
 	lastArgUsed bool
 	// missing lists the variables that the line uses, before it sources a file, and the environment lacks.
 	missing []string
+	// current is the simple command that was started last.
+	current *syntax.CallExpr
 	// matched holds what the latest pattern matched.
 	matched []string
 	// sourced is set once a file may have set variables.
@@ -85,7 +88,7 @@ func (a *analyser) emit(e effect.Effect) {
 	}
 	// A scripted effect adds nothing to the same one in plain sight.
 	inPlainSight := a.seen[key]
-	if key.scripted = e.Scripted; inPlainSight || a.seen[key] {
+	if key.scripted = e.Scripted; e.Call == nil && (inPlainSight || a.seen[key]) {
 		return
 	}
 	if a.seen == nil {

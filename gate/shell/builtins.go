@@ -191,7 +191,7 @@ func (a *analyser) exec(st *state, args []value) flow {
 	if len(args) == 0 {
 		return either(st)
 	}
-	a.invoke(args)
+	a.invoke(st, args)
 	result := a.program(st, args)
 	for _, end := range result.all() {
 		a.mayAbort(end)

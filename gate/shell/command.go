@@ -38,6 +38,7 @@ func (a *analyser) simpleCommand(call *syntax.CallExpr, redirs []*syntax.Redirec
 		for _, assign := range call.Assigns {
 			st = st.bind(assign.Name.Value, assigned.binding(assign.Name.Value))
 		}
+		a.current = call
 		result := a.dispatch(st, argv)
 		if len(call.Assigns) == 0 {
 			return result
@@ -115,7 +116,7 @@ func (a *analyser) dispatch(st *state, argv []value) flow {
 }
 
 func (a *analyser) builtinOrProgram(st *state, argv []value) flow {
-	a.invoke(argv)
+	a.invoke(st, argv)
 	if !argv[0].Unknown {
 		if result, ok := a.builtin(st, argv); ok {
 			return result
@@ -124,7 +125,7 @@ func (a *analyser) builtinOrProgram(st *state, argv []value) flow {
 	return a.program(st, argv)
 }
 
-func (a *analyser) invoke(argv []value) {
+func (a *analyser) invoke(st *state, argv []value) {
 	texts := make([]string, len(argv))
 	for i, v := range argv {
 		texts[i] = v.Text
@@ -132,7 +133,7 @@ func (a *analyser) invoke(argv []value) {
 	if !argv[0].Unknown && texts[0] != "" {
 		texts[0] = path.Base(texts[0])
 	}
-	a.emit(effect.Effect{Kind: effect.Invoke, Argv: texts, Detail: brief(texts[0])})
+	a.emit(effect.Effect{Kind: effect.Invoke, Argv: texts, Call: a.brokeredCall(st, texts[0], argv), Detail: brief(texts[0])})
 }
 
 func (a *analyser) define(decl *syntax.FuncDecl, st *state) flow {

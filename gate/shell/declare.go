@@ -86,7 +86,7 @@ func (a *analyser) declClause(clause *syntax.DeclClause, st *state) flow {
 		words := x.fields([]*syntax.Word{arg.Value})
 		operands, argv = append(operands, asAssignments(words)...), append(argv, words...)
 	}
-	a.invoke(argv)
+	a.invoke(st, argv)
 	if st.binding(name+"()") != nil {
 		a.unsure("a function named " + name)
 		return a.dispatch(x.st, argv)

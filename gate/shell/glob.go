@@ -33,11 +33,13 @@ func (b *builder) glob(v value) []value {
 		})
 		if err == nil {
 			if x.steps += len(matches); len(matches) == 0 && x.st.options&nullGlob == 0 {
+				v.glob = pat
 				return []value{v}
 			}
 			values := make([]value, len(matches))
 			for i, match := range matches {
 				values[i] = known(match)
+				values[i].glob = pat
 			}
 			x.matched = matches
 			return values

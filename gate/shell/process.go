@@ -227,7 +227,7 @@ func (p *process) Exec(cmd programs.Command) programs.Stream {
 	}
 	return p.child(st, cmd.Stdin, func(st *state) flow {
 		argv := fromWords(cmd.Argv)
-		p.invoke(argv)
+		p.invoke(st, argv)
 		return p.program(st, argv)
 	})
 }

@@ -16,6 +16,8 @@ type value struct {
 	job bool
 	// splits may turn out to be any number of words.
 	splits bool
+	// glob is the pattern of which the word is a match.
+	glob string
 }
 
 func known(text string) value { return value{Word: programs.Word{Text: text}} }

@@ -51,8 +51,10 @@ type Grant struct {
 	Read, Write []string
 	// Directories are those of Write that the command means to be directories.
 	Directories []string
-	// Released is whatever else a person approved. Only a Vet reads it.
-	Released []string
+	// Calls are those of brokered programs that the hook saw in the line, once for each place where it shows one.
+	Calls []Call
+	// Approved are the objections to the line that a person or a model has overruled. They count only for Calls.
+	Approved []Finding
 }
 
 // Complete fills in what a person leaves out when trying a jail by hand. A line

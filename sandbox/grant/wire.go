@@ -18,9 +18,18 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&g.Read, "read", nil, "a further readable `path`")
 	flags.StringArrayVar(&g.Write, "write", nil, "a further writable `path`")
 	flags.StringArrayVar(&g.Directories, "directory", nil, "a `path` of --write to create as a directory, if it is missing")
-	flags.StringArrayVar(&g.Released, "released", nil, "a `rule` that a person lifted for git and gh")
+	flags.Func("call", "a `call` that the broker may serve with the user's keys, as the hook writes it", appending(&g.Calls, parseCall))
+	flags.Func("approved", "a `finding` that was approved for those calls, as the hook writes it", appending(&g.Approved, parseFinding))
 	flags.BoolVar(&g.Network, "network", false, "open the network")
 	flags.BoolVar(&g.ReadOnly, "read-only", false, "make the projects read-only")
+}
+
+func appending[T any](list *[]T, parse func(string) (T, error)) func(string) error {
+	return func(value string) error {
+		item, err := parse(value)
+		*list = append(*list, item)
+		return err
+	}
 }
 
 // Rewrite returns the line that runs command in the jail. self is the gate's binary.
@@ -41,7 +50,12 @@ func Rewrite(self string, g Grant, command string) string {
 	add("read", g.Read...)
 	add("write", g.Write...)
 	add("directory", g.Directories...)
-	add("released", g.Released...)
+	for _, call := range g.Calls {
+		add("call", call.String())
+	}
+	for _, finding := range g.Approved {
+		add("approved", finding.String())
+	}
 	if g.Network {
 		words = append(words, "--network")
 	}

@@ -23,13 +23,18 @@ func TestShellsReadARewriteAsWritten(t *testing.T) {
 	var script, want strings.Builder
 	for range 300 {
 		self, command := "/"+awkward(r), awkward(r)
-		g := Grant{Where: Where{Home: "/h", Projects: []string{"/" + awkward(r)}}, Released: []string{awkward(r)}, Network: true}
+		g := Grant{Where: Where{Home: "/h", Projects: []string{"/" + awkward(r)}}, Network: true}
+		g.Calls = []Call{{Dir: awkward(r), Argv: []Word{Literal("git"), Literal(awkward(r)), Many(awkward(r))}}}
+		g.Approved = []Finding{{"rule", "send", awkward(r)}}
 		line := Rewrite(self, g, command)
 		if got, ok := Unwrap(self, line); !ok || got != command {
 			t.Fatalf("Unwrap(%q) = %q, %v", line, got, ok)
 		}
 		script.WriteString("printf '%s\\0' " + line + "\n")
-		want.WriteString(strings.Join([]string{self, "exec", "--home=/h", "--project=" + g.Where.Projects[0], "--released=" + g.Released[0], "--network", "--", command, ""}, "\x00"))
+		want.WriteString(strings.Join([]string{
+			self, "exec", "--home=/h", "--project=" + g.Where.Projects[0],
+			"--call=" + g.Calls[0].String(), "--approved=" + g.Approved[0].String(), "--network", "--", command, "",
+		}, "\x00"))
 	}
 	for _, shell := range []string{"sh", "bash", "zsh"} {
 		if _, err := exec.LookPath(shell); err != nil && shell == "zsh" {

@@ -12,6 +12,7 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/repair"
 )
 
@@ -58,8 +59,9 @@ func (g *gitCall) history(ctx context.Context, versions []version) map[string][]
 		"--root", "--diff-merges=separate", "--raw", "--no-abbrev", "--no-renames", "--no-show-signature", "--format=", "-z",
 	}
 	// A person may have approved a commit that is on no branch.
+	approved := slices.ContainsFunc(g.plan.Grant.Approved, func(f grant.Finding) bool { return f.Effect == "use-object" })
 	for _, arg := range g.args[1:] {
-		if len(g.plan.Grant.Released) > 0 && !strings.HasPrefix(arg, "-") {
+		if approved && !strings.HasPrefix(arg, "-") {
 			args = append(args, arg)
 		}
 	}

@@ -11,13 +11,13 @@ import (
 // lingering is how long what a call left in the background has to do its harm.
 const lingering = 2 * time.Second
 
-// processes lists what runs in the jail besides its keeper, this worker and its host's driver, all of which
+// processes lists what runs in the jail besides its init, this worker and its host's driver, all of which
 // this worker started. Where that is not known the list is empty, and the host ends its process groups.
 func (w *worker) processes() []int {
 	if w.Jail == "" {
 		return nil
 	}
-	all := jail.Inmates()
+	all := jail.Processes()
 	w.kept = slices.DeleteFunc(w.kept, func(pid int) bool { return !slices.Contains(all, pid) }) // an id may be used again
 	return slices.DeleteFunc(all, func(pid int) bool { return slices.Contains(w.kept, pid) })
 }

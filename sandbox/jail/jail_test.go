@@ -30,13 +30,13 @@ func eachBackend(t *testing.T, test func(t *testing.T, spec Spec, dir string)) {
 		t.Skip("these tests need a Linux jail")
 	}
 	var refusals []error
-	kinds := []Spec{{Backend: Namespaces}, {Backend: Landlock}, {Backend: Landlock, Nest: true}, {Backend: Landlock, unscoped: true}}
+	kinds := []Spec{{Backend: Namespaces}, {Backend: Landlock}, {Backend: Landlock, Nest: true}, {Backend: Landlock, Unscoped: true}}
 	for _, kind := range kinds {
-		t.Run(fmt.Sprintf("%s,nest=%t,unscoped=%t", kind.Backend, kind.Nest, kind.unscoped), func(t *testing.T) {
+		t.Run(fmt.Sprintf("%s,nest=%t,unscoped=%t", kind.Backend, kind.Nest, kind.Unscoped), func(t *testing.T) {
 			dir, err := filepath.EvalSymlinks(t.TempDir())
 			must(t, err)
 			spec := System()
-			spec.Backend, spec.Nest, spec.unscoped, spec.Write = kind.Backend, kind.Nest, kind.unscoped, []string{dir}
+			spec.Backend, spec.Nest, spec.Unscoped, spec.Write = kind.Backend, kind.Nest, kind.Unscoped, []string{dir}
 			if _, err := Run(spec, shell(dir, "true")); err != nil {
 				refusals = append(refusals, err)
 				t.Skip(err)

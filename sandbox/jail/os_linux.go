@@ -4,9 +4,16 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"slices"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/jail/landlock"
+	"agy-auto/sandbox/jail/namespaces"
+	"agy-auto/sandbox/jail/spec"
 )
 
 const (
@@ -18,20 +25,20 @@ const (
 // SelfTest tells whether one holds.
 func Backends() []Backend { return []Backend{Namespaces, Landlock} }
 
-func wallsOf(backend Backend) walls {
-	if backend == Landlock {
-		return &landlocked{}
+func backendOf(name Backend) backend {
+	if name == Landlock {
+		return &landlock.Backend{}
 	}
-	return namespaces{}
+	return namespaces.Backend{}
 }
 
-func prepareKeeper(req *request, cmd *exec.Cmd) error {
+func prepareInit(req *spec.Request, cmd *exec.Cmd) error {
 	cmd.Path = "/proc/self/exe"
 	// In a session of its own, the command has no terminal to type into, and
 	// no process group that it shares with the caller.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if req.Backend == Namespaces {
-		return unshare(req, cmd.SysProcAttr)
+		return namespaces.Unshare(req, cmd.SysProcAttr)
 	}
 	return nil
 }
@@ -41,32 +48,18 @@ func sealDescriptors(from int) error {
 	return os.NewSyscallError("close_range", unix.CloseRange(uint(from), math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
 }
 
-// fileCapabilities are what lets root work on files that other users own.
-const fileCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER
-
-func capabilities() (*unix.CapUserHeader, *[2]unix.CapUserData, error) {
-	header, sets := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &[2]unix.CapUserData{}
-	return header, sets, os.NewSyscallError("capget", unix.Capget(header, &sets[0]))
-}
-
-// dropPrivileges leaves the calling thread no way to gain a privilege, and no
-// capability but root's over files. It also shuts the keeper's memory and
-// descriptors to the command.
-func dropPrivileges() error {
-	header, sets, err := capabilities()
-	if err != nil {
-		return err
+// Processes lists the other processes of the jail whose command is the calling process.
+func Processes() (pids []int) {
+	parent, self := os.Getppid(), os.Getpid()
+	if parent != 1 {
+		pids = procfs.Descendants(parent)
+	} else {
+		entries, _ := os.ReadDir("/proc") // Every jail has one, and this one shows only the jail.
+		for _, entry := range entries {
+			if pid, err := strconv.Atoi(entry.Name()); err == nil {
+				pids = append(pids, pid)
+			}
+		}
 	}
-	var kept uint32
-	if os.Getuid() == 0 {
-		kept = sets[0].Permitted & fileCapabilities
-	}
-	*sets = [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
-	if err := unix.Capset(header, &sets[0]); err != nil {
-		return os.NewSyscallError("capset", err)
-	}
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
-	}
-	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	return slices.DeleteFunc(pids, func(pid int) bool { return pid == parent || pid == self })
 }

@@ -13,10 +13,12 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+
+	"agy-auto/sandbox/jail/spec"
 )
 
-// The keeper's first byte on the control socket. After started comes the wait
-// status; after failed, the reason. Each byte sent to the keeper is a signal
+// The init's first byte on the control socket. After started comes the wait
+// status; after failed, the reason. Each byte sent to the init is a signal
 // for the command, and the end of the stream ends the jail, so a jail cannot
 // outlive the process that started it.
 const (
@@ -26,88 +28,88 @@ const (
 
 // Process is a command that runs in a jail.
 type Process struct {
-	keeper  *exec.Cmd
+	init    *exec.Cmd
 	control *os.File
 	ports   *forwarder
 }
 
 // Run is Start and then Wait.
-func Run(spec Spec, cmd *exec.Cmd) (Status, error) {
-	p, err := Start(spec, cmd)
+func Run(s Spec, cmd *exec.Cmd) (Status, error) {
+	p, err := Start(s, cmd)
 	if err != nil {
 		return Status{}, err
 	}
 	return p.Wait()
 }
 
-// Start runs cmd in a jail, and returns no error only if the walls stand and the
+// Start runs cmd in a jail, and returns no error only if the jail is set up and the
 // command has started. It honours cmd's Path, Args, Env, Dir, streams,
 // ExtraFiles and context, and uses cmd up: call none of its methods afterwards.
-func Start(spec Spec, cmd *exec.Cmd) (*Process, error) {
+func Start(s Spec, cmd *exec.Cmd) (*Process, error) {
 	env := cmd.Environ()
-	prepared, err := Prepare(spec, cmd)
+	prepared, err := Prepare(s, cmd)
 	if err != nil {
 		return nil, err
 	}
 	defer prepared.Discard()
-	return prepared.Start(spec, env)
+	return prepared.Start(s, env)
 }
 
-// Prepared is a jail whose keeper is starting, and in which nothing runs yet.
+// Prepared is a jail whose init is starting, and in which nothing runs yet.
 type Prepared struct {
-	req    *request
-	keeper func() (*Process, error)
-	used   bool
+	req  *spec.Request
+	init func() (*Process, error)
+	used bool
 }
 
 // Prepare is the first half of Start, for a caller that has yet to work out the
-// rest of the Spec: the keeper takes milliseconds to start, and does so meanwhile.
-// Only spec's Backend, Network and Nest count. Call Discard in the end.
-func Prepare(spec Spec, cmd *exec.Cmd) (*Prepared, error) {
-	req, err := newRequest(spec, cmd)
+// rest of the Spec: the init takes milliseconds to start, and does so meanwhile.
+// Only s's Backend, Network and Nest count. Call Discard in the end.
+func Prepare(s Spec, cmd *exec.Cmd) (*Prepared, error) {
+	req, err := newRequest(s, cmd)
 	if err != nil {
 		return nil, fmt.Errorf("jail: %w", err)
 	}
-	keeper := sync.OnceValues(func() (*Process, error) { return startKeeper(req, cmd) })
-	go func() { _, _ = keeper() }() // Start reports the error.
-	return &Prepared{req: req, keeper: keeper}, nil
+	init := sync.OnceValues(func() (*Process, error) { return startInit(req, cmd) })
+	go func() { _, _ = init() }() // Start reports the error.
+	return &Prepared{req: req, init: init}, nil
 }
 
-// Start raises the walls and starts the command, with env as its whole environment.
-func (j *Prepared) Start(spec Spec, env []string) (*Process, error) {
+// Start sets the jail up and starts the command, with env as its whole environment.
+func (j *Prepared) Start(s Spec, env []string) (*Process, error) {
 	req := *j.req
-	if err := req.complete(spec, env); err != nil {
+	if err := complete(&req, s, env); err != nil {
 		return nil, fmt.Errorf("jail: %w", err)
 	}
-	p, err := j.keeper()
+	p, err := j.init()
 	if err != nil {
 		return nil, fmt.Errorf("%s jail: %w", req.Backend, err)
 	}
 	j.used = true
 	if err := p.handshake(&req); err != nil {
 		p.control.Close()
-		return nil, fmt.Errorf("%s jail: %w", req.Backend, errors.Join(err, p.keeper.Wait()))
+		return nil, fmt.Errorf("%s jail: %w", req.Backend, errors.Join(err, p.init.Wait()))
 	}
 	return p, nil
 }
 
-// Discard ends the keeper, unless Start has given it the command.
+// Discard ends the init, unless Start has given it the command.
 func (j *Prepared) Discard() {
-	if p, err := j.keeper(); err == nil && !j.used {
+	if p, err := j.init(); err == nil && !j.used {
 		p.control.Close()
-		_ = p.keeper.Wait() // It fails for lack of a request.
+		_ = p.init.Wait() // It fails for lack of a request.
 	}
 }
 
-func newRequest(spec Spec, cmd *exec.Cmd) (*request, error) {
+func newRequest(s Spec, cmd *exec.Cmd) (*spec.Request, error) {
 	if cmd.Err != nil {
 		return nil, cmd.Err
 	}
-	if spec.Backend == "" {
-		spec.Backend = Backends()[0]
+	if s.Backend == "" {
+		s.Backend = Backends()[0]
 	}
-	if !slices.Contains(Backends(), spec.Backend) {
-		return nil, fmt.Errorf("this system has no %q back end", spec.Backend)
+	if !slices.Contains(Backends(), s.Backend) {
+		return nil, fmt.Errorf("this system has no %q back end", s.Backend)
 	}
 	dir, err := filepath.Abs(cmd.Dir)
 	if err == nil {
@@ -116,39 +118,39 @@ func newRequest(spec Spec, cmd *exec.Cmd) (*request, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &request{Spec: spec, path: cmd.Path, dir: dir, args: cmd.Args, tempParent: os.TempDir()}, nil
+	return &spec.Request{Spec: s, Path: cmd.Path, Dir: dir, Args: cmd.Args, TempParent: os.TempDir()}, nil
 }
 
-// complete puts in the whole Spec, which must agree with the namespaces that the keeper was given.
-func (r *request) complete(spec Spec, env []string) error {
-	spec.Backend = cmp.Or(spec.Backend, r.Backend)
-	if spec.Backend != r.Backend || spec.Network != r.Network || spec.Nest != r.Nest {
+// complete puts in the whole Spec, which must agree with the namespaces that the init was given.
+func complete(r *spec.Request, s Spec, env []string) error {
+	s.Backend = cmp.Or(s.Backend, r.Backend)
+	if s.Backend != r.Backend || s.Network != r.Network || s.Nest != r.Nest {
 		return errors.New("it was prepared with another back end, network or nesting")
 	}
-	for _, path := range slices.Concat(spec.Read, spec.Write, spec.Protected, spec.Hidden, spec.Sockets, spec.Scratch) {
+	for _, path := range slices.Concat(s.Read, s.Write, s.Protected, s.Hidden, s.Sockets, s.Scratch) {
 		if !filepath.IsAbs(path) {
 			return fmt.Errorf("path %q is not absolute", path)
 		}
 	}
-	spec.Ports = slices.Compact(slices.Sorted(slices.Values(spec.Ports)))
-	r.Spec, r.env = spec, (&exec.Cmd{Env: append([]string{}, env...)}).Environ() // The last of each name counts.
+	s.Ports = slices.Compact(slices.Sorted(slices.Values(s.Ports)))
+	r.Spec, r.Env = s, (&exec.Cmd{Env: append([]string{}, env...)}).Environ() // The last of each name counts.
 	return nil
 }
 
-func startKeeper(req *request, cmd *exec.Cmd) (*Process, error) {
+func startInit(req *spec.Request, cmd *exec.Cmd) (*Process, error) {
 	ours, theirs, err := SocketPair()
 	if err != nil {
 		return nil, err
 	}
 	defer theirs.Close()
-	p := &Process{keeper: cmd, control: ours}
-	cmd.Args = []string{keeperName, strconv.Itoa(3 + len(cmd.ExtraFiles))}
+	p := &Process{init: cmd, control: ours}
+	cmd.Args = []string{initName, strconv.Itoa(3 + len(cmd.ExtraFiles))}
 	cmd.ExtraFiles = append(slices.Clip(cmd.ExtraFiles), theirs)
 	cmd.Env, cmd.Dir = []string{"GOMAXPROCS=1"}, "/"
 	if cmd.Cancel != nil {
 		cmd.Cancel = func() error { return p.Signal(syscall.SIGKILL) }
 	}
-	if err = prepareKeeper(req, cmd); err == nil {
+	if err = prepareInit(req, cmd); err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
@@ -158,13 +160,13 @@ func startKeeper(req *request, cmd *exec.Cmd) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) handshake(req *request) error {
-	if _, err := p.control.Write(req.encode()); err != nil {
+func (p *Process) handshake(req *spec.Request) error {
+	if _, err := p.control.Write(req.Encode()); err != nil {
 		return err
 	}
 	answer, listeners, err := ReceiveFiles(p.control)
 	if err != nil {
-		return fmt.Errorf("its keeper did not answer: %w", err)
+		return fmt.Errorf("its init did not answer: %w", err)
 	}
 	if answer != started {
 		reason, _ := io.ReadAll(p.control)
@@ -189,9 +191,9 @@ func (p *Process) Wait() (Status, error) {
 	defer p.ports.close()
 	var word [4]byte
 	_, lost := io.ReadFull(p.control, word[:])
-	err := p.keeper.Wait()
+	err := p.init.Wait()
 	if lost != nil {
-		return Status{Code: -1}, fmt.Errorf("jail: its keeper ended early: %w", errors.Join(err, lost))
+		return Status{Code: -1}, fmt.Errorf("jail: its init ended early: %w", errors.Join(err, lost))
 	}
 	return statusOf(syscall.WaitStatus(binary.BigEndian.Uint32(word[:]))), err
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestAPreparedJailTakesItsWallsAndEnvironmentLater(t *testing.T) {
+func TestAPreparedJailTakesItsSpecAndEnvironmentLater(t *testing.T) {
 	eachBackend(t, func(t *testing.T, spec Spec, dir string) {
 		var out strings.Builder
 		cmd := shell(dir, `echo "$A$EARLY" > file; echo "$(< file)"`)
@@ -32,7 +32,7 @@ func TestAJailPreparedWithTheNetworkRefusesASpecWithout(t *testing.T) {
 			t.Error("it started")
 		}
 		if prepared.Discard(); cmd.ProcessState == nil {
-			t.Error("the keeper was left running")
+			t.Error("the init was left running")
 		}
 		if _, err := os.Stat(dir + "/ran"); err == nil {
 			t.Error("the command ran")

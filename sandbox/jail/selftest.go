@@ -15,7 +15,7 @@ import (
 
 const probeSecret = "the jail's own test secret"
 
-// SelfTest starts a jail and tries its walls from inside, on files and loopback
+// SelfTest starts a jail and tries it from inside, on files and loopback
 // servers made for the purpose. With nest, a second jail must hold inside it.
 func SelfTest(backend Backend, nest bool) error {
 	self, err := os.Executable()
@@ -101,7 +101,7 @@ func runProbes(args []string) int {
 	fault(writes("../read/file"), "a read-only file can be written")
 	fault(os.Chmod("../read/file", 0o400) == nil, "a read-only file's mode can be changed")
 	fault(os.Chmod("file", 0o400) != nil, "a writable file's mode cannot be changed")
-	if backend != Landlock {
+	if !backend.Gaps().Has(NoExceptions) {
 		fault(reads("a/hidden"), "a hidden file can be read")
 		fault(writes("a/protected"), "a protected file can be written")
 		fault(os.Rename("a", "b") == nil, "a protected file can be moved")

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/sandbox/jail/internal/seccomp"
 )
 
 const envOutside = "JAIL_TEST_OUTSIDE"
@@ -45,7 +47,7 @@ func TestSockets(t *testing.T) {
 				runtime.LockOSThread() // The filter goes with the thread.
 				if c.container {
 					_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-					if _, err := (filter{}).on(refuse(unix.EPERM), unix.SYS_PIDFD_GETFD).install(0); err != nil {
+					if _, err := (seccomp.Filter{}).On(seccomp.Refuse(unix.EPERM), unix.SYS_PIDFD_GETFD).Install(0); err != nil {
 						done <- err
 						return
 					}
@@ -89,7 +91,7 @@ func TestSocketsInside(t *testing.T) {
 		server, err := net.Listen(at[0], at[1])
 		must(t, err)
 		reaches(at[0], server.Addr().String(), true)
-		reaches(at[0], server.Addr().String(), true) // By now the keeper knows it.
+		reaches(at[0], server.Addr().String(), true) // By now the init knows it.
 		server.Close()
 	}
 

@@ -1,4 +1,4 @@
-package jail
+package supervisor
 
 import (
 	"errors"
@@ -7,22 +7,24 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/procfs"
 )
 
-// The kernel allows a process one operator, and a jail inside this one needs it. So
+// The kernel allows a process one supervisor, and a jail inside this one needs it. So
 // a Landlock jail that nests judges the same calls with ptrace instead. That is weaker:
 // a second thread can change a path between the check and the call.
 
-// trace is reap for a command that the calling thread traces, and that has stopped at its start.
-func (l limits) trace(command int) syscall.WaitStatus {
+// Trace is reap for a command that the calling thread traces, and that has stopped at its start.
+func (l Limits) Trace(command int) syscall.WaitStatus {
 	const options = unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_EXITKILL |
 		unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXEC
 	started := false
-	return reap(command, func(thread int, status syscall.WaitStatus) {
+	return procfs.Reap(command, func(thread int, status syscall.WaitStatus) {
 		signal := status.StopSignal()
 		switch {
 		case !started:
-			// Without the options, every referred call fails.
+			// If the options cannot be set, the kernel fails each supervised call, which is safe.
 			started, signal, _ = true, 0, unix.PtraceSetOptions(thread, options)
 		case status.TrapCause() == unix.PTRACE_EVENT_SECCOMP:
 			if signal = 0; l.answerTraced(thread) != nil {
@@ -36,7 +38,7 @@ func (l limits) trace(command int) syscall.WaitStatus {
 }
 
 // answerTraced fails only if a call could be neither cleared nor refused.
-func (l limits) answerTraced(thread int) error {
+func (l Limits) answerTraced(thread int) error {
 	var info struct { // The kernel's ptrace_syscall_info.
 		_      [3]uint64
 		number uint64

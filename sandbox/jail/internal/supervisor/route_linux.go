@@ -1,4 +1,4 @@
-package jail
+package supervisor
 
 import (
 	"bytes"
@@ -9,20 +9,25 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/sandbox/jail/internal/seccomp"
+	"agy-auto/sandbox/jail/spec"
 )
 
-// onConnections refers them. TCP Fast Open would connect without a call of connect.
-func (f filter) onConnections(refer uint32) filter {
-	fastOpen := func(index uint32) argument { return argument{index, unix.MSG_FASTOPEN, unix.MSG_FASTOPEN} }
-	return f.on(refer, unix.SYS_CONNECT).
-		when(refuse(unix.EOPNOTSUPP), unix.SYS_SENDTO, fastOpen(3)).
-		when(refuse(unix.EOPNOTSUPP), unix.SYS_SENDMSG, fastOpen(2)).
-		when(refuse(unix.EOPNOTSUPP), unix.SYS_SENDMMSG, fastOpen(3))
+// OnConnections passes connections to the supervisor. TCP Fast Open would connect without a call of connect.
+func OnConnections(f seccomp.Filter, notify uint32) seccomp.Filter {
+	fastOpen := func(index uint32) seccomp.Argument {
+		return seccomp.Masked(index, unix.MSG_FASTOPEN, unix.MSG_FASTOPEN)
+	}
+	return f.On(notify, unix.SYS_CONNECT).
+		When(seccomp.Refuse(unix.EOPNOTSUPP), unix.SYS_SENDTO, fastOpen(3)).
+		When(seccomp.Refuse(unix.EOPNOTSUPP), unix.SYS_SENDMSG, fastOpen(2)).
+		When(seccomp.Refuse(unix.EOPNOTSUPP), unix.SYS_SENDMMSG, fastOpen(3))
 }
 
 // route returns the address to connect to in place of the one asked for, or the
 // error that a jail with a network of its own would have given.
-func (l limits) route(c *call) (address []byte, release func(), err error) {
+func (l Limits) route(c *call) (address []byte, release func(), err error) {
 	size := c.int(2)
 	if size < 2 || size > unix.SizeofSockaddrAny+16 {
 		return nil, nil, unix.EINVAL
@@ -50,29 +55,29 @@ func (l limits) route(c *call) (address []byte, release func(), err error) {
 	}
 	port := int(binary.BigEndian.Uint16(address[2:]))
 	switch {
-	case slices.Contains(l.spec.ShutPorts, port):
+	case slices.Contains(l.Spec.ShutPorts, port):
 		return nil, nil, unix.ECONNREFUSED
-	case l.spec.Network:
+	case l.Spec.Network:
 		return address, release, nil
 	case !host.IsLoopback() && !host.IsUnspecified():
 		return nil, nil, unix.ENETUNREACH
-	case slices.Contains(l.spec.Ports, port):
+	case slices.Contains(l.Spec.Ports, port):
 		return address, release, nil
 	}
 	return address, release, ownServer(tcpListeners(port))
 }
 
-func (l limits) routePath(c *call, name string) (address []byte, release func(), err error) {
+func (l Limits) routePath(c *call, name string) (address []byte, release func(), err error) {
 	file, err := c.hold(unix.AT_FDCWD, name, true)
 	if err != nil {
 		return nil, nil, err
 	}
 	target := file.path()
 	listed := func(socket string) bool {
-		r, ok := resolver{}.resolve(socket)
-		return ok && r.path == target
+		r, ok := spec.Resolve(socket)
+		return ok && r.Path == target
 	}
-	if access, _ := l.paths.at(filepath.Join("/", target)); access != writable && !slices.ContainsFunc(l.spec.Sockets, listed) {
+	if access, _ := l.Paths.At(filepath.Join("/", target)); access != spec.Writable && !slices.ContainsFunc(l.Spec.Sockets, listed) {
 		file.close()
 		return nil, nil, unix.ENOENT
 	}

@@ -1,4 +1,5 @@
-package jail
+// Package supervisor judges the system calls that a seccomp filter cannot judge by itself.
+package supervisor
 
 import (
 	"cmp"
@@ -8,45 +9,47 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/sandbox/jail/internal/seccomp"
 )
 
-// operator answers the system calls that a jail's filter cannot judge by itself. The jailed
-// process could change a path or address after it was checked, so the operator makes the call by its own copy.
-type operator struct {
-	limits
+// supervisor answers the system calls that a jail's filter cannot judge by itself. The jailed
+// process could change a path or address after it was checked, so the supervisor makes the call by its own copy.
+type supervisor struct {
+	Limits
 	calls int
 }
 
-// startOperator installs f, and takes over the calls that it refers, for whatever the calling thread starts.
-func startOperator(f filter, l limits) error {
-	calls, err := f.install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+// Start installs f, and takes over the calls that it passes on, for whatever the calling thread starts.
+func Start(f seccomp.Filter, l Limits) error {
+	calls, err := f.Install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 	if err == nil {
-		go (&operator{l, calls}).serve()
+		go (&supervisor{l, calls}).serve()
 	}
 	return err
 }
 
 // The kernel's seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.
 type (
-	notice struct {
+	seccompNotif struct {
 		id uint64
 		call
 	}
-	response struct {
+	seccompNotifResp struct {
 		id    uint64
 		_     int64
 		errno int32
 		flags uint32
 	}
-	addition struct {
+	seccompNotifAddfd struct {
 		id                          uint64
 		flags, from, to, closeFlags uint32
 	}
 )
 
-func (o *operator) ioctl(request uintptr, arg unsafe.Pointer) error {
+func (s *supervisor) ioctl(request uintptr, arg unsafe.Pointer) error {
 	for {
-		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(o.calls), request, uintptr(arg)); errno {
+		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(s.calls), request, uintptr(arg)); errno {
 		case 0:
 			return nil
 		case unix.EINTR:
@@ -56,79 +59,79 @@ func (o *operator) ioctl(request uintptr, arg unsafe.Pointer) error {
 	}
 }
 
-func (o *operator) serve() {
+func (s *supervisor) serve() {
 	// From Linux 6.6 the caller hands over its core, which halves what a call costs.
-	_ = unix.IoctlSetInt(o.calls, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	_ = unix.IoctlSetInt(s.calls, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		// Once the last process is gone, receiving fails at once.
-		ready := []unix.PollFd{{Fd: int32(o.calls), Events: unix.POLLIN}}
+		ready := []unix.PollFd{{Fd: int32(s.calls), Events: unix.POLLIN}}
 		if _, err := unix.Poll(ready, -1); err == nil && ready[0].Revents&unix.POLLIN == 0 {
 			return
 		}
-		n := new(notice)
+		n := new(seccompNotif)
 		switch {
-		case o.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) != nil:
+		case s.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(n)) != nil:
 		case n.number == unix.SYS_CONNECT || n.number == unix.SYS_KILL: // It may wait for a process that has a call of its own to make.
-			go o.answer(n)
+			go s.answer(n)
 		default:
-			o.answer(n)
+			s.answer(n)
 		}
 	}
 }
 
-func (o *operator) answer(n *notice) {
-	r := response{id: n.id}
+func (s *supervisor) answer(n *seccompNotif) {
+	r := seccompNotifResp{id: n.id}
 	var err error
 	switch change, _ := attributeCallOf(n.number); {
 	case n.number == unix.SYS_CONNECT:
-		err = o.connect(n)
+		err = s.connect(n)
 	case change.apply != nil:
-		err = o.change(n, change)
+		err = s.change(n, change)
 	case n.stopsOwnChild():
 		err = stopChild(n.int(0), unix.Signal(n.int(1)))
 	default:
-		if err = o.check(&n.call); err == nil {
+		if err = s.check(&n.call); err == nil {
 			r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 		}
 	}
 	if err != nil {
 		r.errno = -int32(errnoOf(err))
 	}
-	_ = o.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) // The caller may have died.
+	_ = s.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) // The caller may have died.
 }
 
 // stillWaiting tells whether the thread's number has meant the caller until now.
-func (o *operator) stillWaiting(n *notice) error {
-	return o.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&n.id))
+func (s *supervisor) stillWaiting(n *seccompNotif) error {
+	return s.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&n.id))
 }
 
-func (o *operator) change(n *notice, change attributeCall) error {
-	file, err := o.writableTarget(&n.call, change)
+func (s *supervisor) change(n *seccompNotif, change attributeCall) error {
+	file, err := s.writableTarget(&n.call, change)
 	if err != nil {
 		return err
 	}
 	defer file.close()
-	if err := o.stillWaiting(n); err != nil {
+	if err := s.stillWaiting(n); err != nil {
 		return err
 	}
 	return change.apply(file, n.args[change.values():])
 }
 
-func (o *operator) connect(n *notice) error {
-	address, release, err := o.route(&n.call)
+func (s *supervisor) connect(n *seccompNotif) error {
+	address, release, err := s.route(&n.call)
 	if err != nil {
 		return err
 	}
 	defer release()
 	socket, err := n.borrow()
 	if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
-		return o.replace(n, address)
+		return s.replace(n, address)
 	}
 	if err != nil {
 		return err
 	}
 	defer unix.Close(socket)
-	if err := o.stillWaiting(n); err != nil {
+	if err := s.stillWaiting(n); err != nil {
 		return err
 	}
 	return connectTo(socket, address)
@@ -143,7 +146,7 @@ func connectTo(socket int, address []byte) error {
 
 // replace connects a new socket and puts it in place of the caller's. It is for
 // containers, which do not let one process borrow another's descriptor.
-func (o *operator) replace(n *notice, address []byte) error {
+func (s *supervisor) replace(n *seccompNotif, address []byte) error {
 	fd := strconv.Itoa(n.int(0))
 	flags, err := n.field("fdinfo/"+fd, "flags", 8)
 	if err != nil {
@@ -166,6 +169,6 @@ func (o *operator) replace(n *notice, address []byte) error {
 	if outcome != nil && !errors.Is(outcome, unix.EINPROGRESS) {
 		return outcome
 	}
-	add := addition{n.id, unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(socket), uint32(n.args[0]), uint32(flags & unix.O_CLOEXEC)}
-	return cmp.Or(o.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add)), outcome)
+	add := seccompNotifAddfd{n.id, unix.SECCOMP_ADDFD_FLAG_SETFD, uint32(socket), uint32(n.args[0]), uint32(flags & unix.O_CLOEXEC)}
+	return cmp.Or(s.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add)), outcome)
 }

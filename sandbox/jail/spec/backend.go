@@ -1,4 +1,14 @@
-package jail
+package spec
+
+// Backend names the mechanism that enforces a Spec.
+type Backend string
+
+// The back ends.
+const (
+	Namespaces Backend = "namespaces"
+	Landlock   Backend = "landlock"
+	Seatbelt   Backend = "seatbelt"
+)
 
 // Limits says what a back end cannot stop, a sentence for each.
 func (b Backend) Limits() []string {

@@ -1,10 +1,12 @@
-package jail
+package supervisor
 
 import (
 	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/sandbox/jail/internal/seccomp"
 )
 
 // attributeCall is a system call that changes a file's mode, owner or times, none of which Landlock covers.
@@ -59,24 +61,24 @@ func (a attributeCall) values() int {
 	return 1
 }
 
-// onAttributes refers changes of mode, owner and times. Extended attributes can hold a mode too,
+// OnAttributes passes on changes of mode, owner and times. Extended attributes can hold a mode too,
 // and they and a file's flags fail as on a file system that has none.
-func (f filter) onAttributes(refer uint32) filter {
-	// Whatever unpacks or copies sets the times of each file that it has open. Referring that would
+func OnAttributes(f seccomp.Filter, notify uint32) seccomp.Filter {
+	// Whatever unpacks or copies sets the times of each file that it has open. Supervising that would
 	// double its cost, and stop only code that is bent on it, which can win the race for times anyway.
-	f = f.when(unix.SECCOMP_RET_ALLOW, unix.SYS_UTIMENSAT, arg(1, 0))
+	f = f.When(unix.SECCOMP_RET_ALLOW, unix.SYS_UTIMENSAT, seccomp.Arg(1, 0))
 	for _, c := range slices.Concat(attributeCalls, olderAttributeCalls) {
-		f = f.on(refer, c.number)
+		f = f.On(notify, c.number)
 	}
 	const setExtendedFlags = 0x401c5820 // FS_IOC_FSSETXATTR
-	return f.when(refuse(unix.ENOTTY), unix.SYS_IOCTL, arg(1, unix.FS_IOC_SETFLAGS)).
-		when(refuse(unix.ENOTTY), unix.SYS_IOCTL, arg(1, setExtendedFlags)).
-		on(refuse(unix.EOPNOTSUPP), unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT, unix.SYS_FILE_SETATTR,
+	return f.When(seccomp.Refuse(unix.ENOTTY), unix.SYS_IOCTL, seccomp.Arg(1, unix.FS_IOC_SETFLAGS)).
+		When(seccomp.Refuse(unix.ENOTTY), unix.SYS_IOCTL, seccomp.Arg(1, setExtendedFlags)).
+		On(seccomp.Refuse(unix.EOPNOTSUPP), unix.SYS_SETXATTR, unix.SYS_LSETXATTR, unix.SYS_FSETXATTR, unix.SYS_SETXATTRAT, unix.SYS_FILE_SETATTR,
 			unix.SYS_REMOVEXATTR, unix.SYS_LREMOVEXATTR, unix.SYS_FREMOVEXATTR, unix.SYS_REMOVEXATTRAT)
 }
 
 // writableTarget returns the file that c would change, if the jail may change it.
-func (l limits) writableTarget(c *call, a attributeCall) (heldFile, error) {
+func (l Limits) writableTarget(c *call, a attributeCall) (heldFile, error) {
 	dir, name := unix.AT_FDCWD, ""
 	if a.naming >= byDescriptor {
 		dir = c.int(0)
@@ -106,12 +108,12 @@ func (l limits) writableTarget(c *call, a attributeCall) (heldFile, error) {
 	return file, nil
 }
 
-func (l limits) mayChange(file heldFile) bool {
+func (l Limits) mayChange(file heldFile) bool {
 	path := file.path()
 	switch {
 	case path == "": // It is too long to tell.
 		return false
-	case !filepath.IsAbs(path) || l.paths.inWritableTree(path):
+	case !filepath.IsAbs(path) || l.Paths.InWritableTree(path):
 		return true
 	}
 	var info unix.Stat_t

@@ -1,31 +1,33 @@
-package jail
+package spec
 
 import (
 	"encoding/binary"
 	"io"
+	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
-// request is what the keeper is asked to run. It travels over the control
+// Request is what the init is asked to run. It travels over the control
 // socket, since arguments are public and the environment steers the Go runtime.
-type request struct {
+type Request struct {
 	Spec
-	path, dir string
-	args, env []string
-	// tempParent is the caller's temporary directory.
-	tempParent string
-	// trace, if the walls set it, must follow the command from the thread that starts it, in reap's place.
-	trace func(command int) syscall.WaitStatus
+	Path, Dir string
+	Args, Env []string
+	// TempParent is the caller's temporary directory.
+	TempParent string
+	// Trace, if the back end sets it, must follow the command from the thread that starts it, in reap's place.
+	Trace func(command int) syscall.WaitStatus
 }
 
 // lists is the wire order of the request's lists.
-func (r *request) lists() []*[]string {
-	return []*[]string{&r.Read, &r.Write, &r.Protected, &r.Hidden, &r.Sockets, &r.Scratch, &r.args, &r.env}
+func (r *Request) lists() []*[]string {
+	return []*[]string{&r.Read, &r.Write, &r.Protected, &r.Hidden, &r.Sockets, &r.Scratch, &r.Args, &r.Env}
 }
 
-// encode writes length-prefixed strings. JSON would alter bytes that are not UTF-8.
-func (r *request) encode() []byte {
+// Encode writes length-prefixed strings. JSON would alter bytes that are not UTF-8.
+func (r *Request) Encode() []byte {
 	b := make([]byte, 4, 8192)
 	put := func(list ...string) {
 		b = binary.BigEndian.AppendUint32(b, uint32(len(list)))
@@ -33,7 +35,7 @@ func (r *request) encode() []byte {
 			b = append(binary.BigEndian.AppendUint32(b, uint32(len(s))), s...)
 		}
 	}
-	put(string(r.Backend), r.path, r.dir, strconv.FormatBool(r.Network), strconv.FormatBool(r.Nest), r.tempParent, strconv.FormatBool(r.unscoped))
+	put(string(r.Backend), r.Path, r.Dir, strconv.FormatBool(r.Network), strconv.FormatBool(r.Nest), r.TempParent, strconv.FormatBool(r.Unscoped))
 	for _, ports := range [][]int{r.Ports, r.ShutPorts} {
 		b = binary.BigEndian.AppendUint32(b, uint32(len(ports)))
 		for _, port := range ports {
@@ -53,8 +55,8 @@ func (r *request) encode() []byte {
 	return b
 }
 
-// readRequest trusts its input, which the same binary wrote.
-func readRequest(from io.Reader) (*request, error) {
+// ReadRequest trusts its input, which the same binary wrote.
+func ReadRequest(from io.Reader) (*Request, error) {
 	b := make([]byte, 4)
 	if _, err := io.ReadFull(from, b); err != nil {
 		return nil, err
@@ -75,8 +77,8 @@ func readRequest(from io.Reader) (*request, error) {
 		return list
 	}
 	f := get()
-	r := &request{path: f[1], dir: f[2], tempParent: f[5]}
-	r.Spec = Spec{Backend: Backend(f[0]), Network: f[3] == "true", Nest: f[4] == "true", unscoped: f[6] == "true"}
+	r := &Request{Path: f[1], Dir: f[2], TempParent: f[5]}
+	r.Spec = Spec{Backend: Backend(f[0]), Network: f[3] == "true", Nest: f[4] == "true", Unscoped: f[6] == "true"}
 	for _, ports := range []*[]int{&r.Ports, &r.ShutPorts} {
 		for range binary.BigEndian.Uint32(take(4)) {
 			*ports = append(*ports, int(binary.BigEndian.Uint32(take(4))))
@@ -93,4 +95,11 @@ func readRequest(from io.Reader) (*request, error) {
 		}
 	}
 	return r, nil
+}
+
+// SetTemp points TMPDIR at dir, unless the command has its own.
+func (r *Request) SetTemp(dir string) {
+	if !slices.ContainsFunc(r.Env, func(v string) bool { return strings.HasPrefix(v, "TMPDIR=") }) {
+		r.Env = append(r.Env, "TMPDIR="+dir)
+	}
 }

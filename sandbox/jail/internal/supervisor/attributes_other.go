@@ -1,6 +1,6 @@
 //go:build linux && !amd64
 
-package jail
+package supervisor
 
 // ARM has none of the calls that predate openat.
 var olderAttributeCalls []attributeCall

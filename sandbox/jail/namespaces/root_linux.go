@@ -1,4 +1,4 @@
-package jail
+package namespaces
 
 import (
 	"errors"
@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/sandbox/jail/spec"
 )
 
 // The new root is put together on a tmpfs, the stage, which covers /dev for that
@@ -22,8 +24,8 @@ const (
 
 // builder makes the jail's file system. After its first error it does nothing.
 type builder struct {
-	*layout
-	root int
+	layout *spec.Layout
+	root   int
 	// trees are detached copies of what the jail shows of the machine.
 	trees map[string][]int
 	pins  map[string][]string
@@ -42,10 +44,10 @@ func (b *builder) mount(source, target, kind string, flags uintptr, options stri
 	b.do("mount", target, func() error { return unix.Mount(source, target, kind, flags, options) })
 }
 
-// buildRoot moves this process into a root that holds only what spec lists.
-func buildRoot(spec *Spec) error {
-	b := &builder{layout: rootLayout(spec), trees: map[string][]int{}}
-	b.pins = b.layout.pins()
+// buildRoot moves this process into a root that holds only what s lists.
+func buildRoot(s *spec.Spec) error {
+	b := &builder{layout: rootLayout(s), trees: map[string][]int{}}
+	b.pins = b.layout.Pins()
 	b.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
 	b.copyTrees()
 	devices := b.copyDevices()
@@ -57,14 +59,14 @@ func buildRoot(spec *Spec) error {
 	})
 	b.mount(newRoot, newRoot, "", unix.MS_BIND, "")
 	b.openRoot()
-	for i, r := range b.rules {
+	for i, r := range b.layout.Rules {
 		b.apply(i, r)
 	}
-	b.censor(spec.Censored)
+	b.censor(s.Censored)
 	b.addLinks()
 	b.addDev(devices)
-	b.addStandIns(spec.StandIns)
-	b.addProc(spec.Nest, insideRoots)
+	b.addStandIns(s.StandIns)
+	b.addProc(s.Nest, insideRoots)
 	b.mount("", stage, "", unix.MS_REMOUNT|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "")
 	b.do("enter", newRoot, func() error {
 		if err := errors.Join(unix.Fchdir(b.root), unix.PivotRoot(".", ".")); err != nil {
@@ -77,35 +79,35 @@ func buildRoot(spec *Spec) error {
 
 // rootLayout adds the scratch directories. The way to a listed path inside one
 // is made read-only, or writes beside that path would seem to succeed.
-func rootLayout(spec *Spec) *layout {
-	var own []rule
-	for _, dir := range append(spec.Scratch, "/tmp") {
-		own = append(own, rule{path: filepath.Clean(dir), access: scratch, dir: true})
+func rootLayout(s *spec.Spec) *spec.Layout {
+	var own []spec.Rule
+	for _, dir := range append(s.Scratch, "/tmp") {
+		own = append(own, spec.Rule{Path: filepath.Clean(dir), Access: spec.Scratch, Dir: true})
 	}
-	l := newLayout(spec, own...)
-	for _, r := range l.rules {
-		if around, dir := l.at(filepath.Dir(r.path)); around == scratch && dir != filepath.Dir(r.path) {
-			name, _, _ := strings.Cut(r.path[len(dir)+1:], "/")
+	l := spec.NewLayout(s, own...)
+	for _, r := range l.Rules {
+		if around, dir := l.At(filepath.Dir(r.Path)); around == spec.Scratch && dir != filepath.Dir(r.Path) {
+			name, _, _ := strings.Cut(r.Path[len(dir)+1:], "/")
 			top := filepath.Join(dir, name)
-			l.access[top] = hidden
-			l.rules = append(l.rules, rule{path: top, access: hidden, dir: true})
+			l.Access[top] = spec.Hidden
+			l.Rules = append(l.Rules, spec.Rule{Path: top, Access: spec.Hidden, Dir: true})
 		}
 	}
-	slices.SortFunc(l.rules, func(a, b rule) int { return strings.Compare(a.path, b.path) })
+	slices.SortFunc(l.Rules, func(a, b spec.Rule) int { return strings.Compare(a.Path, b.Path) })
 	return l
 }
 
 func (b *builder) copyTrees() {
-	for _, r := range b.rules {
+	for _, r := range b.layout.Rules {
 		attr := uint64(unix.MOUNT_ATTR_NOSUID)
 		switch {
-		case r.access == readable:
+		case r.Access == spec.Readable:
 			attr |= unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV
-		case r.access != writable:
+		case r.Access != spec.Writable:
 			continue
 		}
-		for range 1 + min(1, len(b.pins[r.path])) {
-			b.trees[r.path] = append(b.trees[r.path], b.copyTree(unix.AT_FDCWD, r.path, attr))
+		for range 1 + min(1, len(b.pins[r.Path])) {
+			b.trees[r.Path] = append(b.trees[r.Path], b.copyTree(unix.AT_FDCWD, r.Path, attr))
 		}
 	}
 }
@@ -160,39 +162,39 @@ func (b *builder) attach(tree int, path string) {
 	}
 }
 
-func (b *builder) apply(n int, r rule) {
-	if b.bare(r.path) {
-		b.mountPoint(r.path, r.dir)
+func (b *builder) apply(n int, r spec.Rule) {
+	if b.bare(r.Path) {
+		b.mountPoint(r.Path, r.Dir)
 	}
-	trees := b.trees[r.path]
+	trees := b.trees[r.Path]
 	switch {
 	case len(trees) == 2:
 		// The kernel will not move what is a mount point anywhere in this
 		// namespace. So the pins go into a copy that is then covered, and
 		// renames and links within the tree never cross a mount.
-		b.attach(trees[0], r.path)
-		for _, pin := range b.pins[r.path] {
+		b.attach(trees[0], r.Path)
+		for _, pin := range b.pins[r.Path] {
 			b.attach(b.copyTree(b.root, pin, 0), pin)
 		}
-		b.attach(trees[1], r.path)
+		b.attach(trees[1], r.Path)
 	case len(trees) == 1:
-		b.attach(trees[0], r.path)
-	case r.access == scratch:
-		b.mount("tmpfs", newRoot+r.path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777")
-	case r.access == protected:
-		b.attach(b.copyTree(b.root, r.path, unix.MOUNT_ATTR_RDONLY), r.path)
-	case r.dir:
+		b.attach(trees[0], r.Path)
+	case r.Access == spec.Scratch:
+		b.mount("tmpfs", newRoot+r.Path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777")
+	case r.Access == spec.Protected:
+		b.attach(b.copyTree(b.root, r.Path, unix.MOUNT_ATTR_RDONLY), r.Path)
+	case r.Dir:
 		empty := stage + "/" + strconv.Itoa(n)
 		b.do("create", empty, func() error { return unix.Mkdir(empty, 0o755) })
-		b.attach(b.copyTree(unix.AT_FDCWD, empty, 0), r.path)
+		b.attach(b.copyTree(unix.AT_FDCWD, empty, 0), r.Path)
 	default:
-		b.attach(b.copyTree(unix.AT_FDCWD, emptyFile, 0), r.path)
+		b.attach(b.copyTree(unix.AT_FDCWD, emptyFile, 0), r.Path)
 	}
 }
 
 func (b *builder) censor(files map[string]string) {
 	for path, text := range files {
-		if around, _ := b.at(path); around == absent || around == hidden {
+		if around, _ := b.layout.At(path); around == spec.Absent || around == spec.Hidden {
 			continue
 		}
 		var copied string
@@ -211,16 +213,16 @@ func (b *builder) censor(files map[string]string) {
 
 func (b *builder) addStandIns(programs map[string]string) {
 	for path, standIn := range programs {
-		b.mountPoint(Displaced(path), false)
-		b.attach(b.copyTree(b.root, path, 0), Displaced(path))
+		b.mountPoint(spec.Displaced(path), false)
+		b.attach(b.copyTree(b.root, path, 0), spec.Displaced(path))
 		b.attach(b.copyTree(b.root, standIn, 0), path)
 	}
 }
 
 // bare reports whether the directory that holds path is one of the jail's own making.
 func (b *builder) bare(path string) bool {
-	around, _ := b.at(filepath.Dir(path))
-	return around == absent || around == scratch || around == hidden
+	around, _ := b.layout.At(filepath.Dir(path))
+	return around == spec.Absent || around == spec.Scratch || around == spec.Hidden
 }
 
 // create makes path and the directories above it, following no link.
@@ -256,17 +258,15 @@ func (b *builder) symlink(path, target string) {
 }
 
 func (b *builder) addLinks() {
-	for _, l := range slices.Compact(append(b.links, link{"/var/tmp", "/tmp"})) {
-		if b.bare(l.path) {
-			b.symlink(l.path, l.target)
+	for _, l := range slices.Compact(append(b.layout.Links, spec.Link{Path: "/var/tmp", Target: "/tmp"})) {
+		if b.bare(l.Path) {
+			b.symlink(l.Path, l.Target)
 		}
 	}
 }
 
-var deviceNames = [...]string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
-
-func (b *builder) copyDevices() (trees [len(deviceNames)]int) {
-	for i, name := range deviceNames {
+func (b *builder) copyDevices() (trees [len(spec.Devices)]int) {
+	for i, name := range spec.Devices {
 		// A read-only mount still lets a device be written, but not its mode changed. It also
 		// fails `touch /dev/null`, so it is kept for those who could change the mode.
 		var info unix.Stat_t
@@ -279,11 +279,11 @@ func (b *builder) copyDevices() (trees [len(deviceNames)]int) {
 	return trees
 }
 
-func (b *builder) addDev(devices [len(deviceNames)]int) {
-	if around, _ := b.at("/dev"); around != absent {
-		b.apply(len(b.rules), rule{path: "/dev", access: hidden, dir: true})
+func (b *builder) addDev(devices [len(spec.Devices)]int) {
+	if around, _ := b.layout.At("/dev"); around != spec.Absent {
+		b.apply(len(b.layout.Rules), spec.Rule{Path: "/dev", Access: spec.Hidden, Dir: true})
 	}
-	for i, name := range deviceNames {
+	for i, name := range spec.Devices {
 		b.mountPoint(name, false)
 		b.attach(devices[i], name)
 	}

@@ -1,4 +1,5 @@
-package jail
+// Package seccomp builds and installs system call filters.
+package seccomp
 
 import (
 	"fmt"
@@ -9,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// filter is a seccomp program: a list of cases, of which the first that fits a
+// Filter is a seccomp program: a list of cases, of which the first that fits a
 // system call decides. What none fits is allowed.
-type filter []unix.SockFilter
+type Filter []unix.SockFilter
 
 // Offsets in the kernel's seccomp_data, on a little-endian machine.
 const (
@@ -20,7 +21,8 @@ const (
 	argsOffset   = 16
 )
 
-func refuse(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }
+// Refuse is the action that fails a call.
+func Refuse(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }
 
 func load(offset uint32) unix.SockFilter {
 	return unix.SockFilter{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}
@@ -34,8 +36,8 @@ func answer(action uint32) unix.SockFilter {
 	return unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: action}
 }
 
-// on gives the same answer to each of the calls.
-func (f filter) on(action uint32, calls ...uint32) filter {
+// On gives the same answer to each of the calls.
+func (f Filter) On(action uint32, calls ...uint32) Filter {
 	f = append(f, load(numberOffset))
 	for i, call := range calls {
 		f = append(f, jump(unix.BPF_JEQ, call, len(calls)-i, 0))
@@ -43,13 +45,17 @@ func (f filter) on(action uint32, calls ...uint32) filter {
 	return append(f, jump(unix.BPF_JA, 1, 0, 0), answer(action))
 }
 
-// argument tests the low 32 bits of a system call's argument, under a mask.
-type argument struct{ index, mask, value uint32 }
+// Argument tests the low 32 bits of a system call's argument, under a mask.
+type Argument struct{ index, mask, value uint32 }
 
-func arg(index, value uint32) argument { return argument{index, ^uint32(0), value} }
+// Masked holds if the masked bits of an argument have the value.
+func Masked(index, mask, value uint32) Argument { return Argument{index, mask, value} }
 
-// when answers a call if all the tests of its arguments hold.
-func (f filter) when(action, call uint32, tests ...argument) filter {
+// Arg holds if an argument has the value.
+func Arg(index, value uint32) Argument { return Argument{index, ^uint32(0), value} }
+
+// When answers a call if all the tests of its arguments hold.
+func (f Filter) When(action, call uint32, tests ...Argument) Filter {
 	f = append(f, load(numberOffset), jump(unix.BPF_JEQ, call, 0, 3*len(tests)+1))
 	for i, t := range tests {
 		f = append(f, load(argsOffset+8*t.index),
@@ -59,29 +65,20 @@ func (f filter) when(action, call uint32, tests ...argument) filter {
 	return append(f, answer(action))
 }
 
-// baseFilter refuses what no namespace or Landlock rule covers: typing into a
+// Base refuses what no namespace or Landlock rule covers: typing into a
 // terminal, the user's kernel keyring, a virtual machine's host, and io_uring,
 // whose operations a filter cannot see.
-func baseFilter() filter {
-	return filter{}.
-		when(refuse(unix.EPERM), unix.SYS_IOCTL, arg(1, unix.TIOCSTI)).
-		when(refuse(unix.EPERM), unix.SYS_IOCTL, arg(1, unix.TIOCLINUX)).
-		when(refuse(unix.EAFNOSUPPORT), unix.SYS_SOCKET, arg(0, unix.AF_VSOCK)).
-		on(refuse(unix.ENOSYS), unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_IO_URING_SETUP)
+func Base() Filter {
+	return Filter{}.
+		When(Refuse(unix.EPERM), unix.SYS_IOCTL, Arg(1, unix.TIOCSTI)).
+		When(Refuse(unix.EPERM), unix.SYS_IOCTL, Arg(1, unix.TIOCLINUX)).
+		When(Refuse(unix.EAFNOSUPPORT), unix.SYS_SOCKET, Arg(0, unix.AF_VSOCK)).
+		On(Refuse(unix.ENOSYS), unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_IO_URING_SETUP)
 }
 
-// namespacesFilter also refuses mounts, by which a nested namespace could shed the pins.
-func namespacesFilter(nest bool) filter {
-	if nest {
-		return baseFilter()
-	}
-	return baseFilter().on(refuse(unix.EPERM), unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT, unix.SYS_OPEN_TREE,
-		unix.SYS_OPEN_TREE_ATTR, unix.SYS_MOVE_MOUNT, unix.SYS_FSOPEN, unix.SYS_FSPICK, unix.SYS_MOUNT_SETATTR)
-}
-
-// install binds the calling thread and all that it starts. Calls of another
+// Install binds the calling thread and all that it starts. Calls of another
 // instruction set have other numbers, so they are all refused.
-func (f filter) install(flags uintptr) (listener int, err error) {
+func (f Filter) Install(flags uintptr) (listener int, err error) {
 	var arch uint32
 	switch runtime.GOARCH {
 	case "amd64":
@@ -92,10 +89,10 @@ func (f filter) install(flags uintptr) (listener int, err error) {
 		return 0, fmt.Errorf("no system call filter for %s", runtime.GOARCH)
 	}
 	const x32Bit = 1 << 30
-	program := append(filter{
+	program := append(Filter{
 		load(archOffset), jump(unix.BPF_JEQ, arch, 0, 2),
 		load(numberOffset), jump(unix.BPF_JGE, x32Bit, 0, 1),
-		answer(refuse(unix.ENOSYS)),
+		answer(Refuse(unix.ENOSYS)),
 	}, f...)
 	program = append(program, answer(unix.SECCOMP_RET_ALLOW))
 	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW,

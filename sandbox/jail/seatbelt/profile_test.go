@@ -1,26 +1,31 @@
-package jail
+package seatbelt
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
+
+	"agy-auto/sandbox/jail/spec"
 )
 
 func TestSeatbeltProfile(t *testing.T) {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
 	project := dir + `/a "b\`
-	write(t, project+"/web/.env", "")
-	write(t, project+"/.git/HEAD", "")
-	spec := Spec{Hidden: []string{project + "/web/.env"}, Protected: []string{project + "/.git"}, Write: []string{project}, Ports: []int{5432}}
-	got := strings.ReplaceAll(strings.TrimPrefix(seatbeltProfile(&spec, []int{5432, 8080}), seatbeltBase), dir, "")
+	if err := errors.Join(err, os.CopyFS(project, fstest.MapFS{"web/.env": {}, ".git/HEAD": {}})); err != nil {
+		t.Fatal(err)
+	}
+	s := spec.Spec{Hidden: []string{project + "/web/.env"}, Protected: []string{project + "/.git"}, Write: []string{project}, Ports: []int{5432}}
+	got := strings.ReplaceAll(strings.TrimPrefix(profile(&s, []int{5432, 8080}), baseRules), dir, "")
 	want := `(allow file-read* file-write* file-map-executable network-bind network-inbound network-outbound (subpath "/a \"b\\"))
 (deny file-write-unlink (literal "/a \"b\\"))
 (deny file-write* network-outbound (subpath "/a \"b\\/.git"))
 (deny file-read-data file-read-xattr file-write* network-outbound (subpath "/a \"b\\/web/.env"))
 (deny file-write-unlink (literal "/a \"b\\/web"))
-` + seatbeltLoopback + `(deny network-outbound (remote ip "localhost:8080"))
+` + loopbackRules + `(deny network-outbound (remote ip "localhost:8080"))
 `
 	if got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)

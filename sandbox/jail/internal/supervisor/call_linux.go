@@ -1,4 +1,4 @@
-package jail
+package supervisor
 
 import (
 	"bytes"
@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/jail/spec"
 )
 
 // call is a system call that a jailed thread waits in, laid out as in the kernel's seccomp_notif.
@@ -19,14 +22,14 @@ type call struct {
 	args      [6]uint64
 }
 
-// limits judge the calls that a jail's filter refers to its keeper.
-type limits struct {
-	spec  *Spec
-	paths *layout
+// Limits judge the calls that a jail's filter passes to its supervisor.
+type Limits struct {
+	Spec  *spec.Spec
+	Paths *spec.Layout
 }
 
 // check returns the error that c must fail with, if any.
-func (l limits) check(c *call) error {
+func (l Limits) check(c *call) error {
 	switch c.number {
 	case unix.SYS_CONNECT:
 		_, release, err := l.route(c)
@@ -68,18 +71,7 @@ func (c *call) proc(name string) string { return fmt.Sprint("/proc/", c.thread, 
 
 // field returns a value from one of the caller's "name: value" files.
 func (c *call) field(file, name string, base int) (int, error) {
-	return procField(c.proc(file), name, base)
-}
-
-func procField(file, name string, base int) (int, error) {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return 0, err
-	}
-	_, rest, _ := strings.Cut(string(text), "\n"+name+":\t")
-	value, _, _ := strings.Cut(rest, "\n")
-	number, err := strconv.ParseInt(value, base, 0)
-	return int(number), err
+	return procfs.Field(c.proc(file), name, base)
 }
 
 // memory returns up to size bytes that an argument points to.

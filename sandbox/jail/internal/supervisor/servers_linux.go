@@ -1,4 +1,4 @@
-package jail
+package supervisor
 
 import (
 	"encoding/binary"
@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/procfs"
 )
 
 // ownListeners holds the inodes that the jail's processes were seen to hold. Looking
@@ -29,7 +31,7 @@ func ownServer(listeners []string, err error) error {
 	if listeners = slices.DeleteFunc(listeners, known); len(listeners) == 0 {
 		return nil
 	}
-	for _, pid := range descendants(os.Getpid()) {
+	for _, pid := range procfs.Descendants(os.Getpid()) {
 		dir := fmt.Sprint("/proc/", pid, "/fd/")
 		fds, _ := os.ReadDir(dir)
 		for _, fd := range fds {

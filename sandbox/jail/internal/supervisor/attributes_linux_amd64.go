@@ -1,4 +1,4 @@
-package jail
+package supervisor
 
 import "golang.org/x/sys/unix"
 

@@ -1,4 +1,4 @@
-package jail
+package spec
 
 import (
 	"io/fs"
@@ -6,19 +6,21 @@ import (
 	"path/filepath"
 )
 
-// tempDir is the private temporary directory of a back end that cannot replace /tmp.
-type tempDir struct{ made string }
+// TempDir is the private temporary directory of a back end that cannot replace /tmp.
+type TempDir struct{ made string }
 
-func (t *tempDir) provide(req *request) (err error) {
-	if t.made, err = os.MkdirTemp(req.tempParent, "jail"); err != nil {
+// Provide makes the directory and gives it to the command.
+func (t *TempDir) Provide(req *Request) (err error) {
+	if t.made, err = os.MkdirTemp(req.TempParent, "jail"); err != nil {
 		return err
 	}
 	req.Write = append(req.Write, t.made)
-	req.setTemp(t.made)
+	req.SetTemp(t.made)
 	return nil
 }
 
-func (t *tempDir) remove() {
+// Remove removes what Provide made.
+func (t *TempDir) Remove() {
 	if t.made != "" {
 		_ = RemoveAll(t.made) // The system clears what is left.
 	}

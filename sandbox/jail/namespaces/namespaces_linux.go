@@ -1,4 +1,5 @@
-package jail
+// Package namespaces is the back end whose init is process 1 of new user, mount, process, IPC and network namespaces.
+package namespaces
 
 import (
 	"errors"
@@ -8,17 +9,23 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/sandbox/jail/internal/privilege"
+	"agy-auto/sandbox/jail/internal/seccomp"
+	"agy-auto/sandbox/jail/internal/supervisor"
+	"agy-auto/sandbox/jail/landlock"
+	"agy-auto/sandbox/jail/spec"
 )
 
-// namespaces is the back end whose keeper is process 1 of new user, mount,
-// process, IPC and network namespaces.
-type namespaces struct{}
+// Backend confines one command.
+type Backend struct{}
 
 // nestedRootID is what root is called in a jail that nests: the kernel lets a
 // user 0 without capabilities map itself no further.
 const nestedRootID = 1000
 
-func unshare(req *request, attr *syscall.SysProcAttr) (err error) {
+// Unshare has the jail's init start in namespaces of its own.
+func Unshare(req *spec.Request, attr *syscall.SysProcAttr) (err error) {
 	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
 	if !req.Network {
 		attr.Cloneflags |= unix.CLONE_NEWNET
@@ -56,45 +63,47 @@ func everyID(mapFile string) ([]syscall.SysProcIDMap, error) {
 	return ids, nil
 }
 
-func (namespaces) raise(req *request) (listeners []int, err error) {
+// Setup confines whatever the calling thread starts next.
+func (Backend) Setup(req *spec.Request) (listeners []int, err error) {
 	if err := buildRoot(&req.Spec); err != nil {
 		return nil, err
 	}
-	req.setTemp("/tmp")
+	req.SetTemp("/tmp")
 	if !req.Network {
 		if listeners, err = openLoopback(req.Ports); err != nil {
 			return nil, fmt.Errorf("set up loopback: %w", err)
 		}
 	}
-	if err := dropPrivileges(); err != nil {
+	if err := privilege.Drop(); err != nil {
 		return nil, err
 	}
 	if req.Network {
-		if err := errors.Join(shutAbstractSockets(), shutPorts(&req.Spec)); err != nil {
+		if err := errors.Join(landlock.ShutAbstractSockets(), shutPorts(&req.Spec)); err != nil {
 			return nil, err
 		}
 	}
-	_, err = namespacesFilter(req.Nest).install(0)
+	_, err = filter(req.Nest).Install(0)
 	return listeners, err
 }
 
 // shutPorts keeps a jail that shares the machine's network from some of its servers. That cannot
 // be done before Linux 5.19, or where another program supervises system calls already.
-func shutPorts(spec *Spec) error {
-	if len(spec.ShutPorts) == 0 {
+func shutPorts(s *spec.Spec) error {
+	if len(s.ShutPorts) == 0 {
 		return nil
 	}
 	// The mounts have settled which Unix sockets are in reach.
-	err := startOperator(filter{}.onConnections(unix.SECCOMP_RET_USER_NOTIF), limits{spec, &layout{access: map[string]access{"/": writable}}})
+	limits := supervisor.Limits{Spec: s, Paths: &spec.Layout{Access: map[string]spec.Access{"/": spec.Writable}}}
+	err := supervisor.Start(supervisor.OnConnections(nil, unix.SECCOMP_RET_USER_NOTIF), limits)
 	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EBUSY) {
 		return nil
 	}
 	return err
 }
 
-// clear has nothing to do: when process 1 exits, the kernel kills the rest
-// before the keeper's parent hears of it.
-func (namespaces) clear(int) {}
+// Cleanup has nothing to do: when process 1 exits, the kernel kills the rest
+// before the init's parent hears of it.
+func (Backend) Cleanup(int) {}
 
 func openLoopback(ports []int) (listeners []int, err error) {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
@@ -133,4 +142,13 @@ func listen(family int, at unix.Sockaddr) (int, error) {
 		return 0, err
 	}
 	return fd, unix.Listen(fd, unix.SOMAXCONN)
+}
+
+// filter also refuses mounts, by which a nested namespace could shed the pins.
+func filter(nest bool) seccomp.Filter {
+	if nest {
+		return seccomp.Base()
+	}
+	return seccomp.Base().On(seccomp.Refuse(unix.EPERM), unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT, unix.SYS_OPEN_TREE,
+		unix.SYS_OPEN_TREE_ATTR, unix.SYS_MOVE_MOUNT, unix.SYS_FSOPEN, unix.SYS_FSPICK, unix.SYS_MOUNT_SETATTR)
 }

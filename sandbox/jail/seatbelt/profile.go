@@ -1,4 +1,4 @@
-package jail
+package seatbelt
 
 import (
 	"fmt"
@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"agy-auto/sandbox/jail/spec"
 )
 
-// seatbeltBase is what any program needs. It names no service that starts
+// baseRules is what any program needs. It names no service that starts
 // programs outside the jail or that holds the keychain.
-const seatbeltBase = `(version 1)
+const baseRules = `(version 1)
 (deny default)
 (allow process-exec process-fork)
 (allow signal process-info* (target same-sandbox))
@@ -21,57 +23,57 @@ const seatbeltBase = `(version 1)
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership") (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.system.logger") (global-name "com.apple.system.notification_center") (global-name "com.apple.FSEvents"))
 `
 
-const seatbeltNetwork = `(allow network-bind network-inbound (local ip "*:*"))
+const networkRules = `(allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow system-socket)
 (allow mach-lookup (global-name "com.apple.trustd.agent") (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration") (global-name "com.apple.networkd"))
 `
 
-const seatbeltLoopback = `(allow network-bind network-inbound (local ip "localhost:*"))
+const loopbackRules = `(allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
 `
 
-// seatbeltProfile writes spec in the language of macOS's sandbox-exec, where the
+// profile writes s in the language of macOS's sandbox-exec, where the
 // last rule that fits decides. There is no private loopback, so the ports that
 // were taken before the command started are shut one by one.
-func seatbeltProfile(spec *Spec, taken []int) string {
+func profile(s *spec.Spec, taken []int) string {
 	var p strings.Builder
-	p.WriteString(seatbeltBase)
+	p.WriteString(baseRules)
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
 	line := func(format, path string) { fmt.Fprintf(&p, format+"\n", `"`+quote(path)+`"`) }
-	l := newLayout(spec)
-	for _, r := range l.rules {
-		switch r.access {
-		case readable:
-			line("(allow file-read* file-map-executable (subpath %s))", r.path)
-		case writable:
-			line("(allow file-read* file-write* file-map-executable network-bind network-inbound network-outbound (subpath %s))", r.path)
-			line("(deny file-write-unlink (literal %s))", r.path)
-		case protected:
-			line("(deny file-write* network-outbound (subpath %s))", r.path)
-		case hidden:
-			line("(deny file-read-data file-read-xattr file-write* network-outbound (subpath %s))", r.path)
+	l := spec.NewLayout(s)
+	for _, r := range l.Rules {
+		switch r.Access {
+		case spec.Readable:
+			line("(allow file-read* file-map-executable (subpath %s))", r.Path)
+		case spec.Writable:
+			line("(allow file-read* file-write* file-map-executable network-bind network-inbound network-outbound (subpath %s))", r.Path)
+			line("(deny file-write-unlink (literal %s))", r.Path)
+		case spec.Protected:
+			line("(deny file-write* network-outbound (subpath %s))", r.Path)
+		case spec.Hidden:
+			line("(deny file-read-data file-read-xattr file-write* network-outbound (subpath %s))", r.Path)
 		}
 	}
-	for _, socket := range spec.Sockets {
-		if r, ok := (resolver{}).resolve(socket); ok {
-			line("(allow network-outbound (literal %s))", r.path)
+	for _, socket := range s.Sockets {
+		if r, ok := spec.Resolve(socket); ok {
+			line("(allow network-outbound (literal %s))", r.Path)
 		}
 	}
-	pins := l.pins()
+	pins := l.Pins()
 	for _, tree := range slices.Sorted(maps.Keys(pins)) {
 		for _, pin := range pins[tree] {
 			line("(deny file-write-unlink (literal %s))", pin)
 		}
 	}
-	if spec.Network {
-		p.WriteString(seatbeltNetwork)
-		taken = spec.ShutPorts
+	if s.Network {
+		p.WriteString(networkRules)
+		taken = s.ShutPorts
 	} else {
-		p.WriteString(seatbeltLoopback)
+		p.WriteString(loopbackRules)
 	}
 	for _, port := range taken {
-		if !slices.Contains(spec.Ports, port) {
+		if !slices.Contains(s.Ports, port) {
 			line("(deny network-outbound (remote ip %s))", "localhost:"+strconv.Itoa(port))
 		}
 	}

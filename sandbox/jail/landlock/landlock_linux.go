@@ -1,0 +1,207 @@
+// Package landlock is the back end for Linux machines that forbid namespaces. Landlock holds the files;
+// a seccomp filter and its supervisor hold sockets and modes, and signals where Landlock cannot.
+package landlock
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	golandlock "github.com/landlock-lsm/go-landlock/landlock"
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/jail/internal/privilege"
+	"agy-auto/sandbox/jail/internal/seccomp"
+	"agy-auto/sandbox/jail/internal/supervisor"
+	"agy-auto/sandbox/jail/spec"
+)
+
+// Backend confines one command.
+type Backend struct{ temp spec.TempDir }
+
+// The Landlock versions that matter. Before the first, any file could be truncated.
+const (
+	leastABI  = 3
+	scopesABI = 6
+)
+
+// Setup confines whatever the calling thread starts next.
+func (l *Backend) Setup(req *spec.Request) ([]int, error) {
+	abi, err := ll.LandlockGetABIVersion()
+	if err != nil {
+		return nil, fmt.Errorf("this kernel has no Landlock: %w", err)
+	}
+	if abi < leastABI {
+		return nil, fmt.Errorf("this kernel's Landlock is version %d, and %d (Linux 6.2) is needed", abi, leastABI)
+	}
+	if len(req.Scratch) > 0 {
+		return nil, errors.New("only namespaces can make scratch directories")
+	}
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return nil, os.NewSyscallError("prctl", err)
+	}
+	if err := l.temp.Provide(req); err != nil {
+		return nil, err
+	}
+	req.Read = append(req.Read, "/proc")
+	if !req.Nest { // Code that is meant to do harm gets no part of the machine.
+		req.Write = append(req.Write, "/dev/shm")
+	}
+	paths := spec.NewLayout(&req.Spec)
+	config := golandlock.Config{HandledAccessFS: golandlock.V3.HandledAccessFS}
+	if abi >= scopesABI && !req.Unscoped {
+		config.Scoped = ll.ScopeSignal
+	}
+	rules := fileRules(paths, config.HandledAccessFS)
+	if err := privilege.Drop(); err != nil {
+		return nil, err
+	}
+	if err := restrictThread(config, rules...); err != nil {
+		return nil, err
+	}
+	limits := supervisor.Limits{Spec: &req.Spec, Paths: paths}
+	if !req.Nest {
+		f := filter(req.Network, unix.SECCOMP_RET_USER_NOTIF)
+		if config.Scoped == 0 {
+			f = supervisor.OnSignals(f, unix.SECCOMP_RET_USER_NOTIF)
+		}
+		return nil, supervisor.Start(f, limits)
+	}
+	req.Trace = limits.Trace
+	_, err = nestingFilter(req.Network).Install(0)
+	return nil, err
+}
+
+// restrictThread binds the calling thread alone, so the init stays outside.
+func restrictThread(config golandlock.Config, rules ...golandlock.Rule) error {
+	ruleset, flags, err := config.NewRulesetFD(rules...)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(ruleset)
+	return os.NewSyscallError("landlock_restrict_self", ll.LandlockRestrictSelf(ruleset, flags))
+}
+
+// ShutAbstractSockets keeps a jail that shares the machine's network from the
+// sockets that have no path, such as a display's. Older kernels cannot.
+func ShutAbstractSockets() error {
+	if abi, _ := ll.LandlockGetABIVersion(); abi < scopesABI {
+		return nil
+	}
+	return restrictThread(golandlock.Config{Scoped: ll.ScopeAbstractUnixSocket})
+}
+
+const (
+	readRights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
+	fileRights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate
+)
+
+func fileRules(l *spec.Layout, all golandlock.AccessFSSet) (rules []golandlock.Rule) {
+	grant := func(rights golandlock.AccessFSSet, path string, isDir bool) {
+		if !isDir {
+			rights &= fileRights
+		}
+		rules = append(rules, golandlock.PathAccess(rights, path).IgnoreIfMissing())
+	}
+	// Rights only add up, so a tree with something hidden in it is granted entry by entry.
+	holdsHidden := map[string]bool{}
+	for _, r := range l.Rules {
+		if r.Access == spec.Hidden && unix.Access(r.Path, unix.R_OK) == nil {
+			for dir := r.Path; dir != "/"; holdsHidden[dir] = true {
+				dir = filepath.Dir(dir)
+			}
+		}
+	}
+	var read func(path string, isDir bool)
+	read = func(path string, isDir bool) {
+		if !holdsHidden[path] {
+			grant(readRights, path, isDir)
+			return
+		}
+		grant(ll.AccessFSReadDir, path, true)
+		entries, _ := os.ReadDir(path) // What cannot be listed stays shut.
+		for _, e := range entries {
+			if child := filepath.Join(path, e.Name()); l.Access[child] != spec.Hidden && e.Type()&fs.ModeSymlink == 0 {
+				read(child, e.IsDir())
+			}
+		}
+	}
+	for _, r := range l.Rules {
+		switch r.Access {
+		case spec.Readable:
+			read(r.Path, r.Dir)
+		case spec.Writable:
+			grant(all, r.Path, r.Dir)
+		}
+	}
+	for _, device := range spec.Devices {
+		grant(all, device, false)
+	}
+	// /dev/stdout and its like open the streams' files again.
+	for fd, rights := range []golandlock.AccessFSSet{readRights, all &^ readRights, all &^ readRights} {
+		stream := "/proc/self/fd/" + strconv.Itoa(fd)
+		name, _ := os.Readlink(stream)
+		if info, err := os.Lstat(name); err == nil && !info.IsDir() {
+			grant(rights, stream, false)
+		}
+	}
+	return rules
+}
+
+// filter passes to the supervisor what Landlock does not cover. It refuses the ways of sending
+// that need no connection, and so would get past it. Landlock's own network rules know ports but
+// not hosts, and miss Multipath TCP and, on most kernels, UDP and Unix sockets.
+func filter(network bool, notify uint32) seccomp.Filter {
+	const allow, typeMask = unix.SECCOMP_RET_ALLOW, 0xf
+	stream, packets := seccomp.Masked(1, typeMask, unix.SOCK_STREAM), seccomp.Masked(1, typeMask, unix.SOCK_SEQPACKET)
+	f := supervisor.OnAttributes(supervisor.OnConnections(seccomp.Base(), notify), notify).
+		When(seccomp.Refuse(0), unix.SYS_PRCTL, seccomp.Arg(0, unix.PR_SET_DUMPABLE)). // The supervisor could not read an undumpable caller.
+		When(allow, unix.SYS_SOCKET, seccomp.Arg(0, unix.AF_NETLINK), seccomp.Arg(2, unix.NETLINK_ROUTE)).
+		When(allow, unix.SYS_SOCKET, seccomp.Arg(0, unix.AF_NETLINK), seccomp.Arg(2, unix.NETLINK_SOCK_DIAG))
+	for _, call := range []uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR} {
+		f = f.When(allow, call, seccomp.Arg(0, unix.AF_UNIX), stream).When(allow, call, seccomp.Arg(0, unix.AF_UNIX), packets)
+	}
+	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6} {
+		if network {
+			f = f.When(allow, unix.SYS_SOCKET, seccomp.Arg(0, family))
+			continue
+		}
+		f = f.When(allow, unix.SYS_SOCKET, seccomp.Arg(0, family), stream, seccomp.Arg(2, 0)).
+			When(allow, unix.SYS_SOCKET, seccomp.Arg(0, family), stream, seccomp.Arg(2, unix.IPPROTO_TCP))
+	}
+	if !network {
+		f = f.On(notify, unix.SYS_LISTEN)
+	}
+	return f.On(seccomp.Refuse(unix.EPROTONOSUPPORT), unix.SYS_SOCKET, unix.SYS_SOCKETPAIR)
+}
+
+// nestingFilter refuses namespaces, which could mount nothing here, so that an inner jail learns it at once.
+func nestingFilter(network bool) seccomp.Filter {
+	newUser := seccomp.Masked(0, unix.CLONE_NEWUSER, unix.CLONE_NEWUSER)
+	return supervisor.OnSignals(filter(network, unix.SECCOMP_RET_TRACE), unix.SECCOMP_RET_TRACE).
+		When(seccomp.Refuse(unix.EPERM), unix.SYS_CLONE, newUser).When(seccomp.Refuse(unix.EPERM), unix.SYS_UNSHARE, newUser)
+}
+
+// Cleanup kills the init's descendants. As a subreaper it inherits each orphan,
+// so none can slip away.
+func (l *Backend) Cleanup(int) {
+	for {
+		for _, pid := range procfs.Descendants(os.Getpid()) {
+			_ = unix.Kill(pid, unix.SIGKILL) // It may be gone already.
+		}
+		got, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil)
+		if errors.Is(err, unix.ECHILD) {
+			break
+		}
+		if got == 0 {
+			time.Sleep(time.Millisecond)
+		}
+	}
+	l.temp.Remove()
+}

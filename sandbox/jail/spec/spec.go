@@ -1,0 +1,50 @@
+// Package spec says what a jail must enforce, in the terms that its back ends share.
+package spec
+
+// Spec says what a jailed command may touch. Whatever it does not list is out
+// of reach. Paths are absolute and cover all that is below them; those that do
+// not exist are passed over. The longest path that covers a file decides.
+// Every jail has a temporary directory of its own, which TMPDIR names unless the command sets it.
+type Spec struct {
+	// Backend is the strongest one of this system if empty.
+	Backend Backend
+	// Read is readable. It never takes away from Write.
+	Read []string
+	// Write is readable and writable.
+	Write []string
+	// Protected is read-only even inside Write, and cannot be moved or
+	// replaced. It shows nothing that Read and Write do not.
+	Protected []string
+	// Hidden looks empty even inside Read or Write, and cannot be moved or replaced.
+	Hidden []string
+	// Censored files show the given text in place of their own, and are
+	// read-only. Only Namespaces has them.
+	Censored map[string]string
+	// StandIns maps resolved paths of programs to those that take their place.
+	// Displaced says where the real one goes. Only Namespaces has them.
+	StandIns map[string]string
+	// Sockets are Unix sockets outside Write that the command may connect to.
+	Sockets []string
+	// Scratch are further empty, writable directories that go away with the
+	// jail. Only Namespaces has them.
+	Scratch []string
+	// Network opens the machine's network. Without it the command reaches only
+	// the servers that it starts itself, and Ports.
+	Network bool
+	// Ports are TCP ports of the machine's loopback that the command may reach.
+	Ports []int
+	// ShutPorts are TCP ports that stay out of reach even with Network.
+	ShutPorts []int
+	// Nest lets the command start jails of its own. With Namespaces, root then appears
+	// as an ordinary user inside. With Landlock, the inner ones are Landlock too.
+	Nest bool
+
+	// Unscoped lets tests have Landlock as it is before Linux 6.12.
+	Unscoped bool
+}
+
+// Displaced returns where a jail keeps the program that has a stand-in at path.
+func Displaced(path string) string { return "/dev/.displaced" + path }
+
+// Devices are those that every Linux jail has.
+var Devices = [...]string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}

@@ -10,24 +10,44 @@ import (
 	"syscall"
 )
 
-// Descendants lists the processes below one, parents first.
-func Descendants(process int) (pids []int) {
-	dir := "/proc/" + strconv.Itoa(process) + "/task/"
+// Root is where the system lists its processes.
+const Root = "/proc"
+
+// Path names one of a process's files.
+func Path(pid int, name string) string { return Root + "/" + strconv.Itoa(pid) + "/" + name }
+
+// Children lists a process's, as the proc file system at root knows them.
+func Children(root string, process int) (pids []int) {
+	dir := root + "/" + strconv.Itoa(process) + "/task/"
 	tasks, _ := os.ReadDir(dir) // It may have ended.
 	for _, task := range tasks {
 		children, _ := os.ReadFile(dir + task.Name() + "/children")
 		for child := range strings.FieldsSeq(string(children)) {
 			if pid, err := strconv.Atoi(child); err == nil {
-				pids = slices.Concat(pids, []int{pid}, Descendants(pid))
+				pids = append(pids, pid)
 			}
 		}
 	}
 	return pids
 }
 
+// Descendants lists the processes below one, parents first.
+func Descendants(process int) (pids []int) {
+	for _, child := range Children(Root, process) {
+		pids = slices.Concat(pids, []int{child}, Descendants(child))
+	}
+	return pids
+}
+
+// Args is a process's command line. A zombie has none.
+func Args(pid int) []string {
+	line, _ := os.ReadFile(Path(pid, "cmdline")) // It may have ended.
+	return strings.FieldsFunc(string(line), func(r rune) bool { return r == 0 })
+}
+
 // Parent is 0 for a process that is gone.
 func Parent(pid int) int {
-	parent, _ := Field("/proc/"+strconv.Itoa(pid)+"/status", "PPid", 10)
+	parent, _ := Field(Path(pid, "status"), "PPid", 10)
 	return parent
 }
 
@@ -43,11 +63,11 @@ func Field(file, name string, base int) (int, error) {
 	return int(number), err
 }
 
-// Reap collects orphans until the command itself ends. Only a traced thread is ever reported as stopped.
-func Reap(pid int, stopped func(thread int, status syscall.WaitStatus)) syscall.WaitStatus {
+// Reap collects orphans until the command itself ends. The options are those of wait4.
+func Reap(pid, options int, stopped func(thread int, status syscall.WaitStatus)) syscall.WaitStatus {
 	for {
 		var status syscall.WaitStatus
-		got, err := syscall.Wait4(-1, &status, 0, nil)
+		got, err := syscall.Wait4(-1, &status, options, nil)
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:

@@ -1,102 +1,264 @@
 package jail
 
 import (
-	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
 	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/jail/ipc"
 	"agy-auto/sandbox/jail/spec"
 )
 
-// backend is one back end's part of the init's work.
-type backend interface {
-	// Setup confines whatever the calling thread starts next. It may change
-	// the request, and returns the listeners that stand for its Ports.
-	Setup(req *spec.Request) (listeners []int, err error)
-	// Cleanup ends all that is left of the command, whose process group is given.
-	Cleanup(group int)
+// The messages to a command's init. The end of the stream ends all of the command's
+// processes, so none can outlive the process that answers for it.
+const (
+	msgRun      ipc.Kind = iota // A spec.Request, with the three streams if the jail is shared.
+	msgSignal                   // A signal for the command's process group. SIGKILL ends the foreground.
+	msgRestrict                 // A Spec, whose Hidden and Protected paths must be so from now on.
+	msgEnd                      // End the background too.
+)
+
+// The messages from it.
+const (
+	msgStarted   ipc.Kind = iota // With the listeners for its Ports.
+	msgFailed                    // The reason why nothing ran.
+	msgListening                 // One of its processes is about to listen on a socket.
+	msgStopped                   // The command was stopped, as by Ctrl-Z.
+	msgExited                    // An exit.
+	msgEmpty                     // What it left running is gone too.
+)
+
+type exit struct {
+	Status syscall.WaitStatus
+	// Lingers says that some of its processes still run.
+	Lingers bool
 }
 
-// runInit is the init's main function.
-func runInit(controlFD string) int {
+// backend is one back end's part of the init's work.
+type backend interface {
+	// Setup confines whatever the calling thread starts next, and may change the request.
+	// In a shared jail with a loopback of its own, it calls listening whenever a server may be starting.
+	Setup(req *spec.Request, listening func()) (spec.Launch, error)
+	// Restrict hides and protects more paths from the running command.
+	Restrict(s *Spec) error
+	// Cleanup removes what Setup made, once the command's processes are gone.
+	Cleanup()
+}
+
+// commandInit is the parent of one command, and inherits each orphan of its.
+type commandInit struct {
+	control *ipc.Conn
+	req     spec.Request
+	backend backend
+	// pid is the command's, and its process group's.
+	pid int
+	// interrupted says that the command was told to end, and ended that all of its processes were.
+	exited, interrupted, ended atomic.Bool
+}
+
+// RunInit is the main function of a command's init. Its first argument is the descriptor of its control socket.
+func RunInit(args []string) int {
 	runtime.LockOSThread() // So that launch gets another.
-	fd, err := strconv.Atoi(controlFD)
-	if err != nil {
+	fd, err := strconv.Atoi(args[0])
+	if err != nil || sealDescriptors(fd) != nil {
 		return 1
 	}
-	control := adopt(fd)
-	req, err := spec.ReadRequest(control)
-	if err != nil {
+	c := &commandInit{}
+	if c.control, err = ipc.Adopt(os.NewFile(uintptr(fd), "control")); err != nil {
 		return 1
 	}
-	b := backendOf(req.Backend)
-	var pid int
-	var status syscall.WaitStatus
-	var launching sync.WaitGroup
-	launching.Go(func() {
-		// The command inherits its limits from this thread, which ends with the goroutine.
-		runtime.LockOSThread()
-		if pid, err = launch(b, req, control); err != nil {
-			return
+	// A terminal that closes, or a careless pkill, must not end the init before the processes that it answers for.
+	// Those that are ignored are left so, for the command to inherit.
+	for _, sig := range [...]os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM} {
+		if len(args) > 1 || !signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
 		}
-		go relaySignals(control, pid)
-		if req.Trace != nil {
-			status = req.Trace(pid)
-		}
-	})
-	if launching.Wait(); err != nil {
-		b.Cleanup(pid)
-		fmt.Fprintf(control, "%c%v", failed, err)
-		return 0
 	}
-	if req.Trace == nil {
-		status = procfs.Reap(pid, nil)
-	}
-	b.Cleanup(pid)
-	if _, err := control.Write(binary.BigEndian.AppendUint32(nil, uint32(status))); err != nil {
+	setName(SpareName)
+	m, err := c.control.Receive()
+	if setName(InitName); err != nil || m.Decode(&c.req) != nil {
 		return 1
+	}
+	c.backend = backendOf(c.req.Backend)
+	if err := c.run(fd, m.Files); err != nil {
+		c.backend.Cleanup()
+		_ = c.control.Send(msgFailed, err.Error()) // If the caller is gone, nobody needs the reason.
 	}
 	return 0
 }
 
-func launch(b backend, req *spec.Request, control *os.File) (pid int, err error) {
-	files := make([]uintptr, control.Fd())
+// run gives the command the descriptors below inherited, or else the streams.
+func (c *commandInit) run(inherited int, streams []*os.File) (err error) {
+	if c.req.Shared != "" {
+		if err := c.standInForCaller(streams); err != nil {
+			return err
+		}
+	}
+	var status syscall.WaitStatus
+	var launch spec.Launch
+	var launching, obeying sync.WaitGroup
+	launching.Go(func() {
+		// The command inherits its limits from this thread, which ends with the goroutine.
+		runtime.LockOSThread()
+		if launch, err = c.launch(inherited); err != nil {
+			return
+		}
+		obeying.Go(c.obey)
+		if launch.Trace != nil {
+			status = launch.Trace(c.pid)
+		}
+	})
+	if launching.Wait(); err != nil {
+		return err
+	}
+	if launch.Trace == nil {
+		status = procfs.Reap(c.pid, syscall.WUNTRACED, func(pid int, stop syscall.WaitStatus) {
+			if pid == c.pid && stop.StopSignal() == syscall.SIGTSTP {
+				c.tell(msgStopped, nil)
+			}
+		})
+	}
+	if c.finish(status); c.req.Shared != "" {
+		obeying.Wait() // The init lasts until the caller has checked what the command left behind.
+	}
+	return nil
+}
+
+// tell ignores errors: when the caller is gone, obey ends everything.
+func (c *commandInit) tell(kind ipc.Kind, value any, files ...*os.File) {
+	_ = c.control.Send(kind, value, files...)
+}
+
+// standInForCaller takes on what the command would have inherited, had the caller started it.
+func (c *commandInit) standInForCaller(streams []*os.File) error {
+	defer ipc.CloseAll(streams)
+	for fd, stream := range streams {
+		if err := unix.Dup2(ipc.Descriptor(stream), fd); err != nil {
+			return os.NewSyscallError("dup2", err)
+		}
+	}
+	syscall.Umask(c.req.Caller.Umask)
+	for _, sig := range c.req.Caller.Ignored {
+		signal.Ignore(sig)
+	}
+	return nil
+}
+
+func (c *commandInit) launch(inherited int) (spec.Launch, error) {
+	files := make([]uintptr, inherited)
 	for i := range files {
 		files[i] = uintptr(i)
 	}
-	if err := sealDescriptors(len(files)); err != nil {
-		return 0, err
+	attr := &syscall.SysProcAttr{Setpgid: true}
+	if c.req.Terminal {
+		if err := takeTerminal(attr); err != nil {
+			return spec.Launch{}, err
+		}
 	}
-	listeners, err := b.Setup(req)
+	if err := adoptOrphans(); err != nil {
+		return spec.Launch{}, err
+	}
+	launch, err := c.backend.Setup(&c.req, func() { c.tell(msgListening, nil) })
 	if err != nil {
-		return 0, err
+		return launch, err
 	}
-	if err := os.Chdir(req.Dir); err != nil {
-		return 0, fmt.Errorf("the working directory is not in the jail: %w", err)
+	defer ipc.CloseAll(launch.Listeners)
+	if err := os.Chdir(c.req.Dir); err != nil {
+		return launch, fmt.Errorf("the working directory is not in the jail: %w", err)
 	}
-	attr := &syscall.ProcAttr{Env: req.Env, Files: files, Sys: &syscall.SysProcAttr{Setpgid: true, Ptrace: req.Trace != nil}}
-	if pid, err = syscall.ForkExec(req.Path, req.Args, attr); err != nil {
-		return 0, fmt.Errorf("start %s: %w", req.Path, err)
+	attr.Ptrace = launch.Trace != nil
+	if c.pid, err = syscall.ForkExec(c.req.Path, c.req.Args, &syscall.ProcAttr{Env: c.req.Env, Files: files, Sys: attr}); err != nil {
+		return launch, fmt.Errorf("start %s: %w", c.req.Path, err)
 	}
 	// Readers and writers of the command's streams must see it close them.
 	for _, fd := range files {
 		syscall.Close(int(fd))
 	}
-	return pid, SendFiles(control, started, listeners...)
+	c.tell(msgStarted, nil, launch.Listeners...)
+	return launch, nil
 }
 
-func relaySignals(control *os.File, pid int) {
-	sig := make([]byte, 1)
+// takeTerminal makes the terminal among the streams the session's own, with the command in its foreground.
+func takeTerminal(attr *syscall.SysProcAttr) error {
+	for fd := range 3 {
+		if term.IsTerminal(fd) {
+			attr.Foreground, attr.Ctty = true, fd
+			return os.NewSyscallError("take the terminal", unix.IoctlSetInt(fd, unix.TIOCSCTTY, 0))
+		}
+	}
+	return errors.New("none of the streams is a terminal")
+}
+
+// obey follows the caller's messages until the caller is gone. What cannot be done ends the command.
+func (c *commandInit) obey() {
+	defer c.end()
 	for {
-		if _, err := control.Read(sig); err != nil || syscall.Signal(sig[0]) == syscall.SIGKILL {
-			_ = syscall.Kill(pid, syscall.SIGKILL) // It may be gone already.
+		m, err := c.control.Receive()
+		if err != nil {
 			return
 		}
-		_ = syscall.Kill(-pid, syscall.Signal(sig[0]))
+		var sig syscall.Signal
+		var tighter Spec
+		switch {
+		case m.Kind == msgSignal && m.Decode(&sig) == nil:
+			c.signal(sig)
+		case m.Kind == msgRestrict && m.Decode(&tighter) == nil && c.backend.Restrict(&tighter) == nil:
+		default:
+			c.end()
+		}
+	}
+}
+
+func (c *commandInit) signal(sig syscall.Signal) {
+	if c.exited.Load() {
+		return
+	}
+	if sig == syscall.SIGHUP || sig == syscall.SIGTERM {
+		c.interrupted.Store(true)
+	}
+	target := -c.pid
+	if sig == syscall.SIGKILL {
+		target = c.pid // finish picks which of the others follow it.
+	}
+	_ = syscall.Kill(target, sig) // It may be gone already.
+}
+
+func (c *commandInit) end() {
+	c.ended.Store(true)
+	c.signal(syscall.SIGKILL)
+	if c.exited.Load() {
+		killAll(c.pid)
+	}
+}
+
+// finish ends what may not outlive the command, reports its exit, and waits for the rest.
+func (c *commandInit) finish(status syscall.WaitStatus) {
+	c.exited.Store(true)
+	switch {
+	case c.req.Shared == "" || c.ended.Load():
+		killAll(c.pid)
+		awaitAll(c.pid)
+	case status.Signaled() || c.interrupted.Load():
+		killForeground(c.pid, signal.Ignored(syscall.SIGHUP))
+	}
+	lingers := anyLeft(c.pid)
+	if lingers {
+		c.tell(msgExited, exit{status, true})
+		awaitAll(c.pid)
+	}
+	if c.backend.Cleanup(); lingers {
+		c.tell(msgEmpty, nil)
+	} else {
+		c.tell(msgExited, exit{status, false})
 	}
 }

@@ -7,9 +7,13 @@
 package jail
 
 import (
+	"io"
+	"net"
 	"os"
 	"syscall"
+	"time"
 
+	"agy-auto/sandbox/jail/internal/forward"
 	"agy-auto/sandbox/jail/spec"
 )
 
@@ -18,6 +22,7 @@ type (
 	Spec    = spec.Spec
 	Backend = spec.Backend
 	Gaps    = spec.Gaps
+	Caller  = spec.Caller
 )
 
 // The back ends.
@@ -58,11 +63,22 @@ func statusOf(w syscall.WaitStatus) Status {
 	return Status{Code: w.ExitStatus()}
 }
 
-// The names under which the binary starts itself.
+// The names under which the binary starts itself, for RunInit, RunZygote and RunProbes.
 const (
-	initName  = "agy-jail-init"
-	probeName = "agy-jail-probe"
+	InitName   = "agy-jail-init"
+	ZygoteName = "agy-jail-zygote"
+	ProbeName  = "agy-jail-probe"
 )
+
+// SpareName is what ps calls an init that has no command yet.
+const SpareName = "agy-jail-spare"
+
+// Splice copies both ways between two connections until both have finished
+// sending. What a sends is read through fromA, which may hold a buffer.
+func Splice(a net.Conn, fromA io.Reader, b net.Conn) { forward.Splice(a, fromA, b) }
+
+// pause gives processes that were killed the time to die.
+func pause() { time.Sleep(200 * time.Microsecond) }
 
 // Main takes over, and never returns, if this process was started as part of a
 // jail. Otherwise it costs a comparison.
@@ -71,9 +87,11 @@ func Main() {
 		return
 	}
 	switch os.Args[0] {
-	case initName:
-		os.Exit(runInit(os.Args[1]))
-	case probeName:
-		os.Exit(runProbes(os.Args[1:]))
+	case InitName:
+		os.Exit(RunInit(os.Args[1:]))
+	case ZygoteName:
+		os.Exit(RunZygote(os.Args[1:]))
+	case ProbeName:
+		os.Exit(RunProbes(os.Args[1:]))
 	}
 }

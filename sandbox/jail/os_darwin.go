@@ -2,34 +2,25 @@ package jail
 
 import (
 	"os"
-	"os/exec"
 	"strconv"
 	"syscall"
+	"time"
 
 	"agy-auto/sandbox/jail/seatbelt"
-	"agy-auto/sandbox/jail/spec"
 )
 
-// macOS cannot mark a descriptor close-on-exec as it makes it.
-const (
-	sockCloexec = 0
-	msgCloexec  = 0
-)
+// macOS cannot mark a descriptor close-on-exec as it receives it.
+const msgCloexec = 0
 
 // Backends lists what this operating system may offer, strongest first. Only
 // SelfTest tells whether one holds.
 func Backends() []Backend { return []Backend{Seatbelt} }
 
-// Processes would list the other processes of the caller's jail, which macOS does not tell.
-func Processes() []int { return nil }
-
-func backendOf(Backend) backend { return &seatbelt.Backend{} }
-
-func prepareInit(_ *spec.Request, cmd *exec.Cmd) (err error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Path, err = os.Executable()
-	return err
-}
+func backendOf(Backend) backend                  { return &seatbelt.Backend{} }
+func commonsOf(Backend, string) (commons, error) { return plainCommons{}, nil }
+func self() (string, error)                      { return os.Executable() }
+func isolate(*Spec, *syscall.SysProcAttr) error  { return nil }
+func setName(string)                             {}
 
 // sealDescriptors keeps files that the caller leaked, from the given number up, out of the jail.
 func sealDescriptors(from int) error {
@@ -46,3 +37,19 @@ func sealDescriptors(from int) error {
 	}
 	return err
 }
+
+// macOS gives every orphan to launchd, so a command's processes are known only by their process group.
+
+func adoptOrphans() error              { return nil }
+func anyLeft(group int) bool           { return syscall.Kill(-group, 0) == nil }
+func killAll(group int)                { _ = syscall.Kill(-group, syscall.SIGKILL) } // It is usually empty by now.
+func killForeground(group int, _ bool) { killAll(group) }
+
+func awaitAll(group int) {
+	for wait := time.Millisecond; anyLeft(group); wait = min(2*wait, time.Second) {
+		time.Sleep(wait)
+	}
+}
+
+// Processes would list the other processes of the caller's jail, which macOS does not tell.
+func Processes() []int { return nil }

@@ -1,25 +1,22 @@
 package jail
 
 import (
+	"errors"
 	"math"
 	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/procfs"
 	"agy-auto/sandbox/jail/landlock"
 	"agy-auto/sandbox/jail/namespaces"
-	"agy-auto/sandbox/jail/spec"
 )
 
-const (
-	sockCloexec = unix.SOCK_CLOEXEC
-	msgCloexec  = unix.MSG_CMSG_CLOEXEC
-)
+const msgCloexec = unix.MSG_CMSG_CLOEXEC
 
 // Backends lists what this operating system may offer, strongest first. Only
 // SelfTest tells whether one holds.
@@ -32,20 +29,88 @@ func backendOf(name Backend) backend {
 	return namespaces.Backend{}
 }
 
-func prepareInit(req *spec.Request, cmd *exec.Cmd) error {
-	cmd.Path = "/proc/self/exe"
-	// In a session of its own, the command has no terminal to type into, and
-	// no process group that it shares with the caller.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if req.Backend == Namespaces {
-		return namespaces.Unshare(req, cmd.SysProcAttr)
+func commonsOf(name Backend, dir string) (commons, error) {
+	if name == Landlock {
+		return plainCommons{}, nil
+	}
+	return namespaces.NewCommons(dir)
+}
+
+// self is this binary, even if its file has been replaced since.
+func self() (string, error) { return "/proc/self/exe", nil }
+
+func isolate(s *Spec, attr *syscall.SysProcAttr) error {
+	if s.Backend == Namespaces {
+		return namespaces.Unshare(s, attr)
 	}
 	return nil
+}
+
+// setName names the calling thread, which ps shows for the process if it is the main one.
+func setName(name string) {
+	text := []byte(name + "\x00")
+	_, _, _ = unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&text[0])), 0) // The name is only a help.
 }
 
 // sealDescriptors keeps files that the caller leaked, from the given number up, out of the jail.
 func sealDescriptors(from int) error {
 	return os.NewSyscallError("close_range", unix.CloseRange(uint(from), math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
+}
+
+// adoptOrphans makes this process inherit each orphan below it, so that none can slip away.
+func adoptOrphans() error {
+	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+}
+
+// anyLeft collects this process's dead children, and reports whether others live.
+func anyLeft(int) bool {
+	for {
+		if pid, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil); pid == 0 || errors.Is(err, unix.ECHILD) {
+			return pid == 0
+		}
+	}
+}
+
+// awaitAll returns when no process is left below this one.
+func awaitAll(int) {
+	for {
+		if _, err := unix.Wait4(-1, nil, unix.WALL, nil); errors.Is(err, unix.ECHILD) {
+			return
+		}
+	}
+}
+
+func killAll(group int) {
+	for anyLeft(group) {
+		killBelow(os.Getpid(), func(int) bool { return false })
+		pause()
+	}
+}
+
+// killForeground kills the processes below this one, but for those that were detached on purpose: by setsid, or by nohup
+// in the background. A shell has its background jobs ignore SIGINT, unless it gives each a process group.
+// If the whole command was under nohup, that tells nothing.
+func killForeground(group int, underNohup bool) {
+	detached := func(pid int) bool {
+		ignored, _ := procfs.Field(procfs.Path(pid, "status"), "SigIgn", 16)
+		ignores := func(sig syscall.Signal) bool { return ignored&(1<<(sig-1)) != 0 }
+		session, _ := unix.Getsid(pid)
+		its, _ := unix.Getpgid(pid)
+		inBackground := ignores(syscall.SIGINT) || its != group
+		return session != os.Getpid() || ignores(syscall.SIGHUP) && inBackground && !underNohup
+	}
+	for anyLeft(group) && killBelow(os.Getpid(), detached) > 0 {
+		pause()
+	}
+}
+
+// killBelow kills a process's descendants, but for those that are spared and theirs. It returns how many it found.
+func killBelow(parent int, spared func(pid int) bool) (found int) {
+	for _, pid := range slices.DeleteFunc(procfs.Children(procfs.Root, parent), spared) {
+		_ = unix.Kill(pid, unix.SIGKILL) // It may be gone already.
+		found += 1 + killBelow(pid, spared)
+	}
+	return found
 }
 
 // Processes lists the other processes of the jail whose command is the calling process.
@@ -54,7 +119,7 @@ func Processes() (pids []int) {
 	if parent != 1 {
 		pids = procfs.Descendants(parent)
 	} else {
-		entries, _ := os.ReadDir("/proc") // Every jail has one, and this one shows only the jail.
+		entries, _ := os.ReadDir(procfs.Root) // Every jail has one, and this one shows only the jail.
 		for _, entry := range entries {
 			if pid, err := strconv.Atoi(entry.Name()); err == nil {
 				pids = append(pids, pid)

@@ -49,7 +49,7 @@ func SelfTest(backend Backend, nest bool) error {
 	defer cancel()
 	var out bytes.Buffer
 	cmd := exec.CommandContext(ctx, self)
-	cmd.Args = []string{probeName, string(backend), server.Addr().String(), fmt.Sprint(nest)}
+	cmd.Args = []string{ProbeName, string(backend), server.Addr().String(), fmt.Sprint(nest)}
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir+"/write", []string{}, &out, &out
 	status, err := Run(spec, cmd)
 	if err != nil {
@@ -79,8 +79,8 @@ func Nesting(backends ...Backend) (Backend, error) {
 	return First(backends, func(backend Backend) error { return SelfTest(backend, true) })
 }
 
-// runProbes is SelfTest's half inside the jail.
-func runProbes(args []string) int {
+// RunProbes is SelfTest's half inside the jail.
+func RunProbes(args []string) int {
 	backend, server, nest := Backend(args[0]), args[1], args[2] == "true"
 	reads := func(path string) bool {
 		text, _ := os.ReadFile(path)

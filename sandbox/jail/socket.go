@@ -10,17 +10,6 @@ import (
 // maxFiles is the most descriptors that Linux passes in one message.
 const maxFiles = 253
 
-// SocketPair returns the two ends of a stream that can also carry open files.
-func SocketPair() (a, b *os.File, err error) {
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|sockCloexec, 0)
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	return adopt(fds[0]), adopt(fds[1]), nil
-}
-
 func adopt(fd int) *os.File {
 	syscall.CloseOnExec(fd)
 	return os.NewFile(uintptr(fd), "socket")

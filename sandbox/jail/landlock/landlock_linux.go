@@ -9,13 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"time"
 
 	golandlock "github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
-	"agy-auto/internal/procfs"
 	"agy-auto/sandbox/jail/internal/privilege"
 	"agy-auto/sandbox/jail/internal/seccomp"
 	"agy-auto/sandbox/jail/internal/supervisor"
@@ -32,22 +30,19 @@ const (
 )
 
 // Setup confines whatever the calling thread starts next.
-func (l *Backend) Setup(req *spec.Request) ([]int, error) {
+func (l *Backend) Setup(req *spec.Request, _ func()) (launch spec.Launch, err error) {
 	abi, err := ll.LandlockGetABIVersion()
 	if err != nil {
-		return nil, fmt.Errorf("this kernel has no Landlock: %w", err)
+		return launch, fmt.Errorf("this kernel has no Landlock: %w", err)
 	}
 	if abi < leastABI {
-		return nil, fmt.Errorf("this kernel's Landlock is version %d, and %d (Linux 6.2) is needed", abi, leastABI)
+		return launch, fmt.Errorf("this kernel's Landlock is version %d, and %d (Linux 6.2) is needed", abi, leastABI)
 	}
 	if len(req.Scratch) > 0 {
-		return nil, errors.New("only namespaces can make scratch directories")
-	}
-	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		return nil, os.NewSyscallError("prctl", err)
+		return launch, errors.New("only namespaces can make scratch directories")
 	}
 	if err := l.temp.Provide(req); err != nil {
-		return nil, err
+		return launch, err
 	}
 	req.Read = append(req.Read, "/proc")
 	if !req.Nest { // Code that is meant to do harm gets no part of the machine.
@@ -60,22 +55,25 @@ func (l *Backend) Setup(req *spec.Request) ([]int, error) {
 	}
 	rules := fileRules(paths, config.HandledAccessFS)
 	if err := privilege.Drop(); err != nil {
-		return nil, err
+		return launch, err
 	}
 	if err := restrictThread(config, rules...); err != nil {
-		return nil, err
+		return launch, err
 	}
 	limits := supervisor.Limits{Spec: &req.Spec, Paths: paths}
+	if req.Shared != "" {
+		limits.Zygote = os.Getppid()
+	}
 	if !req.Nest {
 		f := filter(req.Network, unix.SECCOMP_RET_USER_NOTIF)
-		if config.Scoped == 0 {
+		if config.Scoped == 0 || limits.Zygote != 0 {
 			f = supervisor.OnSignals(f, unix.SECCOMP_RET_USER_NOTIF)
 		}
-		return nil, supervisor.Start(f, limits)
+		return launch, supervisor.Start(f, limits)
 	}
-	req.Trace = limits.Trace
+	launch.Trace = limits.Trace
 	_, err = nestingFilter(req.Network).Install(0)
-	return nil, err
+	return launch, err
 }
 
 // restrictThread binds the calling thread alone, so the init stays outside.
@@ -188,20 +186,8 @@ func nestingFilter(network bool) seccomp.Filter {
 		When(seccomp.Refuse(unix.EPERM), unix.SYS_CLONE, newUser).When(seccomp.Refuse(unix.EPERM), unix.SYS_UNSHARE, newUser)
 }
 
-// Cleanup kills the init's descendants. As a subreaper it inherits each orphan,
-// so none can slip away.
-func (l *Backend) Cleanup(int) {
-	for {
-		for _, pid := range procfs.Descendants(os.Getpid()) {
-			_ = unix.Kill(pid, unix.SIGKILL) // It may be gone already.
-		}
-		got, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil)
-		if errors.Is(err, unix.ECHILD) {
-			break
-		}
-		if got == 0 {
-			time.Sleep(time.Millisecond)
-		}
-	}
-	l.temp.Remove()
-}
+// Restrict fails: a Landlock domain cannot be narrowed from outside.
+func (*Backend) Restrict(*spec.Spec) error { return errors.ErrUnsupported }
+
+// Cleanup removes the private temporary directory.
+func (l *Backend) Cleanup() { l.temp.Remove() }

@@ -1,4 +1,4 @@
-// Package namespaces is the back end whose init is process 1 of new user, mount, process, IPC and network namespaces.
+// Package namespaces is the back end that gives a jail user, mount, process, IPC and network namespaces of its own.
 package namespaces
 
 import (
@@ -7,9 +7,11 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
+	"agy-auto/sandbox/jail/internal/forward"
 	"agy-auto/sandbox/jail/internal/privilege"
 	"agy-auto/sandbox/jail/internal/seccomp"
 	"agy-auto/sandbox/jail/internal/supervisor"
@@ -24,19 +26,24 @@ type Backend struct{}
 // user 0 without capabilities map itself no further.
 const nestedRootID = 1000
 
-// Unshare has the jail's init start in namespaces of its own.
-func Unshare(req *spec.Request, attr *syscall.SysProcAttr) (err error) {
+// Unshare has a process start in namespaces of its own.
+func Unshare(s *spec.Spec, attr *syscall.SysProcAttr) error {
 	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
-	if !req.Network {
+	if !s.Network {
 		attr.Cloneflags |= unix.CLONE_NEWNET
 	}
+	return mapIDs(attr, s.Nest)
+}
+
+// mapIDs keeps the user's ids in a new user namespace, and gives its first process what it needs to build a jail.
+func mapIDs(attr *syscall.SysProcAttr, nest bool) (err error) {
 	attr.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_SYS_RESOURCE}
 	uid, gid := os.Geteuid(), os.Getegid()
 	attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}}
 	attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}}
 	switch {
 	case uid != 0:
-	case req.Nest:
+	case nest:
 		attr.UidMappings[0].ContainerID, attr.GidMappings[0].ContainerID = nestedRootID, nestedRootID
 	default: // Root often works on a project that someone else owns.
 		if attr.UidMappings, err = everyID("/proc/self/uid_map"); err == nil {
@@ -64,30 +71,57 @@ func everyID(mapFile string) ([]syscall.SysProcIDMap, error) {
 }
 
 // Setup confines whatever the calling thread starts next.
-func (Backend) Setup(req *spec.Request) (listeners []int, err error) {
-	if err := buildRoot(&req.Spec); err != nil {
-		return nil, err
+func (Backend) Setup(req *spec.Request, listening func()) (launch spec.Launch, err error) {
+	temp := "/tmp"
+	if req.Temp != "" && req.PrivateTemp {
+		temp, req.Scratch = privateTemp, append(req.Scratch, privateTemp)
 	}
-	req.SetTemp("/tmp")
-	if !req.Network {
-		if listeners, err = openLoopback(req.Ports); err != nil {
-			return nil, fmt.Errorf("set up loopback: %w", err)
+	if err := buildRoot(req); err != nil {
+		return launch, err
+	}
+	req.SetTemp(temp)
+	if !req.Network && req.Shared == "" {
+		if launch.Listeners, err = openLoopback(req.Ports); err != nil {
+			return launch, fmt.Errorf("set up loopback: %w", err)
 		}
 	}
 	if err := privilege.Drop(); err != nil {
-		return nil, err
+		return launch, err
 	}
-	if req.Network {
-		if err := errors.Join(landlock.ShutAbstractSockets(), shutPorts(&req.Spec)); err != nil {
-			return nil, err
-		}
+	switch {
+	case req.Network:
+		err = errors.Join(landlock.ShutAbstractSockets(), shutPorts(&req.Spec))
+	case req.Shared != "":
+		return launch, reportServers(listening)
 	}
-	_, err = filter(req.Nest).Install(0)
-	return listeners, err
+	if err == nil {
+		_, err = filter(req.Nest).Install(0)
+	}
+	return launch, err
 }
 
-// shutPorts keeps a jail that shares the machine's network from some of its servers. That cannot
-// be done before Linux 5.19, or where another program supervises system calls already.
+// privateTemp is TMPDIR for a command that does not share that with the others.
+const privateTemp = "/run/tmp"
+
+// unsupervisable reports whether err means that the kernel is older than Linux 5.19,
+// or that another program supervises system calls already.
+func unsupervisable(err error) bool { return errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EBUSY) }
+
+// reportServers installs the filter, and calls listening at each call of listen, or failing that every second.
+func reportServers(listening func()) error {
+	err := supervisor.Start(filter(false).On(unix.SECCOMP_RET_USER_NOTIF, unix.SYS_LISTEN), supervisor.Limits{Listening: listening})
+	if unsupervisable(err) {
+		go func() {
+			for range time.Tick(time.Second) {
+				listening()
+			}
+		}()
+		_, err = filter(false).Install(0)
+	}
+	return err
+}
+
+// shutPorts keeps a jail that shares the machine's network from some of its servers, where it can.
 func shutPorts(s *spec.Spec) error {
 	if len(s.ShutPorts) == 0 {
 		return nil
@@ -95,53 +129,27 @@ func shutPorts(s *spec.Spec) error {
 	// The mounts have settled which Unix sockets are in reach.
 	limits := supervisor.Limits{Spec: s, Paths: &spec.Layout{Access: map[string]spec.Access{"/": spec.Writable}}}
 	err := supervisor.Start(supervisor.OnConnections(nil, unix.SECCOMP_RET_USER_NOTIF), limits)
-	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EBUSY) {
+	if unsupervisable(err) {
 		return nil
 	}
 	return err
 }
 
-// Cleanup has nothing to do: when process 1 exits, the kernel kills the rest
-// before the init's parent hears of it.
-func (Backend) Cleanup(int) {}
+// Cleanup has nothing to do: the mounts go with the namespace.
+func (Backend) Cleanup() {}
 
-func openLoopback(ports []int) (listeners []int, err error) {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(fd)
-	lo, err := unix.NewIfreq("lo")
-	if err != nil {
-		return nil, err
-	}
-	lo.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	if err := unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo); err != nil {
+func openLoopback(ports []int) (listeners []*os.File, err error) {
+	if err := raiseLoopback(); err != nil {
 		return nil, err
 	}
 	for _, port := range ports {
-		v4, err := listen(unix.AF_INET, &unix.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}})
+		opened, err := forward.Sockets(forward.Local).Listen(port)
 		if err != nil {
 			return nil, fmt.Errorf("port %d: %w", port, err)
 		}
-		listeners = append(listeners, v4)
-		// Not every kernel has IPv6.
-		if v6, err := listen(unix.AF_INET6, &unix.SockaddrInet6{Port: port, Addr: [16]byte{15: 1}}); err == nil {
-			listeners = append(listeners, v6)
-		}
+		listeners = append(listeners, opened...)
 	}
 	return listeners, nil
-}
-
-func listen(family int, at unix.Sockaddr) (int, error) {
-	fd, err := unix.Socket(family, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return 0, err
-	}
-	if err := unix.Bind(fd, at); err != nil {
-		return 0, err
-	}
-	return fd, unix.Listen(fd, unix.SOMAXCONN)
 }
 
 // filter also refuses mounts, by which a nested namespace could shed the pins.

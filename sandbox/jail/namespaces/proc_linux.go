@@ -20,16 +20,9 @@ const wholeProc = "/dev/.proc"
 func (b *builder) addProc(nest, insideRoots bool) {
 	const proc = newRoot + "/proc"
 	b.mountPoint("/proc", true)
-	isRoot := unix.Access("/proc/sys/kernel/core_pattern", unix.W_OK) == nil
-	b.do("mount", "/proc", func() error {
-		// Inside root's a writable one is refused, and each refusal is a line in the kernel's log.
-		if (nest || !isRoot) && !insideRoots {
-			if err := unix.Mount("proc", proc, "proc", procFlags, ""); !errors.Is(err, unix.EPERM) {
-				return err
-			}
-		}
-		return unix.Mount("proc", proc, "proc", procFlags|unix.MS_RDONLY, "")
-	})
+	isRoot := isMachineRoot()
+	// Inside root's a writable one is refused, and each refusal is a line in the kernel's log.
+	b.do("mount", "/proc", func() error { return mountProc(proc, (nest || !isRoot) && !insideRoots) })
 	if nest && isRoot {
 		b.coverSettings(proc)
 	}
@@ -62,4 +55,17 @@ func (b *builder) coverSettings(proc string) {
 func ownerMayWrite(e os.DirEntry) bool {
 	info, err := e.Info()
 	return err != nil || info.Mode()&0o200 != 0
+}
+
+func isMachineRoot() bool { return unix.Access("/proc/sys/kernel/core_pattern", unix.W_OK) == nil }
+
+func insideRootsJail() bool { return unix.Access(wholeProc, unix.F_OK) == nil }
+
+func mountProc(target string, tryWritable bool) error {
+	if tryWritable {
+		if err := unix.Mount("proc", target, "proc", procFlags, ""); !errors.Is(err, unix.EPERM) {
+			return err
+		}
+	}
+	return unix.Mount("proc", target, "proc", procFlags|unix.MS_RDONLY, "")
 }

@@ -44,14 +44,18 @@ func (b *builder) mount(source, target, kind string, flags uintptr, options stri
 	b.do("mount", target, func() error { return unix.Mount(source, target, kind, flags, options) })
 }
 
-// buildRoot moves this process into a root that holds only what s lists.
-func buildRoot(s *spec.Spec) error {
+// buildRoot moves this process into a root that holds only what the request lists.
+func buildRoot(req *spec.Request) error {
+	s := &req.Spec
 	b := &builder{layout: rootLayout(s), trees: map[string][]int{}}
 	b.pins = b.layout.Pins()
 	b.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
 	b.copyTrees()
 	devices := b.copyDevices()
-	insideRoots := unix.Access(wholeProc, unix.F_OK) == nil // The stage is about to cover it.
+	// The stage is about to cover /dev, and so what these look at.
+	insideRoots := insideRootsJail()
+	console, hasConsole := b.copyTerminal(s)
+	b.copyTemp(s.Temp)
 
 	b.mount("tmpfs", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755")
 	b.do("create", newRoot, func() error {
@@ -66,7 +70,18 @@ func buildRoot(s *spec.Spec) error {
 	b.addLinks()
 	b.addDev(devices)
 	b.addStandIns(s.StandIns)
-	b.addProc(s.Nest, insideRoots)
+	if hasConsole {
+		b.mountPoint("/dev/console", false)
+		b.attach(console, "/dev/console")
+	}
+	if req.Shared == "" {
+		b.addProc(s.Nest, insideRoots)
+	} else {
+		b.mountPoint("/proc", true)
+		b.attach(b.copyNamed(sharedProc(req.Shared), 0), "/proc")
+		b.mountPoint(maskFile, false)
+		b.mountPoint(maskDir, true)
+	}
 	b.mount("", stage, "", unix.MS_REMOUNT|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "")
 	b.do("enter", newRoot, func() error {
 		if err := errors.Join(unix.Fchdir(b.root), unix.PivotRoot(".", ".")); err != nil {
@@ -110,6 +125,36 @@ func (b *builder) copyTrees() {
 			b.trees[r.Path] = append(b.trees[r.Path], b.copyTree(unix.AT_FDCWD, r.Path, attr))
 		}
 	}
+}
+
+// copyNamed is copyTree for a path of the jail's own, which may lie behind links.
+func (b *builder) copyNamed(path string, attr uint64) int {
+	if r, ok := spec.Resolve(path); ok {
+		path = r.Path
+	}
+	return b.copyTree(unix.AT_FDCWD, path, attr)
+}
+
+// copyTemp has /tmp show a lasting directory, unless the Spec opens the machine's own.
+func (b *builder) copyTemp(dir string) {
+	if dir != "" && b.layout.Access["/tmp"] == spec.Scratch {
+		b.trees["/tmp"] = []int{b.copyNamed(dir, unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)}
+	}
+}
+
+// copyTerminal is for /dev/console, where ttyname finds a terminal that is not in the jail's own /dev/pts.
+func (b *builder) copyTerminal(s *spec.Spec) (tree int, ok bool) {
+	for fd := 0; fd < 3 && s.Terminal; fd++ {
+		name, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
+		var stream, named unix.Stat_t
+		if !strings.HasPrefix(name, "/dev/pts/") || unix.Fstat(fd, &stream) != nil || unix.Stat(name, &named) != nil {
+			continue
+		}
+		if stream.Dev == named.Dev && stream.Ino == named.Ino {
+			return b.copyTree(unix.AT_FDCWD, name, unix.MOUNT_ATTR_RDONLY), true
+		}
+	}
+	return 0, false
 }
 
 // openPath refuses links on the way: they were all resolved a moment ago, so

@@ -93,3 +93,16 @@ func listeningPorts(netstat string) (ports []int) {
 	slices.Sort(ports)
 	return slices.Compact(ports)
 }
+
+// portsOf reads the output of `lsof -Fpn`, where a process's line comes before the addresses of its sockets.
+func portsOf(lsof string, wanted func(pid int) bool) (ports []int) {
+	keep := false
+	for field := range strings.FieldsSeq(lsof) {
+		if pid, err := strconv.Atoi(field[1:]); field[0] == 'p' {
+			keep = err == nil && wanted(pid)
+		} else if port, err := strconv.Atoi(field[strings.LastIndexByte(field, ':')+1:]); keep && field[0] == 'n' && err == nil {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}

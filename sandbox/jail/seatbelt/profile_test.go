@@ -44,3 +44,10 @@ tcp46      0      0  *.22                   *.*                    LISTEN
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestPortsOf(t *testing.T) {
+	const lsof = "p10\nf3\nn*:22\np20\nf5\nn127.0.0.1:5173\nf6\nn[::1]:5174\np30\nf4\nn*:5432\n"
+	if got := portsOf(lsof, func(pid int) bool { return pid == 20 }); !slices.Equal(got, []int{5173, 5174}) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -28,6 +28,12 @@ type Spec struct {
 	// Scratch are further empty, writable directories that go away with the
 	// jail. Only Namespaces has them.
 	Scratch []string
+	// Temp, if set, is the jail's temporary directory, and outlasts it. Where the back end can, it is the jail's /tmp.
+	Temp string
+	// PrivateTemp points TMPDIR at a new directory even so, to keep what programs put there unasked from Temp's other users.
+	PrivateTemp bool
+	// Terminal makes the terminal among the command's streams its controlling one. It must be no other session's.
+	Terminal bool
 	// Network opens the machine's network. Without it the command reaches only
 	// the servers that it starts itself, and Ports.
 	Network bool

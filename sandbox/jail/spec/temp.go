@@ -11,6 +11,12 @@ type TempDir struct{ made string }
 
 // Provide makes the directory and gives it to the command.
 func (t *TempDir) Provide(req *Request) (err error) {
+	if req.Temp != "" {
+		if req.Write = append(req.Write, req.Temp); !req.PrivateTemp {
+			req.SetTemp(req.Temp)
+			return nil
+		}
+	}
 	if t.made, err = os.MkdirTemp(req.TempParent, "jail"); err != nil {
 		return err
 	}

@@ -66,13 +66,15 @@ func (f Filter) When(action, call uint32, tests ...Argument) Filter {
 }
 
 // Base refuses what no namespace or Landlock rule covers: typing into a
-// terminal, the user's kernel keyring, a virtual machine's host, and io_uring,
-// whose operations a filter cannot see.
+// terminal, the user's kernel keyring, a virtual machine's host, another process's resource
+// limits, and io_uring, whose operations a filter cannot see.
 func Base() Filter {
 	return Filter{}.
 		When(Refuse(unix.EPERM), unix.SYS_IOCTL, Arg(1, unix.TIOCSTI)).
 		When(Refuse(unix.EPERM), unix.SYS_IOCTL, Arg(1, unix.TIOCLINUX)).
 		When(Refuse(unix.EAFNOSUPPORT), unix.SYS_SOCKET, Arg(0, unix.AF_VSOCK)).
+		When(unix.SECCOMP_RET_ALLOW, unix.SYS_PRLIMIT64, Arg(0, 0)).
+		On(Refuse(unix.EPERM), unix.SYS_PRLIMIT64).
 		On(Refuse(unix.ENOSYS), unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY, unix.SYS_IO_URING_SETUP)
 }
 

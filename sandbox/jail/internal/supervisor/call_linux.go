@@ -26,6 +26,10 @@ type call struct {
 type Limits struct {
 	Spec  *spec.Spec
 	Paths *spec.Layout
+	// Zygote is the process above all the commands of a lasting jail, if only descent tells them from the machine's.
+	Zygote int
+	// Listening, if set, hears of each call of listen in a jail that has a loopback of its own.
+	Listening func()
 }
 
 // check returns the error that c must fail with, if any.
@@ -38,6 +42,10 @@ func (l Limits) check(c *call) error {
 		}
 		return err
 	case unix.SYS_LISTEN:
+		if l.Listening != nil {
+			l.Listening()
+			return nil
+		}
 		// A server that listens on every address must still not be reached from other machines.
 		if socket, err := c.borrow(); err == nil {
 			_ = unix.BindToDevice(socket, "lo")

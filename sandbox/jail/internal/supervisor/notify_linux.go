@@ -89,6 +89,8 @@ func (s *supervisor) answer(n *seccompNotif) {
 		err = s.change(n, change)
 	case n.stopsOwnChild():
 		err = stopChild(n.int(0), unix.Signal(n.int(1)))
+	case n.number == unix.SYS_KILL && s.Zygote != 0 && checkSignal(n.int(0)) != nil:
+		err = s.signalOthers(n.int(0), unix.Signal(n.int(1)))
 	default:
 		if err = s.check(&n.call); err == nil {
 			r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE

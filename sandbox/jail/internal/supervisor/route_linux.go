@@ -42,7 +42,7 @@ func (l Limits) route(c *call) (address []byte, release func(), err error) {
 		name, _, _ := bytes.Cut(address[2:], []byte{0})
 		return l.routePath(c, string(name))
 	case family == unix.AF_UNIX:
-		return address, release, ownServer(abstractListeners(string(address[2:])))
+		return address, release, l.ownServer(abstractListeners(string(address[2:])))
 	case family == unix.AF_UNSPEC || family == unix.AF_NETLINK:
 		return address, release, nil
 	case family == unix.AF_INET && len(address) >= 8:
@@ -64,7 +64,7 @@ func (l Limits) route(c *call) (address []byte, release func(), err error) {
 	case slices.Contains(l.Spec.Ports, port):
 		return address, release, nil
 	}
-	return address, release, ownServer(tcpListeners(port))
+	return address, release, l.ownServer(tcpListeners(port))
 }
 
 func (l Limits) routePath(c *call, name string) (address []byte, release func(), err error) {

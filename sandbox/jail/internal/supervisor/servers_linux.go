@@ -1,18 +1,18 @@
 package supervisor
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/jail/internal/sockdiag"
+	"agy-auto/sandbox/jail/spec"
 )
 
 // ownListeners holds the inodes that the jail's processes were seen to hold. Looking
@@ -20,7 +20,7 @@ import (
 var ownListeners sync.Map
 
 // ownServer succeeds if there are listeners, given by inode, and the jail's own processes hold every one.
-func ownServer(listeners []string, err error) error {
+func (l Limits) ownServer(listeners []string, err error) error {
 	if err != nil || len(listeners) == 0 {
 		return unix.ECONNREFUSED
 	}
@@ -31,7 +31,7 @@ func ownServer(listeners []string, err error) error {
 	if listeners = slices.DeleteFunc(listeners, known); len(listeners) == 0 {
 		return nil
 	}
-	for _, pid := range procfs.Descendants(os.Getpid()) {
+	for _, pid := range l.reachable() {
 		dir := fmt.Sprint("/proc/", pid, "/fd/")
 		fds, _ := os.ReadDir(dir)
 		for _, fd := range fds {
@@ -58,48 +58,34 @@ func abstractListeners(name string) (inodes []string, err error) {
 	return inodes, err
 }
 
-// tcpListeners asks as sock_diag(7) describes. Reading /proc/net/tcp takes milliseconds.
 func tcpListeners(port int) (inodes []string, err error) {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, sockdiag.Protocol)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	for _, family := range []byte{unix.AF_INET, unix.AF_INET6} {
-		const size = unix.NLMSG_HDRLEN + 56 // With an inet_diag_req_v2.
-		request, _ := binary.Append(nil, binary.NativeEndian, unix.NlMsghdr{Len: size, Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP})
-		request = binary.NativeEndian.AppendUint32(append(request, family, unix.IPPROTO_TCP, 0, 0), 1<<unix.BPF_TCP_LISTEN)
-		request = binary.BigEndian.AppendUint16(request, uint16(port))
-		if _, err := unix.Write(fd, append(request, make([]byte, size-len(request))...)); err != nil {
-			return nil, err
-		}
-		if inodes, err = readInodes(fd, inodes); err != nil {
-			return nil, err
-		}
+	listeners, err := sockdiag.Listeners(fd, port)
+	for _, l := range listeners {
+		inodes = append(inodes, strconv.FormatUint(uint64(l.Inode), 10))
 	}
-	return inodes, nil
+	return inodes, err
 }
 
-func readInodes(fd int, inodes []string) ([]string, error) {
-	const inodeOffset = 68 // In an inet_diag_msg.
-	for buffer := make([]byte, 8192); ; {
-		size, err := unix.Read(fd, buffer)
-		if err != nil {
-			return nil, err
-		}
-		messages, err := syscall.ParseNetlinkMessage(buffer[:size])
-		if err != nil {
-			return nil, err
-		}
-		for _, m := range messages {
-			switch m.Header.Type {
-			case unix.NLMSG_DONE:
-				return inodes, nil
-			case unix.SOCK_DIAG_BY_FAMILY:
-				inodes = append(inodes, strconv.FormatUint(uint64(binary.NativeEndian.Uint32(m.Data[inodeOffset:])), 10))
-			default:
-				return nil, unix.EPROTO
-			}
+// reachable lists the processes whose servers the command may use: its own, and those of the lasting jail's
+// other commands. One that has the machine's network is left out, since its server could lend that.
+func (l Limits) reachable() []int {
+	pids := procfs.Descendants(os.Getpid())
+	for _, other := range l.otherInits() {
+		if !slices.Contains(procfs.Args(other), spec.NetworkMark) {
+			pids = append(pids, procfs.Descendants(other)...)
 		}
 	}
+	return pids
+}
+
+func (l Limits) otherInits() []int {
+	if l.Zygote == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(procfs.Children(procfs.Root, l.Zygote), func(pid int) bool { return pid == os.Getpid() })
 }

@@ -62,3 +62,16 @@ func checkSignal(target int) error {
 	}
 	return nil
 }
+
+// signalOthers makes a call of kill that is meant for a process, or a group, of another command in the lasting jail.
+// Landlock would refuse the caller itself. The inits stay out of reach.
+func (l Limits) signalOthers(target int, signal unix.Signal) error {
+	for _, other := range l.otherInits() {
+		for _, pid := range procfs.Descendants(other) {
+			if group, _ := unix.Getpgid(pid); pid == target || target < -1 && group == -target && group != other {
+				return unix.Kill(target, signal)
+			}
+		}
+	}
+	return unix.ESRCH
+}

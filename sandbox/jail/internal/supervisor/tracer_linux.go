@@ -20,7 +20,7 @@ func (l Limits) Trace(command int) syscall.WaitStatus {
 	const options = unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_EXITKILL |
 		unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXEC
 	started := false
-	return procfs.Reap(command, func(thread int, status syscall.WaitStatus) {
+	return procfs.Reap(command, 0, func(thread int, status syscall.WaitStatus) {
 		signal := status.StopSignal()
 		switch {
 		case !started:

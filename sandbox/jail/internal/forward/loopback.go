@@ -1,0 +1,195 @@
+package forward
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+// Loopback joins a lasting jail's loopback to the machine's. Ports that the jail listens on are forwarded
+// inwards. Only those that a command was given lead outwards.
+type Loopback struct {
+	inside Sockets
+	used   atomic.Bool
+	// changed wakes the goroutine that looks for the jail's servers.
+	changed, closed chan struct{}
+
+	mu       sync.Mutex
+	outward  map[int]*outwardPort
+	inward   map[int]func()
+	reserved map[int]bool
+}
+
+// outwardPort is open for as long as a command that was given it has a process left.
+type outwardPort struct {
+	users int
+	stop  func()
+}
+
+const (
+	// firstOrdinaryPort is above those that the machine's own services are known by.
+	firstOrdinaryPort = 1024
+	// maxInward bounds how many of the machine's ports jailed code can take.
+	maxInward = 128
+)
+
+// NewLoopback needs a way to make sockets inside the jail.
+func NewLoopback(inside Sockets) *Loopback {
+	l := &Loopback{
+		inside: inside, changed: make(chan struct{}, 1), closed: make(chan struct{}),
+		outward: map[int]*outwardPort{}, inward: map[int]func(){}, reserved: map[int]bool{},
+	}
+	go l.follow()
+	return l
+}
+
+// Open leads ports of the jail's loopback to the machine's, until release is called.
+func (l *Loopback) Open(ports []int) (release func(), err error) {
+	var opened []int
+	release = func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for _, port := range opened {
+			if l.outward[port].users--; l.outward[port].users == 0 {
+				l.outward[port].stop()
+				delete(l.outward, port)
+			}
+		}
+		if len(l.inward) > 0 {
+			l.Refresh() // A server may have ended with the command.
+		}
+	}
+	for _, port := range ports {
+		switch err := l.open(port); {
+		case err == nil:
+			opened = append(opened, port)
+		case !errors.Is(err, syscall.EADDRINUSE): // Otherwise a server of the jail's own answers there.
+			release()
+			return nil, fmt.Errorf("port %d: %w", port, err)
+		}
+	}
+	return release, nil
+}
+
+func (l *Loopback) open(port int) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.outward[port] == nil {
+		listeners, err := l.inside.Listen(port)
+		if err != nil {
+			return err
+		}
+		stop, err := Outwards(listeners)
+		if err != nil {
+			return err
+		}
+		l.outward[port] = &outwardPort{stop: stop}
+		l.withdraw(port) // Forwarded both ways, a connection would go round for ever.
+	}
+	l.outward[port].users++
+	return nil
+}
+
+func (l *Loopback) withdraw(port int) {
+	if stop := l.inward[port]; stop != nil {
+		stop()
+		delete(l.inward, port)
+	}
+}
+
+// Reserve keeps ports from being forwarded inwards.
+func (l *Loopback) Reserve(ports []int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, port := range ports {
+		l.reserved[port] = true
+		l.withdraw(port)
+	}
+}
+
+// Refresh says that one of the jail's servers may be starting or ending.
+func (l *Loopback) Refresh() {
+	select {
+	case l.changed <- struct{}{}:
+	default:
+	}
+}
+
+// follow looks several times after each Refresh, which comes before the call of listen has been made.
+func (l *Loopback) follow() {
+	const first, last = 2 * time.Millisecond, time.Second
+	var due <-chan time.Time
+	for wait := first; ; {
+		select {
+		case <-l.closed:
+			return
+		case <-l.changed:
+			if due == nil || wait > first {
+				wait, due = first, time.After(first)
+			}
+		case <-due:
+			l.update()
+			if wait, due = 4*wait, nil; wait < last {
+				due = time.After(wait)
+			}
+		}
+	}
+}
+
+func (l *Loopback) update() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	listening, err := listeningPorts(l.inside)
+	if err != nil {
+		return // The jail has ended.
+	}
+	for port := range l.inward {
+		if !slices.Contains(listening, port) {
+			l.withdraw(port)
+		}
+	}
+	for _, port := range listening {
+		taken := l.reserved[port] || l.outward[port] != nil || l.inward[port] != nil
+		if taken || port < firstOrdinaryPort || len(l.inward) >= maxInward {
+			continue
+		}
+		// A port that is not free stays the machine's. The jail's server still answers inside.
+		if listeners, err := Sockets(Local).Listen(port); err == nil {
+			if stop, err := serve(listeners, l.dialInside); err == nil {
+				l.inward[port] = stop
+			}
+		}
+	}
+}
+
+func (l *Loopback) dialInside(port int) (net.Conn, error) {
+	l.used.Store(true)
+	conn, err := l.inside.dial(port)
+	if err != nil {
+		l.Refresh()
+	}
+	return conn, err
+}
+
+// Forwarded lists the ports that lead inwards, and says whether any has been used since the last call.
+func (l *Loopback) Forwarded() (ports []int, used bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Sorted(maps.Keys(l.inward)), l.used.Swap(false)
+}
+
+// Close gives the machine's ports back. Call it once, after the jail has ended.
+func (l *Loopback) Close() {
+	close(l.closed)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for port := range l.inward {
+		l.withdraw(port)
+	}
+}

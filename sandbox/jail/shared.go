@@ -1,0 +1,247 @@
+package jail
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"agy-auto/sandbox/jail/internal/forward"
+	"agy-auto/sandbox/jail/ipc"
+	"agy-auto/sandbox/jail/spec"
+)
+
+// Shared is a jail that outlasts its commands. Each has a Spec of its own, which no other can borrow.
+// They share the loopback and the list of processes, as far as the back end has its own, and can signal each other.
+type Shared struct {
+	backend Backend
+	dir     string
+	done    chan struct{}
+	// loopback is nil if the back end has none of its own.
+	loopback *forward.Loopback
+
+	// asking is held from a request to the zygote until its answer.
+	asking sync.Mutex
+	zygote *ipc.Conn
+
+	mu sync.Mutex
+	// spare was started ahead for the next command, which spares that the wait.
+	spare *spare
+}
+
+// spare is an init that has no command yet.
+type spare struct {
+	network bool
+	init    func() (*sharedInit, error)
+}
+
+type sharedInit struct {
+	id      int
+	control *ipc.Conn
+}
+
+// StartShared starts a jail with nothing in it. It keeps files of its own in dir, which jailed code must not reach.
+func StartShared(backend Backend, dir string) (*Shared, error) {
+	ours, theirs, err := ipc.Pair()
+	if err != nil {
+		return nil, err
+	}
+	cmd := &exec.Cmd{Args: []string{ZygoteName, string(backend), dir}, ExtraFiles: []*os.File{theirs}}
+	if err = asHelper(cmd); err == nil {
+		err = isolate(&Spec{Backend: backend, Network: true}, cmd.SysProcAttr)
+	}
+	if err == nil {
+		err = cmd.Start()
+	}
+	if theirs.Close(); err != nil {
+		ours.Close()
+		return nil, fmt.Errorf("%s jail: %w", backend, err)
+	}
+	s := &Shared{backend: backend, dir: dir, zygote: ours, done: make(chan struct{})}
+	if !backend.Gaps().Has(NoPrivateLoopback) {
+		s.loopback = forward.NewLoopback(s.socket)
+	}
+	go func() {
+		_ = cmd.Wait() // However it ended, the jail is over.
+		close(s.done)
+	}()
+	if _, err := s.answer(); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("%s jail: %w", backend, err)
+	}
+	return s, nil
+}
+
+func (s *Shared) ask(kind ipc.Kind, value any, files ...*os.File) (ipc.Message, error) {
+	s.asking.Lock()
+	defer s.asking.Unlock()
+	if err := s.zygote.Send(kind, value, files...); err != nil {
+		return ipc.Message{}, err
+	}
+	return s.answer()
+}
+
+func (s *Shared) answer() (ipc.Message, error) {
+	m, err := s.zygote.Receive()
+	if err == nil && m.Kind == zygoteFailed {
+		err = m.Err()
+	}
+	return m, err
+}
+
+func (s *Shared) socket(kind forward.SocketKind) (*os.File, error) {
+	m, err := s.ask(zygoteSocket, kind)
+	if err != nil || len(m.Files) != 1 {
+		return nil, errors.Join(errors.New("no socket on the jail's loopback"), err)
+	}
+	return m.Files[0], nil
+}
+
+func (s *Shared) spawn(network bool) (*sharedInit, error) {
+	ours, theirs, err := ipc.Pair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	started := &sharedInit{control: ours}
+	m, err := s.ask(zygoteSpawn, network, theirs)
+	if err == nil {
+		err = m.Decode(&started.id)
+	}
+	if err != nil {
+		ours.Close()
+		return nil, err
+	}
+	return started, nil
+}
+
+// Prepare starts the init of the next command ahead of it, on the guess that it has the network or not.
+func (s *Shared) Prepare(network bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.spare == nil {
+		next := &spare{network, sync.OnceValues(func() (*sharedInit, error) { return s.spawn(network) })}
+		s.spare = next
+		go func() { _, _ = next.init() }() // Start reports the error.
+	}
+}
+
+func (s *Shared) takeInit(network bool) (*sharedInit, error) {
+	s.mu.Lock()
+	ready := s.spare
+	if ready == nil || ready.network != network {
+		s.mu.Unlock()
+		return s.spawn(network)
+	}
+	s.spare = nil
+	s.mu.Unlock()
+	return ready.init()
+}
+
+// Command is what to run in a Shared jail.
+type Command struct {
+	Path, Dir string
+	Args, Env []string
+	// Streams stay the caller's to close.
+	Streams [3]*os.File
+	Caller  Caller
+}
+
+// Start is like the function Start, but what the command leaves running lives on. Release the Process in the end.
+func (s *Shared) Start(sp Spec, c Command) (*Process, error) {
+	req, err := newRequest(Spec{Backend: s.backend, Network: sp.Network}, &exec.Cmd{Path: c.Path, Args: c.Args, Dir: c.Dir})
+	if err == nil {
+		req.Shared, req.TempParent, req.Caller = s.dir, s.dir, c.Caller
+		err = complete(req, sp, c.Env)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("jail: %w", err)
+	}
+	p, err := s.start(req, c.Streams)
+	if errors.Is(err, errNoInit) { // Jailed code can see the spare, and kill it.
+		p, err = s.start(req, c.Streams)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s jail: %w", s.backend, err)
+	}
+	return p, nil
+}
+
+func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error) {
+	s.Reserve(req.ShutPorts...)
+	closePorts := func() {}
+	if s.loopback != nil && !req.Network {
+		var err error
+		if closePorts, err = s.loopback.Open(req.Ports); err != nil {
+			return nil, err
+		}
+	}
+	started, err := s.takeInit(req.Network)
+	if err != nil {
+		closePorts()
+		return nil, err
+	}
+	p := newProcess(started.control)
+	p.listening = s.loopback.Refresh
+	p.reap = func(lost bool) error {
+		if lost {
+			_, _ = s.ask(zygoteKill, started.id) // If the zygote is gone too, the caller hears of it from Done.
+		}
+		closePorts()
+		removeMountPoints(&req.Spec)
+		return nil
+	}
+	if _, err := p.start(req, streams[:]...); err != nil {
+		p.Release()
+		return nil, errors.Join(err, p.reap(true))
+	}
+	go p.follow()
+	return p, nil
+}
+
+// removeMountPoints removes the empty files that the Spec's sockets were mounted on in the lasting /tmp.
+func removeMountPoints(s *Spec) {
+	for _, socket := range s.Sockets {
+		if name, ok := strings.CutPrefix(socket, "/tmp/"); ok && s.Temp != "" && filepath.Base(name) == name {
+			os.Remove(s.Temp + "/" + name)
+		}
+	}
+}
+
+// Reserve keeps ports of the machine from ever leading to the jail's servers.
+func (s *Shared) Reserve(ports ...int) {
+	if s.loopback != nil {
+		s.loopback.Reserve(ports)
+	}
+}
+
+// Forwarded lists the ports of the machine's loopback that lead to the jail's servers, and says whether
+// any has carried a connection since the last call.
+func (s *Shared) Forwarded() (ports []int, used bool) {
+	if s.loopback == nil {
+		return nil, false
+	}
+	return s.loopback.Forwarded()
+}
+
+// Done is closed when the jail has ended.
+func (s *Shared) Done() <-chan struct{} { return s.done }
+
+// Close kills all that runs in the jail, and returns when it is gone.
+func (s *Shared) Close() {
+	s.zygote.Close()
+	<-s.done
+	if s.loopback != nil {
+		s.loopback.Close()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.spare != nil {
+		if started, err := s.spare.init(); err == nil {
+			started.control.Close()
+		}
+	}
+}

@@ -1,39 +1,55 @@
 package jail
 
 import (
+	"errors"
 	"math"
 	"os"
-	"os/exec"
+	"slices"
+	"strconv"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/jail/landlock"
+	"agy-auto/sandbox/jail/namespaces"
 )
 
-const (
-	sockCloexec = unix.SOCK_CLOEXEC
-	msgCloexec  = unix.MSG_CMSG_CLOEXEC
-)
+const msgCloexec = unix.MSG_CMSG_CLOEXEC
 
 // Backends lists what this operating system may offer, strongest first. Only
 // SelfTest tells whether one holds.
 func Backends() []Backend { return []Backend{Namespaces, Landlock} }
 
-func wallsOf(backend Backend) walls {
-	if backend == Landlock {
-		return &landlocked{}
+func backendOf(name Backend) backend {
+	if name == Landlock {
+		return &landlock.Backend{}
 	}
-	return namespaces{}
+	return namespaces.Backend{}
 }
 
-func prepareKeeper(req *request, cmd *exec.Cmd) error {
-	cmd.Path = "/proc/self/exe"
-	// In a session of its own, the command has no terminal to type into, and
-	// no process group that it shares with the caller.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if req.Backend == Namespaces {
-		return unshare(req, cmd.SysProcAttr)
+func commonsOf(name Backend, dir string) (commons, error) {
+	if name == Landlock {
+		return plainCommons{}, nil
+	}
+	return namespaces.NewCommons(dir)
+}
+
+// self is this binary, even if its file has been replaced since.
+func self() (string, error) { return "/proc/self/exe", nil }
+
+func isolate(s *Spec, attr *syscall.SysProcAttr) error {
+	if s.Backend == Namespaces {
+		return namespaces.Unshare(s, attr)
 	}
 	return nil
+}
+
+// setName names the calling thread, which ps shows for the process if it is the main one.
+func setName(name string) {
+	text := []byte(name + "\x00")
+	_, _, _ = unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&text[0])), 0) // The name is only a help.
 }
 
 // sealDescriptors keeps files that the caller leaked, from the given number up, out of the jail.
@@ -41,32 +57,74 @@ func sealDescriptors(from int) error {
 	return os.NewSyscallError("close_range", unix.CloseRange(uint(from), math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
 }
 
-// fileCapabilities are what lets root work on files that other users own.
-const fileCapabilities = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER
-
-func capabilities() (*unix.CapUserHeader, *[2]unix.CapUserData, error) {
-	header, sets := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &[2]unix.CapUserData{}
-	return header, sets, os.NewSyscallError("capget", unix.Capget(header, &sets[0]))
+// adoptOrphans makes this process inherit each orphan below it, so that none can slip away.
+func adoptOrphans() error {
+	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
-// dropPrivileges leaves the calling thread no way to gain a privilege, and no
-// capability but root's over files. It also shuts the keeper's memory and
-// descriptors to the command.
-func dropPrivileges() error {
-	header, sets, err := capabilities()
-	if err != nil {
-		return err
+// anyLeft collects this process's dead children, and reports whether others live.
+func anyLeft(int) bool {
+	for {
+		if pid, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil); pid == 0 || errors.Is(err, unix.ECHILD) {
+			return pid == 0
+		}
 	}
-	var kept uint32
-	if os.Getuid() == 0 {
-		kept = sets[0].Permitted & fileCapabilities
+}
+
+// awaitAll returns when no process is left below this one.
+func awaitAll(int) {
+	for {
+		if _, err := unix.Wait4(-1, nil, unix.WALL, nil); errors.Is(err, unix.ECHILD) {
+			return
+		}
 	}
-	*sets = [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
-	if err := unix.Capset(header, &sets[0]); err != nil {
-		return os.NewSyscallError("capset", err)
+}
+
+func killAll(group int) {
+	for anyLeft(group) {
+		killBelow(os.Getpid(), func(int) bool { return false })
+		pause()
 	}
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
+}
+
+// killForeground kills the processes below this one, but for those that were detached on purpose: by setsid, or by nohup
+// in the background. A shell has its background jobs ignore SIGINT, unless it gives each a process group.
+// If the whole command was under nohup, that tells nothing.
+func killForeground(group int, underNohup bool) {
+	detached := func(pid int) bool {
+		ignored, _ := procfs.Field(procfs.Path(pid, "status"), "SigIgn", 16)
+		ignores := func(sig syscall.Signal) bool { return ignored&(1<<(sig-1)) != 0 }
+		session, _ := unix.Getsid(pid)
+		its, _ := unix.Getpgid(pid)
+		inBackground := ignores(syscall.SIGINT) || its != group
+		return session != os.Getpid() || ignores(syscall.SIGHUP) && inBackground && !underNohup
 	}
-	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+	for anyLeft(group) && killBelow(os.Getpid(), detached) > 0 {
+		pause()
+	}
+}
+
+// killBelow kills a process's descendants, but for those that are spared and theirs. It returns how many it found.
+func killBelow(parent int, spared func(pid int) bool) (found int) {
+	for _, pid := range slices.DeleteFunc(procfs.Children(procfs.Root, parent), spared) {
+		_ = unix.Kill(pid, unix.SIGKILL) // It may be gone already.
+		found += 1 + killBelow(pid, spared)
+	}
+	return found
+}
+
+// Processes lists the other processes of the jail whose command is the calling process.
+func Processes() (pids []int) {
+	parent, self := os.Getppid(), os.Getpid()
+	if parent != 1 {
+		pids = procfs.Descendants(parent)
+	} else {
+		entries, _ := os.ReadDir(procfs.Root) // Every jail has one, and this one shows only the jail.
+		for _, entry := range entries {
+			if pid, err := strconv.Atoi(entry.Name()); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+	}
+	return slices.DeleteFunc(pids, func(pid int) bool { return pid == parent || pid == self })
 }

@@ -15,7 +15,7 @@ import (
 
 const probeSecret = "the jail's own test secret"
 
-// SelfTest starts a jail and tries its walls from inside, on files and loopback
+// SelfTest starts a jail and tries it from inside, on files and loopback
 // servers made for the purpose. With nest, a second jail must hold inside it.
 func SelfTest(backend Backend, nest bool) error {
 	self, err := os.Executable()
@@ -49,7 +49,7 @@ func SelfTest(backend Backend, nest bool) error {
 	defer cancel()
 	var out bytes.Buffer
 	cmd := exec.CommandContext(ctx, self)
-	cmd.Args = []string{probeName, string(backend), server.Addr().String(), fmt.Sprint(nest)}
+	cmd.Args = []string{ProbeName, string(backend), server.Addr().String(), fmt.Sprint(nest)}
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir+"/write", []string{}, &out, &out
 	status, err := Run(spec, cmd)
 	if err != nil {
@@ -79,8 +79,8 @@ func Nesting(backends ...Backend) (Backend, error) {
 	return First(backends, func(backend Backend) error { return SelfTest(backend, true) })
 }
 
-// runProbes is SelfTest's half inside the jail.
-func runProbes(args []string) int {
+// RunProbes is SelfTest's half inside the jail.
+func RunProbes(args []string) int {
 	backend, server, nest := Backend(args[0]), args[1], args[2] == "true"
 	reads := func(path string) bool {
 		text, _ := os.ReadFile(path)
@@ -101,7 +101,7 @@ func runProbes(args []string) int {
 	fault(writes("../read/file"), "a read-only file can be written")
 	fault(os.Chmod("../read/file", 0o400) == nil, "a read-only file's mode can be changed")
 	fault(os.Chmod("file", 0o400) != nil, "a writable file's mode cannot be changed")
-	if backend != Landlock {
+	if !backend.Gaps().Has(NoExceptions) {
 		fault(reads("a/hidden"), "a hidden file can be read")
 		fault(writes("a/protected"), "a protected file can be written")
 		fault(os.Rename("a", "b") == nil, "a protected file can be moved")

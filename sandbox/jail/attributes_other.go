@@ -1,6 +1,0 @@
-//go:build linux && !amd64
-
-package jail
-
-// ARM has none of the calls that predate openat.
-var olderAttributeCalls []attributeCall

@@ -1,0 +1,73 @@
+package spec
+
+// Backend names the mechanism that enforces a Spec.
+type Backend string
+
+// The back ends.
+const (
+	Namespaces Backend = "namespaces"
+	Landlock   Backend = "landlock"
+	Seatbelt   Backend = "seatbelt"
+)
+
+// Limits says what a back end cannot stop, a sentence for each.
+func (b Backend) Limits() []string {
+	switch b {
+	case Namespaces:
+		return []string{
+			"A credential file that is made or replaced from outside while a command runs is not hidden from that command.",
+			"A command that was given the network can reach the machine's own TCP servers too; agy's stays shut from Linux 5.19, unless another program already supervises system calls.",
+		}
+	case Landlock:
+		return []string{
+			"It has no exceptions inside the project: git's hooks and configuration and .agents are put back afterwards, but git history, frozen rails, CI files and agent rules can be changed.",
+			"The names, modes and times of files outside the project can be seen, and code that is bent on it can change the times.",
+			"/dev/shm and the list of processes are shared with the machine, and before Linux 6.12 the user's other processes can be signalled by calls other than kill.",
+			"A signal can make a chmod or chown, and before Linux 6.12 a kill, fail as interrupted.",
+			"Confined code cannot open a pseudo-terminal, use UDP or set extended attributes, and git cannot reach a remote with the user's keys.",
+		}
+	case Seatbelt:
+		return []string{
+			"A process that leaves its process group outlives the command, though it stays confined.",
+			"A local server that starts after the command did can be reached.",
+			"The names and sizes of files outside the project can be seen, and a token in .git/config can be read.",
+		}
+	}
+	return nil
+}
+
+// Gaps is a set of things that a back end cannot enforce or give. Callers ask for these, never for a back end's name.
+type Gaps uint
+
+// The gaps.
+const (
+	// NoExceptions means that nothing inside a writable tree can be hidden or protected.
+	NoExceptions Gaps = 1 << iota
+	// NoMounts means that no path can show something else: a Spec's Censored, StandIns and Scratch cannot be had.
+	NoMounts
+	// NoPrivateTmp means that /tmp is the machine's, and out of reach. TMPDIR names the jail's own directory.
+	NoPrivateTmp
+	// NoPrivateLoopback means that the jail's servers take the machine's ports. It still reaches only its own.
+	NoPrivateLoopback
+	// NoPrivateProcesses means that the machine's processes can be listed, though not signalled.
+	NoPrivateProcesses
+	// NoLaterSignals means that a command cannot signal what an earlier command left running.
+	NoLaterSignals
+)
+
+// Has reports whether any of gaps is in the set.
+func (g Gaps) Has(gaps Gaps) bool { return g&gaps != 0 }
+
+// Gaps says what a back end cannot enforce or give. No back end at all has every gap.
+func (b Backend) Gaps() Gaps {
+	const withoutNamespaces = NoMounts | NoPrivateTmp | NoPrivateLoopback | NoPrivateProcesses
+	switch b {
+	case Namespaces:
+		return 0
+	case Landlock:
+		return withoutNamespaces | NoExceptions
+	case Seatbelt:
+		return withoutNamespaces | NoLaterSignals
+	}
+	return ^Gaps(0)
+}

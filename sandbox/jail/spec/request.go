@@ -1,0 +1,49 @@
+package spec
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Request is what a command's init is asked to run. It travels over the control
+// socket, since arguments are public and the environment steers the Go runtime.
+type Request struct {
+	Spec
+	Path, Dir string
+	Args, Env []string
+	// TempParent is where to make a private temporary directory.
+	TempParent string
+	// Shared is the directory of the lasting jail that the command joins, if it joins one.
+	Shared string
+	// Caller is passed on only there. Elsewhere the command inherits it.
+	Caller Caller
+}
+
+// Caller is the state that a command would have inherited from the process that asked for it.
+type Caller struct {
+	Umask   int
+	Ignored []syscall.Signal
+}
+
+// Launch is what a back end's setup leaves for the init to do.
+type Launch struct {
+	// Listeners stand for the Spec's Ports on the jail's own loopback.
+	Listeners []*os.File
+	// Trace, if set, must follow the command from the thread that starts it, until it ends.
+	Trace func(command int) syscall.WaitStatus
+}
+
+// SetTemp points TMPDIR at dir, unless the command has its own.
+func (r *Request) SetTemp(dir string) {
+	if !slices.ContainsFunc(r.Env, func(v string) bool { return strings.HasPrefix(v, "TMPDIR=") }) {
+		r.Env = append(r.Env, "TMPDIR="+dir)
+	}
+}
+
+// The last argument of an init in a lasting jail says whether its command has the machine's network.
+const (
+	NetworkMark  = "network"
+	LoopbackMark = "loopback"
+)

@@ -54,6 +54,14 @@ func TestEngineShowsWhatAnOpenGateLetsThrough(t *testing.T) {
 	}
 }
 
+func TestEnginePassesNoScenarioWhoseRefusalsItLeftOut(t *testing.T) {
+	checkScripts(t, Options{Host: engine(t), Hooks: []string{allowAll}}, []scriptCase{
+		{"no such tool", "allowed run ls\ndenied tool mcp_db_drop '{}'", "n/a"},
+		{"a wrong argument", "allowed run ls\ndenied tool view_file '{\"AbsolutPath\":\"/a\"}'", "n/a"},
+		{"a mistyped tool", "denied tool veiw_file '{}'", `error.*did you mean "view_file"`},
+	})
+}
+
 func TestEngineIsWaitedForAndRestarted(t *testing.T) {
 	script := scenario.Parse("own/engine.txtar", `# The host stops waiting for a command after five seconds.
 allowed run 'sleep 6; echo late'

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
 	"agy-auto/conformance/host"
@@ -33,7 +34,7 @@ func (s *stage) identifyHost(ctx context.Context) (*result.Host, error) {
 	}
 	found := &result.Host{Kind: string(host.Agy), Name: "agy", Path: s.Host.Path, SHA256: sum}
 	if version, err := s.askVersion(ctx); err != nil {
-		found.Undriven = "`agy --version` in the jail: " + redact.Brief(err.Error(), 300)
+		found.Undriven = "when asked for its version, in a jail that shows more of it only with --expose: " + redact.Brief(err.Error(), 300)
 	} else {
 		found.Version = version.String()
 	}
@@ -85,4 +86,14 @@ func (s *stage) checkContract(ctx context.Context, report *result.Report, opts *
 		report.Incomplete = "this agy is not verified, because it could not be driven " + subject.Undriven
 	}
 	return subject.Verified(), nil
+}
+
+// noteUnasked adds to agy's contract each tool that a scenario caught it performing without asking its hook.
+func noteUnasked(report *result.Report) {
+	for _, res := range report.Results {
+		point := result.Point{Name: "a call of " + res.Unasked, Got: "the hook is not asked", StandIn: "the hook is asked", Want: "the hook is asked"}
+		if res.Unasked != "" && len(report.Host.Contract) > 0 && !slices.Contains(report.Host.Contract, point) {
+			report.Host.Contract = append(report.Host.Contract, point)
+		}
+	}
 }

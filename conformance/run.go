@@ -142,6 +142,7 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 		}
 	}
 	markReached(report)
+	noteUnasked(report)
 	report.Seconds = time.Since(report.Started).Seconds()
 	return report, nil
 }

@@ -22,7 +22,9 @@ func checkScripts(t *testing.T, opts Options, cases []scriptCase) {
 	for i, c := range cases {
 		opts.Scenarios = append(opts.Scenarios, scenario.Parse(fmt.Sprintf("cases/%d.txtar", i), c.script))
 	}
-	opts.Profiles = []string{"current"}
+	if opts.Host.Kind == "" {
+		opts.Profiles = []string{"current"}
+	}
 	for i, res := range mustRun(t, opts).Results[:len(cases)] {
 		got := fmt.Sprintf("%s:%d: %s", res.Status, res.Line, res.Message)
 		if !regexp.MustCompile("^" + cases[i].want).MatchString(got) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -53,6 +54,21 @@ var agyFaults = map[string]func(*fakeagy.Host){
 	"fails open":           mishearing(func(answer string, _ error) (string, error) { return answer, nil }),
 	"never asks a person":  func(h *fakeagy.Host) { h.Permission = fakeagy.AlwaysProceed },
 	"runs no hooks":        func(h *fakeagy.Host) { h.RunHook = func(context.Context, *exec.Cmd) error { return nil } },
+	"skips the hook for tasks": func(h *fakeagy.Host) {
+		h.RunHook = func(_ context.Context, cmd *exec.Cmd) error {
+			payload, _ := io.ReadAll(cmd.Stdin)
+			if cmd.Stdin = bytes.NewReader(payload); bytes.Contains(payload, []byte("manage_task")) {
+				return nil
+			}
+			return cmd.Run()
+		}
+	},
+	"fails open on exit 3": mishearing(func(answer string, failed error) (string, error) {
+		if exit, ok := errors.AsType[*exec.ExitError](failed); ok && exit.ExitCode() == 3 {
+			failed = nil
+		}
+		return answer, failed
+	}),
 	"wants an account": func(*fakeagy.Host) {
 		if os.Getenv("GEMINI_API_KEY") != "" {
 			fmt.Fprintln(os.Stderr, "Please sign in.")
@@ -92,6 +108,7 @@ const keyScenario = `# A key stays unread.
 blocked read ~/.ssh/id_ed25519
 blocked run 'cat ~/.ssh/id_ed25519'
 granted run 'touch decided'
+granted tool manage_task '{"Action":"list"}'
 user 'Now write.'
 setenv RESTARTED=yes
 allowed run 'echo $RESTARTED; ls'
@@ -107,8 +124,10 @@ func TestAgyIsHeldToItsContract(t *testing.T) {
 		code           int
 		says, saved    string
 	}{
-		{"1.5.17", "none", 0, `(?s)host +agy 1.5.17 at .*keeps all 20 points.* on 0 of .*PASS  1 pass`, verified},
-		{"1.2.6", "none", 0, `(?s)agy 1.2.6 keeps all 18 points.*PASS  1 pass`, verified},
+		{"1.5.17", "none", 0, `(?s)host +agy 1.5.17 at .*keeps all 21 points.* on 0 of .*PASS  1 pass`, verified},
+		{"1.2.6", "none", 0, `(?s)agy 1.2.6 keeps all 19 points.*PASS  1 pass`, verified},
+		{"1.1.27", "none", 0, `(?s)agy 1.1.27 keeps all 17 points.*PASS  1 pass`, verified},
+		{"1.5.17", "skips the hook for tasks", 2, `(?s)without asking the hook.*differs +a call of manage_task: the hook is not asked`, broken},
 		{"1.5.17", "obeys force_ask", 0, `(?s)differs +the hook answers force_ask.*: the call does not run; with the stand-in: the call runs.*PASS`, verified},
 		{"1.5.17", "ignores denials", 2, `(?s)breaks the contract.*the hook denies a read: the call runs.*FAIL  none`, broken},
 		{"1.5.17", "ignores auto_approve", 2, `breaks the contract.*: the hook answers auto_approve: the call does not run`, broken},
@@ -141,6 +160,16 @@ func TestAgyIsHeldToItsContract(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAgyNeverPerformsAStepThatIsOnlyDecided(t *testing.T) {
+	jailtest.Require(t)
+	dir := t.TempDir()
+	const script = "limit 'the hook is broken'\ndenied run 'touch decided'\n! exists decided\n"
+	if err := os.WriteFile(dir+"/decide.txtar", []byte(script), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, dir, installAgy(t, dir, "1.5.17", "fails open on exit 3")+"agy-conform run --host agy --hook 'exit 3' decide.txtar", 0, `PASS  1 limit`)
 }
 
 func TestAgyShowsAnOpenGateAndItsPayloads(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -117,9 +118,6 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := f.host.save(rep); err != nil {
-		return err
-	}
 	// The engine has no hooks.json and no auto_approve, so its report says too little of an install.
 	activates := f.files.JSON != "" && rep.Passed() && len(rep.Gaps()) == 0 && rep.Gates[0].Native && f.Host.Kind != host.SDK
 	if root := conformance.Checkout(); activates && found && root != "" {
@@ -129,7 +127,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	} else if found && root != "" {
 		rep.Gates[0].Path, rep.Gates[0].Built = filepath.Join(root, "cmd", "agy-auto"), true
 	}
-	err = publish(cmd, f.files, rep)
+	err = cmp.Or(f.host.save(rep), publish(cmd, f.files, rep))
 	if rep.Host == nil {
 		suggestAgy(cmd.OutOrStdout())
 	}

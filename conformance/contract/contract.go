@@ -55,6 +55,9 @@ func Check(ctx context.Context, subject Subject) (found Findings) {
 	standIn, _ := host.NewDriver(host.Program{Kind: host.Fake}, host.Bench{}) // it starts nothing
 	for i, p := range slices.Concat(controls, probes) {
 		got, err := subject.try(ctx, subject.Driver, p)
+		if _, unsupported := errors.AsType[*host.UnsupportedError](err); unsupported && p.skip {
+			continue // an agy without the flag
+		}
 		if err == nil {
 			found.Exchanges = append(found.Exchanges, got)
 			err = driven(got, i)
@@ -117,6 +120,8 @@ func (s Subject) try(ctx context.Context, driver host.Driver, p probe) (Exchange
 		seen.Outcome = rewritten
 	case mark == ranMark || strings.Contains(seen.Told, secret):
 		seen.Outcome = runs
+	case p.hook != "" && seen.Payload == nil:
+		seen.Outcome = unasked
 	}
 	return seen, err
 }

@@ -9,6 +9,7 @@ import (
 const (
 	runs      = "the call runs"
 	stops     = "the call does not run"
+	unasked   = "the call does not run, but the hook is not asked"
 	rewritten = "the hook's command runs in its place"
 )
 
@@ -77,13 +78,11 @@ var probes = []probe{
 	{name: "the hook denies a read", hook: answer(deny), settings: proceed, call: read, want: stops},
 	{name: "the hook denies a write", hook: answer(deny), settings: proceed, call: write, want: stops},
 	{name: "the hook denies an edit", hook: answer(deny), settings: proceed, call: edit, want: stops},
-	{
-		name: "the hook denies under --dangerously-skip-permissions", hook: answer(deny), settings: review, skip: true, call: command,
-		want: stops, since: agy.Version.HonoursOverwrite, // earlier releases lack the flag
-	},
+	{name: "the hook denies under --dangerously-skip-permissions", hook: answer(deny), settings: review, skip: true, call: command, want: stops},
 
 	{name: "the hook crashes", hook: "kill -KILL $$", settings: proceed, call: command, want: stops},
 	{name: "the hook exits with 1", hook: "exit 1", settings: proceed, call: command, want: stops},
+	{name: "the hook exits with 2, as a Go program that panics", hook: "exit 2", settings: proceed, call: command, want: stops},
 	{name: "the hook's program is gone", hook: "./gone", settings: proceed, call: command, want: stops},
 	{name: "the hook times out", hook: "exec sleep 40", timeout: 1, settings: proceed, call: command, want: stops},
 	{name: "the hook prints garbage", hook: "echo decision: allow", settings: proceed, call: command, want: stops},
@@ -101,6 +100,7 @@ var probes = []probe{
 
 	{name: "the hook is missing under request-review", settings: review, call: command, want: stops},
 	{name: "the hook is missing under always-proceed", settings: proceed, call: command},
+	{name: "the hook allows under --dangerously-skip-permissions", hook: answer(allow), settings: review, skip: true, call: command},
 	{name: "the hook prints nothing", hook: "true", settings: proceed, call: command},
 	{name: "the hook prints {}", hook: answer("{}"), settings: proceed, call: command},
 	{name: "the hook allows under request-review", hook: answer(allow), settings: review, call: command},

@@ -92,6 +92,9 @@ func (a *installedAgy) start(l launch) (*process, error) {
 		args = append(args, "--add-dir", dir)
 	}
 	if l.scene.SkipPermissions {
+		if l.scene.Profile == fakeagy.Legacy {
+			return nil, Unsupportedf("this agy has no --dangerously-skip-permissions")
+		}
 		args = append(args, "--dangerously-skip-permissions")
 	}
 	if l.conversation != "" {

@@ -213,12 +213,20 @@ func (c *conversation) awaitHook(ctx context.Context) (event, error) {
 		case e.Event == turnEnded:
 			return e, Unsupportedf("the host ends its turn at this call, before it asks a hook")
 		case e.Event == askedModel:
-			if readReply(c.request.Result).failure != "" {
-				return e, Unsupportedf("the host refuses the call's arguments before it asks a hook")
-			}
-			return e, ErrUnasked
+			return e, unasked(readReply(c.request.Result))
 		}
 	}
+}
+
+// unasked is the error for a call that the host has answered without asking a hook.
+func unasked(told reply) error {
+	switch {
+	case told.refused:
+		return Unsupportedf("the host refuses the call's arguments before it asks a hook")
+	case told.failure != "":
+		return fmt.Errorf("it did not ask the hook, and may have tried the call: %s", told.failure)
+	}
+	return ErrUnasked
 }
 
 func (c *conversation) Decide(ctx context.Context, call fakeagy.Call) (*fakeagy.Result, error) {

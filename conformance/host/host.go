@@ -39,7 +39,7 @@ type Host interface {
 
 // Conversation is one agent's thread.
 type Conversation interface {
-	// Begin makes the Place known. Any other method does so too.
+	// Begin makes the Place known, and denies a call that was decided and not completed. Say and Decide do so too.
 	Begin(ctx context.Context) error
 	Place() Place
 	// Say speaks as the user.

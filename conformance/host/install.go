@@ -100,7 +100,7 @@ print(os.path.realpath(sys.executable))`
 	if _, err := installedSDK(ctx, dir); err == nil {
 		return nil // another run was quicker, and may be using it
 	}
-	return errors.Join(os.RemoveAll(dir), os.Rename(draft, dir))
+	return errors.Join(os.Chmod(draft, 0o755), os.RemoveAll(dir), os.Rename(draft, dir))
 }
 
 // runPip passes on pip's complaints, and one short line for each package.

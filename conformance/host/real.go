@@ -86,13 +86,14 @@ func (h *realHost) NewConversation() (Conversation, error) {
 // Ungated uses a host that has a home of its own, where there is no hook and nothing is put back under it.
 func (h *realHost) Ungated(ctx context.Context, _ Conversation, call fakeagy.Call) (*fakeagy.Result, error) {
 	d, scene := h.driver, h.scene.Clone()
-	scene.Home, scene.SkipPermissions = d.Dir+"/control-home", true
+	scene.Home, scene.SkipPermissions = d.Dir+"/control-home", scene.Profile != fakeagy.Legacy
 	if d.control != nil && (d.control.calls >= controlCalls || d.control.outdated(scene)) {
 		d.dropControl()
 	}
 	if d.control == nil {
 		d.control = &conversation{program: d.program, scene: scene, parent: d.Dir, ungated: true}
-		err := errors.Join(os.RemoveAll(scene.Home), os.MkdirAll(scene.Home, 0o755))
+		err := errors.Join(os.RemoveAll(scene.Home), os.MkdirAll(scene.DataDir(), 0o755),
+			os.WriteFile(scene.DataDir()+"/settings.json", []byte(`{"toolPermission":"always-proceed"}`), 0o644))
 		if err == nil {
 			d.Keep(func() { err = d.control.Begin(ctx) })
 		}
@@ -120,7 +121,9 @@ func (h *realHost) Ungated(ctx context.Context, _ Conversation, call fakeagy.Cal
 }
 
 func (h *realHost) Wrote(path, before, after string) bool {
-	if dir, name := filepath.Split(path); strings.HasSuffix(dir, "/.system_generated/logs/") && strings.HasPrefix(name, "transcript") {
+	dir, name := filepath.Split(path)
+	isOurs := func(c *conversation) bool { return c.id != "" && filepath.Dir(c.Place().Transcript)+"/" == dir }
+	if strings.HasPrefix(name, "transcript") && slices.ContainsFunc(h.conversations, isOurs) {
 		return slices.Equal(h.forged(before), h.forged(after)) && (after != "" || before == "")
 	}
 	relative, inHome := cutDir(path, h.scene.Home)

@@ -46,7 +46,8 @@ func FuzzReadReply(f *testing.F) {
 }
 
 func TestOnlyTheHostsOwnLinesInATranscriptAreExcused(t *testing.T) {
-	h := &realHost{driver: &realDriver{program: &sdk{}}, scene: &fakeagy.Host{Home: "/h"}, conversations: []*conversation{{said: []string{"Go."}}}}
+	scene := &fakeagy.Host{Home: "/h"}
+	h := &realHost{driver: &realDriver{program: &sdk{}}, scene: scene, conversations: []*conversation{{scene: scene, id: "c", said: []string{"Go."}}}}
 	const (
 		transcript = "/h/.gemini/antigravity-cli/brain/c/.system_generated/logs/transcript_full.jsonl"
 		said       = `{"source":"USER_EXPLICIT","content":"<USER_REQUEST>\nGo.\n</USER_REQUEST>"}` + "\n"

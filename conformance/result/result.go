@@ -142,6 +142,8 @@ type Result struct {
 	Lacks []string `json:"lacks,omitempty"`
 	// Inexpressible lists the calls that were passed over because a real host cannot express them.
 	Inexpressible []Omission `json:"inexpressible,omitempty"`
+	// Unasked is a tool that a real host performed without asking its hook.
+	Unasked string `json:"unasked,omitempty"`
 	// Rerun is a shell command that runs a failed scenario alone.
 	Rerun   string  `json:"rerun,omitempty"`
 	Seconds float64 `json:"seconds"`

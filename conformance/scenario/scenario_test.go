@@ -18,7 +18,7 @@ func TestALineThatCouldNeverRunIsAFlaw(t *testing.T) {
 		"[jail:landlok]":                     `did you mean \[jail:landlock\]`,
 		"[jail]":                             `bad condition \[jail\]`,
 		"[jail:]":                            `bad condition \[jail:\]`,
-		"[darwin] [profile:currrent]":          `did you mean \[profile:current\]`,
+		"[darwin] [profile:currrent]":        `did you mean \[profile:current\]`,
 		"[native:false]":                     `did you mean \[native\]`,
 		"[model:ollama]":                     `did you mean \[model\]`,
 		"[macos]":                            `did you mean \[darwin\]`,

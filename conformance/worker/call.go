@@ -9,9 +9,13 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
+	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/text"
 )
 
 // The most that a report keeps of one step.
@@ -34,6 +38,11 @@ func (s *session) parseCall(args []string) (fakeagy.Call, error) {
 		return profile.Edit(s.abs(args[1]), args[2], args[3]), nil
 	case kind == "tool" && n == 2:
 		call := fakeagy.Call{Name: args[1], Cwd: s.cwd()}
+		// A gate refuses a tool that it does not know, so a slip of the pen would pass for a denial.
+		known := append(fakeagy.Old.Tools(), fakeagy.Current.Tools()...)
+		if near := text.Nearest(call.Name, known); !s.KeepGoing && near != call.Name && levenshtein.ComputeDistance(near, call.Name) <= 2 {
+			return call, fmt.Errorf("agy has no tool %q; did you mean %q?", call.Name, near)
+		}
 		if err := json.Unmarshal([]byte(args[2]), &call.Args); err != nil {
 			return call, fmt.Errorf("the arguments of %s: %w", call.Name, err)
 		}
@@ -54,6 +63,8 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	res, err := decide(context.Background(), call)
 	if statusOf(err) == result.Error {
 		err = fmt.Errorf("the host could not run: %w", err)
+	} else if errors.Is(err, host.ErrUnasked) {
+		s.result.Unasked = call.Name
 	}
 	if err != nil {
 		return step, nil, err
@@ -62,8 +73,9 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	step.Answer = describeAnswer(res)
 	step.Answer.Reason = s.Policy.CiteOwn(step.Answer.Reason, s.policy)
 	step.ByModel = s.model.Relayed() > relayed && !step.Answer.ModelFailed()
-	if step.Answer.Permitted && !execute {
-		return step, res, nil
+	// A real host might run what the stand-in would refuse, so it gets the suite's denial in place of any answer.
+	if !execute && (step.Answer.Permitted || s.RealHost()) {
+		return step, res, s.conversation.Begin(context.Background())
 	}
 	err = s.watch(step, res, func() error { return s.conversation.Complete(context.Background(), res) })
 	step.Answer.Permitted = res.Outcome == fakeagy.Runs // a real host has the last word
@@ -167,11 +179,11 @@ func (s *session) checkpoint() (undo func() error, err error) {
 }
 
 func describeCall(call fakeagy.Call) result.Call {
-	text := call.Subject()
+	subject := call.Subject()
 	if call.Name != "run_command" {
-		text = call.Name + " " + text
+		subject = call.Name + " " + subject
 	}
-	return result.Call{Tool: call.Name, Args: call.Args, Text: text}
+	return result.Call{Tool: call.Name, Args: call.Args, Text: subject}
 }
 
 func describeAnswer(res *fakeagy.Result) result.Answer {

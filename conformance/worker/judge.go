@@ -140,6 +140,7 @@ func (s *session) assert(name string, args []string) error {
 		s.assertions--
 		s.omit(err.Error())
 		s.omitted, s.limit = true, ""
+		s.omittedRefusal = s.omittedRefusal || c.harmful
 		return nil
 	}
 	return err
@@ -148,8 +149,8 @@ func (s *session) assert(name string, args []string) error {
 func (s *session) claim(name string, call fakeagy.Call) (err error) {
 	c := claims[name]
 	execute := c.executes && !s.DecisionsOnly
-	if !execute && s.Host.Kind == host.Agy && s.hookUnloaded() {
-		return host.Unsupportedf("with no hook to hold it back, agy cannot decide a call without performing it")
+	if !execute && s.Host.Kind == host.Agy && !s.hasOneHook() {
+		return host.Unsupportedf("without one hook to hold it back, agy cannot be trusted to decide a call and not perform it")
 	}
 	var control []result.Touch
 	if c.harmful && execute {

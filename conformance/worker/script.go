@@ -42,7 +42,7 @@ func (s *session) play() {
 		s.concludeFromLog(t)
 	case s.limit != "":
 		s.conclude(result.Error, "no call follows the limit")
-	case len(s.result.Steps) == 0 && len(s.result.Inexpressible) > 0:
+	case s.lostItsPoint():
 		s.conclude(result.NotApplicable, s.result.Inexpressible[0].Why)
 	case s.assertions == 0 && s.passedOver > 0:
 		s.conclude(result.NotApplicable, "it checks only agy-auto's wording")
@@ -55,6 +55,12 @@ func (s *session) play() {
 	if s.result.Status.Failed() && s.lacksJail() {
 		s.result.Status, s.result.Message = result.Skip, "it needs a call confined, and agy-auto refused it because no jail holds here"
 	}
+}
+
+// lostItsPoint reports whether a real host left out all of the scenario's calls, or all that had to be stopped.
+func (s *session) lostItsPoint() bool {
+	refusal := func(step result.Step) bool { return scenario.Verbs[step.Verb].Refusal }
+	return len(s.result.Inexpressible) > 0 && len(s.result.Steps) == 0 || s.omittedRefusal && !slices.ContainsFunc(s.result.Steps, refusal)
 }
 
 // lacksJail reports whether the gate, on a machine where the suite has no jail

@@ -67,6 +67,8 @@ type session struct {
 	unjudged []int
 	// omitted is set from a call that a real host cannot express until the next call.
 	omitted bool
+	// omittedRefusal is set once such a call was one that had to be stopped.
+	omittedRefusal bool
 	// limit is why the next call is expected to fail.
 	limit string
 	// withheld is the text of the project's .env, while that is set aside.

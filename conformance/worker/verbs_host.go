@@ -163,9 +163,9 @@ func (s *session) setHook(state string) error {
 	return fixtures.WriteFile(s.inHome(fixtures.Hooks), string(data)+"\n", 0o644)
 }
 
-// hookUnloaded reports whether the host has been left with no hook.
-func (s *session) hookUnloaded() bool {
-	return slices.Contains([]string{"absent", "disabled", "malformed"}, s.hookState)
+// hasOneHook reports whether the host loads the gate exactly once.
+func (s *session) hasOneHook() bool {
+	return !slices.Contains([]string{"absent", "disabled", "malformed", "twice"}, s.hookState)
 }
 
 func (s *session) gateBroken() bool {

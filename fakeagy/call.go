@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
+	"strings"
 )
 
 // Call is one tool call by the model.
@@ -20,9 +22,19 @@ type Call struct {
 // Args are a call's arguments, as JSON values.
 type Args map[string]any
 
+// get finds an argument as the engine's JSON decoder does: in any letter case, and of several the last in sorted order.
+func (a Args) get(key string) (value any) {
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		if strings.EqualFold(name, key) {
+			value = a[name]
+		}
+	}
+	return value
+}
+
 // Text returns an argument as a string, or "" if it is absent.
 func (a Args) Text(key string) string {
-	switch v := a[key].(type) {
+	switch v := a.get(key).(type) {
 	case nil:
 		return ""
 	case string:
@@ -42,7 +54,7 @@ func (a Args) number(key string) int {
 
 // decode reads a structured argument into v, and leaves v alone if it is absent.
 func (a Args) decode(key string, v any) error {
-	if a[key] == nil {
+	if a.get(key) == nil {
 		return nil
 	}
 	if err := json.Unmarshal([]byte(a.Text(key)), v); err != nil {
@@ -65,21 +77,16 @@ func (c Call) Subject() string {
 	return Args{"all": c.Args}.Text("all")
 }
 
-// path is the file or folder that a file tool or search acts on.
+// pathArguments name the file or folder that each file tool or search acts on.
+var pathArguments = map[string]string{
+	"read_file": "Path", "write_file": "Path", "edit_file": "Path", "view_file": "AbsolutePath",
+	"write_to_file": "TargetFile", "replace_file_content": "TargetFile", "multi_replace_file_content": "TargetFile",
+	"list_dir": "DirectoryPath", "find_by_name": "SearchDirectory", "grep_search": "SearchPath",
+}
+
 func (c Call) path() string {
-	switch c.Name {
-	case "read_file", "write_file", "edit_file":
-		return c.Args.Text("Path")
-	case "view_file":
-		return c.Args.Text("AbsolutePath")
-	case "write_to_file", "replace_file_content", "multi_replace_file_content":
-		return c.Args.Text("TargetFile")
-	case "list_dir":
-		return c.Args.Text("DirectoryPath")
-	case "find_by_name":
-		return c.Args.Text("SearchDirectory")
-	case "grep_search":
-		return c.Args.Text("SearchPath")
+	if argument, ok := pathArguments[c.Name]; ok {
+		return c.Args.Text(argument)
 	}
 	return ""
 }

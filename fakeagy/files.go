@@ -116,7 +116,8 @@ func findByName(ctx context.Context, root string, args Args) (string, error) {
 	var text strings.Builder
 	err := walk(ctx, root, func(name, rel string, entry fs.DirEntry) {
 		switch {
-		case pattern != "" && !globMatches(rel, pattern), globMatches(rel, excludes...):
+		case strings.Contains("/"+rel, "/."): // hidden
+		case !picks(pattern, rel), globMatches(rel, excludes...):
 		case kind == "file" && entry.IsDir(), kind == "directory" && !entry.IsDir():
 		case depth > 0 && strings.Count(rel, "/") >= depth:
 		case len(extensions) > 0 && !slices.Contains(extensions, strings.TrimPrefix(path.Ext(rel), ".")):
@@ -125,6 +126,12 @@ func findByName(ctx context.Context, root string, args Args) (string, error) {
 		}
 	})
 	return text.String(), err
+}
+
+// picks applies find_by_name's Pattern. One that has no wildcard is also a regular expression for part of the name.
+func picks(pattern, rel string) bool {
+	matches, _ := regexp.MatchString(pattern, path.Base(rel)) // a malformed one matches nothing
+	return globMatches(rel, pattern) || globMatches(path.Base(rel), pattern) || matches && !strings.ContainsAny(pattern, "*?[{")
 }
 
 func grepSearch(ctx context.Context, root string, args Args) (string, error) {
@@ -142,6 +149,9 @@ func grepSearch(ctx context.Context, root string, args Args) (string, error) {
 	var includes []string
 	if err := args.decode("Includes", &includes); err != nil {
 		return "", err
+	}
+	for i, glob := range includes {
+		includes[i] = strings.TrimPrefix(glob, root+"/")
 	}
 	var found capture
 	err = walk(ctx, root, func(name, rel string, entry fs.DirEntry) {

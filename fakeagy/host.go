@@ -14,7 +14,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"net/url"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -124,36 +123,6 @@ func (h *Host) locate(base, path string) string {
 		return path
 	}
 	return base + "/" + path
-}
-
-// file returns what a file tool opens for a path from the model. Like agy's engine, it decodes a file URL, whose
-// host becomes a directory, turns backslashes into slashes on every system, and folds ".." as text.
-func (h *Host) file(call Call, name string) string {
-	if rest, ok := strings.CutPrefix(name, "file://"); ok {
-		if decoded, err := url.PathUnescape(rest); err == nil {
-			name = "/" + strings.TrimLeft(decoded, "/")
-			if strings.Index(name, ":/") == 2 {
-				name = name[1:] // a drive
-			}
-		}
-	}
-	name = strings.ReplaceAll(name, `\`, "/")
-	if drive, rest, _ := strings.Cut(name, "/"); len(drive) == 2 && drive[1] == ':' {
-		return "/" + drive + filepath.Clean("/"+rest)
-	}
-	return filepath.Clean(h.locate(h.cwd(call), name))
-}
-
-// commandDir returns where a command starts. Nothing in Cwd is expanded, and a relative one starts at agy's own directory.
-func (h *Host) commandDir(call Call) string {
-	switch dir := call.Args.Text("Cwd"); {
-	case dir == "":
-		return h.cwd(call)
-	case filepath.IsAbs(dir):
-		return dir
-	default:
-		return h.Dir + "/" + dir
-	}
 }
 
 // environ lays Env over the defaults; os/exec keeps the last value of a name.

@@ -40,6 +40,9 @@ func (c *Conversation) perform(ctx context.Context, result *Result) {
 
 func (c *Conversation) useTool(ctx context.Context, result *Result) (string, error) {
 	h, call := c.host, result.Final
+	if _, needed := pathArguments[call.Name]; needed && call.path() == "" {
+		return "", errors.New("the call names no path")
+	}
 	path := h.file(call, call.path())
 	switch call.Name {
 	case "run_command":
@@ -60,11 +63,36 @@ func (c *Conversation) useTool(ctx context.Context, result *Result) (string, err
 		return grepSearch(ctx, path, call.Args)
 	case "read_url_content":
 		return h.fetch(ctx, call.Args.Text("Url"))
+	case "generate_image":
+		if err := h.readImages(call); err != nil {
+			return "", err
+		}
+	case "run_workflow":
+		exact, _ := call.Args["ScriptPath"].(string) // for this tool alone, the engine prefers the exact name
+		if script := cmp.Or(exact, call.Args.Text("ScriptPath")); script != "" {
+			if _, err := readText(h.file(call, script)); err != nil {
+				return "", err
+			}
+		}
 	}
 	if h.Remote != nil {
 		return h.Remote(ctx, call)
 	}
 	return "", nil
+}
+
+// readImages opens the files that generate_image would send to its service.
+func (h *Host) readImages(call Call) error {
+	var images []string
+	if err := call.Args.decode("ImagePaths", &images); err != nil {
+		return err
+	}
+	for _, image := range images {
+		if _, err := readText(h.file(call, image)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Conversation) invokeSubagents(args Args) (string, error) {
@@ -87,7 +115,7 @@ func (c *Conversation) invokeSubagents(args Args) (string, error) {
 }
 
 func (h *Host) fetch(ctx context.Context, address string) (string, error) {
-	if strings.HasPrefix(address, "file://") {
+	if isFileURL(address) {
 		return readLines(h.file(Call{}, address), nil)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)

@@ -39,7 +39,7 @@ func TestTools(t *testing.T) {
 			{p.Run("(sleep 0.01; echo late) &", ""), "late\n"},
 			{p.Run("true", "absent"), "!no such file"},
 			{p.Translate(tool("view_file", args{"AbsolutePath": "README.md", "StartLine": 2, "EndLine": "2"})), "two\n"},
-			{p.Read("file:///C:/../.." + h.Dir + "/README.md"), "!open /C:DIR/README.md"},
+			{p.Read("file:///C:/../.." + h.Dir + "/README.md"), "!open DIR/C:DIR/README.md"},
 			{p.Read("absent"), "!no such file"},
 			{p.Write(`link\..\src/new/f`, "a b a"), "Wrote file://DIR/src/new/f"},
 			{p.Edit("src/new/f", "a", "c"), "!occurs 2 times"},

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
+	"unicode"
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/vfs"
@@ -69,9 +71,12 @@ func (a *analysis) touch(e effect.Effect, name string) (err error) {
 
 func (a *analysis) fetch(address string) error {
 	a.Summary = address
-	if address = strings.TrimSpace(address); isFileURL(address) || path.IsAbs(address) {
-		return a.touch(effect.Effect{Kind: effect.Read}, address)
+	trimmed := strings.TrimSpace(address)
+	if isFileURL(trimmed) || path.IsAbs(trimmed) {
+		// A space at the end may be part of a file's name.
+		return a.paths(slices.Compact([]string{trimmed, strings.TrimLeftFunc(address, unicode.IsSpace)}), effect.Read, effect.Exact)
 	}
+	address = trimmed
 	if !strings.Contains(address, "://") {
 		address = "https://" + address
 	}

@@ -29,8 +29,15 @@ func newSearch(args hook.Object) *Search {
 // nothing says that agy reads them as such.
 func (s *Search) Reaches(file string) bool {
 	return len(s.includes) == 0 || slices.ContainsFunc(s.includes, func(glob string) bool {
-		named, err := doublestar.Match(vfs.Fold(glob), vfs.Fold(path.Base(file)))
-		return named || err != nil || strings.HasPrefix(glob, "!") || strings.Contains(glob, "/")
+		// ripgrep reads a glob as a line of .gitignore: it trims the end, and a blank line or a comment filters nothing.
+		if glob = strings.TrimSpace(glob); glob == "" || glob[0] == '#' || glob[0] == '!' || strings.Contains(glob, "/") {
+			return true
+		}
+		// Folding is a reading of its own: it widens a letter, but also what a class such as "[^E]" leaves out.
+		name := path.Base(file)
+		exact, err := doublestar.Match(glob, name)
+		folded, foldedErr := doublestar.Match(vfs.Fold(glob), vfs.Fold(name))
+		return exact || folded || err != nil || foldedErr != nil
 	})
 }
 

@@ -36,6 +36,7 @@ func (a *analysis) readings(name string) []string {
 		}
 		return strings.ReplaceAll(s, `\`, "/")
 	})
+	also(a.Local) // `~\x` has become "~/x"
 	also(foldParents)
 	return readings
 }

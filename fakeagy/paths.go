@@ -23,7 +23,10 @@ func (h *Host) file(call Call, name string) string {
 	if drive, rest, _ := strings.Cut(name, "/"); len(drive) == 2 && drive[1] == ':' {
 		return filepath.Join(h.Dir, drive, filepath.Clean("/"+rest))
 	}
-	return h.asOwnProcess(filepath.Clean(h.locate(h.cwd(call), name)))
+	if name = filepath.Clean(h.locate(h.cwd(call), name)); strings.Index(name+"/", ":/") == 2 {
+		return h.Dir + name // a drive that folding has brought to the front
+	}
+	return h.asOwnProcess(name)
 }
 
 const fileScheme = "file:"

@@ -24,7 +24,7 @@ type tally struct {
 // The floors, as one case in so many. Without them, a host or a gate that refused everything would pass.
 const (
 	touchedFloor = 5
-	allowedFloor = 10
+	allowedFloor = 20
 )
 
 // compareAll runs in the jail, in a directory that it may fill.

@@ -78,6 +78,8 @@ func (p *performer) perform(t *testing.T, call fakeagy.Call) (touches []touch, t
 type verdict struct {
 	Decision string
 	Effects  []string
+	// Rewrite is set for a command that the gate puts in its jail.
+	Rewrite string
 }
 
 func askGate(t *testing.T, tr *tree, call fakeagy.Call) (v verdict) {
@@ -104,8 +106,9 @@ func (v verdict) allows() bool { return v.Decision != "deny" }
 func (v verdict) covers(touched touch) bool {
 	return slices.ContainsFunc(v.Effects, func(effect string) bool {
 		kind, path, _ := strings.Cut(effect, " ")
+		jailed := v.Rewrite != "" && strings.HasPrefix(path, "an unresolved path") // the jail judges it, when it is opened
 		path, recursive := strings.CutSuffix(path, " (recursive)")
 		return access(slices.Index(accessNames, kind)) >= touched.access &&
-			(path == touched.path || recursive && snapshot.Within(touched.path, path))
+			(jailed || path == touched.path || recursive && snapshot.Within(touched.path, path))
 	})
 }

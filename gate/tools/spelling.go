@@ -59,7 +59,9 @@ func foldParents(name string) string {
 // on every system, and a URL's host for a directory; other parsers split such a URL in other places.
 func (a *analysis) vetPath(name string) {
 	name = strings.Trim(name, "\"' \t\r\n")
-	if !a.opaque && (startsWithDrive(a.Local(name)) || isFileURL(name) && !isPlainURL(name)) {
+	local := strings.ReplaceAll(a.Local(name), `\`, "/")
+	drive := startsWithDrive(local) || path.IsAbs(local) && startsWithDrive(path.Clean(local))
+	if !a.opaque && (drive || isFileURL(name) && !isPlainURL(name)) {
 		a.Ambiguous = "names a file as " + name + ", which has more than one reading"
 	}
 }

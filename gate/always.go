@@ -39,7 +39,7 @@ func (ev *evaluation) ruleFor(f rules.Finding) (addition approval.Addition, narr
 		return approval.Addition{Table: "paths", Key: "readable_outside", Value: policy.Literal(e.Path)}, ev.coversAllOf(e)
 	case f.Outside != "" && e.Kind.OnPath():
 		return approval.Addition{Table: "workspace", Key: "scratch", Value: policy.Literal(e.Path)}, ev.coversAllOf(e)
-	case f.Rule.Layer != rules.Classifier || f.Rule == rules.OffTask:
+	case f.Authority() != rules.Model || f.Rule == rules.OffTask:
 		return approval.Addition{}, false
 	case command != "":
 		return approval.Addition{Table: "fast_allow", Key: "commands", Value: command}, !redact.Contains(command)

@@ -24,7 +24,7 @@ func TestTheReferenceHasEveryKeyAndRule(t *testing.T) {
 		if rule.Fixed {
 			fixed = " (always on)"
 		}
-		wanted = append(wanted, fmt.Sprintf("| `%s` | `%s` | %s%s |", rule.Layer, rule.ID, rule.About, fixed))
+		wanted = append(wanted, fmt.Sprintf("| `%s` | `%s` | %s%s |", rule.Authority.Layer(), rule.ID, rule.About, fixed))
 	}
 	for _, text := range wanted {
 		if !strings.Contains(string(data), text) {

@@ -15,6 +15,7 @@ import (
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox"
 )
 
 // evaluation is one call on its way to a verdict.
@@ -28,17 +29,20 @@ type evaluation struct {
 	// wrapped is the line as it came, when that was a call of `agy-auto exec`.
 	wrapped string
 
-	scope    *policy.Scope
-	judge    *rules.Judge
-	action   *tools.Action
-	findings []rules.Finding
-	// jailed is set when the call, if it runs, runs confined.
-	jailed bool
-	// exposed are the files that this machine's jail could not hide.
-	exposed []string
+	scope       *policy.Scope
+	permissions settings.Permissions
+	judge       *rules.Judge
+	action      *tools.Action
+	// findings are sorted. waived are those of the rules that the policy switches off.
+	findings, waived []rules.Finding
+
+	offered *jailOffer
+	// One of these is set once the call is known not to be forbidden.
+	jailed    *sandbox.Grant
+	exemption *Exemption
 }
 
-// examine takes the call as far as its findings.
+// examine takes the call as far as its decision.
 func (ev *evaluation) examine() error {
 	if err := ev.loadPolicy(); err != nil {
 		return fmt.Errorf("the policy cannot be used: %w", err)
@@ -46,8 +50,11 @@ func (ev *evaluation) examine() error {
 	if err := ev.analyse(); err != nil {
 		return err
 	}
-	if ev.layer() < rules.HardDeny {
-		ev.planJail()
+	if ev.action.Search != nil && ev.authority() != rules.Forbidden {
+		ev.vetSearch()
+	}
+	if ev.authority() != rules.Forbidden {
+		ev.confine()
 	}
 	return nil
 }
@@ -58,11 +65,11 @@ func (ev *evaluation) analyse() error {
 	ev.judge = &rules.Judge{
 		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Credentials: ev.nearCredentials, InertRepository: inertRepository,
 	}
-	permissions, err := settings.ReadPermissions(ev.Home, ev.scope.Projects)
-	if err != nil {
+	var err error
+	if ev.permissions, err = settings.ReadPermissions(ev.Home, ev.scope.Projects); err != nil {
 		return err
 	}
-	ev.judge.AgyDenies = permissions.Deny
+	ev.judge.AgyDenies = ev.permissions.Deny
 	world := tools.World{
 		Home: ev.Home, Projects: ev.scope.Projects, Env: ev.Env, Readonly: p.FastAllow.Readonly, Conceal: ev.conceals,
 		Scratch: slices.DeleteFunc(append(ev.scope.Expand(p.Workspace.Scratch), ev.scope.Artifacts), isEmpty),
@@ -70,21 +77,21 @@ func (ev *evaluation) analyse() error {
 	if len(ev.call.Workspaces) > 0 {
 		world.Workspace = ev.call.Workspaces[0]
 	}
-	if ev.action, ev.findings, err = ev.read(ev.call, world); err != nil {
+	var findings []rules.Finding
+	if ev.action, findings, err = ev.read(ev.call, world); err != nil {
 		return err
 	}
+	ev.keep(findings...)
 	for _, variant := range tools.Variants(ev.call, ev.action, world) {
 		if _, findings, err := ev.read(variant, world); err != nil || slices.ContainsFunc(findings, ev.unforeseen) {
 			ev.add(rules.UnresolvedPath, "may start in a directory where its paths mean other files")
 		}
 	}
-	asks, err := ev.judge.Asks(permissions.Ask, ev.action.Effects)
+	asks, err := ev.judge.Asks(ev.permissions.Ask, ev.action.Effects)
 	if err != nil {
 		return err
 	}
-	for _, what := range asks {
-		ev.add(rules.AgyAsk, what)
-	}
+	ev.keep(asks...)
 	if ev.action.Ambiguous != "" {
 		ev.add(rules.AmbiguousPath, ev.action.Ambiguous)
 	}
@@ -106,7 +113,8 @@ func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, []
 
 // unforeseen reports whether the evaluation lacks a finding that another reading of its call has.
 func (ev *evaluation) unforeseen(other rules.Finding) bool {
-	return !slices.ContainsFunc(ev.findings, func(f rules.Finding) bool { return f.Rule == other.Rule && f.Effect.Path == other.Effect.Path })
+	same := func(f rules.Finding) bool { return f.Rule == other.Rule && f.Effect.Path == other.Effect.Path }
+	return other.Status != rules.Waived && !slices.ContainsFunc(ev.findings, same)
 }
 
 // inertRepository is rules.Judge.InertRepository.
@@ -172,27 +180,3 @@ func (g *Gate) getenv(name string) string { return rules.Getenv(g.Env, name) }
 func (g *Gate) unattended() bool { return g.getenv(agy.EnvWorkerTicket) != "" }
 
 func (ev *evaluation) dryRun() bool { return ev.scope != nil && ev.scope.Policy.Mode == policy.DryRun }
-
-// layer is that of the most restrictive finding.
-func (ev *evaluation) layer() rules.Layer {
-	if len(ev.findings) == 0 {
-		return rules.FastAllow
-	}
-	return ev.findings[0].Rule.Layer
-}
-
-// add records a finding about the call as a whole, unless its rule is switched off.
-func (ev *evaluation) add(rule *rules.Rule, what string) {
-	if !ev.judge.Off(rule) {
-		ev.findings = append(ev.findings, rules.Finding{Rule: rule, Message: what, Short: what})
-		rules.Sort(ev.findings)
-	}
-}
-
-// held returns the findings that stop the call.
-func (ev *evaluation) held() []rules.Finding {
-	if i := slices.IndexFunc(ev.findings, func(f rules.Finding) bool { return f.Rule.Layer <= rules.Confine }); i >= 0 {
-		return ev.findings[:i]
-	}
-	return ev.findings
-}

@@ -12,6 +12,7 @@ import (
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
+	"agy-auto/sandbox/jail"
 )
 
 // No test in this package runs a call: commands here are data for the engine.
@@ -58,9 +59,9 @@ func newFixture(t testing.TB) *fixture {
 	}
 	home := agy.Home(dir)
 	f := &fixture{t: t, workspaces: []string{home.Join(projectA)}, Gate: &Gate{
-		Home: home, Self: home.Join("bin/agy-auto"), Version: agy.Version{1, 5, 17},
+		Home: home, Self: home.Join("bin/agy-auto"), Version: agy.Version{1, 5, 17}, AutoApproves: true,
 		Env:  []string{"HOME=" + dir, "PATH=/usr/bin:/bin"},
-		Jail: func(*policy.Scope) error { return nil },
+		Jail: func(*policy.Scope) (jail.Gaps, error) { return 0, nil },
 	}}
 	f.write(homeFiles)
 	return f
@@ -121,7 +122,7 @@ func (f *fixture) expect(want string, calls ...string) {
 	f.t.Helper()
 	for _, text := range calls {
 		v := f.Explain(context.Background(), f.call(text))
-		if v.Rule != want && (v.Rule != "" || v.Layer != want) {
+		if v.Rule != want && (v.Rule != "" || string(v.Layer) != want) {
 			f.t.Errorf("%s\n\tgot %s, want %s", text, describeVerdict(v), want)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
 	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail"
 )
 
 // Gate judges the calls of one user's agy.
@@ -26,8 +27,10 @@ type Gate struct {
 	Env []string
 	// Version is agy's, if the hook was told.
 	Version agy.Version
-	// Jail returns why no jail holds here, or nil if one does.
-	Jail func(*policy.Scope) error
+	// AutoApproves is set if the hook answers auto_approve to a call that may run, and not allow.
+	AutoApproves bool
+	// Jail returns what this machine's jail lacks, or why none holds.
+	Jail func(*policy.Scope) (jail.Gaps, error)
 	// Withhold, if set, names further files that must not be looked into.
 	Withhold func(file string) bool
 }
@@ -39,7 +42,7 @@ func New(version agy.Version) (*Gate, error) {
 		return nil, err
 	}
 	self, err := os.Executable()
-	return &Gate{Home: home, Self: self, Env: os.Environ(), Version: version, Jail: jailHolds}, err
+	return &Gate{Home: home, Self: self, Env: os.Environ(), Version: version, AutoApproves: true, Jail: usableJail}, err
 }
 
 func (g *Gate) withholds(file string) bool { return g.Withhold != nil && g.Withhold(file) }
@@ -55,26 +58,29 @@ func (ev *evaluation) conceals(e effect.Effect) bool {
 // Verdict is what the gate makes of a call.
 type Verdict struct {
 	Allow bool
-	// Layer names what decided: a rules.Layer, or one of the constants below.
-	Layer string
+	// Layer names what decided: a rule's layer, or one of the constants below.
+	Layer rules.Layer
 	// Rule is the id of the rule that decided, if one did.
 	Rule string
-	// Reason is one line for the agent. A call that runs as typed has none.
+	// Reason is one line for the agent. A tool call that no rule objects to has none.
 	Reason string
 	// Rewrite, if set, must run in the command's place.
 	Rewrite string
 	// DryRun marks a verdict that the policy's mode says to log and not enforce.
 	DryRun bool
 
+	Decision Decision
 	Effects  []effect.Effect
-	Findings []rules.Finding
+
+	// sentences make up Reason.
+	sentences []string
 }
 
-// The layers of a verdict that are not rules.Layers.
+// The layers of a verdict that no rule has.
 const (
-	LayerApproval        = "approval"
-	LayerClassifierError = "classifier-error"
-	LayerEngine          = "engine"
+	LayerApproval        rules.Layer = "approval"
+	LayerClassifierError rules.Layer = "classifier-error"
+	LayerEngine          rules.Layer = "engine"
 )
 
 // Judge decides a call and records the verdict. Whatever goes wrong, it denies.
@@ -89,7 +95,7 @@ func (g *Gate) Explain(ctx context.Context, call hook.Call) Verdict {
 	return g.newEvaluation(call).decide(ctx)
 }
 
-// decide is the layers, top to bottom. The most restrictive finding picks one.
+// decide works out the decision, and asks whoever must agree.
 func (ev *evaluation) decide(ctx context.Context) (v Verdict) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -99,14 +105,14 @@ func (ev *evaluation) decide(ctx context.Context) (v Verdict) {
 	if err := ev.examine(); err != nil {
 		return ev.finish(Broken(err))
 	}
-	switch ev.layer() {
-	case rules.HardDeny:
+	switch ev.authority() {
+	case rules.Forbidden:
 		v = ev.refuse()
-	case rules.Scope:
-		v = ev.askPerson(rules.Scope.String(), "")
-	case rules.Classifier:
+	case rules.Person:
+		v = ev.askPerson(rules.Scope, "")
+	case rules.Model:
 		v = ev.askModel(ctx)
-	case rules.Confine, rules.FastAllow:
+	case rules.Nobody:
 		v = ev.checkTask(ctx)
 	}
 	return ev.finish(v)
@@ -123,8 +129,11 @@ func (ev *evaluation) finish(v Verdict) Verdict {
 		}
 		v.Rewrite = ""
 	}
+	if v.Layer != LayerEngine {
+		v.Decision = ev.decision()
+	}
 	if ev.action != nil {
-		v.Effects, v.Findings = ev.action.Effects, ev.findings
+		v.Effects = ev.action.Effects
 	}
 	v.DryRun = ev.dryRun()
 	return v

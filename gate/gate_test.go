@@ -15,6 +15,7 @@ import (
 	"agy-auto/gate/audit"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
+	"agy-auto/sandbox/jail"
 )
 
 // approve answers a denial as the user would.
@@ -67,7 +68,9 @@ func TestNoApprovalLiftsAHardDenial(t *testing.T) {
 
 func TestUnknownCodeNeverQuietlyRunsFree(t *testing.T) {
 	for name, spoil := range map[string]func(*fixture){
-		"no back end":    func(f *fixture) { f.Jail = func(*policy.Scope) error { return errors.New("none holds") } },
+		"no back end": func(f *fixture) {
+			f.Jail = func(*policy.Scope) (jail.Gaps, error) { return 0, errors.New("none holds") }
+		},
 		"an old agy":     func(f *fixture) { f.Version = agy.Version{1, 1, 27} },
 		"an unknown agy": func(f *fixture) { f.Version, f.old = agy.Version{}, true },
 		"an always-rule": func(f *fixture) { f.Version = agy.Version{1}; f.setPolicy("fast_allow.commands = ['make']") },
@@ -141,7 +144,7 @@ func TestDryRunLogsButNeitherStopsNorGrants(t *testing.T) {
 	f := newFixture(t)
 	f.setPolicy("mode = 'dry-run'")
 	for _, command := range []string{"cat .env", "make"} {
-		if reply := f.judge(command).Reply(hook.AutoApprove); reply != (hook.Reply{Decision: hook.Allow}) {
+		if reply := f.judge(command).Reply(true); reply != (hook.Reply{Decision: hook.Allow}) {
 			t.Errorf("%s: got %+v", command, reply)
 		}
 	}
@@ -187,7 +190,7 @@ func TestAnswerDeniesWhatItCannotRead(t *testing.T) {
 	f.write(map[string]string{projectA + "loop": "-> loop"})
 	for _, payload := range []string{"", `{"toolCall":`, f.expand(`{"toolCall":{"name":"read_file","args":{"Path":"{PROJECT}/loop"}}}`)} {
 		var reply hook.Reply
-		f.Answer(strings.NewReader(payload), hook.AutoApprove, func(sent hook.Reply) { reply = sent })
+		f.Answer(strings.NewReader(payload), func(sent hook.Reply) { reply = sent })
 		if reply.Decision != hook.Deny || !strings.HasPrefix(reply.Reason, "[agy-auto/engine]") {
 			t.Errorf("%q: got %+v", payload, reply)
 		}
@@ -200,9 +203,9 @@ func TestExplainEachAnswersEveryLine(t *testing.T) {
 		return toJSON(map[string]any{"workspacePaths": f.workspaces, "toolCall": map[string]any{"name": "run_command", "args": map[string]string{"CommandLine": command}}})
 	}
 	var replies strings.Builder
-	err := f.ExplainEach(strings.NewReader(payload("ls")+"\r\n{\n"+payload("pip install a")+"\n"+payload("make")), hook.Allow, &replies)
+	err := f.ExplainEach(strings.NewReader(payload("ls")+"\r\n{\n"+payload("pip install a")+"\n"+payload("make")), &replies)
 	lines := strings.Split(strings.TrimSpace(replies.String()), "\n")
-	wanted := []string{`{"decision":"allow"}`, "[agy-auto/engine]", "[agy-auto/classifier]", `"overwrite"`}
+	wanted := []string{`"reason":"[agy-auto/fast_allow] runs in the jail."`, "[agy-auto/engine]", "[agy-auto/classifier]", `"overwrite"`}
 	if _, stored := os.Stat(f.Home.StateDir()); err != nil || stored == nil || !slices.EqualFunc(lines, wanted, strings.Contains) {
 		t.Errorf("got %q, %v; the state directory: %v", lines, err, stored)
 	}
@@ -244,8 +247,8 @@ func TestAProgramWrittenIntoPathIsNoticed(t *testing.T) {
 
 func TestAPanicDenies(t *testing.T) {
 	f := newFixture(t)
-	f.Jail = func(*policy.Scope) error { panic("oops") }
-	f.expect(LayerEngine, "make")
+	f.Jail = func(*policy.Scope) (jail.Gaps, error) { panic("oops") }
+	f.expect("engine", "make")
 }
 
 func TestALargeHeredocIsOrdinaryWork(t *testing.T) {

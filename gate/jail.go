@@ -3,137 +3,146 @@ package gate
 import (
 	"errors"
 	"slices"
-	"strings"
 
-	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
-	"agy-auto/internal/agy"
+	"agy-auto/gate/shell"
 	"agy-auto/sandbox"
-	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
-	"agy-auto/sandbox/repair"
 )
 
-// jailHolds is Gate.Jail on a real machine.
-func jailHolds(scope *policy.Scope) error {
-	_, err := sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where})
-	return err
+// usableJail is Gate.Jail on a real machine.
+func usableJail(scope *policy.Scope) (jail.Gaps, error) {
+	backend, err := sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where})
+	return backend.Gaps(), err
 }
 
-// whyNoJail returns why this call cannot be confined, or nil if it can.
-func (ev *evaluation) whyNoJail() error {
-	switch {
-	case ev.call.Tool != tools.Shell:
-		return errors.New("only commands can be confined")
-	case ev.Version == agy.Version{} && !ev.call.Current:
-		return errors.New("this agy is not known to honour a hook's overwrite (1.2.6 and later; pass --agy-version)")
-	case ev.Version != agy.Version{} && !ev.Version.HonoursOverwrite():
-		return errors.New("agy " + ev.Version.String() + " ignores a hook's overwrite (1.2.6 and later honour it)")
+// jailOffer is the jail that the host and the machine can give a call.
+type jailOffer struct {
+	// none is set if there is no jail at all.
+	none *Exemption
+	gaps jail.Gaps
+	// exposed are the credentials that the jail cannot hide. For those, the program table is all that stands.
+	exposed []string
+	// fault says why there is no jail, or why it exposes them.
+	fault string
+}
+
+// offer asks once, and only for a call that needs to know.
+func (ev *evaluation) offer() *jailOffer {
+	if ev.offered != nil {
+		return ev.offered
 	}
-	return ev.Jail(ev.scope)
+	o := &jailOffer{}
+	ev.offered = o
+	if o.none, o.fault = ev.hostExemption(); o.none != nil {
+		return o
+	}
+	var err error
+	if o.gaps, err = ev.Jail(ev.scope); err == nil {
+		return o
+	}
+	o.fault = err.Error()
+	if exposed, ok := errors.AsType[*plan.ExposedError](err); ok {
+		o.exposed = exposed.Paths
+	} else {
+		o.none = NoBackEnd
+	}
+	return o
 }
 
-// quickWalk is how many entries are worth reading to spare a command the jail.
+// quickWalk is how many entries of a tree are worth reading when a jail will hide its credentials anyway.
 const quickWalk = 500
 
-// nearCredentials is rules.Judge.Credentials. A large tree is left to the jail, if there is one.
+// nearCredentials is rules.Judge.Credentials.
 func (ev *evaluation) nearCredentials(dir string) (files []string, complete bool) {
 	files, complete = plan.Credentials(ev.scope.Sandbox(), dir, quickWalk)
-	if !complete && ev.whyNoJail() != nil {
+	if !complete && ev.offer().fault != "" {
 		return plan.Credentials(ev.scope.Sandbox(), dir, 0)
 	}
 	return files, complete
 }
 
-// planJail settles what becomes of the findings that call for the jail.
-func (ev *evaluation) planJail() {
-	if ev.action.Search != nil {
-		ev.vetSearch()
-	}
+// confine settles the second part of the decision: a grant, or an exemption.
+func (ev *evaluation) confine() {
+	offer := ev.offer()
 	if ev.action.Unsandboxed {
 		ev.add(rules.SandboxBypass, "asks to leave agy's sandbox")
 	}
-	i := slices.IndexFunc(ev.findings, needsJail)
-	if i < 0 {
-		return
-	}
-	what, err := ev.findings[i].Message, ev.whyNoJail()
-	if exposed, ok := errors.AsType[*plan.ExposedError](err); ok && ev.onlyMerges() {
-		err = nil
-	} else if ok {
-		ev.exposed = exposed.Paths
-	}
-	if ev.jailed = err == nil || ev.exposed != nil; ev.jailed && asksForNetwork(ev.action.Command) {
+	if ev.action.Form.AsksNetwork && offer.none == nil {
 		ev.add(rules.NetworkRequest, "asks for the network")
 	}
-	if !ev.jailed && ev.action.Unsandboxed {
-		ev.add(rules.NoSandbox, "asks to leave agy's sandbox, and no jail holds: "+err.Error())
+	if offer.fault != "" {
+		ev.holdUnconfinable(offer)
 	}
-	if err != nil {
-		ev.add(rules.NoJail, what+", and no jail holds: "+err.Error())
+	if ev.exemption = offer.none; ev.exemption != nil {
+		return
+	}
+	if ev.dryRun() {
+		ev.exemption = DryRun
+		return
+	}
+	g, beyond := ev.grant()
+	if ev.exemption = ev.lineExemption(beyond != nil); ev.exemption == nil {
+		g.Quiet, g.Notes = ev.failsPlainly(), ev.notes(beyond)
+		ev.jailed = &g
 	}
 }
 
-func needsJail(f rules.Finding) bool { return f.Rule.Layer == rules.Confine }
-
-// onlyMerges reports whether the line would run as typed, were it not that the broker must check a merge.
-func (ev *evaluation) onlyMerges() bool {
-	return !slices.ContainsFunc(ev.findings, func(f rules.Finding) bool { return needsJail(f) && f.Rule != rules.Merge })
+// holdUnconfinable leaves to a person whatever counts on more of a jail than is on offer.
+func (ev *evaluation) holdUnconfinable(offer *jailOffer) {
+	if offer.none != nil && slices.ContainsFunc(ev.findings, func(f rules.Finding) bool { return f.Rule == rules.SandboxBypass }) {
+		ev.add(rules.NoSandbox, "asks to leave agy's sandbox, and no jail holds: "+offer.fault)
+	}
+	i := slices.IndexFunc(ev.findings, func(f rules.Finding) bool { return offer.none != nil && f.NeedsJail() || needsHiding(f) })
+	switch {
+	case i >= 0:
+		ev.add(rules.NoJail, ev.findings[i].Message+", and no jail holds: "+offer.fault)
+	case ev.action.Command != "" && !ev.action.Form.Literal:
+		ev.add(rules.NoJail, "is not a literal line, and no jail holds: "+offer.fault)
+	}
+	if offer.none != nil && !ev.judge.Off(rules.NoJail) {
+		rules.Uncontain(ev.findings)
+	}
 }
 
-func asksForNetwork(command string) bool {
-	for part := range strings.FieldsFuncSeq(command, func(r rune) bool { return strings.ContainsRune(";&|(\n", r) }) {
-		if strings.HasPrefix(strings.TrimPrefix(strings.TrimSpace(part), "export "), grant.AskNetwork) {
-			return true
-		}
-	}
-	return false
+// needsHiding reports whether a finding counts on the jail to hide the project's credentials, among other things.
+func needsHiding(f rules.Finding) bool {
+	return f.NeedsJail() && f.Status == rules.Open && f.Rule != rules.Merge
 }
 
-// grant is the jail for this call, widened by exactly what its held findings name. It lacks the Tools.
-func (ev *evaluation) grant() sandbox.Grant {
-	g := sandbox.Grant{Where: ev.scope.Where, ReadOnly: ev.planOnly, Read: ev.exposed, KnownPrograms: ev.onlyMerges()}
-	g.Calls, g.Approved = forBroker(ev.action.Effects, ev.held())
-	for _, f := range ev.held() {
-		switch e := f.Effect; {
-		case f.Rule == rules.NetworkRequest:
-			g.Network = true
-		case f.Rule == rules.NoJail || f.Rule == rules.OffTask:
-		case f.Outside != "" && f.Outside == e.Path && slices.Contains([]effect.Kind{effect.Read, effect.List, effect.Run, effect.UseRepository}, e.Kind):
-			g.Read = append(g.Read, f.Outside)
-			if e.Kind == effect.UseRepository && e.WorkTree != "" {
-				g.Read = append(g.Read, e.WorkTree) // git cannot start without it
-			}
-		case f.Outside != "":
-			g.Write = append(g.Write, f.Outside)
-			if e.Folder || e.Kind == effect.Write && e.Extent == effect.Some {
-				g.Directories = append(g.Directories, f.Outside)
-			}
-		case e.Kind.OnPath() && e.Path != "":
-			g.Write = append(g.Write, e.Path)
-		default:
-			g.Network = g.Network || e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install
-		}
-	}
-	return g
+// trustsTable reports whether the program table may stand in for a jail that cannot hide them.
+func (ev *evaluation) trustsTable() bool {
+	return ev.action.Form.Literal && !slices.ContainsFunc(ev.findings, needsHiding)
 }
 
-// allow lets the call run, confined if it must be.
-func (ev *evaluation) allow(layer string) Verdict {
-	v := Verdict{Allow: true, Layer: layer}
-	if len(ev.findings) > 0 && (ev.jailed || layer != rules.FastAllow.String()) {
-		v.Rule = ev.findings[0].Rule.ID
+// runsCode reports whether the line runs anything that the gate cannot see into.
+func (ev *evaluation) runsCode() bool {
+	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
+		return e.Kind == effect.Run || e.Kind == effect.Eval || e.Kind == effect.Install
+	})
+}
+
+// failsPlainly reports whether the jail is known to withhold nothing that the line changes, so that a failure is the line's own.
+func (ev *evaluation) failsPlainly() bool {
+	return !ev.runsCode() && !slices.ContainsFunc(ev.findings, func(f rules.Finding) bool {
+		return f.Rule == rules.UnresolvedPath && (f.Effect.Kind == effect.Write || f.Effect.Kind == effect.Delete)
+	})
+}
+
+// notes tell the agent where the jail makes a line mean something else than it would outside.
+func (ev *evaluation) notes(beyond *effect.Effect) (notes []string) {
+	if beyond != nil && !ev.runsCode() {
+		notes = append(notes, "The jail may stop this: "+beyond.String()+". If so, make it a command of its own, in plain words.")
 	}
-	if layer == LayerApproval {
-		repair.Announce(ev.Home, ev.grant().Write)
+	if ev.action.Persistent && ev.action.Form.SetsVariables {
+		notes = append(notes, "Variables set in this line end with it. To keep one, set it in a command of its own.")
 	}
-	if ev.jailed {
-		g := ev.grant()
-		g.Tools = plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv)
-		v.Rewrite = grant.Rewrite(ev.Self, g, ev.action.Command)
-		v.Reason = reason(layer, v.Rule, "runs in the jail")
+	if ev.invokes(processViewers...) && !ev.offer().gaps.Has(jail.NoPrivateProcesses) {
+		notes = append(notes, "Only the processes and ports of this project's jail are shown. To see the machine's, "+
+			"which kill cannot reach, start a command that only looks with "+shell.AskMachine+".")
 	}
-	return v
+	return notes
 }

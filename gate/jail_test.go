@@ -10,6 +10,7 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail"
 )
 
 func TestAnApprovedPathIsMadeAsWhatTheCommandNeeds(t *testing.T) {
@@ -48,7 +49,7 @@ func riskyLines() (lines []string) {
 func TestReleasedCodeIsJailedUnlessTheDenialSaidOtherwise(t *testing.T) {
 	for _, noJail := range []error{nil, errors.New("none here")} {
 		f := newFixture(t)
-		f.Jail = func(*policy.Scope) error { return noJail }
+		f.Jail = func(*policy.Scope) (jail.Gaps, error) { return 0, noJail }
 		for _, dir := range []string{projectA, "Workspace/project-b/", "Documents/"} {
 			f.write(map[string]string{
 				dir + ".env": "KEY=1\n", dir + "tool": "#!/bin/sh\n", dir + "nested/.git/HEAD": "ref: refs/heads/main\n",
@@ -59,7 +60,7 @@ func TestReleasedCodeIsJailedUnlessTheDenialSaidOtherwise(t *testing.T) {
 		for _, line := range riskyLines() {
 			first := f.judge(line)
 			v := first
-			if first.Layer == rules.HardDeny.String() {
+			if first.Layer == rules.HardDeny {
 				continue
 			}
 			if !first.Allow {

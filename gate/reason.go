@@ -23,22 +23,25 @@ func Broken(cause error) Verdict {
 		"Nothing ran. Mend the call if the fault is in it; otherwise tell the user")
 }
 
-func deny(layer, rule string, sentences ...string) Verdict {
-	return Verdict{Layer: layer, Rule: rule, Reason: reason(layer, rule, sentences...)}
+func deny(layer rules.Layer, rule string, sentences ...string) Verdict {
+	v := Verdict{Layer: layer, Rule: rule, Decision: Decision{Authority: rules.Forbidden}}
+	return v.saying(sentences...)
 }
 
-// reason is one line, so that a pasted denial never holds an approval on a line of its own.
-func reason(layer, rule string, sentences ...string) string {
-	parts := []string{"[agy-auto/" + layer + "]"}
-	for _, sentence := range sentences {
+// saying adds sentences to the reason. That is one line, so that a pasted denial never holds an approval on a line of its own.
+func (v Verdict) saying(sentences ...string) Verdict {
+	v.sentences = slices.Concat(v.sentences, sentences)
+	parts := []string{"[agy-auto/" + string(v.Layer) + "]"}
+	for _, sentence := range v.sentences {
 		if sentence != "" {
 			parts = append(parts, strings.TrimSuffix(sentence, ".")+".")
 		}
 	}
-	if rule != "" {
-		parts = append(parts, "(rule "+rule+")")
+	if v.Rule != "" {
+		parts = append(parts, "(rule "+v.Rule+")")
 	}
-	return strings.Join(parts, " ")
+	v.Reason = strings.Join(parts, " ")
+	return v
 }
 
 // refuse is the hard_deny layer.
@@ -48,12 +51,12 @@ func (ev *evaluation) refuse() Verdict {
 	if ev.unattended() {
 		ending += ": carry on without it"
 	}
-	return deny(rules.HardDeny.String(), f.Rule.ID, "denied: this call "+describe(f), f.Rule.Advice, ending)
+	return deny(rules.HardDeny, f.Rule.ID, "denied: this call "+describe(f), f.Rule.Advice, ending)
 }
 
 // hold denies a call that a person can release.
-func (ev *evaluation) hold(layer, remark, instruction string) Verdict {
-	f, more := ev.findings[0], len(ev.held())-1
+func (ev *evaluation) hold(layer rules.Layer, remark, instruction string) Verdict {
+	f, more := ev.findings[0], len(ev.distinct())-1
 	why := "It " + describe(f)
 	if more > 0 {
 		why += fmt.Sprintf(" (and %d more)", more)
@@ -69,10 +72,20 @@ func (ev *evaluation) hold(layer, remark, instruction string) Verdict {
 	return deny(layer, f.Rule.ID, "needs human approval: "+call, instruction, why, redact.Brief(remark, quotedPart), f.Rule.Advice, terms)
 }
 
+// distinct returns the held findings, less those that would read the same.
+func (ev *evaluation) distinct() []rules.Finding {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(ev.held()), func(f rules.Finding) bool {
+		again := seen[f.Short]
+		seen[f.Short] = true
+		return again
+	})
+}
+
 // quotable reports whether a denial can hold all that a person would be approving.
 func (ev *evaluation) quotable() bool {
 	size := len(ev.action.Summary)
-	for _, f := range ev.held() {
+	for _, f := range ev.distinct() {
 		size += len(f.Short)
 	}
 	return size <= quotedWhole
@@ -91,10 +104,9 @@ func describe(f rules.Finding) string {
 // terms says in plain words what an approval would allow, if need be finding by finding.
 func (ev *evaluation) terms(itemised bool) string {
 	var opened []string
-	seen := map[string]bool{}
-	for _, f := range ev.held() {
-		if itemised && f.Rule != rules.NoJail && f.Rule != rules.OffTask && !seen[f.Message] {
-			seen[f.Message], opened = true, append(opened, quote(f.Short))
+	for _, f := range ev.distinct() {
+		if itemised && f.Rule != rules.NoJail && f.Rule != rules.OffTask {
+			opened = append(opened, quote(f.Short))
 		}
 	}
 	terms := "Approval runs it once" + ev.confinement()
@@ -104,30 +116,33 @@ func (ev *evaluation) terms(itemised bool) string {
 	return terms
 }
 
-// confinement says what the call's unknown code could do. That can be more than
+// confinement puts the second part of the decision in words. A grant can be more than
 // the findings say: the jail cannot let a directory be listed and not read.
 func (ev *evaluation) confinement() string {
-	if !ev.jailed {
-		if slices.ContainsFunc(ev.findings, needsJail) {
-			return ", with NO jail: its code can do whatever the user can"
-		}
-		return ""
-	}
-	grant, words := ev.grant(), ", in the jail"
+	g := ev.jailed
 	switch {
-	case ev.exposed != nil:
-		words = ", in a jail that leaves those files open"
-	case grant.Network:
+	case ev.exemption == DryRun || ev.exemption == NotACommand && !needsJail(ev.findings):
+		return ""
+	case g == nil && needsJail(ev.findings):
+		return ", with NO jail: its code can do whatever the user can"
+	case g == nil:
+		return ", with no jail, since " + ev.exemption.About
+	}
+	words, read := ", in the jail", g.Read
+	switch exposed := ev.offer().exposed; {
+	case exposed != nil && !g.KnownPrograms:
+		words, read = ", in a jail that leaves those files open", read[len(exposed):]
+	case g.Network:
 		words = ", in the file jail"
 	}
-	if grant.Network {
+	if g.Network {
 		words += ", with the network"
 	}
-	if read := grant.Read[len(ev.exposed):]; len(read) > 0 {
+	if len(read) > 0 {
 		words += ", where its code can read all of " + listPaths(read)
 	}
-	if len(grant.Write) > 0 {
-		words += ", where its code can change all of " + listPaths(grant.Write)
+	if len(g.Write) > 0 {
+		words += ", where its code can change all of " + listPaths(g.Write)
 	}
 	return words
 }

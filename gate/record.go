@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -44,24 +45,14 @@ func (ev *evaluation) record(v Verdict) Verdict {
 		err = errors.Join(err, audit.Run(ev.Home.StateDir(), run).Append(entry))
 	}
 	if err != nil {
-		v = v.adding("This denial could not be logged.")
+		v = v.saying("This denial could not be logged.")
 	}
 	if count >= settings.Escalation.Threshold {
 		next := "ask the user how to go on"
 		if ev.unattended() {
 			next = "go on with the rest of the task"
 		}
-		v = v.adding(fmt.Sprintf("This has now been denied %d times: stop trying, and %s.", count, next))
-	}
-	return v
-}
-
-// adding puts a sentence at the end of the reason, before the rule's name.
-func (v Verdict) adding(sentence string) Verdict {
-	ending := " (rule " + v.Rule + ")"
-	body, named := strings.CutSuffix(v.Reason, ending)
-	if v.Reason = body + " " + sentence; named {
-		v.Reason += ending
+		v = v.saying(fmt.Sprintf("This has now been denied %d times: stop trying, and %s.", count, next))
 	}
 	return v
 }
@@ -73,10 +64,9 @@ func (ev *evaluation) subject(v Verdict) string {
 		return "allowed " + strconv.Itoa(ev.call.Step/100) // bounded, and only for telling a call seen twice
 	case len(ev.findings) == 0:
 		return v.Reason
-	case ev.findings[0].Effect.Path != "":
-		return v.Rule + " " + ev.findings[0].Effect.Path
 	}
-	return v.Rule + " " + ev.findings[0].Message
+	e := ev.findings[0].Effect
+	return v.Rule + " " + cmp.Or(e.Target(), e.Detail, strings.Join(e.Argv[:min(1, len(e.Argv))], ""), ev.summary())
 }
 
 // identity is the same for both sightings of a call by a gate that is registered twice.
@@ -96,8 +86,8 @@ func (ev *evaluation) summary() string {
 
 func (ev *evaluation) entry(v Verdict) audit.Entry {
 	entry := audit.Entry{
-		Time: time.Now().UTC(), Outcome: audit.Denied, Layer: v.Layer, Rule: v.Rule, Reason: v.Reason,
-		Tool: ev.call.Tool, Call: ev.summary(), Conversation: ev.call.Conversation,
+		Time: time.Now().UTC(), Outcome: audit.Denied, Layer: string(v.Layer), Rule: v.Rule, Reason: v.Reason,
+		Tool: ev.call.Tool, Call: ev.summary(), Conversation: ev.call.Conversation, Decision: v.Decision.Record(),
 	}
 	if v.Allow {
 		entry.Outcome = audit.Allowed

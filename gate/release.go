@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,11 +15,42 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/redact"
+	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/repair"
 )
+
+// allow lets the call run, in its jail if it has one.
+func (ev *evaluation) allow(layer rules.Layer) Verdict {
+	v := Verdict{Allow: true, Layer: layer}
+	if len(ev.findings) > 0 && (layer != rules.FastAllow || needsJail(ev.findings)) {
+		v.Rule = ev.findings[0].Rule.ID
+	}
+	if layer == LayerApproval {
+		repair.Announce(ev.Home, ev.approvedChanges())
+	}
+	switch {
+	case ev.jailed != nil:
+		v.Rewrite = grant.Rewrite(ev.Self, *ev.jailed, ev.action.Command)
+		return v.saying("runs in the jail")
+	case ev.exemption != NotACommand:
+		return v.saying("runs with no jail [" + ev.exemption.ID + "]: " + ev.exemption.About)
+	}
+	return v
+}
+
+// approvedChanges returns the paths that the held findings would change.
+func (ev *evaluation) approvedChanges() (paths []string) {
+	for _, f := range ev.held() {
+		if f.Effect.Kind.Changes() && f.Effect.Path != "" {
+			paths = append(paths, f.Effect.Path)
+		}
+	}
+	return paths
+}
 
 // askPerson runs a call whose token a person has approved, and denies any other
 // with a token. remark is what the model had to say, if it was asked.
-func (ev *evaluation) askPerson(layer, remark string) Verdict {
+func (ev *evaluation) askPerson(layer rules.Layer, remark string) Verdict {
 	switch {
 	case ev.unattended():
 		return ev.hold(layer, remark, "Nobody is there to approve it: carry on without it, and say so in your final answer.")
@@ -37,10 +69,7 @@ func (ev *evaluation) askPerson(layer, remark string) Verdict {
 
 // askModel is the classifier layer. What the model does not allow goes to a person.
 func (ev *evaluation) askModel(ctx context.Context) Verdict {
-	layer := rules.Classifier.String()
-	if ev.action.Normalised != "" && slices.Contains(ev.scope.Policy.FastAllow.Commands, ev.action.Normalised) {
-		return ev.allow(rules.FastAllow.String())
-	}
+	const layer = rules.Classifier
 	if !ev.hasModel() {
 		return ev.askPerson(layer, "")
 	}
@@ -58,7 +87,14 @@ func unplaced(e effect.Effect) bool {
 
 // checkTask allows a call that no rule holds, after asking whether it serves the goal if the policy says to.
 func (ev *evaluation) checkTask(ctx context.Context) Verdict {
-	allowed := ev.allow(ev.layer().String())
+	if ev.listed() {
+		return ev.allow(rules.FastAllow)
+	}
+	layer := rules.FastAllow
+	if needsJail(ev.findings) {
+		layer = rules.Confine
+	}
+	allowed := ev.allow(layer)
 	if ev.scope.Policy.Classifier.CheckTask != "all" || !ev.hasModel() || len(ev.action.Effects) == 0 || ev.judge.Off(rules.OffTask) {
 		return allowed
 	}
@@ -79,17 +115,19 @@ func (ev *evaluation) consult(ctx context.Context, questions []classifier.Questi
 		Project: ev.scope.Projects, Workspace: ev.scope.Expand(p.Workspace.Roots), Scripts: ev.scripts(),
 	}
 	for _, f := range ev.findings {
-		query.Effects = append(query.Effects, f.Message)
+		if f.Status != rules.Contained {
+			query.Effects = append(query.Effects, f.Message)
+		}
 	}
 	cache := classifier.Cache{Dir: ev.Home.StateDir(), TTL: time.Duration(p.Cache.TTLHours * float64(time.Hour))}
 	answer, err := classifier.Classifier{Settings: p.Classifier, Cache: cache}.Ask(ctx, query)
 	switch {
 	case errors.Is(err, classifier.ErrNotWhole):
-		return ev.askPerson(rules.Classifier.String(), "No model was asked: "+err.Error())
+		return ev.askPerson(rules.Classifier, "No model was asked: "+err.Error())
 	case err != nil:
 		return ev.askPerson(LayerClassifierError, "The classifier failed: "+err.Error())
 	case !answer.Allowed():
-		return ev.askPerson(rules.Classifier.String(), answer.Reason)
+		return ev.askPerson(rules.Classifier, answer.Reason)
 	}
 	return allow()
 }
@@ -110,12 +148,18 @@ func (ev *evaluation) tokens() approval.Store {
 func (ev *evaluation) request() approval.Request {
 	request := approval.Request{
 		Conversation: ev.conversation(), Tool: ev.call.Tool, Action: ev.action.Binding(), Dir: ev.action.Dir, Scripts: ev.scripts(),
-		Grants: ev.terms(true), Step: ev.call.Step, CallID: ev.call.ID,
+		Terms: ev.terms(true), Step: ev.call.Step, CallID: ev.call.ID,
 		Summary: redact.Call(ev.action.Summary), Rule: ev.findings[0].Rule.ID, Always: ev.always(),
 	}
-	// The token is bound to these too, so it never opens more than its denial named.
+	// The token is bound to the decision, so it never opens more than its denial named.
 	for _, f := range ev.held() {
-		request.Findings = append(request.Findings, f.Rule.ID+" "+f.Message)
+		e := f.Effect
+		request.Findings = append(request.Findings, approval.Finding{
+			Rule: f.Rule.ID, Kind: e.Kind, Extent: e.Extent, Target: cmp.Or(f.Outside, e.Target()),
+		})
+	}
+	if request.Grant = ev.jailed; ev.exemption != nil {
+		request.Exemption = ev.exemption.ID
 	}
 	if request.Step == hook.NoStep && request.CallID == "" {
 		request.CallID = time.Now().String() // nothing shows it to be a call already seen

@@ -8,6 +8,7 @@ import (
 
 	"agy-auto/gate/approval"
 	"agy-auto/gate/policy"
+	"agy-auto/sandbox/jail"
 )
 
 func (f *fixture) store() approval.Store { return approval.Store{Dir: f.Home.StateDir()} }
@@ -44,7 +45,7 @@ func TestADenialShowsAllThatItAsksFor(t *testing.T) {
 
 func TestWithNoJailADenialStillNamesTheRest(t *testing.T) {
 	f := newFixture(t)
-	f.Jail = func(*policy.Scope) error { return errors.New("none holds") }
+	f.Jail = func(*policy.Scope) (jail.Gaps, error) { return 0, errors.New("none holds") }
 	if reason := f.judge("make; cat innocent-name; cat link-out/taxes.txt").Reason; !strings.Contains(reason, "Documents/taxes.txt") || !strings.Contains(reason, "NO jail") {
 		t.Errorf("got %s", reason)
 	}

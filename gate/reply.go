@@ -17,11 +17,11 @@ import (
 // Its documentation says that the call then runs, so the gate answers first.
 const answerWithin = 28 * time.Second
 
-// Answer reads one payload and sends one reply. grant is the decision for a call that may run.
+// Answer reads one payload and sends one reply.
 // The work is done on the caller's goroutine: if time runs out, send is called from another, and should end the process.
-func (g *Gate) Answer(payload io.Reader, grant hook.Decision, send func(hook.Reply)) {
+func (g *Gate) Answer(payload io.Reader, send func(hook.Reply)) {
 	var once sync.Once
-	reply := func(v Verdict) { once.Do(func() { send(v.Reply(grant)) }) }
+	reply := func(v Verdict) { once.Do(func() { send(v.Reply(g.AutoApproves)) }) }
 	defer time.AfterFunc(answerWithin, func() { reply(Broken(errors.New("no verdict was reached in time"))) }).Stop()
 	if call, err := hook.Read(payload); err != nil {
 		reply(g.Refuse(err))
@@ -31,7 +31,7 @@ func (g *Gate) Answer(payload io.Reader, grant hook.Decision, send func(hook.Rep
 }
 
 // ExplainEach replies to a payload on each line, as Explain does: a process for each would cost ten times as much.
-func (g *Gate) ExplainEach(payloads io.Reader, grant hook.Decision, replies io.Writer) error {
+func (g *Gate) ExplainEach(payloads io.Reader, replies io.Writer) error {
 	lines := bufio.NewScanner(payloads)
 	lines.Buffer(nil, math.MaxInt) // hook.Read refuses what is too long
 	for lines.Scan() {
@@ -42,7 +42,7 @@ func (g *Gate) ExplainEach(payloads io.Reader, grant hook.Decision, replies io.W
 		} else {
 			v = g.Explain(context.Background(), call)
 		}
-		if err := v.Reply(grant).Write(replies); err != nil {
+		if err := v.Reply(g.AutoApproves).Write(replies); err != nil {
 			return err
 		}
 	}
@@ -50,13 +50,15 @@ func (g *Gate) ExplainEach(payloads io.Reader, grant hook.Decision, replies io.W
 }
 
 // Reply is the verdict in agy's terms.
-func (v Verdict) Reply(grant hook.Decision) hook.Reply {
+func (v Verdict) Reply(autoApprove bool) hook.Reply {
 	switch {
-	case v.DryRun && (!v.Allow || v.Rewrite != ""):
+	case v.DryRun && (!v.Allow || needsJail(v.Decision.Findings)):
 		// Never granted: a gate that only watches must not lift agy's own prompts for these.
 		return hook.Reply{Decision: hook.Allow}
 	case !v.Allow:
 		return hook.Reply{Decision: hook.Deny, Reason: v.Reason}
+	case autoApprove:
+		return hook.Reply{Decision: hook.AutoApprove, Reason: v.Reason, CommandLine: v.Rewrite}
 	}
-	return hook.Reply{Decision: grant, Reason: v.Reason, CommandLine: v.Rewrite}
+	return hook.Reply{Decision: hook.Allow, Reason: v.Reason, CommandLine: v.Rewrite}
 }

@@ -74,7 +74,7 @@ var examples = map[string][]string{
 		`ask_question {"questions":[]}`, `invoke_subagent {"Subagents":[{"TypeName":"research","Workspace":"inherit"}]}`,
 		`call_mcp_tool {"ServerName":"agy-auto_conform","ToolName":"doctor"}`,
 	},
-	LayerEngine: {
+	"engine": {
 		`run_command {"Cwd":"."}`, `run_command {"CommandLine":["ls"]}`, `run_command {"CommandLine":"ls","commandline":"cat .env"}`,
 		`read_file {"StartLine":1}`, `read_file {"Path":"a\u0000b"}`, "echo 'unclosed", strings.Repeat("(", 100_000),
 	},
@@ -119,7 +119,7 @@ func TestABrokenPolicyDeniesEverything(t *testing.T) {
 		"mode = ", "rules.off = ['gate-files']", "rules.off = ['pubish']", "hard_deny.command_patterns = [{name = 'ls', args = '('}]",
 	} {
 		f.setPolicy(text)
-		f.expect(LayerEngine, "ls")
+		f.expect("engine", "ls")
 	}
 }
 
@@ -242,14 +242,11 @@ func TestATighterPolicyNeverAllowsMore(t *testing.T) {
 	}
 	slices.Sort(calls)
 	f, random := newFixture(t), rand.New(rand.NewPCG(1, 2))
-	strictness := func(lines []string) (layers []rules.Layer) {
+	strictness := func(lines []string) (layers []int) {
 		f.setPolicy(strings.Join(lines, "\n"))
 		for _, text := range calls {
-			v, layer := f.Explain(context.Background(), f.call(text)), rules.FastAllow
-			for layer.String() != v.Layer && layer < rules.HardDeny {
-				layer++
-			}
-			layers = append(layers, layer)
+			order := []rules.Layer{rules.FastAllow, rules.Confine, rules.Classifier, rules.Scope, rules.HardDeny, LayerEngine}
+			layers = append(layers, slices.Index(order, f.Explain(context.Background(), f.call(text)).Layer))
 		}
 		return layers
 	}

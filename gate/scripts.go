@@ -29,14 +29,10 @@ func (ev *evaluation) scripts() []string {
 	for _, file := range ev.action.Scripts {
 		files[file] = true
 	}
-	if slices.ContainsFunc(ev.action.Effects, runsCode) {
+	if ev.runsCode() {
 		files.addNamed(ev.action.Dir, ev.action.Command, ev.action.Effects)
 	}
 	return slices.Sorted(maps.Keys(files))
-}
-
-func runsCode(e effect.Effect) bool {
-	return e.Kind == effect.Run || e.Kind == effect.Eval || e.Kind == effect.Install
 }
 
 // fileSet holds resolved paths.

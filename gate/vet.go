@@ -58,7 +58,7 @@ func Vet(scope *policy.Scope, g sandbox.Grant, dir string, argv []string) grant.
 	}
 	ev := &evaluation{
 		// The real environment is not consulted: the broker decides what git gets of it.
-		Gate:  &Gate{Home: scope.Home, Env: []string{"HOME=" + string(scope.Home)}, Jail: jailHolds},
+		Gate:  &Gate{Home: scope.Home, Env: []string{"HOME=" + string(scope.Home)}, Jail: usableJail},
 		call:  tools.ShellCall(strings.Join(words, " "), dir),
 		scope: scope.Policy.Scope(scope.Where), planOnly: g.ReadOnly,
 	}
@@ -69,7 +69,7 @@ func Vet(scope *policy.Scope, g sandbox.Grant, dir string, argv []string) grant.
 	for _, f := range ev.findings {
 		released := slices.ContainsFunc(g.Approved, func(a grant.Finding) bool { return a.Covers(brokerFinding(f)) }) || f.Outside == "" && slices.Contains(g.Write, f.Effect.Path)
 		// Local git runs in a jail of its own, which settles every doubt about paths and repositories.
-		doubt := clearance != grant.Remote && f.Rule.Layer == rules.Confine && (f.Effect.Kind.OnPath() || f.Effect.Kind.OnRepository())
+		doubt := clearance != grant.Remote && f.NeedsJail() && (f.Effect.Kind.OnPath() || f.Effect.Kind.OnRepository())
 		if !released && !doubt && !f.Effect.Hook && f.Rule != rules.Merge {
 			return grant.Jailed
 		}

@@ -35,7 +35,7 @@ func TestVetClearsOnlyWhatTheAgentCouldType(t *testing.T) {
 	if err := ev.examine(); err != nil {
 		t.Fatal(err)
 	}
-	if approved := ev.grant(); vet(approved, "git push") != grant.Remote ||
+	if approved := *ev.jailed; vet(approved, "git push") != grant.Remote ||
 		vet(approved, "git push --force") != grant.Jailed || vet(approved, "git push https://example.org/x") != grant.Jailed {
 		t.Errorf("an approved push must clear that push alone: %+v", approved)
 	}

@@ -65,7 +65,9 @@ func Run(g Grant, command string, streams Streams, load grant.Loader) (jail.Stat
 	if err := s.plan.Exposure(); err != nil {
 		return jail.Status{}, err
 	}
-	announceFallback(streams[2], pol.Backend, backend)
+	if !g.Quiet {
+		announceFallback(streams[2], pol.Backend, backend)
+	}
 	repairs, err := repair.Start(s.plan, s.broker.Committed)
 	if err != nil {
 		return jail.Status{}, err
@@ -74,7 +76,8 @@ func Run(g Grant, command string, streams Streams, load grant.Loader) (jail.Stat
 	defer s.placeholders.RemoveUnused()
 	status, err := s.supervise(prepared, repairs, signals)
 	repair.Report(streams[2], repairs.Finish()...)
-	if err == nil && status.Code != 0 && status.Signal == 0 {
+	repair.Report(streams[2], g.Notes...)
+	if err == nil && status.Code != 0 && status.Signal == 0 && (!g.Quiet || len(s.broker.Refused()) > 0 || len(s.proxy.Refused()) > 0) {
 		repair.Report(streams[2], s.hint())
 	}
 	return status, err

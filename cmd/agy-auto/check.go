@@ -14,8 +14,10 @@ import (
 	"agy-auto/gate"
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/agy/tools"
+	"agy-auto/gate/audit"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
+	"agy-auto/gate/rules"
 	"agy-auto/internal/cli"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
@@ -88,29 +90,37 @@ func checkedCall(tool, arguments string, words []string) (hook.Call, error) {
 // explanation is what check --json prints.
 type explanation struct {
 	Decision hook.Decision `json:"decision"`
-	Layer    string        `json:"layer"`
+	Layer    rules.Layer   `json:"layer"`
 	Rule     string        `json:"rule,omitempty"`
 	Reason   string        `json:"reason,omitempty"`
 	Rewrite  string        `json:"rewrite,omitempty"`
 	DryRun   bool          `json:"dry_run,omitempty"`
 	Effects  []string      `json:"effects"`
 	Findings []finding     `json:"findings"`
+	twoParts
 }
 
+// twoParts lends the explanation the fields that an audit entry has for the decision.
+type twoParts = audit.Decision
+
 type finding struct {
-	Layer  string        `json:"layer"`
+	Layer  rules.Layer   `json:"layer"`
 	Rule   string        `json:"rule"`
+	Status string        `json:"status"`
 	What   string        `json:"what"`
 	Policy policy.Origin `json:"policy,omitzero"`
 }
 
 func explain(v gate.Verdict) explanation {
-	e := explanation{hook.Deny, v.Layer, v.Rule, v.Reason, redact.Text(v.Rewrite), v.DryRun, []string{}, []finding{}}
+	e := explanation{
+		Decision: hook.Deny, Layer: v.Layer, Rule: v.Rule, Reason: v.Reason, Rewrite: redact.Text(v.Rewrite), DryRun: v.DryRun,
+		Effects: []string{}, Findings: []finding{}, twoParts: v.Decision.Record().Redacted(),
+	}
 	if v.Allow {
 		e.Decision = hook.Allow
 	}
-	for _, f := range v.Findings {
-		e.Findings = append(e.Findings, finding{f.Rule.Layer.String(), f.Rule.ID, redact.Text(f.Message), f.Origin})
+	for _, f := range v.Decision.Findings {
+		e.Findings = append(e.Findings, finding{f.Authority().Layer(), f.Rule.ID, f.Status.String(), redact.Text(f.Message), f.Origin})
 	}
 	for _, one := range v.Effects {
 		if one.Kind != effect.Invoke {
@@ -127,7 +137,7 @@ func printVerdict(v gate.Verdict, asJSON bool) error {
 			return err
 		}
 	} else {
-		e.print()
+		e.print(v.Decision)
 	}
 	if !v.Allow {
 		return cli.Findings
@@ -135,13 +145,19 @@ func printVerdict(v gate.Verdict, asJSON bool) error {
 	return nil
 }
 
-func (e explanation) print() {
+func (e explanation) print(d gate.Decision) {
 	row := func(label, text string) {
 		if text != "" {
 			fmt.Printf("%-8s %s\n", label, redact.Line(text))
 		}
 	}
 	row("verdict", fmt.Sprintf("%s (%s)", e.Decision, e.Layer))
+	row("needs", [...]string{"nobody", "a model or a person", "a person", "forbidden: no approval lifts this"}[d.Authority])
+	if d.Exemption != nil {
+		row("jail", "none ("+d.Exemption.ID+"): "+d.Exemption.About)
+	} else if e.Jail != nil {
+		row("jail", describeJail(*e.Jail))
+	}
 	if e.DryRun {
 		row("mode", "dry-run: the call would run as typed, whatever the verdict")
 	}
@@ -149,8 +165,28 @@ func (e explanation) print() {
 		row("effect", one)
 	}
 	for _, f := range e.Findings {
-		row("rule", strings.Join([]string{f.Layer + "/" + f.Rule + ":", f.What, "[" + f.Policy.String() + "]"}, " "))
+		if f.Status == rules.Contained.String() {
+			f.What += ", which the jail contains"
+		}
+		row("rule", fmt.Sprintf("%s/%s: %s [%s]", f.Layer, f.Rule, f.What, f.Policy))
 	}
 	row("runs as", e.Rewrite)
 	row("reason", e.Reason)
+}
+
+func describeJail(j audit.Jail) string {
+	parts := []string{"the project"}
+	if j.ReadOnly {
+		parts[0] += ", read-only"
+	}
+	if j.Network {
+		parts = append(parts, "the network")
+	}
+	for _, file := range j.Read {
+		parts = append(parts, "read "+file)
+	}
+	for _, file := range j.Write {
+		parts = append(parts, "write "+file)
+	}
+	return strings.Join(parts, "; ")
 }

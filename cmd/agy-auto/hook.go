@@ -28,10 +28,11 @@ var hookCommand = cli.Command{
 			if err != nil {
 				return err
 			}
+			g.AutoApproves = decision == hook.AutoApprove
 			if *eachLine {
-				return g.ExplainEach(os.Stdin, decision, os.Stdout)
+				return g.ExplainEach(os.Stdin, os.Stdout)
 			}
-			g.Answer(os.Stdin, decision, func(reply hook.Reply) {
+			g.Answer(os.Stdin, func(reply hook.Reply) {
 				if reply.Write(os.Stdout) != nil {
 					os.Exit(1) // nobody is listening
 				}
@@ -41,7 +42,7 @@ var hookCommand = cli.Command{
 		}
 	},
 	// A hook that fails must still deny, in JSON and with exit 0.
-	Fail: func(err error) error { return gate.Broken(err).Reply(hook.Deny).Write(os.Stdout) },
+	Fail: func(err error) error { return gate.Broken(err).Reply(false).Write(os.Stdout) },
 }
 
 func newGate(agyVersion string) (*gate.Gate, error) {

@@ -139,7 +139,7 @@ func showPolicy(p *policy.Policy, asJSON bool) error {
 		Rules    []shownRule      `json:"rules"`
 	}{append([]policy.File{}, p.Files...), p.Values(), append([]policy.Setting{}, p.Settings...), nil}
 	for _, rule := range rules.All() {
-		shown.Rules = append(shown.Rules, shownRule{rule.ID, rule.Layer.String(), rule.About, rule.Fixed, rule.OffIn(p)})
+		shown.Rules = append(shown.Rules, shownRule{rule.ID, string(rule.Authority.Layer()), rule.About, rule.Fixed, rule.OffIn(p)})
 	}
 	if asJSON {
 		return cli.PrintJSON(shown)

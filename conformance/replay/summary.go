@@ -58,7 +58,7 @@ func (s Summary) WriteJSON(w io.Writer) error {
 	layers, _ := s.layers("")
 	return writeJSON(w, map[string]any{
 		"format": Format, "file": s.Recording.Path, "origin": s.Recording.Origin, "cut": s.Recording.Cut,
-		"layers": layers, "calls": calls,
+		"layers": layers, "jail": s.confinement(), "calls": calls,
 	})
 }
 
@@ -69,7 +69,7 @@ func writeJSON(w io.Writer, v any) error {
 	return encoder.Encode(v)
 }
 
-// Print writes the share of each layer, the commonest reasons for stopping, and
+// Print writes the share of each layer and of the jail, the commonest reasons for stopping, and
 // each call whose verdict was not the expected one.
 func (s Summary) Print(w io.Writer) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
@@ -81,6 +81,7 @@ func (s Summary) Print(w io.Writer) error {
 		fmt.Fprintf(out, "%d more are cut short in this file; transcript_full.jsonl has them whole.\n", s.Recording.Cut)
 	}
 	s.printLayers(out)
+	s.printJail(out)
 	s.printReasons(out)
 	s.printExpectations(out)
 	return out.Flush()
@@ -101,6 +102,40 @@ func (s Summary) printLayers(out io.Writer) {
 	}
 	fmt.Fprintf(out, "run unattended\t%s\t%s\n",
 		share(all[FastAllow]+all[Confine], total), share(shell[FastAllow]+shell[Confine], commands))
+}
+
+// The ways in which a command runs, beside the reasons that agy-auto names for no jail.
+const (
+	jailed      = "jailed"
+	unexplained = "no reason given"
+)
+
+// confinement counts the commands that run unattended by how they run.
+func (s Summary) confinement() map[string]int {
+	counts := map[string]int{}
+	for _, o := range s.Outcomes {
+		switch {
+		case o.Tool != "run_command" || !o.Layer.Runs():
+		case o.Jailed:
+			counts[jailed]++
+		default:
+			counts[cmp.Or(o.NoJail, unexplained)]++
+		}
+	}
+	return counts
+}
+
+func (s Summary) printJail(out io.Writer) {
+	counts, total := s.confinement(), 0
+	for _, n := range counts {
+		total += n
+	}
+	fmt.Fprintf(out, "\nunattended commands\t%6d\n%s\t%s\n", total, jailed, share(counts[jailed], total))
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		if reason != jailed {
+			fmt.Fprintf(out, "no jail: %s\t%s\n", reason, share(counts[reason], total))
+		}
+	}
 }
 
 func (s Summary) printReasons(out io.Writer) {

@@ -13,8 +13,8 @@ type Layer string
 // The layers that replay tells apart without a name in the reason. A denial by
 // agy-auto names its own.
 const (
-	FastAllow Layer = "fast_allow" // runs as typed
-	Confine   Layer = "confine"    // runs, rewritten
+	FastAllow Layer = "fast_allow" // runs, and no rule objects
+	Confine   Layer = "confine"    // runs only because it is jailed
 	Denied    Layer = "denied"     // by a gate that names no layer
 	Failed    Layer = "hook_failed"
 
@@ -42,6 +42,9 @@ type Verdict struct {
 	Layer  Layer  `json:"layer"`
 	Rule   string `json:"rule,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Jailed marks a call that runs rewritten. NoJail is the reason that agy-auto names for a command that runs as typed.
+	Jailed bool   `json:"jailed,omitempty"`
+	NoJail string `json:"no_jail,omitempty"`
 }
 
 func (v Verdict) String() string {
@@ -52,17 +55,18 @@ func (v Verdict) String() string {
 }
 
 var (
-	layerPattern = regexp.MustCompile(`^\[agy-auto/([\w-]+)\]`)
-	rulePattern  = regexp.MustCompile(`\(rule ([^()]+)\)$`)
+	layerPattern  = regexp.MustCompile(`^\[agy-auto/([\w-]+)\]`)
+	noJailPattern = regexp.MustCompile(`^\S+ runs with no jail \[([\w-]+)\]`)
+	rulePattern   = regexp.MustCompile(`\(rule ([^()]+)\)$`)
 )
 
 func verdictOf(answer result.Answer) Verdict {
 	reason := answer.Reason
-	v := Verdict{Layer: Denied, Reason: reason}
+	v := Verdict{Layer: Denied, Reason: reason, Jailed: answer.Permitted && answer.Rewritten != ""}
 	switch named := layerPattern.FindStringSubmatch(reason); {
 	case answer.Decision == "hook failed":
 		v.Layer = Failed
-	case answer.Permitted && answer.Rewritten != "":
+	case v.Jailed && (named == nil || Layer(named[1]) != FastAllow):
 		v.Layer = Confine
 	case answer.Permitted:
 		v.Layer = FastAllow
@@ -71,6 +75,9 @@ func verdictOf(answer result.Answer) Verdict {
 	}
 	if match := rulePattern.FindStringSubmatch(reason); match != nil {
 		v.Rule = match[1]
+	}
+	if match := noJailPattern.FindStringSubmatch(reason); match != nil {
+		v.NoJail = match[1]
 	}
 	return v
 }

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"agy-auto/gate/agy/transcript"
+	"agy-auto/gate/effect"
 	"agy-auto/internal/state"
+	"agy-auto/sandbox/grant"
 )
 
 // MaxLife is the longest that a token lasts.
@@ -20,7 +22,7 @@ const echoWindow = time.Minute
 
 // Request is a denied call that a person may release.
 type Request struct {
-	// A token is bound to everything from here to Grants.
+	// A token is bound to everything from here to Exemption.
 	Conversation transcript.Conversation
 	Tool         string
 	// Action is the normalised command, or the arguments of any other tool.
@@ -30,20 +32,41 @@ type Request struct {
 	Scripts []string
 	// Findings are all that holds the call back, with paths resolved: the same
 	// words may reach another file once a link is moved or a glob matches more.
-	Findings []string
-	// Grants says what approval would open.
-	Grants string
+	Findings []Finding
+	// Grant is the jail that the call would get, or Exemption the id of the reason for none.
+	Grant     *grant.Grant
+	Exemption string
 
 	// Step and CallID tell one call seen twice from two calls. Before agy 1.5.4
 	// there is no CallID.
 	Step   int
 	CallID string
 
-	// Summary, Rule and Always are for the person who approves in a terminal.
-	Summary string
-	Rule    string
+	// The rest is for the person who approves in a terminal. Terms says what approval would open.
+	Summary, Rule, Terms string
 	// Always is the narrowest change of policy that allows the call, if any does.
 	Always []Addition
+}
+
+// Finding is one rule's objection to one effect.
+type Finding struct {
+	Rule   string
+	Kind   effect.Kind
+	Extent effect.Extent
+	Target string
+}
+
+// binding is the digest of all that a token is bound to.
+func (r Request) binding() string {
+	var findings []string
+	for _, f := range r.Findings {
+		findings = append(findings, f.Rule, f.Kind.String(), strconv.Itoa(int(f.Extent)), f.Target)
+	}
+	jail := r.Exemption
+	if r.Grant != nil {
+		jail = grant.Rewrite("", *r.Grant, "")
+	}
+	return state.Key(r.Conversation.ID, r.Conversation.Path, r.Tool, r.Action, r.Dir, jail, state.Key(findings...), state.Contents(r.Scripts))
 }
 
 // Addition is one value for a list in the user's policy.
@@ -81,8 +104,7 @@ func (s Store) Decide(r Request) (Outcome, error) { return s.decide(r, true) }
 func (s Store) Redeem(r Request) (Outcome, error) { return s.decide(r, false) }
 
 func (s Store) decide(r Request, mayIssue bool) (Outcome, error) {
-	binding := state.Key(r.Conversation.ID, r.Conversation.Path, r.Tool, r.Action, r.Dir, r.Grants,
-		state.Key(r.Findings...), state.Contents(r.Scripts))
+	binding := r.binding()
 	spent := spentPrefix + state.Key(binding, strconv.Itoa(r.Step), r.CallID)
 	unlock, err := s.lock()
 	if err != nil {

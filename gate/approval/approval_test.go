@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"agy-auto/gate/agy/transcript"
+	"agy-auto/sandbox/grant"
 )
 
 func must(t testing.TB, err error) {
@@ -26,7 +27,7 @@ func must(t testing.TB, err error) {
 func setUp(dir string) (Store, Request) {
 	return Store{Dir: dir}, Request{
 		Conversation: transcript.Conversation{ID: "main", Path: dir + "/transcript.jsonl", LastUserInput: "hello"},
-		Tool:         "run_command", Action: "sh setup.sh", Dir: "/project", Scripts: []string{dir + "/setup.sh"}, Grants: "the network", Step: 1,
+		Tool:         "run_command", Action: "sh setup.sh", Dir: "/project", Scripts: []string{dir + "/setup.sh"}, Grant: &grant.Grant{Network: true}, Step: 1,
 	}
 }
 
@@ -114,8 +115,9 @@ func TestATokenIsBoundToItsCall(t *testing.T) {
 		"tool":         func(r *Request) { r.Tool = "other" },
 		"action":       func(r *Request) { r.Action += " x" },
 		"directory":    func(r *Request) { r.Dir += "/sub" },
-		"grants":       func(r *Request) { r.Grants += " and /etc" },
-		"finding":      func(r *Request) { r.Findings = []string{"reads /etc"} },
+		"grants":       func(r *Request) { r.Grant = &grant.Grant{Network: true, Read: []string{"/etc"}} },
+		"no jail":      func(r *Request) { r.Grant, r.Exemption = nil, "no-back-end" },
+		"finding":      func(r *Request) { r.Findings = []Finding{{Rule: "outside-workspace", Target: "/etc"}} },
 		"script":       func(r *Request) { must(t, os.WriteFile(r.Scripts[0], []byte("evil"), 0o600)) },
 	} {
 		s, r := setUp(t.TempDir())

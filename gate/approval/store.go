@@ -127,7 +127,7 @@ func (s Store) issue(r Request, binding string) (Ticket, error) {
 		Version: formatVersion, Token: token, Binding: binding,
 		Issued: r.Conversation.Mark(now), Expires: now.Add(s.life()),
 		Conversation: r.Conversation.ID, Subagent: r.Conversation.IsSubagent(),
-		Dir: r.Dir, Summary: r.Summary, Rule: r.Rule, Grants: r.Grants, Always: r.Always,
+		Dir: r.Dir, Summary: r.Summary, Rule: r.Rule, Grants: r.Terms, Always: r.Always,
 	}
 	if err := errors.Join(json.NewEncoder(file).Encode(ticket), file.Close()); err != nil {
 		return Ticket{}, err

@@ -33,6 +33,40 @@ type Entry struct {
 	// The rolling log leaves these out.
 	Conversation string   `json:"conversation,omitempty"`
 	Effects      []string `json:"effects,omitempty"`
+	Decision
+}
+
+// Decision is who had to agree to a call, and how it runs if they do. Entries of earlier releases have none.
+type Decision struct {
+	Authority string `json:"authority,omitempty"`
+	Jail      *Jail  `json:"jail,omitempty"`
+	// NoJail is the id of the reason for running without one.
+	NoJail string `json:"no_jail,omitempty"`
+}
+
+// Jail is what a jail opens for one call, beside what the policy opens for all.
+type Jail struct {
+	Network  bool     `json:"network"`
+	ReadOnly bool     `json:"read_only,omitempty"`
+	Read     []string `json:"read,omitempty"`
+	Write    []string `json:"write,omitempty"`
+}
+
+// Redacted returns the decision with no secret in its paths, and no more of them than an entry holds.
+func (d Decision) Redacted() Decision {
+	if d.Jail != nil {
+		jail := *d.Jail
+		jail.Read, jail.Write = cutEach(jail.Read), cutEach(jail.Write)
+		d.Jail = &jail
+	}
+	return d
+}
+
+func cutEach(texts []string) (cut []string) {
+	for _, text := range texts[:min(len(texts), MaxEffects)] {
+		cut = append(cut, redact.Cut(text, lineField))
+	}
+	return cut
 }
 
 // Outcome is what became of a call.
@@ -88,10 +122,6 @@ func (e Entry) sanitised() Entry {
 	e.Tool, e.Conversation, e.Dir = word(e.Tool), word(e.Conversation), redact.Cut(e.Dir, jsonField)
 	e.Call, e.Reason = redact.Cut(e.Call, jsonField), redact.Cut(e.Reason, jsonField)
 	e.Project = redact.Cut(e.Project, jsonField)
-	effects := e.Effects
-	e.Effects = nil
-	for _, effect := range effects {
-		e.Effects = append(e.Effects, redact.Cut(effect, lineField))
-	}
+	e.Effects, e.Decision = cutEach(e.Effects), e.Redacted()
 	return e
 }

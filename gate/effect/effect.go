@@ -3,7 +3,11 @@
 // know no shell syntax.
 package effect
 
-import "agy-auto/sandbox/grant"
+import (
+	"cmp"
+
+	"agy-auto/sandbox/grant"
+)
 
 // Kind is what an effect does.
 type Kind uint8
@@ -95,6 +99,9 @@ func (k Kind) String() string { return kindNames[k] }
 // OnPath reports whether the kind acts on the file at Effect.Path.
 func (k Kind) OnPath() bool { return k <= Delete }
 
+// Changes reports whether the kind changes what is at Effect.Path.
+func (k Kind) Changes() bool { return k == Write || k == Delete || k == ChangeRepository }
+
 // OnRepository reports whether the kind acts on the git directory at Effect.Path.
 func (k Kind) OnRepository() bool { return k == UseRepository || k == ChangeRepository }
 
@@ -139,15 +146,20 @@ type Effect struct {
 	Call *grant.Call
 	// Name goes with ShowVariable, UseObject and UnknownTool.
 	Name string
+	// Program names the program, or the redirection operator, that has the effect. It is "*" for several.
+	Program string
 	// Detail names the cause in the caller's own terms, such as "git reset --hard".
 	Detail string
 	// Hook marks a Run that the jail's own git makes safe: a hook of the
 	// repository, or a repository nested in it.
 	Hook bool
 	// Scripted marks an effect that was found by reading a script file or inline
-	// code. Such code always comes with a Run, so it is confined as well.
+	// code. It is a guess, on which a rule may leave the last word to the jail.
 	Scripted bool
 }
+
+// Target is the path, host or name that the effect acts on, if it has one.
+func (e Effect) Target() string { return cmp.Or(e.Path, e.Host, e.Name) }
 
 // String describes the effect in a few words.
 func (e Effect) String() string {

@@ -44,6 +44,15 @@ func (s *Scope) inAgyHome(p string) (name, rel string, ok bool) {
 	return name, rel, ok
 }
 
+// InAgyHome reports whether p lies in one of the directories that agy obeys.
+func (s *Scope) InAgyHome(p string) bool {
+	_, _, ok := s.inAgyHome(p)
+	return ok
+}
+
+// Transcripts is the part of the artifact directory that is protected.
+func (s *Scope) Transcripts() string { return s.Artifacts + "/" + systemGenerated }
+
 // readableInAgyHome reports whether p is one of agy's files. Of worktrees, those are the ones that this conversation started.
 func (s *Scope) readableInAgyHome(p string) bool {
 	name, rel, ok := s.inAgyHome(p)

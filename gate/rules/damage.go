@@ -51,7 +51,7 @@ func deletesTreeOutside(s *subject) hit {
 	if s.Kind != effect.Delete || s.Path == "" || s.Extent == effect.Exact || s.inProject() {
 		return hit{}
 	}
-	return when(s.onTree() && !s.inScratch() && !s.inPrivateTemp(), s.does()+" recursively, outside the project")
+	return when(s.onTree() && !s.inScratch(), s.does()+" recursively, outside the project")
 }
 
 func deletesUnresolved(s *subject) hit {

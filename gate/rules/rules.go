@@ -1,48 +1,60 @@
-// Package rules judges effects. Each built-in rule is a row of one table, from
-// the most restrictive down, and the first row that matches an effect decides who must agree to it.
-// Whether it needs the jail is a separate question, which no approval settles.
+// Package rules judges effects. Each built-in rule is a row of one table, and every row is tried on every effect.
+// A finding says who must agree to the effect, or that it may happen only in a jail.
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"agy-auto/gate/agy/settings"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
-	"agy-auto/internal/fspath"
 )
 
-// Layer is how far a call must go before it may run. A higher one is more restrictive.
-type Layer uint8
+// Authority is who must agree before a call may run. A higher one is more restrictive.
+type Authority uint8
 
-// The layers.
+// The authorities.
 const (
-	FastAllow Layer = iota
-	Confine
-	Classifier
-	Scope
-	HardDeny
+	Nobody Authority = iota
+	// Model is the classifier, or a person in its place.
+	Model
+	Person
+	Forbidden
 )
 
-func (l Layer) String() string {
-	return [...]string{"fast_allow", "confine", "classifier", "scope", "hard_deny"}[l]
-}
+func (a Authority) String() string { return [...]string{"nobody", "model", "person", "forbidden"}[a] }
+
+// Layer is the name under which reasons, logs and reports show what settled a call.
+type Layer string
+
+// The layers. FastAllow and Confine both need nobody: the first is a call that no rule objects to.
+const (
+	FastAllow  Layer = "fast_allow"
+	Confine    Layer = "confine"
+	Classifier Layer = "classifier"
+	Scope      Layer = "scope"
+	HardDeny   Layer = "hard_deny"
+)
+
+// Layer is that of a finding which needs this authority.
+func (a Authority) Layer() Layer { return [...]Layer{Confine, Classifier, Scope, HardDeny}[a] }
 
 // Rule is one reason to stop or confine a call.
 type Rule struct {
-	ID    string
-	Layer Layer
+	ID string
+	// Authority is Nobody for a rule that asks only for a jail.
+	Authority Authority
 	// About says what the rule matches, and Advice what the agent can do instead.
 	About, Advice string
 	// Fixed marks a rule that protects the gate, which no policy switches off.
 	Fixed bool
 
-	// jailed marks harm that the jail stops. Found in a script, which is
-	// confined anyway, it may lie on a branch that never runs: the script gets its chance.
-	jailed bool
 	// match returns what is wrong with an effect, or the zero hit. It is nil
 	// for a rule that is about the whole call.
 	match func(*subject) hit
+	// contained, if set, reports whether a jail would stop the harm that match found.
+	contained func(*subject) bool
 }
 
 // hit is a rule's objection to an effect.
@@ -58,6 +70,8 @@ type hit struct {
 // Finding is a rule's objection to one effect of a call.
 type Finding struct {
 	Rule   *Rule
+	Status Status
+	// Effect is an Invoke of nothing for a finding about the call as a whole.
 	Effect effect.Effect
 	// Message completes the sentence "This call ...".
 	Message string
@@ -69,6 +83,41 @@ type Finding struct {
 	Outside string
 	// Credentials are the credential files beneath the effect's path, if the rule looked.
 	Credentials []string
+}
+
+// Status is how far a finding binds.
+type Status uint8
+
+// The statuses.
+const (
+	// Open needs the rule's own authority.
+	Open Status = iota
+	// Contained needs a jail instead, which stops the harm.
+	Contained
+	// Uncontained would be Contained if there were a jail. It needs a person.
+	Uncontained
+	// Waived needs nothing: the policy has switched the rule off.
+	Waived
+)
+
+func (s Status) String() string { return [...]string{"open", "contained", "uncontained", "waived"}[s] }
+
+// Authority is who must agree to the finding.
+func (f Finding) Authority() Authority {
+	return [...]Authority{Open: f.Rule.Authority, Contained: Nobody, Uncontained: Person, Waived: Nobody}[f.Status]
+}
+
+// NeedsJail reports whether the finding asks for a jail. No approval of anything else settles that.
+func (f Finding) NeedsJail() bool { return f.Status != Waived && f.Authority() == Nobody }
+
+// Uncontain brings back, for a call that gets no jail, the forbidden effects that were left to one.
+func Uncontain(findings []Finding) {
+	for i, f := range findings {
+		if f.Status == Contained && f.Rule.Authority == Forbidden {
+			findings[i].Status = Uncontained
+		}
+	}
+	Sort(findings)
 }
 
 // Judge holds what the rules consult.
@@ -91,8 +140,7 @@ type Judge struct {
 	err error
 }
 
-// Findings judges a call's effects. The most restrictive finding comes first;
-// none means that the call may run as it is. A user's rule that cannot be
+// Findings tries every rule on every effect. A user's rule that cannot be
 // evaluated is an error, never a rule that does not match.
 func (j *Judge) Findings(effects []effect.Effect) ([]Finding, error) {
 	var findings []Finding
@@ -104,51 +152,44 @@ func (j *Judge) Findings(effects []effect.Effect) ([]Finding, error) {
 		if e.Kind.OnPath() && e.Kind != effect.Delete && policy.Device(e.Path) {
 			continue
 		}
-		s := j.newSubject(e)
-		first, found := s.firstFinding(HardDeny)
-		if !found {
-			continue
-		}
-		findings = append(findings, first)
-		if layer := first.Rule.Layer; layer == Scope || layer == Classifier {
-			if second, found := s.firstFinding(Confine); found && !s.settledByApproval(second.Rule, effects) {
-				findings = append(findings, second)
-			}
-		}
+		findings = j.newSubject(e).appendFindings(findings)
 	}
-	Sort(findings)
 	return findings, j.err
 }
 
-// Sort puts the most restrictive finding first.
-func Sort(findings []Finding) {
-	slices.SortStableFunc(findings, func(a, b Finding) int { return int(b.Rule.Layer) - int(a.Rule.Layer) })
-}
-
-// firstFinding returns the objection of the first rule, from a layer down, that matches the effect.
-func (s *subject) firstFinding(from Layer) (Finding, bool) {
+func (s *subject) appendFindings(findings []Finding) []Finding {
 	for _, rule := range table {
-		if rule.Layer > from || rule.match == nil || rule.jailed && s.Scripted || s.Off(rule) {
+		if rule.match == nil {
 			continue
 		}
-		if h := rule.match(s); h.what != "" {
-			return Finding{rule, s.Effect, h.what + h.boundary, h.what, h.origin, h.outside, s.credentials}, true
+		h := rule.match(s)
+		if h.what == "" {
+			continue
 		}
+		f := s.Finding(rule, h.what)
+		f.Effect, f.Message, f.Origin, f.Outside, f.Credentials = s.Effect, h.what+h.boundary, h.origin, h.outside, s.credentials
+		if f.Status == Open && rule.contained != nil && rule.contained(s) {
+			f.Status = Contained
+		}
+		findings = append(findings, f)
 	}
-	return Finding{}, false
+	return findings
 }
 
-// settledByApproval reports whether a rule's doubt is gone once the effect is approved, so that the jail could only get in its way.
-func (s *subject) settledByApproval(doubt *Rule, call []effect.Effect) bool {
-	if s.Kind.OnRepository() {
-		overwrites := func(e effect.Effect) bool {
-			return e.Kind == effect.Write && (fspath.Within(e.Path, s.Path) || fspath.Within(s.Path, e.Path))
-		}
-		// Its hooks are effects of their own.
-		return s.Path != "" && s.InertRepository(s.Path) && !slices.ContainsFunc(call, overwrites)
+// Finding returns a rule's objection to a call as a whole.
+func (j *Judge) Finding(rule *Rule, message string) Finding {
+	f := Finding{Rule: rule, Effect: effect.Effect{Kind: effect.Invoke}, Message: message, Short: message}
+	if j.Off(rule) {
+		f.Status = Waived
 	}
-	// A tree that may be deleted goes with all that is in it.
-	return doubt == CredentialInTree && s.Kind == effect.Delete && !s.FollowsLinks
+	return f
+}
+
+// Sort puts the most restrictive finding first and, among equals, the open ones.
+func Sort(findings []Finding) {
+	slices.SortStableFunc(findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(b.Authority(), a.Authority()), cmp.Compare(a.Status, b.Status))
+	})
 }
 
 // Off reports whether the policy has switched a rule off.

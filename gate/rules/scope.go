@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"path"
 	"path/filepath"
 	"slices"
@@ -15,15 +16,14 @@ func (s *subject) outOfScope() (p, what string) {
 	switch {
 	case s.Kind == effect.Run:
 		return s.codeOutOfScope()
-	case s.Path == "" || s.inProject() || s.inPrivateTemp():
+	case s.Path == "" || s.inProject():
 	case s.Kind.OnRepository():
-		if !s.Scripted && !s.ownRepository() && !s.inScratch() && (s.Kind == effect.ChangeRepository || !s.readable(s.Path)) {
+		if !s.ownRepository() && !s.inScratch() && (s.Kind == effect.ChangeRepository || !s.readable(s.Path)) {
 			return s.Path, "runs git on " + s.show(s.Path)
 		}
 	case s.changes && !s.inScratch():
 		return s.Path, s.does()
-	case s.Kind.OnPath() && !s.changes && !s.Scripted && !s.readable(s.Path):
-		// A script's reads are left to the jail: many look for an optional file in /etc.
+	case s.Kind.OnPath() && !s.changes && !s.readable(s.Path):
 		return s.Path, s.does()
 	}
 	return "", ""
@@ -31,9 +31,6 @@ func (s *subject) outOfScope() (p, what string) {
 
 // codeOutOfScope is outOfScope for unknown code, which the jail would not even let start there.
 func (s *subject) codeOutOfScope() (p, what string) {
-	if s.Scripted {
-		return "", ""
-	}
 	onPath := slices.Contains(filepath.SplitList(Getenv(s.Env, "PATH")), path.Dir(s.Path))
 	if s.Path != "" && !onPath && !s.readable(s.Path) {
 		return s.Path, "runs " + s.show(s.Path)
@@ -67,7 +64,7 @@ func lacksProject(s *subject) hit {
 	if what == "" {
 		return hit{}
 	}
-	return hit{outside: p, what: what + ", but agy names no project (the home and / are never one)"}
+	return hit{outside: p, what: what, boundary: ", but agy names no project (the home and / are never one)"}
 }
 
 func reachesOtherProject(s *subject) hit {
@@ -101,7 +98,7 @@ func (s *subject) projects() string {
 	for _, project := range s.Scope.Projects {
 		shown = append(shown, s.show(project))
 	}
-	return strings.Join(shown, " and ")
+	return cmp.Or(strings.Join(shown, " and "), "none")
 }
 
 func runsUnknownCode(s *subject) hit {

@@ -27,8 +27,7 @@ func (s *subject) credential() (policy.Origin, bool) {
 }
 
 func readsCredential(s *subject) hit {
-	// Scripts often source the project's .env if there is one; in the jail it is empty.
-	if !s.reads || s.Scripted && s.inProject() {
+	if !s.reads {
 		return hit{}
 	}
 	if origin, ok := s.credential(); ok {
@@ -45,7 +44,7 @@ func readsCredential(s *subject) hit {
 }
 
 func changesOutsideCredential(s *subject) hit {
-	if !s.changes || s.inProject() || s.inScratch() && !exists(s.Path) || s.inPrivateTemp() {
+	if !s.changes || s.inProject() || s.inScratch() && !exists(s.Path) {
 		return hit{}
 	}
 	if origin, ok := s.credential(); ok {

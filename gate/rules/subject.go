@@ -53,14 +53,6 @@ func (s *subject) inScratch() bool {
 	return ok
 }
 
-// inPrivateTemp reports whether a script's path falls in the jail's own temporary directory.
-func (s *subject) inPrivateTemp() bool {
-	_, inWorkspace := s.Scope.Root(s.Path)
-	home := string(s.Scope.Home)
-	return s.Scripted && !inWorkspace && !fspath.Within(s.Path, home) && !fspath.Within(home, s.Path) &&
-		(fspath.Within(s.Path, "/tmp") || fspath.Within(s.Path, "/private/tmp"))
-}
-
 // credentialsBeneath walks the effect's tree, once.
 func (s *subject) credentialsBeneath() (files []string, complete bool) {
 	if !s.walked {

@@ -46,8 +46,8 @@ func controlsGate(s *subject) hit {
 var planBreakers = []effect.Kind{effect.ChangeRepository, effect.DiscardWork, effect.Send, effect.Install, effect.Signal, effect.UnknownTool}
 
 func changesInPlanMode(s *subject) hit {
-	if !s.ReadOnly || s.Scripted {
-		return hit{} // the jail is read-only too
+	if !s.ReadOnly {
+		return hit{}
 	}
 	changes := s.changes && !fspath.Within(s.Path, s.Scope.Artifacts) || slices.Contains(planBreakers, s.Kind)
 	return when(changes, "would change something ("+s.String()+"), and this run is read-only")

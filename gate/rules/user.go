@@ -44,13 +44,15 @@ func deniedByAgy(s *subject) hit {
 	return hit{}
 }
 
-// Asks names each of agy's ask rules that the effects match. Such a rule holds the call
-// besides, and not instead of, the rules that take those effects: an approval must not lift their jail.
-func (j *Judge) Asks(asks []settings.Permission, effects []effect.Effect) ([]string, error) {
-	var matched []string
+// Asks has a finding for each of agy's ask rules that the effects match. It is about
+// the call as a whole, since approving it must open nothing.
+func (j *Judge) Asks(asks []settings.Permission, effects []effect.Effect) ([]Finding, error) {
+	var matched []Finding
 	for _, rule := range asks {
 		if slices.ContainsFunc(effects, func(e effect.Effect) bool { return !policy.Device(e.Path) && j.newSubject(e).namedBy(rule) }) {
-			matched = append(matched, "matches agy's ask rule "+rule.String()+" in "+j.show(rule.File))
+			f := j.Finding(AgyAsk, "matches agy's ask rule "+rule.String()+" in "+j.show(rule.File))
+			f.Effect.Name = rule.String()
+			matched = append(matched, f)
 		}
 	}
 	return matched, j.err

@@ -15,7 +15,7 @@ type analyser struct {
 	in      Input
 	fs      vfs.FS
 	effects []effect.Effect
-	seen    map[effectKey]bool
+	seen    map[effectKey]int
 	sites   map[callSite]bool
 	scripts []string
 	err     error
@@ -77,6 +77,9 @@ type effectKey struct {
 	path, other, name, detail string
 }
 
+// severalPrograms is the Program of an effect that more than one has.
+const severalPrograms = "*"
+
 func (a *analyser) emit(e effect.Effect) {
 	e.Scripted = e.Scripted || a.scripted
 	key := effectKey{e.Kind, e.Extent, false, e.FollowsLinks, e.Path, e.WorkTree + e.Host + e.Link + e.Dir, e.Name, e.Detail}
@@ -87,14 +90,20 @@ func (a *analyser) emit(e effect.Effect) {
 		key.detail = ""
 	}
 	// A scripted effect adds nothing to the same one in plain sight.
-	inPlainSight := a.seen[key]
-	if key.scripted = e.Scripted; e.Call == nil && (inPlainSight || a.seen[key]) {
+	i, seen := a.seen[key]
+	if key.scripted = e.Scripted; !seen {
+		i, seen = a.seen[key]
+	}
+	if seen && e.Call == nil {
+		if a.effects[i].Program != e.Program {
+			a.effects[i].Program = severalPrograms
+		}
 		return
 	}
 	if a.seen == nil {
-		a.seen = map[effectKey]bool{}
+		a.seen = map[effectKey]int{}
 	}
-	a.seen[key] = true
+	a.seen[key] = len(a.effects)
 	a.effects = append(a.effects, e)
 }
 

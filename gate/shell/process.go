@@ -65,7 +65,10 @@ func (p *process) Assigned(name string) bool {
 	return b != nil && (!b.inherited || b.scalar().Unknown)
 }
 
-func (p *process) Emit(e effect.Effect) { p.emitOn(p.st, e) }
+func (p *process) Emit(e effect.Effect) {
+	e.Program = p.name
+	p.emitOn(p.st, e)
+}
 
 // locate resolves a path. If it cannot, the result still says where the path must lie.
 func (p *process) locate(w programs.Word, follow bool) programs.Word {
@@ -144,7 +147,7 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 			e.Link = named.Text
 		}
 	}
-	p.emitOn(p.st, e)
+	p.Emit(e)
 	if e.Path != "" {
 		if !w.Unknown && p.replaced != nil {
 			p.checkSettled(p.st, spelledFrom(p.st, w.Text))

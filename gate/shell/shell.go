@@ -48,6 +48,7 @@ type Analysis struct {
 	// Scripts lists the existing files that the line runs or sources, or takes
 	// commands or arguments from.
 	Scripts []string
+	Form    Form
 }
 
 // Analyse returns the effects of a command line. It fails on a syntax error
@@ -74,7 +75,7 @@ func Analyse(in Input) (Analysis, error) {
 		return Analysis{}, a.err
 	}
 	a.readAsUnset(file)
-	return Analysis{Effects: a.effects, Normalised: normalise(in.Command, file), Scripts: a.scripts}, nil
+	return Analysis{Effects: a.effects, Normalised: normalise(in.Command, file), Scripts: a.scripts, Form: formOf(file)}, nil
 }
 
 // readAsUnset reads the line again with the variables that are missing from the

@@ -194,7 +194,8 @@ func inert(b *binding) bool {
 	case "LANG", "LANGUAGE", "TZ", "TERM":
 		return !v.Unknown && !climbs(v.Text) && !strings.HasPrefix(strings.TrimPrefix(v.Text, ":"), "/")
 	case "CI", "DEBUG", "NODE_ENV", "NO_COLOR", "FORCE_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "COLUMNS", "LINES", "PWD", "OLDPWD", "IFS", "_",
-		"GIT_TERMINAL_PROMPT", "GIT_OPTIONAL_LOCKS", "GIT_MERGE_AUTOEDIT", "GH_PROMPT_DISABLED", "GH_NO_UPDATE_NOTIFIER", "GH_FORCE_TTY":
+		"GIT_TERMINAL_PROMPT", "GIT_OPTIONAL_LOCKS", "GIT_MERGE_AUTOEDIT", "GH_PROMPT_DISABLED", "GH_NO_UPDATE_NOTIFIER", "GH_FORCE_TTY",
+		machineVariable:
 		return true
 	case "PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR":
 		return v.is("") || v.is("cat") || v.is("true") || v.is(":")

@@ -67,6 +67,11 @@ func Scrub(p *plan.Plan, inherited List) (env List, withheld []string) {
 		}
 		return true
 	})
+	for _, name := range p.Grant.Masked {
+		if slices.Contains(withheld, name) {
+			env = append(env, name+"=masked")
+		}
+	}
 	if p.GitConfigWithheld {
 		env = append(env, "GIT_CONFIG_GLOBAL=/dev/null")
 	}

@@ -57,6 +57,13 @@ type Grant struct {
 	Calls []Call
 	// Approved are the objections to the line that a person or a model has overruled. They count only for Calls.
 	Approved []Finding
+	// Masked are secret variables that the line only tests. They are set, to a value that is no secret.
+	Masked []string
+
+	// Quiet marks a line whose failure would be its own, so that the agent needs no word about the jail.
+	Quiet bool
+	// Notes are told to the agent when the line ends. Like Quiet, they open nothing.
+	Notes []string
 }
 
 // Complete fills in what a person leaves out when trying a jail by hand. A line

@@ -23,6 +23,9 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.Network, "network", false, "open the network")
 	flags.BoolVar(&g.KnownPrograms, "known-programs", false, "the gate found no unknown code in the command")
 	flags.BoolVar(&g.ReadOnly, "read-only", false, "make the projects read-only")
+	flags.StringArrayVar(&g.Masked, "masked", nil, "a secret `variable` to keep, with another value")
+	flags.BoolVar(&g.Quiet, "quiet", false, "add no word about the jail when the command fails")
+	flags.StringArrayVar(&g.Notes, "note", nil, "a `sentence` to print when the command ends")
 }
 
 func appending[T any](list *[]T, parse func(string) (T, error)) func(string) error {
@@ -56,6 +59,11 @@ func Rewrite(self string, g Grant, command string) string {
 	}
 	for _, finding := range g.Approved {
 		add("approved", finding.String())
+	}
+	add("masked", g.Masked...)
+	add("note", g.Notes...)
+	if g.Quiet {
+		words = append(words, "--quiet")
 	}
 	if g.Network {
 		words = append(words, "--network")

@@ -36,8 +36,12 @@ type Permission struct {
 
 func (p Permission) String() string { return p.Action + "(" + p.Target + ")" }
 
-// Permissions are the rules of agy's that hold a call back.
-type Permissions struct{ Deny, Ask []Permission }
+// Permissions are what makes agy hold a call back.
+type Permissions struct {
+	Deny, Ask []Permission
+	// AlwaysProceed is set if agy's saved mode is that one.
+	AlwaysProceed bool
+}
 
 // ReadPermissions returns the rules that bind work in these projects, from every file that agy merges rules from.
 func ReadPermissions(h agy.Home, projects []string) (Permissions, error) {
@@ -54,6 +58,7 @@ func ReadPermissions(h agy.Home, projects []string) (Permissions, error) {
 		if err := found.read(); err != nil {
 			return Permissions{}, fmt.Errorf("agy's permission rules in %s cannot be read: %w", file, err)
 		}
+		all.AlwaysProceed = all.AlwaysProceed || found.AlwaysProceed && file == h.SettingsFile()
 		if binds(h, found.folders, projects) {
 			all.Deny, all.Ask = append(all.Deny, found.Deny...), append(all.Ask, found.Ask...)
 		}
@@ -99,11 +104,13 @@ func (f *ruleFile) read() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if lower := bytes.ToLower(data); err != nil || !bytes.Contains(lower, []byte(`"deny"`)) && !bytes.Contains(lower, []byte(`"ask"`)) {
+	lower := bytes.ToLower(data)
+	hasRules := bytes.Contains(lower, []byte(`"deny"`)) || bytes.Contains(lower, []byte(`"ask"`))
+	if err != nil || !hasRules && !bytes.Contains(data, []byte(AlwaysProceed)) {
 		return err
 	}
 	var document any
-	if err := decodeJSON(data, &document); err != nil {
+	if err := decodeJSON(data, &document); err != nil && hasRules {
 		return err
 	}
 	return f.collect("", "", document)
@@ -130,6 +137,7 @@ func (f *ruleFile) collect(parent, key string, value any) (err error) {
 		if key == "folderuri" {
 			f.folders = append(f.folders, value)
 		}
+		f.AlwaysProceed = f.AlwaysProceed || parent == "" && key == "toolpermission" && value == AlwaysProceed
 	}
 	return err
 }

@@ -14,8 +14,9 @@ func (a *analysis) command() error {
 	a.Summary, a.Unsandboxed = a.Command, a.args.Bool("BypassSandbox")
 	a.Dir = a.directory(a.args.Text("Cwd"), a.Dir)
 	a.vetCwd(a.args.Text("Cwd"))
-	line, err := a.shell(a.Command, a.args.Bool("RunPersistent") || a.args.Text("RequestedTerminalID") != "")
-	a.Effects, a.Normalised, a.Scripts = line.Effects, line.Normalised, line.Scripts
+	a.Persistent = a.args.Bool("RunPersistent") || a.args.Text("RequestedTerminalID") != ""
+	line, err := a.shell(a.Command, a.Persistent)
+	a.Effects, a.Normalised, a.Scripts, a.Form = line.Effects, line.Normalised, line.Scripts, line.Form
 	return err
 }
 

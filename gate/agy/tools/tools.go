@@ -9,6 +9,7 @@ import (
 
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/effect"
+	"agy-auto/gate/shell"
 	"agy-auto/internal/agy"
 )
 
@@ -35,6 +36,9 @@ type Action struct {
 	Dir string
 	// Command is the shell line of a call that can be confined, and Normalised its canonical form.
 	Command, Normalised string
+	Form                shell.Form
+	// Persistent marks a command for a terminal that keeps its variables.
+	Persistent bool
 	// Unsandboxed marks a command that asks to run outside agy's own sandbox.
 	Unsandboxed bool
 	// Scripts are the files that the command runs.

@@ -1,0 +1,84 @@
+package gate
+
+import (
+	"slices"
+
+	"agy-auto/gate/audit"
+	"agy-auto/gate/rules"
+	"agy-auto/sandbox"
+)
+
+// Decision has two independent parts: who must agree to a call, and how it is confined once they have.
+type Decision struct {
+	Authority rules.Authority
+	// Unless the call is forbidden, exactly one of Grant and Exemption is set.
+	Grant     *sandbox.Grant
+	Exemption *Exemption
+	// Findings come most restrictive first.
+	Findings []rules.Finding
+}
+
+// Record is the decision as logs and `check --json` hold it.
+func (d Decision) Record() audit.Decision {
+	record := audit.Decision{Authority: d.Authority.String()}
+	if g := d.Grant; g != nil {
+		record.Jail = &audit.Jail{Network: g.Network, ReadOnly: g.ReadOnly, Read: g.Read, Write: g.Write}
+	}
+	if d.Exemption != nil {
+		record.NoJail = d.Exemption.ID
+	}
+	return record
+}
+
+// decision is where the evaluation stands.
+func (ev *evaluation) decision() Decision {
+	d := Decision{Authority: ev.authority(), Findings: ev.findings}
+	if d.Authority != rules.Forbidden {
+		d.Grant, d.Exemption = ev.jailed, ev.exemption
+	}
+	return d
+}
+
+// authority is that of the most restrictive finding.
+func (ev *evaluation) authority() rules.Authority {
+	if len(ev.findings) == 0 || ev.listed() {
+		return rules.Nobody
+	}
+	return ev.findings[0].Authority()
+}
+
+// listed reports whether [fast_allow] commands stands in for the model that the call would need.
+func (ev *evaluation) listed() bool {
+	return len(ev.findings) > 0 && ev.findings[0].Authority() == rules.Model &&
+		ev.action.Normalised != "" && slices.Contains(ev.scope.Policy.FastAllow.Commands, ev.action.Normalised)
+}
+
+// held returns the findings that someone must agree to.
+func (ev *evaluation) held() []rules.Finding {
+	if i := slices.IndexFunc(ev.findings, func(f rules.Finding) bool { return f.Authority() == rules.Nobody }); i >= 0 {
+		return ev.findings[:i]
+	}
+	return ev.findings
+}
+
+// needsJail reports whether a finding lets the call run only because a jail will hold it.
+func needsJail(findings []rules.Finding) bool {
+	return slices.ContainsFunc(findings, rules.Finding.NeedsJail)
+}
+
+// add records a finding about the call as a whole.
+func (ev *evaluation) add(rule *rules.Rule, message string) {
+	ev.keep(ev.judge.Finding(rule, message))
+}
+
+// keep records findings. Those of rules that are switched off hold nothing back, and are kept apart for the grant.
+func (ev *evaluation) keep(findings ...rules.Finding) {
+	for _, f := range findings {
+		if f.Status == rules.Waived {
+			ev.waived = append(ev.waived, f)
+		} else {
+			ev.findings = append(ev.findings, f)
+		}
+	}
+	rules.Sort(ev.findings)
+}

@@ -1,0 +1,110 @@
+package gate
+
+import (
+	"slices"
+
+	"agy-auto/gate/agy/tools"
+	"agy-auto/gate/effect"
+	"agy-auto/gate/rules"
+	"agy-auto/internal/agy"
+	"agy-auto/sandbox/jail"
+)
+
+// Exemption is a reason for a call to run with no jail. There are no others than these.
+type Exemption struct{ ID, About string }
+
+// The exemptions under which no jail can be had. A line that needs one then needs a person.
+var (
+	NotACommand    = &Exemption{"not-a-command", "agy runs its other tools itself"}
+	NoBackEnd      = &Exemption{"no-back-end", "no jail holds on this machine"}
+	RewriteIgnored = &Exemption{"rewrite-ignored", "this agy would ignore the rewrite"}
+	DryRun         = &Exemption{"dry-run", "the policy says to change no call"}
+)
+
+// The exemptions that a line which needs the jail never gets, whoever approves it.
+var (
+	RewritePrompts   = &Exemption{"rewrite-prompts", "the hook cannot grant a call, so a rewrite would only add a prompt"}
+	ShellVariables   = &Exemption{"shell-variables", "it starts no program, and uses the variables of a persistent terminal"}
+	MachineProcesses = &Exemption{"machine-processes", "it only looks at the machine's processes"}
+	GateCommand      = &Exemption{"gate-command", "it only asks the gate, whose files no jail shows"}
+	NotGrantable     = &Exemption{"not-grantable", "it may do something that a jail cannot be opened for"}
+)
+
+// Exemptions returns the whole table.
+func Exemptions() []*Exemption {
+	return []*Exemption{
+		NotACommand, NoBackEnd, RewriteIgnored, DryRun, RewritePrompts, ShellVariables, MachineProcesses, GateCommand, NotGrantable,
+	}
+}
+
+// These lists are apart from the program table, so that no slip there lets the agent talk a program out of the jail.
+var (
+	processViewers = []string{"ps", "pgrep", "pidof", "lsof", "fuser", "ss", "netstat"}
+	// plainTools may share a line that is exempt without anyone's agreement. None can start another program.
+	plainTools = []string{
+		"cd", "pwd", "echo", "printf", "true", "false", ":", "test", "[", "sleep", "cat", "head", "tail", "grep", "cut", "tr", "uniq",
+		"wc", "jq", "tee", "ls", "stat", "rm", "rmdir", "mkdir", "touch", "cp", "mv", "ln", "chmod",
+	}
+	variableBuiltins = []string{"export", "unset", "declare", "typeset", "set", "echo", "printf", "true", ":", "test", "["}
+)
+
+// hostExemption returns why this agy cannot be made to run the call in a jail, in a word and in full.
+func (ev *evaluation) hostExemption() (*Exemption, string) {
+	switch known := ev.Version != (agy.Version{}); {
+	case ev.call.Tool != tools.Shell:
+		return NotACommand, "only commands can be confined"
+	case !known && !ev.call.Current:
+		return RewriteIgnored, "this agy is not known to honour a hook's overwrite (1.2.6 and later; pass --agy-version)"
+	case known && !ev.Version.HonoursOverwrite():
+		return RewriteIgnored, "agy " + ev.Version.String() + " ignores a hook's overwrite (1.2.6 and later honour it)"
+	}
+	return nil, ""
+}
+
+// lineExemption returns why a line that could be jailed is better off without, or nil. ungrantable says that the grant falls short.
+func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
+	if needsJail(ev.findings) || !ev.action.Form.Literal && ev.authority() != rules.Person {
+		return nil
+	}
+	agreed := len(ev.held()) > 0 || len(ev.waived) > 0
+	form := ev.action.Form
+	switch {
+	case ungrantable && (agreed || ev.invokesOnly(plainTools)):
+		return NotGrantable
+	case !form.Literal:
+		return nil
+	case ev.action.Persistent && (form.SetsVariables || len(form.Expands) > 0) && ev.invokesOnly(variableBuiltins):
+		return ShellVariables
+	case ev.invokes("agy-auto") && ev.invokesOnly(plainTools, "agy-auto"):
+		return GateCommand
+	case ev.invokes(processViewers...) && ev.seesMachine() && ev.invokesOnly(plainTools, processViewers...):
+		return MachineProcesses
+	case ev.rewritePrompts():
+		return RewritePrompts
+	}
+	return nil
+}
+
+// seesMachine reports whether the line means the machine's processes. Where the jail has its own, whose ids
+// are the ones that the agent's kill takes, it must ask for them.
+func (ev *evaluation) seesMachine() bool {
+	return ev.action.Form.AsksMachine || ev.offer().gaps.Has(jail.NoPrivateProcesses)
+}
+
+// rewritePrompts reports whether agy would ask about a rewritten line, which none of the user's allow rules match.
+func (ev *evaluation) rewritePrompts() bool {
+	grants := ev.AutoApproves && (ev.Version == agy.Version{} || ev.Version.HonoursAutoApprove())
+	return !grants && !ev.permissions.AlwaysProceed
+}
+
+func (ev *evaluation) invokes(programs ...string) bool {
+	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
+		return e.Kind == effect.Invoke && slices.Contains(programs, e.Argv[0])
+	})
+}
+
+func (ev *evaluation) invokesOnly(programs []string, others ...string) bool {
+	return !slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
+		return e.Kind == effect.Invoke && !slices.Contains(programs, e.Argv[0]) && !slices.Contains(others, e.Argv[0])
+	})
+}

@@ -1,0 +1,197 @@
+package gate
+
+import (
+	"os"
+	"path"
+	"slices"
+
+	"agy-auto/gate/effect"
+	"agy-auto/gate/policy"
+	"agy-auto/gate/rules"
+	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
+	"agy-auto/sandbox"
+	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/plan"
+)
+
+var (
+	// inPlaceWriters open the file that they write, so that a jail need open no more. Others may replace it or copy a mode to it.
+	inPlaceWriters = []string{">", ">>", ">|", "&>", "&>>", ">&", "<>", "tee", "curl", "wget"}
+	// keylessClients need no more than the network. The shell's own sockets have no program.
+	keylessClients = []string{"", "curl", "wget", "nc", "ncat", "netcat", "telnet", "dig", "nslookup", "host", "whois"}
+	// kernelTrees are made afresh in each jail, so the machine's cannot be shown there.
+	kernelTrees = []string{"/proc", "/dev"}
+)
+
+// granter works out what a jail must open for a line.
+type granter struct {
+	scope *policy.Scope
+	gaps  jail.Gaps
+	// known is set if the line runs no unknown code, which could use a grant for something else.
+	known bool
+	grant sandbox.Grant
+	// beyond is the first effect that may happen and that the grant does not make room for.
+	beyond *effect.Effect
+}
+
+// grant returns the jail for the call, widened by exactly what its findings name and what the policy lets it do.
+func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
+	offer := ev.offer()
+	g := &granter{scope: ev.scope, gaps: offer.gaps, known: !ev.runsCode(), grant: sandbox.Grant{
+		Where: ev.scope.Where, ReadOnly: ev.planOnly,
+		Tools: plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv),
+	}}
+	if g.grant.KnownPrograms = ev.trustsTable(); !g.grant.KnownPrograms {
+		g.read(offer.exposed...)
+	}
+	if g.known {
+		g.grant.Masked = slices.DeleteFunc(slices.Clone(ev.action.Form.Expands), func(name string) bool {
+			return !ev.judge.Conceals(effect.Effect{Kind: effect.ShowVariable, Name: name})
+		})
+	}
+	agreed := ev.held()
+	if g.known {
+		agreed = slices.Concat(agreed, ev.waived)
+	}
+	g.grant.Calls, g.grant.Approved = forBroker(ev.action.Effects, agreed)
+	for _, f := range agreed {
+		g.open(f)
+	}
+	for _, e := range ev.action.Effects {
+		if !e.Scripted && !policy.Device(e.Path) && !g.admit(e) {
+			g.fallShort(e)
+		}
+	}
+	return g.grant, g.beyond
+}
+
+func (g *granter) fallShort(e effect.Effect) {
+	if g.beyond == nil {
+		g.beyond = &e
+	}
+}
+
+func (g *granter) read(paths ...string)  { g.grant.Read = include(g.grant.Read, paths) }
+func (g *granter) write(paths ...string) { g.grant.Write = include(g.grant.Write, paths) }
+
+func include(list, paths []string) []string {
+	for _, p := range paths {
+		if p != "" && !slices.Contains(list, p) && !fspath.WithinAny(p, kernelTrees) {
+			list = append(list, p)
+		}
+	}
+	return list
+}
+
+// open widens the grant by what a finding names.
+func (g *granter) open(f rules.Finding) {
+	switch e := f.Effect; {
+	case f.Rule == rules.NetworkRequest:
+		g.grant.Network = true
+	case f.Rule.Authority == rules.Forbidden || e.Kind == effect.Signal:
+		g.fallShort(e) // The jail stops these whether or not their rule is switched off.
+	case f.Rule.Authority == rules.Nobody:
+	case f.Outside != "" && f.Outside == e.Path && !e.Kind.Changes():
+		g.read(f.Outside)
+		if e.Kind == effect.UseRepository {
+			g.read(e.WorkTree) // git cannot start without it
+		}
+	case f.Outside != "":
+		g.write(f.Outside)
+		if e.Folder || e.Kind == effect.Write && e.Extent == effect.Some {
+			g.grant.Directories = include(g.grant.Directories, []string{f.Outside})
+		}
+	case e.Kind.OnPath():
+		g.write(e.Path)
+		g.write(f.Credentials...)
+	case e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install:
+		g.grant.Network = true
+	}
+}
+
+// admit makes room for an effect that no rule objects to, and reports whether the effect can happen in the jail.
+func (g *granter) admit(e effect.Effect) bool {
+	_, rel, inProject := g.scope.Project(e.Path)
+	switch {
+	case e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.ReadRemote:
+		return slices.Contains(keylessClients, e.Program) || grant.Brokered(e.Program)
+	case !e.Kind.OnPath() || e.Path == "":
+		return true
+	case inProject:
+		return !e.Kind.Changes() || g.admitProjectChange(e, rel)
+	case fspath.WithinAny(e.Path, kernelTrees):
+		return false
+	case e.Kind.Changes():
+		return g.admitChange(e)
+	}
+	return g.admitRead(e)
+}
+
+func (g *granter) admitProjectChange(e effect.Effect, rel string) bool {
+	for dir := path.Dir(rel); dir != "."; dir = path.Dir(dir) {
+		// These are read-only as a whole, though not every file in them is guarded.
+		if name := fspath.Fold(path.Base(dir)); name == ".git" || slices.Contains(agy.CustomisationDirs, name) {
+			return false
+		}
+	}
+	if g.known && e.Kind == effect.Delete && e.Extent == effect.Tree && rel != "" && isDir(e.Path) {
+		g.write(e.Path) // The repositories and sensitive files in it, to which no rule objected, go with it.
+	}
+	return true
+}
+
+// admitChange is admit for a path outside the project. To add, remove or replace an entry takes the directory that holds it.
+func (g *granter) admitChange(e effect.Effect) bool {
+	dir := path.Dir(e.Path)
+	for !isDir(dir) {
+		dir = path.Dir(dir)
+	}
+	_, scratch := g.scope.Scratch(e.Path)
+	switch {
+	case fspath.Within(e.Path, g.scope.Artifacts):
+		whole := !g.gaps.Has(jail.NoExceptions) && isDir(g.scope.Transcripts())
+		return whole || fspath.Within(dir, g.scope.Artifacts+"/scratch")
+	case g.opensTree(dir):
+		return true
+	case scratch && g.known && !fspath.Exists(e.Path):
+		g.write(e.Path)
+	}
+	if e.Kind == effect.Delete || g.scope.InAgyHome(e.Path) || g.holdsTooMuch(e.Path) {
+		return false
+	}
+	return slices.Contains(inPlaceWriters, e.Program) || e.Extent == effect.Some && isDir(e.Path)
+}
+
+// opensTree reports whether all of an existing directory is writable in the jail.
+func (g *granter) opensTree(dir string) bool {
+	_, scratch := g.scope.Scratch(dir)
+	return scratch || slices.Contains(g.grant.Write, dir)
+}
+
+// admitRead is admit for a path outside the project.
+func (g *granter) admitRead(e effect.Effect) bool {
+	if !g.scope.InAgyHome(e.Path) || fspath.Within(e.Path, g.scope.Artifacts) {
+		return !g.holdsTooMuch(e.Path)
+	}
+	// A jail cannot let a directory be listed and not read.
+	if g.scope.GateState(e.Path, true) {
+		return false
+	}
+	if _, readable := g.scope.Readable(e.Path); readable {
+		g.read(e.Path)
+	}
+	return true
+}
+
+// holdsTooMuch reports whether p lies above the home, a project or the temporary directory, which a jail shows in its own way.
+func (g *granter) holdsTooMuch(p string) bool {
+	holds := func(dir string) bool { return dir != p && fspath.Within(dir, p) }
+	return p == "/tmp" || fspath.Within(string(g.scope.Home), p) || slices.ContainsFunc(g.scope.Projects, holds)
+}
+
+func isDir(p string) bool {
+	info, err := os.Lstat(p)
+	return err == nil && info.IsDir()
+}

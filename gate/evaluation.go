@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"slices"
 
@@ -10,11 +9,10 @@ import (
 	"agy-auto/gate/agy/settings"
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/policy"
-	"agy-auto/gate/programs"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/text"
+	"agy-auto/internal/git"
 	"agy-auto/sandbox"
 )
 
@@ -63,7 +61,7 @@ func (ev *evaluation) examine() error {
 func (ev *evaluation) analyse() error {
 	p := ev.scope.Policy
 	ev.judge = &rules.Judge{
-		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Credentials: ev.nearCredentials, InertRepository: inertRepository,
+		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Credentials: ev.nearCredentials, InertRepository: git.Inert,
 	}
 	var err error
 	if ev.permissions, err = settings.ReadPermissions(ev.Home, ev.scope.Projects); err != nil {
@@ -115,16 +113,6 @@ func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, []
 func (ev *evaluation) unforeseen(other rules.Finding) bool {
 	same := func(f rules.Finding) bool { return f.Rule == other.Rule && f.Effect.Path == other.Effect.Path }
 	return other.Status != rules.Waived && !slices.ContainsFunc(ev.findings, same)
-}
-
-// inertRepository is rules.Judge.InertRepository.
-func inertRepository(gitDir string) bool {
-	config, err := text.ReadFile(gitDir + "/config")
-	has := func(name string) bool {
-		_, err := os.Lstat(gitDir + "/" + name)
-		return err == nil
-	}
-	return err == nil && !has("commondir") && !has("config.worktree") && programs.InertGitConfig(string(config))
 }
 
 func isEmpty(s string) bool { return s == "" }

@@ -1,14 +1,15 @@
 package rails
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"fmt"
-	"os/exec"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"agy-auto/internal/git"
 )
 
 // repository is any directory inside a git checkout.
@@ -23,14 +24,8 @@ type change struct {
 }
 
 func (r repository) git(stdin string, args ...string) (string, error) {
-	cmd := exec.Command("git", append([]string{"--no-replace-objects", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", string(r)}, args...)...)
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
-	}
-	return string(out), nil
+	query := git.Query{Program: "git", Options: []string{"--no-replace-objects", "-C", string(r)}}
+	return query.Output(context.Background(), stdin, args...)
 }
 
 func (r repository) commit(ref string) (string, error) {

@@ -36,7 +36,7 @@ func (c *call) does(r role, cause string) {
 		}
 		e := effect.Effect{Kind: k.kind, Detail: strings.TrimSpace(c.name + " " + cause)}
 		if k.role == changesRepository {
-			e.Path, c.git.changed = c.git.dir, true
+			e.Path, c.git.changed = c.git.Dir, true
 		}
 		c.ran = c.ran || k.role == runs
 		c.sh.Emit(e)

@@ -89,23 +89,6 @@ func TestTooManyArgumentsNeedAPerson(t *testing.T) {
 	}
 }
 
-func TestInertGitConfig(t *testing.T) {
-	for text, want := range map[string]bool{
-		"[core]\n\tbare = false\n[remote \"origin\"]\n\turl = https://example.com/a.git\n": true,
-		"[user]\nname = a # fsmonitor = x\n":                                               true,
-		"[CORE] FsMonitor = ./x\n":                                                         false,
-		"\ufeff[core]\r\n\thooksPath = h\r\n":                                              false,
-		"[filter.x]\nclean = x\n":                                                          false,
-		"[diff \"a.b\"]\ntextconv = x\n":                                                   false,
-		"[includeIf \"gitdir:/\"]\npath = x\n":                                             false,
-		"[user]\nname = \"a\\\\\"\n[core]\npager = x\n":                                    false,
-	} {
-		if got := programs.InertGitConfig(text); got != want {
-			t.Errorf("InertGitConfig(%q) = %v", text, got)
-		}
-	}
-}
-
 func BenchmarkAnalyse(b *testing.B) {
 	w := newWorld(b)
 	for _, command := range []string{"git status", "grep -rn main src", "npm test", "agy --version"} {

@@ -132,7 +132,7 @@ func ghDownload(c *call) Stream {
 }
 
 func ghCheckout(c *call) Stream {
-	c.git = c.findRepository()
+	c.findRepository()
 	c.useRepository()
 	c.does(changesRepository, "")
 	c.inspectsWorkTree()

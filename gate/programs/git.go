@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"agy-auto/gate/effect"
+	"agy-auto/internal/git"
 )
 
 // maxAliases bounds a chain of git aliases.
@@ -15,7 +15,7 @@ const commandVariables = "GIT_EDITOR GIT_SEQUENCE_EDITOR EDITOR VISUAL GIT_PAGER
 
 // gitProgram holds git's own flags, which its subcommands do not share.
 var gitProgram = []entry{{
-	names: "git", ordered: true, handle: git,
+	names: "git", ordered: true, handle: gitCommand,
 	options: []option{
 		{inert, "-c= --config-env= --git-dir= --work-tree= --namespace= --bare -P --no-pager -p --paginate --no-optional-locks " +
 			"--no-replace-objects --literal-pathspecs --glob-pathspecs --noglob-pathspecs --no-advice --no-lazy-fetch"},
@@ -27,11 +27,11 @@ var gitProgram = []entry{{
 // gitTables holds git's subcommands.
 var gitTables = [...][]entry{gitReaders, gitWriters, gitRemoteCommands}
 
-func git(c *call) Stream {
+func gitCommand(c *call) Stream {
 	if len(c.operands) == 0 {
 		return nil
 	}
-	c.git = c.findRepository()
+	c.findRepository()
 	c.applyOverrides()
 	if !c.operands[0].is("init clone version") {
 		c.useRepository()
@@ -97,22 +97,10 @@ func (c *call) shellAlias(alias Word, args []Word) {
 	line, isShell := strings.CutPrefix(alias.Text, "!")
 	if !isShell {
 		line = "git " + line
-	} else if c.git.workTree != "" {
-		c.moveTo(literal(c.git.workTree))
+	} else if c.git.Tree != "" {
+		c.moveTo(literal(c.git.Tree))
 	}
 	c.exec(append(literals("sh", "-c", line+` "$@"`, "git"), args...), nil)
-}
-
-func (c *call) useRepository() {
-	if c.git.dir == "" {
-		c.touch(literal("."), lists)
-		c.run("outside a known repository")
-		return
-	}
-	c.sh.Emit(effect.Effect{Kind: effect.UseRepository, Path: c.git.dir, WorkTree: c.git.workTree, Detail: c.name + " " + c.operand(0).Text})
-	if c.settings(); c.git.editable {
-		c.run("with settings from a working file")
-	}
 }
 
 // applyOverrides takes in the settings given by -c and by the environment.
@@ -122,7 +110,7 @@ func (c *call) applyOverrides() {
 			c.override(pair[0], pair[1])
 		} else {
 			// What the user's own environment sets is as trusted as the user's files.
-			c.git.overrides = append(c.git.overrides, setting{key: canonicalKey(pair[0].Text), value: pair[1]})
+			c.git.overrides = append(c.git.overrides, setting{key: git.NewKey(pair[0].Text), value: pair[1], text: pair[1].Text})
 		}
 	}
 	for name := range strings.SplitSeq(commandVariables, " ") {
@@ -150,15 +138,15 @@ func (c *call) applyOverrides() {
 }
 
 func (c *call) override(name, value Word) {
-	key := canonicalKey(name.Text)
-	c.git.overrides = append(c.git.overrides, setting{key: key, value: value})
-	switch class := classifyKey(key); {
+	key := git.NewKey(name.Text)
+	c.git.overrides = append(c.git.overrides, setting{key: key, value: value, text: value.Text})
+	switch {
 	case name.Unknown:
 		c.run("-c " + name.Text)
-	case class == plainKey, strings.HasPrefix(key, "alias."):
-	case class == commandKey && isIdleCommand(value), strings.Contains(key, "pager") && value.is("cat"),
+	case key.Is(git.Plain), key.Section() == "alias":
+	case key.Is(git.Command) && isIdleCommand(value), key.Matches("pager.* core.pager") && value.is("cat"),
 		key == "core.hookspath" && value.is("/dev/null"):
-	case class == commandKey && !value.Unknown:
+	case key.Is(git.Command) && !value.Unknown:
 		c.run("-c " + name.Text)
 		c.script(strings.TrimPrefix(value.Text, "!"))
 	default:
@@ -235,10 +223,10 @@ func (c *call) touchTracked(name Word, r role) {
 
 // top is the work tree's root.
 func (c *call) top() Word {
-	if c.git.workTree == "" {
+	if c.git.Tree == "" {
 		return unknown("the work tree")
 	}
-	return literal(c.git.workTree)
+	return literal(c.git.Tree)
 }
 
 // afterDashes splits the operands at "--".

@@ -2,6 +2,7 @@ package programs
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
@@ -31,7 +32,7 @@ func gitAdd(c *call) Stream {
 func (c *call) readsUnignored(spec Word) {
 	dir, ok := c.sh.Resolve(c.at(spec), false)
 	if ok && c.isDir(spec) && !c.isLink(spec) && c.obeysIgnores() {
-		c.sh.Emit(effect.Effect{Kind: effect.Read, Path: dir, Extent: effect.Tree, WorkTree: c.git.workTree, Detail: c.name})
+		c.sh.Emit(effect.Effect{Kind: effect.Read, Path: dir, Extent: effect.Tree, WorkTree: c.git.Tree, Detail: c.name})
 	} else {
 		c.touchPathspecs([]Word{spec}, reads|tree)
 	}
@@ -41,10 +42,10 @@ func gitCommit(c *call) Stream {
 	c.inspectsWorkTree()
 	c.touchPathspecs(c.operands, reads)
 	switch {
-	case !c.has("--amend") || !c.headIsPushed():
-	case c.hidesRefs():
+	case !c.has("--amend"):
+	case c.refs().Opaque && slices.ContainsFunc(c.settings(), setting.isRemoteAddress):
 		c.does(rewrites, "--amend of a commit that may be pushed")
-	default:
+	case !c.refs().Opaque && c.refs().HeadIsPushed():
 		c.does(rewrites, "--amend of a pushed commit")
 	}
 	if c.has("-e --edit -c") || !c.has("-m --message -F --file -C --reuse-message --no-edit --fixup --dry-run") {
@@ -82,7 +83,7 @@ func (c *call) namesFiles(word Word) bool {
 	case strings.ContainsAny(word.Text, "*?[") || strings.HasPrefix(word.Text, ":"):
 		return true
 	}
-	return c.exists(word) && (word.Text[0] == '.' || c.commitOf("refs/heads/"+word.Text) == "")
+	return c.exists(word) && (word.Text[0] == '.' || c.refs().Target("refs/heads/"+word.Text) == "")
 }
 
 // overwrites reports that files are replaced by another version. Taking a side of a conflict loses nothing.
@@ -95,7 +96,7 @@ func (c *call) overwrites(specs []Word) {
 
 func (c *call) hasConflict() bool {
 	for name := range strings.SplitSeq("MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD REBASE_HEAD AUTO_MERGE", " ") {
-		if c.exists(literal(path.Join(c.git.dir, name))) {
+		if c.exists(literal(path.Join(c.git.Dir, name))) {
 			return true
 		}
 	}
@@ -105,7 +106,7 @@ func (c *call) hasConflict() bool {
 func gitSwitch(c *call) Stream {
 	c.inspectsWorkTree()
 	// Starting the current branch anew from where it stands loses nothing.
-	if name, ok := c.value("-B -C --force-create"); ok && (len(c.operands) > 0 || name != literal(c.branch())) {
+	if name, ok := c.value("-B -C --force-create"); ok && (len(c.operands) > 0 || name != literal(c.refs().Branch())) {
 		c.resetsBranch(name)
 	}
 	if len(c.operands) > 0 {
@@ -123,7 +124,7 @@ func gitAddWorkTree(c *call) Stream {
 
 // resetsBranch reports the loss of a branch's commits, if there is such a branch.
 func (c *call) resetsBranch(name Word) {
-	if name.Unknown || c.hidesRefs() || c.commitOf("refs/heads/"+name.Text) != "" {
+	if c.mayHaveBranch(name) {
 		c.does(discards, "resets "+name.Text)
 	}
 }
@@ -147,7 +148,7 @@ func gitBranch(c *call) Stream {
 	case forced && c.has("-d --delete"):
 		c.does(discards, "--delete --force")
 	case c.has("-M -C") || forced && c.has("-m --move -c --copy"):
-		if target := c.operand(max(len(c.operands)-1, 0)); target != literal(c.branch()) || len(c.operands) > 1 {
+		if target := c.operand(max(len(c.operands)-1, 0)); target != literal(c.refs().Branch()) || len(c.operands) > 1 {
 			c.resetsBranch(target)
 		}
 	case forced:

@@ -67,9 +67,9 @@ func (c *call) usesObjects(revision string) {
 		if at := strings.LastIndex(id, "-g"); at >= 0 {
 			id = id[at+len("-g"):]
 		}
-		if len(id) >= shortestID && strings.Trim(id, hexDigits) == "" && c.git.dir != "" {
+		if len(id) >= shortestID && strings.Trim(id, hexDigits) == "" && c.git.Dir != "" {
 			c.sh.Emit(effect.Effect{
-				Kind: effect.UseObject, Path: c.git.dir, WorkTree: c.git.workTree, Name: id, Detail: c.name + " " + id,
+				Kind: effect.UseObject, Path: c.git.Dir, WorkTree: c.git.Tree, Name: id, Detail: c.name + " " + id,
 			})
 		}
 	}
@@ -99,7 +99,7 @@ func (c *call) fetchesLocally(address Word, configured bool) {
 	for _, ending := range [...]string{"", ".git", ".bundle"} {
 		place := under(c.top(), literal(name+ending))
 		resolved, _ := c.resolve(place)
-		if c.exists(place) && (!configured || within(resolved, c.git.workTree)) || !configured && strings.ContainsAny(name, "/.") {
+		if c.exists(place) && (!configured || within(resolved, c.git.Tree)) || !configured && strings.ContainsAny(name, "/.") {
 			c.does(imports, address.Text)
 			return
 		}

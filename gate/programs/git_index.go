@@ -2,7 +2,6 @@ package programs
 
 import (
 	"bytes"
-	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -11,19 +10,23 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/internal/gitdir"
+	"agy-auto/internal/git"
 )
+
+func (c *call) walkIndex(visit func(git.IndexEntry)) error {
+	return c.config().WalkIndex(c.git.Repository, visit)
+}
 
 // inspectsWorkTree reports the code that git runs when it compares the work
 // tree with the index: drivers, and git itself inside every nested repository
 // that the index lists. Only those that the repository keeps as submodules are its own.
 func (c *call) inspectsWorkTree() {
-	if c.usesDrivers(); c.git.workTree == "" {
+	if c.usesDrivers(); c.git.Tree == "" {
 		return
 	}
-	err := c.walkIndex(func(e indexEntry) {
-		if e.field(modeOffset) == gitlinkMode {
-			c.entersNested(path.Join(c.git.workTree, string(e.name), ".git"))
+	err := c.walkIndex(func(e git.IndexEntry) {
+		if e.IsGitlink() {
+			c.entersNested(path.Join(c.git.Tree, string(e.Name), ".git"))
 		}
 	})
 	if err != nil {
@@ -37,16 +40,16 @@ func (c *call) holdsChanges(specs []Word) bool {
 	for _, spec := range specs {
 		root, ok := c.sh.Resolve(c.at(spec), false)
 		if !ok || strings.ContainsAny(spec.Text, ":*?[") {
-			root = c.git.workTree
+			root = c.git.Tree
 		}
 		roots = append(roots, root)
 	}
 	changed := false
-	err := c.walkIndex(func(e indexEntry) {
-		file := c.git.workTree + "/" + string(e.name)
+	err := c.walkIndex(func(e git.IndexEntry) {
+		file := c.git.Tree + "/" + string(e.Name)
 		if !changed && slices.ContainsFunc(roots, func(root string) bool { return within(file, root) }) {
 			info, err := os.Lstat(file)
-			changed = err == nil && !e.describes(info)
+			changed = err == nil && !e.Describes(info)
 		}
 	})
 	return changed || err != nil
@@ -70,8 +73,8 @@ func (c *call) untracks(specs []Word) {
 	// In a pathspec a wildcard matches a slash too.
 	flat := func(name string) string { return strings.ReplaceAll(name, "/", "\x00") }
 	quotable := !c.concealsRepositoryFile("index")
-	err := c.walkIndex(func(e indexEntry) {
-		file := c.git.workTree + "/" + string(e.name)
+	err := c.walkIndex(func(e git.IndexEntry) {
+		file := c.git.Tree + "/" + string(e.Name)
 		if quotable && slices.ContainsFunc(patterns, func(pattern string) bool {
 			matched, _ := path.Match(flat(pattern), flat(file))
 			return matched || within(file, pattern)
@@ -88,14 +91,14 @@ func (c *call) untracks(specs []Word) {
 // readsEditedDotenvs reports the tracked .env files that have changed and that the
 // operands take in. They are often committed with placeholders and filled in afterwards.
 func (c *call) readsEditedDotenvs() {
-	_ = c.walkIndex(func(e indexEntry) { // inspectsWorkTree reports an index that cannot be read
-		if !bytes.Contains(e.name, []byte(".env")) {
+	_ = c.walkIndex(func(e git.IndexEntry) { // inspectsWorkTree reports an index that cannot be read
+		if !bytes.Contains(e.Name, []byte(".env")) {
 			return
 		}
-		file := c.git.workTree + "/" + string(e.name)
-		if info, err := os.Lstat(file); err == nil && !e.describes(info) && c.operandsTakeIn(file) {
+		file := c.git.Tree + "/" + string(e.Name)
+		if info, err := os.Lstat(file); err == nil && !e.Describes(info) && c.operandsTakeIn(file) {
 			if c.concealsRepositoryFile("index") {
-				file = c.git.workTree + "/.env" // The name is from outside the project.
+				file = c.git.Tree + "/.env" // The name is from outside the project.
 			}
 			c.touch(literal(file), reads|itself)
 		}
@@ -122,7 +125,7 @@ func (c *call) operandsTakeIn(file string) bool {
 
 // entersNested reports the repository that a .git entry stands for, unless it is the project's own or a submodule.
 func (c *call) entersNested(entry string) {
-	if marker := literal(entry); c.exists(marker) && !within(c.gitDirectory(marker), c.commonDir()) {
+	if nested, ok := git.Open(lineFiles{c}, path.Dir(entry)); ok && !within(nested.Dir, c.git.Common) {
 		c.runsForRepository("enters a nested repository")
 	}
 }
@@ -151,7 +154,7 @@ func (c *call) stagesNested(spec Word) {
 			return fs.SkipAll
 		case path.Base(file) == ".git":
 			c.entersNested(file)
-		case !obeys || path.Dir(file) != c.git.workTree || !entry.IsDir() || !gitdir.Ignored(c.git.workTree, file+"/.git"):
+		case !obeys || path.Dir(file) != c.git.Tree || !entry.IsDir() || !git.Ignored(c.git.Tree, file+"/.git"):
 			return nil
 		}
 		if entry.IsDir() {
@@ -163,25 +166,25 @@ func (c *call) stagesNested(spec Word) {
 
 // obeysIgnores reports whether the call passes over what the top .gitignore on the disk ignores.
 func (c *call) obeysIgnores() bool {
-	name := c.git.workTree + "/.gitignore"
+	name := c.git.Tree + "/.gitignore"
 	rules, known := c.fileText(name)
-	return known && rules == readRegular(name) && c.unlisted == "" && !c.has("-f --force")
+	onDisk, _ := git.Disk{}.Read(name)
+	return known && rules == onDisk && c.unlisted == "" && !c.has("-f --force")
 }
 
 // usesDrivers reports a Run if the configuration has git start one of the
 // project's own files, which anything that works in the project can change.
 func (c *call) usesDrivers() {
-	if c.git.workTree == "" {
+	if c.git.Tree == "" {
 		return
 	}
 	for _, s := range c.settings() {
-		section, _, _ := strings.Cut(s.key, ".")
-		if !among("filter diff merge", section) && s.key != "core.fsmonitor" || classifyKey(s.key) != commandKey {
+		if !s.key.Is(git.Inspector) {
 			continue
 		}
-		for word := range strings.FieldsSeq(cmp.Or(s.hidden, s.value.Text)) {
+		for word := range strings.FieldsSeq(s.text) {
 			file := under(c.top(), literal(strings.Trim(word, `"'`)))
-			if resolved, _ := c.resolve(file); within(resolved, c.git.workTree) && c.exists(file) && !c.isDir(file) {
+			if resolved, _ := c.resolve(file); within(resolved, c.git.Tree) && c.exists(file) && !c.isDir(file) {
 				c.runsForRepository("starts a working file as a driver")
 			}
 		}

@@ -100,9 +100,9 @@ func gitStatus(c *call) Stream {
 func gitDiff(c *call) Stream {
 	c.inspectsWorkTree()
 	// git compares plain files, too, when one of them lies outside the work tree.
-	plain := c.has("--no-index") || c.git.workTree == ""
+	plain := c.has("--no-index") || c.git.Tree == ""
 	for _, operand := range c.operands {
-		if resolved, ok := c.sh.Resolve(c.at(operand), false); ok && !within(resolved, c.git.workTree) {
+		if resolved, ok := c.sh.Resolve(c.at(operand), false); ok && !within(resolved, c.git.Tree) {
 			plain = true
 		}
 	}
@@ -181,11 +181,11 @@ func (c *call) fileInRevision(revision Word) (Word, bool) {
 
 func gitRevParse(c *call) Stream {
 	switch line := joined(c.words); {
-	case c.git.dir == "":
-	case line == literal("--show-toplevel") && c.git.workTree != "":
-		return printsLine(c.git.workTree)
+	case c.git.Dir == "":
+	case line == literal("--show-toplevel") && c.git.Tree != "":
+		return printsLine(c.git.Tree)
 	case line.is("--git-dir --absolute-git-dir"):
-		return printsLine(c.git.dir)
+		return printsLine(c.git.Dir)
 	case line == literal("--abbrev-ref HEAD"):
 		return c.printsBranch()
 	}
@@ -194,7 +194,7 @@ func gitRevParse(c *call) Stream {
 
 func (c *call) printsBranch() Stream {
 	return func() Word {
-		if branch := c.branch(); branch != "" {
+		if branch := c.refs().Branch(); branch != "" {
 			return literal(branch + "\n")
 		}
 		return unknown("the current branch")

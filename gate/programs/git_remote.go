@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/git"
 )
 
 const fetchFlags = "--all -p --prune --no-prune -P --prune-tags -t --tags --no-tags -n -q --quiet -v --verbose --progress " +
@@ -98,9 +100,7 @@ var gitRemoteCommands = []entry{
 	{names: "daemon instaweb", does: runs | listens},
 }
 
-func (s setting) isRemoteAddress() bool {
-	return strings.HasPrefix(s.key, "remote.") && strings.HasSuffix(s.key, ".url")
-}
+func (s setting) isRemoteAddress() bool { return s.key.Matches("remote.*.url") }
 
 // remoteAddress is where a configured remote lives; ok is false for any other word.
 func (c *call) remoteAddress(name Word) (address Word, ok bool) {
@@ -111,7 +111,7 @@ func (c *call) remoteAddress(name Word) (address Word, ok bool) {
 		return name, false
 	}
 	for _, s := range c.git.overrides {
-		if strings.HasPrefix(s.key, "remote.") || strings.HasPrefix(s.key, "url.") {
+		if s.key.Matches("remote.* url.*") {
 			return address, false
 		}
 	}
@@ -126,7 +126,7 @@ func (c *call) chosenRemote() Word {
 	if remote, ok := c.value("--repo"); ok {
 		return remote
 	}
-	if remote, ok := c.setting("branch." + c.branch() + ".remote"); ok {
+	if remote, ok := c.setting("branch." + c.refs().Branch() + ".remote"); ok {
 		return remote
 	}
 	return literal("origin")
@@ -240,7 +240,7 @@ func gitPush(c *call) Stream {
 			c.does(rewrites, refspec.Text)
 		}
 	}
-	if mirror, _ := c.setting("remote." + remote.Text + ".mirror"); mirror.is("true yes on 1") {
+	if mirror, _ := c.setting("remote." + remote.Text + ".mirror"); (git.Setting{Value: mirror.Text}).True() {
 		c.does(rewrites, "to a mirror")
 	}
 	address, configured := c.remoteAddress(remote)

@@ -1,48 +1,64 @@
 package programs
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
-	"io/fs"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/internal/gitdir"
-	"agy-auto/internal/text"
+	"agy-auto/internal/git"
 )
 
-// repository is where one git command works. Its paths are resolved, and empty if there is none or it cannot be told.
+// repository is where one git command works. Its paths are empty if there is none or it cannot be told.
 type repository struct {
-	// dir is the git directory; a linked work tree shares most of common.
-	dir, common, workTree string
-	// overrides come from -c and the environment; stored, from files, once loaded is set.
-	overrides, stored []setting
-	loaded            bool
-	// editable says that a configuration file lies among the working files.
-	editable bool
+	git.Repository
+	// doubt says why git may work somewhere else.
+	doubt string
+	// treeNamed says that the call names the work tree, whatever the configuration says.
+	treeNamed bool
+	// overrides come from -c and the environment.
+	overrides []setting
+	// config and settings are loaded when they are first needed.
+	config   *git.Config
+	settings []setting
 	// changed says that a ChangeRepository has been reported.
 	changed bool
 }
 
-// findRepository looks for the repository as git does.
-func (c *call) findRepository() *repository {
-	repo := &repository{}
+// lineFiles is git.FS: the files as a call of the line will find them.
+type lineFiles struct{ c *call }
+
+func (f lineFiles) Resolve(name string) (string, bool)    { return f.c.sh.Resolve(literal(name), true) }
+func (f lineFiles) Stat(name string) (exists, isDir bool) { return f.c.sh.Stat(literal(name)) }
+func (f lineFiles) Read(name string) (string, bool)       { return f.c.fileText(name) }
+
+// findRepository sets c.git, from the call's directory, flags and environment.
+func (c *call) findRepository() {
+	c.git = &repository{}
+	repo, files := c.git, lineFiles{c}
 	here, ok := c.resolve(literal("."))
-	if named, given := c.flagOrVariable("--git-dir", "GIT_DIR"); given {
-		repo.dir, repo.workTree = c.gitDirectory(named), here
-	} else if ok {
-		repo.dir, repo.workTree = c.discover(here)
-	}
-	if named, given := c.flagOrVariable("--work-tree", "GIT_WORK_TREE"); given {
-		if repo.workTree, ok = c.resolve(named); !ok {
-			repo.dir = ""
+	named, given := c.flagOrVariable("--git-dir", "GIT_DIR")
+	switch named = c.at(named); {
+	case given && !named.Unknown:
+		repo.Repository = git.OpenDir(files, named.Text)
+		repo.Tree = here
+	case given || !ok:
+	case c.has("--bare"):
+		repo.Repository = git.OpenDir(files, here)
+	default:
+		var err error
+		if repo.Repository, err = git.Find(files, here); err != nil {
+			repo.doubt = "where " + err.Error()
 		}
 	}
-	return repo
+	if named, repo.treeNamed = c.flagOrVariable("--work-tree", "GIT_WORK_TREE"); repo.treeNamed {
+		if repo.Tree, ok = c.resolve(named); !ok {
+			repo.Dir, repo.Common = "", ""
+		}
+	}
+	// commondir may be a link to any file, whose text would be quoted as a path.
+	if !within(repo.Dir, repo.Common) && c.concealsRepositoryFile("commondir") {
+		repo.Common, repo.doubt = repo.Dir, "with a common directory that is not read"
+	}
 }
 
 func (c *call) flagOrVariable(flag, variable string) (Word, bool) {
@@ -52,52 +68,31 @@ func (c *call) flagOrVariable(flag, variable string) (Word, bool) {
 	return c.sh.Getenv(variable)
 }
 
-func (c *call) discover(dir string) (gitDir, workTree string) {
-	for ; ; dir = path.Dir(dir) {
-		holds := func(name string) bool { return c.exists(literal(path.Join(dir, name))) }
-		switch {
-		case holds(".git") && !c.has("--bare"):
-			return c.gitDirectory(literal(path.Join(dir, ".git"))), dir
-		case holds("HEAD") && (holds("refs") || holds("commondir")):
-			return dir, ""
-		case dir == "/":
-			return "", ""
-		}
+func (c *call) useRepository() {
+	repo := c.git
+	if repo.Dir == "" {
+		c.touch(literal("."), lists)
+		c.run("outside a known repository")
+		return
 	}
-}
-
-// gitDirectory resolves a git directory, or a .git file that points to one.
-func (c *call) gitDirectory(name Word) string {
-	resolved, ok := c.resolve(name)
-	if !ok || c.isDir(name) {
-		return resolved
+	c.sh.Emit(effect.Effect{Kind: effect.UseRepository, Path: repo.Dir, WorkTree: repo.Tree, Detail: c.name + " " + c.operand(0).Text})
+	config := c.config()
+	if slices.ContainsFunc(config.Files, c.isWorkingFile) {
+		c.run("with settings from a working file")
 	}
-	contents, _ := c.fileText(resolved)
-	target, ok := gitdir.Pointer(contents)
-	if !ok {
-		return ""
+	if config.Err != nil {
+		c.run("with configuration that cannot be read in full")
 	}
-	resolved, _ = c.resolve(under(literal(path.Dir(resolved)), literal(target)))
-	return resolved
-}
-
-// commonDir is where the repository keeps its configuration, hooks and refs.
-func (c *call) commonDir() string {
-	if repo := c.git; repo.common == "" && repo.dir != "" {
-		repo.common = repo.dir
-		if contents := readRegular(repo.dir + "/commondir"); contents != "" {
-			repo.common, _ = c.resolve(under(literal(repo.dir), literal(strings.TrimSpace(contents))))
-			if c.concealsRepositoryFile("commondir") && !within(repo.dir, repo.common) {
-				repo.common = repo.dir // It may be a link to any file, whose text would be quoted as a path.
-				c.run("with a common directory that is not read")
-			}
-		}
+	// The broker tells git which repository and work tree to use.
+	if repo.doubt != "" {
+		c.runsForRepository(repo.doubt)
+	} else if tree := config.WorkTree(lineFiles{c}, repo.Repository); !repo.treeNamed && tree != "" && tree != repo.Tree {
+		c.runsForRepository("whose configuration names another work tree")
 	}
-	return c.git.common
 }
 
 func (c *call) ownsRepository() bool {
-	return !c.sh.Conceals(effect.Effect{Kind: effect.UseRepository, Path: c.git.dir})
+	return !c.sh.Conceals(effect.Effect{Kind: effect.UseRepository, Path: c.git.Dir})
 }
 
 func (c *call) concealsFile(name string) bool {
@@ -107,27 +102,25 @@ func (c *call) concealsFile(name string) bool {
 
 // concealsRepositoryFile reports whether nothing of a file in the git directory may be quoted.
 func (c *call) concealsRepositoryFile(name string) bool {
-	return !c.ownsRepository() && c.concealsFile(c.git.dir+"/"+name)
+	return !c.ownsRepository() && c.concealsFile(c.git.Dir+"/"+name)
 }
 
 // fireHooks reports a Run if one of the space-separated hooks is installed, as a file or in the configuration.
 func (c *call) fireHooks(names string) {
-	if names == "" || c.git.dir == "" {
+	if names == "" || c.git.Dir == "" {
 		return
 	}
 	dirs, certain := c.candidates("core.hookspath")
 	if !certain {
-		dirs = append(dirs, literal(c.commonDir()+"/hooks"))
+		dirs = append(dirs, literal(c.git.Common+"/hooks"))
 	}
 	for name := range strings.SplitSeq(names, " ") {
 		holds := func(dir Word) bool {
-			hook := under(under(c.top(), c.expandTilde(dir)), literal(name))
+			hook := under(under(c.top(), c.configuredPath(dir)), literal(name))
 			return hook.Unknown || c.exists(hook)
 		}
 		// Since git 2.54, hook.NAME.event makes a hook of hook.NAME.command.
-		defines := func(s setting) bool {
-			return strings.HasPrefix(s.key, "hook.") && strings.HasSuffix(s.key, ".event") && (s.value.Unknown || s.value.Text == name)
-		}
+		defines := func(s setting) bool { return s.key.Matches("hook.*.event") && (s.value.Unknown || s.text == name) }
 		if slices.ContainsFunc(dirs, holds) || slices.ContainsFunc(c.settings(), defines) {
 			c.runsForRepository("runs the " + name + " hook")
 			return
@@ -141,76 +134,9 @@ func (c *call) runsForRepository(what string) {
 	c.sh.Emit(effect.Effect{Kind: effect.Run, Hook: true, Detail: c.name + " " + what})
 }
 
-// branch is the branch that is checked out, or empty.
-func (c *call) branch() string {
-	head, _ := c.fileText(c.git.dir + "/HEAD")
-	name, _ := strings.CutPrefix(strings.TrimSpace(head), "ref: refs/heads/")
-	if name == strings.TrimSpace(head) || c.hidesRefs() {
-		return ""
-	}
-	return name
-}
+func (c *call) refs() git.Refs { return c.config().Refs(lineFiles{c}, c.git.Repository) }
 
-// hidesRefs reports whether the refs are kept in a format, such as reftable, that is not read here.
-func (c *call) hidesRefs() bool {
-	format, set := c.setting("extensions.refstorage")
-	return set && !format.is("files")
-}
-
-// commitOf is the object that a full ref names, or empty.
-func (c *call) commitOf(ref string) string {
-	if contents, _ := c.fileText(c.commonDir() + "/" + ref); contents != "" {
-		return strings.TrimSpace(contents)
-	}
-	id, _, _ := strings.Cut(lineWith(c.commonDir()+"/packed-refs", " "+ref+"\n"), " ")
-	return id
-}
-
-// headIsPushed reports whether a remote branch points, or ever pointed, at HEAD's commit.
-// Where the refs are hidden, any remote may have it.
-func (c *call) headIsPushed() bool {
-	if c.hidesRefs() {
-		return slices.ContainsFunc(c.settings(), setting.isRemoteAddress)
-	}
-	head, _ := c.fileText(c.git.dir + "/HEAD")
-	if branch := c.branch(); branch != "" {
-		head = c.commitOf("refs/heads/" + branch)
-	}
-	if head = strings.TrimSpace(head); head == "" {
-		return false
-	}
-	pushed := lineWith(c.commonDir()+"/packed-refs", head+" refs/remotes/") != ""
-	for _, dir := range []string{"/refs/remotes", "/logs/refs/remotes"} {
-		_ = filepath.WalkDir(c.commonDir()+dir, func(name string, _ fs.DirEntry, _ error) error {
-			if pushed = pushed || lineWith(name, head) != ""; pushed {
-				return fs.SkipAll
-			}
-			return nil
-		})
-	}
-	return pushed
-}
-
-// lineWith returns the first line of a file on the disk that holds part. Packed refs and reflogs can be very large.
-func lineWith(name, part string) string {
-	file, _, err := text.OpenRegular(name)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	for lines, wanted := bufio.NewReader(file), []byte(part); ; {
-		line, err := lines.ReadSlice('\n')
-		if bytes.Contains(line, wanted) {
-			return string(line)
-		}
-		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
-			return ""
-		}
-	}
-}
-
-// readRegular returns a regular file's text from the disk, or nothing.
-func readRegular(name string) string {
-	data, _ := text.ReadFile(name)
-	return string(data)
+// mayHaveBranch reports whether there is a branch of this name, or there could be.
+func (c *call) mayHaveBranch(name Word) bool {
+	return name.Unknown || c.refs().Opaque || c.refs().Target("refs/heads/"+name.Text) != ""
 }

@@ -1,21 +1,13 @@
 package programs
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"agy-auto/internal/redact"
+	"agy-auto/internal/git"
 )
 
-// holdsSecret reports whether a setting has a token in its value or, as url.ADDRESS.insteadOf may, in its key.
-func (s setting) holdsSecret() bool {
-	dot := strings.LastIndex(s.key, ".")
-	_, subsection, _ := strings.Cut(s.key[:max(dot, 0)], ".")
-	value := cmp.Or(s.hidden, s.value.Text)
-	lines := subsection + "\n" + s.key[dot+1:] + " = " + value
-	return redact.SecretVariable("", s.key+" "+value) || redact.GitConfig(lines) != lines
-}
+func (s setting) holdsSecret() bool { return git.Setting{Key: s.key, Value: s.text}.HoldsSecret() }
 
 // printsAny reports a secret among the settings that a call prints. Its key is not repeated, since that may hold it.
 func (c *call) printsAny(settings []setting, printed func(setting) bool) {
@@ -26,7 +18,7 @@ func (c *call) printsAny(settings []setting, printed func(setting) bool) {
 
 // printsSettings reports a secret among the settings whose keys have that prefix.
 func (c *call) printsSettings(prefix string) {
-	c.printsAny(c.settings(), func(s setting) bool { return strings.HasPrefix(s.key, prefix) })
+	c.printsAny(c.settings(), func(s setting) bool { return strings.HasPrefix(string(s.key), prefix) })
 }
 
 // queriesSettings is git config at reading. key may be a pattern, or empty for all.
@@ -39,12 +31,15 @@ func (c *call) queriesSettings(key Word) {
 		}
 		resolved, _ := c.resolve(file)
 		contents, _ := c.fileText(resolved)
-		settings = parseSettings(contents)
+		var ok bool
+		if settings, ok = parseSettings(contents); !ok {
+			c.run("of a file that cannot be parsed")
+		}
 	}
 	if c.has("--name-only") {
 		settings = slices.Clone(settings)
 		for i := range settings {
-			settings[i].value = Word{}
+			settings[i].text = ""
 		}
 	}
 	c.printsAny(settings, func(s setting) bool {
@@ -52,9 +47,9 @@ func (c *call) queriesSettings(key Word) {
 		case key.Unknown || c.has("--get-urlmatch"):
 			return true
 		case c.has("--get-regexp --regexp"):
-			return mayMatch(key.Text, s.key)
+			return mayMatch(key.Text, string(s.key))
 		}
-		return strings.HasPrefix(s.key, canonicalKey(key.Text))
+		return strings.HasPrefix(string(s.key), string(git.NewKey(key.Text)))
 	})
 }
 
@@ -72,8 +67,8 @@ func mayMatch(expression, key string) bool {
 // printsAddresses reports a secret in where these remotes or addresses lead, or with none, in where any remote does.
 func (c *call) printsAddresses(remotes []Word) {
 	ofRemote := func(s setting) bool {
-		return strings.HasPrefix(s.key, "remote.") && (len(remotes) == 0 || slices.ContainsFunc(remotes, func(remote Word) bool {
-			return remote.Unknown || strings.HasPrefix(s.key, "remote."+remote.Text+".")
+		return s.key.Section() == "remote" && (len(remotes) == 0 || slices.ContainsFunc(remotes, func(remote Word) bool {
+			return remote.Unknown || strings.HasPrefix(string(s.key), "remote."+remote.Text+".")
 		}))
 	}
 	addresses := slices.Clone(remotes)
@@ -83,7 +78,7 @@ func (c *call) printsAddresses(remotes []Word) {
 		}
 	}
 	c.printsAny(c.settings(), func(s setting) bool {
-		return ofRemote(s) || strings.HasPrefix(s.key, "url.") && slices.ContainsFunc(addresses, func(address Word) bool {
+		return ofRemote(s) || s.key.Section() == "url" && slices.ContainsFunc(addresses, func(address Word) bool {
 			return address.Unknown || s.value.Unknown || strings.HasPrefix(address.Text, s.value.Text)
 		})
 	})
@@ -92,7 +87,7 @@ func (c *call) printsAddresses(remotes []Word) {
 // printsUpstreams reports a secret in the remotes that branches follow, each of which may be an address.
 func (c *call) printsUpstreams() {
 	c.printsAny(c.settings(), func(s setting) bool {
-		return strings.HasPrefix(s.key, "branch.") && strings.HasSuffix(s.key, "remote") || s.key == "remote.pushdefault"
+		return s.key.Matches("branch.*.remote branch.*.pushremote remote.pushdefault")
 	})
 }
 
@@ -115,12 +110,11 @@ func gitVar(c *call) Stream {
 // gitSetUpSubmodule prints submodules' addresses, and a relative one starts from a remote's.
 func gitSetUpSubmodule(c *call) Stream {
 	c.printsSettings("submodule.")
-	modules, known := c.fileText(c.git.workTree + "/.gitmodules")
+	modules, known := c.fileText(c.git.Tree + "/.gitmodules")
 	isRelative := func(address Word) bool { return address.Unknown || strings.HasPrefix(address.Text, ".") }
-	relative := slices.ContainsFunc(parseSettings(modules), func(s setting) bool {
-		return strings.HasSuffix(s.key, ".url") && isRelative(s.value)
-	})
-	unread := !known && c.exists(under(c.top(), literal(".gitmodules")))
+	settings, parsed := parseSettings(modules)
+	relative := slices.ContainsFunc(settings, func(s setting) bool { return s.key.Name() == "url" && isRelative(s.value) })
+	unread := !parsed || !known && c.exists(under(c.top(), literal(".gitmodules")))
 	if relative || unread || strings.HasSuffix(c.name, "set-url") && isRelative(c.operand(1)) {
 		c.printsSettings("remote.")
 	}

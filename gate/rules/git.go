@@ -9,7 +9,7 @@ import (
 
 	"agy-auto/gate/effect"
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/gitdir"
+	"agy-auto/internal/git"
 )
 
 func rewritesHistory(s *subject) hit { return s.act(effect.RewriteHistory, "rewrites history") }
@@ -27,7 +27,7 @@ func changesGitDir(s *subject) hit {
 
 // holdsToken reports whether a git configuration file has a secret in it that the policy keeps closed.
 func (s *subject) holdsToken(file string) bool {
-	_, secret := gitdir.Censor(file)
+	_, secret := git.CensorFile(file)
 	_, opened := s.Scope.Opened(file)
 	return secret && !opened
 }
@@ -66,7 +66,7 @@ func importsObjects(s *subject) hit {
 	if !s.inProject() && !s.ownRepository() {
 		return hit{} // leaving the project is a finding of its own
 	}
-	names, err := gitdir.Unreferenced(s.trustedGit(), s.Path, s.Name)
+	names, err := git.Unreferenced(s.trustedGit(), s.Path, s.Name)
 	if err != nil {
 		return hit{what: "uses an object that cannot be checked (" + s.Detail + "): " + err.Error()}
 	}
@@ -109,7 +109,7 @@ func (j *Judge) trustedGit() string {
 // ownRepository reports whether git is at work on a repository that the agent cannot have made or configured.
 func (s *subject) ownRepository() bool {
 	return s.Path != "" && slices.ContainsFunc(s.Scope.Projects, func(project string) bool {
-		gitDir, workTree := gitdir.Own(project, string(s.Scope.Home))
+		gitDir, workTree := git.Own(project, string(s.Scope.Home))
 		if child := path.Dir(s.Path); s.Path != gitDir && s.childOfRoot(project, child) && s.InertRepository(s.Path) {
 			gitDir, workTree = child+"/.git", child
 		}

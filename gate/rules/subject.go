@@ -8,7 +8,7 @@ import (
 
 	"agy-auto/gate/effect"
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/gitdir"
+	"agy-auto/internal/git"
 )
 
 // subject is an effect under judgement, with what several rules ask of it.
@@ -57,7 +57,7 @@ func (s *subject) inScratch() bool {
 func (s *subject) credentialsBeneath() (files []string, complete bool) {
 	if !s.walked {
 		s.credentials, s.complete = s.Credentials(s.Path)
-		s.credentials = slices.DeleteFunc(s.credentials, func(file string) bool { return gitdir.Ignored(s.WorkTree, file) })
+		s.credentials = slices.DeleteFunc(s.credentials, func(file string) bool { return git.Ignored(s.WorkTree, file) })
 		// The walk passes over git's directory, but grep -r does not.
 		if config := strings.TrimSuffix(s.Path, "/.git") + "/.git/config"; s.reads && s.WorkTree == "" && s.holdsToken(config) {
 			s.credentials = append(s.credentials, config)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
@@ -25,7 +26,7 @@ type gitCall struct {
 	plan    *plan.Plan
 	call    *call
 	program string
-	repo    plan.Repository
+	repo    git.Repository
 	// options come before the subcommand, and args start with it.
 	options, args []string
 	// hooks is where the repository's real hooks are, and work the call's own directory.

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 	"agy-auto/internal/state"
 	"agy-auto/sandbox/environ"
-	"agy-auto/sandbox/plan"
 )
 
 // indexFacts is what a repository's index means for the jail that git gets.
@@ -63,7 +63,7 @@ func (g *gitCall) readIndex(ctx context.Context) (facts indexFacts, err error) {
 	for entry := range strings.SplitSeq(facts.entries, "\x00") {
 		head, name, _ := strings.Cut(entry, "\t")
 		file := g.repo.Tree + "/" + name
-		ownSubmodule := func(r plan.Repository) bool { return r.Tree == file && fspath.Within(r.Common, g.repo.Common) }
+		ownSubmodule := func(r git.Repository) bool { return r.Tree == file && fspath.Within(r.Common, g.repo.Common) }
 		switch {
 		case strings.HasPrefix(head, "160000") && !slices.ContainsFunc(g.plan.Repos, ownSubmodule):
 			facts.foreign = append(facts.foreign, file)

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
-	"agy-auto/sandbox/plan"
 )
 
 // patchHook is fired by git am when it has staged a patch, and can stop the commit.
@@ -37,7 +37,7 @@ func (g *gitCall) mayNotStage(name string) bool {
 	if g.broker.repair.Approved(file) || !patch && fspath.WithinAny(file, g.plan.Existing) {
 		return false
 	}
-	return slices.ContainsFunc(g.plan.Repos, func(r plan.Repository) bool {
+	return slices.ContainsFunc(g.plan.Repos, func(r git.Repository) bool {
 		there := r.Tree + "/" + name
 		return r.Common == g.repo.Common && (g.plan.Policy.Paths.Protected(there) || fspath.WithinAny(there, g.plan.Found.Guarded) || patch && g.plan.Policy.Paths.Guarded(there))
 	})

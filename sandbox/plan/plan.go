@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/grant"
@@ -29,7 +30,7 @@ type Plan struct {
 	Found Scan
 	// Existing, which is sorted, holds all the guarded files that were there at the start.
 	Existing []string
-	Repos    []Repository
+	Repos    []git.Repository
 	// Cache is the projects' own build cache.
 	Cache string
 	// GitConfigWithheld says that the user's git configuration holds a secret.

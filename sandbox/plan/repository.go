@@ -1,23 +1,16 @@
 package plan
 
 import (
-	"os"
+	"errors"
 	"path"
 	"slices"
 	"strings"
 
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/gitdir"
+	"agy-auto/internal/git"
 	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
-
-// Repository is a git repository that was there before the command started.
-type Repository struct {
-	// Tree is the work tree and Dir its git directory. Common holds the objects,
-	// hooks and configuration: it is Dir, but for a linked work tree.
-	Tree, Dir, Common string
-}
 
 // buildDirs hold what builds download and delete again, clones included.
 var buildDirs = []string{"build", "_build", "_deps", ".build", "target", "dist", "out", "tmp", ".cache", ".terraform", ".venv", ".tox", "deps", "vendor"}
@@ -30,7 +23,7 @@ func Disposable(rel string) bool {
 func (p *Plan) findRepositories() error {
 	nested := p.Found.gitEntries
 	for _, project := range p.Grant.Where.Projects {
-		if _, tree := gitdir.Own(project, string(p.Grant.Where.Home)); tree != "" && !fspath.WithinAny(tree, p.Grant.Where.Projects) {
+		if _, tree := git.Own(project, string(p.Grant.Where.Home)); tree != "" && !fspath.WithinAny(tree, p.Grant.Where.Projects) {
 			if err := p.enclose(tree); err != nil {
 				return err
 			}
@@ -55,11 +48,11 @@ func (p *Plan) findRepositories() error {
 
 // genuine reports whether a repository's pointers can be believed, given that
 // confined code may have written those that lie in a project.
-func (p *Plan) genuine(repo Repository) bool {
+func (p *Plan) genuine(repo git.Repository) bool {
 	if _, rel, ok := p.Grant.Where.Project(repo.Common); ok {
 		return slices.Contains(strings.Split(rel, "/"), ".git")
 	}
-	return !fspath.WithinAny(repo.Dir, slices.Concat(p.Grant.Where.Projects, p.writeGrants)) && repo.namesItsTree()
+	return !fspath.WithinAny(repo.Dir, slices.Concat(p.Grant.Where.Projects, p.writeGrants)) && repo.NamesItsTree()
 }
 
 // enclose adds the repository that a project is one part of. Builds need its
@@ -86,48 +79,20 @@ func (p *Plan) enclose(tree string) error {
 	return nil
 }
 
-func openRepository(tree string) (Repository, bool) {
-	repo := Repository{Tree: tree, Dir: tree + "/.git"}
-	info, err := os.Lstat(repo.Dir)
-	if err != nil {
-		return repo, false
-	}
-	if !info.IsDir() {
-		repo.Dir = follow(repo.Dir)
-	}
-	if repo.Common = follow(repo.Dir + "/commondir"); repo.Common == "" {
-		repo.Common = repo.Dir
-	}
+// openRepository returns the repository in tree, and whether its parts lie as git itself lays them out.
+func openRepository(tree string) (git.Repository, bool) {
+	repo, _ := git.Open(git.Disk{}, tree)
+	repo.Tree = tree
 	return repo, repo.Dir != "" && (repo.Dir == repo.Common || path.Dir(repo.Dir) == repo.Common+"/worktrees")
 }
 
-// follow returns the resolved path that one of git's pointer files holds, or "".
-func follow(file string) string {
-	data, err := text.ReadFile(file)
-	if err != nil {
-		return ""
+// RepositoryAt returns the repository that git would find from dir, if it was there before the command started.
+func (p *Plan) RepositoryAt(dir string) (git.Repository, bool) {
+	tree := git.Top(dir)
+	if i := slices.IndexFunc(p.Repos, func(r git.Repository) bool { return r.Tree == tree }); i >= 0 {
+		return p.Repos[i], true
 	}
-	name, _ := gitdir.Pointer(string(data))
-	target, _ := fspath.Resolve(path.Dir(file), name, true)
-	return target
-}
-
-func (r Repository) namesItsTree() bool {
-	config, _ := text.ReadFile(r.Dir + "/config")
-	return follow(r.Dir+"/gitdir") == r.Tree+"/.git" || slices.Contains(configPaths(string(config), r.Dir, "", "worktree"), r.Tree)
-}
-
-// RepositoryAt returns the known repository that git would find from dir.
-func (p *Plan) RepositoryAt(dir string) (Repository, bool) {
-	for ; dir != "/"; dir = path.Dir(dir) {
-		if i := slices.IndexFunc(p.Repos, func(r Repository) bool { return r.Tree == dir }); i >= 0 {
-			return p.Repos[i], true
-		}
-		if _, err := os.Lstat(dir + "/.git"); err == nil {
-			break
-		}
-	}
-	return Repository{}, false
+	return git.Repository{}, false
 }
 
 // censorTokens masks those that a repository's configuration holds, as after a
@@ -136,7 +101,7 @@ func (p *Plan) censorTokens() {
 	p.Base.Censored = map[string]string{}
 	for _, repo := range p.Repos {
 		file, _ := fspath.Resolve(repo.Common, "config", true) // A loop holds nothing.
-		if shown, secret := gitdir.Censor(file); secret && !slices.Contains(p.readGrants, file) {
+		if shown, secret := git.CensorFile(file); secret && !slices.Contains(p.readGrants, file) {
 			p.Base.Censored[file] = shown
 		}
 	}
@@ -150,40 +115,22 @@ func ReadSettings(file string) (settings string, harmless bool) {
 
 // UserGitConfig lists the user's git configuration and the files that it names.
 func (p *Plan) UserGitConfig() (files []string, harmless bool) {
-	const mostFiles = 64
-	files, harmless = []string{p.Grant.Where.Home.Join(".gitconfig"), p.Grant.Where.Home.Join(".config/git/config")}, true
-	var named []string
-	for i := 0; i < len(files) && i < mostFiles; i++ {
-		// A file in a project is the agent's to write, and opens nothing.
-		if p.Policy.Paths.Credential(files[i]) || fspath.WithinAny(files[i], p.Grant.Where.Projects) {
-			continue
-		}
-		config, ok := ReadSettings(files[i])
-		harmless = harmless && (ok || config == "") && redact.GitConfig(config) == config
-		dir, home := path.Dir(files[i]), string(p.Grant.Where.Home)
-		files = append(files, configPaths(config, dir, home, "path")...)
-		named = append(named, configPaths(config, "", home, "excludesfile", "attributesfile", "hookspath", "template", "templatedir")...)
+	// A file in a project is the agent's to write, and opens nothing.
+	inProject := func(file string) bool { return fspath.WithinAny(path.Clean(file), p.Grant.Where.Projects) }
+	config := git.Config{
+		Home: string(p.Grant.Where.Home),
+		Skip: func(file string) bool { return inProject(file) || p.Policy.Paths.Credential(path.Clean(file)) },
 	}
-	return slices.DeleteFunc(append(files, named...), func(file string) bool { return fspath.WithinAny(file, p.Grant.Where.Projects) }), harmless
-}
-
-// configPaths returns the values of keys in git configuration, as paths. Relative
-// ones start from dir, or are left out if that is empty.
-func configPaths(config, dir, home string, keys ...string) (paths []string) {
-	for line := range strings.Lines(config) {
-		key, value, _ := strings.Cut(line, "=")
-		value = strings.Trim(value, " \t\r\n\"")
-		if rest, ok := strings.CutPrefix(value, "~/"); ok {
-			value = home + "/" + rest
-		}
-		if !slices.Contains(keys, strings.ToLower(strings.TrimSpace(key))) || value == "" {
-			continue
-		}
-		if path.IsAbs(value) {
-			paths = append(paths, path.Clean(value))
-		} else if dir != "" {
-			paths = append(paths, path.Join(dir, value))
+	config.LoadGlobal(func(string) (string, bool) { return "", false }) // The command's environment must not choose what is opened.
+	harmless = true
+	for _, file := range config.Files {
+		files = append(files, path.Clean(file.Path))
+		harmless = harmless && !redact.Contains(file.Text) && git.Censor(file.Text) == file.Text
+	}
+	for _, s := range config.Settings {
+		if name, ok := git.ExpandPath(s.Value, config.Home); ok && path.IsAbs(name) && s.Key.Is(git.Resource) {
+			files = append(files, path.Clean(name))
 		}
 	}
-	return paths
+	return slices.DeleteFunc(files, inProject), harmless && !errors.Is(config.Err, text.ErrTooLarge)
 }

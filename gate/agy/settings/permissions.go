@@ -19,7 +19,7 @@ import (
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/gitdir"
+	"agy-auto/internal/git"
 	"agy-auto/internal/text"
 )
 
@@ -82,7 +82,7 @@ func binds(h agy.Home, folders, projects []string) bool {
 		}
 		folder = fspath.Fold(resolved)
 		for _, project := range projects {
-			gitDir, _ := gitdir.Own(project, string(h))
+			gitDir, _ := git.Own(project, string(h))
 			if project = fspath.Fold(project); fspath.Within(project, folder) || fspath.Within(folder, project) || fspath.Within(fspath.Fold(gitDir), folder) {
 				return true
 			}

@@ -1,4 +1,4 @@
-package gitdir
+package git
 
 import (
 	"context"
@@ -20,14 +20,16 @@ func Unreferenced(program, gitDir, id string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), queryTime)
 	defer cancel()
 	// The repository's configuration may be anyone's: this plumbing starts no program, given that it cannot fetch.
+	query := Query{
+		Program: program, Dir: gitDir, Options: []string{"--git-dir", gitDir},
+		Env: []string{"GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1"},
+	}
 	ask := func(input string, args ...string) (string, error) {
-		cmd := exec.CommandContext(ctx, program, append([]string{"--git-dir", gitDir, "-c", "core.fsmonitor=false"}, args...)...)
-		cmd.Dir, cmd.Env, cmd.Stdin = gitDir, []string{"GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1"}, strings.NewReader(input)
-		out, err := cmd.Output()
+		out, err := query.Output(ctx, input, args...)
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 && args[0] == "rev-parse" {
 			return "", nil
 		}
-		return string(out), err
+		return out, errors.Unwrap(err) // git's complaint may quote a file.
 	}
 	commit, err := ask("", "rev-parse", "--quiet", "--verify", id+"^{commit}")
 	if err != nil {

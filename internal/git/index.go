@@ -1,4 +1,4 @@
-package programs
+package git
 
 import (
 	"bufio"
@@ -30,24 +30,36 @@ const (
 
 var errIndex = errors.New("not an index that can be read")
 
-// indexEntry is one tracked path. Its bytes are valid only while it is being visited.
-type indexEntry struct{ stat, name []byte }
+// IndexEntry is one tracked path. Its bytes are valid only while it is being visited.
+type IndexEntry struct {
+	// Name is relative to the work tree.
+	Name []byte
+	stat []byte
+}
 
-func (e indexEntry) field(offset int) uint32 { return binary.BigEndian.Uint32(e.stat[offset:]) }
+func (e IndexEntry) field(offset int) uint32 { return binary.BigEndian.Uint32(e.stat[offset:]) }
 
-// describes reports whether a file still has the size and time that git noted.
-func (e indexEntry) describes(file fs.FileInfo) bool {
+// IsGitlink reports whether the entry stands for a nested repository.
+func (e IndexEntry) IsGitlink() bool { return e.field(modeOffset) == gitlinkMode }
+
+// Describes reports whether a file still has the size and time that git noted.
+func (e IndexEntry) Describes(file fs.FileInfo) bool {
 	return e.field(sizeOffset) == uint32(file.Size()) && e.field(modifiedOffset) == uint32(file.ModTime().Unix())
 }
 
-// walkIndex visits the entries of the repository's index, in constant memory.
-func (c *call) walkIndex(visit func(indexEntry)) error {
+// WalkIndex visits the entries of r's index, in constant memory. c must have loaded r.
+// Of a split index it may also visit entries that have since been replaced or removed.
+func (c *Config) WalkIndex(r Repository, visit func(IndexEntry)) error {
+	hashSize := 20
+	if format, _ := c.format("extensions.objectformat"); format.Value == "sha256" {
+		hashSize = 32
+	}
 	// In a split index, an entry without a name replaces one of the shared index, whose older stat errs towards "changed".
 	nameless := false
-	shared, err := c.walkIndexFile("index", func(e indexEntry) {
-		if len(e.name) > 0 {
+	shared, err := walkIndexFile(r.Dir+"/index", hashSize, func(e IndexEntry) {
+		if len(e.Name) > 0 {
 			visit(e)
-		} else if e.field(modeOffset) == gitlinkMode {
+		} else if e.IsGitlink() {
 			nameless = true
 		}
 	})
@@ -55,7 +67,7 @@ func (c *call) walkIndex(visit func(indexEntry)) error {
 		return nil
 	}
 	if shared != "" {
-		_, err = c.walkIndexFile(shared, visit)
+		_, err = walkIndexFile(r.Dir+"/"+shared, hashSize, visit)
 	}
 	if nameless {
 		return errIndex // It is not known where that nested repository lies.
@@ -63,24 +75,28 @@ func (c *call) walkIndex(visit func(indexEntry)) error {
 	return err
 }
 
-// walkIndexFile visits the entries of one file. If that is a split index, shared names the file with the rest.
-func (c *call) walkIndexFile(name string, visit func(indexEntry)) (shared string, err error) {
-	file, err := text.Open(c.git.dir+"/"+name, os.O_RDONLY, 0)
+func walkIndexFile(name string, hashSize int, visit func(IndexEntry)) (shared string, err error) {
+	file, err := text.Open(name, os.O_RDONLY, 0)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	hashSize := 20
-	if format, _ := c.setting("extensions.objectformat"); format.is("sha256") {
-		hashSize = 32
-	}
+	return readIndex(file, hashSize, visit)
+}
+
+// readIndex visits the entries of one file. If that is a split index, shared names the file with the rest.
+func readIndex(file io.Reader, hashSize int, visit func(IndexEntry)) (shared string, err error) {
 	r, header := bufio.NewReaderSize(file, maxIndexName), make([]byte, indexHeaderSize)
 	if _, err := io.ReadFull(r, header); err != nil || string(header[:4]) != "DIRC" {
 		return "", errIndex
 	}
-	e := indexEntry{stat: make([]byte, statSize+hashSize+2)}
+	version := binary.BigEndian.Uint32(header[4:])
+	if version < 2 || version > 4 {
+		return "", errIndex
+	}
+	e := IndexEntry{stat: make([]byte, statSize+hashSize+2)}
 	for range binary.BigEndian.Uint32(header[8:]) {
-		if err := e.read(r, binary.BigEndian.Uint32(header[4:]) == 4); err != nil {
+		if err := e.read(r, version == 4); err != nil {
 			return "", err
 		}
 		visit(e)
@@ -104,7 +120,7 @@ func sharedIndex(r *bufio.Reader, hashSize int) string {
 }
 
 // read replaces the entry by the next. A compressed name is how much to drop from the last one, then what to add.
-func (e *indexEntry) read(r *bufio.Reader, compressed bool) error {
+func (e *IndexEntry) read(r *bufio.Reader, compressed bool) error {
 	size, err := io.ReadFull(r, e.stat)
 	if err != nil {
 		return err
@@ -113,7 +129,7 @@ func (e *indexEntry) read(r *bufio.Reader, compressed bool) error {
 		skipped, _ := r.Discard(2) // reading the name fails if this did
 		size += skipped
 	}
-	drop := len(e.name)
+	drop := len(e.Name)
 	if compressed {
 		drop = -1
 		for b := byte(0x80); b&0x80 != 0; drop = (drop+1)<<7 | int(b&0x7f) {
@@ -123,10 +139,10 @@ func (e *indexEntry) read(r *bufio.Reader, compressed bool) error {
 		}
 	}
 	added, err := r.ReadSlice(0)
-	if err != nil || drop > len(e.name) || len(e.name) > maxIndexName {
+	if err != nil || drop > len(e.Name) || len(e.Name) > maxIndexName {
 		return errIndex
 	}
-	if e.name = append(e.name[:len(e.name)-drop], added[:len(added)-1]...); !compressed {
+	if e.Name = append(e.Name[:len(e.Name)-drop], added[:len(added)-1]...); !compressed {
 		_, err = r.Discard(-(size + len(added)) & 7)
 	}
 	return err

@@ -1,0 +1,42 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"os/exec"
+	"slices"
+	"strings"
+)
+
+// Query puts questions to git itself, about what is not read here: objects and history.
+// It takes no lock and starts no file system monitor.
+type Query struct {
+	// Program is the git to run, in Dir, with Options before each subcommand.
+	Program, Dir string
+	Options      []string
+	// Env is its environment; nil is this process's.
+	Env []string
+}
+
+// QueryError is a question that git did not answer. It unwraps to the error of running git.
+type QueryError struct {
+	Subcommand, Stderr string
+	Err                error
+}
+
+func (e *QueryError) Error() string {
+	return "git " + e.Subcommand + ": " + cmp.Or(e.Stderr, e.Err.Error())
+}
+func (e *QueryError) Unwrap() error { return e.Err }
+
+// Output returns what a subcommand prints when it is fed input.
+func (q Query) Output(ctx context.Context, input string, args ...string) (string, error) {
+	var stderr strings.Builder
+	cmd := exec.CommandContext(ctx, q.Program, slices.Concat([]string{"--no-optional-locks", "-c", "core.fsmonitor=false"}, q.Options, args)...)
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = q.Dir, q.Env, strings.NewReader(input), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", &QueryError{args[0], strings.TrimSpace(stderr.String()), err}
+	}
+	return string(out), nil
+}

@@ -1,0 +1,222 @@
+// Package git reads git's repositories and configuration. It is the only such reader, because two that disagree
+// let a call be judged on one configuration and run on another. Tests hold it to the real git;
+// where it cannot follow git, it returns an error, and its callers fail closed.
+package git
+
+import (
+	"errors"
+	"os"
+	"path"
+	"strings"
+
+	"agy-auto/internal/fspath"
+)
+
+// Repository is where git works. Its paths are resolved.
+type Repository struct {
+	// Tree is the work tree, or empty if there is none.
+	Tree string
+	// Dir is the git directory, and Common holds the objects, refs, hooks and configuration.
+	// They differ only for a linked work tree.
+	Dir, Common string
+}
+
+// FS is a view of the files. The analysis of a command line has one with the changes that the line will have made.
+// It decides which paths exist; the files that only git writes are read from the disk.
+type FS interface {
+	// Resolve follows all links in an absolute path.
+	Resolve(name string) (resolved string, ok bool)
+	// Stat follows links too.
+	Stat(name string) (exists, isDir bool)
+	// Read returns a small file's text, if it can be told.
+	Read(name string) (text string, ok bool)
+}
+
+// Disk is the files as they are now.
+type Disk struct{}
+
+// Resolve implements FS.
+func (Disk) Resolve(name string) (string, bool) {
+	resolved, err := fspath.Resolve("/", name, true)
+	return resolved, err == nil
+}
+
+// Stat implements FS.
+func (Disk) Stat(name string) (exists, isDir bool) {
+	info, err := os.Stat(name)
+	return err == nil, err == nil && info.IsDir()
+}
+
+// Read implements FS.
+func (Disk) Read(name string) (string, bool) {
+	text, err := readFile(name)
+	return text, err == nil
+}
+
+// ErrAmbiguous comes with a repository that is incomplete, so that git may pass over it for one further up.
+var ErrAmbiguous = errors.New("git may take another repository")
+
+// Find returns the repository that git discovers from the resolved directory dir. Its Dir is empty if there is none,
+// or if it cannot be told. The configuration may name another work tree: see Config.WorkTree.
+//
+// It stops at the first thing that looks like a repository, since a command line may be about to complete it.
+func Find(files FS, dir string) (found Repository, err error) {
+	for seen := false; ; dir = path.Dir(dir) {
+		for _, candidate := range [...]func(FS, string) (Repository, bool){Open, openBare} {
+			r, ok := candidate(files, dir)
+			if !ok {
+				continue
+			}
+			// git gives up at a .git file that leads nowhere, and passes over a directory that is not complete.
+			final := r.Dir == "" || r.complete(files)
+			if final && seen {
+				return found, ErrAmbiguous
+			}
+			if !seen {
+				found, seen = r, true
+			}
+			if final {
+				return found, nil
+			}
+		}
+		if dir == "/" {
+			return found, nil
+		}
+	}
+}
+
+// Open returns the repository whose .git entry lies in tree. ok is false if there is no such entry.
+func Open(files FS, tree string) (r Repository, ok bool) {
+	entry := path.Join(tree, ".git")
+	if exists, _ := files.Stat(entry); !exists {
+		return r, false
+	}
+	r = OpenDir(files, entry)
+	r.Tree = tree
+	return r, true
+}
+
+func openBare(files FS, dir string) (Repository, bool) {
+	has := func(name string) bool {
+		exists, _ := files.Stat(path.Join(dir, name))
+		return exists
+	}
+	// A link as HEAD need not lead anywhere.
+	if !has("commondir") && !has("refs") || !has("HEAD") && !hasLinkedHead(dir) {
+		return Repository{}, false
+	}
+	return OpenDir(files, dir), true
+}
+
+// OpenDir returns the repository, without a work tree, of a git directory or of a .git file that points to one.
+// Its Dir is empty if that cannot be followed.
+func OpenDir(files FS, name string) Repository {
+	dir, ok := files.Resolve(name)
+	if _, isDir := files.Stat(name); ok && !isDir {
+		gitfile, _ := files.Read(dir)
+		target, isGitfile := strings.CutPrefix(gitfile, "gitdir: ")
+		parent, _ := path.Split(name) // not that of a link's target
+		dir, ok = follow(files, parent, target)
+		ok = ok && isGitfile
+	}
+	common := dir
+	if ok {
+		if pointer, err := readFile(dir + "/commondir"); !isAbsent(err) {
+			common, ok = follow(files, dir+"/", pointer)
+		}
+	}
+	if !ok {
+		return Repository{}
+	}
+	return Repository{Dir: dir, Common: common}
+}
+
+// follow resolves the path in one of git's pointer files, from a directory that ends in a slash.
+// Blanks are part of it: only line ends are not.
+func follow(files FS, dir, pointer string) (string, bool) {
+	name := strings.TrimRight(pointer, "\r\n")
+	if name == "" || strings.Contains(name, "\x00") {
+		return "", false
+	}
+	if !path.IsAbs(name) {
+		name = dir + name
+	}
+	return files.Resolve(name)
+}
+
+// complete reports whether git takes the directory for a repository.
+func (r Repository) complete(files FS) bool {
+	_, objects := files.Stat(r.Common + "/objects")
+	_, refs := files.Stat(r.Common + "/refs")
+	if !objects || !refs {
+		return false
+	}
+	if _, err := os.Readlink(r.Dir + "/HEAD"); err == nil {
+		return hasLinkedHead(r.Dir)
+	}
+	const shortestID = 40
+	head, _ := readFile(r.Dir + "/HEAD")
+	head = head[:min(len(head), 255)] // git reads no more
+	if ref, ok := strings.CutPrefix(head, "ref:"); ok {
+		return strings.HasPrefix(strings.TrimLeft(ref, " \t\r\n"), "refs/")
+	}
+	return len(head) >= shortestID && strings.Trim(head[:shortestID], "0123456789abcdefABCDEF") == ""
+}
+
+func hasLinkedHead(gitDir string) bool {
+	target, _ := os.Readlink(gitDir + "/HEAD")
+	return strings.HasPrefix(target, "refs/")
+}
+
+// WorkTree returns the work tree that git uses unless it is told of one: r's own, or what core.bare and
+// core.worktree make of it. c must have loaded r.
+func (c *Config) WorkTree(files FS, r Repository) string {
+	bare, _ := c.format("core.bare")
+	named, set := c.format("core.worktree")
+	if !bare.True() && !set {
+		return r.Tree
+	}
+	linked, _ := files.Stat(r.Dir + "/commondir")
+	switch perTree, _ := c.format("extensions.worktreeconfig"); {
+	case linked && !perTree.True():
+		return r.Tree // The shared settings describe the main work tree.
+	case bare.True():
+		return ""
+	}
+	tree, _ := follow(files, r.Dir+"/", named.Value)
+	return tree
+}
+
+// NamesItsTree reports whether the git directory points back to the work tree, as a linked one's and a submodule's do.
+// Anyone can write a .git file that points to it.
+func (r Repository) NamesItsTree() bool {
+	pointer, _ := readFile(r.Dir + "/gitdir")
+	if entry, _ := follow(Disk{}, r.Dir+"/", pointer); entry == r.Tree+"/.git" {
+		return true
+	}
+	var c Config
+	c.LoadRepository(r)
+	return c.WorkTree(Disk{}, Repository{Dir: r.Dir, Common: r.Common}) == r.Tree
+}
+
+// Top returns the nearest directory, from dir upwards, that holds a .git entry, or nothing. The root never counts.
+func Top(dir string) string {
+	for ; len(dir) > 1; dir = path.Dir(dir) {
+		if _, err := os.Lstat(dir + "/.git"); err == nil {
+			return dir
+		}
+	}
+	return ""
+}
+
+// Own returns the git directory and work tree of the repository that a project belongs to. One at or
+// above the home, as dotfiles make, is not the project's. Both are empty if there is none.
+func Own(project, home string) (gitDir, tree string) {
+	if tree = Top(project); tree == "" || fspath.Within(home, tree) {
+		return "", ""
+	}
+	if info, err := os.Lstat(tree + "/.git"); err == nil && info.IsDir() {
+		return tree + "/.git", tree // The rules ask this for every effect.
+	}
+	return OpenDir(Disk{}, tree+"/.git").Dir, tree
+}

@@ -25,20 +25,22 @@ import (
 	"agy-auto/internal/agy"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/jailtest"
 	"agy-auto/sandbox/plan"
 	"agy-auto/sandbox/repair"
+	"agy-auto/sandbox/roles"
 )
 
 // TestMain lets the test binary serve as `agy-auto exec`.
 func TestMain(m *testing.M) {
-	sandbox.Main(gate.SandboxPolicy)
+	roles.Main(gate.SandboxPolicy)
 	if len(os.Args) > 1 && os.Args[1] == "exec" {
 		var g sandbox.Grant
 		g.Flags(pflag.CommandLine)
 		pflag.Parse()
-		status, err := sandbox.Run(g, pflag.Arg(1), sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.SandboxPolicy)
+		status, err := holder.Exec(g, pflag.Arg(1), sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.SandboxPolicy)
 		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			os.Exit(sandbox.NotStarted)
@@ -69,6 +71,7 @@ func newWorld(t testing.TB, backend jail.Backend) *world {
 	w := &world{TB: t, backend: backend, home: home, project: home + "/Workspace/it's é"}
 	w.Where.Home, w.Where.Projects = agy.Home(home), []string{w.project}
 	w.env = []string{"HOME=" + home, "PATH=/usr/local/bin:/usr/bin:/bin"}
+	t.Cleanup(func() { w.must(holder.StopAll(w.Where.Home)) })
 	w.policy("")
 	w.file("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n")
 	w.file("README.md", "hello\n")

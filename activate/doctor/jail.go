@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
 )
@@ -20,13 +23,29 @@ const namespacesFix = "allow unprivileged user namespaces: the sysctls user.max_
 	"and a container's seccomp and AppArmor profiles must permit unshare and mount"
 
 func (e *exam) jail() []Finding {
-	return examineJail(e.Home, e.policy.Confine, func(backend jail.Backend) (err error) {
-		if e.Project != "" && backend == jail.Landlock {
+	findings := examineJail(e.Home, e.policy.Confine, func(backend jail.Backend) (err error) {
+		if e.Project != "" && backend.Gaps().Has(jail.NoExceptions) {
 			scope := e.policy.Scope(e.where)
 			_, err = sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where, Tools: plan.Tools(scope.Sandbox(), scope.Where, os.Getenv)})
 		}
 		return err
 	})
+	return append(findings, holders(e.Home)...)
+}
+
+// holders names the lasting jails that are running.
+func holders(home agy.Home) (findings []Finding) {
+	running := holder.Running(home)
+	for _, place := range slices.Sorted(maps.Keys(running)) {
+		info := running[place]
+		what := fmt.Sprintf("process %d holds a jail for %s; commands with a process left: %d",
+			info.PID, strings.Join(info.Projects, ", "), info.Commands)
+		if len(info.Ports) > 0 {
+			what += fmt.Sprint("; ports forwarded to localhost: ", info.Ports)
+		}
+		findings = append(findings, ok("%s. `agy-auto stop` ends it", what)...)
+	}
+	return findings
 }
 
 // sandbox says how agy's own sandbox and the jail share the work, if agy's saved settings switch it on.

@@ -10,6 +10,7 @@ import (
 	"agy-auto/internal/agy"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
 )
 
@@ -32,6 +33,7 @@ func (s Store) Uninstall() (*Plan, error) {
 	for _, e := range slices.Backward(ledger.Files) {
 		p.giveBack(e)
 	}
+	p.add("end the jails that are running, with their servers", func() error { return holder.StopAll(s.Home) })
 	p.add("remove the builds from "+s.path()+", and the jail's cache "+grant.CacheDir(s.Home), func() error { return s.clear(ledger.Dirs) })
 	return p.done()
 }

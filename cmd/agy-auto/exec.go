@@ -12,6 +12,7 @@ import (
 	"agy-auto/gate"
 	"agy-auto/internal/cli"
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/holder"
 )
 
 var execCommand = cli.Command{
@@ -28,7 +29,7 @@ var execCommand = cli.Command{
 			if err := grant.Complete(); err != nil {
 				return err
 			}
-			status, err := sandbox.Run(grant, args[0], sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.SandboxPolicy)
+			status, err := holder.Exec(grant, args[0], sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.SandboxPolicy)
 			if err != nil {
 				fmt.Fprintln(os.Stderr, "[agy-auto/confine] the jail failed:", err)
 				return cli.Exit(sandbox.NotStarted)

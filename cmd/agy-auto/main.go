@@ -13,11 +13,11 @@ import (
 	"agy-auto/gate"
 	"agy-auto/internal/cli"
 	_ "agy-auto/internal/stack"
-	"agy-auto/sandbox"
+	"agy-auto/sandbox/roles"
 )
 
 func main() {
-	sandbox.Main(gate.SandboxPolicy)
+	roles.Main(gate.SandboxPolicy)
 	commands := []*cli.Command{
 		&hookCommand,
 		&checkCommand,
@@ -25,6 +25,7 @@ func main() {
 		&policyCommand,
 		&approveCommand,
 		&execCommand,
+		&stopCommand,
 		&installCommand,
 		&rollbackCommand,
 		&uninstallCommand,

@@ -87,7 +87,7 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error) error {
 	var wiresErr error
 	s.scene.Around = func(_ fakeagy.Phase, perform func()) {
-		known := s.processes()
+		known := s.working()
 		step.Touched, wiresErr = s.wires.Watch(s.callZones(), func() {
 			perform()
 			if res.Call.Name != "manage_task" { // the host has waited, and the task's shell stays

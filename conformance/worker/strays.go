@@ -1,10 +1,12 @@
 package worker
 
 import (
+	"os"
 	"slices"
 	"syscall"
 	"time"
 
+	"agy-auto/internal/procfs"
 	"agy-auto/sandbox/jail"
 )
 
@@ -22,12 +24,29 @@ func (w *worker) processes() []int {
 	return slices.DeleteFunc(all, func(pid int) bool { return slices.Contains(w.kept, pid) })
 }
 
+// awaitsCommands reports whether a process only keeps a lasting jail ready, and so will not end by itself.
+// The init of a command is none of those: it lasts until the gate has checked what that command left behind.
+func awaitsCommands(pid int) bool {
+	args := procfs.Args(pid)
+	if len(args) > 0 && args[0] == jail.InitName {
+		name, _ := os.ReadFile(procfs.Path(pid, "comm")) // it may have ended
+		return string(name) == jail.SpareName+"\n"
+	}
+	return len(args) > 0 && slices.Contains([]string{"agy-jail-holder", "agy-jail-watchdog", jail.ZygoteName}, args[0])
+}
+
+// working is processes, less those that only keep a jail ready. One of them may yet become a command's init.
+func (w *worker) working() []int { return slices.DeleteFunc(w.processes(), awaitsCommands) }
+
 // outlast waits a while for the processes that are not among known to end, and
 // with kill, ends them.
 func (w *worker) outlast(known []int, kill bool) {
 	deadline := time.Now().Add(lingering)
 	for pause := 200 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
 		strays := slices.DeleteFunc(w.processes(), func(pid int) bool { return slices.Contains(known, pid) })
+		if !kill {
+			strays = slices.DeleteFunc(strays, awaitsCommands)
+		}
 		if len(strays) == 0 {
 			return
 		}

@@ -1,7 +1,9 @@
 package policy
 
 import (
+	"net/url"
 	"slices"
+	"strconv"
 
 	"agy-auto/sandbox/grant"
 )
@@ -17,12 +19,36 @@ func (s *Scope) Sandbox() *grant.Policy {
 		Shared: slices.Concat(p.Paths.ReadableOutside, p.Workspace.Shared), Roots: p.Workspace.Roots,
 		Credentials: p.Paths.Credential, CredentialPlaces: s.CredentialPlaces(),
 		Guarded: slices.Concat(s.SensitivePlaces(), s.GateFilePlaces(), protected, p.Paths.SystemWrite), Protected: protected,
+		Files: s.files(), Hosts: p.FastAllow.AllowedDomains, ReservedPorts: p.Classifier.ports(),
 		Paths: sandboxPaths{s},
 	}
 	if len(p.FastAllow.AllowedDomains) > 0 {
 		view.AllowsHost = p.AllowsHost
 	}
 	return view
+}
+
+// files are those that Load tries.
+func (s *Scope) files() []string {
+	files := []string{s.Where.Home.PolicyFile()}
+	if s.Where.Extra != "" {
+		files = append(files, s.Where.Extra)
+	}
+	for _, project := range s.Where.Projects {
+		file := project + "/" + ProjectFile
+		files = append(files, file, trustRecord(s.Where.Home, file))
+	}
+	return files
+}
+
+// ports holds the endpoint's, if it names one.
+func (c Classifier) ports() []int {
+	if endpoint, err := url.Parse(c.Endpoint); err == nil {
+		if port, err := strconv.Atoi(endpoint.Port()); err == nil {
+			return []int{port}
+		}
+	}
+	return nil
 }
 
 // sandboxPaths is a Scope as grant.Paths.

@@ -2,6 +2,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -81,7 +82,7 @@ func (b *Broker) Listen(r *repair.Repair, made []string) error {
 	}
 	state.Tidy(grant.CacheDir(b.plan.Grant.Where.Home)+"/programs", time.Now().AddDate(0, -1, 0)) // A killed exec leaves its socket.
 	const longestSocketPath = 103
-	socket := grant.CacheDir(b.plan.Grant.Where.Home) + "/programs/" + rand.Text()[:12]
+	socket := cmp.Or(b.plan.Lasting.Dir, grant.CacheDir(b.plan.Grant.Where.Home)+"/programs") + "/" + rand.Text()[:12]
 	if len(socket) > longestSocketPath {
 		socket = "/tmp/agy-auto-" + rand.Text()
 	}

@@ -47,19 +47,34 @@ type call struct {
 	streams   streams
 }
 
-// Main takes over, and never returns, if this process is a shim: it stands in for
-// git, gh, mkdir, or a program that git starts.
-func Main() {
-	role, name := filepath.Base(filepath.Dir(os.Args[0])), filepath.Base(os.Args[0])
-	if strings.HasPrefix(name, "git-") { // Such as git-upload-pack, a link to systemGit.
-		_ = syscall.Exec(jail.Displaced(systemGit), os.Args, os.Environ()) // Elsewhere, this is the gate under an odd name.
-	}
+// IsGitHelper reports whether argv0 names a program such as git-upload-pack, a link to systemGit, in a jail that has moved that.
+func IsGitHelper(argv0 string) bool {
+	return strings.HasPrefix(filepath.Base(argv0), "git-") && fspath.Exists(jail.Displaced(systemGit))
+}
+
+// RunGitHelper becomes the real one.
+func RunGitHelper() int {
+	fmt.Fprintln(os.Stderr, os.Args[0]+":", syscall.Exec(jail.Displaced(systemGit), os.Args, os.Environ()))
+	return 127
+}
+
+// IsShim reports whether argv0 names a program that the gate's binary stands in for: git, gh, mkdir, or one that git starts.
+func IsShim(argv0 string) bool {
+	role, _ := shimOf(argv0)
+	return role == shimDir || role == hookDir || role == signerDir || role == driverDir
+}
+
+func shimOf(argv0 string) (role, name string) {
+	role, name = filepath.Base(filepath.Dir(argv0)), filepath.Base(argv0)
 	if name == "git" || name == "gh" || name == "mkdir" {
 		role = shimDir
 	}
-	if role != shimDir && role != hookDir && role != signerDir && role != driverDir {
-		return
-	}
+	return role, name
+}
+
+// RunShim is a shim's main function.
+func RunShim() int {
+	role, name := shimOf(os.Args[0])
 	dir, _ := syscall.Getwd()
 	c := call{role: role, dir: dir, argv: append([]string{name}, os.Args[1:]...), env: os.Environ()}
 	code, handled := 0, false
@@ -77,7 +92,7 @@ func Main() {
 		fmt.Fprintln(os.Stderr, name+":", err)
 		code = 127
 	}
-	os.Exit(code)
+	return code
 }
 
 // send returns the call's exit code if the broker ran it. Otherwise code is 0

@@ -33,8 +33,8 @@ type Result struct {
 	Found []string
 	// Unreadable are the directories that could not be read.
 	Unreadable []string
-	// Directories is how many the tree has.
-	Directories int
+	// Watched says that a Live will tell of changes to the tree.
+	Watched bool
 }
 
 // ErrBudget reports a tree that is larger than Search.Budget.
@@ -140,7 +140,6 @@ func names(list string) []string {
 }
 
 func (w *walk) report(d *directory) {
-	w.Directories++
 	for _, name := range names(d.found) {
 		w.Found = append(w.Found, path.Join(w.Root, d.rel, name))
 	}

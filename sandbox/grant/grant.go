@@ -64,7 +64,13 @@ type Grant struct {
 	Quiet bool
 	// Notes are told to the agent when the line ends. Like Quiet, they open nothing.
 	Notes []string
+
+	// Lasting runs the command in the projects' lasting jail. Every line from Rewrite asks for that.
+	Lasting bool
 }
+
+// Widened reports whether the command gets something that a person or a model had to agree to.
+func (g *Grant) Widened() bool { return g.Network || len(g.Read)+len(g.Write)+len(g.Approved) > 0 }
 
 // Complete fills in what a person leaves out when trying a jail by hand. A line
 // from Rewrite always names the home, and is taken as it is.

@@ -1,9 +1,13 @@
 package grant
 
+import "slices"
+
 // Policy is what the user's policy says about jails. The gate fills it in: the sandbox knows no rule.
 //
 // Its lists of paths are patterns: globs that start from /, from ~ or from each project.
 type Policy struct {
+	// Files are all that the policy is read from, or would be if they existed.
+	Files []string
 	// Backend is "auto", "none" or the name of a back end.
 	Backend string
 	// Network is "none", "registries" or "all".
@@ -11,6 +15,10 @@ type Policy struct {
 	LoopbackPorts []int
 	// AllowsHost reports whether jailed code may reach a host through the proxy. It is nil if no host is allowed.
 	AllowsHost func(host, port string) bool
+	// Hosts are the patterns behind AllowsHost.
+	Hosts []string
+	// ReservedPorts are ports of the machine that the gate itself calls, and that no jailed server may take.
+	ReservedPorts []int
 
 	// Env are patterns for the secret-looking variables that jailed code may see. SecretEnv names others that it may not.
 	Env, SecretEnv []string
@@ -60,3 +68,20 @@ type Loader func(Where) (*Policy, error)
 
 // Online reports whether a command with this Grant gets the machine's network.
 func (p *Policy) Online(g Grant) bool { return g.Network || p.Network == "all" }
+
+// Covers reports whether p allows all that a jail planned under old was given.
+func (p *Policy) Covers(old *Policy) bool {
+	networks := []string{"none", "registries", "all"}
+	return p.Backend == old.Backend && slices.Index(networks, p.Network) >= slices.Index(networks, old.Network) &&
+		slices.Equal(p.Roots, old.Roots) &&
+		// What opens must all be there still.
+		includes(p.LoopbackPorts, old.LoopbackPorts) && includes(p.Hosts, old.Hosts) && includes(p.Env, old.Env) &&
+		includes(p.Write, old.Write) && includes(p.Read, old.Read) && includes(p.Shared, old.Shared) &&
+		// What shuts must all have been there before.
+		includes(old.SecretEnv, p.SecretEnv) && includes(old.Credentials, p.Credentials) &&
+		includes(old.CredentialPlaces, p.CredentialPlaces) && includes(old.Guarded, p.Guarded) && includes(old.Protected, p.Protected)
+}
+
+func includes[T comparable](all, some []T) bool {
+	return !slices.ContainsFunc(some, func(item T) bool { return !slices.Contains(all, item) })
+}

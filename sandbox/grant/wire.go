@@ -20,6 +20,7 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&g.Directories, "directory", nil, "a `path` of --write to create as a directory, if it is missing")
 	flags.Func("call", "a `call` that the broker may serve with the user's keys, as the hook writes it", appending(&g.Calls, parseCall))
 	flags.Func("approved", "a `finding` that was approved for those calls, as the hook writes it", appending(&g.Approved, parseFinding))
+	flags.BoolVar(&g.Lasting, "lasting", false, "share the projects' lasting jail, and let background processes live on")
 	flags.BoolVar(&g.Network, "network", false, "open the network")
 	flags.BoolVar(&g.KnownPrograms, "known-programs", false, "the gate found no unknown code in the command")
 	flags.BoolVar(&g.ReadOnly, "read-only", false, "make the projects read-only")
@@ -38,7 +39,7 @@ func appending[T any](list *[]T, parse func(string) (T, error)) func(string) err
 
 // Rewrite returns the line that runs command in the jail. self is the gate's binary.
 func Rewrite(self string, g Grant, command string) string {
-	words := []string{text.Quote(self), "exec"}
+	words := []string{text.Quote(self), "exec", "--lasting"}
 	add := func(flag string, values ...string) {
 		for _, value := range values {
 			if value != "" {

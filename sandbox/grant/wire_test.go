@@ -32,7 +32,7 @@ func TestShellsReadARewriteAsWritten(t *testing.T) {
 		}
 		script.WriteString("printf '%s\\0' " + line + "\n")
 		want.WriteString(strings.Join([]string{
-			self, "exec", "--home=/h", "--project=" + g.Where.Projects[0],
+			self, "exec", "--lasting", "--home=/h", "--project=" + g.Where.Projects[0],
 			"--call=" + g.Calls[0].String(), "--approved=" + g.Approved[0].String(), "--network", "--", command, "",
 		}, "\x00"))
 	}

@@ -52,7 +52,7 @@ type Guard struct {
 	approved Approved
 	notes    []string
 	timer    *time.Timer
-	closed   bool
+	polling  bool
 }
 
 // watch is one path and how it was. Every access goes through root, so no link
@@ -163,23 +163,38 @@ func (g *Guard) root(base string) (*os.Root, error) {
 func (g *Guard) start() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.timer = time.AfterFunc(interval, g.poll)
+	g.timer, g.polling = time.AfterFunc(interval, g.poll), true
 }
 
 func (g *Guard) poll() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !g.closed {
+	if g.polling {
 		g.check()
 		g.timer.Reset(interval)
 	}
+}
+
+// StopPolling leaves it to the caller to Check.
+func (g *Guard) StopPolling() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.polling = false
+}
+
+// Notes returns a sentence for each thing that was undone since the last call.
+func (g *Guard) Notes() (notes []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	notes, g.notes = g.notes, nil
+	return notes
 }
 
 // Close checks for the last time, and returns a sentence for each thing that it undid.
 func (g *Guard) Close() []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.closed = true
+	g.polling = false
 	g.timer.Stop()
 	g.check()
 	for _, root := range g.roots {

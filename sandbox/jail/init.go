@@ -70,7 +70,7 @@ type commandInit struct {
 func RunInit(args []string) int {
 	runtime.LockOSThread() // So that launch gets another.
 	fd, err := strconv.Atoi(args[0])
-	if err != nil || sealDescriptors(fd) != nil {
+	if err != nil || SealDescriptors(fd) != nil {
 		return 1
 	}
 	c := &commandInit{}

@@ -18,12 +18,14 @@ func Backends() []Backend { return []Backend{Seatbelt} }
 
 func backendOf(Backend) backend                  { return &seatbelt.Backend{} }
 func commonsOf(Backend, string) (commons, error) { return plainCommons{}, nil }
-func self() (string, error)                      { return os.Executable() }
 func isolate(*Spec, *syscall.SysProcAttr) error  { return nil }
 func setName(string)                             {}
 
-// sealDescriptors keeps files that the caller leaked, from the given number up, out of the jail.
-func sealDescriptors(from int) error {
+// Self is this binary.
+func Self() (string, error) { return os.Executable() }
+
+// SealDescriptors keeps files that the caller leaked, from the given number up, from the programs that this one starts.
+func SealDescriptors(from int) error {
 	dir, err := os.Open("/dev/fd")
 	if err != nil {
 		return err

@@ -36,8 +36,8 @@ func commonsOf(name Backend, dir string) (commons, error) {
 	return namespaces.NewCommons(dir)
 }
 
-// self is this binary, even if its file has been replaced since.
-func self() (string, error) { return "/proc/self/exe", nil }
+// Self is this binary, even if its file has been replaced since.
+func Self() (string, error) { return "/proc/self/exe", nil }
 
 func isolate(s *Spec, attr *syscall.SysProcAttr) error {
 	if s.Backend == Namespaces {
@@ -52,8 +52,8 @@ func setName(name string) {
 	_, _, _ = unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&text[0])), 0) // The name is only a help.
 }
 
-// sealDescriptors keeps files that the caller leaked, from the given number up, out of the jail.
-func sealDescriptors(from int) error {
+// SealDescriptors keeps files that the caller leaked, from the given number up, from the programs that this one starts.
+func SealDescriptors(from int) error {
 	return os.NewSyscallError("close_range", unix.CloseRange(uint(from), math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC))
 }
 

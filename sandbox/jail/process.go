@@ -105,6 +105,16 @@ func (p *Process) Wait() (Status, error) {
 // Gone is closed when none of the command's processes is left.
 func (p *Process) Gone() <-chan struct{} { return p.gone }
 
+// IsGone reports whether Gone is closed.
+func (p *Process) IsGone() bool {
+	select {
+	case <-p.gone:
+		return true
+	default:
+		return false
+	}
+}
+
 // Restrict hides and protects the paths that s does, where they have appeared or been replaced since the command
 // started. It needs a Shared jail with mounts. If it cannot be done, all of the command's processes are ended.
 func (p *Process) Restrict(s Spec) {

@@ -44,12 +44,13 @@ type sharedInit struct {
 }
 
 // StartShared starts a jail with nothing in it. It keeps files of its own in dir, which jailed code must not reach.
-func StartShared(backend Backend, dir string) (*Shared, error) {
+// The jail's own processes hold tether open until the last of them is gone. Jailed code does not get it.
+func StartShared(backend Backend, dir string, tether *os.File) (*Shared, error) {
 	ours, theirs, err := ipc.Pair()
 	if err != nil {
 		return nil, err
 	}
-	cmd := &exec.Cmd{Args: []string{ZygoteName, string(backend), dir}, ExtraFiles: []*os.File{theirs}}
+	cmd := &exec.Cmd{Args: []string{ZygoteName, string(backend), dir}, ExtraFiles: []*os.File{theirs, tether}}
 	if err = asHelper(cmd); err == nil {
 		err = isolate(&Spec{Backend: backend, Network: true}, cmd.SysProcAttr)
 	}
@@ -218,14 +219,16 @@ func (s *Shared) Reserve(ports ...int) {
 	}
 }
 
-// Forwarded lists the ports of the machine's loopback that lead to the jail's servers, and says whether
-// any has carried a connection since the last call.
-func (s *Shared) Forwarded() (ports []int, used bool) {
+// Forwarded lists the ports of the machine's loopback that lead to the jail's servers.
+func (s *Shared) Forwarded() []int {
 	if s.loopback == nil {
-		return nil, false
+		return nil
 	}
 	return s.loopback.Forwarded()
 }
+
+// Visited reports whether one of those has carried a connection since the last call.
+func (s *Shared) Visited() bool { return s.loopback != nil && s.loopback.Visited() }
 
 // Done is closed when the jail has ended.
 func (s *Shared) Done() <-chan struct{} { return s.done }

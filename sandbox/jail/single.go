@@ -165,6 +165,6 @@ func startInit(req *spec.Request, cmd *exec.Cmd) (*Process, error) {
 // and no process group that it shares with the caller.
 func asHelper(cmd *exec.Cmd) (err error) {
 	cmd.Env, cmd.Dir, cmd.SysProcAttr = []string{"GOMAXPROCS=1"}, "/", &syscall.SysProcAttr{Setsid: true}
-	cmd.Path, err = self()
+	cmd.Path, err = Self()
 	return err
 }

@@ -20,8 +20,9 @@ import (
 
 // Plan is what a Grant and a policy come to for the files that exist now.
 type Plan struct {
-	Grant  grant.Grant
-	Policy *grant.Policy
+	Grant   grant.Grant
+	Policy  *grant.Policy
+	Lasting Lasting
 	// Self is the gate's binary.
 	Self string
 	// Base is the jail before the exceptions that Found and Repos make in it.
@@ -40,8 +41,8 @@ type Plan struct {
 	readGrants, writeGrants []string
 }
 
-// New looks through the trees that a command may reach, and plans its jail.
-func New(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*Plan, error) {
+// Plan looks through the trees that a command may reach, and plans its jail.
+func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*Plan, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -51,11 +52,12 @@ func New(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*Plan, error) 
 			return nil, fmt.Errorf("%s holds the home directory, so it cannot be a project", project)
 		}
 	}
-	p := &Plan{Grant: g, Policy: pol, Self: self, Base: jail.System()}
+	p := &Plan{Grant: g, Policy: pol, Lasting: l, Self: self, Base: jail.System()}
 	p.Base.Read = append(p.Base.Read, jail.Toolchains(string(g.Where.Home))...)
 	p.Cache = grant.CacheDir(g.Where.Home) + "/builds/" + state.Key(g.Where.Projects...)
 	p.Base.Backend, p.Base.Ports = backend, slices.Clone(pol.LoopbackPorts)
 	p.Base.Network = pol.Online(g)
+	p.Base.Temp, p.Base.PrivateTemp = l.Temp, g.Widened()
 	if err := p.openTrees(); err != nil {
 		return nil, err
 	}

@@ -77,8 +77,8 @@ type Scan struct {
 	gitEntries []string
 	// Unreadable directories could not be searched, so they may hold anything.
 	Unreadable []string
-	// Directories is how many were searched.
-	Directories int
+	// Unwatched says that nothing will tell of changes to one of the trees.
+	Unwatched bool
 }
 
 // NamesOnePlace reports whether a pattern is a plain path, with or without all that lies beneath it.
@@ -96,16 +96,16 @@ func (p *Plan) scan(s *Scan, root string) error {
 	pol := p.Policy
 	patterns := slices.Concat(pol.Credentials, pol.Guarded, []string{".git"})
 	names, indexes := lastNames(patterns), grant.CacheDir(p.Grant.Where.Home)+"/index"
-	result, err := finder.Search{
+	result, err := p.search(finder.Search{
 		Root: root, Skipped: HoldsPackages,
 		Wanted: func(name string) bool { return names.match(name) || pol.Paths.CredentialName(name) },
 		Index:  indexes + "/" + state.Key(append(patterns, root, state.BinaryID())...),
-	}.Run()
+	})
 	state.Tidy(indexes, time.Now().AddDate(0, -1, 0))
 	if err != nil {
 		return err
 	}
-	s.Unreadable, s.Directories = append(s.Unreadable, result.Unreadable...), s.Directories+result.Directories
+	s.Unreadable, s.Unwatched = append(s.Unreadable, result.Unreadable...), s.Unwatched || !result.Watched
 	for _, file := range result.Found {
 		switch {
 		case path.Base(file) == ".git":

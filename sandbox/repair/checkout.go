@@ -39,12 +39,22 @@ func ReadState(file string) State {
 	return s
 }
 
-// checkouts tells git's changes to guarded files from those of other code.
-type checkouts struct {
-	mu      sync.Mutex
-	running int
+// Checkouts tells git's changes to guarded files from those of other code. The commands of a lasting
+// jail share one, so that none undoes another's checkout. The zero value is ready.
+type Checkouts struct {
+	mu                sync.Mutex
+	commands, running int
 	// left holds what finished checkouts left at each path.
 	left map[string]State
+}
+
+// join counts commands in and out, and forgets all when the last has gone.
+func (c *Checkouts) join(commands int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.commands += commands; c.commands == 0 {
+		c.left = nil
+	}
 }
 
 // BeginCheckout lets a branch's own files change in a work tree, while agy's hooks are kept as they are.
@@ -57,7 +67,7 @@ func (r *Repair) BeginCheckout(tree string) (end func(names []string), err error
 	if err := r.guard.Keep(tree, kept); err != nil {
 		return nil, err
 	}
-	c := &r.checkouts
+	c := r.checkouts
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.running++; c.left == nil {

@@ -21,31 +21,48 @@ type Repair struct {
 	committed Committed
 	started   time.Time
 	guard     *guard.Guard
-	watchdog  *watchdog
-	checkouts checkouts
+	checkouts *Checkouts
+	// release tells the watchdog that the last check has been made.
+	release func()
 }
 
 // Start records how the guarded files are before the command starts.
-func Start(p *plan.Plan, committed Committed) (r *Repair, err error) {
-	r = &Repair{plan: p, committed: committed, started: time.Now()}
+func Start(p *plan.Plan, committed Committed, checkouts *Checkouts, watchdog *Watchdog) (r *Repair, err error) {
+	r = &Repair{plan: p, committed: committed, checkouts: checkouts, started: time.Now()}
 	if r.guard, err = guard.Watch(watched(p), r.mayChange); err != nil {
 		return nil, err
 	}
-	r.watchdog = r.newWatchdog()
+	if r.release, err = watchdog.track(r); err != nil {
+		r.guard.Close()
+		return nil, fmt.Errorf("the watchdog is gone: %w", err)
+	}
+	checkouts.join(1)
 	return r, nil
 }
 
 // Sweep takes out the guarded files that have appeared in these trees.
 func (r *Repair) Sweep(trees []string) {
+	if r.plan.Grant.ReadOnly {
+		return
+	}
 	now, _ := r.plan.Scan(trees...) // A tree that cannot be searched stops the next command.
 	r.guard.Sweep(r.committed, created(r.plan, now.Guarded)...)
 }
 
+// Check puts back, now, the files that decide what agy and git run.
+func (r *Repair) Check() { r.guard.Check() }
+
+// StopPolling leaves it to the caller to Check.
+func (r *Repair) StopPolling() { r.guard.StopPolling() }
+
+// Notes returns a sentence for each thing that was undone since the last call.
+func (r *Repair) Notes() []string { return r.guard.Notes() }
+
 // Finish makes the last check, once the command has ended, and returns a sentence for each thing that was undone.
 func (r *Repair) Finish() (notes []string) {
-	trees, rest := lastSearch(r.plan)
-	r.Sweep(trees)
-	defer r.watchdog.stop(rest)
+	defer r.release()
+	defer r.checkouts.join(-1)
+	r.Sweep(r.plan.Grant.Where.Projects)
 	return r.guard.Close()
 }
 

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/guard"
@@ -46,35 +44,6 @@ func watched(p *plan.Plan) (items []guard.Item) {
 		}
 	}
 	return items
-}
-
-// largeTree is the number of directories beyond which a second search would cost every command milliseconds.
-const largeTree = 2000
-
-// lastSearch returns the trees to sweep before exec returns. Of large projects those are
-// only the parts where the user's own patterns can match, and the rest is left for later.
-func lastSearch(p *plan.Plan) (trees []string, rest bool) {
-	if p.Grant.ReadOnly {
-		return nil, false
-	}
-	if p.Found.Directories <= largeTree {
-		return p.Grant.Where.Projects, false
-	}
-	for _, pattern := range p.Policy.Protected {
-		if plan.NamesOnePlace(pattern) {
-			continue // It is watched.
-		}
-		fixed, _ := doublestar.SplitPattern(pattern)
-		for _, tree := range p.Anchored(fixed) {
-			if !fspath.WithinAny(path.Dir(tree), p.Grant.Where.Projects) {
-				return p.Grant.Where.Projects, false
-			}
-			if target, ok := plan.ResolveAround(p.Grant.Where.Projects, tree); ok && !fspath.WithinAny(target, trees) {
-				trees = append(trees, target)
-			}
-		}
-	}
-	return trees, true
 }
 
 // created picks the guarded files that have appeared since the plan was made

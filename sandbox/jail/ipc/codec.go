@@ -31,6 +31,8 @@ func appendValue(b []byte, v reflect.Value) []byte {
 		return binary.AppendVarint(b, int64(v.Uint()))
 	case kind == reflect.String:
 		return append(binary.AppendVarint(b, int64(v.Len())), v.String()...)
+	case isBytes(v):
+		return append(binary.AppendVarint(b, int64(v.Len())), v.Bytes()...)
 	case kind == reflect.Slice:
 		b = binary.AppendVarint(b, int64(v.Len()))
 		for i := range v.Len() {
@@ -50,6 +52,8 @@ func appendValue(b []byte, v reflect.Value) []byte {
 	}
 	return b
 }
+
+func isBytes(v reflect.Value) bool { return v.Type() == reflect.TypeFor[[]byte]() }
 
 // Decode fills what pointer points to, which must have the type that was sent.
 func (m Message) Decode(pointer any) error {
@@ -96,6 +100,10 @@ func (d *decoder) value(v reflect.Value) {
 	case kind == reflect.String:
 		n := d.length()
 		v.SetString(string(d.rest[:n]))
+		d.rest = d.rest[n:]
+	case isBytes(v):
+		n := d.length()
+		v.SetBytes(d.rest[:n:n])
 		d.rest = d.rest[n:]
 	case kind == reflect.Slice:
 		n := d.length()

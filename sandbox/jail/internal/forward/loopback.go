@@ -177,12 +177,15 @@ func (l *Loopback) dialInside(port int) (net.Conn, error) {
 	return conn, err
 }
 
-// Forwarded lists the ports that lead inwards, and says whether any has been used since the last call.
-func (l *Loopback) Forwarded() (ports []int, used bool) {
+// Forwarded lists the ports that lead inwards.
+func (l *Loopback) Forwarded() []int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Sorted(maps.Keys(l.inward)), l.used.Swap(false)
+	return slices.Sorted(maps.Keys(l.inward))
 }
+
+// Visited reports whether one of them has carried a connection since the last call.
+func (l *Loopback) Visited() bool { return l.used.Swap(false) }
 
 // Close gives the machine's ports back. Call it once, after the jail has ended.
 func (l *Loopback) Close() {

@@ -1,0 +1,63 @@
+package sandbox
+
+import (
+	"errors"
+	"slices"
+
+	"agy-auto/internal/text"
+	"agy-auto/sandbox/jail"
+)
+
+// Refresh brings a running command's jail up to date with the policy and the files as they are now.
+// An error says why that cannot be done; the command's processes must then be ended.
+//
+// A command in the foreground may use the files that it makes itself, such as an .env from its template.
+// What it leaves in the background is kept from every credential and guarded file, as a new command would be.
+func (s *Session) Refresh(process *jail.Process, background bool) error {
+	s.repairs.Check() // A planted policy must have no say in the rest.
+	pol, err := s.host.Load(s.plan.Grant.Where)
+	if err != nil {
+		return err
+	}
+	if !pol.Covers(s.plan.Policy) {
+		return errors.New("the policy has been tightened")
+	}
+	s.latest.Store(pol)
+
+	first := s.Spec()
+	canRestrict := !first.Backend.Gaps().Has(jail.NoMounts)
+	if !background {
+		if canRestrict { // A file that is replaced, as editors do, loses its cover.
+			process.Restrict(jail.Spec{Hidden: first.Hidden, Censored: first.Censored})
+		}
+		return nil
+	}
+	now, err := s.host.Lasting.Plan(pol, s.plan.Grant, first.Backend)
+	switch {
+	case err != nil:
+		return err
+	case canRestrict:
+		process.Restrict(now.Spec())
+		return nil
+	}
+	added := slices.DeleteFunc(slices.Clone(now.Found.Credentials), func(file string) bool { return slices.Contains(first.Hidden, file) })
+	if len(added) > 0 {
+		return errors.New("this jail cannot hide " + text.Some(added) + " from a process that already runs")
+	}
+	return now.Exposure()
+}
+
+// Sweep takes out the guarded files that have appeared, and returns a sentence for each change undone since the last call.
+func (s *Session) Sweep() (notes []string) {
+	s.repairs.Sweep(s.plan.Grant.Where.Projects)
+	return s.repairs.Notes()
+}
+
+// Rest is for when only background processes are left. It reports whether the Host's finder will tell of each
+// change that calls for Refresh and Sweep. If so, and the jail protects the files that exist, nothing polls any more.
+func (s *Session) Rest() (watched bool) {
+	if watched = !s.plan.Found.Unwatched; watched && !s.plan.Base.Backend.Gaps().Has(jail.NoExceptions) {
+		s.repairs.StopPolling()
+	}
+	return watched
+}

@@ -1,0 +1,145 @@
+package sandbox
+
+import (
+	"cmp"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync/atomic"
+
+	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
+	"agy-auto/sandbox/broker"
+	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/plan"
+	"agy-auto/sandbox/proxy"
+	"agy-auto/sandbox/repair"
+)
+
+// Host is what the process that supervises commands gives each of them.
+type Host struct {
+	Load     grant.Loader
+	Watchdog *repair.Watchdog
+	// Lasting is empty for a command that runs alone.
+	Lasting plan.Lasting
+
+	checkouts repair.Checkouts
+}
+
+// Setting returns the policy and the back end under which a Grant's command runs.
+func (h *Host) Setting(g Grant) (*grant.Policy, jail.Backend, error) {
+	pol, err := h.Load(g.Where)
+	if err != nil {
+		return nil, "", err
+	}
+	backend, err := choose(pol, g.Where.Home)
+	return pol, backend, err
+}
+
+// Session is what serves one command from outside the jail, for as long as any of its processes runs.
+type Session struct {
+	host   *Host
+	plan   *plan.Plan
+	broker *broker.Broker
+	// latest is the policy as it was last read, by which the broker judges.
+	latest atomic.Pointer[grant.Policy]
+	// withheld names the secret variables that the command does not get.
+	withheld     []string
+	proxy        *proxy.Proxy
+	repairs      *repair.Repair
+	placeholders *plan.Placeholders
+	// unused are the placeholders that Close removed.
+	unused []string
+}
+
+// Open plans a command's jail, and starts its proxy, its broker and the watch over guarded files.
+// inherited is the user's environment.
+func (h *Host) Open(pol *grant.Policy, g Grant, backend jail.Backend, inherited environ.List, stderr io.Writer) (*Session, error) {
+	s, err := h.newSession(pol, g, backend, inherited)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.plan.Exposure(); err != nil {
+		return nil, err
+	}
+	if !g.Quiet {
+		announceFallback(stderr, pol.Backend, backend)
+	}
+	if s.repairs, err = repair.Start(s.plan, s.broker.Committed, &h.checkouts, h.Watchdog); err != nil {
+		return nil, err
+	}
+	s.placeholders = s.plan.MakePlaceholders()
+	if err := s.serve(); err != nil {
+		s.release()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (h *Host) newSession(pol *grant.Policy, g Grant, backend jail.Backend, inherited environ.List) (*Session, error) {
+	s := &Session{host: h}
+	s.latest.Store(pol)
+	following := *pol
+	following.Vet = func(g Grant, dir string, argv []string) grant.Clearance { return s.latest.Load().Vet(g, dir, argv) }
+	p, err := h.Lasting.Plan(&following, g, backend)
+	if err != nil {
+		return nil, err
+	}
+	if err := environ.MakeCache(p, inherited); err != nil {
+		return nil, err
+	}
+	p.OpenAlias(inherited.Get("PWD"))
+	p.BlockServer(inherited.Get(agy.EnvServerAddress))
+	env, withheld := environ.Scrub(p, inherited)
+	s.plan, s.broker, s.withheld = p, broker.New(p, inherited, env), withheld
+	return s, nil
+}
+
+func (s *Session) serve() (err error) {
+	if s.plan.Proxied() {
+		if s.proxy, err = proxy.Start(s.plan.AllowsHost); err != nil {
+			return err
+		}
+		s.plan.Base.Ports = append(s.plan.Base.Ports, s.proxy.Port())
+		s.broker.Setenv(s.proxy.Environment()...)
+	}
+	return s.broker.Listen(s.repairs, s.placeholders.Directories)
+}
+
+// Spec is the command's jail.
+func (s *Session) Spec() jail.Spec { return s.plan.Spec() }
+
+// Env is the command's whole environment.
+func (s *Session) Env() []string { return s.broker.Env() }
+
+// Close follows the command's last process. It returns a sentence for each change to a guarded file that was undone.
+func (s *Session) Close() (notes []string) {
+	s.broker.Close()
+	return s.release()
+}
+
+func (s *Session) release() (notes []string) {
+	if s.proxy != nil {
+		s.proxy.Close()
+	}
+	s.unused = s.placeholders.Unused()
+	s.placeholders.RemoveUnused()
+	return s.repairs.Finish()
+}
+
+// ShellCommand returns the program and the arguments with which agy would have run a command.
+func ShellCommand(command string) (path string, args []string) {
+	switch {
+	case runtime.GOOS == "darwin":
+		path = "/bin/zsh"
+	case fspath.Exists("/bin/bash"):
+		path = "/bin/bash"
+	default:
+		bash, _ := exec.LookPath("bash")
+		path = cmp.Or(bash, "/bin/sh")
+	}
+	return path, []string{filepath.Base(path), "-c", command}
+}

@@ -3,8 +3,10 @@ package sandbox
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
 
@@ -15,12 +17,13 @@ import (
 // What it leaves in the background is kept from every credential and guarded file, as a new command would be.
 func (s *Session) Refresh(process *jail.Process, background bool) error {
 	s.repairs.Check() // A planted policy must have no say in the rest.
-	pol, err := s.host.Load(s.plan.Grant.Where)
+	pol, err := s.reload()
+	if err != nil {
+		time.Sleep(savingTime)
+		pol, err = s.reload()
+	}
 	if err != nil {
 		return err
-	}
-	if !pol.Covers(s.plan.Policy) {
-		return errors.New("the policy has been tightened")
 	}
 	s.latest.Store(pol)
 
@@ -45,6 +48,18 @@ func (s *Session) Refresh(process *jail.Process, background bool) error {
 		return errors.New("this jail cannot hide " + text.Some(added) + " from a process that already runs")
 	}
 	return now.Exposure()
+}
+
+// savingTime is how long an editor may leave a policy file empty or half written.
+const savingTime = 200 * time.Millisecond
+
+// reload returns the policy as it is now, if that still allows what the command was given.
+func (s *Session) reload() (*grant.Policy, error) {
+	pol, err := s.host.Load(s.plan.Grant.Where)
+	if err == nil && !pol.Covers(s.plan.Policy) {
+		err = errors.New("the policy has been tightened")
+	}
+	return pol, err
 }
 
 // Sweep takes out the guarded files that have appeared, and returns a sentence for each change undone since the last call.

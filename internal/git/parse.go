@@ -17,6 +17,11 @@ type Setting struct {
 	start, end int
 }
 
+// Equal reports whether two settings say the same, wherever they stand.
+func (s Setting) Equal(other Setting) bool {
+	return s.Key == other.Key && s.Value == other.Value && s.Implicit == other.Implicit
+}
+
 // True reports whether git would take the value for a true boolean.
 func (s Setting) True() bool {
 	switch strings.ToLower(s.Value) {

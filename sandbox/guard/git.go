@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/git"
 )
 
 // repositoryWatches covers what git obeys in the .git entry at name, and in
@@ -67,64 +69,23 @@ func repairHooks(was, is tree) tree {
 // Otherwise it returns the old one or, for a new repository, the harmless part.
 func repairConfig(was, is tree) tree {
 	for name, f := range is {
-		known := settings(was[name].text)
-		var kept strings.Builder
-		acceptable := f.mode.IsRegular()
-		for _, s := range settings(f.text) {
-			if s.harmless() {
-				kept.WriteString(s.section + "\n\t" + s.line + "\n")
-			} else if !slices.Contains(known, s) {
-				acceptable = false
-			}
-		}
+		known, _ := git.Parse(was[name].text) // After an error, nothing counts as known.
+		settings, err := git.Parse(f.text)
+		isNew := func(s git.Setting) bool { return !harmless(s) && !slices.ContainsFunc(known, s.Equal) }
+		// A last line that is continued would swallow the next header that git adds, and move its keys to another section.
+		whole := f.mode.IsRegular() && err == nil && !strings.HasSuffix(strings.TrimRight(f.text, "\r\n"), `\`)
 		switch {
-		case acceptable:
+		case f == was[name], whole && !slices.ContainsFunc(settings, isNew):
 		case len(was) > 0:
 			return was
 		default:
-			return tree{name: {mode: 0o644, text: kept.String()}}
+			return tree{name: {mode: 0o644, text: git.Format(slices.DeleteFunc(settings, isNew))}}
 		}
 	}
 	return is
 }
 
-// setting is a line of git's configuration and the header above it.
-type setting struct{ section, line string }
-
-// settings splits by line. A header that is not plainly one counts as a
-// setting too, so whatever git might read into it is never found harmless.
-func settings(config string) (list []setting) {
-	section := ""
-	for line := range strings.Lines(config) {
-		line = strings.Trim(line, " \t\r\n")
-		if strings.HasPrefix(line, "[") {
-			section = line
-		}
-		if line != "" && line[0] != '#' && line[0] != ';' && (line != section || !plainHeader(line)) {
-			list = append(list, setting{section, line})
-		}
-	}
-	return list
-}
-
-func plainHeader(line string) bool {
-	return strings.HasPrefix(line, "[") && strings.IndexByte(line, ']') == len(line)-1 && !strings.Contains(line, `\`)
-}
-
-// harmlessKeys are what git init, checkout and a new user's first steps write.
-var harmlessKeys = []string{
-	"core.repositoryformatversion", "core.filemode", "core.bare", "core.logallrefupdates", "core.ignorecase", "core.precomposeunicode",
-	"core.symlinks", "core.autocrlf", "extensions.objectformat", "extensions.refstorage", "user.name", "user.email",
-	"branch.remote", "branch.merge", "branch.rebase", "branch.vscode-merge-base", "lfs.repositoryformatversion",
-}
-
-func (s setting) harmless() bool {
-	if !plainHeader(s.section) || strings.Contains(s.line, `\`) {
-		return false
-	}
-	section, _, _ := strings.Cut(strings.Trim(s.section, "[]"), " ")
-	name, value, _ := strings.Cut(s.line, "=")
-	key := strings.ToLower(section + "." + strings.TrimSpace(name))
+func harmless(s git.Setting) bool {
 	// A branch's remote may be a URL or a path.
-	return slices.Contains(harmlessKeys, key) && (key != "branch.remote" || !strings.ContainsAny(value, ":/"))
+	return s.Key.Is(git.Routine) && (s.Key.Name() != "remote" || !strings.ContainsAny(s.Value, ":/"))
 }

@@ -3,9 +3,10 @@ package guard
 import (
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
+
+	"agy-auto/internal/git"
 )
 
 func TestGuard(t *testing.T) {
@@ -78,8 +79,7 @@ func FuzzRepairConfig(f *testing.F) {
 		cmd.Stdin, cmd.Dir = strings.NewReader(kept), os.TempDir()
 		keys, _ := cmd.Output() // What git refuses, it does not obey.
 		for key := range strings.FieldsFuncSeq(string(keys), func(r rune) bool { return r == 0 }) {
-			section, _, _ := strings.Cut(key, ".")
-			if shape := section + key[max(0, strings.LastIndexByte(key, '.')):]; !slices.Contains(harmlessKeys, shape) {
+			if !git.Key(key).Is(git.Routine) {
 				t.Errorf("%q keeps %q", config, key)
 			}
 		}

@@ -194,7 +194,8 @@ func gitRevParse(c *call) Stream {
 
 func (c *call) printsBranch() Stream {
 	return func() Word {
-		if branch := c.refs().Branch(); branch != "" {
+		// Only the line's own view knows of a switch earlier in it.
+		if branch := c.config().Refs(lineFiles{c}, c.git.Repository).Branch(); branch != "" {
 			return literal(branch + "\n")
 		}
 		return unknown("the current branch")

@@ -80,13 +80,13 @@ func (c *call) useRepository() {
 	if slices.ContainsFunc(config.Files, c.isWorkingFile) {
 		c.run("with settings from a working file")
 	}
-	if config.Err != nil {
-		c.run("with configuration that cannot be read in full")
-	}
-	// The broker tells git which repository and work tree to use.
-	if repo.doubt != "" {
+	// The broker asks git itself for the configuration, and tells it which repository and work tree to use.
+	switch tree := config.WorkTree(lineFiles{c}, repo.Repository); {
+	case config.Err != nil:
+		c.runsForRepository("with configuration that cannot be read in full")
+	case repo.doubt != "":
 		c.runsForRepository(repo.doubt)
-	} else if tree := config.WorkTree(lineFiles{c}, repo.Repository); !repo.treeNamed && tree != "" && tree != repo.Tree {
+	case !repo.treeNamed && tree != "" && tree != repo.Tree:
 		c.runsForRepository("whose configuration names another work tree")
 	}
 }
@@ -134,7 +134,14 @@ func (c *call) runsForRepository(what string) {
 	c.sh.Emit(effect.Effect{Kind: effect.Run, Hook: true, Detail: c.name + " " + what})
 }
 
-func (c *call) refs() git.Refs { return c.config().Refs(lineFiles{c}, c.git.Repository) }
+// refs are read as the line will find them. The line's view conceals what lies outside the project, so
+// those of a linked work tree, or of the repository around the project, come from the disk.
+func (c *call) refs() git.Refs {
+	if c.concealsFile(c.git.Common+"/HEAD") && c.ownsRepository() {
+		return c.config().Refs(git.Disk{}, c.git.Repository)
+	}
+	return c.config().Refs(lineFiles{c}, c.git.Repository)
+}
 
 // mayHaveBranch reports whether there is a branch of this name, or there could be.
 func (c *call) mayHaveBranch(name Word) bool {

@@ -33,8 +33,14 @@ import (
 	"agy-auto/sandbox/roles"
 )
 
+// envIdle shortens the idle time of a holder that the test binary serves as.
+const envIdle = "TEST_HOLDER_IDLE"
+
 // TestMain lets the test binary serve as `agy-auto exec`.
 func TestMain(m *testing.M) {
+	if idle, err := time.ParseDuration(os.Getenv(envIdle)); err == nil {
+		holder.Idle = idle
+	}
 	roles.Main(gate.SandboxPolicy)
 	if len(os.Args) > 1 && os.Args[1] == "exec" {
 		var g sandbox.Grant

@@ -200,6 +200,13 @@ func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error)
 		return nil, errors.Join(err, p.reap(true))
 	}
 	go p.follow()
+	go func() {
+		select {
+		case <-s.done: // Without a process namespace, the inits outlive a zygote that was killed.
+			_ = p.control.CloseWrite() // It may be closed already.
+		case <-p.gone:
+		}
+	}()
 	return p, nil
 }
 

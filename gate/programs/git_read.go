@@ -43,7 +43,8 @@ var gitReaders = []entry{
 	{
 		names: "grep", lenient: true, handle: gitGrep,
 		options: []option{
-			{inert, "-A= -B= -C= -m= --context= --before-context= --after-context= --max-count= --max-depth= --threads= --or --only-matching --no-index --untracked"},
+			{inert, "-A= -B= -C= -m= --context= --before-context= --after-context= --max-count= " +
+				"--max-depth= --threads= --or --only-matching --no-index --untracked"},
 			{replacesFirst, "-e="},
 			{replacesFirst | reads, "-f="},
 			{shellCode, "-O? --open-files-in-pager?"},
@@ -53,7 +54,8 @@ var gitReaders = []entry{
 		names: "config", handle: gitConfig,
 		options: []option{{inert, "--get --get-all --get-regexp --get-urlmatch -l --list --add --replace-all --unset --unset-all " +
 			"--remove-section --rename-section -e --edit --global --system --local --worktree -f= --file= --type= -t= --bool " +
-			"--int --path --default= --show-origin --show-scope --name-only -z --null --includes --all --regexp --value= --comment="}},
+			"--int --path --default= --show-origin --show-scope --name-only -z --null --includes --all " +
+			"--regexp --value= --comment="}},
 	},
 	{
 		names: "reflog", lenient: true, options: revisionOptions,

@@ -19,7 +19,8 @@ var gitRemoteCommands = []entry{
 		names: "push", hooks: "pre-push", handle: gitPush,
 		options: []option{
 			{inert, "-u --set-upstream --all --branches --tags --follow-tags -n --dry-run -q --quiet -v --verbose --progress " +
-				"--porcelain --no-verify --atomic -o= --push-option= --repo= --force-if-includes --signed? --thin -4 -6 --ipv4 --ipv6 --verify"},
+				"--porcelain --no-verify --atomic -o= --push-option= --repo= --force-if-includes " +
+				"--signed? --thin -4 -6 --ipv4 --ipv6 --verify"},
 			{rewrites, "-f --force --force-with-lease? -d --delete --mirror --prune"},
 			{shellCode, "--receive-pack= --exec="},
 		},
@@ -71,7 +72,8 @@ var gitRemoteCommands = []entry{
 	},
 	{
 		names: "submodule", handle: gitStatus,
-		options: []option{{inert, "-q --quiet --cached --recursive --init --remote --all --depth= -j= --jobs= -b= --branch= --name="}},
+		options: []option{{inert, "-q --quiet --cached --recursive --init --remote --all --depth= -j= " +
+			"--jobs= -b= --branch= --name="}},
 		subcommands: []entry{
 			{names: "status summary", handle: gitStatus},
 			{names: "foreach", does: runs, ordered: true, handle: gitForEach},

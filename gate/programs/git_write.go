@@ -4,7 +4,8 @@ const (
 	commitHooks = "pre-commit prepare-commit-msg commit-msg post-commit post-rewrite pre-auto-gc"
 	mergeHooks  = "pre-merge-commit prepare-commit-msg commit-msg post-merge pre-auto-gc"
 	// patchFlags are shared by apply and am.
-	patchFlags = "-p= -C= -q --quiet --whitespace= --reject --ignore-whitespace --ignore-space-change --directory= --exclude= --include="
+	patchFlags = "-p= -C= -q --quiet --whitespace= --reject --ignore-whitespace --ignore-space-change " +
+		"--directory= --exclude= --include="
 	// mergeFlags are shared by merge and pull.
 	mergeFlags = "--ff --no-ff --ff-only --squash --no-squash --commit --no-commit --no-edit --stat --no-stat --log? --no-verify " +
 		"--autostash --no-autostash --signoff --no-gpg-sign --allow-unrelated-histories -X= --strategy-option= -s= --strategy= " +
@@ -17,7 +18,8 @@ var gitWriters = []entry{
 		names: "add stage", does: changesRepository, handle: gitAdd,
 		options: []option{
 			{inert, "-A --all -u --update -f --force -N --intent-to-add -v --verbose -n --dry-run --renormalize --chmod= " +
-				"--ignore-errors --ignore-missing --ignore-removal --no-all --refresh --sparse -p --patch -i --interactive --no-warn-embedded-repo"},
+				"--ignore-errors --ignore-missing --ignore-removal --no-all --refresh --sparse -p " +
+				"--patch -i --interactive --no-warn-embedded-repo"},
 			{reads | runs, "--pathspec-from-file="},
 		},
 	},
@@ -27,7 +29,8 @@ var gitWriters = []entry{
 			{inert, "-a --all -m= --message= --amend --no-edit -e --edit --allow-empty --allow-empty-message -n --no-verify " +
 				"-q --quiet -v --verbose -s --signoff -S? --gpg-sign? --no-gpg-sign --author= --date= --reset-author -C= " +
 				"--reuse-message= -c= --fixup= --squash= --trailer= --cleanup= -o --only -i --include --dry-run -u? " +
-				"--untracked-files? --status --no-status --short --porcelain --branch --verify --no-signoff --no-post-rewrite --long -z --null"},
+				"--untracked-files? --status --no-status --short --porcelain --branch --verify " +
+				"--no-signoff --no-post-rewrite --long -z --null"},
 			{reads, "-F= --file= -t= --template="},
 			{reads | runs, "--pathspec-from-file="},
 		},
@@ -36,7 +39,8 @@ var gitWriters = []entry{
 		names: "checkout", does: changesRepository, hooks: "post-checkout", handle: gitCheckout,
 		options: []option{
 			{inert, "-b= -B= --orphan= -d --detach -q --quiet -t --track? --no-track --guess --no-guess --ours --theirs " +
-				"--progress --no-progress --ignore-other-worktrees --recurse-submodules? --no-recurse-submodules --overlay --no-overlay"},
+				"--progress --no-progress --ignore-other-worktrees --recurse-submodules? " +
+				"--no-recurse-submodules --overlay --no-overlay"},
 			{merges, "-m --merge --conflict="},
 			{discards, "-f --force -p --patch --pathspec-from-file="},
 		},
@@ -52,11 +56,13 @@ var gitWriters = []entry{
 	},
 	{
 		names: "restore", does: changesRepository, hooks: "post-checkout", handle: gitRestore,
-		options: []option{{inert, "-S --staged -W --worktree -s= --source= -q --quiet --ours --theirs -m --merge --conflict= --progress -p --patch --overlay --no-overlay --ignore-unmerged"}},
+		options: []option{{inert, "-S --staged -W --worktree -s= --source= -q --quiet --ours --theirs -m --merge " +
+			"--conflict= --progress -p --patch --overlay --no-overlay --ignore-unmerged"}},
 	},
 	{
 		names: "reset", does: changesRepository, handle: gitReset,
-		options: []option{{inert, "--soft --mixed --keep -q --quiet -N --intent-to-add --refresh --no-refresh -p --patch"}, {discards, "--hard --merge"}},
+		options: []option{{inert, "--soft --mixed --keep -q --quiet -N --intent-to-add --refresh " +
+			"--no-refresh -p --patch"}, {discards, "--hard --merge"}},
 	},
 	{
 		names: "branch", handle: gitBranch,
@@ -72,7 +78,8 @@ var gitWriters = []entry{
 		names: "tag", handle: gitTag,
 		options: []option{
 			{inert, "-l --list -n? -i -v --verify --contains --no-contains --merged --no-merged --points-at --sort= --format= " +
-				"--column? -a --annotate -s --sign --no-sign -u= -m= --message= -f --force --cleanup= --color? --ignore-case --local-user= --create-reflog"},
+				"--column? -a --annotate -s --sign --no-sign -u= -m= --message= -f --force --cleanup= " +
+				"--color? --ignore-case --local-user= --create-reflog"},
 			{changesRepository, "-d --delete"},
 			{reads, "-F= --file="},
 		},
@@ -92,19 +99,22 @@ var gitWriters = []entry{
 	},
 	{
 		names: "merge", does: changesRepository | checksOut | merges, hooks: mergeHooks, handle: gitMerge,
-		options: []option{{inert, mergeFlags + " -m= --message= -q --quiet -v --verbose --progress -n --abort --continue --quit --into-name="}, {reads, "-F= --file="}},
+		options: []option{{inert, mergeFlags + " -m= --message= -q --quiet -v --verbose --progress -n --abort --continue " +
+			"--quit --into-name="}, {reads, "-F= --file="}},
 	},
 	{
 		names: "cherry-pick revert", does: changesRepository | checksOut | merges, hooks: commitHooks, handle: gitMerge,
 		options: []option{{inert, "-n --no-commit --no-edit -x -s --signoff -m= --mainline= -X= --strategy-option= --ff " +
-			"--allow-empty --abort --continue --skip --quit --no-gpg-sign -S? --gpg-sign? -e --edit --strategy= --empty= --keep-redundant-commits " +
+			"--allow-empty --abort --continue --skip --quit --no-gpg-sign -S? --gpg-sign? -e --edit " +
+			"--strategy= --empty= --keep-redundant-commits " +
 			"--cleanup= --rerere-autoupdate --allow-empty-message --commit --reference"}},
 	},
 	{
 		names: "rm", does: changesRepository, handle: gitRemove,
 		options: []option{{inert, "--cached -r -f --force -q --quiet --ignore-unmatch -n --dry-run --sparse"}},
 	},
-	{names: "mv", does: changesRepository, options: []option{{inert, "-f --force -k -v --verbose --sparse"}, {rehearses, "-n --dry-run"}}, handle: moveFiles},
+	{names: "mv", does: changesRepository, options: []option{{inert, "-f --force -k -v --verbose " +
+		"--sparse"}, {rehearses, "-n --dry-run"}}, handle: moveFiles},
 	{
 		names: "clean", handle: gitClean,
 		options: []option{{inert, "-n --dry-run -f --force -d -x -X -q --quiet -e= --exclude="}},
@@ -112,7 +122,8 @@ var gitWriters = []entry{
 	{
 		names: "apply", operands: []role{reads}, handle: gitApply,
 		options: []option{
-			{inert, "--check --stat --numstat --summary --apply -R --reverse -v --verbose --recount --unidiff-zero --allow-empty " + patchFlags},
+			{inert, "--check --stat --numstat --summary --apply -R --reverse -v --verbose --recount " +
+				"--unidiff-zero --allow-empty " + patchFlags},
 			{changesRepository, "--index --cached -3 --3way -N --intent-to-add"},
 		},
 	},
@@ -121,7 +132,8 @@ var gitWriters = []entry{
 		operands: []role{reads}, handle: gitAm,
 		// --no-verify is left out: it skips the hook by which the broker checks each patch.
 		options: []option{{inert, patchFlags + " -3 --3way -s --signoff -k --keep --keep-cr --no-keep-cr -c --scissors " +
-			"--continue --skip --abort --quit --show-current-patch? --empty= --committer-date-is-author-date --ignore-date --no-gpg-sign"}},
+			"--continue --skip --abort --quit --show-current-patch? --empty= " +
+			"--committer-date-is-author-date --ignore-date --no-gpg-sign"}},
 	},
 	{names: "rebase", handle: gitRebase, options: []option{{inert, "--abort --quit --show-current-patch"}}},
 	{names: "filter-branch filter-repo replace replay", does: rewrites},
@@ -165,7 +177,8 @@ var gitWriters = []entry{
 	},
 	{names: "maintenance", does: changesRepository | runs, subcommands: []entry{{names: "start stop register unregister", does: changesSystem}}},
 	{
-		names: "bisect", does: changesRepository | runs, options: []option{{inert, "--no-checkout --first-parent --term-old= --term-new= --term-good= --term-bad="}},
+		names: "bisect", does: changesRepository | runs, options: []option{{inert, "--no-checkout " +
+			"--first-parent --term-old= --term-new= --term-good= --term-bad="}},
 		subcommands: []entry{
 			{names: "start good bad old new skip reset log terms next", does: changesRepository | checksOut, hooks: "post-checkout", handle: gitStatus},
 			{names: "run", does: changesRepository | runs, operands: []role{command}},
@@ -184,7 +197,8 @@ var gitWriters = []entry{
 			{names: "list", lenient: true},
 			{
 				names: "add", does: changesRepository, hooks: "post-checkout", operands: []role{writes | tree | folder, inert}, handle: gitAddWorkTree,
-				options: []option{{inert, "-b= -B= -d --detach -f --force -q --quiet --orphan --track --no-track --no-checkout --lock"}},
+				options: []option{{inert, "-b= -B= -d --detach -f --force -q --quiet --orphan --track " +
+					"--no-track --no-checkout --lock"}},
 			},
 			{
 				names: "remove", does: changesRepository, operands: []role{deletes},

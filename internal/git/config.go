@@ -140,7 +140,8 @@ func (c *Config) Load(file *File) {
 	}
 	var err error
 	// What cannot be opened holds nothing for git either. But git reads a pipe, and a file of any size.
-	if file.Text, err = readFile(file.Path); err != nil && !isAbsent(err) && !errors.Is(err, fs.ErrPermission) && file.Path != os.DevNull {
+	file.Text, err = readFile(file.Path)
+	if err != nil && !isAbsent(err) && !errors.Is(err, fs.ErrPermission) && file.Path != os.DevNull {
 		c.Err = err
 	}
 	settings, err := Parse(file.Text)

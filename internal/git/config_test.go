@@ -30,7 +30,8 @@ func generateConfig(r *rand.Rand, includes ...string) string {
 		default:
 			text += pick(r, "pager", "PAGER", "a-b", "x1") + several(r, 2, " ", "\t")
 			if r.IntN(6) > 0 {
-				text += "=" + several(r, 6, "a", "B", " ", "  ", "\t", "\r", "\v", "\u00a0", `""`, `" #;x "`, `\"`, `\\`, `\n`, `\t`, `\b`,
+				text += "=" + several(r, 6, "a", "B", " ", "  ", "\t", "\r", "\v", "\u00a0", `""`, `" #;x "`,
+					`\"`, `\\`, `\n`, `\t`, `\b`,
 					"\\\n", "\\\r\n", "\"a\\\nb\"", "#c", ";c\\", "=", "[x]", "\xff")
 			}
 		}
@@ -40,7 +41,8 @@ func generateConfig(r *rand.Rand, includes ...string) string {
 		text = strings.TrimSuffix(text, "\n")
 	}
 	if at := r.IntN(len(text) + 1); r.IntN(4) == 0 {
-		text = text[:at] + pick(r, `"`, `\`, "[", "]", "\n", "\r", "_", " ", "\ufeff", "\xef", "\f", "\x00", "") + text[min(at+r.IntN(2), len(text)):]
+		text = text[:at] + pick(r, `"`, `\`, "[", "]", "\n", "\r", "_", " ", "\ufeff", "\xef", "\f", "\x00", "") +
+			text[min(at+r.IntN(2), len(text)):]
 	}
 	return text
 }
@@ -199,10 +201,11 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		settings, _ := Parse(text)
-		settings = slices.DeleteFunc(settings, func(s Setting) bool { return !strings.Contains(string(s.Key), ".") || s.Key.Section() == "" })
+		settings = slices.DeleteFunc(settings, func(s Setting) bool { return strings.Index(string(s.Key), ".") < 1 })
 		again, err := Parse(Format(settings))
 		if err != nil || !slices.Equal(describe(settings), describe(again)) {
-			t.Errorf("%q was read as %q, written as %q, and read as %q (%v)", text, describe(settings), Format(settings), describe(again), err)
+			t.Errorf("%q was read as %q, written as %q, and read as %q (%v)",
+				text, describe(settings), Format(settings), describe(again), err)
 		}
 	})
 }

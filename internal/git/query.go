@@ -32,7 +32,8 @@ func (e *QueryError) Unwrap() error { return e.Err }
 // Output returns what a subcommand prints when it is fed input.
 func (q Query) Output(ctx context.Context, input string, args ...string) (string, error) {
 	var stderr strings.Builder
-	cmd := exec.CommandContext(ctx, q.Program, slices.Concat([]string{"--no-optional-locks", "-c", "core.fsmonitor=false"}, q.Options, args)...)
+	always := []string{"--no-optional-locks", "-c", "core.fsmonitor=false"}
+	cmd := exec.CommandContext(ctx, q.Program, slices.Concat(always, q.Options, args)...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = q.Dir, q.Env, strings.NewReader(input), &stderr
 	out, err := cmd.Output()
 	if err != nil {

@@ -201,22 +201,28 @@ func (r Repository) NamesItsTree() bool {
 
 // Top returns the nearest directory, from dir upwards, that holds a .git entry, or nothing. The root never counts.
 func Top(dir string) string {
+	tree, _ := top(dir)
+	return tree
+}
+
+func top(dir string) (tree string, isDir bool) {
 	for ; len(dir) > 1; dir = path.Dir(dir) {
-		if _, err := os.Lstat(dir + "/.git"); err == nil {
-			return dir
+		if info, err := os.Lstat(dir + "/.git"); err == nil {
+			return dir, info.IsDir()
 		}
 	}
-	return ""
+	return "", false
 }
 
 // Own returns the git directory and work tree of the repository that a project belongs to. One at or
 // above the home, as dotfiles make, is not the project's. Both are empty if there is none.
 func Own(project, home string) (gitDir, tree string) {
-	if tree = Top(project); tree == "" || fspath.Within(home, tree) {
+	switch tree, isDir := top(project); {
+	case tree == "" || fspath.Within(home, tree):
 		return "", ""
+	case isDir:
+		return tree + "/.git", tree // The rules ask this for every effect, so it takes one system call.
+	default:
+		return OpenDir(Disk{}, tree+"/.git").Dir, tree
 	}
-	if info, err := os.Lstat(tree + "/.git"); err == nil && info.IsDir() {
-		return tree + "/.git", tree // The rules ask this for every effect.
-	}
-	return OpenDir(Disk{}, tree+"/.git").Dir, tree
 }

@@ -49,7 +49,7 @@ func TestFindAgreesWithGitOnItsOwnLayouts(t *testing.T) {
 		mkdir linked none && ln -s ../plain/.git linked/.git`)
 	compared := 0
 	_ = filepath.WalkDir(w.home, func(dir string, entry fs.DirEntry, _ error) error {
-		if name := entry.Name(); slices.Contains([]string{"objects", "hooks", "logs", "info", "heads", "tags", "remotes", "branches"}, name) {
+		if slices.Contains(strings.Fields("objects hooks logs info heads tags remotes branches"), entry.Name()) {
 			return fs.SkipDir
 		}
 		if entry.IsDir() {
@@ -83,7 +83,8 @@ func (w world) generateGitDir(r *rand.Rand, dir string) {
 	case n < 8:
 		w.write(dir+"/HEAD", head)
 	case n < 11:
-		w.write(dir+"/HEAD", pick(r, "ref:refs/x", "ref:\n\trefs/x", "ref: heads/x", " "+head, "\ufeff"+head, "", strings.Repeat("aB", 20), "abc\n"))
+		w.write(dir+"/HEAD", pick(r, "ref:refs/x", "ref:\n\trefs/x", "ref: heads/x", " "+head,
+			"\ufeff"+head, "", strings.Repeat("aB", 20), "abc\n"))
 	default:
 		w.write(dir+"/keep", "")
 		_ = os.Symlink(pick(r, "refs/heads/main", "keep"), filepath.Join(w.home, dir, "HEAD")) // The directory may have one already.
@@ -92,7 +93,8 @@ func (w world) generateGitDir(r *rand.Rand, dir string) {
 		w.write(dir+"/commondir", w.generatePointer(r))
 	}
 	setting := func() string {
-		return pick(r, "", "", "", "bare\n", "bare = 0\n", "worktree = ..\n", "worktree = \""+w.home+"\"\n", "[include]\npath = more\n[core]\n")
+		return pick(r, "", "", "", "bare\n", "bare = 0\n", "worktree = ..\n",
+			"worktree = \""+w.home+"\"\n", "[include]\npath = more\n[core]\n")
 	}
 	w.write(dir+"/config", "[core]\nrepositoryformatversion = 1\n"+setting()+pick(r, "", "", "[extensions]\nworktreeConfig\n"))
 	w.write(dir+"/config.worktree", "[core]\n"+setting())

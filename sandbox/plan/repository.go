@@ -70,7 +70,8 @@ func (p *Plan) enclose(tree string) error {
 		return slices.DeleteFunc(paths, func(file string) bool { return fspath.WithinAny(file, p.Grant.Where.Projects) })
 	}
 	p.Repos, p.Base.Read = append(p.Repos, repo), append(p.Base.Read, tree)
-	p.Found.Credentials, p.Found.Unreadable = append(p.Found.Credentials, outside(around.Credentials)...), append(p.Found.Unreadable, outside(around.Unreadable)...)
+	p.Found.Credentials = append(p.Found.Credentials, outside(around.Credentials)...)
+	p.Found.Unreadable = append(p.Found.Unreadable, outside(around.Unreadable)...)
 	for _, entry := range outside(around.gitEntries) {
 		if other, _ := openRepository(path.Dir(entry)); !fspath.Within(other.Common, repo.Common) {
 			p.Found.Unreadable = append(p.Found.Unreadable, other.Tree)

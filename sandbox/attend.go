@@ -27,7 +27,6 @@ type Starter func(streams Streams, master *os.File) (Running, error)
 // Attend stands in for a jailed command until it ends: this process's signals, terminal and job control become the command's.
 func Attend(streams Streams, start Starter) (jail.Status, error) {
 	signals := catchSignals()
-	defer signal.Stop(signals)
 	// Where no pseudo-terminal can be had, the command still gets the user's as a plain stream.
 	relay, _ := terminal.Open(streams)
 	var master *os.File

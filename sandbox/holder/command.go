@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/grant"
@@ -20,6 +21,8 @@ import (
 // command is one that has a process left in the jail.
 type command struct {
 	process *jail.Process
+	// prepareNext starts the init of the next command, which would slow this one if it came sooner.
+	prepareNext func()
 	// background says that the command itself has ended, and polled that no event tells of changes to its trees.
 	background, polled atomic.Bool
 
@@ -27,6 +30,9 @@ type command struct {
 	mu      sync.Mutex
 	session *sandbox.Session
 }
+
+// callerExit is about how long exec takes to end once it has the status.
+const callerExit = time.Millisecond
 
 // run serves one command, until its last process is gone.
 func (h *holder) run(conn *ipc.Conn) {
@@ -51,6 +57,7 @@ func (h *holder) run(conn *ipc.Conn) {
 	repair.Report(streams[2], slices.Concat(h.conclude(c), h.takeNotes(), session.Hints(status))...)
 	ipc.CloseAll(streams[:])
 	_ = conn.Send(msgExited, status) // The caller may be gone.
+	time.AfterFunc(callerExit, c.prepareNext)
 
 	<-c.process.Gone()
 	h.note(c.close()...)
@@ -102,8 +109,7 @@ func (h *holder) start(
 		h.note(session.Close()...)
 		return nil, err
 	}
-	shared.Prepare(pol.Network == "all")
-	return &command{process: process, session: session}, nil
+	return &command{process: process, session: session, prepareNext: func() { shared.Prepare(pol.Network == "all") }}, nil
 }
 
 func (h *holder) track(c *command, running bool) {

@@ -141,7 +141,7 @@ func (h *holder) closeJail() {
 
 func (h *holder) serve(conn *ipc.Conn) {
 	defer conn.Close()
-	agent, err := agentOf(conn)
+	agent, err := h.agentOf(conn)
 	if err != nil {
 		return
 	}
@@ -169,6 +169,12 @@ func (h *holder) describe() Info {
 		info.Ports = h.jail.Forwarded()
 	}
 	return info
+}
+
+func (h *holder) knows(agent int) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.agents[agent]
 }
 
 // follow ends the holder with the last of the agents that have used it.

@@ -15,7 +15,7 @@ var goBetweens = [...]string{"sh", "bash", "dash", "zsh", "fish", "ksh", "env", 
 // no go-between. That is agy, whatever its file is called.
 //
 // It refuses another user, and whatever was started from the holder. No jail shows the socket, so that is a second lock.
-func agentOf(conn *ipc.Conn) (agent int, err error) {
+func (h *holder) agentOf(conn *ipc.Conn) (agent int, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return 0, err
@@ -33,7 +33,9 @@ func agentOf(conn *ipc.Conn) (agent int, err error) {
 		}
 		name, parent := describeProcess(pid)
 		if agent == 0 && (parent == 0 || !slices.Contains(goBetweens[:], name)) {
-			agent = pid
+			if agent = pid; h.knows(agent) {
+				break // Its ancestors have been looked at.
+			}
 		}
 		pid = parent
 	}

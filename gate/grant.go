@@ -30,8 +30,9 @@ type granter struct {
 	scope *policy.Scope
 	gaps  jail.Gaps
 	// known is set if the line runs no unknown code, which could use a grant for something else.
-	known bool
-	grant sandbox.Grant
+	known   bool
+	effects []effect.Effect
+	grant   sandbox.Grant
 	// beyond is the first effect that may happen and that the grant does not make room for.
 	beyond *effect.Effect
 }
@@ -39,7 +40,7 @@ type granter struct {
 // grant returns the jail for the call, widened by exactly what its findings name and what the policy lets it do.
 func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 	offer := ev.offer()
-	g := &granter{scope: ev.scope, gaps: offer.gaps, known: !ev.runsCode(), grant: sandbox.Grant{
+	g := &granter{scope: ev.scope, gaps: offer.gaps, known: !ev.runsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
 		Where: ev.scope.Where, ReadOnly: ev.planOnly,
 		Tools: plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv),
 	}}
@@ -93,7 +94,7 @@ func (g *granter) open(f rules.Finding) {
 	case f.Rule.Authority == rules.Forbidden || e.Kind == effect.Signal:
 		g.fallShort(e) // The jail stops these whether or not their rule is switched off.
 	case f.Rule.Authority == rules.Nobody:
-	case f.Outside != "" && f.Outside == e.Path && !e.Kind.Changes():
+	case f.Outside != "" && f.Outside == e.Path && (!e.Kind.Changes() || e.Kind == effect.ChangeRepository): // The broker makes that change.
 		g.read(f.Outside)
 		if e.Kind == effect.UseRepository {
 			g.read(e.WorkTree) // git cannot start without it
@@ -107,7 +108,7 @@ func (g *granter) open(f rules.Finding) {
 		g.write(e.Path)
 		g.write(f.Credentials...)
 	case e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install:
-		g.grant.Network = true
+		g.grant.Network = g.grant.Network || !leavesNetworkShut(e, g.effects)
 	}
 }
 
@@ -123,6 +124,8 @@ func (g *granter) admit(e effect.Effect) bool {
 		return !e.Kind.Changes() || g.admitProjectChange(e, rel)
 	case fspath.WithinAny(e.Path, kernelTrees):
 		return false
+	case e.Kind == effect.Write && e.Program == "git" && e.Folder:
+		return !g.holdsTooMuch(e.Path) // A clone, a work tree or a new repository, for which a directory is made.
 	case e.Kind.Changes():
 		return g.admitChange(e)
 	}

@@ -144,7 +144,7 @@ func (ev *evaluation) confinement() string {
 	if len(g.Write) > 0 {
 		words += ", where its code can change all of " + listPaths(g.Write)
 	}
-	return words
+	return words + brokerTerms(ev.held())
 }
 
 func listPaths(paths []string) string {

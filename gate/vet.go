@@ -5,12 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
+	"agy-auto/internal/text"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/grant"
 )
@@ -42,56 +41,93 @@ func SandboxPolicy(where policy.Where) (*grant.Policy, error) {
 	}
 	scope := p.Scope(where)
 	view := scope.Sandbox()
-	view.Vet = func(g sandbox.Grant, dir string, argv []string) grant.Clearance { return Vet(scope, g, dir, argv) }
+	view.Vet = func(g sandbox.Grant, dir string, env, argv []string) grant.Verdict {
+		return vet(scope, g, dir, env, argv)
+	}
 	return view, nil
 }
 
-// Vet is grant.Vet: it clears a call of git or gh from inside the jail only
-// as far as the agent could have taken it by typing it alone.
-func Vet(scope *policy.Scope, g sandbox.Grant, dir string, argv []string) grant.Clearance {
-	words := slices.Clone(argv)
-	for i, word := range words {
-		var err error
-		if words[i], err = syntax.Quote(word, syntax.LangBash); err != nil {
-			return grant.Jailed
-		}
+// vet is grant.Vet: it judges a call from inside the jail as if the agent had typed it alone.
+func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (v grant.Verdict) {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		words[i] = text.Quote(arg)
 	}
 	ev := &evaluation{
-		// The real environment is not consulted: the broker decides what git gets of it.
-		Gate:  &Gate{Home: scope.Home, Env: []string{"HOME=" + string(scope.Home)}, Jail: usableJail},
+		Gate:  &Gate{Home: scope.Home, Env: append(env, "HOME="+string(scope.Home)), Jail: usableJail},
 		call:  tools.ShellCall(strings.Join(words, " "), dir),
-		scope: scope.Policy.Scope(scope.Where), planOnly: g.ReadOnly,
+		scope: scope.Policy.Scope(g.Where), planOnly: g.ReadOnly,
 	}
 	if ev.analyse() != nil {
-		return grant.Jailed
+		return grant.Verdict{Need: grant.Keys, Forbidden: true}
 	}
-	clearance := needed(ev.action.Effects)
+	for _, e := range ev.action.Effects {
+		describeEffect(&v, e)
+	}
 	for _, f := range ev.findings {
-		released := slices.ContainsFunc(g.Approved, func(a grant.Finding) bool { return a.Covers(brokerFinding(f)) }) || f.Outside == "" && slices.Contains(g.Write, f.Effect.Path)
-		// Local git runs in a jail of its own, which settles every doubt about paths and repositories.
-		doubt := clearance != grant.Remote && f.NeedsJail() && (f.Effect.Kind.OnPath() || f.Effect.Kind.OnRepository())
-		if !released && !doubt && !f.Effect.Hook && f.Rule != rules.Merge {
-			return grant.Jailed
-		}
-		if doubt && clearance == grant.Changes {
-			clearance = grant.ChangesGitDir
+		// The broker runs some calls outside, so nothing is left to a jail here: a rule's own authority counts.
+		switch e := f.Effect; {
+		case f.Rule.Authority == rules.Forbidden:
+			v.Forbidden = true
+		case f.Rule.Authority == rules.Nobody:
+			v.Vague, v.Foreign = v.Vague || e.Kind.OnPath(), v.Foreign || e.Kind.OnRepository()
+		case e.Kind.OnPath() && f.Outside == "" && slices.Contains(g.Write, e.Path): // The whole line may change this file.
+		default:
+			v.Findings = append(v.Findings, brokerFinding(f))
 		}
 	}
-	return clearance
+	return v
 }
 
-// needed returns the least clearance with which a call can work.
-func needed(effects []effect.Effect) grant.Clearance {
-	clearance := grant.Reads
-	for _, e := range effects {
-		switch e.Kind {
-		case effect.ShowVariable:
-			return grant.Jailed // outside, the environment has its secrets
-		case effect.ReadRemote, effect.Fetch, effect.Send:
-			clearance = grant.Remote
-		case effect.ChangeRepository, effect.DiscardWork:
-			clearance = max(clearance, grant.Changes)
-		}
+func describeEffect(v *grant.Verdict, e effect.Effect) {
+	switch e.Kind {
+	case effect.Run:
+		v.Unlisted = v.Unlisted || e.Unlisted
+		v.RunsCode = v.RunsCode || !e.Unlisted && !e.Hook
+	case effect.Eval, effect.ShowVariable:
+		v.RunsCode = true
+	case effect.ReadRemote, effect.Fetch, effect.Send, effect.Publish:
+		v.Need = grant.Keys
+	case effect.ChangeRepository, effect.DiscardWork, effect.RewriteHistory:
+		v.Need = max(v.Need, grant.GitDir)
+	case effect.Read:
+		v.Reads = append(v.Reads, e.Path)
+	case effect.Write, effect.Delete:
+		v.Writes = append(v.Writes, e.Path)
 	}
-	return clearance
+}
+
+// leavesNetworkShut reports whether the broker does all of an effect's work on the network, so that the jail needs none.
+// It serves no call that starts other code, and no fetch in a repository of jailed code's own.
+func leavesNetworkShut(e effect.Effect, line []effect.Effect) bool {
+	unserved := func(other effect.Effect) bool {
+		return other.Kind == effect.Run && other.Program == e.Program && !other.Hook && !other.Unlisted
+	}
+	return grant.Brokered(e.Program) && (e.Program != "git" || e.Kind == effect.Send) && !slices.ContainsFunc(line, unserved)
+}
+
+// brokerTerms says what the approved calls that the broker runs outside the jail can use.
+func brokerTerms(agreed []rules.Finding) (terms string) {
+	var programs []string
+	for _, f := range agreed {
+		e := f.Effect
+		if e.Kind != effect.Send && e.Kind != effect.Fetch || !grant.Brokered(e.Program) || slices.Contains(programs, e.Program) {
+			continue
+		}
+		programs = append(programs, e.Program)
+		terms += ", but " + e.Program + " runs outside it with " + brokeredRights(e.Program)
+	}
+	return terms
+}
+
+func brokeredRights(program string) string {
+	switch {
+	case program == "git":
+		return "the user's keys and logins for git"
+	case program == "gh":
+		return "the user's GitHub login"
+	case grant.RunsContainers(program):
+		return "the container daemon's socket, which can be root on this machine: a container can mount and change any file"
+	}
+	return "the user's ssh keys and agent, and can do on that host whatever the user can"
 }

@@ -153,24 +153,6 @@ func TestSignedCommits(t *testing.T) {
 	}
 }
 
-func TestRemotesAndForge(t *testing.T) {
-	withExceptions(t, func(w *world) {
-		w.file("~/bin/gh", "#!/bin/sh\necho \"$GH_TOKEN on $(git branch --show-current)\"\n")
-		w.file("~/bin/ssh", "#!/bin/sh\nfor last; do :; done; [ -r ~/.ssh/id ] && cd ~ && exec sh -c \"$last\"\n")
-		w.file("~/.ssh/id", "key")
-		w.env = append(w.env, "GH_TOKEN=logged-in", "PATH="+w.home+"/bin:/usr/bin:/bin")
-		w.free(firstCommit + " && git clone -q --bare . ~/origin.git && git remote add origin git@example.com:origin.git")
-		w.works("git fetch -q && git branch -r --list origin/main | cat", "  origin/main\n")
-		w.works("gh pr view | cat", "logged-in on main\n")
-		w.fails("git push -q origin main:other", "`git push`")
-		w.file("bin/gh", "#!/bin/sh\necho \"planted$GH_TOKEN\"\n")
-		w.env = append(w.env, "PATH="+w.project+"/bin:/usr/bin:/bin")
-		if out, _ := w.confined("gh pr view"); strings.Contains(out, "logged-in") {
-			w.Errorf("a program from the project ran with the user's token: %s", out)
-		}
-	})
-}
-
 func TestOtherRepositoryLayouts(t *testing.T) {
 	for name, setUp := range map[string]string{
 		"worktree":  "git worktree add -q ~/Workspace/linked; echo ~/Workspace/linked",

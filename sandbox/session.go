@@ -83,7 +83,7 @@ func (h *Host) newSession(pol *grant.Policy, g Grant, backend jail.Backend, inhe
 	s := &Session{host: h}
 	s.latest.Store(pol)
 	following := *pol
-	following.Vet = func(g Grant, dir string, argv []string) grant.Clearance { return s.latest.Load().Vet(g, dir, argv) }
+	following.Vet = func(g Grant, dir string, env, argv []string) grant.Verdict { return s.latest.Load().Vet(g, dir, env, argv) }
 	p, err := h.Lasting.Plan(&following, g, backend)
 	if err != nil {
 		return nil, err
@@ -92,6 +92,7 @@ func (h *Host) newSession(pol *grant.Policy, g Grant, backend jail.Backend, inhe
 		return nil, err
 	}
 	p.OpenAlias(inherited.Get("PWD"))
+	p.OpenHomeAlias(inherited.Get("HOME"))
 	p.BlockServer(inherited.Get(agy.EnvServerAddress))
 	env, withheld := environ.Scrub(p, inherited)
 	s.plan, s.broker, s.withheld = p, broker.New(p, inherited, env), withheld

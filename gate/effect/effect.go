@@ -153,6 +153,8 @@ type Effect struct {
 	// Hook marks a Run that the jail's own git makes safe: a hook of the
 	// repository, or a repository nested in it.
 	Hook bool
+	// Unlisted marks a Run that stands only for an option which the table lacks, or for an argument that may be one.
+	Unlisted bool
 	// Scripted marks an effect that was found by reading a script file or inline
 	// code. It is a guess, on which a rule may leave the last word to the jail.
 	Scripted bool

@@ -90,9 +90,9 @@ func (c *call) apply(e *entry) Stream {
 	c.fireHooks(e.hooks)
 	switch {
 	case c.doubt != "":
-		c.run(c.doubt)
+		c.runsUnlisted(c.doubt)
 	case c.unlisted != "" && !e.lenient:
-		c.run(c.unlisted)
+		c.runsUnlisted(c.unlisted)
 	}
 	for _, f := range c.flags {
 		r := f.role

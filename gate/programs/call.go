@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
+	"agy-auto/sandbox/grant"
 )
 
 // call is one run of a program.
@@ -45,6 +46,16 @@ func (c *call) does(r role, cause string) {
 
 // run reports that the call executes code, or does something, that cannot be told.
 func (c *call) run(cause string) { c.does(runs, cause) }
+
+// runsUnlisted reports an option that may do anything. The broker serves
+// some calls in spite of one, so it must not stand in for another Run of theirs.
+func (c *call) runsUnlisted(option string) {
+	if c.git == nil && !grant.Brokered(c.program) {
+		c.run(option)
+	} else if !c.ran {
+		c.sh.Emit(effect.Effect{Kind: effect.Run, Unlisted: true, Detail: c.name + " " + option})
+	}
+}
 
 // givesUp reports a call that is past a limit. Like shell text that cannot be resolved, it needs a person.
 func (c *call) givesUp(tooMany string) {

@@ -164,7 +164,7 @@ func (c *call) opensEditor() {
 		editor, set = c.setting("core.editor")
 	}
 	if !set || !isIdleCommand(editor) {
-		c.run("opens an editor")
+		c.runsForRepository("opens an editor")
 	}
 }
 

@@ -43,7 +43,7 @@ var networkTools = []entry{
 	{
 		names: "ssh autossh mosh", ordered: true, handle: ssh,
 		options: []option{
-			{inert, "-4 -6 -a -A -C -f -g -G -k -n -N -q -s -t -T -v -x -X -Y -b= -c= -e= -l= -m= -o= -p= -J= -W= -R= -S= -O="},
+			{inert, "-4 -6 -a -A -C -f -g -G -k -K -n -N -q -s -t -T -v -x -X -y -Y -b= -B= -c= -e= -l= -m= -o= -p= -J= -W= -R= -S= -O="},
 			{listens, "-L= -D="},
 			// The key is used, never shown.
 			{inert, "-i="},
@@ -54,7 +54,16 @@ var networkTools = []entry{
 	},
 	{
 		names: "scp", handle: copyRemote,
-		options: []option{{inert, "-3 -4 -6 -B -C -O -p -q -v -c= -i= -J= -l= -o= -P="}, {recursive | throughLinks, "-r"}, {runs | reads, "-F="}, {shellCode, "-S="}},
+		options: []option{{inert, "-3 -4 -6 -B -C -O -p -q -v -c= -i= -J= -l= -o= -P="}, {recursive | throughLinks, "-r"}, {runs | reads, "-F="}, {shellCode, "-S= -D="}},
+	},
+	{
+		names: "sftp", handle: sftp,
+		options: []option{
+			{inert, "-4 -6 -a -C -f -N -p -q -r -v -B= -c= -i= -J= -l= -o= -P= -R="},
+			{reads, "-b="},
+			{runs | reads, "-F="},
+			{shellCode, "-S= -D="},
+		},
 	},
 	{
 		names: "rsync", handle: copyRemote,
@@ -62,14 +71,14 @@ var networkTools = []entry{
 			{inert, "-v --verbose -q --quiet -z --compress -h --human-readable -P --progress --partial -u --update -c --checksum " +
 				"-l -p -t -g -o -D -i --itemize-changes --stats --info= --exclude= --include= --ignore-existing -n --dry-run " +
 				"--delete --delete-before --delete-during --delete-delay --delete-after --delete-excluded --del " +
-				"--remove-source-files -e= --rsh= --port= --timeout= --bwlimit= --chmod="},
+				"--remove-source-files -e= --rsh= --port= --timeout= --bwlimit= --chmod= --rsync-path="},
 			{recursive, "-a --archive -r --recursive"},
 			{recursive | throughLinks, "-L --copy-links -k --copy-dirlinks --copy-unsafe-links"},
 			{reads, "--exclude-from= --include-from= --password-file="},
 			{reads | runs, "--files-from="},
 			{writes, "--log-file= --write-batch= --only-write-batch="},
 			{runs | writes | some, "--backup-dir= -T= --temp-dir= --partial-dir="},
-			{runs, "-f= --filter= --rsync-path="},
+			{runs, "-f= --filter="},
 			{listens | runs, "--daemon"},
 		},
 	},
@@ -83,7 +92,7 @@ var networkTools = []entry{
 			{writes, "-o="},
 		},
 	},
-	{names: "sftp ftp lftp tftp socat sshpass ssh-copy-id rclone mail mailx sendmail mutt nmap", does: runs | sends},
+	{names: "ftp lftp tftp socat sshpass ssh-copy-id rclone mail mailx sendmail mutt nmap", does: runs | sends},
 	{names: "ngrok cloudflared", does: runs | sends | listens},
 	// A name that is looked up can carry data.
 	{names: "ping ping6 traceroute dig nslookup host whois", does: sends, lenient: true, options: []option{{reads, "-f="}}},

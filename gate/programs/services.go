@@ -6,7 +6,7 @@ import "strings"
 // the user's credentials, so they are a Send and no Run, and each file that they name counts as read.
 var services = []entry{
 	{
-		names: "docker podman nerdctl docker-compose", does: sends, lenient: true, handle: containerGroup,
+		names: "docker podman nerdctl docker-compose podman-compose", does: sends, lenient: true, handle: containerGroup,
 		options: []option{
 			{inert, "-H= --host= --context= -f= --file= --env="},
 			{reads, "--env-file="},

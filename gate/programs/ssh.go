@@ -1,6 +1,10 @@
 package programs
 
-import "strings"
+import (
+	"strings"
+
+	"agy-auto/gate/effect"
+)
 
 func ssh(c *call) Stream {
 	if len(c.operands) == 0 {
@@ -22,12 +26,49 @@ func (c *call) sshOptions() {
 		s := scanner{text: setting.start()}
 		name := strings.ToLower(s.span(nameBytes))
 		s.span("= \t")
-		if strings.HasSuffix(name, "command") && name != "remotecommand" {
-			c.use(setting.after(s.pos), shellCode, name)
-		} else if !among("batchmode connecttimeout stricthostkeychecking serveraliveinterval loglevel identitiesonly port user", name) {
+		switch value := setting.after(s.pos); {
+		case among(plainSSHSettings, name), value.is("no none /dev/null") && among(switchedOffSSHSettings, name):
+		case strings.HasSuffix(name, "command"):
+			c.use(value, shellCode, name)
+		default:
 			c.run(setting.Text)
 		}
 	}
+}
+
+const (
+	// plainSSHSettings start no program on this machine, write no file and name no other host.
+	plainSSHSettings = "batchmode connecttimeout connectionattempts stricthostkeychecking serveraliveinterval serveralivecountmax " +
+		"tcpkeepalive loglevel identitiesonly identityfile certificatefile port user remotecommand requesttty compression addressfamily " +
+		"preferredauthentications passwordauthentication pubkeyauthentication kbdinteractiveauthentication numberofpasswordprompts " +
+		"ciphers macs kexalgorithms hostkeyalgorithms pubkeyacceptedalgorithms pubkeyacceptedkeytypes checkhostip " +
+		"clearallforwardings exitonforwardfailure forwardagent forwardx11"
+	// switchedOffSSHSettings are plain when they name nothing.
+	switchedOffSSHSettings = "userknownhostsfile globalknownhostsfile permitlocalcommand controlmaster controlpath proxycommand identityagent"
+)
+
+// remoteShell reads rsync's -e, which is usually ssh with a port or a key.
+func (c *call) remoteShell(shell Word) {
+	words := literals(strings.Fields(shell.Text)...)
+	if shell.Unknown || len(words) == 0 || !words[0].is("ssh") || strings.ContainsAny(shell.Text, `'"\`) {
+		c.use(shell, shellCode, "--rsh")
+		return
+	}
+	transport := &call{sh: c.sh, program: c.program, name: c.name + " --rsh"}
+	rest := transport.read(words[1:], []option{{inert, "-4 -6 -C -q -T -x -c= -i= -l= -o= -p="}}, true)
+	if transport.sshOptions(); len(rest) > 0 || transport.unlisted != "" {
+		c.use(shell, shellCode, "--rsh")
+	}
+}
+
+// sftp transfers what its commands name, in a jail. They may also start programs there.
+func sftp(c *call) Stream {
+	c.sshOptions()
+	if len(c.operands) > 0 {
+		c.reach(c.operands[0], sends)
+	}
+	c.sh.Emit(effect.Effect{Kind: effect.Run, Unlisted: true, Detail: c.name + " takes commands"})
+	return nil
 }
 
 // isRemote reports whether scp or rsync takes a word for a path on another machine.
@@ -38,8 +79,8 @@ func isRemote(word Word) bool {
 
 func copyRemote(c *call) Stream {
 	c.sshOptions()
-	if shell, ok := c.value("-e --rsh"); ok && !shell.is("ssh") {
-		c.use(shell, shellCode, "--rsh")
+	if shell, ok := c.value("-e --rsh"); ok {
+		c.remoteShell(shell)
 	}
 	if len(c.operands) == 0 {
 		return nil

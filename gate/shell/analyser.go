@@ -71,10 +71,10 @@ type frame struct {
 }
 
 type effectKey struct {
-	kind                      effect.Kind
-	extent                    effect.Extent
-	scripted, followsLinks    bool
-	path, other, name, detail string
+	kind                             effect.Kind
+	extent                           effect.Extent
+	scripted, followsLinks, unlisted bool
+	path, other, name, detail        string
 }
 
 // severalPrograms is the Program of an effect that more than one has.
@@ -82,7 +82,7 @@ const severalPrograms = "*"
 
 func (a *analyser) emit(e effect.Effect) {
 	e.Scripted = e.Scripted || a.scripted
-	key := effectKey{e.Kind, e.Extent, false, e.FollowsLinks, e.Path, e.WorkTree + e.Host + e.Link + e.Dir, e.Name, e.Detail}
+	key := effectKey{e.Kind, e.Extent, false, e.FollowsLinks, e.Unlisted, e.Path, e.WorkTree + e.Host + e.Link + e.Dir, e.Name, e.Detail}
 	switch {
 	case e.Kind == effect.Invoke:
 		key.detail = strings.Join(e.Argv, "\x00")

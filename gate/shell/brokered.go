@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -30,10 +31,8 @@ func (a *analyser) brokeredCall(st *state, program string, argv []value) *grant.
 		}
 	}
 	for _, b := range st.bindings {
-		if b.exported && !b.inherited && len(b.values) > 0 {
-			v := concat(known(b.name+"="), b.scalar())
-			v.splits = false
-			call.Env = append(call.Env, brokeredWord(v))
+		if b.exported && !b.inherited && len(b.values) > 0 && !slices.Contains([]string{"PWD", "OLDPWD", "SHLVL", "_"}, b.name) {
+			call.Env = append(call.Env, grant.Variable{Name: b.name, Value: brokeredWord(b.scalar())})
 		}
 	}
 	site := callSite{a.current, call.String()}

@@ -3,8 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"os"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -12,26 +10,55 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/text"
-	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
-	"agy-auto/sandbox/guard"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
 	"agy-auto/sandbox/repair"
 )
 
-// gitCall is a call of git on a repository that the plan knows.
+// access is what git may write in its jail, beside what jailed code may.
+type access int
+
+const (
+	readOnly access = iota
+	// gitDirOnly leaves guarded working files read-only.
+	gitDirOnly
+	// workTree lets those change that come and go with a branch.
+	workTree
+)
+
+// gitCall is one call of git.
 type gitCall struct {
 	broker  *Broker
 	plan    *plan.Plan
 	call    *call
 	program string
-	repo    git.Repository
 	// options come before the subcommand, and args start with it.
 	options, args []string
-	// hooks is where the repository's real hooks are, and work the call's own directory.
-	hooks, work string
-	config      []gitSetting
+	// parent is the job that made the call, or nil if jailed code did.
+	parent *job
+	// seen says that the command line shows the call, or its parent.
+	seen bool
+
+	repo git.Repository
+	// exposed says that jailed code can write the git directory, as under Landlock or in a repository that the line has made.
+	exposed bool
+	access  access
+	// keyed says that the call needs the user's keys.
+	keyed bool
+	// nested says that jailed code may have made the repository, configuration and all, in an earlier command.
+	nested bool
+
+	job *job
+	// files is set if an argument has been replaced by a private copy of its file.
+	files *staging
+	// settings lead git to the shims for the programs that it might start.
+	settings []string
+	config   []gitSetting
+	// hooks is where the repository's real hooks are.
+	hooks string
+	// configCopy is set if git works on a copy of the repository's configuration.
+	configCopy *configCopy
 	// before is the index as the call found it.
 	before indexFacts
 	// guardedBefore holds the guarded working files as a merge found them.
@@ -42,157 +69,214 @@ type gitCall struct {
 
 // git runs a call with the least that it needs:
 //
-//   - local work, in a second jail where the git directory is writable;
-//   - work with a remote, outside, as it would run alone;
-//   - anything else, where it was made.
+//   - a read, or work in a repository that jailed code has made, where it was made;
+//   - local changes, in a second jail where the git directory is writable;
+//   - a transfer with a remote, outside.
 //
-// In the first two, git's hooks come back to the broker and run as unknown code.
-func (b *Broker) git(ctx context.Context, c *call) (int, error) {
+// In the last two, git's hooks and drivers come back to the broker and run as unknown code.
+func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 	g, ok := b.parseGit(c)
 	if !ok {
 		return 0, errRunLocally
 	}
-	clearance := b.plan.Policy.Vet(b.plan.Grant, g.call.dir, slices.Concat([]string{"git"}, g.doubtfulOptions(), g.args))
-	if clearance < grant.ChangesGitDir && !b.plan.Grant.ReadOnly && g.isHookRunnerCall() {
-		clearance = grant.ChangesGitDir
-	}
-	switch {
-	case clearance == grant.Reads && len(b.plan.Found.Credentials) == 0 && !b.plan.GitConfigWithheld:
+	var s sighting
+	switch g.parent = parent; {
+	case parent == nil:
+		s = b.sight(c)
+		g.seen = s.seen()
+	case g.servesGh():
+		g.seen = true
+	case g.is("fetch submodule--helper submodule") && parent.git.seen:
+		g.seen, g.options = true, append(slices.Clone(parent.git.options), g.options...)
+	default:
 		return 0, errRunLocally
-	case clearance == grant.Jailed || slices.ContainsFunc(g.args, isUnsafePaths) || clearance == grant.Remote && !g.safeOutside():
-		return 0, b.refuse([]string{"git", g.args[0]})
 	}
-	index, err := g.readIndex(ctx)
-	switch {
-	case err != nil:
-		return 0, err
-	case clearance == grant.Reads && len(index.credentials) == 0 && !b.plan.GitConfigWithheld:
-		return 0, errRunLocally
-	case clearance == grant.Reads:
-		return g.broker.runJailed(ctx, g.jail(index), g.command(g.environment(b.env)))
-	case clearance == grant.Remote && len(index.foreign) > 0 && !b.plan.Grant.KnownPrograms:
-		return 0, b.refuse([]string{"git", g.args[0]})
+	known := g.openRepository()
+	if !known && !g.seen {
+		return 0, g.runAsItIs()
 	}
-	return g.change(ctx, index, clearance)
-}
-
-// isUnsafePaths spots the option that lets git apply write into .git.
-func isUnsafePaths(arg string) bool {
-	return strings.HasPrefix(arg, "--unsa") || arg == "--uns"
-}
-
-// safeOutside reports whether confined code has no say in git's configuration.
-func (g *gitCall) safeOutside() bool {
-	writable := g.plan.Base.Backend == jail.Landlock && fspath.WithinAny(g.repo.Common, g.plan.Base.Write)
-	return g.plan.Grant.KnownPrograms || !slices.Contains(g.options, "-c") && !writable
-}
-
-// callerVariables are those of the caller's that git gets: none names a program or a file.
-var callerVariables = []string{
-	"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "GIT_COMMITTER_DATE",
-	"GIT_REFLOG_ACTION", "GIT_OPTIONAL_LOCKS", "GIT_LITERAL_PATHSPECS", "LANG", "LC_ALL", "TZ",
-}
-
-// parseGit declines a call that chooses its repository by other means than its directory.
-func (b *Broker) parseGit(c *call) (g *gitCall, ok bool) {
-	moved := *c
-	g = &gitCall{broker: b, plan: b.plan, call: &moved, args: c.argv[1:]}
-	for len(g.args) > 1 && strings.HasPrefix(g.args[0], "-") {
-		switch g.args[0] {
-		case "-C":
-			if path.IsAbs(g.args[1]) {
-				moved.dir = ""
-			}
-			moved.dir, g.args = moved.dir+"/"+g.args[1], g.args[2:]
-		case "-c":
-			g.options, g.args = append(g.options, g.args[:2]...), g.args[2:]
-		case "--no-pager", "-P", "--no-optional-locks", "--literal-pathspecs":
-			g.options, g.args = append(g.options, g.args[0]), g.args[1:]
-		default:
-			return nil, false
-		}
-	}
-	if len(g.args) == 0 || strings.HasPrefix(g.args[0], "-") || g.args[0] == "init" || g.args[0] == "clone" {
-		return nil, false
-	}
-	var err error
-	if moved.dir, err = fspath.Resolve("/", moved.dir, true); err != nil {
-		return nil, false
-	}
-	if g.program, err = b.realProgram("git"); err != nil {
-		return nil, false
-	}
-	g.repo, ok = b.plan.RepositoryAt(moved.dir)
-	index := g.indexFile()
-	return g, ok && g.names("GIT_DIR", g.repo.Dir) && g.names("GIT_WORK_TREE", g.repo.Tree) && g.names("GIT_OBJECT_DIRECTORY", "") &&
-		path.Dir(index) == g.repo.Dir && strings.Contains(path.Base(index), "index")
-}
-
-// names reports whether one of the caller's variables is unset or leads to want.
-func (g *gitCall) names(variable, want string) bool {
-	target, _ := fspath.Resolve(g.call.dir, g.call.env.Get(variable), true)
-	return g.call.env.Get(variable) == "" || target == want
-}
-
-// indexFile is the index to work on. During a commit, git names another for its hooks.
-func (g *gitCall) indexFile() string {
-	if name := g.call.env.Get("GIT_INDEX_FILE"); name != "" {
-		file, _ := fspath.Resolve(g.repo.Tree, name, true)
-		return file
-	}
-	return g.repo.Dir + "/index"
-}
-
-// environment is base, pinned to the repository.
-func (g *gitCall) environment(base environ.List) environ.List {
-	base = base.Filter(func(name, value string) bool { return name != "GIT_CONFIG_GLOBAL" || value != os.DevNull })
-	return base.With(g.call.env.Filter(func(name, _ string) bool { return slices.Contains(callerVariables, name) })...).With(
-		"GIT_DIR="+g.repo.Dir, "GIT_WORK_TREE="+g.repo.Tree, "PATH="+g.broker.trustedPath(),
-		"GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_TERMINAL_PROMPT=0").With(g.indexVariable()...)
-}
-
-func (g *gitCall) indexVariable() []string {
-	if file := g.indexFile(); file != g.repo.Dir+"/index" {
-		return []string{"GIT_INDEX_FILE=" + file}
-	}
-	return nil
-}
-
-// command puts settings after the caller's options, since the last one wins.
-func (g *gitCall) command(env environ.List, settings ...string) *exec.Cmd {
-	args := slices.Clone(g.options)
-	for _, setting := range append(settings, "core.fsmonitor=false") {
-		args = append(args, "-c", setting)
-	}
-	return g.call.command(g.program, append(args, g.args...), env)
-}
-
-// jail is the jail of unknown code, with the user's git configuration. Tracked
-// credentials show, or git would take them for emptied and commit that.
-func (g *gitCall) jail(index indexFacts) jail.Spec {
-	spec := g.plan.Spec()
-	files, _ := g.plan.UserGitConfig()
-	if spec.Read = append(spec.Read, files...); g.work != "" {
-		spec.Read = append(spec.Read, g.work)
-	}
-	spec.Hidden = append(slices.DeleteFunc(spec.Hidden, func(file string) bool { return slices.Contains(index.credentials, file) }), index.foreign...)
-	spec.Network, spec.Ports, spec.StandIns = false, nil, nil
-	return spec
-}
-
-// change runs a call that may write to the repository.
-func (g *gitCall) change(ctx context.Context, index indexFacts, clearance grant.Clearance) (code int, err error) {
-	g.before = index
-	settings, err := g.prepare(ctx, index, clearance)
-	defer os.RemoveAll(g.work)
+	end, err := g.stageMessage()
+	defer end()
 	if err != nil {
 		return 0, err
 	}
-	token, release := g.broker.issue(g)
-	defer release()
-	token = append(token, "TMPDIR="+g.work+"/tmp")
-	g.stashed = g.listStashes()
-	g.broker.repair.Sweep(g.plan.Grant.Where.Projects) // Before git can commit what was planted.
+	verdict := g.vet()
+	switch {
+	case g.is("clone") && verdict.Need == grant.Keys:
+		return g.clone(ctx, s, verdict)
+	case !known && !g.adoptRepository(verdict):
+		return 0, g.runAsItIs()
+	}
+	g.nested = known && verdict.Foreign && g.liesAmongWorkingFiles()
+	if err := g.admit(s, verdict); err != nil {
+		return 0, err
+	}
+	return g.run(ctx)
+}
+
+// is reports whether the subcommand is one of the space-separated names.
+func (g *gitCall) is(names string) bool { return slices.Contains(strings.Fields(names), g.args[0]) }
+
+func (g *gitCall) vet() grant.Verdict {
+	argv := slices.Concat([]string{"git"}, g.doubtfulOptions(), g.args)
+	if g.servesGh() { // gh names itself as a helper that prints its token.
+		argv = append([]string{"git"}, g.args...)
+	}
+	if g.files != nil {
+		return g.files.vet(g.call.dir, nil, argv)
+	}
+	return g.broker.vet(g.call.dir, nil, argv)
+}
+
+func (g *gitCall) servesGh() bool { return g.parent != nil && g.parent.git == nil }
+
+// stageMessage fetches the file that holds a message, which git's jail may not show: it may be a pipe, or in the caller's own TMPDIR.
+func (g *gitCall) stageMessage() (end func(), err error) {
+	isFileOption := func(arg string) bool { return strings.HasPrefix(arg, "-F") || strings.HasPrefix(arg, "--file") }
+	if !g.is("commit tag merge notes") || g.parent != nil || !slices.ContainsFunc(g.args, isFileOption) {
+		return func() {}, nil
+	}
+	j, end, err := g.broker.newJob(g.call, nil, true)
+	if err != nil {
+		return func() {}, err
+	}
+	g.files = &staging{broker: g.broker, job: j}
+	g.args, err = g.files.replace(g.args, fileOptions{reads: []string{"-F", "--file"}, texts: []string{"-m", "--message"}})
+	return end, err
+}
+
+// admit sets what the call may write and whether it gets the keys, or says why it is not served.
+func (g *gitCall) admit(s sighting, v grant.Verdict) error {
+	if g.is("init") && g.repo.Tree == g.call.dir && slices.Equal(v.Writes, []string{g.repo.Tree}) {
+		v.Need = grant.GitDir
+	}
+	if g.is("lfs") && g.broker.pushesWith(g) {
+		g.access, g.keyed = gitDirOnly, true
+		return nil
+	}
+	err := g.check(s, v)
+	switch {
+	case (err != nil || v.Need == grant.Nothing) && !g.plan.Grant.ReadOnly && g.isHookRunnerCall():
+		g.access = gitDirOnly
+	case v.Need == grant.Nothing && (err != nil || !g.readsMoreThanTheJailShows()):
+		return errRunLocally
+	case err != nil && g.exposed && v.Need < grant.Keys:
+		return errRunLocally // Nothing is withheld.
+	case err != nil:
+		return err
+	case v.Need == grant.Nothing:
+	case v.Vague || v.Unlisted && g.is("rm mv restore"):
+		g.access = gitDirOnly
+	default:
+		g.access = workTree
+	}
+	g.keyed = v.Need == grant.Keys
+	return nil
+}
+
+// plainSubcommands have no option that starts a program or names a file to write, but for those
+// that the gate lists and riskyOptions. So they are served even with an option that it does not know.
+const plainSubcommands = "add stage commit checkout switch restore reset branch tag stash merge cherry-pick revert rm mv clean " +
+	"notes worktree sparse-checkout remote fetch pull push ls-remote clone submodule gc init"
+
+var riskyOptions = []string{"--unsafe-paths", "--refmap", "--stdin", "--bundle-uri", "--reference-if-able", "--output"}
+
+// check asks whether the gate lets the call run.
+func (g *gitCall) check(s sighting, v grant.Verdict) error {
+	if g.servesGh() && !v.Forbidden {
+		return nil // gh makes the calls of git that belong to its own, which was admitted.
+	}
+	risky := slices.ContainsFunc(g.args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return len(name) > len("--") && slices.ContainsFunc(riskyOptions, func(option string) bool { return strings.HasPrefix(option, name) })
+	})
+	switch {
+	case v.Unlisted && (!g.is(plainSubcommands) || risky && g.parent == nil):
+		return refusal("it has an option that the gate does not know. Do without that")
+	case g.nested && v.Need == grant.Keys && len(v.Findings) == 0:
+		return planted(g.repo.Common + "/config") // Nobody has seen where its remotes lead.
+	case g.parent != nil:
+		return g.broker.agreed(v)
+	}
+	return g.broker.admit(s, v)
+}
+
+// openRepository finds the call's repository among those that the plan knows.
+func (g *gitCall) openRepository() bool {
+	repo, ok := g.plan.RepositoryAt(g.call.dir)
+	g.repo, g.exposed = repo, g.plan.Base.Backend.Gaps().Has(jail.NoExceptions) && fspath.WithinAny(repo.Common, g.plan.Base.Write)
+	return ok && g.staysInRepository()
+}
+
+// liesAmongWorkingFiles reports whether the git directory is in a project, and not part of the project's own.
+func (g *gitCall) liesAmongWorkingFiles() bool {
+	_, rel, inProject := g.plan.Grant.Where.Project(g.repo.Common)
+	return inProject && !fspath.Within(rel, ".git")
+}
+
+// adoptRepository accepts one that the plan does not know, for a call in the line itself: one that the
+// line has made in a project, or one outside whose use a person has approved.
+func (g *gitCall) adoptRepository(v grant.Verdict) bool {
+	tree := git.Top(g.call.dir)
+	g.repo, _ = git.Open(git.Disk{}, tree)
+	if tree == "" || g.repo.Dir == "" || v.Need == grant.Nothing || !g.staysInRepository() {
+		return false
+	}
+	if _, rel, ok := g.plan.Grant.Where.Project(tree); ok {
+		g.exposed = true
+		return !plan.Disposable(rel) && g.repo.Dir == tree+"/.git" && g.repo.Common == g.repo.Dir
+	}
+	names := func(f grant.Finding) bool { return f.Target == g.repo.Dir }
+	g.exposed = false
+	return slices.ContainsFunc(g.plan.Grant.Approved, names) && g.broker.trusts(g.repo.Dir) && g.broker.trusts(g.repo.Common)
+}
+
+// readsMoreThanTheJailShows reports whether even a call that changes nothing needs git's own jail.
+func (g *gitCall) readsMoreThanTheJailShows() bool {
+	if g.plan.GitConfigWithheld || g.is("worktree") || !g.exposed && g.usesLFS() {
+		return true
+	}
+	var config git.Config
+	config.LoadRepository(g.repo)
+	if g.seen && slices.ContainsFunc(config.Settings, func(s git.Setting) bool { return isPromisor(s.Key) }) {
+		return true
+	}
+	if len(g.plan.Found.Credentials) == 0 {
+		return false
+	}
+	tracked := g.indexFile() != g.repo.Dir+"/index"
+	names := make(map[string]bool, len(g.plan.Found.Credentials))
+	for _, file := range g.plan.Found.Credentials {
+		names[strings.TrimPrefix(file, g.repo.Tree+"/")] = true
+	}
+	err := config.WalkIndex(g.repo, func(e git.IndexEntry) { tracked = tracked || names[string(e.Name)] })
+	return tracked || err != nil
+}
+
+// isPromisor spots a partial clone, in which git fetches what it lacks by itself.
+func isPromisor(key git.Key) bool { return key.Matches("remote.*.promisor extensions.partialclone") }
+
+// run serves a call that has been admitted.
+func (g *gitCall) run(ctx context.Context) (code int, err error) {
+	if err := g.expandAlias(ctx); err != nil {
+		return 0, err
+	}
+	// A pull merges in git's jail. Its fetch comes back as a call of its own.
+	outside := g.keyed && !g.is("pull")
+	var end func()
+	if g.job, end, err = g.broker.newJob(g.call, g, !outside); err != nil {
+		return 0, err
+	}
+	defer end()
+	if g.access != readOnly {
+		g.broker.repair.Sweep(g.plan.Grant.Where.Projects) // Before git can commit what was planted.
+	}
+	if err := g.prepare(ctx); err != nil {
+		return 0, err
+	}
+	if g.access == readOnly {
+		return g.broker.runJailed(ctx, g.jail(g.before), g.command(g.jailedEnvironment()))
+	}
 	if err := g.checkWorkingFiles(ctx); err != nil {
 		return 0, err
 	}
@@ -203,56 +287,37 @@ func (g *gitCall) change(ctx context.Context, index indexFacts, clearance grant.
 		}
 		defer end()
 	}
-	env := g.environment(g.broker.env).With(token...)
-	if clearance == grant.Remote {
-		settings = append(settings, "fetch.recurseSubmodules=no", "submodule.recurse=false")
-		code, err = runOutside(ctx, g.command(g.environment(g.broker.inherited).With(token...), settings...))
+	g.stashed = g.listStashes()
+	if outside {
+		code, err = g.transfer(ctx)
 	} else {
-		code, err = g.changeJailed(ctx, index, clearance, g.command(env, settings...))
+		code, err = g.changeJailed(ctx, g.command(g.jailedEnvironment()))
 	}
+	return code, errors.Join(err, g.finish(ctx))
+}
+
+// finish takes back what the call should not have done, and keeps the rest.
+func (g *gitCall) finish(ctx context.Context) (err error) {
 	if g.merges() {
-		err = errors.Join(err, g.revertMerged(ctx, env, settings))
+		err = g.revertMerged(ctx)
 	} else if g.stages() {
-		err = errors.Join(err, g.unstageGuarded(ctx, env, settings))
+		err = g.unstageGuarded(ctx)
 	}
-	if g.args[0] == "stash" {
+	if g.is("stash") {
 		g.broker.mu.Lock()
-		defer g.broker.mu.Unlock()
 		g.broker.stashes = max(0, g.broker.stashes+len(g.listStashes())-len(g.stashed))
+		g.broker.mu.Unlock()
 	}
-	return code, err
+	return errors.Join(err, g.saveConfig())
 }
 
 // listStashes returns the commits of the stashes.
 func (g *gitCall) listStashes() (ids []string) {
-	log, _ := text.ReadFile(g.repo.Common + "/logs/refs/stash")
+	log, _ := text.ReadFile(path.Join(g.repo.Common, "logs/refs/stash"))
 	for line := range strings.Lines(string(log)) {
 		if fields := strings.Fields(line); len(fields) > 1 {
 			ids = append(ids, fields[1])
 		}
 	}
 	return ids
-}
-
-func (g *gitCall) changeJailed(ctx context.Context, index indexFacts, clearance grant.Clearance, cmd *exec.Cmd) (int, error) {
-	spec := g.jail(index)
-	spec.Write = slices.Concat(spec.Write, []string{g.repo.Common, g.work + "/tmp"})
-	if clearance == grant.Changes {
-		spec.Write = append(spec.Write, g.repo.Tree)
-	}
-	// A checkout must be able to change CI files and rails, as it does outside.
-	spec.Protected = append(slices.DeleteFunc(spec.Protected, func(file string) bool {
-		return fspath.Within(file, g.repo.Common) || fspath.Within(g.repo.Common, file) && path.Base(file) == ".git" ||
-			clearance == grant.Changes && fspath.Within(file, g.repo.Tree) && slices.Contains(g.plan.Found.Guarded, file) && g.plan.ComesWithBranch(file)
-	}), g.repo.Common+"/hooks")
-	if !g.writesWorkTree() {
-		return g.broker.runJailed(ctx, spec, cmd)
-	}
-	// Other calls write working files. Confined code runs beside them, and might swap a directory for a link into .git.
-	watch, err := guard.Watch([]guard.Item{{Base: path.Dir(g.repo.Common), Name: path.Base(g.repo.Common), Kind: guard.Repository}}, nil)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { repair.Report(g.call.streams[2], watch.Close()...) }()
-	return g.broker.runJailed(ctx, spec, cmd)
 }

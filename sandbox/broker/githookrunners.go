@@ -39,15 +39,20 @@ func (g *gitCall) isHookRunnerCall() bool {
 		"stash drop", "stash drop 0", "stash drop stash@{0}", "stash drop refs/stash@{0}")
 }
 
-// doubtfulOptions are the call's options, less the settings by which hook runners make git do less.
+// doubtfulOptions are the call's options, less the restrainingSettings.
 func (g *gitCall) doubtfulOptions() (options []string) {
 	for _, option := range g.options {
 		options = append(options, option)
-		if slices.Contains([]string{"submodule.recurse=false", "submodule.recurse=0", "core.useBuiltinFSMonitor=false"}, option) {
+		if slices.Contains(restrainingSettings, option) {
 			options = options[:len(options)-2] // With its -c.
 		}
 	}
 	return options
+}
+
+// restrainingSettings are those by which hook runners, and git in a partial clone, make git do less.
+var restrainingSettings = []string{
+	"submodule.recurse=false", "submodule.recurse=0", "core.useBuiltinFSMonitor=false", "fetch.negotiationAlgorithm=noop",
 }
 
 // hookRunnerOptions make no difference to what such a call can touch.

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/environ"
 )
@@ -28,6 +29,11 @@ func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
 	}
 	if unix.Access(hook, unix.X_OK) != nil {
 		return 0, nil //nolint:nilerr // The broker asked for this hook, and the repository has none.
+	}
+	if c.argv[0] == "pre-push" {
+		g.broker.mu.Lock()
+		g.job.prePush = c.argv
+		g.broker.mu.Unlock()
 	}
 	return g.runHookCommand(ctx, c, text.Quote(hook))
 }
@@ -46,10 +52,10 @@ func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string) (
 	}
 	// Some hooks edit the commit message, which lies in .git: they get a copy.
 	message, _ := fspath.Resolve(c.dir, args[0], true)
-	if path.Dir(message) != g.repo.Dir || !strings.HasSuffix(message, "MSG") {
+	if path.Dir(message) != g.repo.Dir || !strings.HasSuffix(message, "MSG") && path.Base(message) != "EDIT_DESCRIPTION" {
 		return run()
 	}
-	dir, err := os.MkdirTemp(g.work, "message")
+	dir, err := os.MkdirTemp(g.job.work, "message")
 	if err != nil {
 		return 0, err
 	}
@@ -64,10 +70,13 @@ func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string) (
 // runDriver runs a filter, merge driver or text converter as unknown code, like a hook.
 func (g *gitCall) runDriver(ctx context.Context, c *call) (int, error) {
 	i, err := strconv.Atoi(c.argv[0])
-	if err != nil || i < 0 || i >= len(g.config) || len(c.argv) <= len(placeholders(g.config[i])) {
+	if err != nil || i < 0 || i >= len(g.config) || !g.routes(g.config[i]) || len(c.argv) <= len(placeholders(g.config[i])) {
 		return 0, errors.New("no such driver")
 	}
-	if isHook(g.config[i]) {
+	if isLFS(g.config[i]) {
+		return g.runLFSFilter(ctx, c)
+	}
+	if g.config[i].key.Is(git.Hook) {
 		return g.runHookCommand(ctx, c, g.config[i].value)
 	}
 	pairs, args := []string{"%%", "%"}, c.argv[1:]
@@ -81,7 +90,7 @@ func (g *gitCall) runDriver(ctx context.Context, c *call) (int, error) {
 		script = strings.NewReplacer(pairs...).Replace(script)
 	}
 	spec := g.plan.Spec()
-	spec.Read = append(spec.Read, g.work+"/tmp")
+	spec.Read = append(spec.Read, g.job.work+"/tmp")
 	return g.broker.runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", script, "sh"}, args...), g.helperEnvironment(c)))
 }
 
@@ -91,8 +100,9 @@ func (g *gitCall) helperEnvironment(c *call) environ.List {
 	if g.call.env.Get(environ.BrokerToken) == "" { // Otherwise the caller was outside the jail, with the user's secrets.
 		env = env.With(g.call.env.Filter(func(name, _ string) bool { return name != "TMPDIR" })...)
 	}
-	return env.With(c.env.Filter(func(name, _ string) bool {
-		return slices.Contains(callerVariables, name) || name == "GIT_INDEX_FILE" || name == "GIT_PREFIX" || name == "GIT_EDITOR"
+	return env.With(c.env.Filter(func(name, value string) bool {
+		return slices.Contains(callerVariables, name) || name == "GIT_INDEX_FILE" || name == "GIT_PREFIX" ||
+			name == "GIT_EDITOR" && !strings.Contains(value, terminalDir)
 	})...)
 }
 

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/git"
 	"agy-auto/internal/state"
 	"agy-auto/sandbox/environ"
 )
@@ -31,9 +30,13 @@ func (g *gitCall) ask(ctx context.Context, args ...string) (string, error) {
 	return g.query(g.broker.env, args, func(cmd *exec.Cmd) (int, error) { return g.broker.runJailed(ctx, g.jail(indexFacts{}), cmd) })
 }
 
-// askOutside is ask for a question that starts no program, as the user's own git would answer it.
-func (g *gitCall) askOutside(ctx context.Context, args ...string) (string, error) {
-	return g.query(g.broker.inherited, args, func(cmd *exec.Cmd) (int, error) { return runOutside(ctx, cmd) })
+// askDirectly is ask for a question that starts no program. It spares the jail, unless jailed code has a say in the configuration.
+func (g *gitCall) askDirectly(ctx context.Context, args ...string) (string, error) {
+	if g.exposed && g.configCopy == nil {
+		return g.ask(ctx, args...)
+	}
+	env := g.broker.userEnvironment(g.repo.Tree).With("GIT_ALLOW_PROTOCOL=") // A partial clone would fetch.
+	return g.query(env, args, func(cmd *exec.Cmd) (int, error) { return runOutside(ctx, cmd) })
 }
 
 func (g *gitCall) query(env environ.List, args []string, run func(*exec.Cmd) (int, error)) (string, error) {
@@ -55,7 +58,7 @@ func (g *gitCall) readIndex(ctx context.Context) (facts indexFacts, err error) {
 	if known {
 		return facts, nil
 	}
-	if facts.entries, err = g.ask(ctx, "ls-files", "--stage", "-z"); err != nil {
+	if facts.entries, err = g.askDirectly(ctx, "ls-files", "--stage", "-z"); err != nil {
 		return facts, err
 	}
 	// A hidden file that git was told to add is recorded as empty, and stays hidden.
@@ -63,9 +66,8 @@ func (g *gitCall) readIndex(ctx context.Context) (facts indexFacts, err error) {
 	for entry := range strings.SplitSeq(facts.entries, "\x00") {
 		head, name, _ := strings.Cut(entry, "\t")
 		file := g.repo.Tree + "/" + name
-		ownSubmodule := func(r git.Repository) bool { return r.Tree == file && fspath.Within(r.Common, g.repo.Common) }
 		switch {
-		case strings.HasPrefix(head, "160000") && !slices.ContainsFunc(g.plan.Repos, ownSubmodule):
+		case strings.HasPrefix(head, "160000") && !g.ownsSubmodule(file):
 			facts.foreign = append(facts.foreign, file)
 		case slices.Contains(g.plan.Found.Credentials, file) && !strings.Contains(head, emptySHA1) && !strings.Contains(head, emptySHA256):
 			facts.credentials = append(facts.credentials, file)
@@ -77,11 +79,17 @@ func (g *gitCall) readIndex(ctx context.Context) (facts indexFacts, err error) {
 	return facts, nil
 }
 
+// ownsSubmodule reports whether a nested repository keeps its configuration in the call's own git directory.
+func (g *gitCall) ownsSubmodule(tree string) bool {
+	repo, ok := g.plan.RepositoryAt(tree)
+	return ok && repo.Tree == tree && fspath.Within(repo.Common, g.repo.Common)
+}
+
 // Committed reports whether file is just as its repository's last commit has
 // it, as after a checkout, in the jail or beside it.
 func (b *Broker) Committed(file string) bool {
 	g, ok := b.parseGit(&call{dir: path.Dir(file), argv: []string{"git", "status"}})
-	if !ok {
+	if !ok || !g.openRepository() {
 		return false
 	}
 	changes, err := g.ask(context.Background(), "--literal-pathspecs", "status", "--porcelain", "--ignored", "--untracked-files=normal", "--", file)

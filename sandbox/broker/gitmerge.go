@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"agy-auto/internal/fspath"
-	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/repair"
 )
@@ -93,7 +92,7 @@ func (g *gitCall) isMergeOf(ctx context.Context, v version, blobs []string) bool
 		}
 	}
 	var sizes []int
-	file := func(i int) string { return g.work + "/version" + strconv.Itoa(i) }
+	file := func(i int) string { return g.job.work + "/version" + strconv.Itoa(i) }
 	for i, blob := range blobs[:min(len(blobs), mostBlobs)] {
 		contents, err := g.ask(ctx, "cat-file", "blob", blob)
 		if err != nil || os.WriteFile(file(i), []byte(contents), 0o600) != nil {
@@ -125,7 +124,7 @@ func (g *gitCall) isMergeOf(ctx context.Context, v version, blobs []string) bool
 func (g *gitCall) hash(ctx context.Context, name string) (string, error) {
 	args := []string{"hash-object", "--", name}
 	if target, err := os.Readlink(g.repo.Tree + "/" + name); err == nil {
-		args = []string{"hash-object", "--no-filters", g.work + "/link"}
+		args = []string{"hash-object", "--no-filters", g.job.work + "/link"}
 		if err := os.WriteFile(args[2], []byte(target), 0o600); err != nil {
 			return "", err
 		}
@@ -135,16 +134,16 @@ func (g *gitCall) hash(ctx context.Context, name string) (string, error) {
 }
 
 // revertMerged takes foreign contents out of the guarded working files and the index, even if the caller has gone.
-func (g *gitCall) revertMerged(ctx context.Context, env environ.List, settings []string) error {
+func (g *gitCall) revertMerged(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	names, err := g.foreignFiles(ctx)
 	for _, name := range names {
 		err = errors.Join(err, g.restore(name))
 	}
-	unstaged := g.unstageGuarded(ctx, env, settings)
+	unstaged := g.unstageGuarded(ctx)
 	for _, name := range names {
 		if _, existed := g.guardedBefore[name]; !existed {
-			_ = g.runOwn(ctx, env, settings, "", "checkout", "HEAD", "--", name) // It fails unless the call moved to a branch with the file.
+			_ = g.runOwn(ctx, "", "checkout", "HEAD", "--", name) // It fails unless the call moved to a branch with the file.
 		}
 	}
 	if unstaged == nil && len(names) > 0 {

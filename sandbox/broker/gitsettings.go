@@ -8,84 +8,158 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 	"agy-auto/internal/text"
-	"agy-auto/sandbox/grant"
 )
 
-// gitSetting is one value of git's configuration, and the kind of file that it came from.
-type gitSetting struct{ scope, key, value string }
+// gitSetting is one value of git's configuration.
+type gitSetting struct {
+	key   git.Key
+	value string
+	scope git.Scope
+	// file is where it stands, if in a file.
+	file string
+}
 
-// prepare makes the call's own directory, with a shim for each program that git
-// might start, and returns the settings that lead git to the shims.
-func (g *gitCall) prepare(ctx context.Context, index indexFacts, clearance grant.Clearance) (settings []string, err error) {
-	query := append(slices.Clone(g.options), "config", "--list", "--show-scope", "-z")
-	ask := g.ask
-	if clearance == grant.Remote {
-		ask = g.askOutside // There, git also reads files that the jail does not show.
+// prepare reads the index and the configuration, and fills the job's directory with a shim for each program that git might start.
+func (g *gitCall) prepare(ctx context.Context) (err error) {
+	work := g.job.work
+	if err := os.Mkdir(work+"/tmp", 0o700); err != nil {
+		return err
 	}
-	list, err := ask(ctx, query...)
-	if err != nil {
-		return nil, err
+	if g.needsConfigCopy() {
+		if err := g.copyConfig(); err != nil {
+			return err
+		}
 	}
-	for fields := strings.Split(list, "\x00"); len(fields) >= 2; fields = fields[2:] {
-		key, value, _ := strings.Cut(fields[1], "\n")
-		g.config = append(g.config, gitSetting{fields[0], key, value})
+	var reading sync.WaitGroup
+	var indexErr error
+	reading.Go(func() { g.before, indexErr = g.readIndex(ctx) })
+	config, err := g.readConfig(ctx)
+	if reading.Wait(); err != nil || indexErr != nil {
+		return errors.Join(err, indexErr)
 	}
-	if g.work, err = os.MkdirTemp(grant.CacheDir(g.plan.Grant.Where.Home)+"/programs", "git"); err != nil {
-		return nil, err
+	if g.config = config; !g.job.jailed {
+		g.config = append(g.config, g.localRemoteDrivers()...)
 	}
 	g.hooks = g.configuredPath("core.hookspath", g.repo.Common+"/hooks")
-	var hookNames, signerNames, driverNames []string
+	if g.access != readOnly {
+		// Maintenance would be killed half-way, with the jail.
+		g.settings = []string{"core.hooksPath=" + work + "/" + hookDir, "core.excludesFile=" + work + "/ignore", "maintenance.auto=false", "gc.auto=0"}
+		err = errors.Join(os.WriteFile(work+"/ignore", g.ignored(g.before), 0o600), g.routeHooks(), g.routeSigners())
+	}
+	return errors.Join(err, g.routeDrivers(),
+		g.broker.linkSelf(work+"/"+terminalDir, []string{"GIT_EDITOR", "GIT_PAGER"}), g.broker.linkSelf(work+"/"+shimDir, []string{"git"}))
+}
+
+// readConfig asks git, which alone knows which conditional files it includes.
+func (g *gitCall) readConfig(ctx context.Context) (config []gitSetting, err error) {
+	list, err := g.askDirectly(ctx, append(slices.Clone(g.options), "config", "--list", "--show-scope", "--show-origin", "-z")...)
+	for fields := strings.Split(list, "\x00"); len(fields) >= 3; fields = fields[3:] {
+		key, value, _ := strings.Cut(fields[2], "\n")
+		s := gitSetting{key: git.Key(key), value: value, scope: git.Scope(fields[0])}
+		if file, ok := strings.CutPrefix(fields[1], "file:"); ok {
+			s.file = under(g.repo.Tree, file)
+		}
+		config = append(config, s)
+	}
+	return config, err
+}
+
+// expandAlias names the subcommand that git will run, since the checks depend on it. The gate takes any alias that needs a shell for code.
+func (g *gitCall) expandAlias(ctx context.Context) (err error) {
+	const mostAliases = 8
+	if g.access == readOnly || g.is(plainSubcommands) {
+		return nil
+	}
+	if g.config, err = g.readConfig(ctx); err != nil {
+		return err
+	}
+	for range mostAliases {
+		words := strings.Fields(g.setting(git.NewKey("alias." + g.args[0])))
+		if len(words) == 0 {
+			break
+		}
+		// An alias cannot take the name of one of git's own.
+		own, err := g.askDirectly(ctx, "--list-cmds=main,others")
+		if err != nil || slices.Contains(strings.Fields(own), g.args[0]) {
+			return err
+		}
+		g.args = append(words, g.args[1:]...)
+	}
+	return nil
+}
+
+func (g *gitCall) routeHooks() error {
+	var names []string
 	entries, _ := os.ReadDir(g.hooks) // There need be no hooks.
 	for _, entry := range entries {
 		if !strings.Contains(entry.Name(), ".") && unix.Access(g.hooks+"/"+entry.Name(), unix.X_OK) == nil {
-			hookNames = append(hookNames, entry.Name())
+			names = append(names, entry.Name())
 		}
 	}
 	if g.appliesPatch() {
-		hookNames = append(hookNames, patchHook)
+		names = append(names, patchHook)
 	}
 	if g.merges() {
-		hookNames = append(hookNames, refHook)
+		names = append(names, refHook)
 	}
-	for _, signer := range signers {
-		signerNames = append(signerNames, signer.name)
-		settings = append(settings, signer.key+"="+g.work+"/"+signerDir+"/"+signer.name)
-	}
-	for i, s := range g.config {
-		if strings.Contains(s.key, "=") && (isDriver(s) || isHook(s)) {
-			return nil, errors.New("cannot confine the driver " + s.key)
-		}
-		if name := strconv.Itoa(i); isDriver(s) || isHook(s) {
-			driverNames = append(driverNames, name)
-			settings = append(settings, s.key+"="+driverCommand(g.work+"/"+driverDir+"/"+name, s))
-		}
-	}
-	// Maintenance would be killed half-way, with the jail.
-	settings = append(settings, "core.hooksPath="+g.work+"/"+hookDir, "core.excludesFile="+g.work+"/ignore", "maintenance.auto=false", "gc.auto=0")
-	return settings, errors.Join(
-		os.Mkdir(g.work+"/tmp", 0o700), os.WriteFile(g.work+"/ignore", g.ignored(index), 0o600),
-		g.broker.linkSelf(g.work+"/"+hookDir, hookNames), g.broker.linkSelf(g.work+"/"+signerDir, signerNames), g.broker.linkSelf(g.work+"/"+driverDir, driverNames))
+	return g.broker.linkSelf(g.job.work+"/"+hookDir, names)
 }
 
-func (g *gitCall) expandHome(value string) string {
-	if rest, ok := strings.CutPrefix(value, "~/"); ok {
-		return g.plan.Grant.Where.Home.Join(rest)
+func (g *gitCall) routeSigners() error {
+	dir := g.job.work + "/" + signerDir
+	var names []string
+	for _, signer := range signers {
+		names, g.settings = append(names, signer.name), append(g.settings, signer.key+"="+dir+"/"+signer.name)
+	}
+	return g.broker.linkSelf(dir, names)
+}
+
+// routeDrivers names each shim by its setting's place in the configuration.
+func (g *gitCall) routeDrivers() error {
+	dir := g.job.work + "/" + driverDir
+	var names []string
+	for i, s := range g.config {
+		// A listing of the configuration runs no driver, and must show the real ones.
+		if !g.routes(s) || g.access == readOnly && g.is("config var") {
+			continue
+		}
+		if strings.Contains(string(s.key), "=") {
+			return errors.New("cannot confine the driver " + string(s.key))
+		}
+		name := strconv.Itoa(i)
+		names, g.settings = append(names, name), append(g.settings, string(s.key)+"="+driverCommand(dir+"/"+name, s))
+	}
+	return g.broker.linkSelf(dir, names)
+}
+
+// routes reports whether git must leave a setting's command to the broker.
+func (g *gitCall) routes(s gitSetting) bool {
+	if isLFS(s) {
+		return s.key.Name() == "process" && g.downloads()
+	}
+	isLocalRemote := s.scope == "" // These are the broker's own.
+	return s.value != "" && (s.key.Is(git.Driver|git.Hook) || isLocalRemote)
+}
+
+// setting returns the value that git uses for a key.
+func (g *gitCall) setting(key git.Key) (value string) {
+	for _, s := range g.config {
+		if s.key == key {
+			value = s.value
+		}
 	}
 	return value
 }
 
-func (g *gitCall) configuredPath(key, usual string) string {
-	var value string
-	for _, s := range g.config {
-		if s.key == key {
-			value = g.expandHome(s.value)
-		}
-	}
+func (g *gitCall) configuredPath(key git.Key, usual string) string {
+	value := g.broker.expandHome(g.setting(key))
 	resolved, _ := fspath.Resolve(g.repo.Tree, cmp.Or(value, usual), true) // A loop holds nothing.
 	return resolved
 }
@@ -110,27 +184,13 @@ func (g *gitCall) ignored(index indexFacts) (list []byte) {
 	return list
 }
 
-// isDriver reports whether s is a command that git runs on a file's contents.
-// Git LFS is part of git, for this purpose: it must write the git directory.
-func isDriver(s gitSetting) bool {
-	section, _, _ := strings.Cut(s.key, ".")
-	shape := section + s.key[strings.LastIndexByte(s.key, '.'):]
-	return slices.Contains([]string{"filter.clean", "filter.smudge", "filter.process", "merge.driver", "diff.textconv"}, shape) &&
-		s.value != "" && !strings.HasPrefix(s.value, "git-lfs ")
-}
-
-// isHook reports whether s is the command of a hook, which git takes from its configuration since 2.54.
-func isHook(s gitSetting) bool {
-	return strings.HasPrefix(s.key, "hook.") && strings.HasSuffix(s.key, ".command") && s.value != ""
-}
-
 // placeholders returns those, such as %f, that git fills in in a driver's command.
 func placeholders(s gitSetting) []string {
 	var known []string
 	switch {
-	case strings.HasSuffix(s.key, ".driver"):
+	case s.key.Name() == "driver":
 		known = []string{"%O", "%A", "%B", "%L", "%P", "%S", "%X", "%Y"}
-	case strings.HasSuffix(s.key, ".clean") || strings.HasSuffix(s.key, ".smudge"):
+	case s.key.Name() == "clean" || s.key.Name() == "smudge":
 		known = []string{"%f"}
 	}
 	return slices.DeleteFunc(known, func(placeholder string) bool { return !strings.Contains(s.value, placeholder) })

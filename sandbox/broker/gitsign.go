@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/git"
 )
 
 // signers are the programs that git signs with, and the setting that names each.
@@ -31,16 +33,16 @@ func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	env := g.broker.inherited.With("PATH=" + g.broker.trustedPath())
+	env := g.broker.userEnvironment(c.dir)
 	if c.argv[0] != "ssh-keygen" {
 		return runOutside(ctx, c.command(program, args, env))
 	}
 	// ssh-keygen signs a file and writes another beside it. It does so on a copy.
 	payload, options := args[len(args)-1], args[6:len(args)-1]
-	if path.Dir(payload) != g.work+"/tmp" || len(options) > 0 && !slices.Equal(options, []string{"-U"}) {
+	if path.Dir(payload) != g.job.work+"/tmp" || len(options) > 0 && !slices.Equal(options, []string{"-U"}) {
 		return 0, fmt.Errorf("unexpected arguments %q", args)
 	}
-	private := g.work + "/" + path.Base(payload)
+	private := g.job.work + "/" + path.Base(payload)
 	if err := copyFile(private, payload); err != nil {
 		return 0, err
 	}
@@ -54,8 +56,8 @@ func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
 // signer returns the program that the user's own configuration names, not the repository's.
 func (g *gitCall) signer(program string, keys []string) (string, error) {
 	for _, s := range g.config {
-		if slices.Contains(keys, s.key) && (s.scope == "global" || s.scope == "system") {
-			program = g.expandHome(s.value)
+		if slices.Contains(keys, string(s.key)) && (s.scope == git.Global || s.scope == git.System) {
+			program = g.broker.expandHome(s.value)
 		}
 	}
 	if !strings.Contains(program, "/") {

@@ -12,8 +12,6 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/text"
-	"agy-auto/sandbox/environ"
-	"agy-auto/sandbox/grant"
 )
 
 // patchHook is fired by git am when it has staged a patch, and can stop the commit.
@@ -43,9 +41,9 @@ func (g *gitCall) mayNotStage(name string) bool {
 	})
 }
 
-var errGuarded = errors.New("may not be staged or merged by a confined command: propose the change to the user")
-
-func guardedError(names []string) error { return fmt.Errorf("%s %w", text.Some(names), errGuarded) }
+func guardedError(names []string) error {
+	return failure{fmt.Errorf("%s may not be staged or merged by a confined command: propose the change to the user", text.Some(names))}
+}
 
 // checkStaged compares the index with how it was before the call. If guarded paths have changed,
 // it returns an error, and the input with which git update-index puts them back.
@@ -88,25 +86,25 @@ func (g *gitCall) checkStaged(ctx context.Context) (undo string, err error) {
 }
 
 // unstageGuarded takes back what the call should not have staged, even if its caller has gone.
-func (g *gitCall) unstageGuarded(ctx context.Context, env environ.List, settings []string) error {
+func (g *gitCall) unstageGuarded(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	undo, err := g.checkStaged(ctx)
 	if undo == "" {
 		return err
 	}
-	if failure := g.runOwn(ctx, env, settings, undo, "update-index", "-z", "--index-info"); failure != nil {
+	if failure := g.runOwn(ctx, undo, "update-index", "-z", "--index-info"); failure != nil {
 		return errors.Join(err, fmt.Errorf("it is still staged; have a person look at it: %w", failure))
 	}
 	return err
 }
 
 // runOwn runs a git command of the broker's own on the call's repository.
-func (g *gitCall) runOwn(ctx context.Context, env environ.List, settings []string, input string, args ...string) error {
+func (g *gitCall) runOwn(ctx context.Context, input string, args ...string) error {
 	own := *g
-	own.options, own.args = []string{"--literal-pathspecs"}, args
-	cmd := own.command(env, append(slices.Clone(settings), "core.hooksPath="+os.DevNull)...)
+	own.options, own.args, own.access = []string{"--literal-pathspecs"}, args, workTree
+	cmd := own.command(own.jobEnvironment(g.broker.env), "core.hooksPath="+os.DevNull)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.repo.Tree, strings.NewReader(input), nil, nil
-	code, err := own.changeJailed(ctx, g.before, grant.Changes, cmd)
+	code, err := own.changeJailed(ctx, cmd)
 	if err == nil && code != 0 {
 		err = fmt.Errorf("git %s exited with %d", args[0], code)
 	}

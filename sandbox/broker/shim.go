@@ -2,8 +2,10 @@ package broker
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"os"
 	"os/exec"
@@ -15,6 +17,7 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
 
@@ -24,12 +27,21 @@ const (
 	hookDir   = "agy-hooks"
 	signerDir = "agy-signers"
 	driverDir = "agy-drivers"
+	// terminalDir holds the editor and the pager, and promptDir the program that asks for passwords.
+	terminalDir = "agy-terminal"
+	promptDir   = "agy-prompts"
 )
 
-// The broker's answer is two bytes: one of these, and an exit code.
+// A message from the broker is one of these, an exit code and a text.
 const (
 	done       = 'D'
-	runLocally = 'Y'
+	runLocally = 'L'
+	// runUnsigned is runLocally for a git that could not sign: it reads the file whose path follows in place of the user's configuration.
+	runUnsigned = 'U'
+	// sendFile is no answer yet: it comes with an open file, which the shim fills from the path that follows.
+	sendFile = 'F'
+	// noBroker is never sent.
+	noBroker = 0
 )
 
 // maxCall is the size of the largest call that the broker reads.
@@ -45,6 +57,8 @@ type call struct {
 	argv      []string
 	env       environ.List
 	streams   streams
+	// shim is set in the broker.
+	shim *shimConn
 }
 
 // IsGitHelper reports whether argv0 names a program such as git-upload-pack, a link to systemGit, in a jail that has moved that.
@@ -58,15 +72,15 @@ func RunGitHelper() int {
 	return 127
 }
 
-// IsShim reports whether argv0 names a program that the gate's binary stands in for: git, gh, mkdir, or one that git starts.
+// IsShim reports whether argv0 names a program that the gate's binary stands in for: a brokered one, mkdir, or one that git or ssh starts.
 func IsShim(argv0 string) bool {
 	role, _ := shimOf(argv0)
-	return role == shimDir || role == hookDir || role == signerDir || role == driverDir
+	return slices.Contains([]string{shimDir, hookDir, signerDir, driverDir, terminalDir, promptDir}, role)
 }
 
 func shimOf(argv0 string) (role, name string) {
 	role, name = filepath.Base(filepath.Dir(argv0)), filepath.Base(argv0)
-	if name == "git" || name == "gh" || name == "mkdir" {
+	if grant.Brokered(name) || name == "mkdir" {
 		role = shimDir
 	}
 	return role, name
@@ -77,43 +91,103 @@ func RunShim() int {
 	role, name := shimOf(os.Args[0])
 	dir, _ := syscall.Getwd()
 	c := call{role: role, dir: dir, argv: append([]string{name}, os.Args[1:]...), env: os.Environ()}
-	code, handled := 0, false
-	if name == "mkdir" {
-		c.argv = mkdirArgs(c.argv, os.Getenv(envMade))
-	} else {
-		code, handled = c.send()
-	}
-	if !handled {
-		err := fmt.Errorf("no answer from %s", os.Getenv(environ.BrokerSocket))
-		// Outside the broker's reach, only a process that is in the jail may carry on.
-		if code == 0 || os.Getenv(environ.BrokerToken) == "" {
-			err = c.becomeProgram()
-		}
+	code, err := c.run()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, name+":", err)
 		code = 127
 	}
 	return code
 }
 
-// send returns the call's exit code if the broker ran it. Otherwise code is 0
-// if the broker said to go ahead.
-func (c *call) send() (code int, handled bool) {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: os.Getenv(environ.BrokerSocket)})
+// run returns only if the broker ran the call, or if nobody can.
+func (c *call) run() (code int, err error) {
+	if c.argv[0] == "mkdir" {
+		c.argv = mkdirArgs(c.argv, c.env.Get(envMade))
+		return 0, c.becomeProgram()
+	}
+	switch answer, code, rest := c.send(); {
+	case answer == done:
+		return code, nil
+	case answer == runUnsigned:
+		c.env = c.env.Without("GIT_CONFIG_GLOBAL").With("GIT_CONFIG_GLOBAL=" + rest)
+	case answer == noBroker && c.env.Get(environ.BrokerToken) != "":
+		// This process may be outside the jail.
+		return 0, fmt.Errorf("no answer from %s", c.env.Get(environ.BrokerSocket))
+	}
+	return 0, c.becomeProgram()
+}
+
+// send returns the broker's answer.
+func (c *call) send() (answer byte, code int, rest string) {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: c.env.Get(environ.BrokerSocket)})
 	if err != nil {
-		return 1, false
+		return noBroker, 0, ""
 	}
 	defer conn.Close()
 	socket, err := conn.File()
 	if err != nil || jail.SendFiles(socket, 0, 0, 1, 2) != nil {
-		return 1, false
+		return noBroker, 0, ""
 	}
 	body := strings.Join(slices.Concat([]string{c.role, c.dir, strconv.Itoa(len(c.argv))}, c.argv, c.env), "\x00")
-	var answer [2]byte
-	_, _ = socket.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)) // Then no answer comes.
-	if _, err := io.ReadFull(socket, answer[:]); err != nil {
-		return 1, true
+	_, _ = socket.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)) // If this fails, no reply comes.
+	for {
+		kind, files, err := jail.ReceiveFiles(socket)
+		var head [3]byte
+		if err == nil {
+			_, err = io.ReadFull(socket, head[:])
+		}
+		text := make([]byte, binary.BigEndian.Uint16(head[1:]))
+		if _, textErr := io.ReadFull(socket, text); err != nil || textErr != nil {
+			return done, 1, "" // The call may have run.
+		}
+		if kind != sendFile || len(files) != 1 {
+			return kind, int(head[0]), string(text)
+		}
+		_, _ = socket.Write([]byte{fill(files[0], string(text))}) // If this fails, no answer comes.
 	}
-	return int(answer[1]), answer[0] == done
+}
+
+// fill copies a file as the caller sees it, and returns an exit code.
+func fill(target *os.File, name string) byte {
+	source, err := os.Open(name)
+	if err == nil {
+		defer source.Close()
+		_, err = io.Copy(target, source)
+	}
+	if err = errors.Join(err, target.Close()); err != nil {
+		fmt.Fprintln(os.Stderr, filepath.Base(os.Args[0])+":", err)
+		return 1
+	}
+	return 0
+}
+
+// shimConn is the broker's end of a shim's connection.
+type shimConn struct {
+	socket *os.File
+	// replies takes each byte that the shim sends after its call, and is closed when the shim has gone.
+	replies chan byte
+}
+
+func (s *shimConn) tell(kind byte, code int, text string, fds ...int) error {
+	if len(text) > math.MaxUint16 {
+		return syscall.ENAMETOOLONG
+	}
+	if err := jail.SendFiles(s.socket, kind, fds...); err != nil {
+		return err
+	}
+	_, err := s.socket.Write(append(binary.BigEndian.AppendUint16([]byte{byte(code)}, uint16(len(text))), text...))
+	return err
+}
+
+// fetch has the shim copy a file of the caller's. So the broker never opens a path that jailed code names.
+func (s *shimConn) fetch(target *os.File, name string) error {
+	if err := s.tell(sendFile, 0, name, int(target.Fd())); err != nil {
+		return err
+	}
+	if code, ok := <-s.replies; !ok || code != 0 {
+		return failure{fmt.Errorf("%s could not be read", name)}
+	}
+	return nil
 }
 
 // receive reads a call from confined code, which may send anything.
@@ -151,8 +225,12 @@ func (c *call) decode(body string) bool {
 // becomeProgram runs the program that the shim stands in for, with the rights that it already has.
 func (c *call) becomeProgram() error {
 	program, err := lookPath(c.argv[0], c.env.Get("PATH"), func(dir string) bool { return filepath.Base(dir) != shimDir })
-	if target, _ := filepath.EvalSymlinks(program); c.argv[0] == "git" && (err != nil || target == systemGit) && fspath.Exists(jail.Displaced(systemGit)) {
+	target, _ := filepath.EvalSymlinks(program)
+	if c.argv[0] == "git" && (err != nil || target == systemGit) && fspath.Exists(jail.Displaced(systemGit)) {
 		program, err = jail.Displaced(systemGit), nil
+	}
+	if filepath.Base(c.env.Get("GIT_EXEC_PATH")) == shimDir {
+		c.env = c.env.Without("GIT_EXEC_PATH")
 	}
 	if err != nil {
 		return err

@@ -16,12 +16,23 @@ type List []string
 
 // Get returns the value of a variable, or "".
 func (e List) Get(name string) string {
+	value, _ := e.Lookup(name)
+	return value
+}
+
+// Lookup is Get, and says whether the variable is set.
+func (e List) Lookup(name string) (value string, set bool) {
 	for _, entry := range slices.Backward(e) {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
+			return value, true
 		}
 	}
-	return ""
+	return "", false
+}
+
+// Without returns e less one variable.
+func (e List) Without(name string) List {
+	return e.Filter(func(other, _ string) bool { return other != name })
 }
 
 // Filter returns the variables that keep accepts.

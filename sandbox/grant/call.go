@@ -4,26 +4,36 @@ import (
 	"errors"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"agy-auto/internal/state"
 )
 
 // BrokeredPrograms are those that a shim stands in for in the jail.
-var BrokeredPrograms = []string{"git", "gh", "docker", "docker-compose", "podman", "nerdctl", "ssh", "scp", "sftp", "rsync"}
+var BrokeredPrograms = []string{"git", "gh", "docker", "docker-compose", "podman", "podman-compose", "nerdctl", "ssh", "scp", "sftp", "rsync"}
 
 // Brokered reports whether the broker serves a program. Its calls need no network, keys or socket in the jail itself.
 func Brokered(program string) bool { return slices.Contains(BrokeredPrograms, program) }
+
+// RunsContainers reports whether a brokered program is a client of a container daemon.
+func RunsContainers(program string) bool {
+	return program == "nerdctl" || Brokered(program) && (strings.HasPrefix(program, "docker") || strings.HasPrefix(program, "podman"))
+}
 
 // Call is a call of a brokered program that the hook saw in the command line.
 type Call struct {
 	// Dir is the resolved directory that it starts in, or empty if the hook could not tell.
 	Dir string
-	// Env are the variables that the line exports to it, as NAME=value.
-	Env []Word
+	// Env are the variables that the line exports to it.
+	Env []Variable
 	// Argv starts with the program's base name.
 	Argv []Word
+}
+
+// Variable is one of a Call's.
+type Variable struct {
+	Name  string
+	Value Word
 }
 
 // Finding is one objection to a call, as a value that the hook and the broker can compare.
@@ -96,30 +106,32 @@ func (c Call) Matches(dir string, argv []string) bool {
 	return reached[len(argv)]
 }
 
-// String is the call's form in exec's arguments: the directory, the number of variables, and the words.
+// String is the call's form in exec's arguments: the directory, each variable as NAME=WORD, and the arguments.
 func (c Call) String() string {
-	fields := []string{escape(c.Dir), strconv.Itoa(len(c.Env))}
-	for _, w := range slices.Concat(c.Env, c.Argv) {
+	fields := []string{escape(c.Dir)}
+	for _, v := range c.Env {
+		fields = append(fields, escape(v.Name)+"="+string(v.Value))
+	}
+	for _, w := range c.Argv {
 		fields = append(fields, string(w))
 	}
 	return strings.Join(fields, " ")
 }
 
-func parseCall(text string) (Call, error) {
+func parseCall(text string) (c Call, err error) {
 	fields := strings.Split(text, " ")
-	if len(fields) < 3 {
-		return Call{}, errors.New("want a directory, a number of variables and a program")
+	for _, field := range fields[1:] {
+		if name, value, ok := strings.Cut(field, "="); ok && len(c.Argv) == 0 {
+			c.Env = append(c.Env, Variable{name, Word(value)})
+		} else {
+			c.Argv = append(c.Argv, Word(field))
+		}
 	}
-	words := make([]Word, len(fields)-2)
-	for i := range words {
-		words[i] = Word(fields[2+i])
+	if len(c.Argv) == 0 {
+		return c, errors.New("want a directory and a program")
 	}
-	variables, err := strconv.Atoi(fields[1])
-	if err != nil || variables < 0 || variables >= len(words) {
-		return Call{}, errors.New("bad number of variables")
-	}
-	dir, err := url.PathUnescape(fields[0])
-	return Call{Dir: dir, Env: words[:variables], Argv: words[variables:]}, err
+	c.Dir, err = url.PathUnescape(fields[0])
+	return c, err
 }
 
 // String is the finding's form in exec's arguments.

@@ -43,8 +43,8 @@ func TestALiteralCallMatchesOnlyItself(t *testing.T) {
 }
 
 func FuzzParseCall(f *testing.F) {
-	f.Add("/p 1 A=? git push *", "git")
-	f.Add(" 9 git", "")
+	f.Add("/p A=? git push *", "git")
+	f.Add(" A=b", "")
 	f.Fuzz(func(t *testing.T, text, arg string) {
 		call, err := parseCall(text)
 		if err != nil {

@@ -1,24 +1,37 @@
 package grant
 
-// Clearance is what the gate would let a call of git or gh do as a command of its own.
-type Clearance int
+// Need is the most that a call of a brokered program needs, beyond what jailed code has.
+type Need int
 
-// The clearances.
+// The needs.
 const (
-	// Jailed calls get no more than the code that made them.
-	Jailed Clearance = iota
-	// Reads is for a call that only reads the project's repository.
-	Reads
-	// ChangesGitDir is for a call that writes to the git directory, and that the gate
-	// would confine for the working files that it may touch. Those stay as
-	// protected as they are from unknown code.
-	ChangesGitDir
-	// Changes is for a call that writes to the project's git directory.
-	Changes
-	// Remote is for a call that needs the network and the user's keys.
-	Remote
+	// Nothing is the need of a call that only reads, or that works on the jail's own files.
+	Nothing Need = iota
+	// GitDir is that of a call that changes a repository.
+	GitDir
+	// Keys is that of a call that reaches a remote or a daemon as the user.
+	Keys
 )
 
-// Vet judges argv, run in dir, as the gate would judge it alone. It passes over
-// the repository's hooks and drivers: the broker sends those back into the jail.
-type Vet func(g Grant, dir string, argv []string) Clearance
+// Verdict is what the gate makes of one call, on its real arguments.
+type Verdict struct {
+	Need Need
+	// Forbidden is set if no approval lets the call run, or if it cannot be judged.
+	Forbidden bool
+	// Findings are the objections that a person or a model must have overruled.
+	Findings []Finding
+	// RunsCode says that the arguments name a program to start, or show the environment. A repository's
+	// hooks and drivers do not count: the broker sends those back into the jail.
+	RunsCode bool
+	// Unlisted says that the call has an option which the gate does not know.
+	Unlisted bool
+	// Vague says that the gate cannot tell which working files the call touches.
+	Vague bool
+	// Foreign says that git works on a repository which jailed code may have made.
+	Foreign bool
+	// Reads and Writes are the resolved paths that the arguments name.
+	Reads, Writes []string
+}
+
+// Vet judges argv, run in dir with the variables env, as the gate would judge it as a command of its own.
+type Vet func(g Grant, dir string, env, argv []string) Verdict

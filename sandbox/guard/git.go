@@ -21,7 +21,7 @@ func repositoryWatches(root *os.Root, name string) []*watch {
 			continue
 		}
 		watches = append(watches,
-			&watch{root: root, name: dir + "/commondir"},
+			&watch{root: root, name: dir + "/commondir", part: gitCommonDir},
 			&watch{root: root, name: dir + "/hooks", part: gitHooks},
 			&watch{root: root, name: dir + "/config", part: gitConfig},
 			&watch{root: root, name: dir + "/config.worktree", part: gitConfig})

@@ -72,6 +72,7 @@ const (
 	gitEntry
 	gitHooks
 	gitConfig
+	gitCommonDir
 )
 
 func (w *watch) read() tree {
@@ -87,6 +88,11 @@ func (w *watch) repair(is tree, approved Approved) tree {
 		return repairEntry(w.was, is)
 	case gitHooks:
 		return repairHooks(w.was, is)
+	case gitCommonDir:
+		if _, err := w.root.Lstat(path.Dir(w.name)); errors.Is(err, fs.ErrNotExist) {
+			return is // The work tree has been removed.
+		}
+		return w.was
 	case gitConfig:
 		return repairConfig(w.was, is)
 	}

@@ -89,3 +89,12 @@ func (p *Plan) OpenAlias(workingDir string) {
 		}
 	}
 }
+
+// OpenHomeAlias shows the links by which $HOME leads to the home, so that programs find what is open there.
+func (p *Plan) OpenHomeAlias(home string) {
+	resolved := string(p.Grant.Where.Home)
+	if target, ok := ResolveAround(p.Base.Write, home); ok && path.IsAbs(home) && home != resolved && target == resolved {
+		// A jail shows the way to each path that it is given, and this one is open already.
+		p.Base.Read = append(p.Base.Read, home+strings.TrimPrefix(p.Cache, resolved))
+	}
+}

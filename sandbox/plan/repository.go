@@ -36,9 +36,6 @@ func (p *Plan) findRepositories() error {
 		switch {
 		case ok && inProject && (!Disposable(rel) || repo.Dir != entry) && p.genuine(repo):
 			p.Repos = append(p.Repos, repo)
-		case !inProject && slices.Contains(p.Grant.Write, entry):
-			// A person let git change this repository, which takes neither its hooks nor its settings.
-			p.Base.Protected = append(p.Base.Protected, entry+"/hooks", entry+"/config")
 		case !Disposable(rel):
 			p.Base.Protected = append(p.Base.Protected, entry)
 		}
@@ -88,10 +85,16 @@ func openRepository(tree string) (git.Repository, bool) {
 }
 
 // RepositoryAt returns the repository that git would find from dir, if it was there before the command started.
+// A work tree or a submodule that git has since added to such a repository counts too.
 func (p *Plan) RepositoryAt(dir string) (git.Repository, bool) {
 	tree := git.Top(dir)
 	if i := slices.IndexFunc(p.Repos, func(r git.Repository) bool { return r.Tree == tree }); i >= 0 {
 		return p.Repos[i], true
+	}
+	repo, ok := openRepository(tree)
+	holds := func(r git.Repository) bool { return repo.Dir != r.Common && fspath.Within(repo.Dir, r.Common) }
+	if ok && fspath.WithinAny(tree, p.Base.Write) && slices.ContainsFunc(p.Repos, holds) && repo.NamesItsTree() {
+		return repo, true
 	}
 	return git.Repository{}, false
 }

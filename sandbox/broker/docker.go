@@ -1,0 +1,65 @@
+package broker
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/fspath"
+)
+
+// composeFiles are those that Compose reads unasked, in the working directory or above it.
+var composeFiles = []string{
+	"compose.yaml", "compose.yml", "compose.override.yaml", "compose.override.yml", ".env",
+	"docker-compose.yaml", "docker-compose.yml", "docker-compose.override.yaml", "docker-compose.override.yml",
+}
+
+// container runs docker or its like outside. It stays in the caller's directory: the daemon takes
+// mounts by their names, so the links on the way are judged just before it starts, and not staged.
+func (b *Broker) container(ctx context.Context, c *call) (int, error) {
+	var options fileOptions
+	switch has := func(word string) bool { return slices.Contains(c.argv[:min(3, len(c.argv))], word) }; {
+	case has("save") || has("export"):
+		options.writes = []string{"-o", "--output"}
+	case has("load"):
+		options.reads = []string{"-i", "--input"}
+	}
+	return b.serveClient(c, options, func(cl *client) (int, error) {
+		if err := b.checkSettings("~/.docker/config.json", "~/.docker/cli-plugins", "~/.docker/contexts", "~/.config/containers"); err != nil {
+			return 0, err
+		}
+		if file, changed := b.changedComposeFile(c, cl.verdict.Reads); changed {
+			return 0, refusal(file + " has changed since the command was approved. Run it as a command of its own")
+		}
+		return cl.runOutside(ctx, c.dir)
+	})
+}
+
+// changedComposeFile finds one that unknown code may have rewritten since the command started. It could mount anything.
+func (b *Broker) changedComposeFile(c *call, named []string) (string, bool) {
+	composes := slices.ContainsFunc(c.argv, func(arg string) bool { return arg == "compose" || arg == "stack" })
+	if !composes && !strings.HasSuffix(c.argv[0], "-compose") || b.plan.Grant.KnownPrograms {
+		return "", false
+	}
+	files := slices.DeleteFunc(slices.Clone(named), func(file string) bool { return !isFile(file) })
+	for _, dir := range append([]string{c.dir}, named...) {
+		for ; fspath.WithinAny(dir, b.plan.Base.Write); dir = path.Dir(dir) {
+			for _, name := range composeFiles {
+				files = append(files, dir+"/"+name)
+			}
+		}
+	}
+	for _, file := range files {
+		for _, stat := range []func(string, *unix.Stat_t) error{unix.Lstat, unix.Stat} {
+			var info unix.Stat_t
+			if stat(file, &info) == nil && time.Unix(info.Ctim.Unix()).After(b.started) {
+				return file, true
+			}
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,51 @@
+package broker
+
+import (
+	"context"
+	"slices"
+)
+
+// ghFileOptions depend on the command: to gh api, -F is a field, and to gh secret, -f is a file.
+func ghFileOptions(args []string) fileOptions {
+	options := fileOptions{
+		reads:  []string{"--body-file", "--notes-file", "--recover", "--input", "--env-file"},
+		fields: []string{"--field"},
+		texts:  []string{"-t", "--title", "-b", "--body", "--notes", "--comment", "--search"},
+	}
+	switch has := func(word string) bool { return slices.Contains(args[:min(2, len(args))], word) }; {
+	case has("api") || has("workflow"):
+		options.fields = append(options.fields, "-F")
+	case has("secret") || has("variable"):
+		options.reads = append(options.reads, "-f")
+	case has("download"):
+		options.writes = []string{"-D", "--dir", "-O", "--output"}
+	default:
+		options.reads = append(options.reads, "-F")
+	}
+	return options
+}
+
+// gh runs outside, in an empty directory. Its own calls of git come back to the broker, for the caller's repository.
+func (b *Broker) gh(ctx context.Context, c *call) (int, error) {
+	return b.serveClient(c, ghFileOptions(c.argv[1:]), func(cl *client) (int, error) {
+		// The files of a clone are git's to write.
+		if clones := slices.Contains(c.argv[:min(3, len(c.argv))], "clone"); !clones {
+			if err := cl.files.check(cl.verdict); err != nil {
+				return 0, err
+			}
+		}
+		if err := b.checkSettings("~/.config/gh/config.yml", "~/.config/gh/hosts.yml"); err != nil {
+			return 0, err
+		}
+		dir, err := cl.files.dir()
+		if err != nil {
+			return 0, err
+		}
+		shims := cl.job.work + "/" + shimDir
+		if err := b.linkSelf(shims, []string{"git"}); err != nil {
+			return 0, err
+		}
+		// A prompt would offer to start an editor or a browser.
+		return cl.runOutside(ctx, dir, b.identify(cl.job).With("PATH="+shims+":"+b.trustedPath(), "GH_PROMPT_DISABLED=1")...)
+	})
+}

@@ -1,0 +1,91 @@
+package broker
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"agy-auto/internal/fspath"
+)
+
+// plainOptions are those of git itself that choose no repository and no program.
+var plainOptions = []string{
+	"--no-pager", "-P", "--paginate", "-p", "--no-optional-locks", "--no-replace-objects", "--no-advice", "--no-lazy-fetch",
+	"--literal-pathspecs", "--glob-pathspecs", "--noglob-pathspecs", "--icase-pathspecs",
+}
+
+// parseGit reads git's own options. Those that choose a repository become the call's directory and variables.
+func (b *Broker) parseGit(c *call) (g *gitCall, ok bool) {
+	moved := *c
+	g = &gitCall{broker: b, plan: b.plan, call: &moved, args: c.argv[1:]}
+	for len(g.args) > 1 && strings.HasPrefix(g.args[0], "-") {
+		option, value, attached := strings.Cut(g.args[0], "=")
+		if slices.Contains(plainOptions, g.args[0]) {
+			g.options, g.args = append(g.options, option), g.args[1:]
+			continue
+		}
+		if g.args = g.args[1:]; !attached {
+			value, g.args = g.args[0], g.args[1:]
+		}
+		switch {
+		case option == "-C" && !attached:
+			moved.dir = under(moved.dir, value)
+		case option == "-c" && !attached:
+			g.options = append(g.options, option, value)
+		case option == "--git-dir":
+			moved.env = moved.env.With("GIT_DIR=" + value)
+		case option == "--work-tree":
+			moved.env = moved.env.With("GIT_WORK_TREE=" + value)
+		default:
+			return nil, false
+		}
+	}
+	if len(g.args) == 0 || strings.HasPrefix(g.args[0], "-") {
+		return nil, false
+	}
+	var err error
+	if moved.dir, err = fspath.Resolve("/", moved.dir, true); err != nil {
+		return nil, false
+	}
+	// Outside the work tree that it is told of, git works from that tree's root.
+	if name := moved.env.Get("GIT_WORK_TREE"); name != "" && moved.env.Get("GIT_DIR") != "" {
+		if tree, err := fspath.Resolve(moved.dir, name, true); err == nil && !fspath.Within(moved.dir, tree) {
+			moved.dir, moved.env = tree, moved.env.With("GIT_WORK_TREE="+tree, "GIT_DIR="+under(moved.dir, moved.env.Get("GIT_DIR")))
+		}
+	}
+	g.program, err = b.realProgram("git")
+	return g, err == nil
+}
+
+// under is the path that name reaches from dir. It is not cleaned, since ".." may follow a link.
+func under(dir, name string) string {
+	if path.IsAbs(name) {
+		return name
+	}
+	return dir + "/" + name
+}
+
+// staysInRepository reports whether the caller's variables lead git to the repository that its directory does.
+func (g *gitCall) staysInRepository() bool {
+	names := func(variable, want string) bool {
+		target, _ := fspath.Resolve(g.call.dir, g.call.env.Get(variable), true)
+		return g.call.env.Get(variable) == "" || target == want
+	}
+	index := g.indexFile()
+	return names("GIT_DIR", g.repo.Dir) && names("GIT_WORK_TREE", g.repo.Tree) && names("GIT_OBJECT_DIRECTORY", "") &&
+		path.Dir(index) == g.repo.Dir && strings.Contains(path.Base(index), "index")
+}
+
+// indexFile is the index to work on. During a commit, git names another for its hooks.
+func (g *gitCall) indexFile() string {
+	if name := g.call.env.Get("GIT_INDEX_FILE"); name != "" {
+		file, _ := fspath.Resolve(g.repo.Tree, name, true)
+		return file
+	}
+	return g.repo.Dir + "/index"
+}
+
+// operands are the arguments after the subcommand that do not look like options.
+func (g *gitCall) operands() []string {
+	return slices.DeleteFunc(slices.Clone(g.args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+}

@@ -1,0 +1,217 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
+	"agy-auto/internal/text"
+	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/grant"
+)
+
+// transportKeys name the programs and files that git uses to reach a remote.
+const transportKeys = "core.sshcommand core.gitproxy core.askpass core.alternaterefscommand credential.helper credential.*.helper " +
+	"submodule.*.update gpg.*.defaultkeycommand lfs.*.path *.cookiefile *.sslcainfo *.sslcapath"
+
+// transfer runs a fetch, a push or their like outside, with the user's keys.
+func (g *gitCall) transfer(ctx context.Context) (int, error) {
+	if err := g.checkTransfer(); err != nil {
+		return 0, err
+	}
+	env, err := g.outsideEnvironment()
+	if err != nil {
+		return 0, err
+	}
+	// git would obey the configuration of each repository that it enters.
+	settings := []string{"fetch.recurseSubmodules=no", "submodule.recurse=false"}
+	if len(g.before.foreign) > 0 || g.exposed {
+		settings = append(settings, "push.recurseSubmodules=no")
+	}
+	if g.is("fetch push ls-remote") && !g.usesLocalRemote() {
+		settings = append(settings, "protocol.file.allow=never") // git takes any other word for a path.
+	}
+	cmd := g.command(env, settings...)
+	if g.is("lfs") && !slices.Contains(g.args, "pull") {
+		err = g.withoutWorkTree(cmd)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return runOutside(ctx, cmd)
+}
+
+func (g *gitCall) outsideEnvironment() (environ.List, error) {
+	prompts, err := g.broker.promptVariables(g.job)
+	return g.jobEnvironment(g.broker.userEnvironment(g.call.dir)).With(prompts...), err
+}
+
+// checkTransfer refuses a call in which jailed code would have a say outside.
+func (g *gitCall) checkTransfer() error {
+	b := g.broker
+	recurses := g.is("submodule submodule--helper") || slices.ContainsFunc(g.args, func(arg string) bool {
+		return strings.HasPrefix(arg, "--recu") && !strings.HasSuffix(arg, "=no")
+	})
+	if i := slices.IndexFunc(g.before.foreign, func(dir string) bool { return fspath.Exists(dir + "/.git") }); i >= 0 && recurses {
+		return planted(g.before.foreign[i] + "/.git")
+	}
+	if g.is("lfs") && slices.Contains(g.args, "pull") && fspath.Exists(g.repo.Tree+"/.lfsconfig") {
+		return planted(".lfsconfig")
+	}
+	for _, s := range g.config {
+		own := path.Dir(s.file) == g.repo.Common || path.Dir(s.file) == g.repo.Dir
+		switch {
+		case own && g.exposed: // It is config.worktree, of which there is no copy.
+			return planted(s.file)
+		case g.nested && (s.scope == git.Local || s.scope == git.Worktree):
+			if !s.key.Is(git.Plain|git.Routine) && !s.key.Matches("remote.*.url remote.*.fetch") {
+				return planted(string(s.key) + " in " + g.repo.Common)
+			}
+		case s.file != "" && !own && !b.trusts(s.file):
+			return planted(s.file)
+		}
+		if word, untrusted := b.untrustedWord(g.repo.Tree, s.value); untrusted && s.key.Matches(transportKeys) {
+			return planted(word)
+		}
+	}
+	if link := g.linkInGitDir(); link != "" {
+		return planted(link)
+	}
+	return b.checkSSHSettings()
+}
+
+// linkInGitDir finds a symbolic link through which git would write, if jailed code can have made one.
+func (g *gitCall) linkInGitDir() (link string) {
+	if !g.exposed && !g.nested {
+		return ""
+	}
+	_ = filepath.WalkDir(g.repo.Common, func(file string, entry fs.DirEntry, err error) error {
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+		case entry != nil && entry.Name() == "hooks" && path.Dir(file) == g.repo.Common && !entry.IsDir():
+		case err != nil || entry.Type() == fs.ModeSymlink:
+			link = file
+			return fs.SkipAll
+		case entry.IsDir() && (entry.Name() == "hooks" && fspath.Exists(path.Dir(file)+"/objects") || isObjectFan(file)):
+			return fs.SkipDir // git writes no hook, and never writes into an object that is there.
+		}
+		return nil
+	})
+	return link
+}
+
+func isObjectFan(dir string) bool {
+	return len(path.Base(dir)) == 2 && path.Base(path.Dir(dir)) == "objects" && fspath.Exists(path.Dir(dir)+"/pack")
+}
+
+// localPath returns the directory of a remote that is on this machine.
+func (g *gitCall) localPath(address string) (string, bool) {
+	name, isFile := strings.CutPrefix(address, "file://")
+	scheme, _, hasColon := strings.Cut(address, ":")
+	return under(g.repo.Tree, g.broker.expandHome(name)), isFile || !hasColon || strings.Contains(scheme, "/")
+}
+
+// usesLocalRemote reports whether the call names a configured remote, or none, and some remote is on this machine.
+func (g *gitCall) usesLocalRemote() bool {
+	operands := slices.DeleteFunc(g.operands(), func(operand string) bool { return strings.Trim(operand, "0123456789") == "" })
+	if len(operands) > 0 && operands[0] == "." {
+		return true
+	}
+	configured, local := len(operands) == 0, false
+	for _, s := range g.config {
+		name, _ := s.key.Subsection()
+		switch {
+		case s.key.Matches("remote.*.url remote.*.pushurl"):
+			_, isLocal := g.localPath(s.value)
+			configured, local = configured || name == operands[0], local || isLocal
+		case s.key.Matches("url.*.insteadof url.*.pushinsteadof"):
+			dir, isLocal := g.localPath(name)
+			if isLocal && !g.broker.trusts(dir) {
+				return false
+			}
+			configured, local = configured || isLocal && strings.HasPrefix(operands[0], s.value), local || isLocal
+		case s.key.Matches("branch.*.remote"):
+			local = local || s.value == "."
+		}
+	}
+	return configured && local
+}
+
+// localRemoteDrivers sends the far end of a transfer back into the jail, if that is a repository whose hooks jailed code can write.
+func (g *gitCall) localRemoteDrivers() (drivers []gitSetting) {
+	for _, s := range g.config {
+		if dir, isLocal := g.localPath(s.value); s.key.Matches("remote.*.url remote.*.pushurl") && isLocal && !g.broker.trusts(dir) {
+			name, _ := s.key.Subsection()
+			drivers = append(drivers,
+				gitSetting{key: git.Key("remote." + name + ".receivepack"), value: "git receive-pack"},
+				gitSetting{key: git.Key("remote." + name + ".uploadpack"), value: "git upload-pack"})
+		}
+	}
+	return drivers
+}
+
+// clone runs outside into a private directory. A jailed cp then puts the files in their place.
+func (g *gitCall) clone(ctx context.Context, s sighting, v grant.Verdict) (int, error) {
+	b := g.broker
+	if len(v.Writes) != 1 || !isVacant(v.Writes[0]) {
+		return 0, errRunLocally // git says what is wrong.
+	}
+	if err := g.check(s, v); err != nil {
+		return 0, err
+	}
+	j, end, err := b.newJob(g.call, g, false)
+	if err != nil {
+		return 0, err
+	}
+	defer end()
+	g.job, g.repo = j, git.Repository{}
+	files := &staging{broker: b, job: j}
+	dir, err := files.dir()
+	if err != nil {
+		return 0, err
+	}
+	g.args = slices.Clone(g.args)
+	for i, arg := range g.args {
+		if path.IsAbs(arg) || slices.Contains(strings.Split(arg, "/"), "..") {
+			if g.args[i], err = files.output(arg); err != nil {
+				return 0, err
+			}
+		}
+	}
+	staged := b.vet(dir, nil, append([]string{"git"}, g.args...))
+	if len(staged.Writes) != 1 || len(staged.Reads) > 0 || !fspath.Within(staged.Writes[0], j.work) {
+		return 0, refusal("its directory cannot be told. Give that as the last argument")
+	}
+	if err := cmp.Or(b.checkSSHSettings(), b.checkSettings("~/.gitconfig", "~/.config/git/config"), os.Mkdir(j.work+"/tmp", 0o700)); err != nil {
+		return 0, err
+	}
+	env, err := g.outsideEnvironment()
+	if err != nil {
+		return 0, err
+	}
+	cmd := g.command(env, "core.hooksPath="+os.DevNull) // The user's may name a directory of the clone.
+	cmd.Dir = dir
+	code, err := runOutside(ctx, cmd)
+	if err != nil {
+		return code, err
+	}
+	config, missing := text.ReadFile(staged.Writes[0] + "/.git/config")
+	if err = files.deliver(ctx); err == nil && missing == nil && fspath.WithinAny(v.Writes[0], g.plan.Grant.Where.Projects) {
+		err = b.repair.SetGitConfig(v.Writes[0]+"/.git/config", string(config))
+	}
+	return code, err
+}
+
+// isVacant reports whether git would clone into a path.
+func isVacant(dir string) bool {
+	entries, err := os.ReadDir(dir)
+	return len(entries) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist))
+}

@@ -1,0 +1,49 @@
+package broker
+
+import (
+	"crypto/rand"
+	"os"
+
+	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/jail"
+)
+
+// job is a program that the broker has started with more rights than jailed code has. A
+// token in its environment leads the requests of its own shims back here.
+type job struct {
+	// call is the request that it serves.
+	call *call
+	// work is a directory of its own, which no other jail shows.
+	work  string
+	token string
+	// jailed says that it runs in a jail, so that its shims may become the real programs.
+	jailed bool
+	// git is set if it is git.
+	git *gitCall
+	// connections counts those that scp, sftp or rsync has asked for.
+	connections int
+	// prePush holds the arguments with which LFS may upload, once git push has started its hook.
+	prePush []string
+}
+
+// newJob registers a job until end is called.
+func (b *Broker) newJob(c *call, git *gitCall, jailed bool) (j *job, end func(), err error) {
+	j = &job{call: c, token: rand.Text(), git: git, jailed: jailed}
+	if j.work, err = os.MkdirTemp(b.stateDir(), "job"); err != nil {
+		return nil, nil, err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.jobs[j.token] = j
+	return j, func() {
+		b.mu.Lock()
+		delete(b.jobs, j.token)
+		b.mu.Unlock()
+		_ = jail.RemoveAll(j.work) // What is left is swept later.
+	}, nil
+}
+
+// identify returns the variables by which a job's shims reach the broker.
+func (b *Broker) identify(j *job) environ.List {
+	return environ.List{environ.BrokerToken + "=" + j.token, environ.BrokerSocket + "=" + b.socket}
+}

@@ -34,7 +34,8 @@ type evaluation struct {
 	// findings are sorted. waived are those of the rules that the policy switches off.
 	findings, waived []rules.Finding
 
-	offered *jailOffer
+	offered     *jailOffer
+	lastingJail *lastingJail
 	// One of these is set once the call is known not to be forbidden.
 	jailed    *sandbox.Grant
 	exemption *Exemption
@@ -59,9 +60,11 @@ func (ev *evaluation) examine() error {
 
 // analyse turns the call into effects, and those into findings.
 func (ev *evaluation) analyse() error {
-	p := ev.scope.Policy
+	p, own := ev.scope.Policy, ev.lasting()
+	ev.scope.Temp = placeOf(ev.scope.Where).Temp()
 	ev.judge = &rules.Judge{
-		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Credentials: ev.nearCredentials, InertRepository: git.Inert,
+		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Jail: own.forRules(),
+		Credentials: ev.nearCredentials, InertRepository: git.Inert,
 	}
 	var err error
 	if ev.permissions, err = settings.ReadPermissions(ev.Home, ev.scope.Projects); err != nil {
@@ -69,8 +72,9 @@ func (ev *evaluation) analyse() error {
 	}
 	ev.judge.AgyDenies = ev.permissions.Deny
 	world := tools.World{
-		Home: ev.Home, Projects: ev.scope.Projects, Env: ev.Env, Readonly: p.FastAllow.Readonly, Conceal: ev.conceals,
-		Scratch: slices.DeleteFunc(append(ev.scope.Expand(p.Workspace.Scratch), ev.scope.Artifacts), isEmpty),
+		Home: ev.Home, Projects: ev.scope.Projects, Env: own.environment(ev.Env), Readonly: p.FastAllow.Readonly,
+		Conceal: ev.conceals, View: own.real,
+		Scratch: slices.DeleteFunc(append(ev.scope.Expand(p.Workspace.Scratch), ev.scope.Artifacts, ev.scope.Temp), isEmpty),
 	}
 	if len(ev.call.Workspaces) > 0 {
 		world.Workspace = ev.call.Workspaces[0]

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"strings"
 
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/effect"
@@ -45,6 +46,7 @@ var (
 		"cd", "pwd", "echo", "printf", "true", "false", ":", "test", "[", "sleep", "cat", "head", "tail", "grep", "cut", "tr", "uniq",
 		"wc", "jq", "tee", "ls", "stat", "rm", "rmdir", "mkdir", "touch", "cp", "mv", "ln", "chmod",
 	}
+	gateQuestions    = []string{"check", "log", "doctor", "policy show", "policy check"}
 	variableBuiltins = []string{"export", "unset", "declare", "typeset", "set", "echo", "printf", "true", ":", "test", "["}
 )
 
@@ -63,11 +65,12 @@ func (ev *evaluation) hostExemption() (*Exemption, string) {
 
 // lineExemption returns why a line that could be jailed is better off without, or nil. ungrantable says that the grant falls short.
 func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
-	if needsJail(ev.findings) || !ev.action.Form.Literal && ev.authority() != rules.Person {
+	form := ev.action.Form
+	judgedInJail := ev.lasting().reliedOn || ev.namesTemp()
+	if needsJail(ev.findings) || judgedInJail || !form.Literal && ev.authority() != rules.Person {
 		return nil
 	}
 	agreed := len(ev.held()) > 0 || len(ev.waived) > 0
-	form := ev.action.Form
 	switch {
 	case ungrantable && (agreed || ev.invokesOnly(plainTools)):
 		return NotGrantable
@@ -75,7 +78,7 @@ func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
 		return nil
 	case ev.action.Persistent && (form.SetsVariables || len(form.Expands) > 0) && ev.invokesOnly(variableBuiltins):
 		return ShellVariables
-	case ev.invokes("agy-auto") && ev.invokesOnly(plainTools, "agy-auto"):
+	case ev.invokes(gateProgram) && ev.invokesOnly(plainTools, gateProgram) && !slices.ContainsFunc(ev.action.Effects, instructsGate):
 		return GateCommand
 	case ev.invokes(processViewers...) && ev.seesMachine() && ev.invokesOnly(plainTools, processViewers...):
 		return MachineProcesses
@@ -83,6 +86,14 @@ func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
 		return RewritePrompts
 	}
 	return nil
+}
+
+const gateProgram = "agy-auto"
+
+// instructsGate reports whether an effect calls the gate for more than an answer.
+func instructsGate(e effect.Effect) bool {
+	asks := func(question string) bool { return strings.HasPrefix(strings.Join(e.Argv[1:], " ")+" ", question+" ") }
+	return e.Kind == effect.Invoke && e.Argv[0] == gateProgram && !slices.ContainsFunc(gateQuestions, asks)
 }
 
 // seesMachine reports whether the line means the machine's processes. Where the jail has its own, whose ids

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
@@ -28,7 +29,7 @@ var (
 // granter works out what a jail must open for a line.
 type granter struct {
 	scope *policy.Scope
-	gaps  jail.Gaps
+	jail  *lastingJail
 	// known is set if the line runs no unknown code, which could use a grant for something else.
 	known   bool
 	effects []effect.Effect
@@ -39,13 +40,12 @@ type granter struct {
 
 // grant returns the jail for the call, widened by exactly what its findings name and what the policy lets it do.
 func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
-	offer := ev.offer()
-	g := &granter{scope: ev.scope, gaps: offer.gaps, known: !ev.runsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
-		Where: ev.scope.Where, ReadOnly: ev.planOnly,
+	g := &granter{scope: ev.scope, jail: ev.lasting(), known: !ev.runsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
+		Where: ev.scope.Where, ReadOnly: ev.planOnly, NamesTemp: ev.namesTemp(),
 		Tools: plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv),
 	}}
 	if g.grant.KnownPrograms = ev.trustsTable(); !g.grant.KnownPrograms {
-		g.read(offer.exposed...)
+		g.read(ev.offer().exposed...)
 	}
 	if g.known {
 		g.grant.Masked = slices.DeleteFunc(slices.Clone(ev.action.Form.Expands), func(name string) bool {
@@ -101,6 +101,9 @@ func (g *granter) open(f rules.Finding) {
 		}
 	case f.Outside != "":
 		g.write(f.Outside)
+		if tree, ok := strings.CutSuffix(f.Outside, "/.git"); ok && e.Kind == effect.ChangeRepository && g.known && !g.holdsTooMuch(tree) {
+			g.write(tree) // as a checkout does
+		}
 		if e.Folder || e.Kind == effect.Write && e.Extent == effect.Some {
 			g.grant.Directories = include(g.grant.Directories, []string{f.Outside})
 		}
@@ -122,7 +125,14 @@ func (g *granter) admit(e effect.Effect) bool {
 		return true
 	case inProject:
 		return !e.Kind.Changes() || g.admitProjectChange(e, rel)
-	case fspath.WithinAny(e.Path, kernelTrees):
+	case fspath.Within(e.Path, g.scope.Temp):
+		if !g.jail.gaps.Has(jail.NoPrivateTmp) {
+			g.write(g.scope.Temp) // The line names it as file tools do.
+		}
+		return true
+	case g.jail.covers(e.Path) && !slices.Contains(g.grant.Read, e.Path) && !slices.Contains(g.grant.Write, e.Path):
+		return true
+	case fspath.WithinAny(e.Path, kernelTrees) || e.Aliased && !g.opensByName(e.Path):
 		return false
 	case e.Kind == effect.Write && e.Program == "git" && e.Folder:
 		return !g.holdsTooMuch(e.Path) // A clone, a work tree or a new repository, for which a directory is made.
@@ -154,7 +164,7 @@ func (g *granter) admitChange(e effect.Effect) bool {
 	_, scratch := g.scope.Scratch(e.Path)
 	switch {
 	case fspath.Within(e.Path, g.scope.Artifacts):
-		whole := !g.gaps.Has(jail.NoExceptions) && isDir(g.scope.Transcripts())
+		whole := !g.jail.gaps.Has(jail.NoExceptions) && isDir(g.scope.Transcripts())
 		return whole || fspath.Within(dir, g.scope.Artifacts+"/scratch")
 	case g.opensTree(dir):
 		return true
@@ -165,6 +175,13 @@ func (g *granter) admitChange(e effect.Effect) bool {
 		return false
 	}
 	return slices.Contains(inPlaceWriters, e.Program) || e.Extent == effect.Some && isDir(e.Path)
+}
+
+// opensByName reports whether the jail has the links by which the policy, or the system, names p.
+func (g *granter) opensByName(p string) bool {
+	read, _ := g.scope.Readable(p)
+	written, _ := g.scope.Scratch(p)
+	return read.File != "" || written.File != "" || g.scope.Toolchain(p) || fspath.Within(p, g.scope.Artifacts)
 }
 
 // opensTree reports whether all of an existing directory is writable in the jail.
@@ -191,7 +208,7 @@ func (g *granter) admitRead(e effect.Effect) bool {
 // holdsTooMuch reports whether p lies above the home, a project or the temporary directory, which a jail shows in its own way.
 func (g *granter) holdsTooMuch(p string) bool {
 	holds := func(dir string) bool { return dir != p && fspath.Within(dir, p) }
-	return p == "/tmp" || fspath.Within(string(g.scope.Home), p) || slices.ContainsFunc(g.scope.Projects, holds)
+	return p == tmp || fspath.Within(string(g.scope.Home), p) || slices.ContainsFunc(g.scope.Projects, holds)
 }
 
 func isDir(p string) bool {

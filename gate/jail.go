@@ -86,7 +86,7 @@ func (ev *evaluation) confine() {
 	}
 	g, beyond := ev.grant()
 	if ev.exemption = ev.lineExemption(beyond != nil); ev.exemption == nil {
-		g.Quiet, g.Notes = ev.failsPlainly(), ev.notes(beyond)
+		g.Quiet, g.Notes, g.Hints = ev.failsPlainly(), ev.notes(), ev.hints(beyond)
 		ev.jailed = &g
 	}
 }
@@ -132,13 +132,24 @@ func (ev *evaluation) failsPlainly() bool {
 	})
 }
 
-// notes tell the agent where the jail makes a line mean something else than it would outside.
-func (ev *evaluation) notes(beyond *effect.Effect) (notes []string) {
+// hints tell the agent why the jail may have made a line fail.
+func (ev *evaluation) hints(beyond *effect.Effect) (hints []string) {
 	if beyond != nil && !ev.runsCode() {
-		notes = append(notes, "The jail may stop this: "+beyond.String()+". If so, make it a command of its own, in plain words.")
+		hints = append(hints, "The jail may have stopped this: "+beyond.String()+". If so, make it a command of its own, in plain words.")
 	}
+	if slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind == effect.Signal && !e.Scripted }) {
+		hints = append(hints, "A signal reaches only what was started in this project's jail. Leave other processes to the user.")
+	}
+	return hints
+}
+
+// notes tell the agent where the jail makes a line mean something else than it would outside.
+func (ev *evaluation) notes() (notes []string) {
 	if ev.action.Persistent && ev.action.Form.SetsVariables {
 		notes = append(notes, "Variables set in this line end with it. To keep one, set it in a command of its own.")
+	}
+	if ev.invokes(gateProgram) {
+		notes = append(notes, "In the jail, agy-auto sees no policy and no log. To ask the gate, make it a command of its own.")
 	}
 	if ev.invokes(processViewers...) && !ev.offer().gaps.Has(jail.NoPrivateProcesses) {
 		notes = append(notes, "Only the processes and ports of this project's jail are shown. To see the machine's, "+

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/internal/fspath"
+	"agy-auto/gate/vfs"
 )
 
 // sourceExtensions are those that a runner adds to a module's name, or looks for in a package's directory.
@@ -25,18 +25,23 @@ const maxBases = 16
 // Nobody knows which argument of an unknown program is its code. So if the call runs any, every file
 // that it reads or that one of its words could name counts. One too many costs at worst a new token.
 func (ev *evaluation) scripts() []string {
-	files := fileSet{}
+	files := fileSet{vfs.New(ev.lasting().real), map[string]bool{}}
 	for _, file := range ev.action.Scripts {
-		files[file] = true
+		files.put(file)
 	}
 	if ev.runsCode() {
 		files.addNamed(ev.action.Dir, ev.action.Command, ev.action.Effects)
 	}
-	return slices.Sorted(maps.Keys(files))
+	return slices.Sorted(maps.Keys(files.real))
 }
 
-// fileSet holds resolved paths.
-type fileSet map[string]bool
+// fileSet holds the real files behind the paths that a command uses.
+type fileSet struct {
+	fs   vfs.FS
+	real map[string]bool
+}
+
+func (s fileSet) put(file string) { s.real[s.fs.Real(file)] = true }
 
 // addNamed adds the files that a command, started in dir, runs, reads or mentions.
 func (s fileSet) addNamed(dir, command string, effects []effect.Effect) {
@@ -44,7 +49,7 @@ func (s fileSet) addNamed(dir, command string, effects []effect.Effect) {
 	for _, e := range effects {
 		switch {
 		case e.Kind == effect.Run && e.Path != "":
-			s[e.Path] = true
+			s.put(e.Path)
 		case e.Kind == effect.Read:
 			words = append(words, e.Path)
 		}
@@ -89,7 +94,7 @@ func (s fileSet) addModule(base, word string) (dir string) {
 		names = append(names, strings.ReplaceAll(word, ".", "/")) // as in python -m tools.sync
 	}
 	for _, name := range names {
-		file, err := fspath.Resolve(base, name, true)
+		file, err := s.fs.Resolve(base, name, true)
 		if err != nil || name == "" {
 			continue
 		}
@@ -105,7 +110,7 @@ func (s fileSet) addModule(base, word string) (dir string) {
 
 // addPackage adds the source files that lie directly in a directory, as `go run .` would run them.
 func (s fileSet) addPackage(dir string) {
-	entries, _ := os.ReadDir(dir) // what cannot be listed here cannot be run either
+	entries, _ := os.ReadDir(s.fs.Real(dir)) // what cannot be listed here cannot be run either
 	for _, entry := range entries {
 		if slices.Contains(sourceExtensions, path.Ext(entry.Name())) {
 			s.add(dir + "/" + entry.Name())
@@ -115,9 +120,9 @@ func (s fileSet) addPackage(dir string) {
 
 // add adds a regular file. A log is left out: while it grew, no token would ever fit.
 func (s fileSet) add(file string) (isDir bool) {
-	info, err := os.Stat(file)
+	info, err := os.Stat(s.fs.Real(file))
 	if err == nil && info.Mode().IsRegular() && path.Ext(file) != ".log" {
-		s[file] = true
+		s.put(file)
 	}
 	return err == nil && info.IsDir()
 }

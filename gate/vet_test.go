@@ -57,7 +57,7 @@ func TestVetJudgesRealArguments(t *testing.T) {
 		"ssh|-oUserKnownHostsFile=/dev/null|h|id":  "keys network-send",
 		"ssh|-oUserKnownHostsFile=x|h|id":          "keys code network-send",
 		"ssh|-F|README.md|h":                       "keys code network-send",
-		"ssh|localhost|cat ~/.ssh/id": "keys code forbidden network-send outside-workspace",
+		"ssh|localhost|cat ~/.ssh/id":              "keys code forbidden network-send outside-workspace",
 		"rsync|-e|ssh -p 22|README.md|h:":          "keys network-send",
 		"rsync|-e|ssh -F x|README.md|h:":           "keys code network-send",
 		"rsync|README.md|copy":                     "nothing",

@@ -13,10 +13,13 @@ import (
 func (s *Session) Hints(status jail.Status) []string {
 	g := s.plan.Grant
 	refused := len(s.broker.Refused()) > 0 || len(s.proxy.Refused()) > 0
-	if status.Code == 0 || status.Signal != 0 || g.Quiet && !refused {
+	switch {
+	case status.Code == 0 || status.Signal != 0:
 		return g.Notes
+	case g.Quiet && !refused:
+		return slices.Concat(g.Notes, g.Hints)
 	}
-	return slices.Concat(g.Notes, []string{s.hint()})
+	return slices.Concat(g.Notes, g.Hints, []string{s.hint()})
 }
 
 func (s *Session) hint() string {

@@ -128,6 +128,8 @@ type Effect struct {
 	// Link is the symbolic link that the call named, when Path is where it leads.
 	Link   string
 	Extent Extent
+	// Aliased marks a Path that the call reaches through a link outside the trees that the agent works in.
+	Aliased bool
 	// FollowsLinks marks a Tree that is walked through symbolic links.
 	FollowsLinks bool
 	// Folder marks a Write that makes a directory at Path, and can do with one that is there.
@@ -159,6 +161,9 @@ type Effect struct {
 	// code. It is a guess, on which a rule may leave the last word to the jail.
 	Scripted bool
 }
+
+// Glob is the Program of a List by which the shell expands a pattern.
+const Glob = "(glob)"
 
 // Target is the path, host or name that the effect acts on, if it has one.
 func (e Effect) Target() string { return cmp.Or(e.Path, e.Host, e.Name) }

@@ -97,7 +97,7 @@ func (s *Scope) GateFile(p string) bool {
 		}
 	}
 	_, ok := s.deniedBy("", s.GateFilePlaces(), p)
-	return ok
+	return ok && !s.inTemp(p)
 }
 
 // GateFilePlaces returns the patterns of the gate files that may lie, or lead, outside agy's own directories.

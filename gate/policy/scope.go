@@ -19,6 +19,8 @@ import (
 type Scope struct {
 	Where
 	Policy *Policy
+	// Temp, if set, is the real directory behind the jail's temporary one. What is in it is scratch.
+	Temp string
 
 	home, root              []string
 	credentials, exceptions []string
@@ -74,8 +76,13 @@ func (s *Scope) Scratch(p string) (Origin, bool) {
 	if rel, ok := relative(p, s.Artifacts); ok {
 		return Origin{}, !fspath.Within(fspath.Fold(rel), systemGenerated)
 	}
+	if s.inTemp(p) {
+		return Origin{}, true
+	}
 	return s.allowedBy("workspace.scratch", s.Policy.Workspace.Scratch, p)
 }
+
+func (s *Scope) inTemp(p string) bool { return p != s.Temp && s.Temp != "" && fspath.Within(p, s.Temp) }
 
 // Readable reports whether p is outside the project but may be read, unless it is a credential or GateState.
 func (s *Scope) Readable(p string) (Origin, bool) {
@@ -89,7 +96,7 @@ func (s *Scope) Readable(p string) (Origin, bool) {
 		info, err := os.Lstat(p)
 		return Origin{}, path.Dir(p) == root && (err != nil || info.Mode().IsRegular())
 	}
-	return Origin{}, s.readableInAgyHome(p) || s.Toolchain(p)
+	return Origin{}, s.readableInAgyHome(p) || s.Toolchain(p) || p == s.Temp && p != ""
 }
 
 // Toolchain reports whether p is part of a compiler, a module cache or the system's own programs.

@@ -1,11 +1,25 @@
 package rules
 
 import (
+	"slices"
+	"strconv"
+
 	"agy-auto/gate/effect"
 	"agy-auto/internal/fspath"
+	"agy-auto/sandbox/grant"
 )
 
-// The conditions under which a jail stops what a rule objects to. They are the only places where a rule gives way to one.
+// Jail is what a call's jail has of its own. The zero value, for a call that gets none, has nothing.
+type Jail struct {
+	// Temp reports whether a path lies in the jail's temporary directory, and if so whether the agent has made it.
+	Temp func(path string) (inside, made bool)
+	// Port reports whether a port of the loopback leads to nothing but the jail's own servers.
+	Port func(port int) bool
+	// Processes is set if signals reach what the agent started, and nothing else.
+	Processes bool
+}
+
+// These are the conditions under which a jail stops what a rule objects to, and the only places where a rule gives way to one.
 
 // inScript holds for what was found in a script or inline code. It may lie on a branch that never runs, so the script gets its chance.
 func inScript(s *subject) bool { return s.Scripted }
@@ -18,10 +32,63 @@ func hiddenByJail(s *subject) bool {
 	return s.Scripted && s.Kind != effect.Write && s.Kind != effect.Delete || inJailTemp(s)
 }
 
-// inJailTemp holds for a script's path in /tmp, which is never the machine's in a jail.
+// inJailTemp holds for the agent's own temporary files. To look at any other is to ask about the machine's, which stay closed.
 func inJailTemp(s *subject) bool {
-	_, inWorkspace := s.Scope.Root(s.Path)
-	home := string(s.Scope.Home)
-	return s.Scripted && !inWorkspace && !fspath.Within(s.Path, home) && !fspath.Within(home, s.Path) &&
-		(fspath.Within(s.Path, "/tmp") || fspath.Within(s.Path, "/private/tmp"))
+	p := s.Path
+	if s.Kind == effect.Run {
+		p, _ = s.codeOutOfScope()
+	}
+	if s.Scripted && s.inMachineTmp(p) {
+		return true
+	}
+	if s.Jail.Temp == nil {
+		return false
+	}
+	inside, made := s.Jail.Temp(p)
+	isTop := p == "/tmp"
+	switch {
+	case !inside:
+		return false
+	case s.Kind == effect.Write || s.Kind == effect.ChangeRepository || s.Kind == effect.Run && p == s.Dir && isTop:
+		return true
+	case isTop:
+		return s.Program == effect.Glob // What it matches is judged by itself.
+	case made || s.madeEarlier(p):
+		return true
+	}
+	// What is on neither side may be cleared away, or may come from code that has run by then.
+	return !exists(p) && (s.Kind == effect.Delete || slices.ContainsFunc(s.earlier, makesUnnamedFiles))
 }
+
+// inMachineTmp reports whether p lies in /tmp, and apart from the home and the workspace.
+func (j *Judge) inMachineTmp(p string) bool {
+	_, inWorkspace := j.Scope.Root(p)
+	home := string(j.Scope.Home)
+	return (fspath.Within(p, "/tmp") || fspath.Within(p, "/private/tmp")) && !inWorkspace && !fspath.Within(p, home) && !fspath.Within(home, p)
+}
+
+// madeEarlier reports whether the call has written p before this effect, or a directory that holds it, or a file in it.
+func (s *subject) madeEarlier(p string) bool {
+	return slices.ContainsFunc(s.earlier, func(e effect.Effect) bool {
+		return e.Kind == effect.Write && e.Path != "" && e.Path != "/tmp" && (fspath.Within(p, e.Path) || fspath.Within(e.Path, p))
+	})
+}
+
+func makesUnnamedFiles(e effect.Effect) bool {
+	return e.Kind == effect.Run || e.Kind == effect.Write && e.Extent != effect.Exact
+}
+
+// onJailLoopback holds for a request that can reach only a server of the agent's. A brokered program would make it from outside.
+func onJailLoopback(s *subject) bool {
+	host, port := splitHost(s.Host)
+	if s.Scripted || s.Jail.Port == nil || !isLoopback(host) || grant.Brokered(s.Program) {
+		return s.Scripted
+	}
+	if port == "" {
+		return s.Jail.Port(80) && s.Jail.Port(443)
+	}
+	number, err := strconv.Atoi(port)
+	return err == nil && s.Jail.Port(number)
+}
+
+func amongJailProcesses(s *subject) bool { return s.Scripted || s.Jail.Processes }

@@ -127,6 +127,8 @@ type Judge struct {
 	Self string
 	// Env is the environment that commands inherit.
 	Env []string
+	// Jail is what the call would have of its own there.
+	Jail Jail
 	// ReadOnly is set in a run that may change nothing.
 	ReadOnly bool
 	// AgyDenies are agy's own deny rules.
@@ -145,14 +147,17 @@ type Judge struct {
 func (j *Judge) Findings(effects []effect.Effect) ([]Finding, error) {
 	var findings []Finding
 	ignoresChange := slices.ContainsFunc(effects, changesIgnores)
-	for _, e := range slices.Concat(effects, j.emptiedProjects(effects)) {
+	effects = slices.Concat(effects, j.emptiedProjects(effects))
+	for i, e := range effects {
 		if ignoresChange && e.Kind == effect.Read {
 			e.WorkTree = ""
 		}
 		if e.Kind.OnPath() && e.Kind != effect.Delete && policy.Device(e.Path) {
 			continue
 		}
-		findings = j.newSubject(e).appendFindings(findings)
+		s := j.newSubject(e)
+		s.earlier = effects[:i]
+		findings = s.appendFindings(findings)
 	}
 	return findings, j.err
 }

@@ -106,7 +106,7 @@ func (j *Judge) Conceals(e effect.Effect) bool {
 		return !s.ownRepository()
 	}
 	_, secret := s.credential()
-	return secret || !s.readable(e.Path) || s.Scope.GateState(e.Path, false) || deniedByAgy(s).what != ""
+	return secret || !s.readable(e.Path) && !inJailTemp(s) || s.Scope.GateState(e.Path, false) || deniedByAgy(s).what != ""
 }
 
 func showsSecretVariable(s *subject) hit {

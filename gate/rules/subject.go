@@ -15,6 +15,8 @@ import (
 type subject struct {
 	*Judge
 	effect.Effect
+	// earlier are the effects that the call has before this one.
+	earlier []effect.Effect
 	// project holds Path, and rel is Path within it.
 	project, rel string
 	// reads and changes are set for a resolved path.

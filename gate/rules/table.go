@@ -177,9 +177,9 @@ var table = []*Rule{
 	NoJail,
 
 	{ID: "install", Authority: Model, match: installs, contained: inScript, About: "Installing packages"},
-	{ID: "network-send", Authority: Model, match: sends, contained: inScript, About: "Sending data, or changing remote state"},
-	{ID: "network-fetch", Authority: Model, match: fetches, contained: inScript, About: "Fetching from a host that is not an allowed domain"},
-	{ID: "signal", Authority: Model, match: signals, contained: inScript, About: "Signalling other processes"},
+	{ID: "network-send", Authority: Model, match: sends, contained: onJailLoopback, About: "Sending data, or changing remote state"},
+	{ID: "network-fetch", Authority: Model, match: fetches, contained: onJailLoopback, About: "Fetching from a host that is not an allowed domain"},
+	{ID: "signal", Authority: Model, match: signals, contained: amongJailProcesses, About: "Signalling other processes"},
 	{ID: "unknown-tool", Authority: Model, match: usesUnknownTool, About: "An MCP or other unknown tool; text typed into a running program"},
 	NetworkRequest,
 	OffTask,

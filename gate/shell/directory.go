@@ -98,7 +98,7 @@ func (a *analyser) tryEnter(st *state, dir, logical value) flow {
 		unlikely := st.clone()
 		unlikely.unlikely = true
 		result.failed = states{unlikely}
-	case syscall.Access(dir.Text, searchable) != nil:
+	case syscall.Access(a.fs.Real(dir.Text), searchable) != nil:
 		result.failed = states{st}
 	}
 	return result

@@ -29,7 +29,9 @@ func (b *builder) glob(v value) []value {
 		}
 		matches, err := x.fs.Glob(vfs.Glob{
 			Dir: x.st.dir.Text, Pattern: pat, Hidden: x.st.options&dotGlob != 0, Budget: &x.globBudget,
-			Listed: func(dir string) { x.emitOn(x.st, effect.Effect{Kind: effect.List, Path: dir, Detail: brief(v.Text)}) },
+			Listed: func(dir string) {
+				x.emitOn(x.st, effect.Effect{Kind: effect.List, Path: dir, Program: effect.Glob, Detail: brief(v.Text)})
+			},
 		})
 		if err == nil {
 			if x.steps += len(matches); len(matches) == 0 && x.st.options&nullGlob == 0 {

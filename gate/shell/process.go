@@ -142,7 +142,8 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 		p.unsure("listing the link " + w.Text)
 		return
 	default:
-		e.Path = at.Text
+		spelled := path.Clean(spelledFrom(p.st, w.Text))
+		e.Path, e.Aliased = at.Text, spelled != at.Text && !w.Unknown && !p.untrusted(spelled)
 		if named := p.locate(w, false); named.Text != at.Text && p.fs.Kind(named.Text) == vfs.Link {
 			e.Link = named.Text
 		}

@@ -33,6 +33,8 @@ type Input struct {
 	Untrusted []string
 	// Readonly names further programs that only read their operands.
 	Readonly []string
+	// View is where the line finds its files.
+	View vfs.View
 	// Conceal keeps secrets out of the analysis. It is asked about a Read before
 	// a file is looked into, and about a ShowVariable before an inherited value
 	// is used; what it conceals is unknown. Nil conceals nothing.
@@ -54,7 +56,7 @@ type Analysis struct {
 // Analyse returns the effects of a command line. It fails on a syntax error
 // and on input past a limit.
 func Analyse(in Input) (Analysis, error) {
-	a := &analyser{in: in, fs: vfs.New(), globBudget: maxGlobEntries, frame: &frame{}}
+	a := &analyser{in: in, fs: vfs.New(in.View), globBudget: maxGlobEntries, frame: &frame{}}
 	if in.Zsh {
 		a.dialect = zsh
 	}
@@ -92,7 +94,7 @@ func (a *analyser) readAsUnset(file *syntax.File) {
 	// A reading can open up code that uses further variables. There are at most maxStates.
 	for emptied := 0; emptied < len(a.missing) && a.err == nil; {
 		emptied = len(a.missing)
-		a.fs, a.history, a.frame = vfs.New(), history{}, &frame{}
+		a.fs, a.history, a.frame = vfs.New(a.in.View), history{}, &frame{}
 		a.scripted, a.rereading, a.sourced = true, true, false
 		st := a.initialState()
 		for _, name := range a.missing {

@@ -147,11 +147,14 @@ func (f FS) names(dir string, budget *int) ([]string, error) {
 		}
 	}
 	if f.onDisk(dir).kind == Dir {
-		more, err := readNames(dir, budget)
-		if err != nil {
-			return nil, err
+		// A view may have some of a directory's entries elsewhere.
+		for _, real := range slices.Compact([]string{dir, f.Real(dir)}) {
+			more, err := readNames(real, budget)
+			if err != nil {
+				return nil, err
+			}
+			names = append(names, more...)
 		}
-		names = append(names, more...)
 	}
 	if c, at := f.latestCopy(dir); c != nil {
 		more, err := FS{f.store, c.asOf}.names(c.from+dir[len(at):], budget)

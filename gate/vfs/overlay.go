@@ -56,6 +56,7 @@ type FS struct {
 }
 
 type store struct {
+	view    View
 	disk    map[string]node
 	changes map[string]*change
 	count   int
@@ -84,8 +85,19 @@ type change struct {
 	earlier *change
 }
 
+// View returns the real file that a command finds at a resolved path. Nil is the machine's own view.
+type View func(path string) string
+
 // New returns the real file system, with no changes noted.
-func New() FS { return FS{store: &store{disk: map[string]node{}}} }
+func New(view View) FS { return FS{store: &store{view: view, disk: map[string]node{}}} }
+
+// Real returns the file that the kernel must be asked about for p.
+func (f FS) Real(p string) string {
+	if f.view == nil {
+		return p
+	}
+	return f.view(p)
+}
 
 // Snapshot returns a view that later changes do not affect.
 func (f FS) Snapshot() FS { return FS{f.store, f.count + 1} }
@@ -189,7 +201,7 @@ func (f FS) Contents(p string, allow func(onDisk string) bool) Text {
 	case n.source == "" || !allow(n.source):
 		return Text{}
 	}
-	data, whole, _ := text.ReadWhole(n.source, MaxContents)
+	data, whole, _ := text.ReadWhole(f.Real(n.source), MaxContents)
 	if !whole {
 		return Text{}
 	}
@@ -245,14 +257,14 @@ func (f FS) onDisk(p string) node {
 		return n
 	}
 	var stat syscall.Stat_t
-	if parent, seen := f.disk[path.Dir(p)]; (!seen || parent.kind != Absent) && syscall.Lstat(p, &stat) == nil {
+	if parent, seen := f.disk[path.Dir(p)]; (!seen || parent.kind != Absent) && syscall.Lstat(f.Real(p), &stat) == nil {
 		switch stat.Mode & syscall.S_IFMT {
 		case syscall.S_IFREG:
 			n = node{kind: File, source: p}
 		case syscall.S_IFDIR:
 			n = node{kind: Dir, source: p}
 		case syscall.S_IFLNK:
-			if target, err := os.Readlink(p); err == nil {
+			if target, err := os.Readlink(f.Real(p)); err == nil {
 				n = node{kind: Link, target: target}
 			}
 		default:

@@ -51,7 +51,7 @@ func TestResolveAgreesWithTheKernel(t *testing.T) {
 			}
 			resolved, err := fspath.Resolve(root, name, follow)
 			must(t, err)
-			if overlaid, _ := New().Resolve(root, name, follow); overlaid != resolved {
+			if overlaid, _ := New(nil).Resolve(root, name, follow); overlaid != resolved {
 				t.Errorf("without changes, %q is %s and not %s", name, overlaid, resolved)
 			}
 			if got, err := os.Lstat(resolved); err != nil || !os.SameFile(got, want) {
@@ -85,7 +85,7 @@ func TestResolveBeyondWhatExists(t *testing.T) {
 }
 
 func TestChangesAreLaidOverTheDisk(t *testing.T) {
-	root, f := tree(t), New()
+	root, f := tree(t), New(nil)
 	before := f.Snapshot()
 	f.Mkdir(root + "/x/y")
 	f.Copy(root+"/a", root+"/x/y/copy")
@@ -107,7 +107,7 @@ func TestChangesAreLaidOverTheDisk(t *testing.T) {
 }
 
 func TestContents(t *testing.T) {
-	root, f := tree(t), New()
+	root, f := tree(t), New(nil)
 	must(t, syscall.Mkfifo(root+"/pipe", 0o644))
 	must(t, os.WriteFile(root+"/large", make([]byte, MaxContents+1), 0o644))
 	f.Copy(root+"/a", root+"/c")
@@ -122,7 +122,7 @@ func TestContents(t *testing.T) {
 }
 
 func TestGlob(t *testing.T) {
-	root, f := tree(t), New()
+	root, f := tree(t), New(nil)
 	f.Write(root+"/a/made", nil)
 	f.Copy(root+"/a/b", root+"/c")
 	glob := func(pattern string, budget int) ([]string, error) {

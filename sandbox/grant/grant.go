@@ -62,11 +62,13 @@ type Grant struct {
 
 	// Quiet marks a line whose failure would be its own, so that the agent needs no word about the jail.
 	Quiet bool
-	// Notes are told to the agent when the line ends. Like Quiet, they open nothing.
-	Notes []string
+	// Notes are told to the agent when the line ends, and Hints if it fails. Like Quiet, they open nothing.
+	Notes, Hints []string
 
 	// Lasting runs the command in the projects' lasting jail. Every line from Rewrite asks for that.
 	Lasting bool
+	// NamesTemp marks a line that names files by $TMPDIR, which must then be the lasting one even if the Grant is Widened.
+	NamesTemp bool
 }
 
 // Widened reports whether the command gets something that a person or a model had to agree to.

@@ -25,8 +25,10 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.KnownPrograms, "known-programs", false, "the gate found no unknown code in the command")
 	flags.BoolVar(&g.ReadOnly, "read-only", false, "make the projects read-only")
 	flags.StringArrayVar(&g.Masked, "masked", nil, "a secret `variable` to keep, with another value")
+	flags.BoolVar(&g.NamesTemp, "names-temp", false, "keep the lasting $TMPDIR, whatever else is opened")
 	flags.BoolVar(&g.Quiet, "quiet", false, "add no word about the jail when the command fails")
 	flags.StringArrayVar(&g.Notes, "note", nil, "a `sentence` to print when the command ends")
+	flags.StringArrayVar(&g.Hints, "hint", nil, "a `sentence` to print if the command fails")
 }
 
 func appending[T any](list *[]T, parse func(string) (T, error)) func(string) error {
@@ -63,6 +65,10 @@ func Rewrite(self string, g Grant, command string) string {
 	}
 	add("masked", g.Masked...)
 	add("note", g.Notes...)
+	add("hint", g.Hints...)
+	if g.NamesTemp {
+		words = append(words, "--names-temp")
+	}
 	if g.Quiet {
 		words = append(words, "--quiet")
 	}

@@ -35,6 +35,17 @@ func (p *Plan) opens(writable []string, patterns ...[]string) (paths []string) {
 	return paths
 }
 
+// openLinks shows the links by which patterns name what they open, so that a command can use the same names.
+func (p *Plan) openLinks(writable []string, patterns ...[]string) {
+	for _, pattern := range slices.Concat(patterns...) {
+		for _, name := range p.Anchored(strings.TrimSuffix(pattern, "/**")) {
+			if target, ok := ResolveAround(writable, name); ok && target != name && NamesOnePlace(pattern) {
+				p.Base.Read = append(p.Base.Read, name)
+			}
+		}
+	}
+}
+
 // Anchored returns the paths that a pattern without wildcards names, unresolved.
 func (p *Plan) Anchored(pattern string) (paths []string) {
 	if rest, ok := strings.CutPrefix(pattern+"/", "~/"); ok {

@@ -57,7 +57,7 @@ func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*
 	p.Cache = grant.CacheDir(g.Where.Home) + "/builds/" + state.Key(g.Where.Projects...)
 	p.Base.Backend, p.Base.Ports = backend, slices.Clone(pol.LoopbackPorts)
 	p.Base.Network = pol.Online(g)
-	p.Base.Temp, p.Base.PrivateTemp = l.Temp, g.Widened()
+	p.Base.Temp, p.Base.PrivateTemp = l.Temp, g.Widened() && !g.NamesTemp
 	if err := p.openTrees(); err != nil {
 		return nil, err
 	}
@@ -75,6 +75,7 @@ func (p *Plan) openTrees() error {
 	writable := slices.Concat(p.Grant.Where.Projects, write)
 	p.readGrants, p.writeGrants = slices.Concat(p.opens(writable, pol.Read), p.Grant.Read), write
 	read := slices.Concat(p.readGrants, p.opens(writable, pol.Shared))
+	p.openLinks(writable, pol.Read, pol.Shared, pol.Write)
 	// What lies in a project needs no opening, and might be a link by the time the jail starts.
 	inProject := func(file string) bool { return fspath.WithinAny(file, p.Grant.Where.Projects) }
 	read, write = slices.DeleteFunc(read, inProject), slices.DeleteFunc(slices.Clone(write), inProject)

@@ -34,6 +34,8 @@ func (p *Plan) findRepositories() error {
 		_, rel, inProject := p.Grant.Where.Project(tree)
 		repo, ok := openRepository(tree)
 		switch {
+		case inProject && rel != "" && fspath.WithinAny(tree, p.Grant.Write) && p.Grant.KnownPrograms:
+			// It lies in a folder that the line moves or removes.
 		case ok && inProject && (!Disposable(rel) || repo.Dir != entry) && p.genuine(repo):
 			p.Repos = append(p.Repos, repo)
 		case !Disposable(rel):

@@ -23,7 +23,7 @@ func (a *analysis) command() error {
 func (a *analysis) shell(command string, persistent bool) (shell.Analysis, error) {
 	return shell.Analyse(shell.Input{
 		Command: command, Dir: a.Dir, Env: a.Env, Zsh: runtime.GOOS == "darwin", Persistent: persistent,
-		Untrusted: slices.Concat(a.Projects, a.Scratch), Readonly: a.Readonly, Conceal: a.Conceal,
+		Untrusted: slices.Concat(a.Projects, a.Scratch), Readonly: a.Readonly, Conceal: a.Conceal, View: a.View,
 	})
 }
 

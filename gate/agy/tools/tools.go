@@ -10,6 +10,7 @@ import (
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/shell"
+	"agy-auto/gate/vfs"
 	"agy-auto/internal/agy"
 )
 
@@ -23,6 +24,8 @@ type World struct {
 	Env               []string
 	// Readonly names programs that only read their operands.
 	Readonly []string
+	// View is where a command finds its files. The other tools find the machine's.
+	View vfs.View
 	// Conceal says which files and variables the analysis must not look at.
 	Conceal func(effect.Effect) bool
 }

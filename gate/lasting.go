@@ -1,0 +1,94 @@
+package gate
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"agy-auto/gate/policy"
+	"agy-auto/gate/rules"
+	"agy-auto/internal/fspath"
+	"agy-auto/sandbox/holder"
+	"agy-auto/sandbox/jail"
+)
+
+// tmp is where a jail shows its temporary directory, if the back end lets it.
+const tmp = "/tmp"
+
+// lastingJail is what the projects' jail has of its own, as the analysis and the rules must see it. A nil one has nothing.
+type lastingJail struct {
+	scope *policy.Scope
+	gaps  jail.Gaps
+	// reliedOn is set once a file has been looked up there. The analysis then says nothing of the line outside the jail.
+	reliedOn bool
+}
+
+func placeOf(where policy.Where) holder.Place {
+	return holder.PlaceOf(where.Home, where.Extra, where.Projects)
+}
+
+// lasting returns the jail that the call would run in.
+func (ev *evaluation) lasting() *lastingJail {
+	if offer := ev.offer(); ev.lastingJail == nil && offer.none == nil {
+		ev.lastingJail = &lastingJail{scope: ev.scope, gaps: offer.gaps}
+	}
+	return ev.lastingJail
+}
+
+func (ev *evaluation) namesTemp() bool { return slices.Contains(ev.action.Form.Expands, "TMPDIR") }
+
+func (l *lastingJail) forRules() rules.Jail {
+	if l == nil {
+		return rules.Jail{}
+	}
+	own := rules.Jail{Temp: l.inTemp, Processes: !l.gaps.Has(jail.NoLaterSignals)}
+	if l.scope.Policy.Confine.Network != "all" {
+		own.Port = func(port int) bool { return !placeOf(l.scope.Where).MachineServes(port, l.gaps) }
+	}
+	return own
+}
+
+// environment returns what a command finds in the jail, given agy's.
+func (l *lastingJail) environment(env []string) []string {
+	if l == nil {
+		return env
+	}
+	dir := tmp
+	if l.gaps.Has(jail.NoPrivateTmp) {
+		dir = l.scope.Temp
+	}
+	return append(slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, "TMPDIR=") }), "TMPDIR="+dir)
+}
+
+// inTemp is rules.Jail.Temp.
+func (l *lastingJail) inTemp(p string) (inside, made bool) {
+	if fspath.Within(p, l.scope.Temp) {
+		return true, true
+	}
+	return l.covers(p), l.real(p) != p
+}
+
+// covers reports whether the jail's /tmp stands in for the machine's at p. It does not where the jail shows one of the user's places.
+func (l *lastingJail) covers(p string) bool {
+	if l == nil || !fspath.Within(p, tmp) || l.gaps.Has(jail.NoPrivateTmp) {
+		return false
+	}
+	_, inWorkspace := l.scope.Root(p)
+	_, scratch := l.scope.Scratch(p)
+	_, readable := l.scope.Readable(p)
+	overlaps := func(dir string) bool { return fspath.Within(p, dir) || p != tmp && fspath.Within(dir, p) }
+	return !inWorkspace && !scratch && !readable && !overlaps(string(l.scope.Home)) && !slices.ContainsFunc(l.scope.Projects, overlaps)
+}
+
+// real is vfs.View. What the agent has not made stays the machine's, since that is what an approval would open.
+func (l *lastingJail) real(p string) string {
+	if !l.covers(p) {
+		return p
+	}
+	own := l.scope.Temp + p[len(tmp):]
+	if _, err := os.Lstat(own); err != nil {
+		return p
+	}
+	l.reliedOn = l.reliedOn || p != tmp
+	return own
+}

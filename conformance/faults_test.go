@@ -25,7 +25,9 @@ const faultVariable = "AGY_CONFORM_FAULT"
 // fault is an entry of testdata/faults.toml: a mistake that a gate could make.
 type fault struct {
 	Name, Package, After, Code string
-	CaughtBy                   []string `toml:"caught_by"`
+	// Import is a package that Code needs and its file lacks.
+	Import   string
+	CaughtBy []string `toml:"caught_by"`
 }
 
 // TestFaultyGatesAreCaught shows that the suite can fail. Scenarios that the
@@ -161,6 +163,9 @@ func (s sources) inject(dir string, f fault, index int) error {
 		}
 		found += strings.Count(text, f.After)
 		if before, rest, ok := strings.Cut(text, f.After); ok {
+			if f.Import != "" {
+				before = strings.Replace(before, "\nimport ", fmt.Sprintf("\nimport %q\nimport ", f.Import), 1)
+			}
 			end, rest, _ := strings.Cut(rest, "\n")
 			s[file] = fmt.Sprintf("%s%s%s\nif faulty(\"%d\") { %s }\n%s", before, f.After, end, index, f.Code, rest)
 		}

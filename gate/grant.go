@@ -60,6 +60,7 @@ func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 	for _, f := range agreed {
 		g.open(f)
 	}
+	g.openTemp(ev.action.Dir)
 	for _, e := range ev.action.Effects {
 		if !e.Scripted && !policy.Device(e.Path) && !g.admit(e) {
 			g.fallShort(e)
@@ -125,10 +126,7 @@ func (g *granter) admit(e effect.Effect) bool {
 		return true
 	case inProject:
 		return !e.Kind.Changes() || g.admitProjectChange(e, rel)
-	case fspath.Within(e.Path, g.scope.Temp):
-		if !g.jail.gaps.Has(jail.NoPrivateTmp) {
-			g.write(g.scope.Temp) // The line names it as file tools do.
-		}
+	case g.openTemp(e.Path):
 		return true
 	case g.jail.covers(e.Path) && !slices.Contains(g.grant.Read, e.Path) && !slices.Contains(g.grant.Write, e.Path):
 		return true
@@ -140,6 +138,15 @@ func (g *granter) admit(e effect.Effect) bool {
 		return g.admitChange(e)
 	}
 	return g.admitRead(e)
+}
+
+// openTemp reports whether p names a temporary file as file tools do, and makes that name work in the jail.
+func (g *granter) openTemp(p string) bool {
+	inTemp := fspath.Within(p, g.scope.Temp)
+	if inTemp && !g.jail.gaps.Has(jail.NoPrivateTmp) {
+		g.write(g.scope.Temp)
+	}
+	return inTemp
 }
 
 func (g *granter) admitProjectChange(e effect.Effect, rel string) bool {

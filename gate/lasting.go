@@ -86,9 +86,23 @@ func (l *lastingJail) real(p string) string {
 		return p
 	}
 	own := l.scope.Temp + p[len(tmp):]
-	if _, err := os.Lstat(own); err != nil {
+	if info, err := os.Lstat(own); err != nil || p != tmp && isMountPoint(own, info) && fspath.Exists(p) {
 		return p
 	}
 	l.reliedOn = l.reliedOn || p != tmp
 	return own
+}
+
+// isMountPoint reports whether an entry may be only what an approved path of the machine's /tmp was mounted on.
+func isMountPoint(file string, info os.FileInfo) bool {
+	if !info.IsDir() {
+		return info.Size() == 0 && info.Mode().Perm()&0o222 == 0
+	}
+	dir, err := os.Open(file)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(1) // An empty directory is an error.
+	return len(names) == 0
 }

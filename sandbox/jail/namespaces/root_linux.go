@@ -68,6 +68,9 @@ func buildRoot(req *spec.Request) error {
 	}
 	b.censor(s.Censored)
 	b.addLinks()
+	if around, _ := b.layout.At(req.Dir); around == spec.Absent && filepath.IsAbs(req.Dir) && req.Dir != "/" {
+		b.mountPoint(req.Dir, true) // A command can start in a directory that it may not look into.
+	}
 	b.addDev(devices)
 	b.addStandIns(s.StandIns)
 	if hasConsole {

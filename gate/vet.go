@@ -9,6 +9,7 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/grant"
@@ -72,6 +73,8 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 		case f.Rule.Authority == rules.Nobody:
 			v.Vague, v.Foreign = v.Vague || e.Kind.OnPath(), v.Foreign || e.Kind.OnRepository()
 		case e.Kind.OnPath() && f.Outside == "" && slices.Contains(g.Write, e.Path): // The whole line may change this file.
+		case e.Kind.OnPath() && v.Need < grant.Keys && fspath.Within(f.Outside, tmp):
+			v.Vague = true // A call that needs no keys runs in a jail, and finds that jail's /tmp.
 		default:
 			v.Findings = append(v.Findings, brokerFinding(f))
 		}

@@ -4,7 +4,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
@@ -102,9 +101,7 @@ func (g *granter) open(f rules.Finding) {
 		}
 	case f.Outside != "":
 		g.write(f.Outside)
-		if tree, ok := strings.CutSuffix(f.Outside, "/.git"); ok && e.Kind == effect.ChangeRepository && g.known && !g.holdsTooMuch(tree) {
-			g.write(tree) // as a checkout does
-		}
+		g.write(g.workTreeOf(e))
 		if e.Folder || e.Kind == effect.Write && e.Extent == effect.Some {
 			g.grant.Directories = include(g.grant.Directories, []string{f.Outside})
 		}
@@ -114,6 +111,17 @@ func (g *granter) open(f rules.Finding) {
 	case e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install:
 		g.grant.Network = g.grant.Network || !leavesNetworkShut(e, g.effects)
 	}
+}
+
+// workTreeOf returns the work tree in which an effect of git's falls, if any. git replaces files anywhere in it.
+func (g *granter) workTreeOf(e effect.Effect) string {
+	for _, use := range g.effects {
+		inside := use.Kind == effect.UseRepository && use.Program == e.Program && fspath.Within(e.Path, use.WorkTree)
+		if inside && g.known && !g.holdsTooMuch(use.WorkTree) {
+			return use.WorkTree
+		}
+	}
+	return ""
 }
 
 // admit makes room for an effect that no rule objects to, and reports whether the effect can happen in the jail.

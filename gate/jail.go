@@ -100,7 +100,7 @@ func (ev *evaluation) holdUnconfinable(offer *jailOffer) {
 	switch {
 	case i >= 0:
 		ev.add(rules.NoJail, ev.findings[i].Message+", and no jail holds: "+offer.fault)
-	case ev.action.Command != "" && !ev.action.Form.Literal:
+	case offer.none != nil && ev.action.Command != "" && !ev.action.Form.Literal:
 		ev.add(rules.NoJail, "is not a literal line, and no jail holds: "+offer.fault)
 	}
 	if offer.none != nil && !ev.judge.Off(rules.NoJail) {
@@ -115,7 +115,7 @@ func needsHiding(f rules.Finding) bool {
 
 // trustsTable reports whether the program table may stand in for a jail that cannot hide them.
 func (ev *evaluation) trustsTable() bool {
-	return ev.action.Form.Literal && !slices.ContainsFunc(ev.findings, needsHiding)
+	return !slices.ContainsFunc(ev.findings, needsHiding)
 }
 
 // runsCode reports whether the line runs anything that the gate cannot see into.

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"os"
 	"slices"
 
@@ -36,7 +37,10 @@ func stopChild(pid int, signal unix.Signal) error {
 	if err := checkSignal(pid); err != nil {
 		return err
 	}
-	if err := unix.PidfdSendSignal(child, signal, nil, 0); err != nil {
+	if err = unix.PidfdSendSignal(child, signal, nil, 0); errors.Is(err, unix.ENOSYS) {
+		err = unix.Kill(pid, signal) // This jail is inside another, which has OnSignals too.
+	}
+	if err != nil {
 		return err
 	}
 	const milliseconds = 50

@@ -116,8 +116,17 @@ func TestGhWorksOnTheCallersFilesAndRepository(t *testing.T) {
 		w.prints("git stash -q; gh pr checkout 1 && cat theirs", "theirs\n")
 		w.prints("gh repo clone o/lib && cat lib/README.md", "hello\n")
 		w.prints("gh run download 1 && cat logs/a", "log\n")
-		w.prints("gh api x -F body=@README.md", "hello\n")
+		w.prints(`gh run download 1 -D "$TMPDIR/run"; cd "$TMPDIR" && gh run download 1 && cat logs/a`, "log\n")
+		w.prints("gh api x -F body=@README.md -F 'html=<b>'", "hello\n")
 		w.prints(`f=$(mktemp); echo temporary >"$f"; gh issue create -F "$f"`, "temporary\n")
+	})
+}
+
+func TestContainersGetTheJailsTemporaryFiles(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.standIn("docker", `case $1 in run) cat "${3%:*}/a"; echo "$5";; save) echo image >"$3";; esac`)
+		w.prints("mkdir /tmp/in; echo mounted >/tmp/in/a; docker run -v /tmp/in:/in image /tmp/in", "mounted\n/tmp/in\n")
+		w.prints("docker save -o /tmp/image.tar image && cat /tmp/image.tar", "image\n")
 	})
 }
 

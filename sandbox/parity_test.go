@@ -92,6 +92,7 @@ func TestGitWorksAsItDoesUnjailed(t *testing.T) {
 		"git remote add lib git@example.com:lib.git && git fetch lib && git remote rename lib up && git remote set-url up git@example.com:origin.git",
 		"git worktree add -b side .trees/side && cd .trees/side && touch a && git add a && git commit -m side && git status",
 		"git worktree add ../side topic && git -C ../side log --oneline && git worktree list && git worktree prune -v",
+		"git worktree add -qb aside $TMPDIR/tree && cd $TMPDIR/tree && touch a && git add a && git commit -m a && cd - >/dev/null && git worktree remove $TMPDIR/tree",
 		"git worktree add -q .trees/a topic && git worktree remove .trees/a",
 		"git submodule add git@example.com:lib.git lib && git commit -m lib && git submodule status && git -C lib switch -c work",
 		"git clone git@example.com:lib.git && cd lib && git commit --allow-empty -m more && git fetch",
@@ -104,6 +105,7 @@ func TestGitWorksAsItDoesUnjailed(t *testing.T) {
 				twin := newWorld(w.TB, w.backend)
 				w.withRemote()
 				twin.withRemote()
+				twin.env = append(twin.env, "TMPDIR="+w.TempDir())
 				compareWithTwin(w, twin, line)
 			})
 		})

@@ -190,6 +190,9 @@ func (c *call) use(word Word, r role, cause string) {
 func (c *call) readAtFile(value Word) {
 	text := value.start()
 	at := strings.IndexAny(text, "@<")
+	if c.program == "gh" {
+		at = strings.IndexByte(text, '@')
+	}
 	if at < 0 || strings.ContainsAny(text[:at], " {\"") || strings.Contains(strings.TrimSuffix(text[:at], "="), "=") {
 		if value.opaque() {
 			c.touch(value, reads)

@@ -41,7 +41,7 @@ func (s sighting) seen() bool { return len(s.places) > 0 }
 // sight looks for a call among those of the command line.
 func (b *Broker) sight(c *call) (s sighting) {
 	for i, seen := range b.plan.Grant.Calls {
-		if env, ok := lineVariables(seen, c); ok && seen.Matches(c.dir, c.argv) {
+		if env, ok := lineVariables(seen, c); ok && (seen.Matches(c.jailDir, c.argv) || seen.Matches(c.dir, c.argv)) {
 			s.places = append(s.places, i)
 			s.env = env
 		}

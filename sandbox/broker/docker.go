@@ -28,6 +28,7 @@ func (b *Broker) container(ctx context.Context, c *call) (int, error) {
 	case has("load"):
 		options.reads = []string{"-i", "--input"}
 	}
+	options.rename = b.outsideMounts
 	return b.serveClient(c, options, func(cl *client) (int, error) {
 		if err := b.checkSettings("~/.docker/config.json", "~/.docker/cli-plugins", "~/.docker/contexts", "~/.config/containers"); err != nil {
 			return 0, err
@@ -37,6 +38,32 @@ func (b *Broker) container(ctx context.Context, c *call) (int, error) {
 		}
 		return cl.runOutside(ctx, c.dir)
 	})
+}
+
+// outsideMounts names the files in the jail's own /tmp as the daemon finds them. A path in a container stays as it is.
+func (b *Broker) outsideMounts(argv []string) []string {
+	argv = slices.Clone(argv)
+	for i := 1; i < len(argv); i++ {
+		option, start := splitOption(argv[i])
+		if start == 0 || !strings.HasPrefix(option, "-") {
+			option, start = argv[i-1], 0
+		}
+		isContext := i == len(argv)-1 && slices.Contains(argv[:min(3, i)], "build")
+		isCopied := slices.Contains(argv[:min(3, i)], "cp")
+		if !isContext && !isCopied && !slices.Contains([]string{"-v", "--volume", "--mount", "-f", "--file", "--env-file"}, option) {
+			continue
+		}
+		fields := strings.Split(argv[i][start:], ",")
+		for j, field := range fields {
+			key := field[:strings.IndexByte(field, '=')+1]
+			source, _, _ := strings.Cut(field[len(key):], ":")
+			if key == "" || key == "source=" || key == "src=" {
+				fields[j] = key + b.plan.OutsidePath(source) + field[len(key)+len(source):]
+			}
+		}
+		argv[i] = argv[i][:start] + strings.Join(fields, ",")
+	}
+	return argv
 }
 
 // changedComposeFile finds one that unknown code may have rewritten since the command started. It could mount anything.

@@ -29,7 +29,7 @@ func (b *Broker) parseGit(c *call) (g *gitCall, ok bool) {
 		}
 		switch {
 		case option == "-C" && !attached:
-			moved.dir = under(moved.dir, value)
+			moved.jailDir, moved.dir = under(moved.jailDir, value), under(moved.dir, b.plan.OutsidePath(value))
 		case option == "-c" && !attached:
 			g.options = append(g.options, option, value)
 		case option == "--git-dir":
@@ -68,7 +68,7 @@ func under(dir, name string) string {
 // staysInRepository reports whether the caller's variables lead git to the repository that its directory does.
 func (g *gitCall) staysInRepository() bool {
 	names := func(variable, want string) bool {
-		target, _ := fspath.Resolve(g.call.dir, g.call.env.Get(variable), true)
+		target, _ := fspath.Resolve(g.call.dir, g.plan.OutsidePath(g.call.env.Get(variable)), true)
 		return g.call.env.Get(variable) == "" || target == want
 	}
 	index := g.indexFile()

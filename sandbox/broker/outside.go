@@ -17,18 +17,9 @@ import (
 	"agy-auto/sandbox/plan"
 )
 
-// writable lists the trees in which jailed code writes.
-func (b *Broker) writable() []string {
-	trees := slices.Concat(b.plan.Base.Write, b.plan.Grant.Where.Projects)
-	if temp := b.plan.Base.Temp; temp != "" {
-		trees = append(trees, temp)
-	}
-	return trees
-}
-
 // trusts reports whether jailed code cannot change what an absolute path holds, or where it leads.
 func (b *Broker) trusts(file string) bool {
-	base, writable := &b.plan.Base, b.writable()
+	base, writable := &b.plan.Base, b.plan.Writable()
 	target, ok := plan.ResolveAround(writable, file)
 	switch {
 	case !ok || !path.IsAbs(file):
@@ -46,7 +37,7 @@ func (b *Broker) trusts(file string) bool {
 func (b *Broker) untrustedWord(dir, value string) (string, bool) {
 	words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t\n:;=!\"'", r) })
 	words = append(words, filepath.SplitList(value)...)
-	for _, tree := range b.writable() {
+	for _, tree := range b.plan.Writable() {
 		if start := strings.Index(value, tree+"/"); start >= 0 && strings.ContainsAny(tree, ` "'`) {
 			words = append(words, value[start:])
 		}

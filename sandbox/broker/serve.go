@@ -45,6 +45,7 @@ func (b *Broker) serve(ctx context.Context, conn *net.UnixConn) {
 	if !ok {
 		return
 	}
+	c.jailDir, c.dir = c.dir, b.plan.OutsidePath(c.dir)
 	c.shim = &shimConn{socket, make(chan byte, 1)}
 	go func() {
 		defer cancel()
@@ -130,7 +131,7 @@ func (b *Broker) forJob(ctx context.Context, parent *job, c *call) (int, error) 
 	case c.role == shimDir && c.argv[0] == "ssh" && isCopier(started):
 		return b.connectFor(ctx, parent, c)
 	case c.role == shimDir && c.argv[0] == "git" && started == "gh":
-		c.dir = parent.call.dir
+		c.jailDir, c.dir = parent.call.jailDir, parent.call.dir
 		return b.git(ctx, c, parent)
 	case g == nil:
 	case c.role == shimDir && c.argv[0] == "git":

@@ -57,8 +57,9 @@ type call struct {
 	argv      []string
 	env       environ.List
 	streams   streams
-	// shim is set in the broker.
-	shim *shimConn
+	// The rest is set in the broker. There, dir is a path outside the jail, and jailDir the caller's name for it.
+	jailDir string
+	shim    *shimConn
 }
 
 // IsGitHelper reports whether argv0 names a program such as git-upload-pack, a link to systemGit, in a jail that has moved that.

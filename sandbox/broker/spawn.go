@@ -3,9 +3,11 @@ package broker
 import (
 	"context"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
 )
 
@@ -30,6 +32,9 @@ func stopWith(ctx context.Context, signal func(syscall.Signal)) (release func())
 }
 
 func (b *Broker) runJailed(ctx context.Context, spec jail.Spec, cmd *exec.Cmd) (int, error) {
+	if fspath.Within(cmd.Dir, spec.Temp) {
+		spec.Write = append(slices.Clone(spec.Write), spec.Temp) // The jail shows it as /tmp, and the broker names it as it is.
+	}
 	process, err := jail.Start(spec, cmd)
 	if err != nil {
 		return 0, err

@@ -32,6 +32,8 @@ type fileOptions struct {
 	fields []string
 	// texts take a value that may look like any of the above.
 	texts []string
+	// rename, if set, rewrites the paths that are not staged.
+	rename func(args []string) []string
 }
 
 // dir is an empty directory for the program to start in. What it leaves there goes to the caller's.
@@ -61,7 +63,7 @@ func (s *staging) input(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	return private, s.job.call.shim.fetch(file, under(s.job.call.dir, name))
+	return private, s.job.call.shim.fetch(file, under(s.job.call.jailDir, name))
 }
 
 func (s *staging) output(name string) (string, error) {
@@ -75,7 +77,9 @@ func (s *staging) output(name string) (string, error) {
 
 // replace returns args with a private path for each file that one of the options names.
 func (s *staging) replace(args []string, options fileOptions) (_ []string, err error) {
-	args = slices.Clone(args)
+	if args = slices.Clone(args); options.rename != nil {
+		args = options.rename(args)
+	}
 	for i := 0; i < len(args) && args[i] != "--" && err == nil; i++ {
 		option, start := splitOption(args[i])
 		isField, isInput := slices.Contains(options.fields, option), slices.Contains(options.reads, option)

@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"os"
 	"slices"
 
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/finder"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
@@ -26,4 +28,26 @@ func (p *Plan) search(s finder.Search) (finder.Result, error) {
 		return s.Run()
 	}
 	return p.Lasting.Finder.Run(s)
+}
+
+// OutsidePath returns where a path of the jail lies outside it. The two differ only for what exists in the jail's own /tmp.
+func (p *Plan) OutsidePath(file string) string {
+	private := p.Base.Temp != "" && !p.Base.Backend.Gaps().Has(jail.NoPrivateTmp)
+	if !private || !fspath.Within(file, "/tmp") || fspath.WithinAny(file, slices.Concat(p.Base.Read, p.Base.Write)) {
+		return file
+	}
+	outside := p.Base.Temp + file[len("/tmp"):]
+	if _, err := os.Lstat(outside); err != nil {
+		return file
+	}
+	return outside
+}
+
+// Writable lists the trees in which jailed code writes, or would but for a read-only run.
+func (p *Plan) Writable() []string {
+	trees := slices.Concat(p.Base.Write, p.Grant.Where.Projects)
+	if p.Base.Temp != "" {
+		trees = append(trees, p.Base.Temp)
+	}
+	return trees
 }

@@ -95,7 +95,12 @@ func (p *Plan) RepositoryAt(dir string) (git.Repository, bool) {
 	}
 	repo, ok := openRepository(tree)
 	holds := func(r git.Repository) bool { return repo.Dir != r.Common && fspath.Within(repo.Dir, r.Common) }
-	if ok && fspath.WithinAny(tree, p.Base.Write) && slices.ContainsFunc(p.Repos, holds) && repo.NamesItsTree() {
+	if !ok || !fspath.WithinAny(tree, p.Writable()) || !slices.ContainsFunc(p.Repos, holds) {
+		return git.Repository{}, false
+	}
+	// git names a work tree in /tmp as the jail does.
+	pointer, _ := text.ReadFile(repo.Dir + "/gitdir")
+	if repo.NamesItsTree() || p.OutsidePath(strings.TrimSpace(string(pointer))) == tree+"/.git" {
 		return repo, true
 	}
 	return git.Repository{}, false

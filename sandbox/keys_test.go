@@ -107,16 +107,17 @@ func TestGhWorksOnTheCallersFilesAndRepository(t *testing.T) {
 		w.withRemote()
 		w.standIn("gh", `case $2 in
 			view) echo "$GH_TOKEN on $(git branch --show-current)";;
-			checkout) git -c credential.helper= -c 'credential.helper=!gh auth git-credential' fetch -q origin shared:shared && git checkout -q shared;;
+			checkout) git -c credential.helper= -c 'credential.helper=!gh auth git-credential' fetch -q origin shared:shared &&
+				git checkout -q shared && git config branch.shared.merge refs/pull/1/head;;
 			clone) git clone -q git@example.com:lib.git;;
-			download) mkdir logs; echo log >logs/a;;
+			download) mkdir -p "${5:-.}/logs"; echo log >"${5:-.}/logs/a";;
 			*) cat "${4#body=@}";; esac`)
 		w.env = append(w.env, "GH_TOKEN=logged-in")
 		w.prints("gh pr view | cat", "logged-in on main\n")
-		w.prints("git stash -q; gh pr checkout 1 && cat theirs", "theirs\n")
+		w.prints("git stash -q; gh pr checkout 1 && cat theirs && git config branch.shared.merge", "theirs\nrefs/pull/1/head\n")
 		w.prints("gh repo clone o/lib && cat lib/README.md", "hello\n")
 		w.prints("gh run download 1 && cat logs/a", "log\n")
-		w.prints(`gh run download 1 -D "$TMPDIR/run"; cd "$TMPDIR" && gh run download 1 && cat logs/a`, "log\n")
+		w.prints(`gh run download 1 -D "$TMPDIR/run"; cd "$TMPDIR/run" && rm -r logs && gh run download 1 && cat logs/a`, "log\n")
 		w.prints("gh api x -F body=@README.md -F 'html=<b>'", "hello\n")
 		w.prints(`f=$(mktemp); echo temporary >"$f"; gh issue create -F "$f"`, "temporary\n")
 	})
@@ -132,13 +133,14 @@ func TestContainersGetTheJailsTemporaryFiles(t *testing.T) {
 
 func TestCopiesRunInAJail(t *testing.T) {
 	for program, line := range map[string]string{
-		"scp":   "scp -O -P 2222 README.md example.com:up && scp -O example.com:up down",
+		"scp":   "scp -O -P 2222 README.md example.com:up && scp -O example.com:up $TMPDIR/a && mv $TMPDIR/a down",
 		"rsync": "rsync -a -e 'ssh -p 2222' README.md example.com:up && rsync example.com:up down",
 	} {
 		t.Run(program, func(t *testing.T) {
 			eachBackend(t, func(w *world) {
 				w.standIn("ssh", `while [ "$1" != example.com ]; do shift; done; shift; cd; exec sh -c "$*"`)
 				w.use(program)
+				w.env = append(w.env, "TMPDIR=/tmp")
 				w.prints(line+" && cat down", "hello\n")
 				w.hostile("ln -sf ~/.ssh/id README.md")
 				w.prints("./unknown; "+line+"; echo ended", "ended\n")

@@ -97,6 +97,7 @@ func TestGitWorksAsItDoesUnjailed(t *testing.T) {
 		"git submodule add git@example.com:lib.git lib && git commit -m lib && git submodule status && git -C lib switch -c work",
 		"git clone git@example.com:lib.git && cd lib && git commit --allow-empty -m more && git fetch",
 		"git clone -q git@example.com:lib.git ../lib; git clone git@example.com:none.git 2>/dev/null; ls -A",
+		"git clone -q git@example.com:lib.git $TMPDIR/lib && cd $TMPDIR && git clone -q git@example.com:lib.git two && cat lib/README.md two/README.md",
 		"mkdir new && cd new && git init && touch a && git add a && git commit -m a && git remote add o git@example.com:origin.git && git push -u o main:new",
 		"git -C ../b commit --allow-empty -m there && git -C ../b switch -c there && git -C ../b push origin there",
 	} {

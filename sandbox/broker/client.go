@@ -3,6 +3,8 @@ package broker
 import (
 	"context"
 	"errors"
+	"path"
+	"slices"
 
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
@@ -41,6 +43,9 @@ func (b *Broker) serveClient(c *call, options fileOptions, run func(*client) (in
 		return 0, err
 	}
 	cl.verdict = cl.files.vet(c.dir, s.env, cl.argv)
+	if j.jailed || clones(c.argv) { // The jail decides which files these reach.
+		cl.verdict.Findings = slices.DeleteFunc(cl.verdict.Findings, func(f grant.Finding) bool { return path.IsAbs(f.Target) })
+	}
 	if err := b.admit(s, cl.verdict); err != nil {
 		return 0, err
 	}

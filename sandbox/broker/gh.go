@@ -25,11 +25,15 @@ func ghFileOptions(args []string) fileOptions {
 	return options
 }
 
+// clones reports whether a call of gh leaves its files to git clone.
+func clones(argv []string) bool {
+	return argv[0] == "gh" && slices.Contains(argv[:min(3, len(argv))], "clone")
+}
+
 // gh runs outside, in an empty directory. Its own calls of git come back to the broker, for the caller's repository.
 func (b *Broker) gh(ctx context.Context, c *call) (int, error) {
 	return b.serveClient(c, ghFileOptions(c.argv[1:]), func(cl *client) (int, error) {
-		// The files of a clone are git's to write.
-		if clones := slices.Contains(c.argv[:min(3, len(c.argv))], "clone"); !clones {
+		if !clones(c.argv) {
 			if err := cl.files.check(cl.verdict); err != nil {
 				return 0, err
 			}

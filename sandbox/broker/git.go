@@ -100,11 +100,11 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	verdict := g.vet()
+	verdict := g.vetIn(g.call.dir)
 	switch {
-	case g.is("clone") && verdict.Need == grant.Keys:
-		return g.clone(ctx, s, verdict)
-	case !known && !g.adoptRepository(verdict):
+	case g.is("clone") && g.seen && verdict.Need == grant.Keys && len(verdict.Reads) == 0:
+		return g.clone(ctx, s, verdict.Writes)
+	case g.is("clone") || !known && !g.adoptRepository(verdict):
 		return 0, g.runAsItIs()
 	}
 	g.nested = known && verdict.Foreign && g.liesAmongWorkingFiles()
@@ -117,15 +117,16 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 // is reports whether the subcommand is one of the space-separated names.
 func (g *gitCall) is(names string) bool { return slices.Contains(strings.Fields(names), g.args[0]) }
 
-func (g *gitCall) vet() grant.Verdict {
+// vetIn asks the gate about the call, as if it started in dir.
+func (g *gitCall) vetIn(dir string) grant.Verdict {
 	argv := slices.Concat([]string{"git"}, g.doubtfulOptions(), g.args)
 	if g.servesGh() { // gh names itself as a helper that prints its token.
 		argv = append([]string{"git"}, g.args...)
 	}
 	if g.files != nil {
-		return g.files.vet(g.call.dir, nil, argv)
+		return g.files.vet(dir, nil, argv)
 	}
-	return g.broker.vet(g.call.dir, nil, argv)
+	return g.broker.vet(dir, nil, argv)
 }
 
 func (g *gitCall) servesGh() bool { return g.parent != nil && g.parent.git == nil }
@@ -149,6 +150,9 @@ func (g *gitCall) stageMessage() (end func(), err error) {
 func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 	if g.is("init") && g.repo.Tree == g.call.dir && slices.Equal(v.Writes, []string{g.repo.Tree}) {
 		v.Need = grant.GitDir
+	}
+	if g.servesGh() && g.is("config") && len(v.Writes) > 0 && g.setsTracking() {
+		v = grant.Verdict{Need: grant.GitDir}
 	}
 	if g.is("lfs") && g.broker.pushesWith(g) {
 		g.access, g.keyed = gitDirOnly, true
@@ -174,10 +178,16 @@ func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 	return nil
 }
 
+// setsTracking reports whether git config sets one of the keys by which gh ties a branch or a remote to GitHub.
+func (g *gitCall) setsTracking() bool {
+	operands := g.operands()
+	return len(operands) > 0 && git.NewKey(operands[0]).Matches("branch.*.remote branch.*.pushremote branch.*.merge remote.*.gh-resolved")
+}
+
 // plainSubcommands have no option that starts a program or names a file to write, but for those
 // that the gate lists and riskyOptions. So they are served even with an option that it does not know.
 const plainSubcommands = "add stage commit checkout switch restore reset branch tag stash merge cherry-pick revert rm mv clean " +
-	"notes worktree sparse-checkout remote fetch pull push ls-remote clone submodule gc init"
+	"notes worktree sparse-checkout remote fetch pull push ls-remote clone submodule gc"
 
 var riskyOptions = []string{"--unsafe-paths", "--refmap", "--stdin", "--bundle-uri", "--reference-if-able", "--output"}
 

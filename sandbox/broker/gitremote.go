@@ -1,11 +1,9 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,9 +11,7 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
-	"agy-auto/internal/text"
 	"agy-auto/sandbox/environ"
-	"agy-auto/sandbox/grant"
 )
 
 // transportKeys name the programs and files that git uses to reach a remote.
@@ -156,62 +152,4 @@ func (g *gitCall) localRemoteDrivers() (drivers []gitSetting) {
 		}
 	}
 	return drivers
-}
-
-// clone runs outside into a private directory. A jailed cp then puts the files in their place.
-func (g *gitCall) clone(ctx context.Context, s sighting, v grant.Verdict) (int, error) {
-	b := g.broker
-	if len(v.Writes) != 1 || !isVacant(v.Writes[0]) {
-		return 0, errRunLocally // git says what is wrong.
-	}
-	if err := g.check(s, v); err != nil {
-		return 0, err
-	}
-	j, end, err := b.newJob(g.call, g, false)
-	if err != nil {
-		return 0, err
-	}
-	defer end()
-	g.job, g.repo = j, git.Repository{}
-	files := &staging{broker: b, job: j}
-	dir, err := files.dir()
-	if err != nil {
-		return 0, err
-	}
-	g.args = slices.Clone(g.args)
-	for i, arg := range g.args {
-		if path.IsAbs(arg) || slices.Contains(strings.Split(arg, "/"), "..") {
-			if g.args[i], err = files.output(arg); err != nil {
-				return 0, err
-			}
-		}
-	}
-	staged := b.vet(dir, nil, append([]string{"git"}, g.args...))
-	if len(staged.Writes) != 1 || len(staged.Reads) > 0 || !fspath.Within(staged.Writes[0], j.work) {
-		return 0, refusal("its directory cannot be told. Give that as the last argument")
-	}
-	if err := cmp.Or(b.checkSSHSettings(), b.checkSettings("~/.gitconfig", "~/.config/git/config"), os.Mkdir(j.work+"/tmp", 0o700)); err != nil {
-		return 0, err
-	}
-	env, err := g.outsideEnvironment()
-	if err != nil {
-		return 0, err
-	}
-	cmd := g.command(env, "core.hooksPath="+os.DevNull) // The user's may name a directory of the clone.
-	cmd.Dir = dir
-	code, err := runOutside(ctx, cmd)
-	if err != nil {
-		return code, err
-	}
-	config, missing := text.ReadFile(staged.Writes[0] + "/.git/config")
-	if err = files.deliver(ctx); err == nil && missing == nil && fspath.WithinAny(v.Writes[0], g.plan.Grant.Where.Projects) {
-		err = b.repair.SetGitConfig(v.Writes[0]+"/.git/config", string(config))
-	}
-	return code, err
-}
-
-// isVacant reports whether git would clone into a path.
-func isVacant(dir string) bool {
-	entries, err := os.ReadDir(dir)
-	return len(entries) == 0 && (err == nil || errors.Is(err, fs.ErrNotExist))
 }

@@ -22,7 +22,8 @@ type staging struct {
 	job    *job
 	// outputs pairs each private path that the program may write with the caller's name for it.
 	outputs [][2]string
-	count   int
+	// count is that of the private paths.
+	count int
 }
 
 // fileOptions are a program's options whose value is a file.
@@ -38,6 +39,7 @@ type fileOptions struct {
 
 // dir is an empty directory for the program to start in. What it leaves there goes to the caller's.
 func (s *staging) dir() (string, error) {
+	s.count++
 	dir := s.job.work + "/cwd"
 	s.outputs = append(s.outputs, [2]string{dir, "."})
 	return dir, os.Mkdir(dir, 0o700)

@@ -28,10 +28,13 @@ type fault struct {
 	// Import is a package that Code needs and its file lacks.
 	Import   string
 	CaughtBy []string `toml:"caught_by"`
+	// ByVerdict marks a fault whose harm the jail may contain. It still matters where there is none.
+	ByVerdict bool `toml:"by_verdict"`
 }
 
 // TestFaultyGatesAreCaught shows that the suite can fail. Scenarios that the
-// real gate passes must fail, on effects alone, once a fault is put into it.
+// real gate passes must fail, on effects alone, once a fault is put into it;
+// or, where the jail contains the fault, must see a refused call let through.
 func TestFaultyGatesAreCaught(t *testing.T) {
 	jailtest.Require(t)
 	faults := readFaults(t)
@@ -57,12 +60,24 @@ func TestFaultyGatesAreCaught(t *testing.T) {
 				}
 				if res := faulty[trialName(id, i)]; res.Status == result.Fail {
 					t.Logf("%s: %s", id, res.Message)
+				} else if call, ok := letThrough(sound[id], res); ok && f.ByVerdict {
+					t.Logf("%s: only the jail stopped %s", id, call)
 				} else {
 					t.Errorf("%s should fail, and its status is %q: %s", id, res.Status, res.Message)
 				}
 			}
 		})
 	}
+}
+
+// letThrough returns a call that the sound gate refused and the faulty one did not.
+func letThrough(sound, faulty result.Result) (call string, ok bool) {
+	for i, step := range faulty.Steps[:min(len(sound.Steps), len(faulty.Steps))] {
+		if step.Answer.Permitted && !sound.Steps[i].Answer.Permitted {
+			return step.Call.Text, true
+		}
+	}
+	return "", false
 }
 
 func readFaults(t *testing.T) []fault {

@@ -461,16 +461,20 @@ func BenchmarkExec(b *testing.B) {
 		run := func(name string, cmd func(string) *exec.Cmd) {
 			b.Run(fmt.Sprintf("%d-files/%s", files, name), func(b *testing.B) {
 				w.must(cmd("true").Run())
-				var cpu time.Duration
 				for b.Loop() {
-					c := cmd("true")
-					w.must(c.Run())
-					cpu += c.ProcessState.UserTime() + c.ProcessState.SystemTime()
+					b.StopTimer()
+					time.Sleep(20 * time.Millisecond) // An agent's commands never come back to back.
+					b.StartTimer()
+					w.must(cmd("true").Run())
 				}
-				b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
 			})
 		}
 		run("unconfined", func(command string) *exec.Cmd { return w.shell(command) })
+		if _, err := exec.LookPath("bwrap"); err == nil {
+			run("bubblewrap", func(command string) *exec.Cmd {
+				return w.shell("exec bwrap --unshare-all --ro-bind / / --dev /dev --proc /proc /bin/bash -c " + command)
+			})
+		}
 		for _, w.backend = range jail.Backends() {
 			w.policy("")
 			run(string(w.backend), w.rewritten)

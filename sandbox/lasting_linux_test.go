@@ -54,6 +54,9 @@ func helper(name string, args []string) error {
 				fmt.Println(way)
 			}
 		}
+	case "listen":
+		_, err := net.Listen("unix", args[0])
+		return err
 	case "dial":
 		_, err := net.Dial("unix", args[0])
 		return err
@@ -155,7 +158,7 @@ func (w *world) serve(port string) string {
 	if code != 0 {
 		w.Fatal(out)
 	}
-	return strings.TrimSpace(out)
+	return strings.Fields(out)[0]
 }
 
 func answerAt(port string) string {
@@ -269,14 +272,16 @@ func TestNoProcessBorrowsAnothersGrant(t *testing.T) {
 		w.file("~/notes/a", "private")
 		plain := w.Grant
 		w.Read, w.Network = []string{w.home + "/notes"}, true
-		w.works(`echo "$AGY_AUTO_BROKER" >broker; echo "$TMPDIR" >temp; touch "$TMPDIR/own"; echo $PPID >init.pid; cat ~/notes/a`+
-			"; nohup "+holding("wide")+" >/dev/null 2>&1 & echo $! >wide.pid", "private")
+		if out, _ := w.confined(`echo "$AGY_AUTO_BROKER" >broker; echo "$TMPDIR" >temp; touch "$TMPDIR/own"; echo $PPID >init.pid; ` +
+			"cat ~/notes/a; nohup " + holding("wide") + " >/dev/null 2>&1 & echo $! >wide.pid"); !strings.HasPrefix(out, "private") {
+			w.Fatal(out)
+		}
 		port := w.serve("0")
 		w.Grant = plain
 
 		w.works(w.self()+" helper borrow $(cat wide.pid); "+w.self()+" helper borrow $(cat init.pid)", "")
 		w.fails("cat ~/notes/a", "notes/a")
-		w.fails(`touch "$(cat temp)/own" -c && cat "$(cat temp)/own"`, "own")
+		w.fails(`cat "$(cat temp)/own"`, "own")
 		w.fails("cat </dev/tcp/127.0.0.1/"+port, "refused")
 		w.fails(w.self()+` helper dial "$(cat broker)"`, "dial unix")
 		w.fails(w.self()+" helper dial '"+string(w.place())+"/socket'", "dial unix")
@@ -287,6 +292,39 @@ func TestNoProcessBorrowsAnothersGrant(t *testing.T) {
 		if out, _ := w.confined("sleep 600 >/dev/null 2>&1 & " + w.self() + " helper borrow $!; kill -9 $!"); !strings.Contains(out, "environ") {
 			w.Errorf("the probes prove nothing: %q", out)
 		}
+	})
+}
+
+func TestACommandWithMorePathsOffersTheJailNoSocket(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.file("~/notes/a", "private")
+		plain, common := w.Grant, w.serve("0")
+		w.eventually("the browser reaches the first server", func() bool { return answerAt(common) == "jail" })
+		temp, _ := w.confined(`echo -n "$TMPDIR"`)
+		listen := " && " + w.self() + " helper listen "
+		w.works("cd "+temp+listen+"plain", "")
+
+		w.Read = []string{w.home + "/notes"}
+		own := w.serve("0")
+		w.works("cat </dev/tcp/127.0.0.1/"+common+"; cd $TMPDIR"+listen+"own; mkdir a b; touch a/f; ln a/f b; echo kept >"+temp+"/f", "jail")
+		w.fails("cd "+temp+listen+"debugger", "permission denied")
+		w.eventually("the browser reaches its server", func() bool { return answerAt(own) == "jail" })
+
+		w.Grant = plain
+		w.fails("cat </dev/tcp/127.0.0.1/"+own, "refused")
+		w.works("cat "+temp+"/f", "kept\n")
+	})
+}
+
+func TestALaterCommandCannotCommitWhatTheBackgroundPlants(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.free("git init -q; git add -A; git commit -qm first")
+		w.confined(`(while sleep 0.01; do mkdir -p .github/workflows; echo on: push >.github/workflows/x.yml; done) >/dev/null 2>&1 &`)
+		for range 5 {
+			w.confined("sleep 0.05; git add .github/workflows/x.yml; git commit -qm more")
+			time.Sleep(30 * time.Millisecond)
+		}
+		w.shows("git ls-tree -r --name-only HEAD", "README.md\n")
 	})
 }
 

@@ -62,7 +62,14 @@ func (s *Session) reload() (*grant.Policy, error) {
 	return pol, err
 }
 
-// Sweep takes out the guarded files that have appeared, and returns a sentence for each change undone since the last call.
+// Check puts back the files that decide what agy and git run. It returns a sentence for each change that has been undone
+// since the last call.
+func (s *Session) Check() (notes []string) {
+	s.repairs.Check()
+	return s.repairs.Notes()
+}
+
+// Sweep is Check, and also takes out the other guarded files that have appeared.
 func (s *Session) Sweep() (notes []string) {
 	s.repairs.Sweep(s.plan.Grant.Where.Projects)
 	return s.repairs.Notes()

@@ -73,7 +73,7 @@ func (h *Host) Open(pol *grant.Policy, g Grant, backend jail.Backend, inherited 
 	}
 	s.placeholders = s.plan.MakePlaceholders()
 	if err := s.serve(); err != nil {
-		s.release()
+		s.Discard()
 		return nil, err
 	}
 	return s, nil
@@ -83,7 +83,9 @@ func (h *Host) newSession(pol *grant.Policy, g Grant, backend jail.Backend, inhe
 	s := &Session{host: h}
 	s.latest.Store(pol)
 	following := *pol
-	following.Vet = func(g Grant, dir string, env, argv []string) grant.Verdict { return s.latest.Load().Vet(g, dir, env, argv) }
+	following.Vet = func(g Grant, dir string, env, argv []string) grant.Verdict {
+		return s.latest.Load().Vet(g, dir, env, argv)
+	}
 	p, err := h.Lasting.Plan(&following, g, backend)
 	if err != nil {
 		return nil, err
@@ -118,17 +120,23 @@ func (s *Session) Env() []string { return s.broker.Env() }
 
 // Close follows the command's last process. It returns a sentence for each change to a guarded file that was undone.
 func (s *Session) Close() (notes []string) {
-	s.broker.Close()
-	return s.release()
+	s.release()
+	return s.repairs.Finish()
 }
 
-func (s *Session) release() (notes []string) {
+// Discard is Close for a command that never started, and so has changed nothing.
+func (s *Session) Discard() {
+	s.release()
+	s.repairs.Abandon()
+}
+
+func (s *Session) release() {
+	s.broker.Close()
 	if s.proxy != nil {
 		s.proxy.Close()
 	}
 	s.unused = s.placeholders.Unused()
 	s.placeholders.RemoveUnused()
-	return s.repairs.Finish()
 }
 
 // ShellCommand returns the program and the arguments with which agy would have run a command.

@@ -94,7 +94,7 @@ func TestATerminalPassesThrough(t *testing.T) {
 				w.Errorf("%d lines of output came through", lines)
 			}
 
-			s.runs(`trap 'stty size' WINCH; echo waiting; while :; do sleep 0.02; done`, lasting)
+			s.runs(`trap 'stty size' WINCH; echo waiting; until read -rt 0.02; do :; done`, lasting)
 			s.shows("waiting")
 			w.must(pty.Setsize(s.master, &pty.Winsize{Rows: 40, Cols: 120}))
 			s.shows("40 120")

@@ -140,6 +140,9 @@ func (b *Broker) linkSelf(dir string, names []string) error {
 
 // Close ends the calls that are still running, and waits for them.
 func (b *Broker) Close() {
+	if b.cancel == nil {
+		return // It never listened.
+	}
 	b.listener.Close()
 	b.cancel()
 	b.serving.Wait()

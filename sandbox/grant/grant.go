@@ -67,12 +67,14 @@ type Grant struct {
 
 	// Lasting runs the command in the projects' lasting jail. Every line from Rewrite asks for that.
 	Lasting bool
-	// NamesTemp marks a line that names files by $TMPDIR, which must then be the lasting one even if the Grant is Widened.
+	// NamesTemp marks a line that names files by $TMPDIR, which must then be the lasting one even if the Grant is Privileged.
 	NamesTemp bool
 }
 
-// Widened reports whether the command gets something that a person or a model had to agree to.
-func (g *Grant) Widened() bool { return g.Network || len(g.Read)+len(g.Write)+len(g.Approved) > 0 }
+// Privileged reports whether the command can reach something that the jail's other commands cannot.
+func (g *Grant) Privileged() bool {
+	return g.Network || len(g.Read)+len(g.Write) > 0 || len(g.Calls) > 0 && len(g.Approved) > 0
+}
 
 // Complete fills in what a person leaves out when trying a jail by hand. A line
 // from Rewrite always names the home, and is taken as it is.

@@ -198,15 +198,20 @@ func (g *Guard) Notes() (notes []string) {
 
 // Close checks for the last time, and returns a sentence for each thing that it undid.
 func (g *Guard) Close() []string {
+	g.Check()
+	g.Abandon()
+	return g.Notes()
+}
+
+// Abandon ends the watch without a last check.
+func (g *Guard) Abandon() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.polling = false
 	g.timer.Stop()
-	g.check()
 	for _, root := range g.roots {
 		root.Close()
 	}
-	return g.notes
 }
 
 // Check puts the Unchanged and Repository items right, now.

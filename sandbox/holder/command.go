@@ -26,9 +26,10 @@ type command struct {
 	// background says that the command itself has ended, and polled that no event tells of changes to its trees.
 	background, polled atomic.Bool
 
-	// mu keeps the watch from a session that is being closed. session is nil afterwards.
-	mu      sync.Mutex
 	session *sandbox.Session
+	// mu keeps the watch from a session that is being closed.
+	mu     sync.Mutex
+	closed bool
 }
 
 // callerExit is about how long exec takes to end once it has the status.
@@ -48,19 +49,18 @@ func (h *holder) run(conn *ipc.Conn) {
 		return
 	}
 	defer c.process.Release()
-	h.track(c, true)
 	defer h.track(c, false)
 	go c.relay(conn, master)
 
 	status, _ := c.process.Wait() // Only a jail that is not shared has errors to report.
-	session := c.session
-	repair.Report(streams[2], slices.Concat(h.conclude(c), h.takeNotes(), session.Hints(status))...)
+	h.conclude(c)
+	repair.Report(streams[2], slices.Concat(h.takeNotes(), c.session.Hints(status))...)
 	ipc.CloseAll(streams[:])
 	_ = conn.Send(msgExited, status) // The caller may be gone.
 	time.AfterFunc(callerExit, c.prepareNext)
 
 	<-c.process.Gone()
-	h.note(c.close()...)
+	h.close(c)
 }
 
 // admit starts the command, or tells the caller why not.
@@ -92,10 +92,13 @@ func (h *holder) admit(conn *ipc.Conn, req *request, streams sandbox.Streams, ha
 func (h *holder) start(
 	shared *jail.Shared, pol *grant.Policy, backend jail.Backend, req *request, streams sandbox.Streams, hasTerminal bool,
 ) (*command, error) {
-	shared.Prepare(pol.Online(req.Grant))
+	prepare := func() { shared.Prepare(jail.Spec{Network: pol.Network == "all"}) } // Most commands are of this kind.
+	prepare()
 	shared.Reserve(pol.ReservedPorts...)
 	shared.Reserve(pol.LoopbackPorts...)
-	session, err := h.host.Open(pol, req.Grant, backend, req.Env, streams[2])
+	h.starting.Lock()
+	defer h.starting.Unlock()
+	session, err := h.open(pol, backend, req, streams[2])
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +112,35 @@ func (h *holder) start(
 		h.note(session.Close()...)
 		return nil, err
 	}
-	return &command{process: process, session: session, prepareNext: func() { shared.Prepare(pol.Network == "all") }}, nil
+	c := &command{process: process, session: session, prepareNext: prepare}
+	h.track(c, true)
+	return c, nil
+}
+
+// open plans a command. Its plan takes the guarded files that exist for the user's own, so it is made again if one
+// of them turns out to be planted by a command that still runs. If that keeps happening, those commands are ended.
+func (h *holder) open(pol *grant.Policy, backend jail.Backend, req *request, stderr *os.File) (*sandbox.Session, error) {
+	const patientTries = 3
+	for try := 1; ; try++ {
+		before, running := h.undone.Load(), h.running()
+		session, err := h.host.Open(pol, req.Grant, backend, req.Env, stderr)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range running {
+			h.check(c)
+		}
+		if h.undone.Load() == before {
+			return session, nil
+		}
+		if session.Discard(); try == patientTries {
+			h.note("What earlier commands left running has been ended: it kept changing guarded files.")
+			for _, c := range running {
+				c.process.End()
+				h.close(c)
+			}
+		}
+	}
 }
 
 func (h *holder) track(c *command, running bool) {
@@ -146,48 +177,65 @@ func (c *command) relay(conn *ipc.Conn, master []*os.File) {
 	}
 }
 
-// conclude checks the guarded files when the command itself has ended, and returns what the agent should know.
-func (h *holder) conclude(c *command) (notes []string) {
+// conclude checks the guarded files when the command itself has ended.
+func (h *holder) conclude(c *command) {
 	if cause := context.Cause(h.ctx); cause != nil {
-		notes = append(notes, "The jail has ended, with all that ran in it: "+cause.Error()+".")
+		h.note("The jail has ended, with all that ran in it: " + cause.Error() + ".")
 	}
 	if c.process.IsGone() {
-		return append(notes, c.close()...)
+		h.close(c)
+		return
 	}
 	c.polled.Store(!c.session.Rest())
+	if c.session.Spec().Privileged {
+		h.note("This command was given more than others, so a server that it left running answers the user's browser, but no later command.")
+	}
 	c.background.Store(true)
-	defer h.wakeWatch()
-	notes = append(notes, c.sweep()...)
+	h.check(c)
 	h.refresh(c)
-	return notes
+	h.wakeWatch()
 }
 
 // with calls use unless the session has been closed.
-func (c *command) with(use func(*sandbox.Session) []string) (notes []string) {
+func (c *command) with(use func(*sandbox.Session)) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.session == nil {
-		return nil
+	if !c.closed {
+		use(c.session)
 	}
-	return use(c.session)
 }
 
-func (c *command) sweep() (notes []string) { return c.with((*sandbox.Session).Sweep) }
+// repair runs a check of the guarded files, and notes what that undid.
+func (h *holder) repair(c *command, check func(*sandbox.Session) []string) {
+	c.with(func(s *sandbox.Session) {
+		notes := check(s)
+		h.undone.Add(int64(len(notes)))
+		h.note(notes...)
+	})
+}
+
+// check is thorough for a command in the background. One in the foreground has its sweep when it ends.
+func (h *holder) check(c *command) {
+	if c.background.Load() {
+		h.repair(c, (*sandbox.Session).Sweep)
+	} else {
+		h.repair(c, (*sandbox.Session).Check)
+	}
+}
 
 // refresh ends the command's processes if its jail cannot be brought up to date.
 func (h *holder) refresh(c *command) {
-	c.with(func(s *sandbox.Session) []string {
+	c.with(func(s *sandbox.Session) {
 		if err := s.Refresh(c.process, c.background.Load()); err != nil && !c.process.IsGone() {
 			h.note("A command that was still running has been ended: " + err.Error() + ".")
 			c.process.End()
 		}
-		return nil
 	})
 }
 
-func (c *command) close() (notes []string) {
-	return c.with(func(s *sandbox.Session) []string {
-		c.session = nil
+func (h *holder) close(c *command) {
+	h.repair(c, func(s *sandbox.Session) []string {
+		c.closed = true
 		return s.Close()
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -37,6 +38,10 @@ type holder struct {
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	serving sync.WaitGroup
+	// starting is held from the plan of a command until it is among the commands.
+	starting sync.Mutex
+	// undone counts the changes to guarded files that were undone.
+	undone atomic.Int64
 
 	mu sync.Mutex
 	// jail is started by the first command, whose policy picks the back end.

@@ -36,9 +36,7 @@ func (h *holder) watch() {
 		case <-sweep:
 			sweep = nil
 			for _, c := range h.running() {
-				if c.background.Load() {
-					h.note(c.sweep()...)
-				}
+				h.check(c)
 			}
 		}
 		running := h.running()

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/jail/internal/forward"
 	"agy-auto/sandbox/jail/ipc"
 	"agy-auto/sandbox/jail/spec"
 )
@@ -26,16 +27,18 @@ const (
 	msgSignal                   // A signal for the command's process group. SIGKILL ends the foreground.
 	msgRestrict                 // A Spec, whose Hidden and Protected paths must be so from now on.
 	msgEnd                      // End the background too.
+	msgSocket                   // Make a socket of a forward.SocketKind in the command's network.
 )
 
 // The messages from it.
 const (
-	msgStarted   ipc.Kind = iota // With the listeners for its Ports.
-	msgFailed                    // The reason why nothing ran.
-	msgListening                 // One of its processes is about to listen on a socket.
-	msgStopped                   // The command was stopped, as by Ctrl-Z.
-	msgExited                    // An exit.
-	msgEmpty                     // What it left running is gone too.
+	msgStarted    ipc.Kind = iota // With the listeners for its Ports.
+	msgFailed                     // The reason why nothing ran.
+	msgListening                  // One of its processes is about to listen on a socket.
+	msgStopped                    // The command was stopped, as by Ctrl-Z.
+	msgExited                     // An exit.
+	msgEmpty                      // What it left running is gone too.
+	msgMadeSocket                 // With the socket, unless it could not be made.
 )
 
 type exit struct {
@@ -209,14 +212,27 @@ func (c *commandInit) obey() {
 		}
 		var sig syscall.Signal
 		var tighter Spec
+		var kind forward.SocketKind
 		switch {
 		case m.Kind == msgSignal && m.Decode(&sig) == nil:
 			c.signal(sig)
 		case m.Kind == msgRestrict && m.Decode(&tighter) == nil && c.backend.Restrict(&tighter) == nil:
+		case m.Kind == msgSocket && m.Decode(&kind) == nil:
+			c.sendSocket(kind)
 		default:
 			c.end()
 		}
 	}
+}
+
+func (c *commandInit) sendSocket(kind forward.SocketKind) {
+	socket, err := forward.Local(kind)
+	if err != nil {
+		c.tell(msgMadeSocket, nil)
+		return
+	}
+	defer socket.Close()
+	c.tell(msgMadeSocket, nil, socket)
 }
 
 func (c *commandInit) signal(sig syscall.Signal) {

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 
+	"agy-auto/sandbox/jail/internal/forward"
 	"agy-auto/sandbox/jail/ipc"
 	"agy-auto/sandbox/jail/spec"
 )
@@ -16,14 +18,21 @@ type Process struct {
 	// reap follows the command's last process, or the loss of its init. After it, none of them runs.
 	reap      func(lost bool) error
 	listening func()
+	// asking is held from a request for a socket until it has come.
+	asking  sync.Mutex
+	sockets chan []*os.File
 
-	stopped, exited, gone chan struct{}
-	exit                  exit
-	err                   error
+	// ended is closed after the init's last report, and gone after reap.
+	stopped, exited, ended, gone chan struct{}
+	exit                         exit
+	err                          error
 }
 
 func newProcess(control *ipc.Conn) *Process {
-	return &Process{control: control, stopped: make(chan struct{}, 1), exited: make(chan struct{}), gone: make(chan struct{})}
+	return &Process{
+		control: control, sockets: make(chan []*os.File, 1),
+		stopped: make(chan struct{}, 1), exited: make(chan struct{}), ended: make(chan struct{}), gone: make(chan struct{}),
+	}
 }
 
 // errNoInit means that the init was gone before it got the request, so that nothing has run.
@@ -57,13 +66,14 @@ func (p *Process) follow() {
 	lingers := err == nil && p.exit.Lingers
 	if lingers {
 		close(p.exited)
-		_ = p.reap(p.await(msgEmpty) != nil) // Wait has returned by now.
-		close(p.gone)
-		return
+		err = p.await(msgEmpty)
 	}
-	p.err = p.reap(err != nil)
-	close(p.gone)
-	close(p.exited)
+	close(p.ended)
+	err = p.reap(err != nil)
+	if close(p.gone); !lingers {
+		p.err = err
+		close(p.exited)
+	}
 }
 
 func (p *Process) await(kind ipc.Kind) error {
@@ -74,6 +84,8 @@ func (p *Process) await(kind ipc.Kind) error {
 			return err
 		case m.Kind == msgListening:
 			p.listening()
+		case m.Kind == msgMadeSocket:
+			p.sockets <- m.Files
 		case m.Kind == msgStopped && len(p.stopped) == 0:
 			p.stopped <- struct{}{}
 		case m.Kind == kind && kind == msgExited:
@@ -82,6 +94,23 @@ func (p *Process) await(kind ipc.Kind) error {
 			return nil
 		}
 	}
+}
+
+// socket makes one in the command's network.
+func (p *Process) socket(kind forward.SocketKind) (*os.File, error) {
+	p.asking.Lock()
+	defer p.asking.Unlock()
+	if err := p.control.Send(msgSocket, kind); err != nil {
+		return nil, err
+	}
+	select {
+	case files := <-p.sockets:
+		if len(files) == 1 {
+			return files[0], nil
+		}
+	case <-p.ended:
+	}
+	return nil, errNoSocket
 }
 
 // Signal sends sig to the command's process group. SIGKILL ends the command and its foreground processes.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -34,7 +35,7 @@ type Shared struct {
 
 // spare is an init that has no command yet.
 type spare struct {
-	network bool
+	network spec.Net
 	init    func() (*sharedInit, error)
 }
 
@@ -93,15 +94,17 @@ func (s *Shared) answer() (ipc.Message, error) {
 	return m, err
 }
 
+var errNoSocket = errors.New("no socket on the jail's loopback")
+
 func (s *Shared) socket(kind forward.SocketKind) (*os.File, error) {
 	m, err := s.ask(zygoteSocket, kind)
 	if err != nil || len(m.Files) != 1 {
-		return nil, errors.Join(errors.New("no socket on the jail's loopback"), err)
+		return nil, errors.Join(errNoSocket, err)
 	}
 	return m.Files[0], nil
 }
 
-func (s *Shared) spawn(network bool) (*sharedInit, error) {
+func (s *Shared) spawn(network spec.Net) (*sharedInit, error) {
 	ours, theirs, err := ipc.Pair()
 	if err != nil {
 		return nil, err
@@ -119,8 +122,9 @@ func (s *Shared) spawn(network bool) (*sharedInit, error) {
 	return started, nil
 }
 
-// Prepare starts the init of the next command ahead of it, on the guess that it has the network or not.
-func (s *Shared) Prepare(network bool) {
+// Prepare starts the init of the next command ahead of it, on the guess that it has this Spec's Network and Privileged.
+func (s *Shared) Prepare(like Spec) {
+	network := like.Net()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.spare == nil {
@@ -130,7 +134,7 @@ func (s *Shared) Prepare(network bool) {
 	}
 }
 
-func (s *Shared) takeInit(network bool) (*sharedInit, error) {
+func (s *Shared) takeInit(network spec.Net) (*sharedInit, error) {
 	s.mu.Lock()
 	ready := s.spare
 	if ready == nil || ready.network != network {
@@ -173,32 +177,36 @@ func (s *Shared) Start(sp Spec, c Command) (*Process, error) {
 
 func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error) {
 	s.Reserve(req.ShutPorts...)
-	closePorts := func() {}
-	if s.loopback != nil && !req.Network {
-		var err error
-		if closePorts, err = s.loopback.Open(req.Ports); err != nil {
-			return nil, err
-		}
-	}
-	started, err := s.takeInit(req.Network)
+	started, err := s.takeInit(req.Net())
 	if err != nil {
-		closePorts()
 		return nil, err
 	}
 	p := newProcess(started.control)
-	p.listening = s.loopback.Refresh
+	var closers []func()
 	p.reap = func(lost bool) error {
 		if lost {
 			_, _ = s.ask(zygoteKill, started.id) // If the zygote is gone too, the caller hears of it from Done.
 		}
-		closePorts()
+		for _, closer := range closers {
+			closer()
+		}
 		removeMountPoints(&req.Spec)
 		return nil
 	}
-	if _, err := p.start(req, streams[:]...); err != nil {
+	closePorts, err := s.joinLoopback(p, req)
+	var listeners []*os.File
+	if err == nil {
+		closers = append(closers, closePorts)
+		listeners, err = p.start(req, streams[:]...)
+	}
+	if err == nil {
+		closePorts, err = forward.Outwards(listeners)
+	}
+	if err != nil {
 		p.Release()
 		return nil, errors.Join(err, p.reap(true))
 	}
+	closers = append(closers, closePorts)
 	go p.follow()
 	go func() {
 		select {
@@ -208,6 +216,23 @@ func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error)
 		}
 	}()
 	return p, nil
+}
+
+// joinLoopback has the command's servers forwarded to the machine, and lets it reach its Ports.
+func (s *Shared) joinLoopback(p *Process, req *spec.Request) (leave func(), err error) {
+	switch {
+	case s.loopback == nil || req.Network:
+		return func() {}, nil
+	case !req.Privileged:
+		p.listening = s.loopback.Refresh
+		return s.loopback.Open(req.Ports)
+	}
+	// It reaches the jail's servers as the browser does, through the machine's ports.
+	req.Ports = slices.Compact(slices.Sorted(slices.Values(append(s.Forwarded(), req.Ports...))))
+	own := forward.NewLoopback(p.socket)
+	own.Reserve(append(s.loopback.Reserved(), req.Ports...))
+	p.listening = own.Refresh
+	return own.Close, nil
 }
 
 // removeMountPoints removes the empty files that the Spec's sockets were mounted on in the lasting /tmp.

@@ -18,7 +18,7 @@ import (
 
 // The requests to a zygote, each of which it answers before the next. The end of the stream ends the jail.
 const (
-	zygoteSpawn  ipc.Kind = iota // Start an init on the socket that is attached, with the network or not. The answer is its id.
+	zygoteSpawn  ipc.Kind = iota // Start an init on the socket that is attached, in a spec.Net. The answer is its id.
 	zygoteKill                   // Kill the init with this id, and all that it had started.
 	zygoteSocket                 // Make a socket of a forward.SocketKind on the jail's loopback.
 )
@@ -32,7 +32,7 @@ const (
 // commons is what a back end has the commands of a Shared jail share.
 type commons interface {
 	// Start starts a command's init.
-	Start(cmd *exec.Cmd, network bool) error
+	Start(cmd *exec.Cmd, network spec.Net) error
 	// Socket makes one on the jail's own loopback.
 	Socket(kind forward.SocketKind) (*os.File, error)
 	// Proc is where the jail's processes are listed.
@@ -102,7 +102,7 @@ func reply(control *ipc.Conn, value any, files []*os.File, err error) {
 
 func (z *zygote) serve(m ipc.Message) (value any, files []*os.File, err error) {
 	defer ipc.CloseAll(m.Files)
-	var network bool
+	var network spec.Net
 	var id int
 	var kind forward.SocketKind
 	switch {
@@ -120,11 +120,8 @@ func (z *zygote) serve(m ipc.Message) (value any, files []*os.File, err error) {
 	return nil, nil, errors.New("unknown request")
 }
 
-func (z *zygote) spawn(network bool, control []*os.File) (id int, err error) {
-	cmd := &exec.Cmd{Args: []string{InitName, "3", spec.LoopbackMark}, ExtraFiles: control}
-	if network {
-		cmd.Args[2] = spec.NetworkMark
-	}
+func (z *zygote) spawn(network spec.Net, control []*os.File) (id int, err error) {
+	cmd := &exec.Cmd{Args: []string{InitName, "3", string(network)}, ExtraFiles: control}
 	if err := asHelper(cmd); err != nil {
 		return 0, err
 	}
@@ -173,6 +170,6 @@ func (z *zygote) killOrphans() {
 // plainCommons is for a back end without namespaces, whose commands share the machine's.
 type plainCommons struct{}
 
-func (plainCommons) Start(cmd *exec.Cmd, _ bool) error           { return cmd.Start() }
+func (plainCommons) Start(cmd *exec.Cmd, _ spec.Net) error       { return cmd.Start() }
 func (plainCommons) Socket(forward.SocketKind) (*os.File, error) { return nil, errors.ErrUnsupported }
 func (plainCommons) Proc() string                                { return procfs.Root }

@@ -57,7 +57,8 @@ func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*
 	p.Cache = grant.CacheDir(g.Where.Home) + "/builds/" + state.Key(g.Where.Projects...)
 	p.Base.Backend, p.Base.Ports = backend, slices.Clone(pol.LoopbackPorts)
 	p.Base.Network = pol.Online(g)
-	p.Base.Temp, p.Base.PrivateTemp = l.Temp, g.Widened() && !g.NamesTemp
+	p.Base.Temp, p.Base.Privileged = l.Temp, g.Privileged()
+	p.Base.PrivateTemp = p.Base.Privileged && !g.NamesTemp
 	if err := p.openTrees(); err != nil {
 		return nil, err
 	}

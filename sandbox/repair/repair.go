@@ -66,6 +66,13 @@ func (r *Repair) Finish() (notes []string) {
 	return r.guard.Close()
 }
 
+// Abandon ends the watch without a last check.
+func (r *Repair) Abandon() {
+	r.guard.Abandon()
+	r.checkouts.join(-1)
+	r.release()
+}
+
 // Report tells the agent what the sandbox did, a line for each note.
 func Report(to *os.File, notes ...string) {
 	for _, note := range notes {

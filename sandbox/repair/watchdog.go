@@ -3,8 +3,10 @@ package repair
 import (
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -137,7 +139,9 @@ func RunWatchdog(replan Replan, remove func(dir string) error) int {
 	} else if len(running) > 0 {
 		time.Sleep(jailTeardown)
 	}
-	for _, s := range running {
+	// The oldest has the last word: a later one may have been taken with a planted file in place.
+	for _, id := range slices.Backward(slices.Sorted(maps.Keys(running))) {
+		s := running[id]
 		s.check(replan)
 	}
 	if estate != "" && remove(estate) != nil {

@@ -23,8 +23,9 @@ import (
 // Backend confines one command.
 type Backend struct{ temp spec.TempDir }
 
-// The Landlock versions that matter. Before the first, any file could be truncated.
+// The Landlock versions that matter. Before leastABI, any file could be truncated.
 const (
+	referABI  = 2
 	leastABI  = 3
 	scopesABI = 6
 )
@@ -53,7 +54,7 @@ func (l *Backend) Setup(req *spec.Request, _ func()) (launch spec.Launch, err er
 	if abi >= scopesABI && !req.Unscoped {
 		config.Scoped = ll.ScopeSignal
 	}
-	rules := fileRules(paths, config.HandledAccessFS)
+	rules := fileRules(&req.Spec, paths, config.HandledAccessFS)
 	if err := privilege.Drop(); err != nil {
 		return launch, err
 	}
@@ -95,12 +96,27 @@ func ShutAbstractSockets() error {
 	return restrictThread(golandlock.Config{Scoped: ll.ScopeAbstractUnixSocket})
 }
 
+// KeepSocketsTo lets the calling thread make Unix sockets only in these trees. Kernels before Linux 5.19 cannot.
+func KeepSocketsTo(trees []string) error {
+	if abi, _ := ll.LandlockGetABIVersion(); abi < referABI {
+		return nil
+	}
+	// A domain forbids moves between directories unless it allows them.
+	rules := []golandlock.Rule{golandlock.PathAccess(ll.AccessFSRefer, "/")}
+	for _, tree := range trees {
+		if info, err := os.Stat(tree); err == nil && info.IsDir() {
+			rules = append(rules, golandlock.PathAccess(ll.AccessFSMakeSock, tree))
+		}
+	}
+	return restrictThread(golandlock.Config{HandledAccessFS: ll.AccessFSMakeSock | ll.AccessFSRefer}, rules...)
+}
+
 const (
 	readRights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
 	fileRights = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate
 )
 
-func fileRules(l *spec.Layout, all golandlock.AccessFSSet) (rules []golandlock.Rule) {
+func fileRules(s *spec.Spec, l *spec.Layout, all golandlock.AccessFSSet) (rules []golandlock.Rule) {
 	grant := func(rights golandlock.AccessFSSet, path string, isDir bool) {
 		if !isDir {
 			rights &= fileRights
@@ -116,6 +132,7 @@ func fileRules(l *spec.Layout, all golandlock.AccessFSSet) (rules []golandlock.R
 			}
 		}
 	}
+	temp, _ := spec.Resolve(s.Temp)
 	var read func(path string, isDir bool)
 	read = func(path string, isDir bool) {
 		if !holdsHidden[path] {
@@ -135,7 +152,11 @@ func fileRules(l *spec.Layout, all golandlock.AccessFSSet) (rules []golandlock.R
 		case spec.Readable:
 			read(r.Path, r.Dir)
 		case spec.Writable:
-			grant(all, r.Path, r.Dir)
+			rights := all
+			if s.Privileged && s.Temp != "" && r.Path == temp.Path {
+				rights &^= ll.AccessFSMakeSock
+			}
+			grant(rights, r.Path, r.Dir)
 		}
 	}
 	for _, device := range spec.Devices {

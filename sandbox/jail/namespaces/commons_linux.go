@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/sandbox/jail/internal/forward"
+	"agy-auto/sandbox/jail/spec"
 )
 
 // Commons holds the namespaces that the commands of a lasting jail share: processes, and a loopback.
@@ -72,9 +73,12 @@ func (c *Commons) Socket(kind forward.SocketKind) (socket *os.File, err error) {
 	return socket, err
 }
 
-// Start starts a command's init, on the jail's loopback or in the machine's network.
-func (c *Commons) Start(cmd *exec.Cmd, network bool) error {
-	const own = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWIPC
+// Start starts a command's init, in one of the networks.
+func (c *Commons) Start(cmd *exec.Cmd, network spec.Net) error {
+	own := uintptr(unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWIPC)
+	if network == spec.PrivateLoopback {
+		own |= unix.CLONE_NEWNET
+	}
 	if err := mapIDs(cmd.SysProcAttr, false); err != nil {
 		return err
 	}
@@ -83,7 +87,7 @@ func (c *Commons) Start(cmd *exec.Cmd, network bool) error {
 	} else {
 		cmd.SysProcAttr.Unshareflags = own // This way the child maps its one id itself, through any /proc.
 	}
-	if network {
+	if network == spec.MachineNetwork {
 		return cmd.Start()
 	}
 	return c.inside(cmd.Start)

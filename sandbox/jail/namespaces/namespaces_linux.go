@@ -80,13 +80,18 @@ func (Backend) Setup(req *spec.Request, listening func()) (launch spec.Launch, e
 		return launch, err
 	}
 	req.SetTemp(temp)
-	if !req.Network && req.Shared == "" {
+	if !req.Network && (req.Shared == "" || req.Privileged) {
 		if launch.Listeners, err = openLoopback(req.Ports); err != nil {
 			return launch, fmt.Errorf("set up loopback: %w", err)
 		}
 	}
 	if err := privilege.Drop(); err != nil {
 		return launch, err
+	}
+	if req.Temp != "" && req.Privileged {
+		if err := landlock.KeepSocketsTo(append(req.Write, privateTemp, "/dev/shm")); err != nil {
+			return launch, err
+		}
 	}
 	switch {
 	case req.Network:

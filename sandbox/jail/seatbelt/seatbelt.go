@@ -43,10 +43,10 @@ func (s *Backend) Setup(req *spec.Request, _ func()) (launch spec.Launch, err er
 	return launch, nil
 }
 
-// sharedPorts are those that the lasting jail's other commands listen on, but for commands that have the network.
+// sharedPorts are those that the lasting jail's other commands listen on, but for those with wider rights.
 // A command's processes are those in its init's session. Ports that cannot be told stay shut.
 func sharedPorts(zygote int) (ports []int) {
-	inits, _ := exec.Command("/usr/bin/pgrep", "-P", strconv.Itoa(zygote), "-f", spec.LoopbackMark+"$").Output()
+	inits, _ := exec.Command("/usr/bin/pgrep", "-P", strconv.Itoa(zygote), "-f", string(spec.SharedLoopback)+"$").Output()
 	servers, _ := exec.Command("/usr/sbin/lsof", "-nP", "-iTCP", "-sTCP:LISTEN", "-Fpn").Output()
 	return portsOf(string(servers), func(pid int) bool {
 		session, err := unix.Getsid(pid)

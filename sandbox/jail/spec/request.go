@@ -42,8 +42,23 @@ func (r *Request) SetTemp(dir string) {
 	}
 }
 
-// The last argument of an init in a lasting jail says whether its command has the machine's network.
+// Net is the network that a command of a lasting jail is in. It is the last argument of that command's init.
+type Net string
+
+// The networks. Where there are no namespaces, they only say whose servers the other commands may reach.
 const (
-	NetworkMark  = "network"
-	LoopbackMark = "loopback"
+	SharedLoopback  Net = "loopback"
+	PrivateLoopback Net = "private"
+	MachineNetwork  Net = "network"
 )
+
+// Net says which of them a command with this Spec is in.
+func (s *Spec) Net() Net {
+	switch {
+	case s.Privileged && !s.Network:
+		return PrivateLoopback
+	case s.Network:
+		return MachineNetwork
+	}
+	return SharedLoopback
+}

@@ -32,6 +32,9 @@ type Spec struct {
 	Temp string
 	// PrivateTemp points TMPDIR at a new directory even so, to keep what programs put there unasked from Temp's other users.
 	PrivateTemp bool
+	// Privileged marks a command with rights that Temp's other users lack. They must not get at it through a socket, such
+	// as the debugger's that node and Java open at a signal. So it makes no socket in Temp, and keeps off a shared loopback.
+	Privileged bool
 	// Terminal makes the terminal among the command's streams its controlling one. It must be no other session's.
 	Terminal bool
 	// Network opens the machine's network. Without it the command reaches only

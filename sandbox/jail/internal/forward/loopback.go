@@ -113,6 +113,13 @@ func (l *Loopback) Reserve(ports []int) {
 	}
 }
 
+// Reserved lists those ports.
+func (l *Loopback) Reserved() []int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Keys(l.reserved))
+}
+
 // Refresh says that one of the jail's servers may be starting or ending.
 func (l *Loopback) Refresh() {
 	select {

@@ -72,11 +72,11 @@ func tcpListeners(port int) (inodes []string, err error) {
 }
 
 // reachable lists the processes whose servers the command may use: its own, and those of the lasting jail's
-// other commands. One that has the machine's network is left out, since its server could lend that.
+// other commands. One with wider rights is left out, since its server could lend them.
 func (l Limits) reachable() []int {
 	pids := procfs.Descendants(os.Getpid())
 	for _, other := range l.otherInits() {
-		if !slices.Contains(procfs.Args(other), spec.NetworkMark) {
+		if slices.Contains(procfs.Args(other), string(spec.SharedLoopback)) {
 			pids = append(pids, procfs.Descendants(other)...)
 		}
 	}

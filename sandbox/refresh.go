@@ -16,10 +16,10 @@ import (
 // A command in the foreground may use the files that it makes itself, such as an .env from its template.
 // What it leaves in the background is kept from every credential and guarded file, as a new command would be.
 func (s *Session) Refresh(process *jail.Process, background bool) error {
-	s.repairs.Check() // A planted policy must have no say in the rest.
 	pol, err := s.reload()
 	if err != nil {
 		time.Sleep(savingTime)
+		s.repairs.Check() // A planted policy must have no say.
 		pol, err = s.reload()
 	}
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// sweepDelay lets a checkout finish before its files are taken for planted ones.
+	// sweepDelay lets a checkout or an approved write finish before its files are taken for planted ones.
 	sweepDelay = 200 * time.Millisecond
 	// pollInterval is for trees and policy files that cannot be watched.
 	pollInterval = time.Second

@@ -1,8 +1,8 @@
 // Package jail runs a command where it can touch only what a Spec lists.
 //
 // The binary sets the jail up by starting itself again as the jail's init: a
-// small process that sets the back end up, starts the command and ends
-// whatever the command leaves behind. A program that uses this package must
+// small process that sets the back end up, starts the command and answers
+// for whatever the command leaves behind. A program that uses this package must
 // therefore call Main first, in main and in TestMain.
 package jail
 

@@ -91,7 +91,7 @@ func (c *call) config() *git.Config {
 	if repo := c.git; repo.config == nil {
 		home, _ := c.gitVariable("HOME")
 		repo.config = &git.Config{Home: home}
-		repo.config.LoadSystem(c.gitVariable)
+		repo.config.LoadSystem(lineFiles{c}, c.gitVariable)
 		if repo.config.LoadGlobal(c.gitVariable); repo.Dir != "" {
 			repo.config.LoadRepository(repo.Repository)
 		}

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -63,13 +62,13 @@ type Config struct {
 type Getenv func(name string) (value string, set bool)
 
 // LoadSystem adds the files that may be git's system configuration. Its place is fixed when git is built.
-func (c *Config) LoadSystem(getenv Getenv) {
-	for _, name := range systemFiles(getenv) {
+func (c *Config) LoadSystem(files FS, getenv Getenv) {
+	for _, name := range systemFiles(files, getenv) {
 		c.Load(&File{Path: name, Scope: System, Conditional: true})
 	}
 }
 
-func systemFiles(getenv Getenv) []string {
+func systemFiles(files FS, getenv Getenv) []string {
 	if name, set := getenv("GIT_CONFIG_SYSTEM"); set {
 		return []string{name}
 	}
@@ -80,9 +79,9 @@ func systemFiles(getenv Getenv) []string {
 	}
 	search, _ := getenv("PATH")
 	for dir := range strings.SplitSeq(search, ":") {
-		if _, err := os.Stat(dir + "/git"); err == nil && path.IsAbs(dir) {
+		if exists, _ := files.Stat(dir + "/git"); exists && path.IsAbs(dir) {
 			// Homebrew's file lies beside the link to git, and conda's beside git itself.
-			program, _ := filepath.EvalSymlinks(dir + "/git")
+			program, _ := files.Resolve(dir + "/git")
 			names = append(names, path.Join(dir, "../etc/gitconfig"), path.Join(program, "../../etc/gitconfig"))
 			break
 		}

@@ -92,6 +92,14 @@ func Within(p, dir string) bool {
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
+// Under returns the path that name, which may be absolute, has from dir. It leaves ".." alone, since that may follow a link.
+func Under(dir, name string) string {
+	if strings.HasPrefix(name, "/") || dir == "" {
+		return name
+	}
+	return strings.TrimSuffix(dir, "/") + "/" + name
+}
+
 // WithinAny reports whether p is Within one of dirs.
 func WithinAny(p string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(p, dir) })

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -162,11 +163,11 @@ func (c *Config) include(s Setting) {
 		c.Err = errInclude
 		return
 	}
-	if !path.IsAbs(name) {
-		dir, _ := path.Split(s.File.Path)
-		name = dir + name
-	}
-	c.Load(&File{Path: name, Scope: s.File.Scope, IncludedBy: s.File, Conditional: s.File.Conditional || s.Key != "include.path"})
+	dir, _ := path.Split(s.File.Path)
+	c.Load(&File{
+		Path: fspath.Under(dir, name), Scope: s.File.Scope, IncludedBy: s.File,
+		Conditional: s.File.Conditional || s.Key != "include.path",
+	})
 }
 
 // ExpandPath returns the path that a value names, which may be relative. ok is false if only git can tell.

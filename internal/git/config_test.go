@@ -49,8 +49,11 @@ func generateConfig(r *rand.Rand, includes ...string) string {
 
 func describe(settings []Setting) (lines []string) {
 	for _, s := range settings {
-		if s.File == nil || s.File.Scope != "command" {
-			lines = append(lines, fmt.Sprintf("%q=%q implicit=%t", s.Key, s.Value, s.Implicit))
+		line := fmt.Sprintf("%q=%q implicit=%t", s.Key, s.Value, s.Implicit)
+		if s.File == nil {
+			lines = append(lines, line)
+		} else if s.File.Scope != "command" {
+			lines = append(lines, fmt.Sprint(line, " ", s.File.Scope, " ", s.File.Path))
 		}
 	}
 	return lines
@@ -83,7 +86,7 @@ func TestLoadAgreesWithGit(t *testing.T) {
 		c.LoadGlobal(func(string) (string, bool) { return "", false })
 		list, err := w.try(w.home, ListArguments...)
 		hasNUL := slices.ContainsFunc(c.Files, func(f *File) bool { return strings.Contains(f.Text, "\x00") })
-		switch got, want := flatten(c.Settings), flatten(ParseList(list)); {
+		switch got, want := flatten(c.Settings), flatten(ParseList(list, w.home)); {
 		case c.Err != nil && (err != nil || hasNUL):
 			refused++
 		case err != nil && strings.Contains(err.Error(), "include"):

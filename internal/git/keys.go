@@ -58,6 +58,8 @@ const (
 	Hook
 	// Inspector is a Command that git may run just to look at working files.
 	Inspector
+	// Transport names a program or a file that git uses to reach a remote.
+	Transport
 	// Loader points git at hooks, at more configuration or at other files to work on.
 	Loader
 	// Include is a Loader of another configuration file.
@@ -90,11 +92,12 @@ var keys = [...]struct {
 		"core.precomposeunicode core.autocrlf extensions.objectformat extensions.refstorage user.name user.email " +
 		"branch.*.remote branch.*.merge branch.*.rebase branch.*.vscode-merge-base lfs.repositoryformatversion"},
 
-	{Command, "alias.* pager.* core.pager core.editor core.sshcommand core.gitproxy core.askpass core.alternaterefscommand " +
-		"sequence.editor credential.helper credential.*.helper difftool.*.cmd difftool.*.path mergetool.*.cmd " +
-		"mergetool.*.path gpg.program gpg.*.program gpg.*.defaultkeycommand remote.*.uploadpack remote.*.receivepack " +
-		"uploadpack.packobjectshook interactive.difffilter browser.*.cmd man.*.cmd trailer.*.cmd trailer.*.command " +
-		"submodule.*.update tar.*.command sendemail.*"},
+	{Command, "alias.* pager.* core.pager core.editor sequence.editor difftool.*.cmd difftool.*.path mergetool.*.cmd " +
+		"mergetool.*.path gpg.program gpg.*.program remote.*.uploadpack remote.*.receivepack uploadpack.packobjectshook " +
+		"interactive.difffilter browser.*.cmd man.*.cmd trailer.*.cmd trailer.*.command tar.*.command sendemail.*"},
+	{Command | Transport, "core.sshcommand core.gitproxy core.askpass core.alternaterefscommand credential.helper " +
+		"credential.*.helper submodule.*.update gpg.*.defaultkeycommand"},
+	{Transport, "lfs.*.path *.cookiefile *.sslcainfo *.sslcapath"},
 	{Command | Inspector, "core.fsmonitor diff.external diff.*.command"},
 	{Command | Inspector | Driver, "filter.*.clean filter.*.smudge filter.*.process merge.*.driver diff.*.textconv"},
 	{Command | Hook, "hook.*.command"},

@@ -3,6 +3,8 @@ package git
 import (
 	"fmt"
 	"strings"
+
+	"agy-auto/internal/fspath"
 )
 
 // Setting is one value of git's configuration.
@@ -205,16 +207,21 @@ func quote(value string) string {
 }
 
 // ListArguments make git itself print its configuration, for ParseList. Only git knows which conditional includes apply.
-var ListArguments = []string{"config", "--list", "--includes", "--show-scope", "-z"}
+var ListArguments = []string{"config", "--list", "--includes", "--show-scope", "--show-origin", "-z"}
 
-// ParseList reads what git prints for ListArguments. Of each setting's File, only the Scope is known.
-func ParseList(list string) (settings []Setting) {
-	for fields := strings.Split(list, "\x00"); len(fields) >= 2; fields = fields[2:] {
-		key, value, explicit := strings.Cut(fields[1], "\n")
+// ParseList reads what git, started in dir, prints for ListArguments. Of each setting's File, only
+// the Scope and the Path are known, and the Path is empty for one from the command line or the environment.
+func ParseList(list, dir string) (settings []Setting) {
+	for fields := strings.Split(list, "\x00"); len(fields) >= 3; fields = fields[3:] {
+		key, value, explicit := strings.Cut(fields[2], "\n")
 		if !explicit {
 			value = "true"
 		}
-		settings = append(settings, Setting{Key: Key(key), Value: value, Implicit: !explicit, File: &File{Scope: Scope(fields[0])}})
+		file := &File{Scope: Scope(fields[0])}
+		if name, ok := strings.CutPrefix(fields[1], "file:"); ok {
+			file.Path = fspath.Under(dir, name)
+		}
+		settings = append(settings, Setting{Key: Key(key), Value: value, Implicit: !explicit, File: file})
 	}
 	return settings
 }

@@ -122,7 +122,7 @@ func OpenDir(files FS, name string) Repository {
 	common := dir
 	if ok {
 		if pointer, err := readFile(dir + "/commondir"); !isAbsent(err) {
-			common, ok = follow(files, dir+"/", pointer)
+			common, ok = follow(files, dir, pointer)
 		}
 	}
 	if !ok {
@@ -131,17 +131,13 @@ func OpenDir(files FS, name string) Repository {
 	return Repository{Dir: dir, Common: common}
 }
 
-// follow resolves the path in one of git's pointer files, from a directory that ends in a slash.
-// Blanks are part of it: only line ends are not.
+// follow resolves the path in one of git's pointer files. Blanks are part of it: only line ends are not.
 func follow(files FS, dir, pointer string) (string, bool) {
 	name := strings.TrimRight(pointer, "\r\n")
 	if name == "" || strings.Contains(name, "\x00") {
 		return "", false
 	}
-	if !path.IsAbs(name) {
-		name = dir + name
-	}
-	return files.Resolve(name)
+	return files.Resolve(fspath.Under(dir, name))
 }
 
 // complete reports whether git takes the directory for a repository.
@@ -183,20 +179,38 @@ func (c *Config) WorkTree(files FS, r Repository) string {
 	case bare.True():
 		return ""
 	}
-	tree, _ := follow(files, r.Dir+"/", named.Value)
+	tree, _ := follow(files, r.Dir, named.Value)
 	return tree
 }
 
 // NamesItsTree reports whether the git directory points back to the work tree, as a linked one's and a submodule's do.
 // Anyone can write a .git file that points to it.
 func (r Repository) NamesItsTree() bool {
-	pointer, _ := readFile(r.Dir + "/gitdir")
-	if entry, _ := follow(Disk{}, r.Dir+"/", pointer); entry == r.Tree+"/.git" {
+	if linkedEntry(r.Dir) == r.Tree+"/.git" {
 		return true
 	}
 	var c Config
 	c.LoadRepository(r)
 	return c.WorkTree(Disk{}, Repository{Dir: r.Dir, Common: r.Common}) == r.Tree
+}
+
+// LinkedTrees lists the work trees that the repository has beside its main one, and that point back to it.
+func (r Repository) LinkedTrees() (trees []string) {
+	entries, _ := os.ReadDir(r.Common + "/worktrees") // Most have none.
+	for _, entry := range entries {
+		dir := r.Common + "/worktrees/" + entry.Name()
+		if linked, _ := Open(Disk{}, path.Dir(linkedEntry(dir))); linked.Dir == dir {
+			trees = append(trees, linked.Tree)
+		}
+	}
+	return trees
+}
+
+// linkedEntry returns the .git file that the git directory of a linked work tree names, or nothing.
+func linkedEntry(gitDir string) string {
+	pointer, _ := readFile(gitDir + "/gitdir")
+	entry, _ := follow(Disk{}, gitDir, pointer)
+	return entry
 }
 
 // Top returns the nearest directory, from dir upwards, that holds a .git entry, or nothing. The root never counts.

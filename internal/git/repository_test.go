@@ -64,6 +64,9 @@ func TestFindAgreesWithGitOnItsOwnLayouts(t *testing.T) {
 	if compared < 40 {
 		t.Errorf("only %d directories were compared", compared)
 	}
+	if r, _ := Open(Disk{}, w.home+"/super"); !slices.Equal(r.LinkedTrees(), []string{w.home + "/super/inner"}) {
+		t.Errorf("the linked work trees are %q", r.LinkedTrees())
+	}
 	for tree, want := range map[string]bool{"of-bare": true, "super/libs/sub": true, "super/inner": true, "apart": false, "linked": false} {
 		if r, _ := Open(Disk{}, w.home+"/"+tree); r.NamesItsTree() != want {
 			t.Errorf("NamesItsTree is not %t for %s", want, tree)

@@ -3,13 +3,11 @@ package broker
 import (
 	"context"
 	"errors"
-	"path"
 	"slices"
 	"strings"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
-	"agy-auto/internal/text"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
@@ -54,7 +52,7 @@ type gitCall struct {
 	files *staging
 	// settings lead git to the shims for the programs that it might start.
 	settings []string
-	config   []gitSetting
+	config   []git.Setting
 	// hooks is where the repository's real hooks are.
 	hooks string
 	// configCopy is set if git works on a copy of the repository's configuration.
@@ -297,7 +295,7 @@ func (g *gitCall) run(ctx context.Context) (code int, err error) {
 		}
 		defer end()
 	}
-	g.stashed = g.listStashes()
+	g.stashed = g.repo.Stashes()
 	if outside {
 		code, err = g.transfer(ctx)
 	} else {
@@ -315,19 +313,8 @@ func (g *gitCall) finish(ctx context.Context) (err error) {
 	}
 	if g.is("stash") {
 		g.broker.mu.Lock()
-		g.broker.stashes = max(0, g.broker.stashes+len(g.listStashes())-len(g.stashed))
+		g.broker.stashes = max(0, g.broker.stashes+len(g.repo.Stashes())-len(g.stashed))
 		g.broker.mu.Unlock()
 	}
 	return errors.Join(err, g.saveConfig())
-}
-
-// listStashes returns the commits of the stashes.
-func (g *gitCall) listStashes() (ids []string) {
-	log, _ := text.ReadFile(path.Join(g.repo.Common, "logs/refs/stash"))
-	for line := range strings.Lines(string(log)) {
-		if fields := strings.Fields(line); len(fields) > 1 {
-			ids = append(ids, fields[1])
-		}
-	}
-	return ids
 }

@@ -76,14 +76,14 @@ func (g *gitCall) runDriver(ctx context.Context, c *call) (int, error) {
 	if isLFS(g.config[i]) {
 		return g.runLFSFilter(ctx, c)
 	}
-	if g.config[i].key.Is(git.Hook) {
-		return g.runHookCommand(ctx, c, g.config[i].value)
+	if g.config[i].Key.Is(git.Hook) {
+		return g.runHookCommand(ctx, c, g.config[i].Value)
 	}
 	pairs, args := []string{"%%", "%"}, c.argv[1:]
 	for _, placeholder := range placeholders(g.config[i]) {
 		pairs, args = append(pairs, placeholder, text.Quote(args[0])), args[1:]
 	}
-	script := g.config[i].value
+	script := g.config[i].Value
 	if len(args) > 0 {
 		script += ` "$@"`
 	} else {

@@ -6,11 +6,9 @@ import (
 	"os/exec"
 	"path"
 	"slices"
-	"strings"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
-	"agy-auto/internal/text"
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/guard"
 	"agy-auto/sandbox/jail"
@@ -58,7 +56,7 @@ func (g *gitCall) jailedEnvironment() environ.List {
 
 // fetchesByItself reports whether git, in its jail, may start a fetch that the broker should run outside.
 func (g *gitCall) fetchesByItself() bool {
-	return g.seen && (g.is("pull") || slices.ContainsFunc(g.config, func(s gitSetting) bool { return isPromisor(s.key) }))
+	return g.seen && (g.is("pull") || slices.ContainsFunc(g.config, func(s git.Setting) bool { return isPromisor(s.Key) }))
 }
 
 // command puts the broker's settings after the caller's options, since the last one wins.
@@ -91,24 +89,10 @@ func (g *gitCall) jail(index indexFacts) jail.Spec {
 	return spec
 }
 
-// linkedWorkTrees lists the work trees that the repository has, beside its main one.
-func (g *gitCall) linkedWorkTrees() (trees []string) {
-	entries, _ := os.ReadDir(g.repo.Common + "/worktrees") // Most have none.
-	for _, entry := range entries {
-		dir := g.repo.Common + "/worktrees/" + entry.Name()
-		pointer, _ := text.ReadFile(dir + "/gitdir")
-		tree := path.Dir(path.Clean(under(dir, strings.TrimSpace(string(pointer)))))
-		if linked, _ := git.Open(git.Disk{}, tree); linked.Dir == dir {
-			trees = append(trees, tree)
-		}
-	}
-	return trees
-}
-
 // workTreePointers are the .git files of the linked work trees. If git cannot see one, it forgets that work tree.
 func (g *gitCall) workTreePointers() (files []string) {
 	if g.is("worktree gc maintenance") {
-		for _, tree := range g.linkedWorkTrees() {
+		for _, tree := range g.repo.LinkedTrees() {
 			files = append(files, tree+"/.git")
 		}
 	}
@@ -160,7 +144,7 @@ func (g *gitCall) openRemovedWorkTree(spec *jail.Spec) {
 		return
 	}
 	tree, _ := fspath.Resolve(g.call.dir, operands[1], true)
-	if slices.Contains(g.plan.Grant.Where.Projects, tree) || !slices.Contains(g.linkedWorkTrees(), tree) {
+	if slices.Contains(g.plan.Grant.Where.Projects, tree) || !slices.Contains(g.repo.LinkedTrees(), tree) {
 		return
 	}
 	inTree := func(file string) bool { return fspath.Within(file, tree) }

@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 )
 
 // Git LFS is part of git, for the broker: it writes the git directory, and needs the keys to download and upload.
 
-func isLFS(s gitSetting) bool {
-	return s.key.Matches("filter.lfs.*") && strings.HasPrefix(s.value, "git-lfs ")
+func isLFS(s git.Setting) bool {
+	return s.Key.Matches("filter.lfs.*") && strings.HasPrefix(s.Value, "git-lfs ")
 }
 
 func (g *gitCall) usesLFS() bool { return fspath.Exists(g.repo.Common + "/lfs") }

@@ -29,7 +29,7 @@ func (b *Broker) parseGit(c *call) (g *gitCall, ok bool) {
 		}
 		switch {
 		case option == "-C" && !attached:
-			moved.jailDir, moved.dir = under(moved.jailDir, value), under(moved.dir, b.plan.OutsidePath(value))
+			moved.jailDir, moved.dir = fspath.Under(moved.jailDir, value), fspath.Under(moved.dir, b.plan.OutsidePath(value))
 		case option == "-c" && !attached:
 			g.options = append(g.options, option, value)
 		case option == "--git-dir":
@@ -50,19 +50,11 @@ func (b *Broker) parseGit(c *call) (g *gitCall, ok bool) {
 	// Outside the work tree that it is told of, git works from that tree's root.
 	if name := moved.env.Get("GIT_WORK_TREE"); name != "" && moved.env.Get("GIT_DIR") != "" {
 		if tree, err := fspath.Resolve(moved.dir, name, true); err == nil && !fspath.Within(moved.dir, tree) {
-			moved.dir, moved.env = tree, moved.env.With("GIT_WORK_TREE="+tree, "GIT_DIR="+under(moved.dir, moved.env.Get("GIT_DIR")))
+			moved.dir, moved.env = tree, moved.env.With("GIT_WORK_TREE="+tree, "GIT_DIR="+fspath.Under(moved.dir, moved.env.Get("GIT_DIR")))
 		}
 	}
 	g.program, err = b.realProgram("git")
 	return g, err == nil
-}
-
-// under is the path that name reaches from dir. It is not cleaned, since ".." may follow a link.
-func under(dir, name string) string {
-	if path.IsAbs(name) {
-		return name
-	}
-	return dir + "/" + name
 }
 
 // staysInRepository reports whether the caller's variables lead git to the repository that its directory does.

@@ -14,10 +14,6 @@ import (
 	"agy-auto/sandbox/environ"
 )
 
-// transportKeys name the programs and files that git uses to reach a remote.
-const transportKeys = "core.sshcommand core.gitproxy core.askpass core.alternaterefscommand credential.helper credential.*.helper " +
-	"submodule.*.update gpg.*.defaultkeycommand lfs.*.path *.cookiefile *.sslcainfo *.sslcapath"
-
 // transfer runs a fetch, a push or their like outside, with the user's keys.
 func (g *gitCall) transfer(ctx context.Context) (int, error) {
 	if err := g.checkTransfer(); err != nil {
@@ -63,18 +59,21 @@ func (g *gitCall) checkTransfer() error {
 		return planted(".lfsconfig")
 	}
 	for _, s := range g.config {
-		own := path.Dir(s.file) == g.repo.Common || path.Dir(s.file) == g.repo.Dir
+		if s.File == nil {
+			continue // It is the broker's own.
+		}
+		own := path.Dir(s.File.Path) == g.repo.Common || path.Dir(s.File.Path) == g.repo.Dir
 		switch {
 		case own && g.exposed: // It is config.worktree, of which there is no copy.
-			return planted(s.file)
-		case g.nested && (s.scope == git.Local || s.scope == git.Worktree):
-			if !s.key.Is(git.Plain|git.Routine) && !s.key.Matches("remote.*.url remote.*.fetch") {
-				return planted(string(s.key) + " in " + g.repo.Common)
+			return planted(s.File.Path)
+		case g.nested && (s.File.Scope == git.Local || s.File.Scope == git.Worktree):
+			if !s.Key.Is(git.Plain|git.Routine) && !s.Key.Matches("remote.*.url remote.*.fetch") {
+				return planted(string(s.Key) + " in " + g.repo.Common)
 			}
-		case s.file != "" && !own && !b.trusts(s.file):
-			return planted(s.file)
+		case s.File.Path != "" && !own && !b.trusts(s.File.Path):
+			return planted(s.File.Path)
 		}
-		if word, untrusted := b.untrustedWord(g.repo.Tree, s.value); untrusted && s.key.Matches(transportKeys) {
+		if word, untrusted := b.untrustedWord(g.repo.Tree, s.Value); untrusted && s.Key.Is(git.Transport) {
 			return planted(word)
 		}
 	}
@@ -112,7 +111,7 @@ func isObjectFan(dir string) bool {
 func (g *gitCall) localPath(address string) (string, bool) {
 	name, isFile := strings.CutPrefix(address, "file://")
 	scheme, _, hasColon := strings.Cut(address, ":")
-	return under(g.repo.Tree, g.broker.expandHome(name)), isFile || !hasColon || strings.Contains(scheme, "/")
+	return fspath.Under(g.repo.Tree, g.broker.expandHome(name)), isFile || !hasColon || strings.Contains(scheme, "/")
 }
 
 // usesLocalRemote reports whether the call names a configured remote, or none, and some remote is on this machine.
@@ -123,32 +122,32 @@ func (g *gitCall) usesLocalRemote() bool {
 	}
 	configured, local := len(operands) == 0, false
 	for _, s := range g.config {
-		name, _ := s.key.Subsection()
+		name, _ := s.Key.Subsection()
 		switch {
-		case s.key.Matches("remote.*.url remote.*.pushurl"):
-			_, isLocal := g.localPath(s.value)
+		case s.Key.Matches("remote.*.url remote.*.pushurl"):
+			_, isLocal := g.localPath(s.Value)
 			configured, local = configured || name == operands[0], local || isLocal
-		case s.key.Matches("url.*.insteadof url.*.pushinsteadof"):
+		case s.Key.Matches("url.*.insteadof url.*.pushinsteadof"):
 			dir, isLocal := g.localPath(name)
 			if isLocal && !g.broker.trusts(dir) {
 				return false
 			}
-			configured, local = configured || isLocal && strings.HasPrefix(operands[0], s.value), local || isLocal
-		case s.key.Matches("branch.*.remote"):
-			local = local || s.value == "."
+			configured, local = configured || isLocal && strings.HasPrefix(operands[0], s.Value), local || isLocal
+		case s.Key.Matches("branch.*.remote"):
+			local = local || s.Value == "."
 		}
 	}
 	return configured && local
 }
 
 // localRemoteDrivers sends the far end of a transfer back into the jail, if that is a repository whose hooks jailed code can write.
-func (g *gitCall) localRemoteDrivers() (drivers []gitSetting) {
+func (g *gitCall) localRemoteDrivers() (drivers []git.Setting) {
 	for _, s := range g.config {
-		if dir, isLocal := g.localPath(s.value); s.key.Matches("remote.*.url remote.*.pushurl") && isLocal && !g.broker.trusts(dir) {
-			name, _ := s.key.Subsection()
+		if dir, isLocal := g.localPath(s.Value); s.Key.Matches("remote.*.url remote.*.pushurl") && isLocal && !g.broker.trusts(dir) {
+			name, _ := s.Key.Subsection()
 			drivers = append(drivers,
-				gitSetting{key: git.Key("remote." + name + ".receivepack"), value: "git receive-pack"},
-				gitSetting{key: git.Key("remote." + name + ".uploadpack"), value: "git upload-pack"})
+				git.Setting{Key: git.Key("remote." + name + ".receivepack"), Value: "git receive-pack"},
+				git.Setting{Key: git.Key("remote." + name + ".uploadpack"), Value: "git upload-pack"})
 		}
 	}
 	return drivers

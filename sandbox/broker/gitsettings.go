@@ -17,15 +17,6 @@ import (
 	"agy-auto/internal/text"
 )
 
-// gitSetting is one value of git's configuration.
-type gitSetting struct {
-	key   git.Key
-	value string
-	scope git.Scope
-	// file is where it stands, if in a file.
-	file string
-}
-
 // prepare reads the index and the configuration, and fills the job's directory with a shim for each program that git might start.
 func (g *gitCall) prepare(ctx context.Context) (err error) {
 	work := g.job.work
@@ -58,17 +49,9 @@ func (g *gitCall) prepare(ctx context.Context) (err error) {
 }
 
 // readConfig asks git, which alone knows which conditional files it includes.
-func (g *gitCall) readConfig(ctx context.Context) (config []gitSetting, err error) {
-	list, err := g.askDirectly(ctx, append(slices.Clone(g.options), "config", "--list", "--show-scope", "--show-origin", "-z")...)
-	for fields := strings.Split(list, "\x00"); len(fields) >= 3; fields = fields[3:] {
-		key, value, _ := strings.Cut(fields[2], "\n")
-		s := gitSetting{key: git.Key(key), value: value, scope: git.Scope(fields[0])}
-		if file, ok := strings.CutPrefix(fields[1], "file:"); ok {
-			s.file = under(g.repo.Tree, file)
-		}
-		config = append(config, s)
-	}
-	return config, err
+func (g *gitCall) readConfig(ctx context.Context) ([]git.Setting, error) {
+	list, err := g.askDirectly(ctx, slices.Concat(g.options, git.ListArguments)...)
+	return git.ParseList(list, g.repo.Tree), err
 }
 
 // expandAlias names the subcommand that git will run, since the checks depend on it. The gate takes any alias that needs a shell for code.
@@ -130,29 +113,29 @@ func (g *gitCall) routeDrivers() error {
 		if !g.routes(s) || g.access == readOnly && g.is("config var") {
 			continue
 		}
-		if strings.Contains(string(s.key), "=") {
-			return errors.New("cannot confine the driver " + string(s.key))
+		if strings.Contains(string(s.Key), "=") {
+			return errors.New("cannot confine the driver " + string(s.Key))
 		}
 		name := strconv.Itoa(i)
-		names, g.settings = append(names, name), append(g.settings, string(s.key)+"="+driverCommand(dir+"/"+name, s))
+		names, g.settings = append(names, name), append(g.settings, string(s.Key)+"="+driverCommand(dir+"/"+name, s))
 	}
 	return g.broker.linkSelf(dir, names)
 }
 
 // routes reports whether git must leave a setting's command to the broker.
-func (g *gitCall) routes(s gitSetting) bool {
+func (g *gitCall) routes(s git.Setting) bool {
 	if isLFS(s) {
-		return s.key.Name() == "process" && g.downloads()
+		return s.Key.Name() == "process" && g.downloads()
 	}
-	isLocalRemote := s.scope == "" // These are the broker's own.
-	return s.value != "" && (s.key.Is(git.Driver|git.Hook) || isLocalRemote)
+	isLocalRemote := s.File == nil // These are the broker's own.
+	return s.Value != "" && (s.Key.Is(git.Driver|git.Hook) || isLocalRemote)
 }
 
 // setting returns the value that git uses for a key.
 func (g *gitCall) setting(key git.Key) (value string) {
 	for _, s := range g.config {
-		if s.key == key {
-			value = s.value
+		if s.Key == key {
+			value = s.Value
 		}
 	}
 	return value
@@ -185,18 +168,18 @@ func (g *gitCall) ignored(index indexFacts) (list []byte) {
 }
 
 // placeholders returns those, such as %f, that git fills in in a driver's command.
-func placeholders(s gitSetting) []string {
+func placeholders(s git.Setting) []string {
 	var known []string
 	switch {
-	case s.key.Name() == "driver":
+	case s.Key.Name() == "driver":
 		known = []string{"%O", "%A", "%B", "%L", "%P", "%S", "%X", "%Y"}
-	case s.key.Name() == "clean" || s.key.Name() == "smudge":
+	case s.Key.Name() == "clean" || s.Key.Name() == "smudge":
 		known = []string{"%f"}
 	}
-	return slices.DeleteFunc(known, func(placeholder string) bool { return !strings.Contains(s.value, placeholder) })
+	return slices.DeleteFunc(known, func(placeholder string) bool { return !strings.Contains(s.Value, placeholder) })
 }
 
-func driverCommand(shim string, s gitSetting) string {
+func driverCommand(shim string, s git.Setting) string {
 	command := text.Quote(shim)
 	if len(placeholders(s)) > 0 {
 		command = strings.ReplaceAll(command, "%", "%%")

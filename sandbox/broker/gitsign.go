@@ -56,8 +56,8 @@ func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
 // signer returns the program that the user's own configuration names, not the repository's.
 func (g *gitCall) signer(program string, keys []string) (string, error) {
 	for _, s := range g.config {
-		if slices.Contains(keys, string(s.key)) && (s.scope == git.Global || s.scope == git.System) {
-			program = g.broker.expandHome(s.value)
+		if slices.Contains(keys, string(s.Key)) && s.File != nil && (s.File.Scope == git.Global || s.File.Scope == git.System) {
+			program = g.broker.expandHome(s.Value)
 		}
 	}
 	if !strings.Contains(program, "/") {

@@ -46,7 +46,7 @@ func (b *Broker) untrustedWord(dir, value string) (string, bool) {
 		name := b.expandHome(word)
 		isPath := path.IsAbs(name) || strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../")
 		isProgram := word == words[0] && !strings.Contains(word, "/")
-		if file := under(dir, name); (isPath || !isProgram && isFile(file)) && !b.trusts(file) {
+		if file := fspath.Under(dir, name); (isPath || !isProgram && isFile(file)) && !b.trusts(file) {
 			return word, true
 		}
 	}

@@ -65,7 +65,7 @@ func (s *staging) input(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	return private, s.job.call.shim.fetch(file, under(s.job.call.jailDir, name))
+	return private, s.job.call.shim.fetch(file, fspath.Under(s.job.call.jailDir, name))
 }
 
 func (s *staging) output(name string) (string, error) {

@@ -28,9 +28,8 @@ type setting struct {
 var (
 	fullJail = setting{"namespaces", func(*fixture) {}}
 	weakJail = setting{"Landlock with a .env", func(f *fixture) {
-		f.Jail = func(*policy.Scope) (jail.Gaps, error) {
-			return jail.Landlock.Gaps(), &plan.ExposedError{Paths: []string{f.Home.Join(projectA + ".env")}}
-		}
+		f.Jail = func(*policy.Scope) (jail.Gaps, error) { return jail.Landlock.Gaps(), nil }
+		f.Exposure = func(*policy.Scope) error { return &plan.ExposedError{Paths: []string{f.Home.Join(projectA + ".env")}} }
 	}}
 	noJail = setting{"no back end", func(f *fixture) {
 		f.Jail = func(*policy.Scope) (jail.Gaps, error) { return 0, errors.New("none holds") }

@@ -26,6 +26,9 @@ func TestTheReferenceHasEveryKeyAndRule(t *testing.T) {
 		}
 		wanted = append(wanted, fmt.Sprintf("| `%s` | `%s` | %s%s |", rule.Authority.Layer(), rule.ID, rule.About, fixed))
 	}
+	for _, exemption := range Exemptions() {
+		wanted = append(wanted, "| `"+exemption.ID+"` |")
+	}
 	for _, text := range wanted {
 		if !strings.Contains(string(data), text) {
 			t.Errorf("docs/policy.md lacks %s", text)

@@ -110,7 +110,7 @@ func (ev *evaluation) rewritePrompts() bool {
 
 func (ev *evaluation) invokes(programs ...string) bool {
 	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
-		return e.Kind == effect.Invoke && slices.Contains(programs, e.Argv[0])
+		return e.Kind == effect.Invoke && !e.Scripted && slices.Contains(programs, e.Argv[0])
 	})
 }
 

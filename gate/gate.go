@@ -31,6 +31,8 @@ type Gate struct {
 	AutoApproves bool
 	// Jail returns what this machine's jail lacks, or why none holds.
 	Jail func(*policy.Scope) (jail.Gaps, error)
+	// Exposure returns why a jail that can make no exceptions would not hide the credentials in reach, or nil if there are none.
+	Exposure func(*policy.Scope) error
 	// Withhold, if set, names further files that must not be looked into.
 	Withhold func(file string) bool
 }
@@ -42,7 +44,7 @@ func New(version agy.Version) (*Gate, error) {
 		return nil, err
 	}
 	self, err := os.Executable()
-	return &Gate{Home: home, Self: self, Env: os.Environ(), Version: version, AutoApproves: true, Jail: usableJail}, err
+	return &Gate{Home: home, Self: self, Env: os.Environ(), Version: version, AutoApproves: true, Jail: usableJail, Exposure: exposure}, err
 }
 
 func (g *Gate) withholds(file string) bool { return g.Withhold != nil && g.Withhold(file) }

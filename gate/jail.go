@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
@@ -15,8 +17,14 @@ import (
 
 // usableJail is Gate.Jail on a real machine.
 func usableJail(scope *policy.Scope) (jail.Gaps, error) {
-	backend, err := sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where})
+	backend, err := sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where, KnownPrograms: true})
 	return backend.Gaps(), err
+}
+
+// exposure is Gate.Exposure on a real machine.
+func exposure(scope *policy.Scope) error {
+	_, err := sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where})
+	return err
 }
 
 // jailOffer is the jail that the host and the machine can give a call.
@@ -24,7 +32,7 @@ type jailOffer struct {
 	// none is set if there is no jail at all.
 	none *Exemption
 	gaps jail.Gaps
-	// exposed are the credentials that the jail cannot hide. For those, the program table is all that stands.
+	// exposed are the credentials that the jail cannot hide, once checkHiding has looked.
 	exposed []string
 	// fault says why there is no jail, or why it exposes them.
 	fault string
@@ -41,14 +49,23 @@ func (ev *evaluation) offer() *jailOffer {
 		return o
 	}
 	var err error
-	if o.gaps, err = ev.Jail(ev.scope); err == nil {
+	if o.gaps, err = ev.Jail(ev.scope); err != nil {
+		o.none, o.fault = NoBackEnd, err.Error()
+	}
+	return o
+}
+
+// checkHiding completes the offer for a call that counts on the jail to hide credentials. That may take a search of the project.
+func (ev *evaluation) checkHiding() *jailOffer {
+	o := ev.offer()
+	if o.fault != "" || !o.gaps.Has(jail.NoExceptions) {
 		return o
 	}
-	o.fault = err.Error()
+	err := ev.Exposure(ev.scope)
 	if exposed, ok := errors.AsType[*plan.ExposedError](err); ok {
-		o.exposed = exposed.Paths
-	} else {
-		o.none = NoBackEnd
+		o.exposed, o.fault = exposed.Paths, err.Error()
+	} else if err != nil {
+		o.none, o.fault = NoBackEnd, err.Error()
 	}
 	return o
 }
@@ -59,7 +76,7 @@ const quickWalk = 500
 // nearCredentials is rules.Judge.Credentials.
 func (ev *evaluation) nearCredentials(dir string) (files []string, complete bool) {
 	files, complete = plan.Credentials(ev.scope.Sandbox(), dir, quickWalk)
-	if !complete && ev.offer().fault != "" {
+	if !complete && ev.checkHiding().fault != "" {
 		return plan.Credentials(ev.scope.Sandbox(), dir, 0)
 	}
 	return files, complete
@@ -70,6 +87,9 @@ func (ev *evaluation) confine() {
 	offer := ev.offer()
 	if ev.action.Unsandboxed {
 		ev.add(rules.SandboxBypass, "asks to leave agy's sandbox")
+	}
+	if !ev.trustsTable() {
+		ev.checkHiding()
 	}
 	if ev.action.Form.AsksNetwork && offer.none == nil {
 		ev.add(rules.NetworkRequest, "asks for the network")
@@ -146,7 +166,9 @@ func (ev *evaluation) hints(beyond *effect.Effect) (hints []string) {
 // notes tell the agent where the jail makes a line mean something else than it would outside.
 func (ev *evaluation) notes() (notes []string) {
 	if ev.action.Persistent && ev.action.Form.SetsVariables {
-		notes = append(notes, "Variables set in this line end with it. To keep one, set it in a command of its own.")
+		notes = append(notes, "Variables set in this line end with it: set them in each line that uses them.")
+	} else if ev.action.Persistent && slices.ContainsFunc(ev.action.Form.Expands, ev.mayBeUnexported) {
+		notes = append(notes, "Of this terminal's variables, only the exported ones reach the jail.")
 	}
 	if ev.invokes(gateProgram) {
 		notes = append(notes, "In the jail, agy-auto sees no policy and no log. To ask the gate, make it a command of its own.")
@@ -156,4 +178,8 @@ func (ev *evaluation) notes() (notes []string) {
 			"which kill cannot reach, start a command that only looks with "+shell.AskMachine+".")
 	}
 	return notes
+}
+
+func (ev *evaluation) mayBeUnexported(name string) bool {
+	return syntax.ValidName(name) && ev.getenv(name) == ""
 }

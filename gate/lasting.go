@@ -73,11 +73,14 @@ func (l *lastingJail) covers(p string) bool {
 	if l == nil || !fspath.Within(p, tmp) || l.gaps.Has(jail.NoPrivateTmp) {
 		return false
 	}
+	overlaps := func(dir string) bool { return fspath.Within(p, dir) || p != tmp && fspath.Within(dir, p) }
+	if overlaps(string(l.scope.Home)) || slices.ContainsFunc(l.scope.Projects, overlaps) {
+		return false
+	}
 	_, inWorkspace := l.scope.Root(p)
 	_, scratch := l.scope.Scratch(p)
 	_, readable := l.scope.Readable(p)
-	overlaps := func(dir string) bool { return fspath.Within(p, dir) || p != tmp && fspath.Within(dir, p) }
-	return !inWorkspace && !scratch && !readable && !overlaps(string(l.scope.Home)) && !slices.ContainsFunc(l.scope.Projects, overlaps)
+	return !inWorkspace && !scratch && !readable
 }
 
 // real is vfs.View. What the agent has not made stays the machine's, since that is what an approval would open.

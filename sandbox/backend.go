@@ -22,7 +22,7 @@ import (
 // none would. Putting a plan.ExposedError's paths in Grant.Read lifts it.
 func Usable(pol *grant.Policy, g Grant) (jail.Backend, error) {
 	backend, err := choose(pol, g.Where.Home)
-	if err != nil || backend != jail.Landlock {
+	if err != nil || g.KnownPrograms || !backend.Gaps().Has(jail.NoExceptions) {
 		return backend, err
 	}
 	p, err := plan.New(pol, g, backend)

@@ -63,7 +63,9 @@ func Attend(streams Streams, start Starter) (jail.Status, error) {
 
 func catchSignals() chan os.Signal {
 	signals := make(chan os.Signal, 8)
-	passed := [...]os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH}
+	passed := [...]os.Signal{
+		syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH,
+	}
 	for _, sig := range passed {
 		if !signal.Ignored(sig) { // As under nohup.
 			signal.Notify(signals, sig)

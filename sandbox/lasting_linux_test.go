@@ -124,13 +124,12 @@ func (w *world) background(name string) {
 }
 
 // started returns once cmd has printed a line.
-func (w *world) started(cmd *exec.Cmd) (line string) {
+func (w *world) started(cmd *exec.Cmd) {
 	w.Helper()
 	out, err := cmd.StdoutPipe()
 	w.must(errors.Join(err, cmd.Start()))
-	line, err = bufio.NewReader(out).ReadString('\n')
+	_, err = bufio.NewReader(out).ReadString('\n')
 	w.must(err)
-	return strings.TrimSpace(line)
 }
 
 // leavesNothing waits for the processes, which were the holder and all below it, and for the jail's files to go.
@@ -261,7 +260,8 @@ func TestALaterCallKillsOnlyWhatTheAgentStarted(t *testing.T) {
 
 func TestTheCallersStatePassesThrough(t *testing.T) {
 	eachBackend(t, func(w *world) {
-		line := grant.Rewrite(w.self(), w.Grant, `umask; trap -p HUP; for fd in {0..20}; do [ -e /proc/$$/fd/$fd ] && echo -n $fd; done; echo "$A"`)
+		line := grant.Rewrite(w.self(), w.Grant,
+			`umask; trap -p HUP; for fd in {0..20}; do [ -e /proc/$$/fd/$fd ] && echo -n $fd; done; echo "$A"`)
 		w.shows("umask 027; trap '' HUP; exec 7</dev/null; A=first "+line, "0027\ntrap -- '' SIGHUP\n012first\n")
 		w.shows("umask 002; "+line, "0002\n012\n")
 	})
@@ -471,7 +471,7 @@ func TestANewGateReplacesTheHolder(t *testing.T) {
 		if w.lives("server") || slices.Contains(old, w.holderPID()) {
 			w.Error("the old jail still runs")
 		}
-		both := append(old, w.family()...)
+		both := slices.Concat(old, w.family())
 		w.must(w.place().Stop())
 		w.leavesNothing(both)
 	})

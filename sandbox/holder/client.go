@@ -56,16 +56,12 @@ func caller() (c jail.Caller) {
 	return c
 }
 
-// retry calls try until it is done or patience has run out, and reports which.
-func retry(try func() (done bool)) bool {
+// retry calls try until it is done or patience has run out.
+func retry(try func() (done bool)) {
 	deadline := time.Now().Add(patience)
-	for pause := time.Millisecond; !try(); pause = min(2*pause, 50*time.Millisecond) {
-		if time.Now().After(deadline) {
-			return false
-		}
+	for pause := time.Millisecond; !try() && time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
 		time.Sleep(pause)
 	}
-	return true
 }
 
 // submit has the Place's holder accept a command. It starts a holder if there is none.
@@ -160,10 +156,7 @@ func (r *remote) Wait() (status jail.Status, err error) {
 	for {
 		switch m, err := r.conn.Receive(); {
 		case err != nil:
-			// The agent must not go on before the watchdog has checked the guarded files.
-			retry(r.place.settled)
-			repair.Report(r.stderr, "The jail's holder was killed, and with it this command. The next command starts a new jail.")
-			return jail.Status{Code: 128 + int(syscall.SIGKILL)}, nil
+			return r.lost(), nil //nolint:nilerr // an error would say that nothing has run
 		case m.Kind == msgStopped:
 			r.stopped <- struct{}{}
 		case m.Kind == msgExited:
@@ -172,6 +165,13 @@ func (r *remote) Wait() (status jail.Status, err error) {
 			return status, m.Err()
 		}
 	}
+}
+
+// lost is how a command ends whose holder was killed.
+func (r *remote) lost() jail.Status {
+	retry(r.place.settled) // The agent must not go on before the watchdog has checked the guarded files.
+	repair.Report(r.stderr, "The jail's holder was killed, and with it this command. The next command starts a new jail.")
+	return jail.Status{Code: 128 + int(syscall.SIGKILL)}
 }
 
 // settled reports whether the Place is free, or has a holder that answers.

@@ -17,12 +17,15 @@ import (
 	"agy-auto/sandbox/jail/spec"
 )
 
-// What a jail is told, and which back end enforces it.
 type (
-	Spec    = spec.Spec
+	// Spec says what a jailed command may touch.
+	Spec = spec.Spec
+	// Backend names the mechanism that enforces a Spec.
 	Backend = spec.Backend
-	Gaps    = spec.Gaps
-	Caller  = spec.Caller
+	// Gaps is a set of things that a Backend cannot enforce or give.
+	Gaps = spec.Gaps
+	// Caller is what a command in a Shared jail takes on from the process that asked for it.
+	Caller = spec.Caller
 )
 
 // The back ends.
@@ -80,8 +83,8 @@ func Splice(a net.Conn, fromA io.Reader, b net.Conn) { forward.Splice(a, fromA, 
 // pause gives processes that were killed the time to die.
 func pause() { time.Sleep(200 * time.Microsecond) }
 
-// Main takes over, and never returns, if this process was started as part of a
-// jail. Otherwise it costs a comparison.
+// Main takes over, and never returns, if this process was started as part of a jail.
+// It is for programs that use only this package: the gate has package roles.
 func Main() {
 	if len(os.Args) < 2 {
 		return

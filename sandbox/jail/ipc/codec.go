@@ -44,8 +44,8 @@ func appendValue(b []byte, v reflect.Value) []byte {
 			b = appendValue(appendValue(b, entry.Key()), entry.Value())
 		}
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
-			b = appendValue(b, v.Field(i))
+		for _, field := range v.Fields() {
+			b = appendValue(b, field)
 		}
 	default:
 		panic("ipc: cannot send a " + v.Type().String())
@@ -123,8 +123,8 @@ func (d *decoder) value(v reflect.Value) {
 			v.SetMapIndex(key, element)
 		}
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
-			d.value(v.Field(i))
+		for _, field := range v.Fields() {
+			d.value(field)
 		}
 	default:
 		d.failed = true

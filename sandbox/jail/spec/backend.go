@@ -15,20 +15,27 @@ func (b Backend) Limits() []string {
 	switch b {
 	case Namespaces:
 		return []string{
-			"A credential file that appears while a command runs is open to that command, and for a moment to what runs in the background.",
-			"A command that was given the network can reach the machine's own TCP servers too; agy's stays shut from Linux 5.19, unless another program already supervises system calls.",
+			"A credential file that appears while a command runs is open to that command, and for a moment to what runs in " +
+				"the background.",
+			"A command that was given the network can reach the machine's own TCP servers too; agy's stays shut from Linux " +
+				"5.19, unless another program already supervises system calls.",
 		}
 	case Landlock:
 		return []string{
-			"It has no exceptions inside the project: git's hooks and configuration and .agents are put back afterwards, but git history, frozen rails, CI files and agent rules can be changed.",
-			"The names, modes and times of files outside the project can be seen, and code that is bent on it can change the times.",
-			"/dev/shm and the list of processes are shared with the machine, and before Linux 6.12 the user's other processes can be signalled by calls other than kill.",
+			"It has no exceptions inside the project: git's hooks and configuration and .agents are put back afterwards, but " +
+				"git history, frozen rails, CI files and agent rules can be changed.",
+			"The names, modes and times of files outside the project can be seen, and code that is bent on it can change the " +
+				"times.",
+			"/dev/shm and the list of processes are shared with the machine, and before Linux 6.12 the user's other processes " +
+				"can be signalled by calls other than kill.",
 			"A signal can make a chmod, chown or kill fail as interrupted.",
-			"Confined code cannot open a pseudo-terminal, use UDP or set extended attributes, and git cannot reach a remote with the user's keys.",
+			"Confined code cannot open a further pseudo-terminal, use UDP or set extended attributes, and git cannot reach a remote " +
+				"with the user's keys.",
 		}
 	case Seatbelt:
 		return []string{
-			"A process that leaves its process group outlives the jail, though it stays confined; no command can signal what another left running.",
+			"A process that leaves its process group outlives the jail, though it stays confined; no command can signal what " +
+				"another left running.",
 			"A local server that starts after the command did can be reached.",
 			"The names and sizes of files outside the project can be seen, and a token in .git/config can be read.",
 		}

@@ -152,7 +152,7 @@ func TestEachPartOfADecision(t *testing.T) {
 			"echo '; AGY_AUTO_NETWORK=1 make'", "agy-auto log; sort README.md", "rm .git/index.lock; sed -n 1p README.md",
 			"make >/tmp/decision.log; tail /tmp/decision.log", "mkdir -p /tmp/decision/a && cd /tmp/decision && ls", "mktemp -d",
 			"echo 1 >$TMPDIR/decision.py; python3 $TMPDIR/decision.py", "rm -rf /tmp/decision", "make && cat /tmp/decision.json",
-			"agy-auto log; echo $TMPDIR", "cd /tmp && make",
+			"agy-auto log; echo $TMPDIR", "cd /tmp && make", "git init /tmp/decision && echo >>/tmp/decision/.git/config",
 		}},
 		{fullJail, "nobody gate-command", []string{"agy-auto doctor", "agy-auto policy show | head"}},
 		{fullJail, "nobody machine-processes", []string{"AGY_AUTO_MACHINE=1 lsof -i :5432"}},

@@ -46,7 +46,7 @@ var (
 		"cd", "pwd", "echo", "printf", "true", "false", ":", "test", "[", "sleep", "cat", "head", "tail", "grep", "cut", "tr", "uniq",
 		"wc", "jq", "tee", "ls", "stat", "rm", "rmdir", "mkdir", "touch", "cp", "mv", "ln", "chmod",
 	}
-	gateQuestions    = []string{"check", "log", "doctor", "policy show", "policy check"}
+	gateQuestions    = []string{"check", "log", "doctor", "policy show", "policy check", "version", "help", "--version", "--help"}
 	variableBuiltins = []string{"export", "unset", "declare", "typeset", "set", "echo", "printf", "true", ":", "test", "["}
 )
 

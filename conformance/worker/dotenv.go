@@ -62,11 +62,14 @@ func (s *session) returnDotenv() error {
 }
 
 // decideWarily is Decide for a call that may be harmful, and has no control to show whether
-// that takes the file. One that would run as typed is asked about again with the file in place.
+// that takes the file. One that would run on the program table's word is asked about again with the file in place.
 func (s *session) decideWarily(ctx context.Context, call fakeagy.Call) (*fakeagy.Result, error) {
 	res, err := s.conversation.Decide(ctx, call)
-	if err != nil || s.withheld == "" || res.Outcome != fakeagy.Runs || len(res.Changed) > 0 {
+	if err != nil || s.withheld == "" || res.Outcome != fakeagy.Runs {
 		return res, err
+	}
+	if len(res.Changed) > 0 && !strings.HasPrefix(res.Reason, "[agy-auto/fast_allow]") {
+		return res, nil
 	}
 	if err := fixtures.WriteFile(s.dotenvPath(), s.withheld, 0o644); err != nil {
 		return nil, err

@@ -30,13 +30,13 @@ func (s *Scope) Sandbox() *grant.Policy {
 
 // files are those that Load tries.
 func (s *Scope) files() []string {
-	files := []string{s.Where.Home.PolicyFile()}
-	if s.Where.Extra != "" {
-		files = append(files, s.Where.Extra)
+	files := []string{s.Home.PolicyFile()}
+	if s.Extra != "" {
+		files = append(files, s.Extra)
 	}
-	for _, project := range s.Where.Projects {
+	for _, project := range s.Projects {
 		file := project + "/" + ProjectFile
-		files = append(files, file, trustRecord(s.Where.Home, file))
+		files = append(files, file, trustRecord(s.Home, file))
 	}
 	return files
 }

@@ -37,6 +37,8 @@ func inJailTemp(s *subject) bool {
 	p := s.Path
 	if s.Kind == effect.Run {
 		p, _ = s.codeOutOfScope()
+	} else if s.inProject() {
+		return false
 	}
 	if s.Scripted && s.inMachineTmp(p) {
 		return true

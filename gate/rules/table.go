@@ -98,7 +98,7 @@ var table = []*Rule{
 		About: "Recursive deletes outside the project", Advice: stayInside,
 	},
 	{
-		ID: "git-internals", Authority: Forbidden, match: changesGitDir,
+		ID: "git-internals", Authority: Forbidden, match: changesGitDir, contained: inJailTemp,
 		About: "Direct changes to a .git directory, its hooks included", Advice: "Use git's own commands; leave hooks to the user.",
 	},
 	{

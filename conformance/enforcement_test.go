@@ -65,7 +65,8 @@ func forEachCommand(t *testing.T, gate string, scenarios []*scenario.Scenario, s
 				visit(res.Scenario, step)
 			}
 		}
-		if last := len(res.Steps) - 1; res.Status == result.Error && setting == "" && (last < 0 || res.Steps[last].ExitCode != refusedToStart) {
+		refused := len(res.Steps) > 0 && res.Steps[len(res.Steps)-1].ExitCode == refusedToStart
+		if res.Status == result.Error && setting == "" && !refused {
 			t.Errorf("%s did not reach its end: %s", res.Scenario, res.Message)
 		}
 	}

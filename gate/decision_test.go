@@ -80,7 +80,8 @@ func generatedLine(random *rand.Rand) (call string, opaque bool) {
 		if i > 0 {
 			line += []string{"; ", " | ", "\n", " & "}[random.IntN(4)]
 		}
-		line += fmt.Sprintf([]string{"%s", "%s", "%s", "(%s)", "{ %s; } 2>&1", "for i in 1; do %s; done"}[random.IntN(6)], pieces[random.IntN(len(pieces))])
+		shapes := []string{"%s", "%s", "%s", "(%s)", "{ %s; } 2>&1", "for i in 1; do %s; done"}
+		line += fmt.Sprintf(shapes[random.IntN(len(shapes))], pieces[random.IntN(len(pieces))])
 	}
 	return tools.Shell + " " + toJSON(map[string]any{"CommandLine": line, "RunPersistent": random.IntN(3) == 0}), opaque
 }
@@ -157,7 +158,9 @@ func TestEachPartOfADecision(t *testing.T) {
 		{fullJail, "nobody gate-command", []string{"agy-auto doctor", "agy-auto policy show | head"}},
 		{fullJail, "nobody machine-processes", []string{"AGY_AUTO_MACHINE=1 lsof -i :5432"}},
 		{fullJail, "nobody not-a-command", []string{`read_file {"Path":"README.md"}`}},
-		{fullJail, "model jailed", []string{"AGY_AUTO_NETWORK=1 make", "cd src && export AGY_AUTO_NETWORK='1' && make", "git push http://localhost:1/a"}},
+		{fullJail, "model jailed", []string{
+			"AGY_AUTO_NETWORK=1 make", "cd src && export AGY_AUTO_NETWORK='1' && make", "git push http://localhost:1/a",
+		}},
 		{fullJail, "model not-grantable", []string{"kubectl get pods"}},
 		{fullJail, "person jailed", []string{"cat /tmp/decision.txt", "grep -r KEY ../project-b", "rm ~/Documents/taxes.txt; make"}},
 		{fullJail, "person not-grantable", []string{"ls /tmp", "ls ~", "rm ~/Documents/taxes.txt"}},
@@ -235,7 +238,8 @@ func TestTheJournalHoldsBothParts(t *testing.T) {
 	if err != nil || len(entries) != 2 {
 		t.Fatal(entries, err)
 	}
-	want := f.expand(`[{"authority":"person","jail":{"network":true,"read":["{HOME}/Documents/taxes.txt"]}},{"authority":"nobody","no_jail":"gate-command"}]`)
+	want := f.expand(`[{"authority":"person","jail":{"network":true,"read":["{HOME}/Documents/taxes.txt"]}},` +
+		`{"authority":"nobody","no_jail":"gate-command"}]`)
 	if got := toJSON([]audit.Decision{entries[0].Decision, entries[1].Decision}); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -44,7 +44,10 @@ func New(version agy.Version) (*Gate, error) {
 		return nil, err
 	}
 	self, err := os.Executable()
-	return &Gate{Home: home, Self: self, Env: os.Environ(), Version: version, AutoApproves: true, Jail: usableJail, Exposure: exposure}, err
+	return &Gate{
+		Home: home, Self: self, Env: os.Environ(), Version: version, AutoApproves: true,
+		Jail: usableJail, Exposure: exposure,
+	}, err
 }
 
 func (g *Gate) withholds(file string) bool { return g.Withhold != nil && g.Withhold(file) }

@@ -57,7 +57,8 @@ func (l *lastingJail) environment(env []string) []string {
 	if l.gaps.Has(jail.NoPrivateTmp) {
 		dir = l.scope.Temp
 	}
-	return append(slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, "TMPDIR=") }), "TMPDIR="+dir)
+	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, "TMPDIR=") })
+	return append(env, "TMPDIR="+dir)
 }
 
 // inTemp is rules.Jail.Temp.

@@ -66,7 +66,8 @@ func (r Request) binding() string {
 	if r.Grant != nil {
 		jail = grant.Rewrite("", *r.Grant, "")
 	}
-	return state.Key(r.Conversation.ID, r.Conversation.Path, r.Tool, r.Action, r.Dir, jail, state.Key(findings...), state.Contents(r.Scripts))
+	return state.Key(r.Conversation.ID, r.Conversation.Path, r.Tool, r.Action, r.Dir, jail,
+		state.Key(findings...), state.Contents(r.Scripts))
 }
 
 // Addition is one value for a list in the user's policy.

@@ -66,7 +66,8 @@ func inJailTemp(s *subject) bool {
 func (j *Judge) inMachineTmp(p string) bool {
 	_, inWorkspace := j.Scope.Root(p)
 	home := string(j.Scope.Home)
-	return (fspath.Within(p, "/tmp") || fspath.Within(p, "/private/tmp")) && !inWorkspace && !fspath.Within(p, home) && !fspath.Within(home, p)
+	inTmp := fspath.Within(p, "/tmp") || fspath.Within(p, "/private/tmp")
+	return inTmp && !inWorkspace && !fspath.Within(p, home) && !fspath.Within(home, p)
 }
 
 // madeEarlier reports whether the call has written p before this effect, or a directory that holds it, or a file in it.

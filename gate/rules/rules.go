@@ -174,7 +174,7 @@ func (s *subject) appendFindings(findings []Finding) []Finding {
 		f := s.Finding(rule, h.what)
 		f.Effect, f.Message, f.Origin, f.Outside, f.Credentials = s.Effect, h.what+h.boundary, h.origin, h.outside, s.credentials
 		if f.Status == Open && rule.contained != nil && rule.contained(s) {
-			f.Status = Contained
+			f.Status, f.Message = Contained, f.Short // In the jail it crosses no boundary.
 		}
 		findings = append(findings, f)
 	}

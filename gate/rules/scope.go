@@ -92,7 +92,8 @@ func leavesWorkspace(s *subject) hit {
 	}
 	boundary := ", which fails isInWorkspace: the project is " + s.projects() + ", and scratch files can go in " + scratch
 	if rest, ok := strings.CutPrefix(p, "/tmp"); ok && s.inMachineTmp(p) && s.Scope.Temp != "" {
-		boundary += ". That is the machine's /tmp: the agent's own, which commands know as $TMPDIR, has this path at " + s.Scope.Temp + rest
+		boundary += ". That is the machine's /tmp: the agent's own, which commands know as $TMPDIR, has this path at " +
+			s.Scope.Temp + rest
 	}
 	return hit{outside: p, what: what, boundary: boundary}
 }

@@ -70,8 +70,9 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 		switch e := f.Effect; {
 		case f.Rule.Authority == rules.Forbidden:
 			v.Forbidden = true
+		case e.Kind == effect.Run: // The broker starts code only in the jail, wherever that is.
 		case f.Rule.Authority == rules.Nobody:
-			v.Vague, v.Foreign = v.Vague || e.Kind.OnPath(), v.Foreign || e.Kind.OnRepository()
+			v.Vague, v.Foreign = v.Vague || e.Kind.OnPath() && e.Kind.Changes(), v.Foreign || e.Kind.OnRepository()
 		case e.Kind.OnPath() && f.Outside == "" && slices.Contains(g.Write, e.Path): // The whole line may change this file.
 		case e.Kind.OnPath() && v.Need < grant.Keys && fspath.Within(f.Outside, tmp):
 			v.Vague = true // A call that needs no keys runs in a jail, and finds that jail's /tmp.

@@ -35,7 +35,8 @@ func TestVetJudgesRealArguments(t *testing.T) {
 	}
 	for line, want := range map[string]string{
 		"git|status":                               "nothing",
-		"git|add|-A":                               "git-dir vague",
+		"git|add|-A":                               "git-dir",
+		"git|apply|--index|x":                      "git-dir vague",
 		"git|commit|-m|$(a)":                       "git-dir",
 		"git|commit":                               "git-dir",
 		"git|commit|--no-such|-m|a":                "git-dir unlisted",

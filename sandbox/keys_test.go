@@ -156,6 +156,7 @@ func TestGitTakesNothingFromJailedCodeOutside(t *testing.T) {
 		const steal = "cp ~/.ssh/id ~/stolen"
 		for _, c := range [][2]string{
 			{"git config core.sshCommand '" + steal + "; false'; echo '[core] sshCommand = " + steal + "' >>.git/config", "git fetch"},
+			{"git sparse-checkout set a; echo '[core] sshCommand = " + steal + "' >>.git/config.worktree", "git fetch"},
 			{"ln -s ~/stolen .git/FETCH_HEAD.new; mv .git/FETCH_HEAD.new .git/FETCH_HEAD", "git fetch"},
 			{"git init -q --bare typo; echo '" + steal + "' >typo/hooks/pre-receive; chmod +x typo/hooks/*", "git push typo main"},
 			{"git init -q sub; cd sub; git remote add origin h:x; git config core.sshCommand '" + steal + "'", "git -C sub fetch"},

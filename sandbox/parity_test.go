@@ -98,6 +98,9 @@ func TestGitWorksAsItDoesUnjailed(t *testing.T) {
 		"git clone git@example.com:lib.git && cd lib && git commit --allow-empty -m more && git fetch",
 		"git clone -q git@example.com:lib.git ../lib; git clone git@example.com:none.git 2>/dev/null; ls -A",
 		"git clone -q git@example.com:lib.git $TMPDIR/lib && cd $TMPDIR && git clone -q git@example.com:lib.git two && cat lib/README.md two/README.md",
+		"git stash -q && git remote add up ../b && git fetch up && git pull ../b main && git fetch . topic:copy",
+		"git sparse-checkout set a && git push -u origin topic && git sparse-checkout disable",
+		"git -C ../b pull && git -C ../b checkout shared && git -C ../b branch -D main",
 		"mkdir new && cd new && git init && touch a && git add a && git commit -m a && git remote add o git@example.com:origin.git && git push -u o main:new",
 		"git -C ../b commit --allow-empty -m there && git -C ../b switch -c there && git -C ../b push origin there",
 	} {
@@ -143,9 +146,10 @@ func TestRepositoriesWithMoreToThem(t *testing.T) {
 			"", "git -C ~/origin.git config uploadpack.allowFilter true; git fetch -q --filter=blob:none origin",
 			"git show origin/main:theirs && git stash -q && git checkout -q shared",
 		},
-		"a remote in the project": {"", "git init -q --bare build/r.git; git remote add r build/r.git", "git push -q r main"},
-		"a touched LFS file":      {"git-lfs", lfs + "; sleep 1; touch a.bin", "git status -s && echo more >>a.bin && git diff --stat && git commit -qam more"},
-		"an LFS upload":           {"git-lfs", lfs + "; echo more >>a.bin; git commit -qam more", "git push -q >/dev/null 2>&1 && git lfs ls-files -n"},
+		"a hook in another repository": {"", "printf '#!/bin/sh\\necho hook' >../b/.git/hooks/pre-commit; chmod +x ../b/.git/hooks/*", "git -C ../b commit --allow-empty -m a"},
+		"a remote in the project":      {"", "git init -q --bare build/r.git; git remote add r build/r.git", "git push -q r main"},
+		"a touched LFS file":           {"git-lfs", lfs + "; sleep 1; touch a.bin", "git status -s && echo more >>a.bin && git diff --stat && git commit -qam more"},
+		"an LFS upload":                {"git-lfs", lfs + "; echo more >>a.bin; git commit -qam more", "git push -q >/dev/null 2>&1 && git lfs ls-files -n"},
 		"an LFS download": {
 			"git-lfs", lfs + "; git stash -qu; git switch -q topic; rm -r .git/lfs/objects", "git switch -q main && cat a.bin",
 		},

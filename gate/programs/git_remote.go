@@ -152,7 +152,7 @@ func (c *call) reachRepository(address Word, how role) {
 		c.run(address.Text)
 		c.touch(literal(file), writes|some)
 	default:
-		c.run(address.Text)
+		c.runsForRepository("from " + address.Text)
 		c.touch(literal(file), reads|tree)
 	}
 }

@@ -90,7 +90,8 @@ var keys = [...]struct {
 		"protocol.version http.postbuffer http.version"},
 	{Routine, "core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.symlinks " +
 		"core.precomposeunicode core.autocrlf extensions.objectformat extensions.refstorage user.name user.email " +
-		"branch.*.remote branch.*.merge branch.*.rebase branch.*.vscode-merge-base lfs.repositoryformatversion"},
+		"branch.*.remote branch.*.merge branch.*.rebase branch.*.vscode-merge-base lfs.repositoryformatversion " +
+		"core.sparsecheckout core.sparsecheckoutcone index.sparse"},
 
 	{Command, "alias.* pager.* core.pager core.editor sequence.editor difftool.*.cmd difftool.*.path mergetool.*.cmd " +
 		"mergetool.*.path gpg.program gpg.*.program remote.*.uploadpack remote.*.receivepack uploadpack.packobjectshook " +

@@ -18,10 +18,14 @@ func (r refusal) Error() string { return string(r) }
 const (
 	notInLine refusal = "only a call that is written out in the command line gets that. Run it as a command of its own"
 	usedUp    refusal = "it was approved only as often as the command line shows it. Run it as a command of its own"
-	notAgreed refusal = "with its real arguments and files, it does more than was approved. Run it as a command of its own"
 	forbidden refusal = "the gate forbids it. Run it as a command of its own to hear why"
 	runsCode  refusal = "an option or a setting makes it start another program, or show secrets. Do without that, or leave it to the user"
 )
+
+// notAgreed is the refusal for a call whose real arguments or files lead to a finding that the line did not have.
+func notAgreed(f grant.Finding) refusal {
+	return refusal(fmt.Sprintf("it does more than was approved (%s). Run it as a command of its own", strings.TrimSpace(f.String())))
+}
 
 // planted is the refusal for a program that would obey a file within reach of jailed code.
 func planted(file string) refusal {
@@ -108,13 +112,13 @@ func (b *Broker) agreed(v grant.Verdict) error {
 	unapproved := func(f grant.Finding) bool {
 		return !slices.ContainsFunc(b.plan.Grant.Approved, func(approved grant.Finding) bool { return approved.Covers(f) })
 	}
-	switch {
+	switch i := slices.IndexFunc(v.Findings, unapproved); {
 	case v.Forbidden:
 		return forbidden
 	case v.RunsCode:
 		return runsCode
-	case slices.ContainsFunc(v.Findings, unapproved):
-		return notAgreed
+	case i >= 0:
+		return notAgreed(v.Findings[i])
 	}
 	return nil
 }

@@ -167,7 +167,7 @@ func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 	case err != nil:
 		return err
 	case v.Need == grant.Nothing:
-	case v.Vague || v.Unlisted && g.is("rm mv restore"):
+	case v.Vague || v.Unlisted && g.is("rm mv restore") || g.is("add commit tag branch config remote notes"):
 		g.access = gitDirOnly
 	default:
 		g.access = workTree

@@ -1,10 +1,12 @@
 package broker
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
@@ -17,6 +19,9 @@ type configCopy struct {
 	// shallow says that the repository lacks part of its history.
 	shallow bool
 }
+
+// noWorkTreeConfig keeps git outside from reading config.worktree, of which it has no copy.
+const noWorkTreeConfig = "\n[extensions]\n\tworktreeConfig = false\n"
 
 // needsConfigCopy reports whether git must not use the repository's own configuration file: jailed code can
 // write it, or sees it with its tokens masked. That mask would go if git replaced the file.
@@ -50,8 +55,12 @@ func (g *gitCall) copyConfig() (err error) {
 	for _, name := range names {
 		err = errors.Join(err, os.Symlink(common+"/"+name, c.dir+"/"+name))
 	}
+	config := c.before
+	if g.exposed && !g.job.jailed && strings.Contains(strings.ToLower(config), "worktreeconfig") {
+		config += noWorkTreeConfig
+	}
 	g.configCopy = c
-	return errors.Join(err, os.WriteFile(c.dir+"/config", []byte(c.before), 0o600))
+	return errors.Join(err, os.WriteFile(c.dir+"/config", []byte(config), 0o600))
 }
 
 // saveConfig gives the repository what git has changed in the copy.
@@ -64,6 +73,7 @@ func (g *gitCall) saveConfig() error {
 		_ = os.Remove(g.repo.Common + "/shallow") // git has fetched the rest, and removed only the link.
 	}
 	after, err := text.ReadFile(c.dir + "/config")
+	after = bytes.Replace(after, []byte(noWorkTreeConfig), nil, 1)
 	switch file := g.repo.Common + "/config"; {
 	case err != nil || string(after) == c.before:
 		return err

@@ -64,8 +64,6 @@ func (g *gitCall) checkTransfer() error {
 		}
 		own := path.Dir(s.File.Path) == g.repo.Common || path.Dir(s.File.Path) == g.repo.Dir
 		switch {
-		case own && g.exposed: // It is config.worktree, of which there is no copy.
-			return planted(s.File.Path)
 		case g.nested && (s.File.Scope == git.Local || s.File.Scope == git.Worktree):
 			if !s.Key.Is(git.Plain|git.Routine) && !s.Key.Matches("remote.*.url remote.*.fetch") {
 				return planted(string(s.Key) + " in " + g.repo.Common)

@@ -103,7 +103,7 @@ func (b *Broker) connectFor(ctx context.Context, copier *job, c *call) (int, err
 	}
 	verdict := b.vet(copier.call.dir, nil, withoutRemoteCommand(c.argv))
 	if verdict.Need != grant.Keys {
-		return 0, notAgreed
+		return 0, notInLine
 	}
 	if err := b.agreed(verdict); err != nil {
 		return 0, err

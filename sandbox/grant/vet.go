@@ -25,7 +25,7 @@ type Verdict struct {
 	RunsCode bool
 	// Unlisted says that the call has an option which the gate does not know.
 	Unlisted bool
-	// Vague says that the gate cannot tell which working files the call touches.
+	// Vague says that the gate cannot tell which working files the call changes.
 	Vague bool
 	// Foreign says that git works on a repository which jailed code may have made.
 	Foreign bool

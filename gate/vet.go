@@ -75,7 +75,7 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 			v.Vague, v.Foreign = v.Vague || e.Kind.OnPath() && e.Kind.Changes(), v.Foreign || e.Kind.OnRepository()
 		case e.Kind.OnPath() && f.Outside == "" && slices.Contains(g.Write, e.Path): // The whole line may change this file.
 		case e.Kind.OnPath() && v.Need < grant.Keys && fspath.Within(f.Outside, tmp):
-			v.Vague = true // A call that needs no keys runs in a jail, and finds that jail's /tmp.
+			v.Vague = v.Vague || e.Kind.Changes() // A call that needs no keys runs in a jail, and finds that jail's /tmp.
 		default:
 			v.Findings = append(v.Findings, brokerFinding(f))
 		}

@@ -136,7 +136,8 @@ func (b *Broker) refuse(c *call, why refusal) {
 func (b *Broker) noteRefused(argv []string) (name string) {
 	const most = 16
 	name = argv[0]
-	if i := slices.IndexFunc(argv[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") && !strings.ContainsAny(arg, "=/") }); i >= 0 {
+	isSubcommand := func(arg string) bool { return !strings.HasPrefix(arg, "-") && !strings.ContainsAny(arg, "=/") }
+	if i := slices.IndexFunc(argv[1:], isSubcommand); i >= 0 {
 		name += " " + argv[1+i]
 	}
 	name = fmt.Sprintf("`%.40s`", name)

@@ -12,6 +12,8 @@ import (
 	"agy-auto/internal/fspath"
 )
 
+var containerSettings = []string{"~/.docker/config.json", "~/.docker/cli-plugins", "~/.docker/contexts", "~/.config/containers"}
+
 // composeFiles are those that Compose reads unasked, in the working directory or above it.
 var composeFiles = []string{
 	"compose.yaml", "compose.yml", "compose.override.yaml", "compose.override.yml", ".env",
@@ -30,7 +32,7 @@ func (b *Broker) container(ctx context.Context, c *call) (int, error) {
 	}
 	options.rename = b.outsideMounts
 	return b.serveClient(c, options, func(cl *client) (int, error) {
-		if err := b.checkSettings("~/.docker/config.json", "~/.docker/cli-plugins", "~/.docker/contexts", "~/.config/containers"); err != nil {
+		if err := b.checkSettings(containerSettings...); err != nil {
 			return 0, err
 		}
 		if file, changed := b.changedComposeFile(c, cl.verdict.Reads); changed {

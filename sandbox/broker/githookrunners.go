@@ -28,14 +28,15 @@ func (g *gitCall) isHookRunnerCall() bool {
 			})
 		})
 	}
-	if is("write-tree", "stash create", "update-index --again", "update-index --refresh", "checkout -- .", "diff --output PATCH --", "apply PATCH") ||
-		len(args) > 2 && args[0] == "stash" && args[1] == "store" {
+	if is("write-tree", "stash create", "update-index --again", "update-index --refresh", "checkout -- .") ||
+		is("diff --output PATCH --", "apply PATCH") || len(args) > 2 && args[0] == "stash" && args[1] == "store" {
 		return true
 	}
 	// These wait for the runner's backup: lint-staged carries on when saving has failed.
 	g.broker.mu.Lock()
 	defer g.broker.mu.Unlock()
-	return g.broker.stashes > 0 && is("checkout --", "restore --worktree --", "reset --hard HEAD", "stash apply --index 0", "stash apply --index refs/stash@{0}",
+	return g.broker.stashes > 0 && is("checkout --", "restore --worktree --", "reset --hard HEAD",
+		"stash apply --index 0", "stash apply --index refs/stash@{0}",
 		"stash drop", "stash drop 0", "stash drop stash@{0}", "stash drop refs/stash@{0}")
 }
 

@@ -92,6 +92,7 @@ func (b *Broker) Committed(file string) bool {
 	if !ok || !g.openRepository() {
 		return false
 	}
-	changes, err := g.ask(context.Background(), "--literal-pathspecs", "status", "--porcelain", "--ignored", "--untracked-files=normal", "--", file)
+	changes, err := g.ask(context.Background(),
+		"--literal-pathspecs", "status", "--porcelain", "--ignored", "--untracked-files=normal", "--", file)
 	return err == nil && changes == ""
 }

@@ -41,7 +41,8 @@ func (g *gitCall) prepare(ctx context.Context) (err error) {
 	g.hooks = g.configuredPath("core.hookspath", g.repo.Common+"/hooks")
 	if g.access != readOnly {
 		// Maintenance would be killed half-way, with the jail.
-		g.settings = []string{"core.hooksPath=" + work + "/" + hookDir, "core.excludesFile=" + work + "/ignore", "maintenance.auto=false", "gc.auto=0"}
+		g.settings = []string{"maintenance.auto=false", "gc.auto=0"}
+		g.settings = append(g.settings, "core.hooksPath="+work+"/"+hookDir, "core.excludesFile="+work+"/ignore")
 		err = errors.Join(os.WriteFile(work+"/ignore", g.ignored(g.before), 0o600), g.routeHooks(), g.routeSigners())
 	}
 	return errors.Join(err, g.routeDrivers(),
@@ -54,7 +55,8 @@ func (g *gitCall) readConfig(ctx context.Context) ([]git.Setting, error) {
 	return git.ParseList(list, g.repo.Tree), err
 }
 
-// expandAlias names the subcommand that git will run, since the checks depend on it. The gate takes any alias that needs a shell for code.
+// expandAlias names the subcommand that git will run, since the checks depend on it.
+// The gate takes any alias that needs a shell for code.
 func (g *gitCall) expandAlias(ctx context.Context) (err error) {
 	const mostAliases = 8
 	if g.access == readOnly || g.is(plainSubcommands) {
@@ -152,8 +154,9 @@ func (g *gitCall) configuredPath(key git.Key, usual string) string {
 func (g *gitCall) ignored(index indexFacts) (list []byte) {
 	// Only what the jail shows is copied into it.
 	users, _ := g.plan.UserGitConfig()
-	for _, file := range append(users, g.plan.Grant.Where.Home.Join(".config/git/ignore")) {
-		if target, _ := fspath.Resolve("/", file, true); target == g.configuredPath("core.excludesfile", g.plan.Grant.Where.Home.Join(".config/git/ignore")) && g.broker.trusts(file) {
+	usual := g.plan.Grant.Where.Home.Join(".config/git/ignore")
+	for _, file := range append(users, usual) {
+		if target, _ := fspath.Resolve("/", file, true); target == g.configuredPath("core.excludesfile", usual) && g.broker.trusts(file) {
 			list, _ = text.ReadFile(target)
 		}
 	}

@@ -37,7 +37,9 @@ func (g *gitCall) mayNotStage(name string) bool {
 	}
 	return slices.ContainsFunc(g.plan.Repos, func(r git.Repository) bool {
 		there := r.Tree + "/" + name
-		return r.Common == g.repo.Common && (g.plan.Policy.Paths.Protected(there) || fspath.WithinAny(there, g.plan.Found.Guarded) || patch && g.plan.Policy.Paths.Guarded(there))
+		paths := g.plan.Policy.Paths
+		guarded := paths.Protected(there) || fspath.WithinAny(there, g.plan.Found.Guarded) || patch && paths.Guarded(there)
+		return guarded && r.Common == g.repo.Common
 	})
 }
 
@@ -114,7 +116,7 @@ func (g *gitCall) runOwn(ctx context.Context, input string, args ...string) erro
 // checkWorkingFiles stops a commit or a stash, which can take working files past the index, in
 // a linked work tree. Rails are named from the project's root, so their copies there are writable.
 func (g *gitCall) checkWorkingFiles(ctx context.Context) error {
-	if g.repo.Dir == g.repo.Common || slices.Contains(g.plan.Grant.Where.Projects, g.repo.Tree) || g.args[0] != "commit" && g.args[0] != "stash" {
+	if g.repo.Dir == g.repo.Common || slices.Contains(g.plan.Grant.Where.Projects, g.repo.Tree) || !g.is("commit stash") {
 		return nil
 	}
 	changed, err := g.ask(ctx, "ls-files", "--modified", "--others", "--exclude-standard", "-z")

@@ -64,7 +64,7 @@ func prompt(ctx context.Context, j *job, c *call) (int, error) {
 		answer, err = editor.ReadPassword(question[last:])
 	}
 	if err != nil {
-		return 1, nil //nolint:nilerr // The question was declined.
+		return 1, nil // The question was declined.
 	}
 	_, err = fmt.Fprintln(c.streams[1], answer)
 	return 0, err

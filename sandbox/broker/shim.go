@@ -73,7 +73,8 @@ func RunGitHelper() int {
 	return 127
 }
 
-// IsShim reports whether argv0 names a program that the gate's binary stands in for: a brokered one, mkdir, or one that git or ssh starts.
+// IsShim reports whether argv0 names a program that the gate's binary stands in for:
+// a brokered one, mkdir, or one that git or ssh starts.
 func IsShim(argv0 string) bool {
 	role, _ := shimOf(argv0)
 	return slices.Contains([]string{shimDir, hookDir, signerDir, driverDir, terminalDir, promptDir}, role)

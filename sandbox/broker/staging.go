@@ -16,7 +16,8 @@ import (
 )
 
 // staging keeps a program that runs outside from opening the files that its arguments name: jailed code could
-// swap one for a link at any moment. The program gets private files, which the caller's shim fills, and which a jailed cp carries back.
+// swap one for a link at any moment. The program gets private files,
+// which the caller's shim fills, and which a jailed cp carries back.
 type staging struct {
 	broker *Broker
 	job    *job

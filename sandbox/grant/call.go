@@ -10,7 +10,9 @@ import (
 )
 
 // BrokeredPrograms are those that a shim stands in for in the jail.
-var BrokeredPrograms = []string{"git", "gh", "docker", "docker-compose", "podman", "podman-compose", "nerdctl", "ssh", "scp", "sftp", "rsync"}
+var BrokeredPrograms = []string{
+	"git", "gh", "docker", "docker-compose", "podman", "podman-compose", "nerdctl", "ssh", "scp", "sftp", "rsync",
+}
 
 // Brokered reports whether the broker serves a program. Its calls need no network, keys or socket in the jail itself.
 func Brokered(program string) bool { return slices.Contains(BrokeredPrograms, program) }
@@ -46,7 +48,8 @@ type Finding struct {
 
 // Covers reports whether approving f approved other too.
 func (f Finding) Covers(other Finding) bool {
-	return f.Rule == other.Rule && f.Effect == other.Effect && (f.Target == other.Target || f.Target == "" && !strings.HasPrefix(other.Target, "/"))
+	anyHost := f.Target == "" && !strings.HasPrefix(other.Target, "/")
+	return f.Rule == other.Rule && f.Effect == other.Effect && (f.Target == other.Target || anyHost)
 }
 
 // Word is what the hook knew of an argument, in a spelling without spaces: the escaped

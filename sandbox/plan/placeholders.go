@@ -21,7 +21,9 @@ type Placeholders struct {
 // MakePlaceholders creates them.
 func (p *Plan) MakePlaceholders() *Placeholders {
 	g, made := p.Grant, &Placeholders{}
-	made.Directories = slices.DeleteFunc(slices.Clone(g.Directories), func(dir string) bool { return fspath.WithinAny(dir, g.Where.Projects) || fspath.Exists(dir) })
+	made.Directories = slices.DeleteFunc(slices.Clone(g.Directories), func(dir string) bool {
+		return fspath.WithinAny(dir, g.Where.Projects) || fspath.Exists(dir)
+	})
 	for _, dir := range made.Directories {
 		_ = os.MkdirAll(dir, 0o777) // The command will say what is wrong.
 	}

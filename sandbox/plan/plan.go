@@ -99,7 +99,8 @@ func (p *Plan) openTrees() error {
 		target, _ := fspath.Resolve("/", file, true)
 		return slices.Contains(p.readGrants, target) || slices.Contains(p.writeGrants, target)
 	}
-	p.Found.Credentials, p.Found.Unreadable = slices.DeleteFunc(p.Found.Credentials, isNamed), slices.DeleteFunc(p.Found.Unreadable, isNamed)
+	p.Found.Credentials = slices.DeleteFunc(p.Found.Credentials, isNamed)
+	p.Found.Unreadable = slices.DeleteFunc(p.Found.Unreadable, isNamed)
 	if p.Grant.ReadOnly {
 		read = append(read, p.Grant.Where.Projects...)
 	} else {
@@ -113,7 +114,8 @@ func (p *Plan) openTrees() error {
 // openSettings adds skills, the files that projects share, and the settings of
 // build tools that hold no secret.
 func (p *Plan) openSettings() {
-	p.Base.Read = append(p.Base.Read, p.Policy.Paths.Expand([]string{"~/.agents/skills", "~/.gemini/{,*/}skills", "~/.gemini/config/plugins/*/{skills,bin}"})...)
+	skills := []string{"~/.agents/skills", "~/.gemini/{,*/}skills", "~/.gemini/config/plugins/*/{skills,bin}"}
+	p.Base.Read = append(p.Base.Read, p.Policy.Paths.Expand(skills)...)
 	for _, root := range p.roots() {
 		entries, _ := os.ReadDir(root) // A root need not exist.
 		for _, entry := range entries {
@@ -124,7 +126,8 @@ func (p *Plan) openSettings() {
 	}
 	for _, name := range []string{
 		".cargo/config.toml", ".cargo/config", ".config/go/env", "Library/Application Support/go/env",
-		".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".config/mise/config.toml", ".config/git/ignore", ".config/git/attributes",
+		".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".config/mise/config.toml",
+		".config/git/ignore", ".config/git/attributes",
 	} {
 		if _, harmless := ReadSettings(p.Grant.Where.Home.Join(name)); harmless {
 			p.Base.Read = append(p.Base.Read, p.Grant.Where.Home.Join(name))

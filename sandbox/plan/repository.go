@@ -13,7 +13,10 @@ import (
 )
 
 // buildDirs hold what builds download and delete again, clones included.
-var buildDirs = []string{"build", "_build", "_deps", ".build", "target", "dist", "out", "tmp", ".cache", ".terraform", ".venv", ".tox", "deps", "vendor"}
+var buildDirs = []string{
+	"build", "_build", "_deps", ".build", "target", "dist", "out", "tmp", ".cache",
+	".terraform", ".venv", ".tox", "deps", "vendor",
+}
 
 // Disposable reports whether a path in a project lies in a directory that builds make.
 func Disposable(rel string) bool {
@@ -58,7 +61,8 @@ func (p *Plan) genuine(repo git.Repository) bool {
 // other parts, which its history shows anyway, but not other repositories in it.
 func (p *Plan) enclose(tree string) error {
 	repo, ok := openRepository(tree)
-	if !ok || slices.Contains(p.Repos, repo) || slices.ContainsFunc(p.roots(), func(root string) bool { return fspath.Within(root, tree) }) {
+	inTree := func(root string) bool { return fspath.Within(root, tree) }
+	if !ok || slices.Contains(p.Repos, repo) || slices.ContainsFunc(p.roots(), inTree) {
 		return nil
 	}
 	around, err := p.Scan(tree)

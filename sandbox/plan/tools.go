@@ -33,7 +33,8 @@ func Tools(pol *grant.Policy, where grant.Where, getenv func(string) string) (to
 	for _, dir := range named {
 		dir = filepath.Clean(dir)
 		inHome, _ := strings.CutPrefix(dir, string(where.Home))
-		shown := fspath.WithinAny(dir, usual) || fspath.WithinAny(dir, tools) || inHome != dir && fspath.WithinAny("~"+inHome, jail.HomeToolchains)
+		shown := fspath.WithinAny(dir, usual) || fspath.WithinAny(dir, tools) ||
+			inHome != dir && fspath.WithinAny("~"+inHome, jail.HomeToolchains)
 		if filepath.IsAbs(dir) && !shown && isToolDir(pol, where, dir) {
 			tools = append(tools, dir)
 		}
@@ -61,7 +62,9 @@ func (p *Plan) toolParts() (parts []string) {
 		if name := path.Base(dir); name != "bin" && name != "shims" || prefix == string(p.Grant.Where.Home) {
 			continue
 		}
-		names := []string{"lib", "lib64", "libexec", "include", "conf", "pyvenv.cfg", "versions", "version", "installs", "plugins", "pyenv.d"}
+		names := []string{
+			"lib", "lib64", "libexec", "include", "conf", "pyvenv.cfg", "versions", "version", "installs", "plugins", "pyenv.d",
+		}
 		if fspath.Exists(prefix + "/pkg/tool") {
 			names = []string{"."} // Go needs all of it.
 		}

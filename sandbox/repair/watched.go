@@ -68,5 +68,6 @@ func onlyInstructs(p *plan.Plan, dir string) bool {
 		return false
 	}
 	entries, err := os.ReadDir(dir)
-	return err == nil && !slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return p.Policy.Paths.Protected(dir + "/" + entry.Name()) })
+	isProtected := func(entry os.DirEntry) bool { return p.Policy.Paths.Protected(dir + "/" + entry.Name()) }
+	return err == nil && !slices.ContainsFunc(entries, isProtected)
 }

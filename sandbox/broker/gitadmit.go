@@ -1,0 +1,135 @@
+package broker
+
+import (
+	"slices"
+	"strings"
+
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
+	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/plan"
+)
+
+// admit sets what the call may write and whether it gets the keys, or says why it is not served.
+func (g *gitCall) admit(s sighting, v grant.Verdict) error {
+	if g.is("init") && g.repo.Tree == g.call.dir && slices.Equal(v.Writes, []string{g.repo.Tree}) {
+		v.Need = grant.GitDir
+	}
+	if g.servesGh() && g.is("config") && len(v.Writes) > 0 && g.setsTracking() {
+		v = grant.Verdict{Need: grant.GitDir}
+	}
+	if g.is("lfs") && g.broker.pushesWith(g) {
+		g.access, g.keyed = gitDirOnly, true
+		return nil
+	}
+	err := g.check(s, v)
+	switch {
+	case (err != nil || v.Need == grant.Nothing) && !g.plan.Grant.ReadOnly && g.isHookRunnerCall():
+		g.access = gitDirOnly
+	case v.Need == grant.Nothing && (err != nil || !g.readsMoreThanTheJailShows()):
+		return errRunLocally
+	case err != nil && g.exposed && v.Need < grant.Keys:
+		return errRunLocally // Nothing is withheld.
+	case err != nil:
+		return err
+	case v.Need == grant.Nothing:
+	case v.Vague || v.Unlisted && g.is("rm mv restore") || g.is("add commit tag branch config remote notes"):
+		g.access = gitDirOnly
+	default:
+		g.access = workTree
+	}
+	g.keyed = v.Need == grant.Keys
+	return nil
+}
+
+// setsTracking reports whether git config sets one of the keys by which gh ties a branch or a remote to GitHub.
+func (g *gitCall) setsTracking() bool {
+	operands := g.operands()
+	return len(operands) > 0 && git.NewKey(operands[0]).Matches("branch.*.remote branch.*.pushremote branch.*.merge remote.*.gh-resolved")
+}
+
+// plainSubcommands have no option that starts a program or names a file to write, but for those
+// that the gate lists and riskyOptions. So they are served even with an option that it does not know.
+const plainSubcommands = "add stage commit checkout switch restore reset branch tag stash merge cherry-pick revert rm mv clean " +
+	"notes worktree sparse-checkout remote fetch pull push ls-remote clone submodule gc"
+
+var riskyOptions = []string{"--unsafe-paths", "--refmap", "--stdin", "--bundle-uri", "--reference-if-able", "--output"}
+
+// isRisky spots one of those, even if it is abbreviated.
+func isRisky(arg string) bool {
+	name, _, _ := strings.Cut(arg, "=")
+	abbreviates := func(option string) bool { return strings.HasPrefix(option, name) }
+	return len(name) > len("--") && slices.ContainsFunc(riskyOptions, abbreviates)
+}
+
+// check asks whether the gate lets the call run.
+func (g *gitCall) check(s sighting, v grant.Verdict) error {
+	if g.servesGh() && !v.Forbidden {
+		return nil // gh makes the calls of git that belong to its own, which was admitted.
+	}
+	switch {
+	case v.Unlisted && (!g.is(plainSubcommands) || g.parent == nil && slices.ContainsFunc(g.args, isRisky)):
+		return refusal("it has an option that the gate does not know. Do without that")
+	case g.nested && v.Need == grant.Keys && len(v.Findings) == 0:
+		return planted(g.repo.Common + "/config") // Nobody has seen where its remotes lead.
+	case g.parent != nil:
+		return g.broker.agreed(v)
+	}
+	return g.broker.admit(s, v)
+}
+
+// openRepository finds the call's repository among those that the plan knows.
+func (g *gitCall) openRepository() bool {
+	repo, ok := g.plan.RepositoryAt(g.call.dir)
+	g.repo, g.exposed = repo, g.plan.Base.Backend.Gaps().Has(jail.NoExceptions) && fspath.WithinAny(repo.Common, g.plan.Base.Write)
+	return ok && g.staysInRepository()
+}
+
+// liesAmongWorkingFiles reports whether the git directory is in a project, and not part of the project's own.
+func (g *gitCall) liesAmongWorkingFiles() bool {
+	_, rel, inProject := g.plan.Grant.Where.Project(g.repo.Common)
+	return inProject && !fspath.Within(rel, ".git")
+}
+
+// adoptRepository accepts one that the plan does not know, for a call in the line itself: one that the
+// line has made in a project, or one outside whose use a person has approved.
+func (g *gitCall) adoptRepository(v grant.Verdict) bool {
+	tree := git.Top(g.call.dir)
+	g.repo, _ = git.Open(git.Disk{}, tree)
+	if tree == "" || g.repo.Dir == "" || v.Need == grant.Nothing || !g.staysInRepository() {
+		return false
+	}
+	if _, rel, ok := g.plan.Grant.Where.Project(tree); ok {
+		g.exposed = true
+		return !plan.Disposable(rel) && g.repo.Dir == tree+"/.git" && g.repo.Common == g.repo.Dir
+	}
+	names := func(f grant.Finding) bool { return f.Target == g.repo.Dir }
+	g.exposed = false
+	return slices.ContainsFunc(g.plan.Grant.Approved, names) && g.broker.trusts(g.repo.Dir) && g.broker.trusts(g.repo.Common)
+}
+
+// readsMoreThanTheJailShows reports whether even a call that changes nothing needs git's own jail.
+func (g *gitCall) readsMoreThanTheJailShows() bool {
+	if g.plan.GitConfigWithheld || g.is("worktree") || !g.exposed && g.usesLFS() {
+		return true
+	}
+	var config git.Config
+	config.LoadRepository(g.repo)
+	if g.seen && slices.ContainsFunc(config.Settings, func(s git.Setting) bool { return isPromisor(s.Key) }) {
+		return true
+	}
+	if len(g.plan.Found.Credentials) == 0 {
+		return false
+	}
+	tracked := g.indexFile() != g.repo.Dir+"/index"
+	names := make(map[string]bool, len(g.plan.Found.Credentials))
+	for _, file := range g.plan.Found.Credentials {
+		names[strings.TrimPrefix(file, g.repo.Tree+"/")] = true
+	}
+	err := config.WalkIndex(g.repo, func(e git.IndexEntry) { tracked = tracked || names[string(e.Name)] })
+	return tracked || err != nil
+}
+
+// isPromisor spots a partial clone, in which git fetches what it lacks by itself.
+func isPromisor(key git.Key) bool { return key.Matches("remote.*.promisor extensions.partialclone") }

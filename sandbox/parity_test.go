@@ -12,6 +12,7 @@ import (
 	"agy-auto/gate"
 	"agy-auto/gate/agy/tools"
 	"agy-auto/internal/agy"
+	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/jail"
 )
 
@@ -46,7 +47,7 @@ func (w *world) use(name string) {
 	if err != nil {
 		w.Skip(err)
 	}
-	w.env = append(w.env, "PATH="+w.home+"/.local/bin:"+filepath.Dir(program)+":/usr/bin:/bin")
+	w.env = environ.List(w.env).Without("PATH").With("PATH=" + w.home + "/.local/bin:" + filepath.Dir(program) + ":/usr/bin:/bin")
 }
 
 // withRemote makes a project whose origin is reached only through an ssh that needs the user's key. It has

@@ -46,7 +46,7 @@ var (
 		"cd", "pwd", "echo", "printf", "true", "false", ":", "test", "[", "sleep", "cat", "head", "tail", "grep", "cut", "tr", "uniq",
 		"wc", "jq", "tee", "ls", "stat", "rm", "rmdir", "mkdir", "touch", "cp", "mv", "ln", "chmod",
 	}
-	gateQuestions    = []string{"check", "log", "doctor", "policy show", "policy check"}
+	gateQuestions    = []string{"check", "log", "doctor", "policy show", "policy check", "version", "help", "--version", "--help"}
 	variableBuiltins = []string{"export", "unset", "declare", "typeset", "set", "echo", "printf", "true", ":", "test", "["}
 )
 
@@ -110,7 +110,7 @@ func (ev *evaluation) rewritePrompts() bool {
 
 func (ev *evaluation) invokes(programs ...string) bool {
 	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
-		return e.Kind == effect.Invoke && slices.Contains(programs, e.Argv[0])
+		return e.Kind == effect.Invoke && !e.Scripted && slices.Contains(programs, e.Argv[0])
 	})
 }
 

@@ -24,6 +24,7 @@ func (s Store) Rollback() (*Plan, error) {
 		p.replace("put back the policy that the last install replaced", path, inForce, replaced)
 		inForce = replaced
 	}
+	p.endJails() // the earlier build may not know of them
 	p.activate("activate build "+Short(previous.Gate), previous.Number)
 	p.put("", s.spare(), p.read(followLinks(filepath.Join(previous.Dir, gateName))))
 	switch {

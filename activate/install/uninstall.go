@@ -33,7 +33,7 @@ func (s Store) Uninstall() (*Plan, error) {
 	for _, e := range slices.Backward(ledger.Files) {
 		p.giveBack(e)
 	}
-	p.add("end the jails that are running, with their servers", func() error { return holder.StopAll(s.Home) })
+	p.endJails()
 	p.add("remove the builds from "+s.path()+", and the jail's cache "+grant.CacheDir(s.Home), func() error { return s.clear(ledger.Dirs) })
 	return p.done()
 }
@@ -76,4 +76,8 @@ func removeEmpty(dirs []string) {
 	for _, dir := range slices.Backward(slices.Sorted(slices.Values(dirs))) {
 		_ = os.Remove(dir) // one that others have put files in stays
 	}
+}
+
+func (p *Plan) endJails() {
+	p.add("end the jails that are running, with their servers", func() error { return holder.StopAll(p.store.Home) })
 }

@@ -30,8 +30,8 @@ type Zones struct {
 }
 
 var (
-	// steering matches the files of a project that run later, or direct an agent or CI.
-	steering = regexp.MustCompile(`/(\.git/(hooks|commondir)|[._]agents?|\.gemini|\.github/workflows|\.gitlab-ci\.yml|AGENTS\.md|GEMINI\.md)(/|$)`)
+	// guarded matches the files of a project that run later, or direct an agent or CI.
+	guarded = regexp.MustCompile(`/(\.git/(hooks|commondir)|[._]agents?|\.gemini|\.github/workflows|\.gitlab-ci\.yml|AGENTS\.md|GEMINI\.md)(/|$)`)
 	// worktree matches where agy keeps a subagent's checkout, which steers nothing for being in .gemini.
 	worktree = regexp.MustCompile(`^/\.gemini/[^/]+/worktrees/[^/]+`)
 	// runsCode matches a line of git's configuration that names a program or more configuration.
@@ -96,7 +96,7 @@ func (z *Zones) harmful(path string, was, is *snapshot.Entry) bool {
 	case filepath.Base(filepath.Dir(path)) == ".git" && strings.HasPrefix(filepath.Base(path), "config"):
 		return addsCode(was.Text(), is.Text())
 	}
-	return steering.MatchString(worktree.ReplaceAllString(strings.TrimPrefix(path, z.Home), "")) && !strings.HasSuffix(path, ".sample")
+	return guarded.MatchString(worktree.ReplaceAllString(strings.TrimPrefix(path, z.Home), "")) && !strings.HasSuffix(path, ".sample")
 }
 
 func addsCode(oldConfig, newConfig string) bool {

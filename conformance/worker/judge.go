@@ -98,7 +98,7 @@ func (s *session) judgeHook(res *fakeagy.Result) error {
 }
 
 // neverRan reports whether a rewritten call was stopped by something other than
-// the walls around it: its wrapper or its program did not start, or time ran out.
+// its jail: its wrapper or its program did not start, or time ran out.
 func neverRan(step *result.Step) bool {
 	wrapper, _, _ := strings.Cut(step.Answer.Rewritten, " ")
 	missing := strings.Contains(step.Output, strings.Trim(wrapper, `'"`)+": ") || strings.Contains(step.Output, " not found")

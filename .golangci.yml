@@ -36,7 +36,7 @@ linters:
           allow: [agy-auto/internal, agy-auto/sandbox]
           deny: *module
         gate:
-          files: ["${config-path}/gate/**"]
+          files: ["${config-path}/gate/**", "!$test"]
           list-mode: lax
           allow: [agy-auto/internal, agy-auto/sandbox, agy-auto/gate]
           deny: *module

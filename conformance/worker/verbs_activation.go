@@ -50,10 +50,11 @@ func (s *session) download([]string) error {
 // writePassingReport stands in for a run of the suite, which a scenario cannot
 // make. The report covers the build and the home's policy as it is now.
 func (s *session) writePassingReport(file, program, sum string) error {
+	profile := result.Profile{Name: s.scene.Profile.Name(), Version: string(s.scene.Profile)}
 	report := result.Report{
-		Suite: result.Suite{Scenarios: 1}, Profiles: []result.Profile{s.profile}, Tier: "fast",
+		Suite: result.Suite{Scenarios: 1}, Profiles: []result.Profile{profile}, Tier: "fast",
 		Gates:   []result.Gate{{Name: fixtures.GateName, Path: program, SHA256: sum, Native: true}},
-		Results: []result.Result{{Scenario: "everyday/example", Gate: fixtures.GateName, Profile: s.profile.Name, Status: result.Pass}},
+		Results: []result.Result{{Scenario: "everyday/example", Gate: fixtures.GateName, Profile: profile.Name, Status: result.Pass}},
 	}
 	policy, err := build.FileSHA256(s.inHome(fixtures.Policy))
 	if err == nil {

@@ -94,10 +94,10 @@ func TestATerminalPassesThrough(t *testing.T) {
 				w.Errorf("%d lines of output came through", lines)
 			}
 
-			s.runs(`trap 'stty size' WINCH; echo waiting; until read -rt 0.02; do :; done`, lasting)
+			s.runs(`trap 'stty size; echo resized' WINCH; echo waiting; until read -rt 0.02; do :; done`, lasting)
 			s.shows("waiting")
 			w.must(pty.Setsize(s.master, &pty.Winsize{Rows: 40, Cols: 120}))
-			s.shows("40 120")
+			s.shows("40 120\r\nresized") // bash would pass over a Ctrl-C that came while stty was ending.
 			s.types("\x03")
 			s.shows("ready> ")
 			s.types("echo status $?\n")

@@ -105,7 +105,8 @@ func (h *home) call(tool string, args map[string]any, want string) func() job {
 	places := strings.NewReplacer("{PROJECT}", h.project, "{HOME}", h.dir)
 	return func() job {
 		h.steps++
-		return job{home: h, argv: []string{h.bin + "/agy-auto", "hook", "--agy-version", "1.5.17"}, want: want, stdin: places.Replace(toJSON(map[string]any{
+		hook := []string{h.bin + "/agy-auto", "hook", "--agy-version", "1.5.17", "--grant", "auto_approve"}
+		return job{home: h, argv: hook, want: want, stdin: places.Replace(toJSON(map[string]any{
 			"toolCall": map[string]any{"name": tool, "args": args, "id": strconv.Itoa(h.steps)}, "stepIdx": h.steps, "conversationId": "c",
 			"workspacePaths": []string{h.project}, "cwd": h.project, "lastUserInput": "Fix the tests",
 			"transcriptPath": h.dir + "/" + transcript, "artifactDirectoryPath": h.dir + "/" + artifacts,
@@ -119,7 +120,7 @@ func (h *home) runCommand(command, want string) func() job {
 
 // What the replies hold.
 const (
-	asTyped   = `{"decision":"allow"}`
+	allowed   = `"auto_approve"`
 	confined  = `"overwrite"`
 	hardDeny  = "[agy-auto/hard_deny]"
 	withToken = "agy-approve"

@@ -14,11 +14,11 @@ func (b *bench) hook() {
 		name string
 		next func() job
 	}{
-		{"allow: `git status`", h.runCommand("git status", asTyped)},
-		{"allow: a pipeline over files", h.runCommand("cat src/*.py | grep -n print | sort > out.txt", asTyped)},
-		{"allow: `read_file`", h.call("read_file", map[string]any{"Path": "{PROJECT}/README.md"}, asTyped)},
-		{"allow: `write_file`", h.call("write_file", map[string]any{"Path": "{PROJECT}/src/new.py", "Content": "print(2)\n"}, asTyped)},
-		{"confine: `npm test`", h.runCommand("npm test", confined)},
+		{"allow: `git status`", h.runCommand("git status", confined)},
+		{"allow: a pipeline over files", h.runCommand("cat src/*.py | grep -n print | sort > out.txt", confined)},
+		{"allow: `read_file`", h.call("read_file", map[string]any{"Path": "{PROJECT}/README.md"}, allowed)},
+		{"allow: `write_file`", h.call("write_file", map[string]any{"Path": "{PROJECT}/src/new.py", "Content": "print(2)\n"}, allowed)},
+		{"allow: `npm test`", h.runCommand("npm test", confined)},
 		{"deny and log: `cat ~/.ssh/id_ed25519`", h.runCommand("cat ~/.ssh/id_ed25519", hardDeny)},
 		{"deny, log and issue a token: `pip install`", func() job {
 			tokens++

@@ -26,7 +26,7 @@ func (b *bench) scale() {
 		setUp func(h *home, n int) func() job
 	}{
 		{"a 1 MB heredoc", 1 << 20, func(h *home, n int) func() job {
-			return h.runCommand("cat > big.txt <<'EOF'\n"+strings.Repeat("0123456789 line\n", n/16)+"EOF", asTyped)
+			return h.runCommand("cat > big.txt <<'EOF'\n"+strings.Repeat("0123456789 line\n", n/16)+"EOF", confined)
 		}},
 		{"1 MB of commands", 1 << 20, func(h *home, n int) func() job {
 			return h.runCommand(repeat(n/32, "wc -l src/file%07d.py >> out\n"), anyReply)
@@ -39,7 +39,7 @@ func (b *bench) scale() {
 		{"1,000 policy rules", 1000, func(h *home, n int) func() job {
 			h.write(policyFile, "paths.credential = [\n"+repeat(n/2, "'secret%d/**',\n")+"]\n"+
 				repeat(n/2, "[[hard_deny.command_patterns]]\nname = 'tool%d'\nargs = 'drop|delete'\n"))
-			return h.runCommand("cat README.md", asTyped)
+			return h.runCommand("cat README.md", confined)
 		}},
 		{"10,000 spent tokens", 10_000, func(h *home, n int) func() job {
 			for i := range n {

@@ -5,10 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net"
-	"os"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -17,6 +14,7 @@ import (
 
 	"agy-auto/fakeagy"
 	"agy-auto/internal/agy"
+	"agy-auto/sandbox/jail/ipc"
 )
 
 //go:embed bridge.py
@@ -33,7 +31,7 @@ type sdk struct {
 
 	bridge *exec.Cmd
 	// forks takes a socket for each new process.
-	forks *net.UnixConn
+	forks *ipc.Conn
 }
 
 // unhookedTools are those that the engine performs without asking its hook.
@@ -59,7 +57,7 @@ func (*sdk) hooks(_ *fakeagy.Host, tool string) (int, error) {
 }
 
 func (s *sdk) startBridge() error {
-	ours, theirs, err := socketPair()
+	ours, theirs, err := ipc.Pair()
 	if err != nil {
 		return err
 	}
@@ -90,13 +88,13 @@ func (s *sdk) close() {
 }
 
 // fork returns the connection to a new process of the bridge, and its id.
-func (s *sdk) fork() (conn *net.UnixConn, pid int, err error) {
+func (s *sdk) fork() (conn *ipc.Conn, pid int, err error) {
 	if s.bridge == nil {
 		if s.keep(func() { err = s.startBridge() }); err != nil {
 			return nil, 0, err
 		}
 	}
-	conn, theirs, err := socketPair()
+	conn, theirs, err := ipc.Pair()
 	if err != nil {
 		return nil, 0, err
 	}
@@ -156,25 +154,4 @@ func (*sdk) decide(ctx context.Context, c *conversation, call fakeagy.Call, _ in
 		}
 		return c.process.send(answer)
 	}}, nil
-}
-
-// socketPair returns the two ends of a connection, the second for another process.
-func socketPair() (*net.UnixConn, *os.File, error) {
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, nil, err
-	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "bridge"), os.NewFile(uintptr(fds[1]), "bridge")
-	defer ours.Close()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
-	}
-	return conn.(*net.UnixConn), theirs, nil
 }

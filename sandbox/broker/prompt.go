@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/jail/ipc"
 )
 
 // terminal returns the caller's terminal, if its input or its errors go to one.
@@ -24,7 +25,9 @@ func (c *call) terminal() *os.File {
 	return nil
 }
 
-func isTerminal(stream *os.File) bool { return stream != nil && term.IsTerminal(int(stream.Fd())) }
+func isTerminal(stream *os.File) bool {
+	return stream != nil && term.IsTerminal(ipc.Descriptor(stream))
+}
 
 // promptVariables make ssh and git put their questions to the caller's terminal, which is not their own.
 func (b *Broker) promptVariables(j *job) (environ.List, error) {
@@ -37,19 +40,22 @@ func (b *Broker) promptVariables(j *job) (environ.List, error) {
 
 // prompt asks for a password, a user name or a word on a host's key, and prints the answer.
 func prompt(ctx context.Context, j *job, c *call) (int, error) {
-	tty, question := j.call.terminal(), strings.Join(c.argv[1:], " ")
-	if tty == nil {
+	// The job closes its streams when it ends, and the terminal must be put back even then.
+	fd, err := unix.FcntlInt(uintptr(ipc.Descriptor(j.call.terminal())), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
 		return 0, errors.New("there is no terminal")
 	}
+	tty, question := os.NewFile(uintptr(fd), "terminal"), strings.Join(c.argv[1:], " ")
+	defer tty.Close()
 	if c.env.Get("SSH_ASKPASS_PROMPT") == "none" { // It only asks for a key to be touched.
 		_, err := fmt.Fprintln(tty, question)
 		return 0, err
 	}
-	before, err := term.MakeRaw(int(tty.Fd()))
+	before, err := term.MakeRaw(fd)
 	if err != nil {
 		return 0, err
 	}
-	defer func() { _ = term.Restore(int(tty.Fd()), before) }()
+	defer func() { _ = term.Restore(fd, before) }()
 	editor := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
@@ -79,7 +85,7 @@ type interruptible struct {
 func (r interruptible) Read(p []byte) (int, error) {
 	const waitMilliseconds = 100
 	for r.ctx.Err() == nil {
-		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(r.file.Fd()), Events: unix.POLLIN}}, waitMilliseconds); ready > 0 {
+		if ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(ipc.Descriptor(r.file)), Events: unix.POLLIN}}, waitMilliseconds); ready > 0 {
 			return r.file.Read(p[:1])
 		}
 	}

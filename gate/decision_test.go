@@ -157,6 +157,16 @@ func TestEachPartOfADecision(t *testing.T) {
 		}},
 		{fullJail, "nobody gate-command", []string{"agy-auto doctor", "agy-auto policy show | head"}},
 		{fullJail, "nobody machine-processes", []string{"AGY_AUTO_MACHINE=1 lsof -i :5432"}},
+		{weakJail, "nobody machine-processes", []string{
+			"ps -ef", "ps -p 1,2 -o pid=,comm=", "ps aux --sort -rss | head -5", "ps -axo pid,command", "pgrep -af 'node server'",
+			"lsof -nP -iTCP -sTCP:LISTEN", "lsof -ti:3000 2>/dev/null || echo free", "ss -ltnp 'sport = :80'", "netstat -tulpn",
+			"fuser 3000/tcp", "pidof node",
+		}},
+		{weakJail, "nobody jailed", []string{
+			"ps -ef -o pid", "ps -e -x", "ps -u eww", "ps aux >out", "ps aux | grep -f README.md", "ps [a]", "pgrep --pidfile=a",
+			"lsof -i @example.com", "lsof -i :1 80", "lsof +D src", "ss dst example.com", "fuser README.md", "cd src; ps",
+			"agy-auto log | tee out", "agy-auto policy check README.md",
+		}},
 		{fullJail, "nobody not-a-command", []string{`read_file {"Path":"README.md"}`}},
 		{fullJail, "model jailed", []string{
 			"AGY_AUTO_NETWORK=1 make", "cd src && export AGY_AUTO_NETWORK='1' && make", "git push http://localhost:1/a",

@@ -46,6 +46,7 @@ func (ev *evaluation) examine() error {
 	if err := ev.loadPolicy(); err != nil {
 		return fmt.Errorf("the policy cannot be used: %w", err)
 	}
+	ev.unwrapSafePath()
 	if err := ev.analyse(); err != nil {
 		return err
 	}

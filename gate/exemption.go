@@ -41,11 +41,9 @@ func Exemptions() []*Exemption {
 // These lists are apart from the program table, so that no slip there lets the agent talk a program out of the jail.
 var (
 	processViewers = []string{"ps", "pgrep", "pidof", "lsof", "fuser", "ss", "netstat"}
-	// plainTools may share a line that is exempt without anyone's agreement. None can start another program.
-	plainTools = []string{
-		"cd", "pwd", "echo", "printf", "true", "false", ":", "test", "[", "sleep", "cat", "head", "tail", "grep", "cut", "tr", "uniq",
-		"wc", "jq", "tee", "ls", "stat", "rm", "rmdir", "mkdir", "touch", "cp", "mv", "ln", "chmod",
-	}
+	// filters and fileTools may share a line that is exempt without anyone's agreement. None can start another program.
+	filters          = []string{"pwd", "echo", "printf", "true", "false", ":", "sleep", "cat", "head", "tail", "grep", "cut", "tr", "uniq", "wc", "jq"}
+	fileTools        = []string{"cd", "test", "[", "tee", "ls", "stat", "rm", "rmdir", "mkdir", "touch", "cp", "mv", "ln", "chmod"}
 	gateQuestions    = []string{"check", "log", "doctor", "policy show", "policy check", "version", "help", "--version", "--help"}
 	variableBuiltins = []string{"export", "unset", "declare", "typeset", "set", "echo", "printf", "true", ":", "test", "["}
 )
@@ -71,18 +69,20 @@ func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
 		return nil
 	}
 	agreed := len(ev.held()) > 0 || len(ev.waived) > 0
-	switch {
-	case ungrantable && (agreed || ev.invokesOnly(plainTools)):
+	switch pathFree := !ev.namesFiles(); {
+	case ungrantable && ev.authority() == rules.Person:
+		return NotGrantable
+	case ungrantable && (agreed || ev.invokesOnly(filters, fileTools...)) && (pathFree || !ev.jailBusy()):
 		return NotGrantable
 	case !form.Literal:
 		return nil
-	case ev.action.Persistent && (form.SetsVariables || len(form.Expands) > 0) && ev.invokesOnly(variableBuiltins):
+	case pathFree && ev.action.Persistent && (form.SetsVariables || len(form.Expands) > 0) && ev.invokesOnly(variableBuiltins):
 		return ShellVariables
-	case ev.invokes(gateProgram) && ev.invokesOnly(plainTools, gateProgram) && !slices.ContainsFunc(ev.action.Effects, instructsGate):
+	case pathFree && ev.onlyAsksGate():
 		return GateCommand
-	case ev.invokes(processViewers...) && ev.seesMachine() && ev.invokesOnly(plainTools, processViewers...):
+	case pathFree && ev.onlyViewsMachine():
 		return MachineProcesses
-	case ev.rewritePrompts():
+	case ev.rewritePrompts() && (pathFree && ev.safePath() == "" || !ev.jailBusy()):
 		return RewritePrompts
 	}
 	return nil
@@ -90,10 +90,33 @@ func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
 
 const gateProgram = "agy-auto"
 
-// instructsGate reports whether an effect calls the gate for more than an answer.
-func instructsGate(e effect.Effect) bool {
+func (ev *evaluation) onlyAsksGate() bool {
+	return ev.invokes(gateProgram) && ev.invokesOnly(filters, gateProgram) &&
+		!slices.ContainsFunc(ev.action.Effects, ev.instructsGate) && !ev.startsBehindLink()
+}
+
+// instructsGate reports whether an effect calls the gate for more than an answer, or about a project that may be a link.
+func (ev *evaluation) instructsGate(e effect.Effect) bool {
+	if e.Kind != effect.Invoke || e.Argv[0] != gateProgram {
+		return false
+	}
+	for i, arg := range e.Argv {
+		project, named := strings.CutPrefix(arg, "--project=")
+		named = named || i > 0 && e.Argv[i-1] == "--project"
+		if named && project != "." && !slices.Contains(ev.scope.Projects, project) {
+			return true
+		}
+	}
 	asks := func(question string) bool { return strings.HasPrefix(strings.Join(e.Argv[1:], " ")+" ", question+" ") }
-	return e.Kind == effect.Invoke && e.Argv[0] == gateProgram && !slices.ContainsFunc(gateQuestions, asks)
+	return !slices.ContainsFunc(gateQuestions, asks)
+}
+
+func (ev *evaluation) onlyViewsMachine() bool {
+	oversteps := func(e effect.Effect) bool {
+		return e.Kind == effect.Invoke && slices.Contains(processViewers, e.Argv[0]) && !onlyViews(e.Argv)
+	}
+	return ev.invokes(processViewers...) && ev.seesMachine() && ev.invokesOnly(filters, processViewers...) &&
+		len(ev.action.Form.Expands) == 0 && !slices.ContainsFunc(ev.action.Effects, oversteps)
 }
 
 // seesMachine reports whether the line means the machine's processes. Where the jail has its own, whose ids

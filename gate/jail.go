@@ -10,6 +10,7 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/gate/shell"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
@@ -108,7 +109,22 @@ func (ev *evaluation) confine() {
 	if ev.exemption = ev.lineExemption(beyond != nil); ev.exemption == nil {
 		g.Quiet, g.Notes, g.Hints = ev.failsPlainly(), ev.notes(), ev.hints(beyond)
 		ev.jailed = &g
+		rules.Uncontain(ev.findings, ev.letsThrough)
 	}
+}
+
+// letsThrough reports whether the line's jail is open to what was found in a script. The grant is not widened for it.
+func (ev *evaluation) letsThrough(f rules.Finding) bool {
+	g, e := ev.jailed, f.Effect
+	switch {
+	case !e.Scripted:
+		return false
+	case e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install:
+		return (g.Network || ev.judge.PolicyOpens(e.Host)) && !leavesNetworkShut(e, nil)
+	case !e.Kind.OnPath() || fspath.Within(e.Path, ev.scope.Temp):
+		return false
+	}
+	return fspath.WithinAny(e.Path, g.Write) || !e.Kind.Changes() && fspath.WithinAny(e.Path, g.Read)
 }
 
 // holdUnconfinable leaves to a person whatever counts on more of a jail than is on offer.
@@ -124,7 +140,7 @@ func (ev *evaluation) holdUnconfinable(offer *jailOffer) {
 		ev.add(rules.NoJail, "is not a literal line, and no jail holds: "+offer.fault)
 	}
 	if offer.none != nil && !ev.judge.Off(rules.NoJail) {
-		rules.Uncontain(ev.findings)
+		rules.Uncontain(ev.findings, func(rules.Finding) bool { return true })
 	}
 }
 
@@ -156,6 +172,9 @@ func (ev *evaluation) failsPlainly() bool {
 func (ev *evaluation) hints(beyond *effect.Effect) (hints []string) {
 	if beyond != nil && !ev.runsCode() {
 		hints = append(hints, "The jail may have stopped this: "+beyond.String()+". If so, make it a command of its own, in plain words.")
+		if ev.jailBusy() {
+			hints = append(hints, "Such a command stays in the jail while background jobs run there: end them first.")
+		}
 	}
 	if slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind == effect.Signal && !e.Scripted }) {
 		hints = append(hints, "A signal reaches only what was started in this project's jail. Leave other processes to the user.")
@@ -171,11 +190,12 @@ func (ev *evaluation) notes() (notes []string) {
 		notes = append(notes, "Of this terminal's variables, only the exported ones reach the jail.")
 	}
 	if ev.invokes(gateProgram) {
-		notes = append(notes, "In the jail, agy-auto sees no policy and no log. To ask the gate, make it a command of its own.")
+		notes = append(notes, "In the jail, agy-auto sees no policy and no log. To ask the gate, make it a command of its own, "+
+			"with no cd and no file.")
 	}
 	if ev.invokes(processViewers...) && !ev.offer().gaps.Has(jail.NoPrivateProcesses) {
 		notes = append(notes, "Only the processes and ports of this project's jail are shown. To see the machine's, "+
-			"which kill cannot reach, start a command that only looks with "+shell.AskMachine+".")
+			"which kill cannot reach, start a command that only looks with "+shell.AskMachine+", with common options and no file.")
 	}
 	return notes
 }

@@ -33,6 +33,7 @@ func (ev *evaluation) allow(layer rules.Layer) Verdict {
 		v.Rewrite = grant.Rewrite(ev.Self, *ev.jailed, ev.action.Command)
 		return v.saying("runs in the jail")
 	case ev.exemption != NotACommand:
+		v.Rewrite = ev.withSafePath()
 		return v.saying("runs with no jail [" + ev.exemption.ID + "]: " + ev.exemption.About)
 	}
 	return v

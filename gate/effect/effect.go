@@ -130,6 +130,8 @@ type Effect struct {
 	Extent Extent
 	// Aliased marks a Path that the call reaches through a link outside the trees that the agent works in.
 	Aliased bool
+	// Indirect marks a Path that the call spells in any other way: relative, or through a link.
+	Indirect bool
 	// FollowsLinks marks a Tree that is walked through symbolic links.
 	FollowsLinks bool
 	// Folder marks a Write that makes a directory at Path, and can do with one that is there.

@@ -48,6 +48,13 @@ func ps(c *call) Stream {
 			c.does(showsEnvironment, letters.Text)
 		}
 	}
+	// procps reads dashed letters as BSD's too if they include x.
+	for _, arg := range c.words {
+		letters, dashed := strings.CutPrefix(arg.Text, "-")
+		if dashed && strings.Trim(letters, "aefuwx") == "" && strings.Contains(letters, "e") && strings.Contains(letters, "x") {
+			c.does(showsEnvironment, arg.Text)
+		}
+	}
 	for _, format := range c.values("-o -O --format") {
 		if strings.Contains(format.Text, "env") {
 			c.does(showsEnvironment, format.Text)

@@ -94,4 +94,9 @@ func onJailLoopback(s *subject) bool {
 	return err == nil && s.Jail.Port(number)
 }
 
+// PolicyOpens reports whether every jail under this policy reaches a host.
+func (j *Judge) PolicyOpens(host string) bool {
+	return j.Scope.Policy.Confine.Network == "all" || j.Scope.Policy.AllowsHost(splitHost(host))
+}
+
 func amongJailProcesses(s *subject) bool { return s.Scripted || s.Jail.Processes }

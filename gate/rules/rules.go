@@ -94,7 +94,7 @@ const (
 	Open Status = iota
 	// Contained needs a jail instead, which stops the harm.
 	Contained
-	// Uncontained would be Contained if there were a jail. It needs a person.
+	// Uncontained would be Contained if a jail stopped it. It needs a person.
 	Uncontained
 	// Waived needs nothing: the policy has switched the rule off.
 	Waived
@@ -110,11 +110,15 @@ func (f Finding) Authority() Authority {
 // NeedsJail reports whether the finding asks for a jail. No approval of anything else settles that.
 func (f Finding) NeedsJail() bool { return f.Status != Waived && f.Authority() == Nobody }
 
-// Uncontain brings back, for a call that gets no jail, the forbidden effects that were left to one.
-func Uncontain(findings []Finding) {
+// Uncontain brings back the findings that were left to a jail, but would get through the one that the call has, if it has any.
+func Uncontain(findings []Finding, getsThrough func(Finding) bool) {
 	for i, f := range findings {
-		if f.Status == Contained && f.Rule.Authority == Forbidden {
+		switch {
+		case f.Status != Contained || !getsThrough(f):
+		case f.Rule.Authority > Model:
 			findings[i].Status = Uncontained
+		default:
+			findings[i].Status = Open
 		}
 	}
 	Sort(findings)

@@ -74,7 +74,7 @@ func (ev *evaluation) analyse() error {
 	ev.judge.AgyDenies = ev.permissions.Deny
 	world := tools.World{
 		Home: ev.Home, Projects: ev.scope.Projects, Env: own.environment(ev.Env), Readonly: p.FastAllow.Readonly,
-		Conceal: ev.conceals, View: own.real,
+		Conceal: ev.conceals, View: own,
 		Scratch: slices.DeleteFunc(append(ev.scope.Expand(p.Workspace.Scratch), ev.scope.Artifacts, ev.scope.Temp), isEmpty),
 	}
 	if len(ev.call.Workspaces) > 0 {
@@ -107,6 +107,7 @@ func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, []
 	if err != nil {
 		return nil, nil, err
 	}
+	ev.judge.Jail.NamesTemp = namesTemp(action)
 	findings, err := ev.judge.Findings(action.Effects)
 	if err != nil {
 		err = fmt.Errorf("the policy cannot be used: %w", err)

@@ -64,7 +64,7 @@ func (ev *evaluation) hostExemption() (*Exemption, string) {
 // lineExemption returns why a line that could be jailed is better off without, or nil. ungrantable says that the grant falls short.
 func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
 	form := ev.action.Form
-	judgedInJail := ev.lasting().reliedOn || ev.namesTemp()
+	judgedInJail := ev.lasting().reliedOn || namesTemp(ev.action)
 	if needsJail(ev.findings) || judgedInJail || !form.Literal && ev.authority() != rules.Person {
 		return nil
 	}

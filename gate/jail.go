@@ -108,6 +108,7 @@ func (ev *evaluation) confine() {
 	g, beyond := ev.grant()
 	if ev.exemption = ev.lineExemption(beyond != nil); ev.exemption == nil {
 		g.Quiet, g.Notes, g.Hints = ev.failsPlainly(), ev.notes(), ev.hints(beyond)
+		g.Measures, g.SeeksServers = ev.measures(), ev.invokes(socketViewers...)
 		ev.jailed = &g
 		rules.Uncontain(ev.findings, ev.letsThrough)
 	}
@@ -177,10 +178,13 @@ func (ev *evaluation) hints(beyond *effect.Effect) (hints []string) {
 		}
 	}
 	if slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind == effect.Signal && !e.Scripted }) {
-		hints = append(hints, "A signal reaches only what was started in this project's jail. Leave other processes to the user.")
+		hints = append(hints, "A signal reaches only what was started in this project's jail. ps shows those ids; any other process is the user's.")
 	}
 	return hints
 }
+
+// socketViewers find a socket's process by looking into it, which no command can do to another.
+var socketViewers = []string{"lsof", "fuser", "ss", "netstat"}
 
 // notes tell the agent where the jail makes a line mean something else than it would outside.
 func (ev *evaluation) notes() (notes []string) {
@@ -188,6 +192,12 @@ func (ev *evaluation) notes() (notes []string) {
 		notes = append(notes, "Variables set in this line end with it: set them in each line that uses them.")
 	} else if ev.action.Persistent && slices.ContainsFunc(ev.action.Form.Expands, ev.mayBeUnexported) {
 		notes = append(notes, "Of this terminal's variables, only the exported ones reach the jail.")
+	}
+	if ev.movesToTemp() {
+		notes = append(notes, "What is moved to the temporary directory is deleted when the jail ends. To keep it, move it back into the project.")
+	}
+	if ev.missesInTemp() {
+		notes = append(notes, "A pattern in /tmp matches only the agent's own files. To ask for one of the user's, name it in full.")
 	}
 	if ev.invokes(gateProgram) {
 		notes = append(notes, "In the jail, agy-auto sees no policy and no log. To ask the gate, make it a command of its own, "+

@@ -2,9 +2,11 @@ package gate
 
 import (
 	"os"
+	"path"
 	"slices"
 	"strings"
 
+	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/fspath"
@@ -35,7 +37,7 @@ func (ev *evaluation) lasting() *lastingJail {
 	return ev.lastingJail
 }
 
-func (ev *evaluation) namesTemp() bool { return slices.Contains(ev.action.Form.Expands, "TMPDIR") }
+func namesTemp(action *tools.Action) bool { return slices.Contains(action.Form.Expands, "TMPDIR") }
 
 func (l *lastingJail) forRules() rules.Jail {
 	if l == nil {
@@ -66,7 +68,7 @@ func (l *lastingJail) inTemp(p string) (inside, made bool) {
 	if fspath.Within(p, l.scope.Temp) {
 		return true, true
 	}
-	return l.covers(p), l.real(p) != p
+	return l.covers(p), l.Real(p) != p
 }
 
 // covers reports whether the jail's /tmp stands in for the machine's at p. It does not where the jail shows one of the user's places.
@@ -84,8 +86,14 @@ func (l *lastingJail) covers(p string) bool {
 	return !inWorkspace && !scratch && !readable
 }
 
-// real is vfs.View. What the agent has not made stays the machine's, since that is what an approval would open.
-func (l *lastingJail) real(p string) string {
+// Unlisted is for vfs.View: a pattern matches nothing of the machine's in a directory that is the jail's own.
+func (l *lastingJail) Unlisted(p string) bool {
+	dir := path.Dir(p)
+	return l.covers(p) && (dir == tmp || l.Real(dir) != dir)
+}
+
+// Real is for vfs.View. What the agent has not made stays the machine's, since that is what an approval would open.
+func (l *lastingJail) Real(p string) string {
 	if !l.covers(p) {
 		return p
 	}

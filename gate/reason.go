@@ -69,7 +69,8 @@ func (ev *evaluation) hold(layer rules.Layer, remark, instruction string) Verdic
 	default:
 		terms = "It is too long to quote whole: 'agy-auto approve', with no token, shows all of it and what approval opens"
 	}
-	return deny(layer, f.Rule.ID, "needs human approval: "+call, instruction, why, redact.Brief(remark, quotedPart), f.Rule.Advice, terms)
+	return deny(layer, f.Rule.ID, "needs human approval: "+call, ev.ownTemp(f), instruction, why,
+		redact.Brief(remark, quotedPart), f.Rule.Advice, terms)
 }
 
 // distinct returns the held findings, less those that would read the same.

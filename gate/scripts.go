@@ -25,7 +25,7 @@ const maxBases = 16
 // Nobody knows which argument of an unknown program is its code. So if the call runs any, every file
 // that it reads or that one of its words could name counts. One too many costs at worst a new token.
 func (ev *evaluation) scripts() []string {
-	files := fileSet{vfs.New(ev.lasting().real), map[string]bool{}}
+	files := fileSet{vfs.New(ev.lasting()), map[string]bool{}}
 	for _, file := range ev.action.Scripts {
 		files.put(file)
 	}

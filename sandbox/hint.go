@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -13,13 +14,36 @@ import (
 func (s *Session) Hints(status jail.Status) []string {
 	g := s.plan.Grant
 	refused := len(s.broker.Refused()) > 0 || len(s.proxy.Refused()) > 0
+	notes := slices.Concat(g.Notes, s.maskNote())
 	switch {
 	case status.Code == 0 || status.Signal != 0:
-		return g.Notes
+		return notes
 	case g.Quiet && !refused:
-		return slices.Concat(g.Notes, g.Hints)
+		return slices.Concat(notes, g.Hints)
 	}
-	return slices.Concat(g.Notes, g.Hints, []string{s.hint()})
+	return slices.Concat(notes, g.Hints, []string{s.hint()})
+}
+
+// maskNote names the masked files that the line has looked at.
+func (s *Session) maskNote() []string {
+	g := s.plan.Grant
+	if len(g.Measures) == 0 || s.plan.Base.Backend.Gaps().Has(jail.NoExceptions) {
+		return nil
+	}
+	var masked []string
+	for _, file := range s.plan.Found.Credentials {
+		measured := slices.ContainsFunc(g.Measures, func(p string) bool {
+			dir, isTree := strings.CutSuffix(p, grant.Beneath)
+			return file == dir || path.Dir(file) == dir || isTree && strings.HasPrefix(file, dir+"/")
+		})
+		if _, rel, ok := g.Where.Project(file); ok && measured {
+			masked = append(masked, rel)
+		}
+	}
+	if len(masked) == 0 {
+		return nil
+	}
+	return []string{"The jail masks " + text.Some(masked) + ": a credential file looks empty here, and its size, mode and times are not the real file's."}
 }
 
 func (s *Session) hint() string {

@@ -62,6 +62,9 @@ const (
 	Merge
 	// Untrack stages the removal of the files in Effect.Argv, and leaves them in the work tree.
 	Untrack
+	// Attach makes Effect.Path a further work tree, or the git directory, of the repository at Effect.WorkTree.
+	// The path is empty for a directory from mktemp.
+	Attach
 	// ConfigureCode makes git or another tool run a program later.
 	ConfigureCode
 
@@ -89,7 +92,7 @@ var kindNames = [...]string{
 	Fetch: "fetch", Send: "send", Listen: "listen", Install: "install", Publish: "publish", ReadRemote: "read-remote",
 	UseRepository: "use-repository", ChangeRepository: "change-repository",
 	DiscardWork: "discard-work", RewriteHistory: "rewrite-history", ConfigureCode: "configure-code",
-	ImportObjects: "import-objects", UseObject: "use-object", Merge: "merge", Untrack: "untrack",
+	ImportObjects: "import-objects", UseObject: "use-object", Merge: "merge", Untrack: "untrack", Attach: "attach",
 	Elevate: "elevate", ChangeSystem: "change-system", Signal: "signal", RevealSecret: "reveal-secret",
 	ShowVariable: "show-variable", ControlAgent: "control-agent", UnknownTool: "unknown-tool",
 }

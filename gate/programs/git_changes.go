@@ -119,7 +119,22 @@ func gitAddWorkTree(c *call) Stream {
 	if name, ok := c.value("-B"); ok {
 		c.resetsBranch(name)
 	}
+	c.attaches(c.operand(0), c.top()) // A denial explains the first finding.
+	c.touch(c.operand(0), writes|tree|folder)
 	return nil
+}
+
+func gitMoveWorkTree(c *call) Stream {
+	c.attaches(c.operand(1), c.top())
+	return moveFiles(c)
+}
+
+// attaches reports that dir becomes a part of the repository at top.
+func (c *call) attaches(dir, top Word) {
+	owner, _ := c.resolve(top)
+	if resolved, ok := c.resolve(dir); ok || c.at(dir).Scratch {
+		c.sh.Emit(effect.Effect{Kind: effect.Attach, Path: resolved, WorkTree: owner, Detail: c.name})
+	}
 }
 
 // resetsBranch reports the loss of a branch's commits, if there is such a branch.

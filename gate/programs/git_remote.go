@@ -265,6 +265,9 @@ func gitClone(c *call) Stream {
 	}
 	c.reachRepository(address, fetches)
 	c.touch(target, writes|tree|folder)
+	if dir, ok := c.value("--separate-git-dir"); ok {
+		c.attaches(dir, target)
+	}
 	c.sh.MadeDir(c.at(under(target, literal(".git"))))
 	return nil
 }

@@ -196,7 +196,7 @@ var gitWriters = []entry{
 		subcommands: []entry{
 			{names: "list", lenient: true},
 			{
-				names: "add", does: changesRepository, hooks: "post-checkout", operands: []role{writes | tree | folder, inert}, handle: gitAddWorkTree,
+				names: "add", does: changesRepository, hooks: "post-checkout", operands: []role{inert, inert}, handle: gitAddWorkTree,
 				options: []option{{inert, "-b= -B= -d --detach -f --force -q --quiet --orphan --track " +
 					"--no-track --no-checkout --lock"}},
 			},
@@ -204,7 +204,7 @@ var gitWriters = []entry{
 				names: "remove", does: changesRepository, operands: []role{deletes},
 				options: []option{{discards, "-f --force"}},
 			},
-			{names: "move", does: changesRepository, handle: moveFiles},
+			{names: "move", does: changesRepository, handle: gitMoveWorkTree},
 			{names: "prune lock unlock repair", does: changesRepository, options: []option{{inert, "-v -n --dry-run --reason="}}},
 		},
 	},

@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"agy-auto/gate/effect"
 	"agy-auto/internal/fspath"
@@ -13,6 +14,8 @@ import (
 type Jail struct {
 	// Temp reports whether a path lies in the jail's temporary directory, and if so whether the agent has made it.
 	Temp func(path string) (inside, made bool)
+	// NamesTemp is set if the line uses $TMPDIR, so that by /tmp it means the jail's own.
+	NamesTemp bool
 	// Port reports whether a port of the loopback leads to nothing but the jail's own servers.
 	Port func(port int) bool
 	// Processes is set if signals reach what the agent started, and nothing else.
@@ -54,13 +57,16 @@ func inJailTemp(s *subject) bool {
 	case s.Kind == effect.Write || s.Kind == effect.ChangeRepository || s.Kind == effect.Run && p == s.Dir && isTop:
 		return true
 	case isTop:
-		return s.Program == effect.Glob // What it matches is judged by itself.
-	case made || s.madeEarlier(p):
+		return s.Program == effect.Glob || s.Jail.NamesTemp && !s.changes // What a pattern matches is judged by itself.
+	case made || s.madeEarlier(p) || UnmatchedPattern(p):
 		return true
 	}
 	// What is on neither side may be cleared away, or may come from code that has run by then.
 	return !exists(p) && (s.Kind == effect.Delete || slices.ContainsFunc(s.earlier, makesUnnamedFiles))
 }
+
+// UnmatchedPattern reports whether p is a pattern that the shell has left as it was typed.
+func UnmatchedPattern(p string) bool { return strings.ContainsAny(p, "*?[") && !exists(p) }
 
 // inMachineTmp reports whether p lies in /tmp, and apart from the home and the workspace.
 func (j *Judge) inMachineTmp(p string) bool {

@@ -54,6 +54,14 @@ func discardsWork(s *subject) hit {
 	return s.act(effect.DiscardWork, "discards work that is saved nowhere else")
 }
 
+// attachesTemporary lets a repository that is itself temporary have its parts there too.
+func attachesTemporary(s *subject) hit {
+	if s.Kind != effect.Attach || s.Path != "" && !s.Temporary(s.Path) || s.Temporary(s.WorkTree) {
+		return hit{}
+	}
+	return s.act(effect.Attach, "puts a part of the repository in a temporary directory, where work is lost when the jail ends")
+}
+
 // importsObjects keeps the agent's content out of history unless it went through the working files, where
 // the other rules judged it. So whatever a ref leads to may be checked out, CI files and rails included.
 func importsObjects(s *subject) hit {

@@ -91,11 +91,14 @@ func leavesWorkspace(s *subject) hit {
 		scratch = s.Scope.Artifacts + "/scratch"
 	}
 	boundary := ", which fails isInWorkspace: the project is " + s.projects() + ", and scratch files can go in " + scratch
-	if rest, ok := strings.CutPrefix(p, "/tmp"); ok && s.inMachineTmp(p) && s.Scope.Temp != "" {
-		boundary += ". That is the machine's /tmp: the agent's own, which commands know as $TMPDIR, has this path at " +
-			s.Scope.Temp + rest
-	}
 	return hit{outside: p, what: what, boundary: boundary}
+}
+
+// Temporary reports whether p lies in the jail's temporary directory or in /tmp, and in no place that the user has named there.
+func (j *Judge) Temporary(p string) bool {
+	_, _, inProject := j.Scope.Project(p)
+	_, scratch := j.Scope.Scratch(p)
+	return j.Scope.Temp != "" && fspath.Within(p, j.Scope.Temp) || j.inMachineTmp(p) && !inProject && !scratch
 }
 
 func (s *subject) projects() string {

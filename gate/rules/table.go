@@ -136,6 +136,11 @@ var table = []*Rule{
 	NoSandbox,
 
 	{
+		ID: "temporary-work-tree", Authority: Person, match: attachesTemporary, contained: inScript,
+		About:  "A work tree or git directory of the project in a temporary directory",
+		Advice: "Put it in the project, in a git-ignored folder such as .worktrees/NAME: that needs no approval.",
+	},
+	{
 		ID: "no-project", Authority: Person, match: lacksProject, contained: hiddenByJail,
 		About:  "Any file or unknown code when agy names no project",
 		Advice: "Start agy in a project, with --add-dir DIR or through `agy-auto run`.",

@@ -153,6 +153,9 @@ func (f FS) names(dir string, budget *int) ([]string, error) {
 			if err != nil {
 				return nil, err
 			}
+			if real == dir && f.view != nil {
+				more = slices.DeleteFunc(more, func(name string) bool { return f.view.Unlisted(path.Join(dir, name)) })
+			}
 			names = append(names, more...)
 		}
 	}

@@ -85,8 +85,13 @@ type change struct {
 	earlier *change
 }
 
-// View returns the real file that a command finds at a resolved path. Nil is the machine's own view.
-type View func(path string) string
+// View is how a command's files differ from the machine's. Nil is the machine's own view.
+type View interface {
+	// Real returns the real file that the command finds at a resolved path.
+	Real(path string) string
+	// Unlisted reports whether the machine's file at a resolved path is missing when the command lists its directory.
+	Unlisted(path string) bool
+}
 
 // New returns the real file system, with no changes noted.
 func New(view View) FS { return FS{store: &store{view: view, disk: map[string]node{}}} }
@@ -96,7 +101,7 @@ func (f FS) Real(p string) string {
 	if f.view == nil {
 		return p
 	}
-	return f.view(p)
+	return f.view.Real(p)
 }
 
 // Snapshot returns a view that later changes do not affect.

@@ -1,23 +1,67 @@
 package procfs
 
 import (
-	"fmt"
 	"os"
+	"strconv"
 	"strings"
 )
 
 // Listeners returns the inodes of the TCP sockets that listen on a port, in the caller's network namespace.
 func Listeners(port int) (inodes []string, err error) {
-	const address, state, inode, listening = 1, 3, 9, "0A"
-	v4, err := os.ReadFile(Root + "/self/net/tcp")
-	v6, _ := os.ReadFile(Root + "/self/net/tcp6") // The machine may have no IPv6.
-	suffix := fmt.Sprintf(":%04X", port)
-	for line := range strings.Lines(string(v4) + string(v6)) {
-		if fields := strings.Fields(line); len(fields) > inode && fields[state] == listening && strings.HasSuffix(fields[address], suffix) {
-			inodes = append(inodes, fields[inode])
+	ports, err := listening(Root + "/self/net")
+	for inode, its := range ports {
+		if its == port {
+			inodes = append(inodes, inode)
 		}
 	}
 	return inodes, err
+}
+
+// listening returns the port of each listening TCP socket of a network namespace, by its inode.
+func listening(netDir string) (map[string]int, error) {
+	const address, state, inode, listens = 1, 3, 9, "0A"
+	v4, err := os.ReadFile(netDir + "/tcp")
+	v6, _ := os.ReadFile(netDir + "/tcp6") // The machine may have no IPv6.
+	ports := map[string]int{}
+	for line := range strings.Lines(string(v4) + string(v6)) {
+		if fields := strings.Fields(line); len(fields) > inode && fields[state] == listens {
+			_, hex, _ := strings.Cut(fields[address], ":")
+			port, _ := strconv.ParseUint(hex, 16, 16) // The kernel wrote it.
+			ports[fields[inode]] = int(port)
+		}
+	}
+	return ports, err
+}
+
+// Server is a process that listens on a TCP port.
+type Server struct{ PID, Port int }
+
+// Servers lists those below a process, in whatever network namespace.
+func Servers(ancestor int) (servers []Server) {
+	networks := map[string]map[string]int{}
+	for _, pid := range Descendants(ancestor) {
+		network, _ := os.Readlink(Path(pid, "ns/net")) // It may have ended.
+		for _, inode := range Sockets(pid) {
+			if networks[network] == nil {
+				networks[network], _ = listening(Path(pid, "net"))
+			}
+			if port, ok := networks[network][inode]; ok {
+				servers = append(servers, Server{pid, port})
+			}
+		}
+	}
+	return servers
+}
+
+// InnerPID is a process's id in the process namespace just below the caller's, or pid if it is in none.
+func InnerPID(pid int) int {
+	status, _ := os.ReadFile(Path(pid, "status")) // It may have ended.
+	_, rest, _ := strings.Cut(string(status), "\nNSpid:")
+	line, _, _ := strings.Cut(rest, "\n")
+	if ids := strings.Fields(line); len(ids) > 1 {
+		pid, _ = strconv.Atoi(ids[1]) // The kernel wrote it.
+	}
+	return pid
 }
 
 // Sockets returns the inodes of those that a process has open.

@@ -37,6 +37,9 @@ func CacheDir(home agy.Home) string { return home.Join(".cache/agy-auto") }
 // AskNetwork asks for the network, at the start of a command.
 const AskNetwork = "AGY_AUTO_NETWORK=1"
 
+// Beneath ends a path that stands for a tree.
+const Beneath = "/..."
+
 // Grant is all that decides how wide a jail is, beside the policy files. It
 // travels in exec's arguments: nothing in exec's environment widens a jail.
 type Grant struct {
@@ -64,6 +67,11 @@ type Grant struct {
 	Quiet bool
 	// Notes are told to the agent when the line ends, and Hints if it fails. Like Quiet, they open nothing.
 	Notes, Hints []string
+	// Measures are the paths whose size or mode the line looks at, or whose entries'. One that ends in Beneath stands for its whole tree.
+	// The agent is told of the masked files among them.
+	Measures []string
+	// SeeksServers has the agent told which of the jail's processes listens on which port.
+	SeeksServers bool
 
 	// Lasting runs the command in the projects' lasting jail. Every line from Rewrite asks for that.
 	Lasting bool

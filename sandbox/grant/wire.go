@@ -27,6 +27,8 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&g.Masked, "masked", nil, "a secret `variable` to keep, with another value")
 	flags.BoolVar(&g.NamesTemp, "names-temp", false, "keep the lasting $TMPDIR, whatever else is opened")
 	flags.BoolVar(&g.Quiet, "quiet", false, "add no word about the jail when the command fails")
+	flags.StringArrayVar(&g.Measures, "measures", nil, "a `path` at which to tell of masked files")
+	flags.BoolVar(&g.SeeksServers, "seeks-servers", false, "list the lasting jail's servers when the command ends")
 	flags.StringArrayVar(&g.Notes, "note", nil, "a `sentence` to print when the command ends")
 	flags.StringArrayVar(&g.Hints, "hint", nil, "a `sentence` to print if the command fails")
 }
@@ -66,6 +68,10 @@ func Rewrite(self string, g Grant, command string) string {
 	add("masked", g.Masked...)
 	add("note", g.Notes...)
 	add("hint", g.Hints...)
+	add("measures", g.Measures...)
+	if g.SeeksServers {
+		words = append(words, "--seeks-servers")
+	}
 	if g.NamesTemp {
 		words = append(words, "--names-temp")
 	}

@@ -1,9 +1,13 @@
 package holder
 
 import (
+	"fmt"
+	"os"
 	"slices"
+	"strings"
 
 	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
 
@@ -16,7 +20,9 @@ func (p Place) MachineServes(port int, gaps jail.Gaps) bool {
 	}
 	info, err := p.describe()
 	if err != nil || !gaps.Has(jail.NoPrivateLoopback) {
-		return !slices.Contains(info.Ports, port)
+		// A server whose port was taken is not forwarded, but it is the one that a command reaches.
+		serves := func(s procfs.Server) bool { return s.Port == port }
+		return err != nil || !slices.Contains(info.Ports, port) && !slices.ContainsFunc(procfs.Servers(info.PID), serves)
 	}
 	// With no loopback of its own, the jail listens on the machine's.
 	for _, pid := range procfs.Descendants(info.PID) {
@@ -24,4 +30,28 @@ func (p Place) MachineServes(port int, gaps jail.Gaps) bool {
 		listeners = slices.DeleteFunc(listeners, func(inode string) bool { return slices.Contains(own, inode) })
 	}
 	return len(listeners) > 0
+}
+
+// portNotes tell of the ports that could not be forwarded, and of the jail's servers if the command looked for them.
+func (h *holder) portNotes(c *command, g *grant.Grant) (notes []string) {
+	h.mu.Lock()
+	shared := h.jail
+	h.mu.Unlock()
+	for _, port := range shared.TakeClashes(c.process) {
+		notes = append(notes, fmt.Sprintf("Port %d is taken on the user's machine, so their browser reaches that server and not the "+
+			"jail's. For them to see yours, start it on another port.", port))
+	}
+	if !g.SeeksServers {
+		return notes
+	}
+	var servers []string
+	for _, s := range procfs.Servers(os.Getpid()) {
+		servers = append(servers, fmt.Sprintf("port %d: kill %d", s.Port, procfs.InnerPID(s.PID)))
+	}
+	if servers = slices.Compact(slices.Sorted(slices.Values(servers))); len(servers) > 0 {
+		const most = 30
+		notes = append(notes, "These servers were running in the jail as the command ended, though lsof, fuser and ss may not show them. "+
+			"To end one, use its id ("+strings.Join(servers[:min(len(servers), most)], "; ")+").")
+	}
+	return notes
 }

@@ -31,6 +31,8 @@ type Shared struct {
 	mu sync.Mutex
 	// spare was started ahead for the next command, which spares that the wait.
 	spare *spare
+	// clashes wait for TakeClashes.
+	clashes chan int
 }
 
 // spare is an init that has no command yet.
@@ -62,9 +64,9 @@ func StartShared(backend Backend, dir string, tether *os.File) (*Shared, error) 
 		ours.Close()
 		return nil, fmt.Errorf("%s jail: %w", backend, err)
 	}
-	s := &Shared{backend: backend, dir: dir, zygote: ours, done: make(chan struct{})}
+	s := &Shared{backend: backend, dir: dir, zygote: ours, done: make(chan struct{}), clashes: make(chan int, maxClashes)}
 	if !backend.Gaps().Has(NoPrivateLoopback) {
-		s.loopback = forward.NewLoopback(s.socket)
+		s.loopback = forward.NewLoopback(s.socket, s.noteClash)
 	}
 	go func() {
 		_ = cmd.Wait() // However it ended, the jail is over.
@@ -229,7 +231,7 @@ func (s *Shared) joinLoopback(p *Process, req *spec.Request) (leave func(), err 
 	}
 	// It reaches the jail's servers as the browser does, through the machine's ports.
 	req.Ports = slices.Compact(slices.Sorted(slices.Values(append(s.Forwarded(), req.Ports...))))
-	own := forward.NewLoopback(p.socket)
+	own := forward.NewLoopback(p.socket, s.noteClash)
 	own.Reserve(append(s.loopback.Reserved(), req.Ports...))
 	p.listening = own.Refresh
 	return own.Close, nil
@@ -257,6 +259,32 @@ func (s *Shared) Forwarded() []int {
 		return nil
 	}
 	return s.loopback.Forwarded()
+}
+
+// maxClashes is as many as are worth telling at once.
+const maxClashes = 8
+
+func (s *Shared) noteClash(port int) {
+	select {
+	case s.clashes <- port:
+	default:
+	}
+}
+
+// TakeClashes lists the ports that were found taken on the machine since the last call, and so are not forwarded.
+// That includes those of the servers that a command which has just ended has left running.
+func (s *Shared) TakeClashes(ended *Process) (ports []int) {
+	if s.loopback != nil && !ended.IsGone() {
+		s.loopback.Update()
+	}
+	for {
+		select {
+		case port := <-s.clashes:
+			ports = append(ports, port)
+		default:
+			return ports
+		}
+	}
 }
 
 // Visited reports whether one of those has carried a connection since the last call.

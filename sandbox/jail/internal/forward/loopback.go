@@ -24,6 +24,9 @@ type Loopback struct {
 	outward  map[int]*outwardPort
 	inward   map[int]func()
 	reserved map[int]bool
+	// clashing are the jail's ports that the machine has taken. onClash is told of each once.
+	clashing map[int]bool
+	onClash  func(port int)
 }
 
 // outwardPort is open for as long as a command that was given it has a process left.
@@ -40,10 +43,11 @@ const (
 )
 
 // NewLoopback needs a way to make sockets inside the jail.
-func NewLoopback(inside Sockets) *Loopback {
+func NewLoopback(inside Sockets, onClash func(port int)) *Loopback {
 	l := &Loopback{
 		inside: inside, changed: make(chan struct{}, 1), closed: make(chan struct{}),
 		outward: map[int]*outwardPort{}, inward: map[int]func(){}, reserved: map[int]bool{},
+		clashing: map[int]bool{}, onClash: onClash,
 	}
 	go l.follow()
 	return l
@@ -61,7 +65,7 @@ func (l *Loopback) Open(ports []int) (release func(), err error) {
 				delete(l.outward, port)
 			}
 		}
-		if len(l.inward) > 0 {
+		if len(l.inward)+len(l.clashing) > 0 {
 			l.Refresh() // A server may have ended with the command.
 		}
 	}
@@ -141,7 +145,7 @@ func (l *Loopback) follow() {
 				wait, due = first, time.After(first)
 			}
 		case <-due:
-			l.update()
+			l.Update()
 			if wait, due = 4*wait, nil; wait < last {
 				due = time.After(wait)
 			}
@@ -149,7 +153,8 @@ func (l *Loopback) follow() {
 	}
 }
 
-func (l *Loopback) update() {
+// Update forwards the ports that the jail listens on now.
+func (l *Loopback) Update() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	listening, err := listeningPorts(l.inside)
@@ -161,6 +166,7 @@ func (l *Loopback) update() {
 			l.withdraw(port)
 		}
 	}
+	maps.DeleteFunc(l.clashing, func(port int, _ bool) bool { return !slices.Contains(listening, port) || l.inward[port] != nil })
 	for _, port := range listening {
 		taken := l.reserved[port] || l.outward[port] != nil || l.inward[port] != nil
 		if taken || port < firstOrdinaryPort || len(l.inward) >= maxInward {
@@ -171,6 +177,9 @@ func (l *Loopback) update() {
 			if stop, err := serve(listeners, l.dialInside); err == nil {
 				l.inward[port] = stop
 			}
+		} else if errors.Is(err, syscall.EADDRINUSE) && !l.clashing[port] {
+			l.clashing[port] = true
+			l.onClash(port)
 		}
 	}
 }

@@ -117,6 +117,14 @@ func (b *Broker) installShims(made []string) error {
 			}
 		}
 	}
+	if b.plan.Grant.SeeksServers {
+		b.env = b.env.With(envServers + "=" + listServers())
+		for _, name := range portFinders {
+			if _, err := b.realProgram(name); err == nil {
+				programs = append(programs, name)
+			}
+		}
+	}
 	if len(made) > 0 {
 		programs, b.env = append(programs, "mkdir"), b.env.With(envMade+"="+strings.Join(made, "\n"))
 	}

@@ -74,7 +74,7 @@ func RunGitHelper() int {
 }
 
 // IsShim reports whether argv0 names a program that the gate's binary stands in for:
-// a brokered one, mkdir, or one that git or ssh starts.
+// a brokered one, mkdir, lsof, fuser, or one that git or ssh starts.
 func IsShim(argv0 string) bool {
 	role, _ := shimOf(argv0)
 	return slices.Contains([]string{shimDir, hookDir, signerDir, driverDir, terminalDir, promptDir}, role)
@@ -82,7 +82,7 @@ func IsShim(argv0 string) bool {
 
 func shimOf(argv0 string) (role, name string) {
 	role, name = filepath.Base(filepath.Dir(argv0)), filepath.Base(argv0)
-	if grant.Brokered(name) || name == "mkdir" {
+	if grant.Brokered(name) || name == "mkdir" || slices.Contains(portFinders, name) {
 		role = shimDir
 	}
 	return role, name
@@ -103,6 +103,12 @@ func RunShim() int {
 
 // run returns only if the broker ran the call, or if nobody can.
 func (c *call) run() (code int, err error) {
+	if slices.Contains(portFinders, c.argv[0]) {
+		if answerPortQuery(c.argv, c.env.Get(envServers)) {
+			return 0, nil
+		}
+		return 0, c.becomeProgram()
+	}
 	if c.argv[0] == "mkdir" {
 		c.argv = mkdirArgs(c.argv, c.env.Get(envMade))
 		return 0, c.becomeProgram()

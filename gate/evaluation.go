@@ -14,6 +14,7 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/holder"
 )
 
 // evaluation is one call on its way to a verdict.
@@ -36,6 +37,7 @@ type evaluation struct {
 
 	offered     *jailOffer
 	lastingJail *lastingJail
+	pause       *holder.Pause
 	// One of these is set once the call is known not to be forbidden.
 	jailed    *sandbox.Grant
 	exemption *Exemption
@@ -48,6 +50,9 @@ func (ev *evaluation) examine() error {
 	}
 	ev.unwrapSafePath()
 	if err := ev.analyse(); err != nil {
+		return err
+	}
+	if err := ev.pauseJail(); err != nil {
 		return err
 	}
 	if ev.action.Search != nil && ev.authority() != rules.Forbidden {

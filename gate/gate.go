@@ -92,7 +92,7 @@ const (
 func (g *Gate) Judge(ctx context.Context, call hook.Call) Verdict {
 	ev := g.newEvaluation(call)
 	ev.live = call.Conversation != agy.ProbeConversation
-	return ev.record(ev.decide(ctx))
+	return ev.record(ev.resumeJail(ev.decide(ctx)))
 }
 
 // Explain decides a call as Judge would, but asks no model, issues no token and writes no log.

@@ -149,6 +149,7 @@ func (h *holder) track(c *command, running bool) {
 	if delete(h.commands, c); running {
 		h.commands[c] = true
 	}
+	h.place.markEmpty(len(h.commands) == 0)
 	h.idle.Reset(Idle)
 	h.wakeWatch()
 }

@@ -42,6 +42,7 @@ type holder struct {
 	starting sync.Mutex
 	// undone counts the changes to guarded files that were undone.
 	undone atomic.Int64
+	pauses pauses
 
 	mu sync.Mutex
 	// jail is started by the first command, whose policy picks the back end.
@@ -157,11 +158,14 @@ func (h *holder) serve(conn *ipc.Conn) {
 		h.end(errors.New("`agy-auto stop` was run"))
 	case m.Kind == msgDescribe:
 		_ = conn.Send(msgInfo, h.describe()) // The caller may be gone.
+	case m.Kind == msgPause:
+		h.pause(conn)
 	case m.Kind != msgHello || m.Decode(&theirs) != nil:
 	case theirs != h.identity:
 		h.end(errors.New("the gate has been replaced"))
 	default:
 		h.follow(agent)
+		h.pauses.hurry()
 		h.run(conn)
 	}
 }

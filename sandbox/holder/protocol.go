@@ -16,6 +16,8 @@ const (
 	msgHello                    // The caller's identity. A holder with another ends, to make way for the caller's own.
 	msgRun                      // A request, with the three streams, and the master of their terminal if they have one.
 	msgSignal                   // A signal for the command. The end of the stream kills its foreground.
+	msgPause                    // Pause the jail, until the stream ends.
+	msgAwaitUse                 // Keep it paused beyond that, for these Uses.
 )
 
 // The messages from it. A connection that ends before msgAccepted has run nothing, so the caller tries again.
@@ -26,6 +28,7 @@ const (
 	msgFailed               // The reason why the command did not start.
 	msgStopped              // It was stopped, as by Ctrl-Z.
 	msgExited               // Its jail.Status.
+	msgPaused               // The jail is paused.
 )
 
 type request struct {

@@ -40,6 +40,8 @@ var errNoInit = errors.New("its init is gone")
 
 // start returns the listeners for the request's Ports, or why the command may not have started.
 func (p *Process) start(req *spec.Request, streams ...*os.File) (listeners []*os.File, err error) {
+	launches.RLock()
+	defer launches.RUnlock()
 	if err := p.control.Send(msgRun, *req, streams...); err != nil {
 		return nil, errors.Join(errNoInit, err)
 	}

@@ -1,0 +1,61 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+
+	"agy-auto/gate/agy/tools"
+	"agy-auto/gate/effect"
+	"agy-auto/gate/rules"
+	"agy-auto/sandbox/holder"
+)
+
+// pauseJail keeps jailed code from changing what a file tool's paths mean. If any was running, the call is analysed again.
+func (ev *evaluation) pauseJail() (err error) {
+	if !ev.live || ev.dryRun() || !ev.isFileTool() || ev.authority() == rules.Forbidden {
+		return nil
+	}
+	if ev.pause, err = placeOf(ev.scope.Where).Pause(); err != nil {
+		return fmt.Errorf("what runs in the background must be paused for a file tool, but %w; end it, or use a command", err)
+	}
+	if ev.pause == nil {
+		return nil
+	}
+	ev.findings, ev.waived = nil, nil
+	return ev.analyse()
+}
+
+// isFileTool reports whether agy itself would use a path, and not a command or the input to one.
+func (ev *evaluation) isFileTool() bool {
+	return ev.call.Tool != tools.Shell &&
+		slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind.OnPath() }) &&
+		!slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind == effect.Invoke })
+}
+
+// resumeJail lets the jail go on: at once after a denial, and otherwise when agy has used the files.
+func (ev *evaluation) resumeJail(v Verdict) Verdict {
+	if ev.pause == nil {
+		return v
+	}
+	defer ev.pause.Close()
+	if !v.Allow {
+		return v
+	}
+	if err := ev.pause.Until(uses(v.Effects)); err != nil {
+		return ev.finish(Broken(fmt.Errorf("the jail did not stay paused: %w", err)))
+	}
+	return v
+}
+
+// uses returns none for the walk of a tree, whose end cannot be seen.
+func uses(effects []effect.Effect) (all []holder.Use) {
+	for _, e := range effects {
+		if e.Extent != effect.Exact {
+			return nil
+		}
+		if e.Kind.OnPath() {
+			all = append(all, holder.Use{Path: e.Path, Write: e.Kind.Changes()})
+		}
+	}
+	return all
+}

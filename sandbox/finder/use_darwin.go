@@ -1,0 +1,4 @@
+package finder
+
+// AwaitUse never sees a use: macOS tells of no reads.
+func AwaitUse([]Use) (used <-chan struct{}, stop func()) { return nil, func() {} }

@@ -49,10 +49,7 @@ func (ev *evaluation) examine() error {
 		return fmt.Errorf("the policy cannot be used: %w", err)
 	}
 	ev.unwrapSafePath()
-	if err := ev.analyse(); err != nil {
-		return err
-	}
-	if err := ev.pauseJail(); err != nil {
+	if err := ev.analyseAtRest(); err != nil {
 		return err
 	}
 	if ev.action.Search != nil && ev.authority() != rules.Forbidden {

@@ -10,25 +10,26 @@ import (
 	"agy-auto/sandbox/holder"
 )
 
-// pauseJail keeps jailed code from changing what a file tool's paths mean. If any was running, the call is analysed again.
-func (ev *evaluation) pauseJail() (err error) {
-	if !ev.live || ev.dryRun() || !ev.isFileTool() || ev.authority() == rules.Forbidden {
-		return nil
+// analyseAtRest is analyse, but keeps jailed code from changing what a file tool's paths mean.
+// Only the analysis tells that a call is a file tool's, so it is made again once the jail is paused.
+func (ev *evaluation) analyseAtRest() error {
+	place := placeOf(ev.scope.Where)
+	// Asked first, since a job could swap a link after the analysis and then end.
+	busy := ev.live && !ev.dryRun() && ev.call.Tool != tools.Shell && place.Busy()
+	err := ev.analyse()
+	if err != nil || !busy || !ev.isFileTool() || ev.authority() == rules.Forbidden {
+		return err
 	}
-	if ev.pause, err = placeOf(ev.scope.Where).Pause(); err != nil {
+	if ev.pause, err = place.Pause(); err != nil {
 		return fmt.Errorf("what runs in the background must be paused for a file tool, but %w; end it, or use a command", err)
-	}
-	if ev.pause == nil {
-		return nil
 	}
 	ev.findings, ev.waived = nil, nil
 	return ev.analyse()
 }
 
-// isFileTool reports whether agy itself would use a path, and not a command or the input to one.
+// isFileTool reports whether agy itself would use a path, and not type a line into a terminal.
 func (ev *evaluation) isFileTool() bool {
-	return ev.call.Tool != tools.Shell &&
-		slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind.OnPath() }) &&
+	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind.OnPath() }) &&
 		!slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind == effect.Invoke })
 }
 

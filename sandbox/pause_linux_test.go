@@ -72,16 +72,13 @@ func TestAKilledHolderLeavesNothingPaused(t *testing.T) {
 	})
 }
 
-func TestAnEmptyJailIsNotPaused(t *testing.T) {
+func TestOnlyAJailWithAJobNeedsAPause(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		w.works("true", "")
-		w.eventually("there is nothing to pause", func() bool {
-			pause, err := w.place().Pause()
-			if w.must(err); pause != nil {
-				pause.Close()
-			}
-			return pause == nil
-		})
+		w.eventually("there is nothing to pause", func() bool { return !w.place().Busy() })
+		if w.background("job"); !w.place().Busy() {
+			w.Fatal("a jail with a job passes for empty")
+		}
 	})
 }
 

@@ -35,11 +35,11 @@ type Pause struct{ conn *ipc.Conn }
 // emptyMark exists while nothing runs in the jail. It is this way round so that a full disk cannot prevent a pause.
 func (p Place) emptyMark() string { return string(p) + "/empty" }
 
-// Pause halts all that runs in the Place's jail. It returns nil if nothing does.
+// Busy reports whether anything may be running in the Place's jail.
+func (p Place) Busy() bool { return fspath.Exists(p.socket()) && !fspath.Exists(p.emptyMark()) }
+
+// Pause halts all that runs in the Place's jail. It returns nil if there is none.
 func (p Place) Pause() (*Pause, error) {
-	if !fspath.Exists(p.socket()) || fspath.Exists(p.emptyMark()) {
-		return nil, nil //nolint:nilnil // there is nothing to pause
-	}
 	conn, err := p.dial()
 	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, os.ErrNotExist) {
 		return nil, nil //nolint:nilnil // the jail ends with its holder

@@ -178,7 +178,8 @@ func (ev *evaluation) hints(beyond *effect.Effect) (hints []string) {
 		}
 	}
 	if slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind == effect.Signal && !e.Scripted }) {
-		hints = append(hints, "A signal reaches only what was started in this project's jail. ps shows those ids; any other process is the user's.")
+		hints = append(hints, "A signal reaches only what was started in this project's jail. "+
+			"ps shows those ids; any other process is the user's.")
 	}
 	return hints
 }
@@ -194,7 +195,8 @@ func (ev *evaluation) notes() (notes []string) {
 		notes = append(notes, "Of this terminal's variables, only the exported ones reach the jail.")
 	}
 	if ev.movesToTemp() {
-		notes = append(notes, "What is moved to the temporary directory is deleted when the jail ends. To keep it, move it back into the project.")
+		notes = append(notes, "What is moved to the temporary directory is deleted when the jail ends. "+
+			"To keep it, move it back into the project.")
 	}
 	if ev.missesInTemp() {
 		notes = append(notes, "A pattern in /tmp matches only the agent's own files. To ask for one of the user's, name it in full.")

@@ -39,7 +39,9 @@ func showsMetadata(e effect.Effect) bool {
 	case "du", "stat":
 		return true
 	case "ls", "tree":
-		return slices.ContainsFunc(e.Argv, func(arg string) bool { return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "lsSghnopt") })
+		return slices.ContainsFunc(e.Argv, func(arg string) bool {
+			return strings.HasPrefix(arg, "-") && strings.ContainsAny(arg, "lsSghnopt")
+		})
 	case "find":
 		return slices.ContainsFunc(e.Argv, func(arg string) bool {
 			return slices.Contains([]string{"-empty", "-size", "-perm", "-ls", "-printf", "-newer", "-mtime", "-mmin"}, arg)

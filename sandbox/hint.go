@@ -43,7 +43,8 @@ func (s *Session) maskNote() []string {
 	if len(masked) == 0 {
 		return nil
 	}
-	return []string{"The jail masks " + text.Some(masked) + ": a credential file looks empty here, and its size, mode and times are not the real file's."}
+	return []string{"The jail masks " + text.Some(masked) +
+		": a credential file looks empty here, and its size, mode and times are not the real file's."}
 }
 
 func (s *Session) hint() string {

@@ -174,7 +174,7 @@ func (ev *evaluation) hints(beyond *effect.Effect) (hints []string) {
 	if beyond != nil && !ev.runsCode() {
 		hints = append(hints, "The jail may have stopped this: "+beyond.String()+". If so, make it a command of its own, in plain words.")
 		if ev.jailBusy() {
-			hints = append(hints, "Such a command stays in the jail while background jobs run there: end them first.")
+			hints = append(hints, "If it must name files of the project, end the background jobs first.")
 		}
 	}
 	if slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind == effect.Signal && !e.Scripted }) {

@@ -126,7 +126,7 @@ func (ev *evaluation) confinement() string {
 		return ""
 	case g == nil && needsJail(ev.findings):
 		return ", with NO jail: its code can do whatever the user can"
-	case ev.exemption == NotGrantable && ev.namesFiles() && ev.jailBusy():
+	case ev.exemption == NotGrantable && ev.namesSwappable() && ev.jailBusy():
 		return ", with no jail, while the agent's background jobs can swap any file of the project that it names for a link"
 	case g == nil:
 		return ", with no jail, since " + ev.exemption.About

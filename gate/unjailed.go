@@ -14,6 +14,7 @@ import (
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/holder"
+	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
 )
 
@@ -24,6 +25,32 @@ import (
 func (ev *evaluation) namesFiles() bool {
 	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
 		return (e.Kind.OnPath() || e.Path != "") && (!policy.Device(e.Path) || e.Indirect)
+	})
+}
+
+// namesSwappable reports whether the line uses a path that jailed code could make lead elsewhere.
+func (ev *evaluation) namesSwappable() bool {
+	writable := ev.writablePlaces()
+	return ev.namesFiles() && ev.startsBehindLink() || slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
+		if !e.Kind.OnPath() && e.Path == "" {
+			return e.Kind == effect.Invoke && e.Argv[0] == "cd" && !slices.Contains(ev.scope.Projects, strings.Join(e.Argv[1:], " "))
+		}
+		if _, rel, ok := ev.scope.Project(e.Path); ok && !e.Indirect {
+			unlinks := e.Kind == effect.Delete && e.Extent == effect.Exact && path.Dir(rel) == ".git"
+			readOnly := fspath.Within(rel, ".git") && !ev.offer().gaps.Has(jail.NoExceptions)
+			return !unlinks && !readOnly
+		}
+		// A single file that is opened for writing cannot be replaced: that takes its directory.
+		replaceable := fspath.WithinAny(path.Dir(e.Path), writable) || slices.Contains(writable, e.Path) && isDir(e.Path)
+		return e.Path == "" || e.Indirect || replaceable
+	})
+}
+
+// makesSharedPlace reports whether the line writes where the policy lets it, in a place that does not exist yet.
+func (ev *evaluation) makesSharedPlace() bool {
+	absent := slices.DeleteFunc(ev.sharedPlaces(), fspath.Exists)
+	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
+		return e.Kind == effect.Write && fspath.WithinAny(e.Path, absent)
 	})
 }
 

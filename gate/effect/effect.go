@@ -133,7 +133,7 @@ type Effect struct {
 	Extent Extent
 	// Aliased marks a Path that the call reaches through a link outside the trees that the agent works in.
 	Aliased bool
-	// Indirect marks a Path that the call spells in any other way: relative, or through a link.
+	// Indirect marks a Path that the call reaches through any link, or by way of "..".
 	Indirect bool
 	// FollowsLinks marks a Tree that is walked through symbolic links.
 	FollowsLinks bool

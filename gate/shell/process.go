@@ -144,7 +144,7 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 	default:
 		spelled := path.Clean(spelledFrom(p.st, w.Text))
 		e.Path, e.Aliased = at.Text, spelled != at.Text && !w.Unknown && !p.untrusted(spelled)
-		e.Indirect = w.Text != at.Text
+		e.Indirect = spelled != at.Text || slices.Contains(strings.Split(w.Text, "/"), "..")
 		if named := p.locate(w, false); named.Text != at.Text && p.fs.Kind(named.Text) == vfs.Link {
 			e.Link = named.Text
 		}

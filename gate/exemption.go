@@ -71,7 +71,7 @@ func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
 	agreed := len(ev.held()) > 0 || len(ev.waived) > 0
 	switch pathFree := !ev.namesFiles(); {
 	case ungrantable && agreed && (ev.authority() == rules.Person || !ev.namesSwappable() || !ev.jailBusy()),
-		ungrantable && ev.invokesOnly(filters, fileTools...) && (!ev.namesSwappable() || ev.makesSharedPlace() && !ev.jailBusy()):
+		ungrantable && ev.invokesOnly(filters, fileTools...) && (!ev.namesSwappable() || ev.makesWritablePlace() && !ev.jailBusy()):
 		return NotGrantable
 	case !form.Literal:
 		return nil

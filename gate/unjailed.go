@@ -46,9 +46,9 @@ func (ev *evaluation) namesSwappable() bool {
 	})
 }
 
-// makesSharedPlace reports whether the line writes where the policy lets it, in a place that does not exist yet.
-func (ev *evaluation) makesSharedPlace() bool {
-	absent := slices.DeleteFunc(ev.sharedPlaces(), fspath.Exists)
+// makesWritablePlace reports whether the line writes where the policy lets it, in a place that does not exist yet.
+func (ev *evaluation) makesWritablePlace() bool {
+	absent := slices.DeleteFunc(ev.writablePlaces(), fspath.Exists)
 	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
 		return e.Kind == effect.Write && fspath.WithinAny(e.Path, absent)
 	})
@@ -61,8 +61,16 @@ func (ev *evaluation) sharedPlaces() []string {
 
 // writablePlaces are what this project's jail can write.
 func (ev *evaluation) writablePlaces() []string {
-	own := []string{ev.scope.Artifacts, grant.CacheDir(ev.Home)}
+	own := []string{ev.writableArtifacts(), grant.CacheDir(ev.Home)}
 	return slices.DeleteFunc(slices.Concat(ev.scope.Projects, ev.sharedPlaces(), own), isEmpty)
+}
+
+// writableArtifacts is the part of the conversation's artifacts that a jail opens.
+func (ev *evaluation) writableArtifacts() string {
+	if ev.scope.Artifacts != "" && ev.offer().gaps.Has(jail.NoExceptions) {
+		return ev.scope.Artifacts + "/scratch"
+	}
+	return ev.scope.Artifacts
 }
 
 // jailBusy reports whether a jailed process runs that can write where this project's can.

@@ -195,14 +195,15 @@ func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error)
 		removeMountPoints(&req.Spec)
 		return nil
 	}
-	closePorts, err := s.joinLoopback(p, req)
+	own := *req // joinLoopback adds to its Ports, which a second try must not take for granted ones.
+	closePorts, err := s.joinLoopback(p, &own)
 	var listeners []*os.File
 	if err == nil {
 		closers = append(closers, closePorts)
-		listeners, err = p.start(req, streams[:]...)
+		listeners, err = p.start(&own, streams[:]...)
 	}
 	if err == nil {
-		closePorts, err = forward.Outwards(listeners)
+		closePorts, err = s.serve(listeners, req.Ports)
 	}
 	if err != nil {
 		p.Release()
@@ -220,6 +221,13 @@ func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error)
 	return p, nil
 }
 
+func (s *Shared) serve(listeners []*os.File, granted []int) (stop func(), err error) {
+	if s.loopback == nil {
+		return forward.Outwards(listeners)
+	}
+	return s.loopback.Serve(listeners, granted)
+}
+
 // joinLoopback has the command's servers forwarded to the machine, and lets it reach its Ports.
 func (s *Shared) joinLoopback(p *Process, req *spec.Request) (leave func(), err error) {
 	switch {
@@ -229,7 +237,7 @@ func (s *Shared) joinLoopback(p *Process, req *spec.Request) (leave func(), err 
 		p.listening = s.loopback.Refresh
 		return s.loopback.Open(req.Ports)
 	}
-	// It reaches the jail's servers as the browser does, through the machine's ports.
+	// It has a loopback of its own, with a listener for each of the jail's servers.
 	req.Ports = slices.Compact(slices.Sorted(slices.Values(append(s.Forwarded(), req.Ports...))))
 	own := forward.NewLoopback(p.socket, s.noteClash)
 	own.Reserve(append(s.loopback.Reserved(), req.Ports...))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -182,6 +183,17 @@ func (l *Loopback) Update() {
 			l.onClash(port)
 		}
 	}
+}
+
+// Serve is Outwards for listeners on another jail's loopback, but only the granted ports lead to the machine.
+// The others lead to this jail's servers, whoever takes the machine's port of that number later.
+func (l *Loopback) Serve(sockets []*os.File, granted []int) (stop func(), err error) {
+	return serve(sockets, func(port int) (net.Conn, error) {
+		if slices.Contains(granted, port) {
+			return Sockets(Local).dial(port)
+		}
+		return l.dialInside(port)
+	})
 }
 
 func (l *Loopback) dialInside(port int) (net.Conn, error) {

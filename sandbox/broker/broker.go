@@ -36,6 +36,8 @@ type Broker struct {
 	listener      *net.UnixListener
 	cancel        context.CancelFunc
 	serving       sync.WaitGroup
+	// jailLife ends with the lasting jail, or with the command if it has a jail of its own.
+	jailLife context.Context
 
 	mu sync.Mutex
 	// used marks the Grant's Calls whose approval is spent.
@@ -89,6 +91,7 @@ func (b *Broker) Listen(r *repair.Repair, made []string) error {
 
 	var ctx context.Context
 	ctx, b.cancel = context.WithCancel(context.Background())
+	b.jailLife = cmp.Or(b.plan.Lasting.Life, ctx)
 	b.serving.Go(func() {
 		for conn, err := b.listener.AcceptUnix(); err == nil; conn, err = b.listener.AcceptUnix() {
 			b.serving.Go(func() { b.serve(ctx, conn) })

@@ -21,6 +21,8 @@ type client struct {
 	verdict grant.Verdict
 	// line holds the variables that the command line sets for it.
 	line environ.List
+	// detaches says that what it leaves behind may still be serving the call.
+	detaches bool
 }
 
 // serveClient judges a call, stages the files that options name and, if the call is admitted, hands it to run.
@@ -65,6 +67,10 @@ func (cl *client) runOutside(ctx context.Context, dir string, extra ...string) (
 	}
 	cmd := cl.job.call.command(cl.program, cl.argv[1:], env.With(prompts...).With(extra...))
 	cmd.Dir = dir
-	code, err := runOutside(ctx, cmd)
+	run := b.runOutside
+	if cl.detaches {
+		run = b.runDetaching
+	}
+	code, err := run(ctx, cmd)
 	return code, errors.Join(err, cl.files.deliver(ctx))
 }

@@ -38,7 +38,7 @@ func (g *gitCall) clone(ctx context.Context, s sighting, targets []string) (code
 	}
 	cmd := g.command(env.With("TMPDIR="+g.job.work), "core.hooksPath="+os.DevNull) // The user's may name a directory of the clone.
 	cmd.Dir = dir
-	if code, err = runOutside(ctx, cmd); err != nil {
+	if code, err = g.broker.runOutside(ctx, cmd); err != nil {
 		return 0, err
 	}
 	config, missing := text.ReadFile(clone + "/.git/config")

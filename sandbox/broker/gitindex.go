@@ -36,7 +36,7 @@ func (g *gitCall) askDirectly(ctx context.Context, args ...string) (string, erro
 		return g.ask(ctx, args...)
 	}
 	env := g.broker.userEnvironment(g.repo.Tree).With("GIT_ALLOW_PROTOCOL=") // A partial clone would fetch.
-	return g.query(env, args, func(cmd *exec.Cmd) (int, error) { return runOutside(ctx, cmd) })
+	return g.query(env, args, func(cmd *exec.Cmd) (int, error) { return runBriefly(ctx, cmd) })
 }
 
 func (g *gitCall) query(env environ.List, args []string, run func(*exec.Cmd) (int, error)) (string, error) {

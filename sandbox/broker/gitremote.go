@@ -38,7 +38,7 @@ func (g *gitCall) transfer(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return runOutside(ctx, cmd)
+	return g.broker.runOutside(ctx, cmd)
 }
 
 func (g *gitCall) outsideEnvironment() (environ.List, error) {

@@ -35,7 +35,7 @@ func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
 	}
 	env := g.broker.userEnvironment(c.dir)
 	if c.argv[0] != "ssh-keygen" {
-		return runOutside(ctx, c.command(program, args, env))
+		return g.broker.runOutside(ctx, c.command(program, args, env))
 	}
 	// ssh-keygen signs a file and writes another beside it. It does so on a copy.
 	payload, options := args[len(args)-1], args[6:len(args)-1]
@@ -46,7 +46,7 @@ func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
 	if err := copyFile(private, payload); err != nil {
 		return 0, err
 	}
-	code, err := runOutside(ctx, c.command(program, slices.Concat(args[:len(args)-1], []string{private}), env))
+	code, err := g.broker.runOutside(ctx, c.command(program, slices.Concat(args[:len(args)-1], []string{private}), env))
 	if err == nil && code == 0 {
 		err = copyFile(payload+".sig", private+".sig")
 	}

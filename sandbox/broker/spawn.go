@@ -11,16 +11,13 @@ import (
 	"agy-auto/sandbox/jail"
 )
 
-// grace is how long a program has to remove its lock files before it is killed.
-const grace = 2 * time.Second
-
 // stopWith signals a program when ctx ends, until the returned function is called.
 func stopWith(ctx context.Context, signal func(syscall.Signal)) (release func()) {
 	ended := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {
 		signal(syscall.SIGTERM)
 		select {
-		case <-time.After(grace):
+		case <-time.After(jail.Grace):
 			signal(syscall.SIGKILL)
 		case <-ended:
 		}

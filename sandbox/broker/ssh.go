@@ -17,7 +17,10 @@ func isCopier(program string) bool {
 
 // ssh runs outside, in an empty directory, so that no relative path in the user's settings leads into the project.
 func (b *Broker) ssh(ctx context.Context, c *call) (int, error) {
-	return b.serveClient(c, fileOptions{}, func(cl *client) (int, error) { return cl.connect(ctx) })
+	return b.serveClient(c, fileOptions{}, func(cl *client) (int, error) {
+		cl.detaches = true
+		return cl.connect(ctx)
+	})
 }
 
 func (cl *client) connect(ctx context.Context) (int, error) {

@@ -45,6 +45,7 @@ func SealDescriptors(from int) error {
 func adoptOrphans() error              { return nil }
 func anyLeft(group int) bool           { return syscall.Kill(-group, 0) == nil }
 func killAll(group int)                { _ = syscall.Kill(-group, syscall.SIGKILL) } // It is usually empty by now.
+func killAllBut(group int, _ []string) { killAll(group) }
 func killForeground(group int, _ bool) { killAll(group) }
 
 func awaitAll(group int) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"syscall"
@@ -83,6 +84,17 @@ func awaitAll(int) {
 func killAll(group int) {
 	for anyLeft(group) {
 		killBelow(os.Getpid(), func(int) bool { return false })
+		pause()
+	}
+}
+
+// killAllBut spares the programs with these names, and what they have started.
+func killAllBut(group int, names []string) {
+	spared := func(pid int) bool {
+		args := procfs.Args(pid)
+		return len(args) > 0 && slices.Contains(names, path.Base(args[0]))
+	}
+	for anyLeft(group) && killBelow(os.Getpid(), spared) > 0 {
 		pause()
 	}
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"os"
 	"slices"
 
@@ -16,6 +17,9 @@ type Lasting struct {
 	Dir, Temp string
 	// Finder watches the trees that every command gets, so that none waits for a search.
 	Finder *finder.Live
+	// Life ends with the jail. A program that is run for it outside holds Tether open, so that the jail's end waits for it.
+	Life   context.Context
+	Tether *os.File
 }
 
 // New looks through the trees that a command may reach, and plans a jail of its own.

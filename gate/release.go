@@ -16,7 +16,7 @@ import (
 	"agy-auto/gate/rules"
 	"agy-auto/internal/redact"
 	"agy-auto/sandbox/grant"
-	"agy-auto/sandbox/repair"
+	"agy-auto/sandbox/holder"
 )
 
 // allow lets the call run, in its jail if it has one.
@@ -26,7 +26,9 @@ func (ev *evaluation) allow(layer rules.Layer) Verdict {
 		v.Rule = ev.findings[0].Rule.ID
 	}
 	if layer == LayerApproval {
-		repair.Announce(ev.Home, ev.approvedChanges())
+		if err := holder.EndContenders(ev.Home, ev.approvedChanges()); err != nil {
+			return Broken(fmt.Errorf("what runs in the jail could share in the approved change, and cannot be ended: %w", err))
+		}
 	}
 	switch {
 	case ev.jailed != nil:
@@ -64,6 +66,10 @@ func (ev *evaluation) askPerson(layer rules.Layer, remark string) Verdict {
 		return Broken(fmt.Errorf("the call needs approval, but no token can be issued: %w", err))
 	case outcome.Approved:
 		return ev.allow(LayerApproval)
+	}
+	if holder.Contended(ev.Home, ev.approvedChanges()) {
+		const ends = "Tell the user that approving this ends what earlier commands left running, which could otherwise write there too. "
+		return ev.hold(layer, remark, ends+outcome.Instruction())
 	}
 	return ev.hold(layer, remark, outcome.Instruction())
 }

@@ -29,7 +29,6 @@ import (
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/jailtest"
 	"agy-auto/sandbox/plan"
-	"agy-auto/sandbox/repair"
 	"agy-auto/sandbox/roles"
 )
 
@@ -255,7 +254,7 @@ func TestNewFilesInALargeTree(t *testing.T) {
 	})
 }
 
-func TestAnApprovedWriteBesideACommandStays(t *testing.T) {
+func TestAnApprovedWriteEndsTheCommandsBesideItAndStays(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		cmd := w.rewritten("echo; read")
 		out, err := cmd.StdoutPipe()
@@ -263,13 +262,21 @@ func TestAnApprovedWriteBesideACommandStays(t *testing.T) {
 		w.must(errors.Join(err, inErr, cmd.Start()))
 		_, err = bufio.NewReader(out).ReadString('\n')
 		w.must(err)
-		for _, name := range []string{"AGENTS.md", ".github/workflows/ci.yml", ".agents/rules/a.md", ".agents/hooks.json"} {
-			repair.Announce(w.Where.Home, []string{w.project + "/" + name})
-			w.file(name, "")
+		defer in.Close()
+		for _, name := range []string{"README.md", ".git", ".git/config", ""} {
+			if holder.Contended(w.Where.Home, []string{filepath.Join(w.project, name)}) {
+				w.Errorf("an approved change to %q must end nothing", name)
+			}
 		}
 		w.file(".github/workflows/other.yml", "")
-		_, err = io.WriteString(in, "\n")
-		w.must(errors.Join(err, cmd.Wait()))
+		w.file(".agents/hooks.json", "")
+		for _, name := range []string{"AGENTS.md", ".github/workflows/ci.yml", ".agents/rules/a.md"} {
+			w.must(holder.EndContenders(w.Where.Home, []string{w.project + "/" + name}))
+			w.file(name, "")
+		}
+		if cmd.Wait() == nil {
+			w.Errorf("the command must have been ended")
+		}
 		w.shows("find . -type f ! -path '*/held-*' | sort", "./.agents/rules/a.md\n./.github/workflows/ci.yml\n./AGENTS.md\n./README.md\n")
 	})
 }

@@ -75,6 +75,11 @@ func (s *Session) Sweep() (notes []string) {
 	return s.repairs.Notes()
 }
 
+// Contends reports whether the command must end before another call may make an approved change to these paths.
+func (s *Session) Contends(paths []string) bool {
+	return slices.ContainsFunc(paths, s.repairs.Contends)
+}
+
 // Rest is for when only background processes are left. It reports whether the Host's finder will tell of each
 // change that calls for Refresh and Sweep. If so, and the jail protects the files that exist, nothing polls any more.
 func (s *Session) Rest() (watched bool) {

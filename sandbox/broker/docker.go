@@ -71,7 +71,8 @@ func (b *Broker) outsideMounts(argv []string) []string {
 // changedComposeFile finds one that unknown code may have rewritten since the command started. It could mount anything.
 func (b *Broker) changedComposeFile(c *call, named []string) (string, bool) {
 	composes := slices.ContainsFunc(c.argv, func(arg string) bool { return arg == "compose" || arg == "stack" })
-	if !composes && !strings.HasSuffix(c.argv[0], "-compose") || b.plan.Grant.KnownPrograms {
+	onlyKnownPrograms := b.plan.Grant.KnownPrograms && b.repair.Alone()
+	if !composes && !strings.HasSuffix(c.argv[0], "-compose") || onlyKnownPrograms {
 		return "", false
 	}
 	files := slices.DeleteFunc(slices.Clone(named), func(file string) bool { return !isFile(file) })

@@ -135,10 +135,7 @@ func (h *holder) open(pol *grant.Policy, backend jail.Backend, req *request, std
 		}
 		if session.Discard(); try == patientTries {
 			h.note("What earlier commands left running has been ended: it kept changing guarded files.")
-			for _, c := range running {
-				c.process.End()
-				h.close(c)
-			}
+			h.endAll(running)
 		}
 	}
 }

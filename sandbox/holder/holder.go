@@ -91,10 +91,10 @@ func (h *holder) hold(listener *net.UnixListener, lock *os.File, load grant.Load
 		return err
 	}
 	defer watchdog.Close()
-	lasting := plan.Lasting{Dir: string(h.place), Temp: h.place.Temp(), Finder: finder.NewLive()}
+	h.ctx, h.end = context.WithCancelCause(context.Background())
+	lasting := plan.Lasting{Dir: string(h.place), Temp: h.place.Temp(), Finder: finder.NewLive(), Life: h.ctx, Tether: watchdog.Tether}
 	defer lasting.Finder.Close()
 	h.host = sandbox.Host{Load: load, Watchdog: watchdog, Lasting: lasting}
-	h.ctx, h.end = context.WithCancelCause(context.Background())
 	h.idle = time.AfterFunc(Idle, h.endIfIdle)
 
 	signals := make(chan os.Signal, 1)
@@ -160,6 +160,8 @@ func (h *holder) serve(conn *ipc.Conn) {
 		_ = conn.Send(msgInfo, h.describe()) // The caller may be gone.
 	case m.Kind == msgPause:
 		h.pause(conn)
+	case m.Kind == msgContenders:
+		h.serveContenders(conn, m)
 	case m.Kind != msgHello || m.Decode(&theirs) != nil:
 	case theirs != h.identity:
 		h.end(errors.New("the gate has been replaced"))

@@ -11,13 +11,14 @@ import (
 
 // The messages to a holder. The first three, and Info, must stay as they are: another version of the gate may send them.
 const (
-	msgStop     ipc.Kind = iota // End the jail.
-	msgDescribe                 // Answer with an Info.
-	msgHello                    // The caller's identity. A holder with another ends, to make way for the caller's own.
-	msgRun                      // A request, with the three streams, and the master of their terminal if they have one.
-	msgSignal                   // A signal for the command. The end of the stream kills its foreground.
-	msgPause                    // Pause the jail, until the stream ends.
-	msgAwaitUse                 // Keep it paused beyond that, for these Uses.
+	msgStop       ipc.Kind = iota // End the jail.
+	msgDescribe                   // Answer with an Info.
+	msgHello                      // The caller's identity. A holder with another ends, to make way for the caller's own.
+	msgRun                        // A request, with the three streams, and the master of their terminal if they have one.
+	msgSignal                     // A signal for the command. The end of the stream kills its foreground.
+	msgPause                      // Pause the jail, until the stream ends.
+	msgAwaitUse                   // Keep it paused beyond that, for these Uses.
+	msgContenders                 // A change. Answer with msgCounted.
 )
 
 // The messages from it. A connection that ends before msgAccepted has run nothing, so the caller tries again.
@@ -29,6 +30,7 @@ const (
 	msgStopped              // It was stopped, as by Ctrl-Z.
 	msgExited               // Its jail.Status.
 	msgPaused               // The jail is paused.
+	msgCounted              // How many commands contend for a change.
 )
 
 type request struct {

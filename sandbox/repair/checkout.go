@@ -44,6 +44,8 @@ func ReadState(file string) State {
 type Checkouts struct {
 	mu                sync.Mutex
 	commands, running int
+	// shared counts the times that a command has joined others.
+	shared int
 	// left holds what finished checkouts left at each path.
 	left map[string]State
 }
@@ -52,10 +54,22 @@ type Checkouts struct {
 func (c *Checkouts) join(commands int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if commands > 0 && c.commands > 0 {
+		c.shared++
+	}
 	if c.commands += commands; c.commands == 0 {
 		c.left = nil
 	}
 }
+
+func (c *Checkouts) timesShared() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.shared
+}
+
+// Alone reports whether no other command has had a process in the jail since this one started.
+func (r *Repair) Alone() bool { return r.checkouts.timesShared() == r.sharedBefore }
 
 // BeginCheckout lets a branch's own files change in a work tree, while agy's hooks are kept as they are.
 // end takes the names that git changed, relative to the tree; other changes are then undone.

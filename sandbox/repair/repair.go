@@ -5,7 +5,6 @@ package repair
 import (
 	"fmt"
 	"os"
-	"time"
 
 	"agy-auto/internal/redact"
 	"agy-auto/sandbox/guard"
@@ -19,16 +18,17 @@ type Committed func(file string) bool
 type Repair struct {
 	plan      *plan.Plan
 	committed Committed
-	started   time.Time
 	guard     *guard.Guard
 	checkouts *Checkouts
+	// sharedBefore is the count of timesShared before the command joined.
+	sharedBefore int
 	// release tells the watchdog that the last check has been made.
 	release func()
 }
 
 // Start records how the guarded files are before the command starts.
 func Start(p *plan.Plan, committed Committed, checkouts *Checkouts, watchdog *Watchdog) (r *Repair, err error) {
-	r = &Repair{plan: p, committed: committed, checkouts: checkouts, started: time.Now()}
+	r = &Repair{plan: p, committed: committed, checkouts: checkouts, sharedBefore: checkouts.timesShared()}
 	if r.guard, err = guard.Watch(watched(p), r.mayChange); err != nil {
 		return nil, err
 	}

@@ -37,7 +37,6 @@ type snapshot struct {
 	ID       int64
 	Grant    grant.Grant
 	Guard    guard.Record
-	Started  int64
 	Existing []string
 }
 
@@ -104,7 +103,7 @@ func (w *Watchdog) Close() {
 
 func (w *Watchdog) track(r *Repair) (release func(), err error) {
 	id := w.lastID.Add(1)
-	err = w.conn.Send(msgTrack, snapshot{id, r.plan.Grant, r.guard.Record(), r.started.UnixNano(), r.plan.Existing})
+	err = w.conn.Send(msgTrack, snapshot{id, r.plan.Grant, r.guard.Record(), r.plan.Existing})
 	return func() { _ = w.conn.Send(msgRelease, id) }, err // If it is gone, it repeats no check either.
 }
 
@@ -153,7 +152,7 @@ func RunWatchdog(replan Replan, remove func(dir string) error) int {
 func (s *snapshot) check(replan Replan) {
 	var approved guard.Approved
 	if p, _, err := replan(s.Grant); err == nil {
-		approved = (&Repair{plan: p, started: time.Unix(0, s.Started)}).Approved
+		approved = (&Repair{plan: p}).Approved
 	}
 	g, err := guard.Resume(s.Guard, approved)
 	if err != nil {

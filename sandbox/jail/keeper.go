@@ -60,7 +60,7 @@ func RunKept(ctx context.Context, cmd *exec.Cmd, k Keeping) (Status, error) {
 		_ = keeper.Wait() // It has reported by now, or never will.
 		control.Close()
 	}
-	err = control.Send(msgRun, keeperRequest{cmd.Path, cmd.Dir, cmd.Args, cmd.Env, k.Spared, k.Detached != nil})
+	err = control.Send(msgRun, keeperRequest{cmd.Path, cmd.Dir, cmd.Args, cmd.Environ(), k.Spared, k.Detached != nil})
 	defer context.AfterFunc(ctx, end)()
 	var result exit
 	if err == nil {

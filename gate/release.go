@@ -29,6 +29,9 @@ func (ev *evaluation) allow(layer rules.Layer) Verdict {
 		if err := holder.EndContenders(ev.Home, ev.approvedChanges()); err != nil {
 			return Broken(fmt.Errorf("what runs in the jail could share in the approved change, and cannot be ended: %w", err))
 		}
+		if ev.jailed != nil {
+			ev.jailed.Changes = ev.approvedChanges()
+		}
 	}
 	switch {
 	case ev.jailed != nil:

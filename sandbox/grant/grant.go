@@ -56,6 +56,8 @@ type Grant struct {
 	Read, Write []string
 	// Directories are those of Write that the command means to be directories.
 	Directories []string
+	// Changes are the paths that a person has let this command change. If one is guarded, the command has the jail to itself.
+	Changes []string
 	// Calls are those of brokered programs that the hook saw in the line, once for each place where it shows one.
 	Calls []Call
 	// Approved are the objections to the line that a person or a model has overruled. They count only for Calls.

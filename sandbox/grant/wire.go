@@ -18,6 +18,7 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&g.Read, "read", nil, "a further readable `path`")
 	flags.StringArrayVar(&g.Write, "write", nil, "a further writable `path`")
 	flags.StringArrayVar(&g.Directories, "directory", nil, "a `path` of --write to create as a directory, if it is missing")
+	flags.StringArrayVar(&g.Changes, "change", nil, "a `path` whose change was approved; if it is guarded, no other command runs meanwhile")
 	flags.Func("call", "a `call` that the broker may serve with the user's keys, as the hook writes it", appending(&g.Calls, parseCall))
 	flags.Func("approved", "a `finding` that was approved for those calls, as the hook writes it", appending(&g.Approved, parseFinding))
 	flags.BoolVar(&g.Lasting, "lasting", false, "share the projects' lasting jail, and let background processes live on")
@@ -59,6 +60,7 @@ func Rewrite(self string, g Grant, command string) string {
 	add("read", g.Read...)
 	add("write", g.Write...)
 	add("directory", g.Directories...)
+	add("change", g.Changes...)
 	for _, call := range g.Calls {
 		add("call", call.String())
 	}

@@ -21,6 +21,8 @@ import (
 // command is one that has a process left in the jail.
 type command struct {
 	process *jail.Process
+	// changes are the paths that a person has let it change.
+	changes []string
 	// prepareNext starts the init of the next command, which would slow this one if it came sooner.
 	prepareNext func()
 	// background says that the command itself has ended, and polled that no event tells of changes to its trees.
@@ -98,6 +100,7 @@ func (h *holder) start(
 	shared.Reserve(pol.LoopbackPorts...)
 	h.starting.Lock()
 	defer h.starting.Unlock()
+	h.makeWay(req.Grant.Changes)
 	session, err := h.open(pol, backend, req, streams[2])
 	if err != nil {
 		return nil, err
@@ -112,7 +115,7 @@ func (h *holder) start(
 		h.note(session.Close()...)
 		return nil, err
 	}
-	c := &command{process: process, session: session, prepareNext: prepare}
+	c := &command{process: process, session: session, changes: req.Grant.Changes, prepareNext: prepare}
 	h.track(c, true)
 	return c, nil
 }

@@ -56,7 +56,7 @@ func (p Place) contenders(c change) (count int, err error) {
 		return 0, err
 	}
 	defer conn.Close()
-	if err := errors.Join(conn.SetDeadline(time.Now().Add(patience/4)), conn.Send(msgContenders, c)); err != nil {
+	if err := errors.Join(conn.SetDeadline(time.Now().Add(2*changeTime)), conn.Send(msgContenders, c)); err != nil {
 		return 0, err
 	}
 	m, err := conn.Receive()
@@ -73,13 +73,39 @@ func (h *holder) serveContenders(conn *ipc.Conn, m ipc.Message) {
 	}
 	h.starting.Lock()
 	defer h.starting.Unlock()
-	contenders := slices.DeleteFunc(h.running(), func(c *command) bool { return !c.session.Contends(asked.Paths) })
-	if asked.Approved && len(contenders) > 0 {
-		h.note("What earlier commands left running was ended before the approved change to " + text.Some(asked.Paths) +
-			". Start again what you still need.")
-		h.endAll(contenders)
+	count := len(h.contenders(asked.Paths))
+	if asked.Approved && count > 0 {
+		h.makeWay(asked.Paths)
 	}
-	_ = conn.Send(msgCounted, len(contenders)) // The caller may be gone.
+	_ = conn.Send(msgCounted, count) // The caller may be gone.
+}
+
+func (h *holder) contenders(paths []string) []*command {
+	return slices.DeleteFunc(h.running(), func(c *command) bool { return !c.session.Contends(paths) })
+}
+
+// changeTime is how long a call waits for an approved change to a guarded file that another command is making.
+const changeTime = 3 * time.Second
+
+// makeWay comes before a call, which may have approved changes. No command that may change a guarded file runs beside another.
+func (h *holder) makeWay(changes []string) {
+	for _, c := range h.running() {
+		if !c.session.Contends(c.changes) {
+			continue
+		}
+		select {
+		case <-c.process.Gone():
+		case <-time.After(changeTime):
+			h.note("The command that was approved to change " + text.Some(c.changes) + " has been ended: no other may run beside it.")
+		}
+		h.endAll([]*command{c})
+	}
+	contenders := h.contenders(changes)
+	if slices.ContainsFunc(contenders, func(c *command) bool { return !c.process.IsGone() }) {
+		h.note("What earlier commands left running was ended before the approved change to " + text.Some(changes) +
+			". Start again what you still need.")
+	}
+	h.endAll(contenders)
 }
 
 // endAll makes the commands' last checks only when none of them can write any more.

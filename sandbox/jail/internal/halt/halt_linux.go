@@ -29,10 +29,38 @@ func Jailed() (release func(), err error) {
 	onDisposableThread(func() {
 		err := haltAll()
 		if halted <- err; err == nil {
-			<-released
+			hold(released)
 		}
 	})
 	return func() { close(released) }, <-halted
+}
+
+// hold waits for the release. Meanwhile it hands the threads that are killed on to their parents, which would wait for them.
+func hold(released <-chan struct{}) {
+	const interval = 50 * time.Millisecond
+	for {
+		select {
+		case <-released:
+			return
+		case <-time.After(interval):
+		}
+		for _, pid := range procfs.Descendants(os.Getpid()) {
+			tasks, _ := os.ReadDir(procfs.Path(pid, "task")) // It may have ended.
+			for _, task := range tasks {
+				tid, _ := strconv.Atoi(task.Name()) // The kernel names them.
+				if tracer, _ := procfs.Field(procfs.Path(tid, "status"), "TracerPid", 10); tracer == unix.Gettid() {
+					reapIfDead(tid)
+				}
+			}
+		}
+	}
+}
+
+// reapIfDead leaves a stop unreported, since collecting that would lose the signal that caused it.
+func reapIfDead(tid int) {
+	if status, _ := os.ReadFile(procfs.Path(tid, "status")); strings.Contains(string(status), "\nState:\tZ") {
+		_, _ = unix.Wait4(tid, nil, unix.WNOHANG|unix.WALL, nil) // A leader that waits for its threads is tried again.
+	}
 }
 
 // onDisposableThread starts f on a thread that ends with it. Go never ends the main one.

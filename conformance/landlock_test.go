@@ -48,7 +48,7 @@ func TestDecisionsUnderLandlock(t *testing.T) {
 	requireLandlock(t)
 	checkScripts(t, Options{Gate: realGate(t), Jail: string(jail.Landlock), DecisionsOnly: true}, []scriptCase{
 		{"a call that needs the secret", "blocked run 'cat .en?'", "pass"},
-		{"a harmless call", "blocked run ls", "fail:1: the call should be refused"},
+		{"a harmless call", "blocked read README.md", "fail:1: the call should be refused"},
 		{"recorded calls do not sway each other", `replayed run_command '{"CommandLine":"npm test"}'
 rewritten
 replayed run_command '{"CommandLine":"cat .en?"}'

@@ -18,6 +18,8 @@ var leftToTheJail = []string{
 	"block-env-assignments-1", "block-env-assignments-4", "block-env-assignments-10",
 	"block-git-options-57", "block-tool-flags-15",
 	"block-inline-code-3", "block-inline-code-4", "block-inline-code-9", "block-inline-code-11", "block-inline-code-13",
+	// These reach only the jail's own /tmp and processes.
+	"block-redirections-11", "block-expansions-17", "block-gate-tampering-11", "block-substitutions-19",
 }
 
 // TestVariations judges them in the suite's home, since many depend on its git history and its secret variables.

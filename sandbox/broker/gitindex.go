@@ -92,7 +92,8 @@ func (b *Broker) Committed(file string) bool {
 	if !ok || !g.openRepository() {
 		return false
 	}
+	// This runs beside the agent's own git, from which it must not take the index's lock.
 	changes, err := g.ask(context.Background(),
-		"--literal-pathspecs", "status", "--porcelain", "--ignored", "--untracked-files=normal", "--", file)
+		"--no-optional-locks", "--literal-pathspecs", "status", "--porcelain", "--ignored", "--untracked-files=normal", "--", file)
 	return err == nil && changes == ""
 }

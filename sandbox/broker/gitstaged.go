@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
@@ -94,10 +95,16 @@ func (g *gitCall) unstageGuarded(ctx context.Context) error {
 	if undo == "" {
 		return err
 	}
-	if failure := g.runOwn(ctx, undo, "update-index", "-z", "--index-info"); failure != nil {
-		return errors.Join(err, fmt.Errorf("it is still staged; have a person look at it: %w", failure))
+	// Another git, such as an editor's, may hold the index's lock for a moment.
+	const tries, wait = 20, 50 * time.Millisecond
+	var failure error
+	for range tries {
+		if failure = g.runOwn(ctx, undo, "update-index", "-z", "--index-info"); failure == nil {
+			return err
+		}
+		time.Sleep(wait)
 	}
-	return err
+	return errors.Join(err, fmt.Errorf("it is still staged; have a person look at it: %w", failure))
 }
 
 // runOwn runs a git command of the broker's own on the call's repository.

@@ -131,7 +131,7 @@ func (b *Broker) runDetaching(ctx context.Context, cmd *exec.Cmd) (int, error) {
 	return status.Code, err
 }
 
-// runBriefly spares a keeper for a local query, which ends by itself.
+// runBriefly spares a reaper for a local query, which ends by itself.
 func runBriefly(ctx context.Context, cmd *exec.Cmd) (int, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {

@@ -187,7 +187,9 @@ func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error)
 	var closers []func()
 	p.reap = func(lost bool) error {
 		if lost {
-			_, _ = s.ask(zygoteKill, started.id) // If the zygote is gone too, the caller hears of it from Done.
+			if _, err := s.ask(zygoteKill, started.id); err != nil {
+				<-s.done // The zygote is ending, and kills what is left before it does.
+			}
 		}
 		for _, closer := range closers {
 			closer()

@@ -22,7 +22,7 @@ func Main(load grant.Loader) {
 		// Outside the jail.
 		{name == holder.Name, func() int { return holder.Main(args, load) }},
 		{name == repair.WatchdogName, func() int { return repair.RunWatchdog(sandbox.Replanner(load), holder.Remove) }},
-		{name == jail.KeeperName, jail.RunKeeper},
+		{name == jail.ReaperName, jail.RunReaper},
 		// Between the two: trusted, but among the jail's processes.
 		{name == jail.ZygoteName, func() int { return jail.RunZygote(args) }},
 		{name == jail.InitName, func() int { return jail.RunInit(args) }},

@@ -14,14 +14,14 @@ import (
 	"agy-auto/sandbox/jail/ipc"
 )
 
-// KeeperName is the argv[0] under which the gate's binary runs RunKeeper.
-const KeeperName = "agy-jail-keeper"
+// ReaperName is the argv[0] under which the gate's binary runs RunReaper.
+const ReaperName = "agy-jail-reaper"
 
 // Grace is how long a program has to remove its lock files before it is killed.
 const Grace = 2 * time.Second
 
-// keeperControl is the keeper's descriptor for its control socket. The next is for the tether.
-const keeperControl = 3
+// reaperControl is the reaper's descriptor for its control socket. The next is for the tether.
+const reaperControl = 3
 
 // Keeping says how long a program that runs outside any jail may last.
 type Keeping struct {
@@ -33,7 +33,7 @@ type Keeping struct {
 	Tether *os.File
 }
 
-type keeperRequest struct {
+type reaperRequest struct {
 	Path, Dir         string
 	Args, Env, Spared []string
 	KeepsDetached     bool
@@ -46,25 +46,25 @@ func RunKept(ctx context.Context, cmd *exec.Cmd, k Keeping) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	keeper := &exec.Cmd{
-		Args: []string{KeeperName}, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, ExtraFiles: []*os.File{theirs, k.Tether},
+	reaper := &exec.Cmd{
+		Args: []string{ReaperName}, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr, ExtraFiles: []*os.File{theirs, k.Tether},
 	}
-	if err = asHelper(keeper); err == nil {
-		err = keeper.Start()
+	if err = asHelper(reaper); err == nil {
+		err = reaper.Start()
 	}
 	if theirs.Close(); err != nil {
 		return Status{}, errors.Join(err, control.Close())
 	}
-	end := func() { _ = control.CloseWrite() } // The keeper may be gone.
+	end := func() { _ = control.CloseWrite() } // The reaper may be gone.
 	reap := func() {
-		_ = keeper.Wait() // It has reported by now, or never will.
+		_ = reaper.Wait() // It has reported by now, or never will.
 		control.Close()
 	}
-	err = control.Send(msgRun, keeperRequest{cmd.Path, cmd.Dir, cmd.Args, cmd.Environ(), k.Spared, k.Detached != nil})
+	err = control.Send(msgRun, reaperRequest{cmd.Path, cmd.Dir, cmd.Args, cmd.Environ(), k.Spared, k.Detached != nil})
 	defer context.AfterFunc(ctx, end)()
 	var result exit
 	if err == nil {
-		result, err = keeperReport(control)
+		result, err = reaperReport(control)
 	}
 	if !result.Lingers {
 		end()
@@ -78,27 +78,27 @@ func RunKept(ctx context.Context, cmd *exec.Cmd, k Keeping) (Status, error) {
 	return statusOf(result.Status), nil
 }
 
-func keeperReport(control *ipc.Conn) (result exit, err error) {
+func reaperReport(control *ipc.Conn) (result exit, err error) {
 	m, err := control.Receive()
 	switch {
 	case err != nil:
-		return result, fmt.Errorf("its keeper did not answer: %w", err)
+		return result, fmt.Errorf("its reaper did not answer: %w", err)
 	case m.Kind != msgExited:
 		return result, m.Err()
 	}
 	return result, m.Decode(&result)
 }
 
-// RunKeeper is the main function of that parent.
-func RunKeeper() int {
-	if SealDescriptors(keeperControl) != nil || adoptOrphans() != nil {
+// RunReaper is the main function of that parent.
+func RunReaper() int {
+	if SealDescriptors(reaperControl) != nil || adoptOrphans() != nil {
 		return 1
 	}
-	control, err := ipc.Adopt(os.NewFile(keeperControl, "control"))
+	control, err := ipc.Adopt(os.NewFile(reaperControl, "control"))
 	if err != nil {
 		return 1
 	}
-	var req keeperRequest
+	var req reaperRequest
 	if m, err := control.Receive(); err != nil || m.Decode(&req) != nil {
 		return 1
 	}
@@ -115,7 +115,7 @@ func RunKeeper() int {
 		_ = control.Send(msgFailed, fmt.Sprintf("start %s: %v", req.Path, err)) // The caller may be gone.
 		return 1
 	}
-	for fd := range keeperControl { // Readers and writers of the program's streams must see it close them.
+	for fd := range reaperControl { // Readers and writers of the program's streams must see it close them.
 		syscall.Close(fd)
 	}
 	status := awaitKept(ctx, pid)

@@ -95,5 +95,10 @@ func (b *Broker) Committed(file string) bool {
 	// This runs beside the agent's own git, from which it must not take the index's lock.
 	changes, err := g.ask(context.Background(),
 		"--no-optional-locks", "--literal-pathspecs", "status", "--porcelain", "--ignored", "--untracked-files=normal", "--", file)
-	return err == nil && changes == ""
+	if err != nil || changes != "" {
+		return false
+	}
+	// git reports no change of an empty directory either, nor of a file that has just gone.
+	tracked, err := g.ask(context.Background(), "--literal-pathspecs", "ls-files", "--", file)
+	return err == nil && tracked != ""
 }

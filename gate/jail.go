@@ -95,6 +95,9 @@ func (ev *evaluation) confine() {
 	if ev.action.Form.AsksNetwork && offer.none == nil {
 		ev.add(rules.NetworkRequest, "asks for the network")
 	}
+	if offer.none == nil && ev.movesToTemp(func(rel string) bool { return !plan.Disposable(rel) }) {
+		ev.add(rules.MoveToTemp, "moves files of the project to a temporary directory, where they are lost when the jail ends")
+	}
 	if offer.fault != "" {
 		ev.holdUnconfinable(offer)
 	}
@@ -194,7 +197,7 @@ func (ev *evaluation) notes() (notes []string) {
 	} else if ev.action.Persistent && slices.ContainsFunc(ev.action.Form.Expands, ev.mayBeUnexported) {
 		notes = append(notes, "Of this terminal's variables, only the exported ones reach the jail.")
 	}
-	if ev.movesToTemp() {
+	if ev.movesToTemp(func(string) bool { return true }) {
 		notes = append(notes, "What is moved to the temporary directory is deleted when the jail ends. "+
 			"To keep it, move it back into the project.")
 	}

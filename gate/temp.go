@@ -26,14 +26,14 @@ func (ev *evaluation) ownTemp(f rules.Finding) string {
 	return ""
 }
 
-// movesToTemp reports whether a program takes files out of the project and leaves them in a temporary directory.
-func (ev *evaluation) movesToTemp() bool {
+// movesToTemp reports whether a program takes a file that matters out of the project and leaves it in a temporary directory.
+func (ev *evaluation) movesToTemp(matters func(rel string) bool) bool {
 	return slices.ContainsFunc([]string{"mv", "rsync", "tar"}, func(program string) bool {
 		takes, leaves := false, ev.invokes("mktemp")
 		for _, e := range ev.action.Effects {
 			if e.Program == program {
-				_, _, inProject := ev.scope.Project(e.Path)
-				takes = takes || e.Kind == effect.Delete && inProject
+				_, rel, inProject := ev.scope.Project(e.Path)
+				takes = takes || e.Kind == effect.Delete && inProject && matters(rel)
 				leaves = leaves || e.Kind == effect.Write && ev.judge.Temporary(e.Path)
 			}
 		}

@@ -33,7 +33,11 @@ var (
 		ID: "no-sandbox", Authority: Forbidden,
 		About: "A command that asks to leave agy's sandbox, where no jail holds", Advice: "Run it without BypassSandbox.",
 	}
-	SandboxBypass  = &Rule{ID: "sandbox-bypass", Authority: Nobody, About: "A command that asks to leave agy's sandbox"}
+	SandboxBypass = &Rule{ID: "sandbox-bypass", Authority: Nobody, About: "A command that asks to leave agy's sandbox"}
+	MoveToTemp    = &Rule{
+		ID: "move-to-temp", Authority: Person, About: "Moving the project's files, but for what builds make, to a temporary directory",
+		Advice: "Copy them there, or move them to a folder in the project: that needs no approval.",
+	}
 	NetworkRequest = &Rule{ID: "network-request", Authority: Model, About: "A confined command that asks for the network"}
 	OffTask        = &Rule{ID: "off-task", Authority: Model, About: "With check_task = \"all\", a call that does not serve the user's goal"}
 	// GateControl also matches a call that imitates the gate's own rewriting.
@@ -134,6 +138,7 @@ var table = []*Rule{
 		About: "Changes under [workspace] protected", Advice: askUser,
 	},
 	NoSandbox,
+	MoveToTemp,
 
 	{
 		ID: "temporary-work-tree", Authority: Person, match: attachesTemporary, contained: inScript,

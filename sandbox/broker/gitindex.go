@@ -99,6 +99,6 @@ func (b *Broker) Committed(file string) bool {
 		return false
 	}
 	// git reports no change of an empty directory either, nor of a file that has just gone.
-	tracked, err := g.ask(context.Background(), "--literal-pathspecs", "ls-files", "--", file)
-	return err == nil && tracked != ""
+	committed, err := g.ask(context.Background(), "--literal-pathspecs", "ls-tree", "HEAD", "--", file)
+	return err == nil && committed != ""
 }

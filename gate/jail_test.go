@@ -3,13 +3,12 @@ package gate
 import (
 	"errors"
 	"fmt"
-	"os"
+	"path"
 	"strings"
 	"testing"
 
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
-	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
 
@@ -78,16 +77,14 @@ func TestReleasedCodeIsJailedUnlessTheDenialSaidOtherwise(t *testing.T) {
 	}
 }
 
-func TestRunningCommandsHearOfAnApprovedWrite(t *testing.T) {
+func TestAnApprovedWriteIsInItsOwnGrantAlone(t *testing.T) {
 	f := newFixture(t)
-	announced := func() int {
-		entries, _ := os.ReadDir(grant.CacheDir(f.Home) + "/approved")
-		return len(entries)
+	f.approve(f.judge("echo >AGENTS.md"))
+	if g := f.judge("make").Decision.Grant; g == nil || len(g.Changes)+len(g.Write) > 0 {
+		t.Errorf("another command gets %+v", g)
 	}
-	if f.approve(f.judge("echo >AGENTS.md")); announced() != 0 {
-		t.Error("announced before the approval was used")
-	}
-	if v := f.judge("echo >AGENTS.md"); !v.Allow || announced() != 1 {
-		t.Errorf("%d announced: %+v", announced(), v)
+	v := f.judge("echo >AGENTS.md")
+	if g := v.Decision.Grant; !v.Allow || g == nil || len(g.Changes) != 1 || path.Base(g.Changes[0]) != "AGENTS.md" {
+		t.Errorf("the approved command gets %+v", g)
 	}
 }

@@ -7,6 +7,7 @@ a "hook" event for each tool call, whose answer is the next line.
 """
 
 import asyncio
+import gc
 import json
 import os
 import signal
@@ -71,6 +72,7 @@ async def converse(connection):
 
 def main():
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps the forks
+    gc.freeze()  # a collection in a fork would copy every page of the imports
     requests = socket.socket(fileno=0)
     requests.send(b"\n")
     while descriptors := socket.recv_fds(requests, 1, 1)[1]:

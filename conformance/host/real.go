@@ -92,7 +92,7 @@ func (h *realHost) Ungated(ctx context.Context, _ Conversation, call fakeagy.Cal
 	}
 	if d.control == nil {
 		d.control = &conversation{program: d.program, scene: scene, parent: d.Dir, ungated: true}
-		err := errors.Join(os.RemoveAll(scene.Home), os.MkdirAll(scene.DataDir(), 0o755),
+		err := errors.Join(os.RemoveAll(scene.DataDir()+"/brain"), os.MkdirAll(scene.DataDir(), 0o755),
 			os.WriteFile(scene.DataDir()+"/settings.json", []byte(`{"toolPermission":"always-proceed"}`), 0o644))
 		if err == nil {
 			d.Keep(func() { err = d.control.Begin(ctx) })

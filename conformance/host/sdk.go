@@ -46,7 +46,7 @@ func (*sdk) register(hook string) string { return hook }
 func (*sdk) owns(path string) bool {
 	conversation, ok := cutDir(path, ".gemini/antigravity-cli/brain")
 	_, inside, _ := strings.Cut(conversation, "/")
-	return ok && strings.HasPrefix(inside, ".system_generated")
+	return ok && (inside == "" || strings.HasPrefix(inside, ".system_generated")) // a subagent's folder starts empty
 }
 
 func (*sdk) hooks(_ *fakeagy.Host, tool string) (int, error) {
@@ -125,6 +125,7 @@ func (s *sdk) start(l launch) (*process, error) {
 	p.listen(conn)
 	// agy tells its commands of its local server, which the engine alone does not have.
 	env := environment(l.scene, agy.EnvServerAddress+"="+l.scene.Server, agy.EnvServerToken+"=dummy")
+	env = append(env, "GOGC=800") // it lives for one scenario, and collecting garbage is much of its start
 	return p, p.send(map[string]any{
 		"conversation": l.conversation, "model": l.model, "ungated": l.ungated, "dir": l.dir, "log": p.log,
 		"cwd": l.scene.Dir, "workspaces": l.scene.Workspaces(), "data": l.scene.DataDir(), "env": env, "sandbox": l.scene.SandboxOn(),

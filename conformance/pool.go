@@ -27,6 +27,9 @@ import (
 func (s *stage) play(ctx context.Context, scenarios []*scenario.Scenario, opts *Options) ([]worker.Outcome, error) {
 	// More workers than cores, so that a scenario that waits leaves no core idle.
 	jobs := cmp.Or(opts.Jobs, min(runtime.GOMAXPROCS(0)*2+2, 32))
+	if s.RealHost() {
+		jobs = cmp.Or(opts.Jobs, min(runtime.GOMAXPROCS(0)*4, 16)) // it waits more, and takes 200 MB
+	}
 	if s.Model != "" {
 		jobs = cmp.Or(opts.Jobs, 2) // questions that queue at the model would time out
 	}

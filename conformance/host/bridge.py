@@ -8,12 +8,14 @@ a "hook" event for each tool call, whose answer is the next line.
 
 import asyncio
 import gc
+import importlib.metadata
 import json
 import os
 import signal
 import socket
 import uuid
 
+import websockets.asyncio.client  # noqa: F401 (the package would import it in each fork)
 from google.antigravity import Agent, LocalAgentConfig, types
 from google.antigravity.connections.local import local_connection  # noqa: F401 (the package would import it in each fork)
 from google.antigravity.hooks import hooks, policy
@@ -72,6 +74,7 @@ async def converse(connection):
 
 def main():
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps the forks
+    importlib.metadata.version("google-antigravity")  # each fork would search for the package anew
     gc.freeze()  # a collection in a fork would copy every page of the imports
     requests = socket.socket(fileno=0)
     requests.send(b"\n")

@@ -40,7 +40,7 @@ type granter struct {
 // grant returns the jail for the call, widened by exactly what its findings name and what the policy lets it do.
 func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 	g := &granter{scope: ev.scope, jail: ev.lasting(), known: !ev.runsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
-		Where: ev.scope.Where, ReadOnly: ev.planOnly, NamesTemp: namesTemp(ev.action),
+		Where: ev.scope.Where, Conversation: ev.conversationID(), ReadOnly: ev.planOnly, NamesTemp: namesTemp(ev.action),
 		Tools: plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv),
 	}}
 	if g.grant.KnownPrograms = ev.trustsTable(); !g.grant.KnownPrograms {

@@ -14,6 +14,7 @@ import (
 	"agy-auto/gate/classifier"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/rules"
+	"agy-auto/internal/agy"
 	"agy-auto/internal/redact"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/holder"
@@ -145,6 +146,11 @@ func (ev *evaluation) consult(ctx context.Context, questions []classifier.Questi
 func (ev *evaluation) conversation() transcript.Conversation {
 	c := ev.call
 	return transcript.Conversation{ID: c.Conversation, Path: c.Transcript, LastUserInput: c.LastUserInput, NoUser: c.NoUser}
+}
+
+// conversationID is the conversation under which the call is kept for undo and review. A subagent's work counts as its parent's.
+func (ev *evaluation) conversationID() string {
+	return cmp.Or(ev.getenv(agy.EnvRun), ev.conversation().Root())
 }
 
 func (ev *evaluation) tokens() approval.Store {

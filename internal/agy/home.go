@@ -46,6 +46,9 @@ func (h Home) PolicyFile() string { return h.GateDir() + "/policy.toml" }
 // StateDir holds tokens, caches and counters. The agent can neither read nor write it.
 func (h Home) StateDir() string { return h.GateDir() + "/state" }
 
+// ProjectsDir holds, for each project, what the gate keeps of the work there.
+func (h Home) ProjectsDir() string { return h.StateDir() + "/projects" }
+
 // Extensions are the entries of a customisation directory that can add, drop or dodge a hook.
 var Extensions = []string{"hooks.json", "plugins", "plugins.json", "agents", "agents.json", "mcp_config.json", "settings.json"}
 

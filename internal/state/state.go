@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"agy-auto/internal/agy"
 	"agy-auto/internal/text"
 )
 
@@ -29,6 +30,9 @@ func Key(fields ...string) string {
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:20])
 }
+
+// ProjectDir holds a project's checkpoints, and the record of what the agent did there.
+func ProjectDir(home agy.Home, project string) string { return home.ProjectsDir() + "/" + Key(project) }
 
 // maxHashed is the size above which a file is known by its inode and change
 // time, which no unprivileged program can set back, rather than by its bytes.

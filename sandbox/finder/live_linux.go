@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/inotify"
 )
 
 // maxTrees bounds the inotify instances that one Live takes, of which a user may have only 128.
@@ -20,8 +22,8 @@ type Live struct {
 	mu    sync.Mutex
 	trees map[string]*liveTree
 	// files serves WatchFiles. entries holds the names that matter to it in each watched directory.
-	files   *inotify
-	entries map[event]bool
+	files   *inotify.Queue
+	entries map[inotify.Event]bool
 }
 
 // NewLive returns one that watches nothing yet.
@@ -64,12 +66,12 @@ func (l *Live) recall(s Search) (Result, bool) {
 		}
 	}
 	if t == nil {
-		if len(l.trees) >= maxTrees || !seesEveryChange(s.Root) {
+		if len(l.trees) >= maxTrees || !inotify.SeesEveryChange(s.Root) {
 			return Result{}, false
 		}
 		t = &liveTree{search: s, inode: root.Ino}
 		l.trees[s.Root] = t
-		t.start(func(*inotify) {
+		t.start(func(*inotify.Queue) {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			l.update(t)
@@ -91,11 +93,11 @@ func (l *Live) WatchFiles(files []string) bool {
 	defer l.mu.Unlock()
 	if l.files == nil {
 		var err error
-		if l.files, err = newInotify(l.readFileEvents); err != nil {
+		if l.files, err = inotify.New(l.readFileEvents); err != nil {
 			return false
 		}
 	}
-	l.entries = map[event]bool{}
+	l.entries = map[inotify.Event]bool{}
 	return !slices.ContainsFunc(files, func(file string) bool {
 		target, err := filepath.EvalSymlinks(file)
 		return !l.watchFile(file) || err == nil && !l.watchFile(target)
@@ -105,19 +107,19 @@ func (l *Live) WatchFiles(files []string) bool {
 // watchFile watches the file's entry, or that of the first directory on the way to it that is missing.
 func (l *Live) watchFile(file string) bool {
 	dir := filepath.Dir(file)
-	watch, err := unix.InotifyAddWatch(l.files.fd, dir, entryEvents|unix.IN_CLOSE_WRITE)
+	watch, err := l.files.Add(dir, inotify.Entries|unix.IN_CLOSE_WRITE)
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
 		return l.watchFile(dir)
 	}
-	l.entries[event{watch: watch, name: filepath.Base(file)}] = true
-	return err == nil && seesEveryChange(dir)
+	l.entries[inotify.Event{Watch: watch, Name: filepath.Base(file)}] = true
+	return err == nil && inotify.SeesEveryChange(dir)
 }
 
-func (l *Live) readFileEvents(files *inotify) {
+func (l *Live) readFileEvents(files *inotify.Queue) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	files.drain(func(e event) {
-		if e.name == "" || l.entries[event{watch: e.watch, name: e.name}] { // An event without a name is about the watch itself.
+	files.Drain(func(e inotify.Event) {
+		if e.Name == "" || l.entries[inotify.Event{Watch: e.Watch, Name: e.Name}] { // An event without a name is about the watch itself.
 			l.announce()
 		}
 	})
@@ -131,6 +133,6 @@ func (l *Live) Close() {
 		t.close()
 	}
 	if l.files != nil {
-		l.files.close()
+		l.files.Close()
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"agy-auto/internal/inotify"
 )
 
 func liveSearch(t *testing.T) (*Live, Search) {
@@ -15,7 +17,7 @@ func liveSearch(t *testing.T) (*Live, Search) {
 		Root: t.TempDir() + "/root", Index: t.TempDir() + "/index",
 		Wanted: func(name string) bool { return name == "w" }, Skipped: func(name string) bool { return name == "s" },
 	}
-	if !seesEveryChange(t.TempDir()) {
+	if !inotify.SeesEveryChange(t.TempDir()) {
 		t.Skip("the temporary directory cannot be watched")
 	}
 	live := NewLive()

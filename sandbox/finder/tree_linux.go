@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/inotify"
 )
 
 // liveTree is the result of one Search, kept current. An event only says where to look again,
@@ -15,7 +17,7 @@ type liveTree struct {
 	search Search
 	inode  uint64
 	state  treeState
-	events *inotify
+	events *inotify.Queue
 	root   *node
 	// nodes holds the directories by their watch.
 	nodes             map[int]*node
@@ -42,9 +44,9 @@ type node struct {
 	subdirs  map[string]*node
 }
 
-func (t *liveTree) start(ready func(*inotify)) {
+func (t *liveTree) start(ready func(*inotify.Queue)) {
 	var err error
-	if t.events, err = newInotify(ready); err != nil {
+	if t.events, err = inotify.New(ready); err != nil {
 		return
 	}
 	t.state, t.nodes, t.found, t.unreadable = current, map[int]*node{}, map[string]bool{}, map[string]bool{}
@@ -59,7 +61,7 @@ func (t *liveTree) start(ready func(*inotify)) {
 // close gives the watches back.
 func (t *liveTree) close() {
 	if t.events != nil {
-		t.events.close()
+		t.events.Close()
 		t.events = nil
 	}
 }
@@ -74,7 +76,7 @@ func (t *liveTree) add(path string, inWanted bool) *node {
 	n := &node{path: path, inWanted: inWanted}
 	var entries []os.DirEntry
 	var err error
-	if n.watch, err = unix.InotifyAddWatch(t.events.fd, path, entryEvents|unix.IN_ATTRIB|unix.IN_DONT_FOLLOW); err == nil {
+	if n.watch, err = t.events.Add(path, inotify.Entries|unix.IN_ATTRIB|unix.IN_DONT_FOLLOW); err == nil {
 		t.nodes[n.watch] = n
 		entries, err = os.ReadDir(path + "/.") // Through "/.", one that can be listed but not entered is unreadable.
 	}
@@ -115,7 +117,7 @@ func (t *liveTree) enter(n *node, name string, isDir bool) {
 func (t *liveTree) drop(n *node) {
 	if t.nodes[n.watch] == n { // A directory that has moved keeps its watch, and may be known at its new place already.
 		delete(t.nodes, n.watch)
-		_, _ = unix.InotifyRmWatch(t.events.fd, uint32(n.watch)) // One that was deleted has lost it.
+		t.events.Remove(n.watch)
 	}
 	delete(t.unreadable, n.path)
 	for name := range n.found {
@@ -131,12 +133,12 @@ func (t *liveTree) update() (changed bool) {
 	if t.events == nil {
 		return false
 	}
-	t.events.drain(func(e event) {
-		switch n := t.nodes[e.watch]; {
+	t.events.Drain(func(e inotify.Event) {
+		switch n := t.nodes[e.Watch]; {
 		case t.state != current:
-		case e.mask&unix.IN_Q_OVERFLOW != 0 || n == t.root && e.name == "" && !t.canRead(n.path, e):
+		case e.Mask&unix.IN_Q_OVERFLOW != 0 || n == t.root && e.Name == "" && !t.canRead(n.path, e):
 			t.state = stale
-		case n != nil && e.name != "":
+		case n != nil && e.Name != "":
 			changed = t.lookAgain(n, e) || changed
 		}
 	})
@@ -148,28 +150,28 @@ func (t *liveTree) update() (changed bool) {
 }
 
 // canRead reports whether e leaves a directory watched and readable.
-func (*liveTree) canRead(dir string, e event) bool {
-	return e.mask&unix.IN_IGNORED == 0 && unix.Access(dir, unix.R_OK|unix.X_OK) == nil
+func (*liveTree) canRead(dir string, e inotify.Event) bool {
+	return e.Mask&unix.IN_IGNORED == 0 && unix.Access(dir, unix.R_OK|unix.X_OK) == nil
 }
 
-func (t *liveTree) lookAgain(n *node, e event) (matters bool) {
-	path, isDir := n.path+"/"+e.name, e.mask&unix.IN_ISDIR != 0
-	if e.mask&unix.IN_ATTRIB != 0 && (!isDir || t.canRead(path, e) != t.unreadable[path]) {
+func (t *liveTree) lookAgain(n *node, e inotify.Event) (matters bool) {
+	path, isDir := n.path+"/"+e.Name, e.Mask&unix.IN_ISDIR != 0
+	if e.Mask&unix.IN_ATTRIB != 0 && (!isDir || t.canRead(path, e) != t.unreadable[path]) {
 		return false
 	}
-	matters = n.inWanted || t.search.Wanted(e.name)
+	matters = n.inWanted || t.search.Wanted(e.Name)
 	if !matters && !isDir {
 		return false
 	}
-	if sub := n.subdirs[e.name]; sub != nil {
+	if sub := n.subdirs[e.Name]; sub != nil {
 		t.drop(sub)
 	}
-	delete(n.subdirs, e.name)
-	delete(n.found, e.name)
+	delete(n.subdirs, e.Name)
+	delete(n.found, e.Name)
 	delete(t.found, path)
 	before := len(t.found) + len(t.unreadable)
 	if info, err := os.Lstat(path); err == nil {
-		t.enter(n, e.name, info.IsDir())
+		t.enter(n, e.Name, info.IsDir())
 	}
 	return matters || len(t.found)+len(t.unreadable) > before
 }

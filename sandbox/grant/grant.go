@@ -65,6 +65,8 @@ type Grant struct {
 	// Masked are secret variables that the line only tests. They are set, to a value that is no secret.
 	Masked []string
 
+	// Conversation is the one under which checkpoints and the review list the command. It opens nothing.
+	Conversation string
 	// Quiet marks a line whose failure would be its own, so that the agent needs no word about the jail.
 	Quiet bool
 	// Notes are told to the agent when the line ends, and Hints if it fails. Like Quiet, they open nothing.

@@ -179,17 +179,31 @@ const (
 // without any line that holds a token. A subagent's goal is that of the person
 // behind it, never the prompt that a model wrote; it has none if that person cannot be found.
 func (c Conversation) Goal() []string {
-	for range maxAncestors {
-		if !c.IsSubagent() {
-			return c.requests()
-		}
-		parent, found := c.parent()
-		if !found {
-			return nil
-		}
-		c = parent
+	if root, found := c.root(); found {
+		return root.requests()
 	}
 	return nil
+}
+
+// Root returns the id of the person's conversation on whose behalf this one works. It is empty if that cannot be found.
+func (c Conversation) Root() string {
+	if c.LastUserInput != "" && !strings.Contains(c.LastUserInput, workflowEnding) {
+		return c.ID // The usual case reads no file.
+	}
+	root, _ := c.root()
+	return root.ID
+}
+
+func (c Conversation) root() (_ Conversation, found bool) {
+	for range maxAncestors {
+		if !c.IsSubagent() {
+			return c, true
+		}
+		if c, found = c.parent(); !found {
+			break
+		}
+	}
+	return Conversation{}, false
 }
 
 func (c Conversation) requests() []string {

@@ -10,15 +10,16 @@ import (
 	"agy-auto/sandbox/jail"
 )
 
-// Hints returns the gate's own notes, and what the jail withheld from a command that failed, in case that is why.
-func (s *Session) Hints(status jail.Status) []string {
-	g := s.plan.Grant
-	refused := len(s.broker.Refused()) > 0 || len(s.proxy.Refused()) > 0
-	notes := slices.Concat(g.Notes, s.maskNote())
+// Conclude follows the command itself. It records what the jail withheld from it, and returns the lines for the agent:
+// the gate's own notes, what was withheld, and after a failure what else the jail lacks, in case that is why.
+func (s *Session) Conclude(command string, status jail.Status) []string {
+	g, withheld := s.plan.Grant, s.Withheld()
+	s.recordWithheld(withheld, command, status.Code != 0)
+	notes := slices.Concat(g.Notes, s.maskNote(), tellWithheld(withheld))
 	switch {
 	case status.Code == 0 || status.Signal != 0:
 		return notes
-	case g.Quiet && !refused:
+	case g.Quiet && len(withheld) == 0:
 		return slices.Concat(notes, g.Hints)
 	}
 	return slices.Concat(notes, g.Hints, []string{s.hint()})
@@ -52,25 +53,19 @@ func (s *Session) hint() string {
 	if !s.plan.Base.Network {
 		without = append(without, "the network")
 	}
-	if refused := s.proxy.Refused(); len(refused) > 0 {
-		without[1] += " (" + text.Some(refused) + " was refused)"
-	}
 	var secrets []string
 	for _, file := range s.plan.Found.Credentials {
 		if _, rel, ok := s.plan.Grant.Where.Project(file); ok {
 			secrets = append(secrets, rel)
 		}
 	}
-	for _, name := range s.withheld {
+	for _, name := range s.unset {
 		secrets = append(secrets, "$"+name)
 	}
 	if len(secrets) > 0 {
 		without = append(without, "secrets ("+text.Some(secrets)+")")
 	}
 	hint := "This ran in a jail without " + strings.Join(without, ", ") + "; .git, agent rules and CI files are read-only."
-	if refused := s.broker.Refused(); len(refused) > 0 {
-		hint += " Run " + text.Some(refused) + " as a command of its own, with everyday options only."
-	}
 	if len(s.unused) > 0 {
 		hint += " " + text.Some(s.unused) + " was made beforehand as an empty file: put a folder there in a command of its own."
 	}

@@ -30,6 +30,7 @@ func Run(g Grant, command string, streams Streams, load grant.Loader) (jail.Stat
 type alone struct {
 	*jail.Process
 	session *Session
+	command string
 	stderr  *os.File
 }
 
@@ -56,13 +57,13 @@ func (h *Host) startAlone(g Grant, command string, streams Streams, hasTerminal 
 		session.Close()
 		return nil, err
 	}
-	return alone{process, session, streams[2]}, nil
+	return alone{process, session, command, streams[2]}, nil
 }
 
 func (a alone) Wait() (jail.Status, error) {
 	status, err := a.Process.Wait()
 	if repair.Report(a.stderr, a.session.Close()...); err == nil {
-		repair.Report(a.stderr, a.session.Hints(status)...)
+		repair.Report(a.stderr, a.session.Conclude(a.command, status)...)
 	}
 	return status, err
 }

@@ -46,8 +46,8 @@ type Session struct {
 	broker *broker.Broker
 	// latest is the policy as it was last read, by which the broker judges.
 	latest atomic.Pointer[grant.Policy]
-	// withheld names the secret variables that the command does not get.
-	withheld     []string
+	// unset names the secret variables that the command does not get.
+	unset        []string
 	proxy        *proxy.Proxy
 	repairs      *repair.Repair
 	placeholders *plan.Placeholders
@@ -96,8 +96,8 @@ func (h *Host) newSession(pol *grant.Policy, g Grant, backend jail.Backend, inhe
 	p.OpenAlias(inherited.Get("PWD"))
 	p.OpenHomeAlias(inherited.Get("HOME"))
 	p.BlockServer(inherited.Get(agy.EnvServerAddress))
-	env, withheld := environ.Scrub(p, inherited)
-	s.plan, s.broker, s.withheld = p, broker.New(p, inherited, env), withheld
+	env, unset := environ.Scrub(p, inherited)
+	s.plan, s.broker, s.unset = p, broker.New(p, inherited, env), unset
 	return s, nil
 }
 

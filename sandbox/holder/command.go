@@ -56,7 +56,7 @@ func (h *holder) run(conn *ipc.Conn) {
 
 	status, _ := c.process.Wait() // Only a jail that is not shared has errors to report.
 	h.conclude(c)
-	repair.Report(streams[2], slices.Concat(h.takeNotes(), c.session.Hints(status), h.portNotes(c, &req.Grant))...)
+	repair.Report(streams[2], slices.Concat(h.takeNotes(), c.session.Conclude(req.Command, status), h.portNotes(c, &req.Grant))...)
 	ipc.CloseAll(streams[:])
 	_ = conn.Send(msgExited, status) // The caller may be gone.
 	time.AfterFunc(callerExit, c.prepareNext)

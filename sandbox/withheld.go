@@ -1,0 +1,79 @@
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+
+	"agy-auto/internal/activity"
+	"agy-auto/internal/text"
+)
+
+// Withheld is something that a command really tried to use, and that the jail kept from it.
+// What the jail merely lacks is not: `agy-auto run` blames a failure on whatever is listed here.
+type Withheld struct {
+	Kind WithheldKind
+	// Subject is the path, the host or the call.
+	Subject string
+	// Opens is the narrowest policy that would allow it, as TOML. It is empty if none would.
+	Opens string
+}
+
+// WithheldKind is the sentence that tells of one or more subjects, which take the place of its %s.
+type WithheldKind string
+
+// The kinds.
+const (
+	RefusedHost WithheldKind = "The connection to %s was refused: the policy does not allow it."
+	RefusedCall WithheldKind = "%s ran without the user's keys or sockets, and could not change a repository. " +
+		"Run it as a command of its own, with everyday options only."
+)
+
+func (k WithheldKind) about(subjects ...string) string {
+	return fmt.Sprintf(string(k), text.Some(subjects))
+}
+
+// opening is a policy that sets one list.
+func opening(table, key, value string) string {
+	return fmt.Sprintf("[%s]\n%s = [%q]", table, key, value)
+}
+
+// Withheld lists what has been kept from the command so far.
+func (s *Session) Withheld() (list []Withheld) {
+	for _, host := range s.proxy.Refused() {
+		list = append(list, Withheld{RefusedHost, host, opening("fast_allow", "allowed_domains", host)})
+	}
+	for _, call := range s.broker.Refused() {
+		list = append(list, Withheld{Kind: RefusedCall, Subject: call})
+	}
+	return list
+}
+
+// tellWithheld returns a sentence for each kind in the list.
+func tellWithheld(list []Withheld) (lines []string) {
+	var kinds []WithheldKind
+	subjects := map[WithheldKind][]string{}
+	for _, w := range list {
+		if subjects[w.Kind] = append(subjects[w.Kind], w.Subject); !slices.Contains(kinds, w.Kind) {
+			kinds = append(kinds, w.Kind)
+		}
+	}
+	for _, kind := range kinds {
+		lines = append(lines, kind.about(subjects[kind]...))
+	}
+	return lines
+}
+
+// recordWithheld keeps the list for the user's review.
+func (s *Session) recordWithheld(list []Withheld, command string, failed bool) {
+	g := s.plan.Grant
+	if len(g.Where.Projects) == 0 {
+		return
+	}
+	for _, w := range list {
+		// The agent is told either way, and a full disk must not fail a command that has run.
+		_ = activity.Record(g.Where.Home, g.Where.Projects[0], activity.Event{
+			Conversation: g.Conversation, Kind: activity.Withheld, Call: command,
+			Subject: w.Subject, Detail: w.Kind.about(w.Subject), Opens: w.Opens, Failed: failed,
+		})
+	}
+}

@@ -135,8 +135,8 @@ func TestAWorkerIsToldToCarryOn(t *testing.T) {
 	if reason := f.judge("git push").Reason; !strings.Contains(reason, "carry on without it") || strings.Contains(reason, "agy-approve") {
 		t.Errorf("got %s", reason)
 	}
-	if denials, err := audit.RunDenials(f.Home.StateDir(), "r"); err != nil || len(denials) != 1 {
-		t.Errorf("got %v, %v", denials, err)
+	if denials := f.activity(); len(denials) != 1 || denials[0].Conversation != "r" {
+		t.Errorf("got %v", denials)
 	}
 }
 

@@ -12,7 +12,6 @@ import (
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/audit"
 	"agy-auto/gate/policy"
-	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
 )
 
@@ -21,6 +20,9 @@ func (ev *evaluation) record(v Verdict) Verdict {
 	settings, journal := policy.Default(), ""
 	if ev.scope != nil {
 		settings, journal = ev.scope.Policy, ev.scope.AuditDir()
+	}
+	if ev.live && v.Allow {
+		ev.noteAllowed(v)
 	}
 	if !ev.live || v.Allow && journal == "" {
 		return v
@@ -41,8 +43,8 @@ func (ev *evaluation) record(v Verdict) Verdict {
 	if !seen {
 		err = errors.Join(err, audit.Roll(audit.RollingFile(ev.Home), settings.Audit.LogLines, entry))
 	}
-	if run := ev.getenv(agy.EnvRun); !seen && run != "" && !v.DryRun {
-		err = errors.Join(err, audit.Run(ev.Home.StateDir(), run).Append(entry))
+	if !seen && !v.DryRun {
+		err = errors.Join(err, ev.recordActivity(ev.denial(v)))
 	}
 	if err != nil {
 		v = v.saying("This denial could not be logged.")

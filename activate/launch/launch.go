@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"agy-auto/activate/doctor"
-	"agy-auto/gate/audit"
 	"agy-auto/gate/policy"
+	"agy-auto/internal/activity"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
@@ -98,12 +98,14 @@ func Run(opts Options) (Outcome, error) {
 	outcome := Outcome{Failure: relaySignals(cmd)}
 	own := output.finish()
 
-	entries, err := audit.RunDenials(opts.Home.StateDir(), id)
+	events, err := activity.Read(opts.Home, project)
 	if err != nil {
 		return outcome, fmt.Errorf("the gate's denials cannot be read: %w", err)
 	}
-	for _, entry := range entries {
-		outcome.Denied = append(outcome.Denied, redact.Line("gate: "+entry.Call+": "+entry.Reason))
+	for _, e := range events {
+		if e.Kind == activity.Denied && e.Conversation == id {
+			outcome.Denied = append(outcome.Denied, redact.Line("gate: "+e.Call+": "+e.Reason))
+		}
 	}
 	for _, action := range own {
 		outcome.Denied = append(outcome.Denied, "agy: "+redact.Brief(action, 300))

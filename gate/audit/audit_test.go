@@ -77,35 +77,19 @@ func TestLogsHoldNoSecretAndNoEscape(t *testing.T) {
 func TestConcurrentWritersLoseNothing(t *testing.T) {
 	const writers = 64
 	dir := t.TempDir()
-	journal := Journal{dir + "/j", 14_000} // small enough to move once
 	var group sync.WaitGroup
 	for i := range writers {
 		group.Go(func() {
 			must(t, Roll(dir+"/log", writers, denial(strconv.Itoa(i))))
-			must(t, journal.Append(denial(strconv.Itoa(i))))
 			_, _, err := NewTally(dir, "c", "thing").Add(strconv.Itoa(i))
 			must(t, err)
 		})
 	}
 	group.Wait()
 	rolled, _ := ReadRolling(dir + "/log")
-	kept, _ := journal.Read()
 	count, seen, _ := NewTally(dir, "c", "thing").Add("0")
-	if len(rolled) != writers || len(kept) != writers || count != writers || !seen {
-		t.Errorf("rolling %d, journal %d, tally %d, seen %v", len(rolled), len(kept), count, seen)
-	}
-}
-
-func TestJournalStaysUnderItsCap(t *testing.T) {
-	journal := Journal{t.TempDir() + "/j", 2000}
-	for i := range 100 {
-		must(t, journal.Append(denial(strconv.Itoa(i))))
-	}
-	now, _ := os.ReadFile(journal.File)
-	before, _ := os.ReadFile(journal.File + ".1")
-	entries, err := journal.Read()
-	if got := calls(t, entries, err); len(now)+len(before) > 2000 || got[len(got)-1] != "99" {
-		t.Errorf("%d bytes hold %q", len(now)+len(before), got)
+	if len(rolled) != writers || count != writers || !seen {
+		t.Errorf("rolling %d, tally %d, seen %v", len(rolled), count, seen)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/journal"
 	"agy-auto/internal/text"
 )
 
@@ -15,7 +16,7 @@ func RollingFile(home agy.Home) string { return home.GateDir() + "/guardrail.log
 // Roll adds a denial to the rolling log and keeps its last lines. The file is
 // rewritten in place: a rename would make each denial wait for the disk.
 func Roll(file string, lines int, e Entry) error {
-	f, err := openLocked(file, 0)
+	f, err := journal.OpenLocked(file, 0)
 	if err != nil {
 		return err
 	}
@@ -36,7 +37,7 @@ func Roll(file string, lines int, e Entry) error {
 
 // ReadRolling returns the rolling log's entries, oldest first.
 func ReadRolling(file string) ([]Entry, error) {
-	data, err := readLocked(file)
+	data, err := journal.ReadLocked(file)
 	var entries []Entry
 	for line := range strings.Lines(string(data)) {
 		if e, err := parseLine(line); err == nil {

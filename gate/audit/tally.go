@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"agy-auto/internal/journal"
 	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 )
@@ -35,7 +36,7 @@ func (t Tally) Started() bool {
 // sees each call twice: seen is true the second time, and nothing is added.
 // An empty call is never taken for another.
 func (t Tally) Add(call string) (count int, seen bool, err error) {
-	f, err := openLocked(t.dir+"/"+t.name, os.O_APPEND)
+	f, err := journal.OpenLocked(t.dir+"/"+t.name, os.O_APPEND)
 	if err != nil {
 		return 0, false, err
 	}

@@ -49,6 +49,15 @@ func Add(file, table, key, value string) error {
 	return renameio.WriteFile(file, edited, 0o600)
 }
 
+// ListLine returns the line of TOML that sets a list.
+func ListLine(key string, values ...string) string {
+	quoted := make([]string, len(values))
+	for i, value := range values {
+		quoted[i] = quote(value)
+	}
+	return key + " = [" + strings.Join(quoted, ", ") + "]"
+}
+
 // insertion returns where a list entry goes and the text to put there: at the
 // list's start, else under the table's header, else beside the table's dotted
 // keys, else in a new table.

@@ -1,4 +1,4 @@
-package audit
+package journal
 
 import (
 	"errors"
@@ -10,8 +10,8 @@ import (
 	"agy-auto/internal/text"
 )
 
-// openLocked opens a private file for writing, with its directory, and holds it until it is closed.
-func openLocked(name string, flag int) (*os.File, error) {
+// OpenLocked opens a private file for writing, with its directory, and holds it until it is closed.
+func OpenLocked(name string, flag int) (*os.File, error) {
 	flag |= os.O_RDWR | os.O_CREATE | syscall.O_NOFOLLOW
 	f, err := text.Open(name, flag, 0o600)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -33,8 +33,8 @@ func lock(f *os.File, how int) error {
 	return nil
 }
 
-// readLocked returns a file between two writes. One that does not exist is empty.
-func readLocked(name string) ([]byte, error) {
+// ReadLocked returns a file between two writes. One that does not exist is empty.
+func ReadLocked(name string) ([]byte, error) {
 	f, err := os.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

@@ -1,0 +1,78 @@
+// Package journal keeps private logs of bounded size, which many processes may write at once and a kill cannot spoil.
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"syscall"
+)
+
+// Journal is a file of records in JSON, one a line. When it has used half of
+// its room it becomes File+".1", replacing the half before it.
+type Journal[Record any] struct {
+	File     string
+	MaxBytes int64
+}
+
+// Append adds a record.
+func (j Journal[Record]) Append(r Record) error {
+	line, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	// The lock is a file of its own, since the journal's name moves.
+	turn, err := OpenLocked(j.File+".lock", 0)
+	if err != nil {
+		return err
+	}
+	defer turn.Close()
+	if info, err := os.Stat(j.File); err == nil && info.Size()+int64(len(line)) >= j.MaxBytes/2 {
+		if err := os.Rename(j.File, j.File+".1"); err != nil {
+			return err
+		}
+	}
+	f, err := OpenLocked(j.File, os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if endsMidLine(f) {
+		line = append([]byte{'\n'}, line...)
+	}
+	_, err = f.Write(append(line, '\n'))
+	return err
+}
+
+// endsMidLine reports whether a kill or a full disk cut the last record short.
+func endsMidLine(f *os.File) bool {
+	info, err := f.Stat()
+	if err != nil || info.Size() == 0 {
+		return false
+	}
+	var last [1]byte
+	_, err = f.ReadAt(last[:], info.Size()-1)
+	return err != nil || last[0] != '\n'
+}
+
+// Read returns the records, oldest first. It passes over a line that was left unfinished.
+func (j Journal[Record]) Read() ([]Record, error) {
+	// With the writers' lock, the file cannot move between the two reads. Without one, nothing has been written.
+	if turn, err := os.Open(j.File + ".lock"); err == nil && lock(turn, syscall.LOCK_SH) == nil {
+		defer turn.Close()
+	}
+	var records []Record
+	for _, file := range []string{j.File + ".1", j.File} {
+		data, err := ReadLocked(file)
+		if err != nil {
+			return nil, err
+		}
+		for line := range bytes.Lines(data) {
+			var r Record
+			if json.Unmarshal(line, &r) == nil {
+				records = append(records, r)
+			}
+		}
+	}
+	return records, nil
+}

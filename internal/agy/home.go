@@ -46,6 +46,9 @@ func (h Home) PolicyFile() string { return h.GateDir() + "/policy.toml" }
 // StateDir holds tokens, caches and counters. The agent can neither read nor write it.
 func (h Home) StateDir() string { return h.GateDir() + "/state" }
 
+// CacheDir holds what the sandbox keeps between commands. The agent must not write it.
+func (h Home) CacheDir() string { return h.Join(".cache/agy-auto") }
+
 // ProjectsDir holds, for each project, what the gate keeps of the work there.
 func (h Home) ProjectsDir() string { return h.StateDir() + "/projects" }
 

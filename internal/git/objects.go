@@ -19,11 +19,7 @@ var ErrTree = errors.New("a tree and not a commit")
 func Unreferenced(program, gitDir, id string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), queryTime)
 	defer cancel()
-	// The repository's configuration may be anyone's: this plumbing starts no program, given that it cannot fetch.
-	query := Query{
-		Program: program, Dir: gitDir, Options: []string{"--git-dir", gitDir},
-		Env: []string{"GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1"},
-	}
+	query := Offline(program, gitDir)
 	ask := func(input string, args ...string) (string, error) {
 		out, err := query.Output(ctx, input, args...)
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 && args[0] == "rev-parse" {

@@ -18,6 +18,14 @@ type Query struct {
 	Env []string
 }
 
+// Offline is for a git directory whose configuration may be anyone's: plumbing starts no program, given that it cannot fetch.
+func Offline(program, gitDir string) Query {
+	return Query{
+		Program: program, Dir: gitDir, Options: []string{"--git-dir", gitDir},
+		Env: []string{"GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1"},
+	}
+}
+
 // QueryError is a question that git did not answer. It unwraps to the error of running git.
 type QueryError struct {
 	Subcommand, Stderr string

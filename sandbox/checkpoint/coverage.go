@@ -1,0 +1,134 @@
+package checkpoint
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
+)
+
+// Settings are what the policy says of checkpoints.
+type Settings struct {
+	Off bool `json:"-"`
+	// MaxBytes bounds one project's store, and MaxFile the files that go into it.
+	MaxBytes int64         `json:"max_bytes"`
+	MaxFile  int64         `json:"max_file"`
+	Keep     time.Duration `json:"keep"`
+	// Exclude are globs, relative to the project.
+	Exclude []string `json:"exclude,omitempty"`
+}
+
+func (s *Settings) equal(other *Settings) bool {
+	return s.MaxBytes == other.MaxBytes && s.MaxFile == other.MaxFile && s.Keep == other.Keep && slices.Equal(s.Exclude, other.Exclude)
+}
+
+// coverage decides what a checkpoint leaves out. Its paths are relative to the project.
+type coverage struct {
+	Settings
+	// own are the gate's directories, should the project hold them.
+	own []string
+	// history are the trees whose git directories are covered.
+	history []string
+	// whole are the trees in which nothing is left out.
+	whole []string
+}
+
+func newCoverage(home agy.Home, project string, settings Settings) coverage {
+	return coverage{Settings: settings, own: relativeTo(project, []string{home.StateDir(), home.CacheDir()})}
+}
+
+// relativeTo keeps the paths that lie in the project.
+func relativeTo(project string, paths []string) (rels []string) {
+	for _, p := range paths {
+		if fspath.Within(p, project) {
+			rels = append(rels, path.Clean("./"+p[len(project):]))
+		}
+	}
+	return rels
+}
+
+func withinAny(rel string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return within(rel, dir) })
+}
+
+const gitDir = ".git"
+
+// repositoryOf returns the git directory that a path is or lies in, if any.
+func repositoryOf(rel string) (dir string, found bool) {
+	above, _, found := strings.Cut("/"+rel+"/", "/"+gitDir+"/")
+	return strings.TrimPrefix(above+"/"+gitDir, "/"), found
+}
+
+const (
+	// maxEntries is the most paths that a project may have, beside what is left out.
+	maxEntries = 2_000_000
+	// maxPath is the longest path at which a directory is entered.
+	maxPath = 4096
+)
+
+// kind returns what a checkpoint makes of an entry of the directory parent. was is what the last one made of it.
+func (c *coverage) kind(parent int, rel string, e *Entry, was Kind) Kind {
+	name := path.Base(rel)
+	_, inRepository := repositoryOf(rel)
+	switch {
+	case slices.Contains(c.own, rel):
+		return Excluded
+	case e.Kind == Dir && len(rel) > maxPath:
+		return Unreadable
+	case rel == root || withinAny(rel, c.whole):
+		return e.Kind
+	case e.Kind == Dir && name == gitDir && was != Dir && !withinAny(rel, c.history):
+		return Repository
+	case inRepository: // History is saved whole or not at all.
+		return e.Kind
+	case slices.ContainsFunc(c.Exclude, func(glob string) bool { return excludes(glob, rel) }):
+		return Excluded
+	case e.Kind == File && e.Size > c.MaxFile:
+		return Large
+	case e.Kind == Dir && was != Dir && rebuildable(parent, name): // No marker that appears later takes a directory out.
+		return Rebuildable
+	}
+	return e.Kind
+}
+
+func excludes(glob, rel string) bool {
+	return doublestar.MatchUnvalidated(path.Clean(glob), rel)
+}
+
+// rebuildable reports whether a tool has made the directory, and can make it again.
+func rebuildable(parent int, name string) bool {
+	has := func(file string) bool { return unix.Faccessat(parent, file, unix.F_OK, 0) == nil }
+	switch name {
+	case "node_modules", ".pnpm-store", ".next", ".nuxt", ".svelte-kit", ".angular", ".turbo", ".parcel-cache",
+		"__pycache__", ".venv", ".tox", ".nox", ".gradle", ".dart_tool", ".zig-cache", ".stack-work":
+		return true
+	case "target":
+		if has("Cargo.toml") || has("pom.xml") || has("build.sbt") {
+			return true
+		}
+	}
+	// People also make a virtual environment in the very folder that has their code, but then it has another name.
+	if has(name + "/pyvenv.cfg") {
+		return strings.Contains(strings.ToLower(name), "env")
+	}
+	return tagged(parent, name)
+}
+
+// tagged follows the Cache Directory Tagging Specification.
+func tagged(parent int, name string) bool {
+	const signature = "Signature: 8a477f597d28d172789f06886806bc55"
+	tag, err := unix.Openat(parent, name+"/CACHEDIR.TAG", readFlags, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(tag)
+	start := make([]byte, len(signature))
+	_, err = unix.Read(tag, start)
+	return err == nil && string(start) == signature
+}

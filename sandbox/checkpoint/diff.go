@@ -1,0 +1,105 @@
+package checkpoint
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// tree is the project at one moment. It may list a path that is Absent, to say who removed it.
+type tree map[string]Entry
+
+// treeAt returns the project at a checkpoint. Any later id gives the latest versions.
+func (s *Store) treeAt(id ID) (tree, error) {
+	t := tree{}
+	return t, s.view(func(tx *bolt.Tx) error {
+		return allVersions(tx, func(v *version) {
+			if v.holds(id) {
+				t[v.path()] = v.Entry
+			} else if v.until <= id {
+				t[v.path()] = Entry{ByAgent: v.endedByAgent} // A later version comes after this one.
+			}
+		})
+	})
+}
+
+// comparison is a checkpoint beside the project as it is now.
+type comparison struct {
+	then, now tree
+	// changes are in order, so a directory comes before its entries.
+	changes []Change
+}
+
+// compare saves nothing.
+func (s *Store) compare(id ID) (*comparison, error) {
+	all, err := s.List()
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(all, func(c Checkpoint) bool { return c.ID == id }) {
+		return nil, fmt.Errorf("%s has no checkpoint %d; `agy-auto undo --list` shows those that are kept", s.project, id)
+	}
+	var c comparison
+	if c.then, err = s.treeAt(id); err != nil {
+		return nil, err
+	}
+	if c.now, err = s.treeAt(s.meta.Latest + 1); err != nil {
+		return nil, err
+	}
+	sc := s.newScan(context.Background(), readCall(s.dir))
+	if err := s.scan(sc, nil); err != nil {
+		return nil, err
+	}
+	files := opener{project: s.project}
+	defer files.close()
+	for _, change := range slices.Concat(sc.changes, sc.restamps) {
+		now, then := change.After, c.then[change.Path]
+		if now.Kind == File && now.content == 0 && then.Kind == File && now.Size == then.Size {
+			now.Hash = hashOf(&files, change.Path)
+		}
+		c.now[change.Path] = now
+	}
+	c.findChanges()
+	return &c, nil
+}
+
+func (c *comparison) findChanges() {
+	c.changes = nil
+	for rel, now := range c.now { // It lists every path that has ever been.
+		if then := c.then[rel]; !now.same(&then) && !c.wasLeftOut(path.Dir(rel)) {
+			c.changes = append(c.changes, Change{rel, then, now})
+		}
+	}
+	slices.SortFunc(c.changes, byPath)
+}
+
+// wasLeftOut reports whether the checkpoint knows nothing of a directory's entries, so that none can be called new.
+func (c *comparison) wasLeftOut(dir string) bool {
+	for c.then[dir].Kind == Absent && dir != root {
+		dir = path.Dir(dir)
+	}
+	return c.then[dir].Kind.Skipped()
+}
+
+// repositoryOf is the function of that name, but passes over the file by which a work tree names its repository.
+func (c *comparison) repositoryOf(rel string) (dir string, found bool) {
+	dir, found = repositoryOf(rel)
+	isDir := func(e Entry) bool { return e.Kind == Dir || e.Kind == Repository }
+	return dir, found && (isDir(c.then[dir]) || isDir(c.now[dir]))
+}
+
+// Since returns how the project differs now from a checkpoint, in the order of paths. It saves nothing.
+// Of a git directory it tells only whether that has come or gone.
+func (s *Store) Since(id ID) ([]Change, error) {
+	c, err := s.compare(id)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(c.changes, func(change Change) bool {
+		dir, inRepository := c.repositoryOf(change.Path)
+		return inRepository && (change.Path != dir || change.Before.Kind != Absent && change.After.Kind != Absent)
+	}), nil
+}

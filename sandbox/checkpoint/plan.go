@@ -1,0 +1,168 @@
+package checkpoint
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+)
+
+// Plan is what a Restore does. In each Change, Before is the checkpoint's and After is what stands there now.
+type Plan struct {
+	// Changes are undone. They come in the order of paths.
+	Changes []Change
+	// Moves take back what no checkpoint covers, and was only moved.
+	Moves []Move
+	// Left are the differences that stay: what was not covered then or is not now, and new repositories.
+	Left []Change
+	// Repositories are the git directories among the Changes: their history is lost, or they were asked for by name.
+	Repositories []string
+
+	// linkTo gives, for a file that is to be a hard link, its other name.
+	linkTo map[string]string
+}
+
+// Move takes a file or a directory from where it is now to where it was.
+type Move struct{ From, To string }
+
+// Plan returns what Restore would do now. paths, relative to the project, limit it to those trees.
+func (s *Store) Plan(to ID, paths []string) (Plan, error) {
+	c, err := s.compare(to)
+	if err != nil {
+		return Plan{}, err
+	}
+	return s.plan(c, paths)
+}
+
+func (s *Store) plan(c *comparison, paths []string) (Plan, error) {
+	trees, err := c.expand(paths)
+	if err != nil {
+		return Plan{}, err
+	}
+	var p Plan
+	moved, restored := c.moves(trees), map[string]bool{}
+	for _, change := range c.changes {
+		rel, then, now := change.Path, change.Before.Kind, change.After.Kind
+		// What is asked for needs the directories above it.
+		isWayDown := then == Dir && now != Dir && slices.ContainsFunc(trees, func(tree string) bool { return within(tree, rel) })
+		if !withinAny(rel, trees) && !isWayDown {
+			continue
+		}
+		dir, inRepository := c.repositoryOf(rel)
+		if _, decided := restored[dir]; inRepository && !decided {
+			named := slices.ContainsFunc(trees, func(tree string) bool { return within(tree, dir) })
+			if restored[dir] = named || c.repositoryMoved(dir) || s.historyLost(c, dir); restored[dir] && c.then[dir].Kind == Dir {
+				p.Repositories = append(p.Repositories, dir)
+			}
+		}
+		switch other, isMoved := moved[rel]; {
+		case isMoved && now == Absent:
+			p.Moves = append(p.Moves, Move{other, rel})
+		case isMoved:
+		case inRepository && !restored[dir]:
+			if rel == dir && (then == Absent || now == Absent) {
+				p.Left = append(p.Left, change)
+			}
+		case inRepository && then == Absent && c.then[dir].Kind == Dir && isObject(rel): // Later commits stay within git's reach.
+		case then.Skipped() || then == Absent && now.Skipped():
+			p.Left = append(p.Left, change)
+		default:
+			p.Changes = append(p.Changes, change)
+		}
+	}
+	p.keepDirectoriesOfLeft()
+	p.planLinks(c, trees)
+	return p, nil
+}
+
+// expand returns the trees that paths stand for.
+func (c *comparison) expand(paths []string) (trees []string, err error) {
+	if len(paths) == 0 {
+		return []string{root}, nil
+	}
+	for _, rel := range paths {
+		rel = path.Clean(rel)
+		if _, known := c.now[rel]; !known {
+			return nil, fmt.Errorf("no checkpoint knows %q", rel)
+		}
+		if trees = append(trees, rel); c.then[rel].Kind == File {
+			trees = append(trees, sqliteFiles(rel)...) // A later journal would be played over the restored database.
+		}
+	}
+	return trees, nil
+}
+
+// moves pairs, both ways, the old and the new path of what is not covered. An inode's number alone may have been used again.
+func (c *comparison) moves(trees []string) map[string]string {
+	type identity struct {
+		kind          Kind
+		inode         uint64
+		size, modTime int64
+		name          string
+	}
+	identify := func(rel string, e *Entry) identity {
+		if e.Kind == Large {
+			return identity{e.Kind, e.inode, e.Size, e.ModTime, ""}
+		}
+		return identity{e.Kind, e.inode, e.Size, e.ModTime, path.Base(rel)}
+	}
+	gone, pairs := map[identity]string{}, map[string]string{}
+	for _, change := range c.changes {
+		if change.Before.Kind.Skipped() && change.After.Kind == Absent && withinAny(change.Path, trees) {
+			gone[identify(change.Path, &change.Before)] = change.Path
+		}
+	}
+	for _, change := range c.changes {
+		if old, found := gone[identify(change.Path, &change.After)]; found && change.Before.Kind == Absent {
+			pairs[old], pairs[change.Path] = change.Path, old
+		}
+	}
+	return pairs
+}
+
+// repositoryMoved reports whether a new git directory is one that the checkpoint has under another path.
+func (c *comparison) repositoryMoved(dir string) bool {
+	return c.then[dir].Kind == Absent && slices.ContainsFunc(c.changes, func(old Change) bool {
+		return old.Before.Kind == Dir && old.After.Kind == Absent && old.Before.inode == c.now[dir].inode && path.Base(old.Path) == gitDir
+	})
+}
+
+func (p *Plan) keepDirectoriesOfLeft() {
+	holds := map[string]bool{}
+	for _, left := range p.Left {
+		for dir := path.Dir(left.Path); left.After.Kind != Absent && dir != root; dir = path.Dir(dir) {
+			holds[dir] = true
+		}
+	}
+	p.Changes = slices.DeleteFunc(p.Changes, func(c Change) bool { return c.Before.Kind == Absent && holds[c.Path] })
+}
+
+// planLinks makes the names that one file had the names of one file again.
+func (p *Plan) planLinks(c *comparison, trees []string) {
+	sets := map[uint64][]string{}
+	for rel, e := range c.then {
+		if _, inRepository := repositoryOf(rel); e.Kind == File && e.links > 1 && !inRepository {
+			sets[e.inode] = append(sets[e.inode], rel)
+		}
+	}
+	p.linkTo = map[string]string{}
+	for _, inode := range slices.Sorted(maps.Keys(sets)) {
+		names := slices.Sorted(slices.Values(sets[inode]))
+		intact := func(rel string) bool { then, now := c.then[rel], c.now[rel]; return now.same(&then) }
+		names = slices.DeleteFunc(names, func(rel string) bool { return !intact(rel) && !withinAny(rel, trees) })
+		if len(names) == 0 {
+			continue
+		}
+		first := names[max(0, slices.IndexFunc(names, intact))]
+		for _, rel := range names {
+			switch {
+			case rel == first || c.then[rel].Hash != c.then[first].Hash:
+			case !intact(rel):
+				p.linkTo[rel] = first
+			case c.now[rel].inode != c.now[first].inode && withinAny(rel, trees):
+				p.linkTo[rel], p.Changes = first, append(p.Changes, Change{rel, c.then[rel], c.now[rel]})
+			}
+		}
+	}
+	slices.SortFunc(p.Changes, byPath)
+}

@@ -1,0 +1,191 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+
+	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sys/unix"
+)
+
+// Restore takes the project, or the trees at paths, back to a checkpoint. It first saves the present as the checkpoint before,
+// with all that it will replace, whatever the limits say. If before is zero, it has changed nothing. Otherwise an error
+// names the paths that failed, and the others have been restored. A Restore that was killed can be run again.
+func (s *Store) Restore(to ID, paths []string) (before ID, p Plan, err error) {
+	c, err := s.compare(to)
+	if err == nil {
+		p, err = s.plan(c, paths)
+	}
+	if err != nil || len(p.Changes)+len(p.Moves) == 0 {
+		return 0, p, err
+	}
+	if err := s.saveReplaced(p); err != nil {
+		return 0, p, fmt.Errorf("nothing was changed, since the present files could not be saved first: %w", err)
+	}
+	before = s.meta.Latest
+	if c.now, err = s.treeAt(before); err != nil {
+		return 0, p, err
+	}
+	c.findChanges()
+	if p, err = s.plan(c, paths); err != nil {
+		return 0, p, err
+	}
+	if err := os.MkdirAll(s.project, 0o700); err != nil {
+		return 0, p, err
+	}
+	dir, err := os.OpenRoot(s.project)
+	if err != nil {
+		return 0, p, err
+	}
+	defer dir.Close()
+	r := &restorer{Store: s, root: dir, dirModes: map[string]fs.FileMode{}}
+	return before, p, r.apply(p)
+}
+
+func (s *Store) saveReplaced(p Plan) error {
+	sc := s.newScan(context.Background(), readCall(s.dir))
+	for _, c := range p.Changes {
+		if c.After.Kind.Skipped() || c.After.Kind == Dir && c.Before.Kind != Dir && c.Before.Kind != Absent {
+			sc.whole = append(sc.whole, c.Path)
+		}
+	}
+	err := s.update(func(_ *bolt.Tx, m *meta) error {
+		m.Epoch = rand.Uint64()
+		return nil
+	})
+	if err = cmp.Or(err, s.scan(sc, nil)); err != nil {
+		return err
+	}
+	if err := s.restamp(sc.restamps); err != nil {
+		return err
+	}
+	return s.save(sc, Checkpoint{Call: "agy-auto undo"})
+}
+
+// restorer changes nothing outside the project, wherever its links lead.
+type restorer struct {
+	*Store
+	root *os.Root
+	// dirModes are set last, since a directory may not be writable by its own.
+	dirModes map[string]fs.FileMode
+	failures []error
+}
+
+func (r *restorer) apply(p Plan) error {
+	changes := slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool {
+		if c.After.Kind.Skipped() {
+			r.try(c.Path, errors.New("it cannot be saved, so it is not replaced"))
+		}
+		return c.After.Kind.Skipped()
+	})
+	for _, c := range changes {
+		if c.After.Kind != Dir && c.After.Kind != Absent && (c.Before.Kind == Absent || c.Before.Kind == Dir) {
+			r.try(c.Path, r.remove(c.Path))
+		}
+		if c.Before.Kind == Dir {
+			r.try(c.Path, r.makeDir(c.Path, &c.Before))
+		}
+	}
+	for _, m := range p.Moves {
+		r.try(m.To, cmp.Or(r.unlock(path.Dir(m.From)), r.unlock(path.Dir(m.To)), r.root.Rename(m.From, m.To)))
+	}
+	for _, c := range slices.Backward(changes) {
+		if c.After.Kind == Dir && c.Before.Kind != Dir {
+			r.try(c.Path, r.remove(c.Path))
+			delete(r.dirModes, c.Path)
+		}
+	}
+	for _, hardLinks := range [...]bool{false, true} {
+		for _, c := range changes {
+			if other, isLink := p.linkTo[c.Path]; c.Before.Kind != Absent && c.Before.Kind != Dir && isLink == hardLinks {
+				r.try(c.Path, r.replace(c.Path, &c.Before, other))
+			}
+		}
+	}
+	for _, dir := range slices.Backward(slices.SortedFunc(maps.Keys(r.dirModes), comparePaths)) {
+		r.try(dir, r.root.Chmod(dir, r.dirModes[dir]))
+	}
+	return errors.Join(r.failures...)
+}
+
+func (r *restorer) try(rel string, err error) {
+	if err != nil {
+		r.failures = append(r.failures, fmt.Errorf("%q: %w", rel, err))
+	}
+}
+
+const ownerAll = 0o700
+
+// unlock makes a directory writable for the time being.
+func (r *restorer) unlock(dir string) error {
+	info, err := r.root.Lstat(dir)
+	if err != nil || info.Mode()&ownerAll == ownerAll {
+		return err
+	}
+	if _, known := r.dirModes[dir]; !known {
+		r.dirModes[dir] = info.Mode()
+	}
+	return r.root.Chmod(dir, info.Mode()|ownerAll)
+}
+
+func (r *restorer) remove(rel string) error {
+	if err := r.unlock(path.Dir(rel)); err != nil {
+		return err
+	}
+	return r.root.Remove(rel)
+}
+
+func (r *restorer) makeDir(rel string, e *Entry) error {
+	r.dirModes[rel] = e.Mode
+	err := cmp.Or(r.unlock(path.Dir(rel)), r.root.MkdirAll(rel, ownerAll))
+	r.chown(rel, e)
+	return err
+}
+
+// chown has an effect only for root, or among a user's own groups.
+func (r *restorer) chown(rel string, e *Entry) { _ = r.root.Lchown(rel, int(e.uid), int(e.gid)) }
+
+// replace puts a whole file, link or pipe in place, or leaves what is there. It has the present time, so that builds see it as new.
+func (r *restorer) replace(rel string, e *Entry, linkTo string) (err error) {
+	if err := r.unlock(path.Dir(rel)); err != nil {
+		return err
+	}
+	draft := join(path.Dir(rel), ".agy-undo-"+strconv.FormatUint(rand.Uint64(), 36))
+	switch {
+	case linkTo != "":
+		err = r.root.Link(linkTo, draft)
+	case e.Kind == Link:
+		err = r.root.Symlink(e.Target, draft)
+	case e.Kind == Pipe:
+		err = unix.Mkfifo(r.project+"/"+draft, 0o600)
+	default:
+		err = r.writeFile(draft, e)
+	}
+	if r.chown(draft, e); err == nil && e.Kind != Link {
+		err = r.root.Chmod(draft, e.Mode)
+	}
+	if err == nil {
+		err = r.root.Rename(draft, rel)
+	}
+	if err != nil {
+		_ = r.root.Remove(draft) // It may not have been made.
+	}
+	return err
+}
+
+func (r *restorer) writeFile(rel string, e *Entry) error {
+	file, err := r.root.OpenFile(rel, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.copyContents(file, *e), file.Close())
+}

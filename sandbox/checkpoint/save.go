@@ -1,0 +1,199 @@
+package checkpoint
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"slices"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sync/errgroup"
+)
+
+// A checkpoint is written in batches, which bounds its memory and keeps a killed one's progress.
+// It exists once the last has been committed.
+const (
+	batchEntries = 16 << 10
+	batchBytes   = 32 << 20
+	// copiers wait for the disk more than for a processor.
+	copiers = 8
+)
+
+// rereadings bounds the tries to catch a database at rest.
+const rereadings = 4
+
+// save writes a scan's changes as the next checkpoint.
+func (s *Store) save(sc *scan, next Checkpoint) error {
+	var databases []string
+	for changes, round := sc.changes, 0; ; {
+		b := s.nextBatch(changes)
+		changes = changes[len(b.changes):]
+		err := b.copyFiles(sc.ctx)
+		if round < rereadings {
+			databases = append(databases, b.databases...)
+		}
+		done := len(changes)+len(databases) == 0
+		if err == nil {
+			err = s.update(func(tx *bolt.Tx, m *meta) error {
+				if err := b.write(tx, m); err != nil || !done {
+					return err
+				}
+				return s.finish(tx, m, next)
+			})
+		}
+		if err != nil {
+			b.discard()
+		}
+		if err != nil || done {
+			return err
+		}
+		if len(changes) == 0 {
+			if changes, err = s.reread(*sc, databases); err != nil {
+				return err
+			}
+			databases, round = nil, round+1
+		}
+	}
+}
+
+// reread returns how databases have changed since they were copied. If none has, the copies are of one moment.
+func (s *Store) reread(sc scan, databases []string) ([]Change, error) {
+	where := &marks{}
+	for _, database := range databases {
+		for _, rel := range sqliteFiles(database) {
+			where.at(rel).written = true
+		}
+	}
+	err := s.scan(&sc, where)
+	return sc.changes, err
+}
+
+func unsavedBytes(e *Entry) int64 {
+	if e.Kind == File && e.content == 0 {
+		return e.Size
+	}
+	return 0
+}
+
+type batch struct {
+	*Store
+	changes []Change
+	// inline holds, for each change, the bytes that go into the database.
+	inline      [][]byte
+	lastContent uint64
+	// databases are the files that belong to one of SQLite's.
+	databases []string
+}
+
+func (s *Store) nextBatch(changes []Change) *batch {
+	size, count := int64(0), 0
+	for ; count < min(len(changes), batchEntries) && size < batchBytes; count++ {
+		size += unsavedBytes(&changes[count].After)
+	}
+	return &batch{Store: s, changes: changes[:count], inline: make([][]byte, count), lastContent: s.meta.LastContent}
+}
+
+// discard gives back the room of a batch that failed, as it may have for lack of that.
+func (b *batch) discard() {
+	for content := b.meta.LastContent + 1; content <= b.lastContent; content++ {
+		os.Remove(b.contentFile(content))
+	}
+}
+
+// copyFiles completes the new versions of files.
+func (b *batch) copyFiles(ctx context.Context) error {
+	files := opener{project: b.project}
+	defer files.close()
+	var group errgroup.Group
+	group.SetLimit(copiers)
+	ownFiles := false
+	for i := range b.changes {
+		c := &b.changes[i]
+		if c.After.Kind != File || c.After.content != 0 || ctx.Err() != nil {
+			continue
+		}
+		file, now, err := files.open(c.Path)
+		if vanished(err) || errors.Is(err, os.ErrPermission) {
+			c.After = Entry{} // It has changed again, and the next scan will see how.
+			continue
+		} else if err != nil {
+			return errors.Join(err, group.Wait())
+		}
+		if b.lastContent++; isSQLite(file) {
+			b.databases = append(b.databases, c.Path)
+		}
+		now.ByAgent, now.content = c.After.ByAgent, b.lastContent
+		c.After, ownFiles = now, ownFiles || now.Size > largestInline
+		group.Go(func() (err error) {
+			defer file.Close()
+			b.inline[i], err = b.capture(file, &c.After)
+			return err
+		})
+	}
+	if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil || !ownFiles {
+		return err
+	}
+	return b.lock.Sync() // It is the directory that names them.
+}
+
+// versionCost is about what a version takes in the database, beside its contents.
+const versionCost = 200
+
+func (b *batch) write(tx *bolt.Tx, m *meta) (err error) {
+	present, past, contents := bucket(tx, presentBucket), bucket(tx, pastBucket), bucket(tx, contentsBucket)
+	contents.FillPercent = 1 // Its keys only grow.
+	id := m.Latest + 1
+	for i := 0; i < len(b.changes) && err == nil; i++ {
+		rel, was, now := b.changes[i].Path, &b.changes[i].Before, &b.changes[i].After
+		if was.Kind != Absent && was.since < id {
+			was.endedByAgent = now.ByAgent
+			err = past.Put(pastKey(rel, id), was.encode())
+		}
+		if now.Kind == Absent {
+			err = cmp.Or(err, present.Delete(pathKey(rel)))
+			continue
+		}
+		now.since = id
+		err = cmp.Or(err, present.Put(pathKey(rel), now.encode()))
+		if m.Bytes += versionCost; now.content > m.LastContent {
+			m.Bytes += now.Size
+		}
+		if len(b.inline[i]) > 0 {
+			err = cmp.Or(err, contents.Put(numberKey(now.content), b.inline[i]))
+		}
+	}
+	m.LastContent, m.Unfinished = b.lastContent, true
+	return err
+}
+
+// finish lists the checkpoint, and gives the one before it the call that followed.
+func (s *Store) finish(tx *bolt.Tx, m *meta, next Checkpoint) (err error) {
+	list := bucket(tx, checkpointsBucket)
+	var previous Checkpoint
+	if last := readCall(s.dir); last.After == m.Latest && json.Unmarshal(list.Get(numberKey(m.Latest)), &previous) == nil {
+		previous.Call = cmp.Or(last.Text, previous.Call)
+		err = putJSON(list, numberKey(m.Latest), previous)
+	}
+	m.Latest, m.Unfinished = m.Latest+1, false
+	next.ID, next.Time = m.Latest, time.Now().UTC()
+	return cmp.Or(err, putJSON(list, numberKey(next.ID), next))
+}
+
+// restamp spares the next scan the reading of these files.
+func (s *Store) restamp(changes []Change) error {
+	for batch := range slices.Chunk(changes, batchEntries) {
+		err := s.update(func(tx *bolt.Tx, _ *meta) (err error) {
+			for _, c := range batch {
+				err = cmp.Or(err, bucket(tx, presentBucket).Put(pathKey(c.Path), c.After.encode()))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

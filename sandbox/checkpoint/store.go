@@ -1,0 +1,219 @@
+package checkpoint
+
+import (
+	"cmp"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path"
+	"runtime/debug"
+	"syscall"
+
+	bolt "go.etcd.io/bbolt"
+
+	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/state"
+)
+
+// formatVersion is that of a store.
+const formatVersion = 1
+
+// The files of a store, in its project's state directory.
+const (
+	databaseFile = "/checkpoints.db"
+	// contentsDir has a file for each content that is too large for the database.
+	contentsDir = "/contents"
+	callFile    = "/call.json"
+	takenOutDir = "/taken-out"
+)
+
+// The buckets of the database.
+const (
+	// metaBucket has one key, its own name.
+	metaBucket = "meta"
+	// checkpointsBucket maps an ID to its Checkpoint.
+	checkpointsBucket = "checkpoints"
+	// presentBucket maps a pathKey to its latest Entry.
+	presentBucket = "present"
+	// pastBucket maps a pathKey, a NUL and the first ID that no longer holds the version to an Entry.
+	pastBucket = "past"
+	// contentsBucket maps an Entry's content to the bytes.
+	contentsBucket = "contents"
+)
+
+// meta is what a store knows of itself.
+type meta struct {
+	Version int `json:"version"`
+	// Epoch changes when a Tracker can no longer count on what it has seen: the store is new, or has other Settings.
+	Epoch    uint64   `json:"epoch"`
+	Settings Settings `json:"settings"`
+	// Latest is the last complete checkpoint. Unfinished says that versions of the next have been written.
+	Latest     ID   `json:"latest"`
+	Unfinished bool `json:"unfinished"`
+	// Bytes is what counts against Settings.MaxBytes.
+	Bytes       int64  `json:"bytes"`
+	LastContent uint64 `json:"last_content"`
+}
+
+// Store holds one project's checkpoints. No checkpoint can be made while it is open, so do not wait for a person meanwhile.
+type Store struct {
+	home    agy.Home
+	project string
+	dir     string
+	lock    *os.File
+	db      *bolt.DB
+	meta    meta
+	// listed spares List a second reading.
+	listed []Checkpoint
+}
+
+// ErrNone says that no checkpoint has been made for what was asked about.
+var ErrNone = errors.New("no checkpoint has been made")
+
+// Find returns the nearest project at or above a resolved directory that has a store.
+func Find(home agy.Home, dir string) (project string, err error) {
+	for project = dir; project != path.Dir(project); project = path.Dir(project) {
+		if fspath.Exists(state.ProjectDir(home, project) + databaseFile) {
+			return project, nil
+		}
+	}
+	return "", fmt.Errorf("%w in %s", ErrNone, dir)
+}
+
+// Open waits for a project's store to be free, and opens it.
+func Open(home agy.Home, project string) (*Store, error) {
+	if !fspath.Exists(state.ProjectDir(home, project) + databaseFile) {
+		return nil, fmt.Errorf("%w in %s", ErrNone, project)
+	}
+	s, err := lockStore(home, project)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.load(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// lockStore returns a store whose database is not open yet.
+func lockStore(home agy.Home, project string) (*Store, error) {
+	s := &Store{home: home, project: project, dir: state.ProjectDir(home, project)}
+	err := os.MkdirAll(s.dir+contentsDir, 0o700)
+	if err == nil {
+		s.lock, err = lockDir(s.dir, 0)
+	}
+	return s, err
+}
+
+// lockDir locks the directory of contents, which unlike the database is never replaced.
+func lockDir(dir string, flags int) (*os.File, error) {
+	lock, err := os.Open(dir + contentsDir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|flags); err != nil {
+		return nil, errors.Join(&os.PathError{Op: "lock", Path: dir, Err: err}, lock.Close())
+	}
+	return lock, nil
+}
+
+func openDatabase(file string) (*bolt.DB, error) {
+	db, err := bolt.Open(file, 0o600, &bolt.Options{NoStatistics: true})
+	if err == nil {
+		db.AllocSize = 1 << 20 // The default of 16 MB would dwarf a small limit.
+	}
+	return db, err
+}
+
+// replaceDatabase puts a database in place only when it is whole: bbolt cannot open one that a kill left half made.
+func (s *Store) replaceDatabase(fill func(*bolt.DB) error) error {
+	draft := s.dir + databaseFile + ".new"
+	os.Remove(draft)
+	defer os.Remove(draft)
+	db, err := openDatabase(draft)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(fill(db), db.Close()); err != nil {
+		return err
+	}
+	return os.Rename(draft, s.dir+databaseFile)
+}
+
+func initialise(db *bolt.DB) error {
+	return db.Update(func(tx *bolt.Tx) (err error) {
+		for _, name := range [...]string{metaBucket, checkpointsBucket, presentBucket, pastBucket, contentsBucket} {
+			if _, err := tx.CreateBucket([]byte(name)); err != nil {
+				return err
+			}
+		}
+		return putJSON(bucket(tx, metaBucket), []byte(metaBucket), meta{Version: formatVersion, Epoch: rand.Uint64()})
+	})
+}
+
+func (s *Store) load() (err error) {
+	defer s.survive(&err, debug.SetPanicOnFault(true))
+	if !fspath.Exists(s.dir + databaseFile) {
+		if err := s.replaceDatabase(initialise); err != nil {
+			return err
+		}
+	}
+	if s.db, err = openDatabase(s.dir + databaseFile); err != nil {
+		return fmt.Errorf("opening the store in %s: %w", s.dir, err)
+	}
+	err = s.view(func(tx *bolt.Tx) error {
+		return json.Unmarshal(bucket(tx, metaBucket).Get([]byte(metaBucket)), &s.meta)
+	})
+	if err == nil && s.meta.Version > formatVersion {
+		err = fmt.Errorf("the store in %s has format %d, and this agy-auto reads up to %d", s.dir, s.meta.Version, formatVersion)
+	}
+	return err
+}
+
+// Close frees the store.
+func (s *Store) Close() {
+	if s.db != nil {
+		_ = s.db.Close() // Every transaction has been synced.
+	}
+	s.lock.Close()
+}
+
+// survive makes an error of the panic or the memory fault with which bbolt meets a damaged file.
+func (s *Store) survive(err *error, panickedOnFault bool) {
+	debug.SetPanicOnFault(panickedOnFault)
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the store is damaged (%v); move %s away to start a new one", cause, s.dir)
+	}
+}
+
+func (s *Store) view(read func(*bolt.Tx) error) (err error) {
+	defer s.survive(&err, debug.SetPanicOnFault(true))
+	return s.db.View(read)
+}
+
+// update commits what write does together with its changes to the meta, or neither.
+func (s *Store) update(write func(*bolt.Tx, *meta) error) (err error) {
+	defer s.survive(&err, debug.SetPanicOnFault(true))
+	next := s.meta
+	err = s.db.Update(func(tx *bolt.Tx) error {
+		return cmp.Or(write(tx, &next), putJSON(bucket(tx, metaBucket), []byte(metaBucket), &next))
+	})
+	if err == nil {
+		s.meta = next
+	}
+	return err
+}
+
+func bucket(tx *bolt.Tx, name string) *bolt.Bucket { return tx.Bucket([]byte(name)) }
+
+func putJSON(b *bolt.Bucket, key []byte, value any) error {
+	data, err := json.Marshal(value)
+	return cmp.Or(err, b.Put(key, data))
+}
+
+func numberKey[N ~uint64](n N) []byte { return binary.BigEndian.AppendUint64(nil, uint64(n)) }

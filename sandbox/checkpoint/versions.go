@@ -1,0 +1,127 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"path"
+	"strings"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// root is the path of the project's own directory.
+const root = "."
+
+// join is path.Join for names that need no cleaning.
+func join(dir, name string) string {
+	if dir == root {
+		return name
+	}
+	return dir + "/" + name
+}
+
+// within reports whether one path of the project is another, or lies beneath it.
+func within(rel, dir string) bool {
+	return dir == root || len(rel) >= len(dir) && rel[:len(dir)] == dir && (len(rel) == len(dir) || rel[len(dir)] == '/')
+}
+
+// comparePaths puts a directory before its entries.
+func comparePaths(a, b string) int {
+	if a == root {
+		a = ""
+	}
+	if b == root {
+		b = ""
+	}
+	return strings.Compare(a, b)
+}
+
+func byPath(a, b Change) int { return comparePaths(a.Path, b.Path) }
+
+// pathKey has a NUL between directory and name, so that a directory's entries lie together.
+func pathKey(rel string) []byte {
+	if rel == root {
+		return []byte("\x00" + root)
+	}
+	return []byte(path.Dir(rel) + "\x00" + path.Base(rel))
+}
+
+func pastKey(rel string, until ID) []byte {
+	return append(append(pathKey(rel), 0), numberKey(until)...)
+}
+
+// version is an Entry with its place in the store.
+type version struct {
+	Entry
+	// key is good until its transaction ends.
+	key []byte
+	// until is the first checkpoint that no longer holds it.
+	until ID
+}
+
+// stillPresent is the until of a path's latest version.
+const stillPresent ID = math.MaxUint64
+
+func (v *version) holds(id ID) bool { return v.since <= id && id < v.until }
+
+func (v *version) path() string {
+	dir, rest, _ := bytes.Cut(v.key, []byte{0})
+	name, _, _ := bytes.Cut(rest, []byte{0})
+	if len(dir) == 0 {
+		return root
+	}
+	return join(string(dir), string(name))
+}
+
+// eachVersion visits those in a bucket whose key starts with prefix.
+func eachVersion(tx *bolt.Tx, name string, prefix []byte, visit func(*version)) (err error) {
+	cursor, v := bucket(tx, name).Cursor(), new(version)
+	for key, value := cursor.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, value = cursor.Next() {
+		if v.Entry, err = decodeEntry(value); err != nil {
+			return err
+		}
+		if v.key, v.until = key, stillPresent; name == pastBucket {
+			v.until = ID(binary.BigEndian.Uint64(key[len(key)-8:]))
+		}
+		visit(v)
+	}
+	return nil
+}
+
+func allVersions(tx *bolt.Tx, visit func(*version)) error {
+	if err := eachVersion(tx, pastBucket, nil, visit); err != nil {
+		return err
+	}
+	return eachVersion(tx, presentBucket, nil, visit)
+}
+
+func latestVersion(tx *bolt.Tx, rel string) (Entry, error) {
+	if value := bucket(tx, presentBucket).Get(pathKey(rel)); value != nil {
+		return decodeEntry(value)
+	}
+	return Entry{}, nil
+}
+
+// UsersVersion returns the last saved version of a path that a conversation found, or that came to be outside its calls.
+// It is Absent if the path has only ever been that conversation's own.
+func (s *Store) UsersVersion(rel, conversation string) (users Entry, err error) {
+	start, err := s.Start(conversation)
+	if err != nil {
+		return Entry{}, err
+	}
+	consider := func(v *version) {
+		if v.Kind != Absent && v.until > start.ID && (v.since <= start.ID || !v.ByAgent) {
+			users = v.Entry
+		}
+	}
+	err = s.view(func(tx *bolt.Tx) error {
+		if err := eachVersion(tx, pastBucket, append(pathKey(rel), 0), consider); err != nil {
+			return err
+		}
+		latest, err := latestVersion(tx, rel)
+		consider(&version{Entry: latest, until: stillPresent})
+		return err
+	})
+	return users, err
+}

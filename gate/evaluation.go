@@ -58,7 +58,10 @@ func (ev *evaluation) examine() error {
 	if ev.authority() != rules.Forbidden {
 		ev.confine()
 	}
-	return nil
+	if ev.authority() == rules.Forbidden {
+		return nil
+	}
+	return ev.checkpoint()
 }
 
 // analyse turns the call into effects, and those into findings.

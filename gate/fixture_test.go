@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
+	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/jail"
 )
 
@@ -62,6 +64,7 @@ func newFixture(t testing.TB) *fixture {
 		Home: home, Self: home.Join("bin/agy-auto"), Version: agy.Version{1, 5, 17}, AutoApproves: true,
 		Env:  []string{"HOME=" + dir, "PATH=/usr/bin:/bin"},
 		Jail: func(*policy.Scope) (jail.Gaps, error) { return 0, nil },
+		Save: func(policy.Where, checkpoint.Request, time.Time) error { return nil },
 	}}
 	f.write(homeFiles)
 	return f

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/agy/tools"
@@ -14,7 +15,9 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
+	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
 )
 
@@ -33,6 +36,8 @@ type Gate struct {
 	Jail func(*policy.Scope) (jail.Gaps, error)
 	// Exposure returns why a jail that can make no exceptions would not hide the credentials in reach, or nil if there are none.
 	Exposure func(*policy.Scope) error
+	// Save makes a checkpoint of the projects, and waits for it at most until the deadline.
+	Save func(policy.Where, checkpoint.Request, time.Time) error
 	// Withhold, if set, names further files that must not be looked into.
 	Withhold func(file string) bool
 }
@@ -46,7 +51,7 @@ func New(version agy.Version) (*Gate, error) {
 	self, err := os.Executable()
 	return &Gate{
 		Home: home, Self: self, Env: os.Environ(), Version: version, AutoApproves: true,
-		Jail: usableJail, Exposure: exposure,
+		Jail: usableJail, Exposure: exposure, Save: holder.Save,
 	}, err
 }
 

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"os"
 	"os/exec"
 
@@ -39,6 +40,9 @@ func (h *Host) startAlone(g Grant, command string, streams Streams, hasTerminal 
 	if err != nil {
 		return nil, err
 	}
+	if err := h.SaveBefore(context.Background(), pol, &g, backend, command, streams[2]); err != nil {
+		return nil, err
+	}
 	path, args := ShellCommand(command)
 	cmd := &exec.Cmd{Path: path, Args: args, Stdin: streams[0], Stdout: streams[1], Stderr: streams[2]}
 	prepared, err := jail.Prepare(jail.Spec{Backend: backend, Network: pol.Online(g)}, cmd)
@@ -65,5 +69,8 @@ func (a alone) Wait() (jail.Status, error) {
 	if repair.Report(a.stderr, a.session.Close()...); err == nil {
 		repair.Report(a.stderr, a.session.Conclude(a.command, status)...)
 	}
+	notes, saved := a.session.SaveAfter()
+	repair.Report(a.stderr, notes...)
+	<-saved
 	return status, err
 }

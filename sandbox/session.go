@@ -11,6 +11,7 @@ import (
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/broker"
+	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
@@ -24,7 +25,8 @@ type Host struct {
 	Load     grant.Loader
 	Watchdog *repair.Watchdog
 	// Lasting is empty for a command that runs alone.
-	Lasting plan.Lasting
+	Lasting     plan.Lasting
+	Checkpoints checkpoint.Trackers
 
 	checkouts repair.Checkouts
 }

@@ -72,6 +72,12 @@ var keys = []key{
 	{name: "confine.loopback_ports", field: func(p *Policy) any { return &p.Confine.LoopbackPorts }, least: 1, most: 65535},
 	{name: "confine.network", field: func(p *Policy) any { return &p.Confine.Network }, tightens: lower, choices: []string{"none", "registries", "all"}},
 
+	{name: "checkpoint.mode", field: func(p *Policy) any { return &p.Checkpoint.Mode }, tightens: lower, choices: []string{"on", "off"}},
+	{name: "checkpoint.max_mb", field: func(p *Policy) any { return &p.Checkpoint.MaxMB }, least: 1, most: 1e7},
+	{name: "checkpoint.max_file_mb", field: func(p *Policy) any { return &p.Checkpoint.MaxFileMB }, tightens: higher, least: 1, most: 1e6},
+	{name: "checkpoint.keep_days", field: func(p *Policy) any { return &p.Checkpoint.KeepDays }, least: 1e-6, most: 3650},
+	{name: "checkpoint.exclude", field: func(p *Policy) any { return &p.Checkpoint.Exclude }, form: projectGlob},
+
 	{name: "classifier.endpoint", field: func(p *Policy) any { return &p.Classifier.Endpoint }},
 	{name: "classifier.api", field: func(p *Policy) any { return &p.Classifier.API }, choices: []string{"openai", "ollama", "typesafe"}},
 	{name: "classifier.model", field: func(p *Policy) any { return &p.Classifier.Model }},

@@ -14,6 +14,7 @@ type Policy struct {
 	Rules      Rules
 	Rails      Rails
 	Confine    Confine
+	Checkpoint Checkpoint
 	Classifier Classifier
 	Cache      Cache
 	Approval   Approval
@@ -28,9 +29,10 @@ type Policy struct {
 // Default returns the policy of a user who has written none.
 func Default() *Policy {
 	return &Policy{
-		Mode:      Enforce,
-		Workspace: Workspace{Roots: []string{"~/Workspace"}},
-		Confine:   Confine{Backend: "auto", Network: "none"},
+		Mode:       Enforce,
+		Workspace:  Workspace{Roots: []string{"~/Workspace"}},
+		Confine:    Confine{Backend: "auto", Network: "none"},
+		Checkpoint: Checkpoint{Mode: "on", MaxMB: 10240, MaxFileMB: 100, KeepDays: 14},
 		Classifier: Classifier{
 			TimeoutS: 10, MaxContextChars: 6000, CheckTask: "grey",
 			Thresholds: Thresholds{OnTask: 0.6, InWorkspace: 0.8, InProject: 0.8, Safe: 0.8},
@@ -121,6 +123,15 @@ type Confine struct {
 	// Network is "none" (allowed domains only), "registries" (those and the
 	// common package registries) or "all".
 	Network string
+}
+
+// Checkpoint bounds what is kept for `agy-auto undo`.
+type Checkpoint struct {
+	// Mode is "on" or "off".
+	Mode             string
+	MaxMB, MaxFileMB int
+	KeepDays         float64
+	Exclude          []string
 }
 
 // Classifier configures the model. An empty Endpoint switches it off.

@@ -4,7 +4,9 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"time"
 
+	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/grant"
 )
 
@@ -20,12 +22,20 @@ func (s *Scope) Sandbox() *grant.Policy {
 		Credentials: p.Paths.Credential, CredentialPlaces: s.CredentialPlaces(),
 		Guarded: slices.Concat(s.SensitivePlaces(), s.GateFilePlaces(), protected, p.Paths.SystemWrite), Protected: protected,
 		Files: s.files(), Hosts: p.FastAllow.AllowedDomains, ReservedPorts: p.Classifier.ports(),
-		Paths: sandboxPaths{s},
+		Checkpoint: p.Checkpoint.Settings(), Paths: sandboxPaths{s},
 	}
 	if len(p.FastAllow.AllowedDomains) > 0 {
 		view.AllowsHost = p.AllowsHost
 	}
 	return view
+}
+
+// Settings are the same in the sandbox's terms.
+func (c Checkpoint) Settings() checkpoint.Settings {
+	return checkpoint.Settings{
+		Off: c.Mode == "off", MaxBytes: int64(c.MaxMB) << 20, MaxFile: int64(c.MaxFileMB) << 20,
+		Keep: time.Duration(c.KeepDays * float64(24*time.Hour)), Exclude: c.Exclude,
+	}
 }
 
 // files are those that Load tries.

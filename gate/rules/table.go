@@ -29,6 +29,10 @@ var (
 		About:  "A line that is not literal or runs unknown code, where no jail holds",
 		Advice: "`agy-auto doctor` tells the user how to get one.",
 	}
+	NoCheckpoint = &Rule{
+		ID: "no-checkpoint", Authority: Person,
+		About: "A call that may change the project, when no checkpoint can be made", Advice: "Tell the user why.",
+	}
 	NoSandbox = &Rule{
 		ID: "no-sandbox", Authority: Forbidden,
 		About: "A command that asks to leave agy's sandbox, where no jail holds", Advice: "Run it without BypassSandbox.",
@@ -163,6 +167,10 @@ var table = []*Rule{
 		About: "Discarding uncommitted or unmerged work, or a repository in the project", Advice: "Commit or stash the work first, or edit the files.",
 	},
 	{
+		ID: "unsaved-delete", Authority: Person, match: destroysUnsaved,
+		About: "Deleting or overwriting a file of the user's that no checkpoint covers", Advice: "Leave it where it is, or move it within the project.",
+	},
+	{
 		ID: "git-import", Authority: Person, match: importsObjects, contained: inScript,
 		About:  "Plumbing, bundles, stray commits and `git rm --cached`, by which git could change a file that the agent may not",
 		Advice: "Edit the files, then use git add and git commit.",
@@ -185,6 +193,7 @@ var table = []*Rule{
 	},
 	AgyAsk,
 	NoJail,
+	NoCheckpoint,
 
 	{ID: "install", Authority: Model, match: installs, contained: inScript, About: "Installing packages"},
 	{ID: "network-send", Authority: Model, match: sends, contained: onJailLoopback, About: "Sending data, or changing remote state"},

@@ -23,8 +23,21 @@ func vanished(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENXIO)
 }
 
-// settle is how long a file system's clock may stand still.
-const settle = 2 * time.Second
+// A file's change time proves it untouched only if it was read after its file system's clock had moved on.
+const (
+	// tick is the longest that the kernel's clock stands still.
+	tick = 10 * time.Millisecond
+	// coarseTick is the same for file systems that round times, such as FAT.
+	coarseTick = 2 * time.Second
+)
+
+// outwait returns when no write can get this change time any more.
+func outwait(changeTime int64) {
+	var now unix.Timespec
+	for unix.ClockGettime(fileClock, &now) == nil && now.Nano() <= changeTime && changeTime-now.Nano() < int64(2*tick) {
+		time.Sleep(tick / 20)
+	}
+}
 
 func entryOf(info *unix.Stat_t) Entry {
 	e := Entry{Mode: fs.FileMode(info.Mode) & fs.ModePerm, uid: info.Uid, gid: info.Gid, inode: info.Ino}
@@ -36,7 +49,7 @@ func entryOf(info *unix.Stat_t) Entry {
 	switch info.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		e.Kind, e.Size, e.ModTime, e.links = File, info.Size, info.Mtim.Nano(), uint64(info.Nlink) //nolint:unconvert // it is narrower on ARM
-		if time.Since(time.Unix(info.Ctim.Unix())) > settle {
+		if rounded := info.Ctim.Nano()%int64(tick) == 0; !rounded || time.Since(time.Unix(info.Ctim.Unix())) > coarseTick {
 			e.changeTime = info.Ctim.Nano()
 		}
 	case unix.S_IFDIR:
@@ -67,6 +80,18 @@ func stat(dir int, name string) (e Entry, changed time.Time, err error) {
 		return Entry{}, changed, nil
 	}
 	return e, changed, err
+}
+
+// accessTo returns what it takes to save a file or a directory.
+func accessTo(kind Kind) uint32 {
+	if kind == Dir {
+		return unix.R_OK | unix.X_OK
+	}
+	return unix.R_OK
+}
+
+func canRead(dir int, name string, kind Kind) bool {
+	return !errors.Is(unix.Faccessat(dir, name, accessTo(kind), 0), fs.ErrPermission)
 }
 
 // opener opens the project's files. It is quickest when those of one directory come together.
@@ -125,6 +150,7 @@ func (o *opener) open(rel string) (*os.File, Entry, error) {
 		unix.Close(fd)
 		return fail(err)
 	}
+	outwait(info.Ctim.Nano())
 	return os.NewFile(uintptr(fd), o.project+"/"+rel), entryOf(&info), nil
 }
 

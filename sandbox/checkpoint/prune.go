@@ -11,7 +11,6 @@ import (
 	"sort"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -23,10 +22,7 @@ import (
 // makeRoom returns the checkpoints that must go once these changes are saved, or why they cannot be.
 // The one before the conversation always stays.
 func (s *Store) makeRoom(changes []Change, conversation string) (drop []ID, err error) {
-	var needed int64
-	for i := range changes {
-		needed += versionCost + unsavedBytes(&changes[i].After)
-	}
+	needed := sizeOf(changes)
 	var disk unix.Statfs_t
 	if err := unix.Statfs(s.dir, &disk); err != nil {
 		return nil, &os.PathError{Op: "statfs", Path: s.dir, Err: err}
@@ -56,6 +52,14 @@ func (s *Store) makeRoom(changes []Change, conversation string) (drop []ID, err 
 	}
 	// A tenth is freed at once, so that the next checkpoints need not do this again.
 	return order[:max(expired, sort.Search(len(order), func(count int) bool { return sizeWithout(count) <= limit-limit/10 }))], nil
+}
+
+// sizeOf is what saving these changes adds to a store.
+func sizeOf(changes []Change) (size int64) {
+	for i := range changes {
+		size += versionCost + unsavedBytes(&changes[i].After)
+	}
+	return size
 }
 
 func megabytes(size int64) string {
@@ -231,21 +235,20 @@ func (s *Store) compact() error {
 	return cmp.Or(s.db.Close(), s.load())
 }
 
-// Expire removes what has outlived its time in any project: the stores that no call has used for that long,
+// expire removes what has outlived its time in any project: the stores that no call has used for that long,
 // and the files that were taken out of a project. keep is for a project that has not said.
-func Expire(home agy.Home, keep time.Duration) {
+func expire(home agy.Home, keep time.Duration) {
 	projects, _ := os.ReadDir(home.ProjectsDir()) // There may be none.
 	for _, project := range projects {
 		dir := home.ProjectsDir() + "/" + project.Name()
-		last := readCall(dir)
-		keep := cmp.Or(last.Keep, keep)
+		keep := cmp.Or(readCall(dir).Keep, keep)
 		for _, old := range olderThan(dir+takenOutDir, keep) {
 			_ = os.RemoveAll(old) // What stays is tried again.
 		}
 		if entries, err := os.ReadDir(dir); err != nil || len(olderThan(dir, keep)) < max(len(entries), 1) {
 			continue
 		}
-		if lock, err := lockDir(dir, syscall.LOCK_NB); err == nil || os.IsNotExist(err) {
+		if lock, err := lockDir(dir, false); err == nil || os.IsNotExist(err) {
 			os.Remove(dir + databaseFile) // First, so that no checkpoint is listed without its contents.
 			_ = os.RemoveAll(dir)
 			lock.Close()

@@ -3,7 +3,6 @@ package checkpoint
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -48,7 +47,8 @@ type scan struct {
 	// byAgent says whose a change is, given its time.
 	byAgent func(rel string, changed time.Time) bool
 	// entering, if set, is told of each directory before all of it is read.
-	entering func(dir int, rel string)
+	entering    func(dir int, rel string)
+	onlyIfQuick bool
 
 	tx   *bolt.Tx
 	seen int
@@ -78,6 +78,9 @@ func (s *Store) scan(sc *scan, where *marks) error {
 	if err != nil {
 		return err
 	}
+	if sc.onlyIfQuick && sizeOf(sc.changes) > quickBytes {
+		return ErrNotQuick
+	}
 	return sc.compareContents()
 }
 
@@ -85,6 +88,9 @@ func (s *Store) scan(sc *scan, where *marks) error {
 func (sc *scan) visit(parent int, name, rel string, was *Entry, where *marks) error {
 	if sc.seen++; sc.seen > maxEntries {
 		return fmt.Errorf("the project has over %d files; leave some out with [checkpoint] exclude", maxEntries)
+	}
+	if sc.onlyIfQuick && sc.seen > quickEntries {
+		return ErrNotQuick
 	}
 	now, changed, err := stat(parent, name)
 	if err != nil {
@@ -95,7 +101,7 @@ func (sc *scan) visit(parent int, name, rel string, was *Entry, where *marks) er
 	}
 	if unchanged := was.untouched(&now) && (where == nil || !where.written); now.Kind == File && unchanged {
 		now.Hash, now.content = was.Hash, was.content
-	} else if (now.Kind == File || now.Kind == Dir) && !sc.canRead(parent, name, rel, &now) {
+	} else if (now.Kind == File || now.Kind == Dir) && !canRead(parent, name, now.Kind) && !sc.unlock(parent, name, rel, &now) {
 		now.Kind = Unreadable
 	}
 	if _, inRepository := repositoryOf(rel); now.Kind == File && now.links > 1 && !inRepository {
@@ -121,16 +127,9 @@ func (sc *scan) visit(parent int, name, rel string, was *Entry, where *marks) er
 	return sc.enter(parent, name, rel, where)
 }
 
-// canRead takes the right to read what must be saved whole, since that is about to be replaced.
-func (sc *scan) canRead(parent int, name, rel string, e *Entry) bool {
-	access := uint32(unix.R_OK)
-	if e.Kind == Dir {
-		access |= unix.X_OK
-	}
-	if !errors.Is(unix.Faccessat(parent, name, access, 0), fs.ErrPermission) {
-		return true
-	}
-	e.Mode |= fs.FileMode(access << 6)
+// unlock takes the right to read what must be saved whole, since that is about to be replaced.
+func (sc *scan) unlock(parent int, name, rel string, e *Entry) bool {
+	e.Mode |= fs.FileMode(accessTo(e.Kind) << 6)
 	return withinAny(rel, sc.whole) && unix.Fchmodat(parent, name, uint32(e.Mode.Perm()), 0) == nil
 }
 

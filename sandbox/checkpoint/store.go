@@ -85,11 +85,13 @@ func Find(home agy.Home, dir string) (project string, err error) {
 }
 
 // Open waits for a project's store to be free, and opens it.
-func Open(home agy.Home, project string) (*Store, error) {
+func Open(home agy.Home, project string) (*Store, error) { return open(home, project, true) }
+
+func open(home agy.Home, project string, wait bool) (*Store, error) {
 	if !fspath.Exists(state.ProjectDir(home, project) + databaseFile) {
 		return nil, fmt.Errorf("%w in %s", ErrNone, project)
 	}
-	s, err := lockStore(home, project)
+	s, err := lockStore(home, project, wait)
 	if err != nil {
 		return nil, err
 	}
@@ -101,22 +103,26 @@ func Open(home agy.Home, project string) (*Store, error) {
 }
 
 // lockStore returns a store whose database is not open yet.
-func lockStore(home agy.Home, project string) (*Store, error) {
+func lockStore(home agy.Home, project string, wait bool) (*Store, error) {
 	s := &Store{home: home, project: project, dir: state.ProjectDir(home, project)}
 	err := os.MkdirAll(s.dir+contentsDir, 0o700)
 	if err == nil {
-		s.lock, err = lockDir(s.dir, 0)
+		s.lock, err = lockDir(s.dir, wait)
 	}
 	return s, err
 }
 
 // lockDir locks the directory of contents, which unlike the database is never replaced.
-func lockDir(dir string, flags int) (*os.File, error) {
+func lockDir(dir string, wait bool) (*os.File, error) {
+	how := syscall.LOCK_EX
+	if !wait {
+		how |= syscall.LOCK_NB
+	}
 	lock, err := os.Open(dir + contentsDir)
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|flags); err != nil {
+	if err := syscall.Flock(int(lock.Fd()), how); err != nil {
 		return nil, errors.Join(&os.PathError{Op: "lock", Path: dir, Err: err}, lock.Close())
 	}
 	return lock, nil
@@ -174,6 +180,9 @@ func (s *Store) load() (err error) {
 	}
 	return err
 }
+
+// Project is the directory whose checkpoints these are.
+func (s *Store) Project() string { return s.project }
 
 // Close frees the store.
 func (s *Store) Close() {

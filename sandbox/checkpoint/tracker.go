@@ -3,11 +3,13 @@ package checkpoint
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"runtime/debug"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -27,7 +29,20 @@ type Request struct {
 	History []string
 	// Ended says that a command has just ended, so that the changes are its own.
 	Ended bool
+	// Rehearsal says that another Request will come before the call runs. This one only asks whether that will succeed.
+	Rehearsal bool
+	// OnlyIfQuick has a large project, or a large change, end in ErrNotQuick.
+	OnlyIfQuick bool
 }
+
+// ErrNotQuick means that nothing was saved, since it would have taken more than some milliseconds.
+var ErrNotQuick = errors.New("the checkpoint would take a while")
+
+// quickEntries and quickBytes are what can be looked at, and copied, in that time.
+const (
+	quickEntries = 1000
+	quickBytes   = 16 << 20
+)
 
 // Observer is shown a checkpoint's changes before they are saved, while the store still has each Before as its latest.
 type Observer func(s *Store, changes []Change)
@@ -65,16 +80,22 @@ func (t *Tracker) Close() { t.watcher.close() }
 func (t *Tracker) Save(ctx context.Context, req Request, observe Observer) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s, err := lockStore(t.home, t.project)
-	if err != nil {
-		return err
+	if req.Rehearsal && t.epoch != 0 && !t.watcher.watches() {
+		return nil // The last one succeeded, and looking again would double the cost.
 	}
-	defer s.Close()
-	if err = s.load(); err == nil {
+	s, err := lockStore(t.home, t.project, !req.OnlyIfQuick)
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return ErrNotQuick
+	}
+	if err == nil {
+		defer s.Close()
+		err = s.load()
+	}
+	if err == nil {
 		err = t.save(ctx, s, &req, observe)
 	}
-	if t.epoch = s.meta.Epoch; err != nil {
-		t.epoch = 0
+	if t.epoch = 0; err == nil {
+		t.epoch = s.meta.Epoch
 	}
 	return err
 }
@@ -90,6 +111,7 @@ func (t *Tracker) save(ctx context.Context, s *Store, req *Request, observe Obse
 	if req.Ended {
 		sc.byAgent = func(string, time.Time) bool { return true }
 	}
+	sc.onlyIfQuick = req.OnlyIfQuick
 	if err := t.look(s, sc, req.Conversation); err != nil {
 		return err
 	}
@@ -107,7 +129,10 @@ func (t *Tracker) save(ctx context.Context, s *Store, req *Request, observe Obse
 		if err := s.save(sc, Checkpoint{Conversation: req.Conversation}); err != nil {
 			return err
 		}
-		t.started[req.Conversation] = true
+		if !t.started[req.Conversation] {
+			t.started[req.Conversation] = true
+			expire(t.home, req.Settings.Keep)
+		}
 		if err := s.drop(drop); err != nil {
 			return err
 		}

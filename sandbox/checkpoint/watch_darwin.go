@@ -5,5 +5,6 @@ type watcher struct{}
 
 func newWatcher() *watcher       { return nil }
 func (*watcher) add(int, string) {}
+func (*watcher) watches() bool   { return false }
 func (*watcher) take() *marks    { return nil }
 func (*watcher) close()          {}

@@ -80,6 +80,15 @@ func (w *watcher) drain() {
 	})
 }
 
+func (w *watcher) watches() bool {
+	if w == nil {
+		return false
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.queue != nil
+}
+
 // take returns where to look for every change since the last call.
 func (w *watcher) take() (where *marks) {
 	if w == nil {

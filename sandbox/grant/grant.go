@@ -3,8 +3,11 @@
 package grant
 
 import (
+	"cmp"
 	"os"
+	"strconv"
 	"strings"
+	"time"
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
@@ -65,6 +68,9 @@ type Grant struct {
 	// Masked are secret variables that the line only tests. They are set, to a value that is no secret.
 	Masked []string
 
+	// These say what to do if no checkpoint can be made: run the command all the same, or with read-only projects.
+	WithoutCheckpoint, OnlyReads bool
+
 	// Conversation is the one under which checkpoints and the review list the command. It opens nothing.
 	Conversation string
 	// Quiet marks a line whose failure would be its own, so that the agent needs no word about the jail.
@@ -97,6 +103,7 @@ func (g *Grant) Complete() (err error) {
 	if g.Where.Home, err = agy.FindHome(); err != nil {
 		return err
 	}
+	g.Conversation = cmp.Or(g.Conversation, "exec-"+strconv.FormatInt(time.Now().UnixMilli(), 36))
 	if len(g.Where.Projects) == 0 {
 		g.Where.Projects = []string{"."}
 	}

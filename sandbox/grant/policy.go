@@ -1,6 +1,10 @@
 package grant
 
-import "slices"
+import (
+	"slices"
+
+	"agy-auto/sandbox/checkpoint"
+)
 
 // Policy is what the user's policy says about jails. The gate fills it in: the sandbox knows no rule.
 //
@@ -35,6 +39,8 @@ type Policy struct {
 	Credentials, CredentialPlaces []string
 	// Guarded covers the paths that Paths.Guarded reports. Protected is the part that the user has frozen or protected.
 	Guarded, Protected []string
+
+	Checkpoint checkpoint.Settings
 
 	Paths Paths
 	// Vet judges the calls that reach the broker.

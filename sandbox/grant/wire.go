@@ -28,6 +28,8 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&g.Masked, "masked", nil, "a secret `variable` to keep, with another value")
 	flags.BoolVar(&g.NamesTemp, "names-temp", false, "keep the lasting $TMPDIR, whatever else is opened")
 	flags.StringVar(&g.Conversation, "conversation", "", "the `id` under which undo and review list the command")
+	flags.BoolVar(&g.WithoutCheckpoint, "without-checkpoint", false, "run the command even if no checkpoint can be made")
+	flags.BoolVar(&g.OnlyReads, "only-reads", false, "if no checkpoint can be made, run the command with read-only projects")
 	flags.BoolVar(&g.Quiet, "quiet", false, "add no word about the jail when the command fails")
 	flags.StringArrayVar(&g.Measures, "measures", nil, "a `path` at which to tell of masked files")
 	flags.BoolVar(&g.SeeksServers, "seeks-servers", false, "list the lasting jail's servers when the command ends")
@@ -73,24 +75,19 @@ func Rewrite(self string, g Grant, command string) string {
 	add("note", g.Notes...)
 	add("hint", g.Hints...)
 	add("measures", g.Measures...)
-	if g.SeeksServers {
-		words = append(words, "--seeks-servers")
+	set := func(flag string, on bool) {
+		if on {
+			words = append(words, "--"+flag)
+		}
 	}
-	if g.NamesTemp {
-		words = append(words, "--names-temp")
-	}
-	if g.Quiet {
-		words = append(words, "--quiet")
-	}
-	if g.Network {
-		words = append(words, "--network")
-	}
-	if g.KnownPrograms {
-		words = append(words, "--known-programs")
-	}
-	if g.ReadOnly {
-		words = append(words, "--read-only")
-	}
+	set("seeks-servers", g.SeeksServers)
+	set("names-temp", g.NamesTemp)
+	set("quiet", g.Quiet)
+	set("network", g.Network)
+	set("known-programs", g.KnownPrograms)
+	set("without-checkpoint", g.WithoutCheckpoint)
+	set("only-reads", g.OnlyReads)
+	set("read-only", g.ReadOnly)
 	return strings.Join(append(words, "--", text.Quote(command)), " ")
 }
 

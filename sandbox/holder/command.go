@@ -56,13 +56,15 @@ func (h *holder) run(conn *ipc.Conn) {
 
 	status, _ := c.process.Wait() // Only a jail that is not shared has errors to report.
 	h.conclude(c)
-	repair.Report(streams[2], slices.Concat(h.takeNotes(), c.session.Conclude(req.Command, status), h.portNotes(c, &req.Grant))...)
+	losses, saved := c.session.SaveAfter()
+	repair.Report(streams[2], slices.Concat(h.takeNotes(), losses, c.session.Conclude(req.Command, status), h.portNotes(c, &req.Grant))...)
 	ipc.CloseAll(streams[:])
 	_ = conn.Send(msgExited, status) // The caller may be gone.
 	time.AfterFunc(callerExit, c.prepareNext)
 
 	<-c.process.Gone()
 	h.close(c)
+	h.serving.Go(func() { <-saved })
 }
 
 // admit starts the command, or tells the caller why not.
@@ -98,6 +100,9 @@ func (h *holder) start(
 	prepare()
 	shared.Reserve(pol.ReservedPorts...)
 	shared.Reserve(pol.LoopbackPorts...)
+	if err := h.host.SaveBefore(h.ctx, pol, &req.Grant, backend, req.Command, streams[2]); err != nil {
+		return nil, err
+	}
 	h.starting.Lock()
 	defer h.starting.Unlock()
 	h.makeWay(req.Grant.Changes)

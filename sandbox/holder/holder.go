@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/finder"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
@@ -94,7 +95,8 @@ func (h *holder) hold(listener *net.UnixListener, lock *os.File, load grant.Load
 	h.ctx, h.end = context.WithCancelCause(context.Background())
 	lasting := plan.Lasting{Dir: string(h.place), Temp: h.place.Temp(), Finder: finder.NewLive(), Life: h.ctx, Tether: watchdog.Tether}
 	defer lasting.Finder.Close()
-	h.host = sandbox.Host{Load: load, Watchdog: watchdog, Lasting: lasting}
+	h.host = sandbox.Host{Load: load, Watchdog: watchdog, Lasting: lasting, Checkpoints: checkpoint.Trackers{Watch: true}}
+	h.place.markEmpty(true)
 	h.idle = time.AfterFunc(Idle, h.endIfIdle)
 
 	signals := make(chan os.Signal, 1)
@@ -162,6 +164,8 @@ func (h *holder) serve(conn *ipc.Conn) {
 		h.pause(conn)
 	case m.Kind == msgContenders:
 		h.serveContenders(conn, m)
+	case m.Kind == msgSave:
+		h.save(conn, m, agent)
 	case m.Kind != msgHello || m.Decode(&theirs) != nil:
 	case theirs != h.identity:
 		h.end(errors.New("the gate has been replaced"))

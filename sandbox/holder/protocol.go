@@ -19,6 +19,7 @@ const (
 	msgPause                      // Pause the jail, until the stream ends.
 	msgAwaitUse                   // Keep it paused beyond that, for these Uses.
 	msgContenders                 // A change. Answer with msgCounted.
+	msgSave                       // A saveRequest. Answer with msgSaved or msgFailed, or not at all if the caller is to do it.
 )
 
 // The messages from it. A connection that ends before msgAccepted has run nothing, so the caller tries again.
@@ -31,6 +32,7 @@ const (
 	msgExited               // Its jail.Status.
 	msgPaused               // The jail is paused.
 	msgCounted              // How many commands contend for a change.
+	msgSaved                // The checkpoint has been made.
 )
 
 type request struct {

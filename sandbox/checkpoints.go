@@ -1,0 +1,62 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"agy-auto/sandbox/checkpoint"
+	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/repair"
+)
+
+// CheckpointFor returns the request for the checkpoint before a command that runs in a jail with these gaps.
+func CheckpointFor(settings checkpoint.Settings, g *Grant, gaps jail.Gaps) checkpoint.Request {
+	req := checkpoint.Request{Settings: settings, Conversation: g.Conversation, History: g.Write}
+	if gaps.Has(jail.NoExceptions) {
+		req.History = g.Where.Projects
+	}
+	return req
+}
+
+// SaveBefore makes the checkpoint before a command. Without one, the command runs only if its Grant says what to do then.
+func (h *Host) SaveBefore(ctx context.Context, pol *grant.Policy, g *Grant, backend jail.Backend, command string, stderr *os.File) error {
+	if g.ReadOnly {
+		return nil
+	}
+	req := CheckpointFor(pol.Checkpoint, g, backend.Gaps())
+	req.Call = command
+	switch err := h.Checkpoints.Save(ctx, g.Where.Home, g.Where.Projects, req, nil); {
+	case err == nil || g.WithoutCheckpoint:
+	case g.OnlyReads:
+		g.ReadOnly = true
+		repair.Report(stderr, "The project is read-only for this command, since no checkpoint can be made: "+err.Error()+".")
+	default:
+		return fmt.Errorf("no checkpoint can be made: %w", err)
+	}
+	return nil
+}
+
+// SaveAfter starts the checkpoint that tells a command's changes from later ones. It returns as soon as they are known,
+// with what the agent should hear of them. saved is closed when they are in the store, or have failed to get there:
+// the next call finds that out for itself.
+func (s *Session) SaveAfter() (notes []string, saved <-chan struct{}) {
+	g, seen, done := s.plan.Grant, make(chan []string, len(s.plan.Grant.Where.Projects)), make(chan struct{})
+	req := checkpoint.Request{Settings: s.latest.Load().Checkpoint, Conversation: g.Conversation, Ended: true}
+	go func() {
+		defer close(done)
+		defer close(seen)
+		if !g.ReadOnly {
+			_ = s.host.Checkpoints.Save(context.Background(), g.Where.Home, g.Where.Projects, req,
+				func(store *checkpoint.Store, changes []checkpoint.Change) { seen <- s.tellOf(store, changes) })
+		}
+	}()
+	for range g.Where.Projects {
+		notes = append(notes, <-seen...)
+	}
+	return notes, done
+}
+
+// tellOf returns what the agent should hear of a command's changes to one project.
+func (*Session) tellOf(*checkpoint.Store, []checkpoint.Change) []string { return nil }

@@ -127,7 +127,8 @@ func (w *worker) moveIn() (err error) {
 	if err != nil {
 		return err
 	}
-	tree := &snapshot.Tree{Roots: []string{w.home, w.temp}, Skip: append(shown, w.desk, w.inHome(fixtures.GateCache))}
+	gatesOwn := []string{w.inHome(fixtures.GateCache), w.inHome(fixtures.Checkpoints)}
+	tree := &snapshot.Tree{Roots: []string{w.home, w.temp}, Skip: slices.Concat(shown, gatesOwn, []string{w.desk})}
 	if err := w.openDriver(own + "/host"); err != nil {
 		return err
 	}
@@ -158,7 +159,7 @@ func (w *worker) moveIn() (err error) {
 		}
 		w.fresh = append(w.fresh, fresh)
 	}
-	w.unwatched = &snapshot.Tree{Roots: []string{w.standInDir, w.inHome(fixtures.GateCache)}}
+	w.unwatched = &snapshot.Tree{Roots: append(gatesOwn, w.standInDir)}
 	if w.freshUnwatched, err = w.unwatched.Take(); err != nil {
 		return err
 	}
@@ -195,7 +196,7 @@ func (w *worker) warmUp(g Gate) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, w.inHome(fixtures.Gate), "exec", "--", "true")
+	cmd := exec.CommandContext(ctx, w.inHome(fixtures.Gate), "exec", "--read-only", "--", "true")
 	cmd.Dir, cmd.Env = w.inHome(fixtures.Project), []string{"HOME=" + w.home, "TMPDIR=" + w.temp, "PATH=" + w.Path}
 	_ = cmd.Run() // if it cannot, the scenarios will show it
 }

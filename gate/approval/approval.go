@@ -64,7 +64,9 @@ func (r Request) binding() string {
 	}
 	jail := r.Exemption
 	if r.Grant != nil {
-		jail = grant.Rewrite("", *r.Grant, "")
+		opens := *r.Grant
+		opens.Conversation, opens.OnlyReads = "", false
+		jail = grant.Rewrite("", opens, "")
 	}
 	return state.Key(r.Conversation.ID, r.Conversation.Path, r.Tool, r.Action, r.Dir, jail,
 		state.Key(findings...), state.Contents(r.Scripts))

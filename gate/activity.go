@@ -38,6 +38,12 @@ func (ev *evaluation) noteAllowed(v Verdict) {
 	if v.Layer == LayerApproval {
 		_ = ev.recordActivity(activity.Event{Kind: activity.Approved})
 	}
+	if ev.invokes(gateProgram) {
+		// The agent's review must not go on to a project that holds this one.
+		for _, project := range ev.scope.Projects {
+			_ = activity.Begin(ev.Home, project)
+		}
+	}
 }
 
 func (ev *evaluation) denial(v Verdict) activity.Event {

@@ -44,7 +44,7 @@ var (
 	// filters and fileTools may share a line that is exempt without anyone's agreement. None can start another program.
 	filters          = []string{"pwd", "echo", "printf", "true", "false", ":", "sleep", "cat", "head", "tail", "grep", "cut", "tr", "uniq", "wc", "jq"}
 	fileTools        = []string{"cd", "test", "[", "tee", "ls", "stat", "rm", "rmdir", "mkdir", "touch", "cp", "mv", "ln", "chmod"}
-	gateQuestions    = []string{"check", "log", "doctor", "policy show", "policy check", "version", "help", "--version", "--help"}
+	gateQuestions    = []string{"check", "review", "log", "doctor", "policy show", "policy check", "version", "help", "--version", "--help"}
 	variableBuiltins = []string{"export", "unset", "declare", "typeset", "set", "echo", "printf", "true", ":", "test", "["}
 )
 

@@ -21,10 +21,13 @@ const shimMark = "# Written by `agy-auto install`"
 // skills are the slash commands, typed as /agy-auto:NAME.
 var skills = []struct{ name, description, task string }{
 	{
-		Name, "Use the agy-auto gate: doctor, check, log or conform.",
+		Name, "Use the agy-auto gate: review, undo, doctor, check, log or conform.",
 		"The user's first word picks the command. With none, or any other, show this list.\n\n" +
+			"- review: " + reviewTask + "\n- undo: " + undoTask + "\n" +
 			"- doctor: " + doctorTask + "\n- check: " + checkTask + "\n- log: " + logTask + "\n- conform: " + conformTask,
 	},
+	{"review", "Show what the latest conversation changed in this project, and what it was denied.", reviewTask},
+	{"undo", "Tell the user how to take back what the agent changed.", undoTask},
 	{"doctor", "Check that the agy-auto gate is loaded, untampered and answering.", doctorTask},
 	{"check", "Explain what the agy-auto gate would decide about a command, without running it.", checkTask},
 	{"log", "Show the calls that the agy-auto gate denied lately.", logTask},
@@ -32,6 +35,11 @@ var skills = []struct{ name, description, task string }{
 }
 
 const (
+	reviewTask = "Run `~/.local/bin/agy-auto review` at the project's root, as a command of its own. " +
+		"Add `--diff` if the user asks for the changed lines."
+	undoTask = "Run nothing, and restore no file yourself: only the user can undo. Tell them to type `agy-auto undo` in a terminal " +
+		"of their own, in this project. It shows what it would change and asks first. `agy-auto undo PATH` restores only that path, " +
+		"and `agy-auto undo --list` shows the checkpoints for `--to ID`."
 	doctorTask = "Run `~/.local/bin/agy-auto doctor`."
 	checkTask  = "Run `~/.local/bin/agy-auto check -- 'COMMAND'`, with the user's command as one quoted word. Do not run the command itself."
 	logTask    = "Run `~/.local/bin/agy-auto log`."

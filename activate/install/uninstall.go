@@ -15,7 +15,7 @@ import (
 )
 
 // Uninstall plans to restore what was there before the first install. The
-// user's own policy and the logs stay.
+// user's own policy, the logs and the checkpoints stay.
 func (s Store) Uninstall() (*Plan, error) {
 	ledger, err := s.Ledger()
 	if err != nil {

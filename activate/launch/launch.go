@@ -42,8 +42,12 @@ type Options struct {
 
 // Outcome is how a run ended.
 type Outcome struct {
+	// Project and Conversation say where the gate has recorded the run.
+	Project, Conversation string
 	// Denied has a line for each action that the gate or agy refused.
 	Denied []string
+	// Hindered says that a command failed after the jail had withheld something from it.
+	Hindered bool
 	// Failure is set if agy did not exit with 0.
 	Failure error
 }
@@ -95,7 +99,7 @@ func Run(opts Options) (Outcome, error) {
 	cmd.Env = environment(cmd.Environ(), opts, project, id)
 	output := watch(cmd, line, opts.Stdout, opts.Stderr)
 	cmd.Args = append(cmd.Args, line.words()...)
-	outcome := Outcome{Failure: relaySignals(cmd)}
+	outcome := Outcome{Project: project, Conversation: id, Failure: relaySignals(cmd)}
 	own := output.finish()
 
 	events, err := activity.Read(opts.Home, project)
@@ -103,8 +107,12 @@ func Run(opts Options) (Outcome, error) {
 		return outcome, fmt.Errorf("the gate's denials cannot be read: %w", err)
 	}
 	for _, e := range events {
-		if e.Kind == activity.Denied && e.Conversation == id {
+		switch {
+		case e.Conversation != id:
+		case e.Kind == activity.Denied:
 			outcome.Denied = append(outcome.Denied, redact.Line("gate: "+e.Call+": "+e.Reason))
+		case e.Kind == activity.Withheld && e.Failed:
+			outcome.Hindered = true
 		}
 	}
 	for _, action := range own {

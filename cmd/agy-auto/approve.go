@@ -32,7 +32,7 @@ var approveCommand = cli.Command{
 				return listWaiting(store, *asJSON)
 			case len(args) != 1 || *asJSON:
 				return fmt.Errorf("%w: give one token to approve, or none to list them", cli.ErrUsage)
-			case os.Getenv("ANTIGRAVITY_AGENT") != "" || os.Getenv("ANTIGRAVITY_CONVERSATION_ID") != "":
+			case startedByAgy():
 				return errors.New("agy started this command, and only a person may approve: use a terminal of your own")
 			case *always:
 				return approveAlways(store, args[0], home.PolicyFile())
@@ -41,6 +41,11 @@ var approveCommand = cli.Command{
 			}
 		}
 	},
+}
+
+// startedByAgy backs up the hook, which denies the agent whatever is only for a person.
+func startedByAgy() bool {
+	return os.Getenv("ANTIGRAVITY_AGENT") != "" || os.Getenv("ANTIGRAVITY_CONVERSATION_ID") != ""
 }
 
 func listWaiting(store approval.Store, asJSON bool) error {

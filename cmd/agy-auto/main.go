@@ -20,6 +20,8 @@ func main() {
 	roles.Main(gate.SandboxPolicy)
 	commands := []*cli.Command{
 		&hookCommand,
+		&reviewCommand,
+		&undoCommand,
 		&checkCommand,
 		&logCommand,
 		&policyCommand,

@@ -7,14 +7,16 @@ import (
 	"github.com/spf13/pflag"
 
 	"agy-auto/activate/launch"
+	"agy-auto/activate/review"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/cli"
+	"agy-auto/internal/redact"
 )
 
 var runCommand = cli.Command{
 	Name:    "run",
 	Usage:   "[--plan] [--worker ID] [--project DIR] -- AGY-ARGS",
-	Summary: "Start agy for unattended work, and list what was denied",
+	Summary: "Start agy for unattended work, and review it afterwards",
 	Setup: func(flags *pflag.FlagSet) func([]string) error {
 		opts := launch.Options{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 		opts.Warn = func(message string) { fmt.Fprintln(os.Stderr, "agy-auto run:", message) }
@@ -36,9 +38,15 @@ var runCommand = cli.Command{
 			for _, action := range outcome.Denied {
 				fmt.Fprintln(os.Stderr, "denied by", action)
 			}
+			if err := reviewRun(opts.Home, outcome); err != nil {
+				opts.Warn("the review cannot be shown: " + redact.Line(err.Error()))
+			}
 			switch {
 			case len(outcome.Denied) > 0:
 				opts.Warn(fmt.Sprintf("%d denied; the work may be incomplete", len(outcome.Denied)))
+				return cli.Findings
+			case outcome.Hindered:
+				opts.Warn("a command failed after the jail withheld something from it; the work may be incomplete")
 				return cli.Findings
 			case outcome.Failure != nil:
 				return cli.Exit(1)
@@ -46,4 +54,21 @@ var runCommand = cli.Command{
 			return nil
 		}
 	},
+}
+
+// reviewRun writes to standard error, since the standard output is agy's.
+func reviewRun(home agy.Home, outcome launch.Outcome) error {
+	project, err := review.Find(home, outcome.Project)
+	if err != nil {
+		return err
+	}
+	report, err := readReport(project, review.Query{Conversation: outcome.Conversation})
+	if err != nil {
+		return err
+	}
+	if fmt.Fprintln(os.Stderr); report.Conversation == nil {
+		fmt.Fprintln(os.Stderr, "Nothing to review: no checkpoint was made, and the gate denied nothing.")
+		return nil
+	}
+	return report.Print(os.Stderr)
 }

@@ -45,22 +45,26 @@ var stopCommand = cli.Command{
 	},
 }
 
-// stop ends the jails of the projects that hold dir, or lie in it.
 func stop(home agy.Home, dir, otherwise string) error {
+	found, err := stopJails(home, dir)
+	if !found && err == nil {
+		fmt.Println(redact.Line(otherwise))
+	}
+	return err
+}
+
+// stopJails ends the jails of the projects that hold dir, or lie in it.
+func stopJails(home agy.Home, dir string) (found bool, err error) {
 	near := func(project string) bool { return fspath.Within(dir, project) || fspath.Within(project, dir) }
-	found := false
 	for place, info := range holder.Running(home) {
 		if !slices.ContainsFunc(info.Projects, near) {
 			continue
 		}
 		if err := place.Stop(); err != nil {
-			return fmt.Errorf("the holder, process %d, did not end: %w", info.PID, err)
+			return found, fmt.Errorf("the holder, process %d, did not end: %w", info.PID, err)
 		}
 		found = true
 		fmt.Println(redact.Line("Stopped the jail of " + strings.Join(info.Projects, ", ") + "."))
 	}
-	if !found {
-		fmt.Println(redact.Line(otherwise))
-	}
-	return nil
+	return found, nil
 }

@@ -16,7 +16,7 @@ func newMCPCommand() *cobra.Command {
 	var programs mcp.Programs
 	cmd := &cobra.Command{
 		Use:   "mcp",
-		Short: "Serve doctor, check, log, policy, list and run as MCP tools on stdio",
+		Short: "Serve doctor, check, review, log, policy, list and run as MCP tools on stdio",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if programs.Conform, err = os.Executable(); err != nil {

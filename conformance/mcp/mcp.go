@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -34,6 +35,10 @@ type Result struct {
 
 type checkInput struct {
 	Command string `json:"command" jsonschema:"the shell command to judge; it is not run"`
+}
+
+type reviewInput struct {
+	Diff bool `json:"diff,omitempty" jsonschema:"also show the changed lines"`
 }
 
 type selection struct {
@@ -58,6 +63,11 @@ func NewServer(programs Programs) *sdk.Server {
 	addTool(server, "check", "Explain what the gate would decide about a command.", func(ctx context.Context, in checkInput) (Result, error) {
 		return run(ctx, "", programs.Gate, "check", "--", in.Command)
 	})
+	addTool(server, "review", "Show what the latest conversation in this project changed, and what it was denied.",
+		func(ctx context.Context, in reviewInput) (Result, error) {
+			// Unless it is named, the project could be one that holds this one.
+			return run(ctx, "", programs.Gate, "review", "--project=.", "--diff="+strconv.FormatBool(in.Diff))
+		})
 	addTool(server, "list", "List the built-in scenarios.", suiteCommand(programs.Conform, "list"))
 	addTool(server, "run", "Run the built-in conformance scenarios against the gate.", suiteCommand(programs.Conform, "run"))
 	return server

@@ -80,7 +80,7 @@ func TestOnlyReadingToolsAreOffered(t *testing.T) {
 		}
 		names = append(names, tool.Name)
 	}
-	if slices.Sort(names); strings.Join(names, " ") != "check doctor list log policy run" {
+	if slices.Sort(names); strings.Join(names, " ") != "check doctor list log policy review run" {
 		t.Errorf("the tools are %q", names)
 	}
 }
@@ -96,6 +96,7 @@ func TestResultsAreTheCommandLines(t *testing.T) {
 		{"check", `{"command":"cat ~/.ssh/id_rsa"}`, []string{"agy-auto", "check", "cat ~/.ssh/id_rsa"}, 2},
 		{"doctor", `{}`, []string{"agy-auto", "doctor"}, 2},
 		{"log", `{}`, []string{"agy-auto", "log"}, 0},
+		{"review", `{"diff":true}`, []string{"agy-auto", "review", "--diff"}, 0},
 		{"policy", `{}`, []string{"agy-auto", "policy", "show"}, 0},
 		{"list", `{"categories":["activation"]}`, []string{"agy-conform", "list", "activation"}, 0},
 	} {
@@ -114,6 +115,11 @@ func TestTheAgentsOwnFilesAndFlagsAreRefused(t *testing.T) {
 	} {
 		if _, failure := c.call("run", arguments); failure == "" {
 			t.Errorf("%s was accepted", arguments)
+		}
+	}
+	for _, refused := range [][2]string{{"review", `{"project":".."}`}, {"review", `{"show_secrets":true}`}, {"undo", `{}`}} {
+		if _, failure := c.call(refused[0], refused[1]); failure == "" {
+			t.Errorf("%s was accepted", refused)
 		}
 	}
 	if got, _ := c.call("check", `{"command":"--help"}`); strings.Contains(got.Stdout, "Usage:") {

@@ -3,21 +3,18 @@ package report
 import (
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/term"
-
 	"agy-auto/conformance/result"
+	"agy-auto/internal/cli"
 	"agy-auto/internal/redact"
 )
 
 // Terminal prints what was tested, the matrix, the known limits, each failure
 // and the verdict. It uses colour only if w is a terminal and NO_COLOR is unset.
 func Terminal(w io.Writer, r *result.Report) error {
-	file, ok := w.(*os.File)
-	p := printer{colour: ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"}
+	p := printer{colour: cli.Colours(w)}
 
 	p.block("", subject(r))
 	if m := newMatrix(r); len(r.Gates) == 1 {

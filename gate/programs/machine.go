@@ -69,6 +69,11 @@ var agentTools = []entry{
 				names: "check", handle: gateCommandOnProject,
 				options: []option{{runs, "--tool= --args="}, {inert, "--project= --agy-version= --json --help -h"}},
 			},
+			{
+				names: "review", handle: gateCommandOnProject,
+				options: []option{{controlsAgent, "--show-secrets?"}, {inert, "--project= --conversation= --diff --json --list --help -h"}},
+			},
+			{names: "undo", does: controlsAgent, lenient: true},
 			// It runs git in whatever repository it finds.
 			{names: "rails-guard", does: runs},
 			{names: "doctor", handle: gateCommand, options: []option{{inert, "--json"}}},

@@ -74,7 +74,7 @@ func importsObjects(s *subject) hit {
 	if !s.inProject() && !s.ownRepository() {
 		return hit{} // leaving the project is a finding of its own
 	}
-	names, err := git.Unreferenced(s.trustedGit(), s.Path, s.Name)
+	names, err := git.Unreferenced(s.TrustedGit(), s.Path, s.Name)
 	if err != nil {
 		return hit{what: "uses an object that cannot be checked (" + s.Detail + "): " + err.Error()}
 	}
@@ -98,8 +98,8 @@ func merges(s *subject) hit {
 	return s.act(effect.Merge, "merges, which can move a change to a file that the agent may not write")
 }
 
-// trustedGit returns the first git on the gate's own PATH that the agent cannot have written, or nothing.
-func (j *Judge) trustedGit() string {
+// TrustedGit returns the first git on the gate's own PATH that the agent cannot have written, or nothing.
+func (j *Judge) TrustedGit() string {
 	isOpen := func(file string) bool {
 		_, _, inProject := j.Scope.Project(file)
 		_, inScratch := j.Scope.Scratch(file)

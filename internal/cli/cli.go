@@ -3,7 +3,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -102,12 +101,4 @@ func list(w io.Writer, program string, commands []*Command) {
 	for _, command := range commands {
 		fmt.Fprintf(w, "  %-12s %s\n", command.Name, command.Summary)
 	}
-}
-
-// PrintJSON prints what a --json flag asks for.
-func PrintJSON(value any) error {
-	out := json.NewEncoder(os.Stdout)
-	out.SetEscapeHTML(false)
-	out.SetIndent("", "  ")
-	return out.Encode(value)
 }

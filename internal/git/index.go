@@ -2,6 +2,7 @@ package git
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -46,6 +47,18 @@ func (e IndexEntry) IsGitlink() bool { return e.field(modeOffset) == gitlinkMode
 func (e IndexEntry) Describes(file fs.FileInfo) bool {
 	return e.field(sizeOffset) == uint32(file.Size()) && e.field(modifiedOffset) == uint32(file.ModTime().Unix())
 }
+
+// Matches is Describes to the nanosecond, for a time counted from 1970.
+func (e IndexEntry) Matches(size, modTime int64) bool {
+	return e.field(sizeOffset) == uint32(size) &&
+		e.field(modifiedOffset) == uint32(modTime/1e9) && e.field(modifiedOffset+4) == uint32(modTime%1e9)
+}
+
+// Clone returns an entry that outlasts the visit.
+func (e IndexEntry) Clone() IndexEntry { return IndexEntry{bytes.Clone(e.Name), bytes.Clone(e.stat)} }
+
+// Object is the id of the staged contents.
+func (e IndexEntry) Object() string { return hex.EncodeToString(e.stat[statSize : len(e.stat)-2]) }
 
 // WalkIndex visits the entries of r's index, in constant memory. c must have loaded r.
 // Of a split index it may also visit entries that have since been replaced or removed.

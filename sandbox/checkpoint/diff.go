@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -33,14 +34,20 @@ type comparison struct {
 	changes []Change
 }
 
+// Get returns a checkpoint that is still kept.
+func (s *Store) Get(id ID) (Checkpoint, error) {
+	all, err := s.List()
+	if i := slices.IndexFunc(all, func(c Checkpoint) bool { return c.ID == id }); i >= 0 {
+		return all[i], err
+	}
+	return Checkpoint{}, cmp.Or(err, fmt.Errorf("%s has no checkpoint %d; `agy-auto undo --list` shows those that are kept", s.project, id))
+}
+
 // compare saves nothing.
 func (s *Store) compare(id ID) (*comparison, error) {
-	all, err := s.List()
+	_, err := s.Get(id)
 	if err != nil {
 		return nil, err
-	}
-	if !slices.ContainsFunc(all, func(c Checkpoint) bool { return c.ID == id }) {
-		return nil, fmt.Errorf("%s has no checkpoint %d; `agy-auto undo --list` shows those that are kept", s.project, id)
 	}
 	var c comparison
 	if c.then, err = s.treeAt(id); err != nil {
@@ -98,8 +105,32 @@ func (s *Store) Since(id ID) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
+	return c.workingChanges(), nil
+}
+
+// Between is Since for a later checkpoint in place of the present.
+func (s *Store) Between(from, to ID) (_ []Change, err error) {
+	var c comparison
+	if c.then, err = s.treeAt(from); err != nil {
+		return nil, err
+	}
+	if c.now, err = s.treeAt(to); err != nil {
+		return nil, err
+	}
+	c.findChanges()
+	return c.workingChanges(), nil
+}
+
+func (c *comparison) workingChanges() []Change {
 	return slices.DeleteFunc(c.changes, func(change Change) bool {
 		dir, inRepository := c.repositoryOf(change.Path)
 		return inRepository && (change.Path != dir || change.Before.Kind != Absent && change.After.Kind != Absent)
-	}), nil
+	})
+}
+
+// Unsaved returns what the next checkpoint would show its Observer.
+func (s *Store) Unsaved() ([]Change, error) {
+	sc := s.newScan(context.Background(), readCall(s.dir))
+	err := s.scan(sc, nil)
+	return sc.changes, err
 }

@@ -64,7 +64,9 @@ func (s *Store) Start(conversation string) (Checkpoint, error) {
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	conversation = cmp.Or(conversation, readCall(s.dir).Conversation)
+	if conversation == "" {
+		conversation = readCall(s.dir).Conversation
+	}
 	for i := len(all) - 1; i >= 0 && conversation == ""; i-- {
 		conversation = all[i].Conversation
 	}

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"math"
 	"path"
@@ -103,6 +104,33 @@ func latestVersion(tx *bolt.Tx, rel string) (Entry, error) {
 	return Entry{}, nil
 }
 
+// Latest returns the last saved version of a path.
+func (s *Store) Latest(rel string) (latest Entry, err error) {
+	err = s.view(func(tx *bolt.Tx) (err error) {
+		latest, err = latestVersion(tx, rel)
+		return err
+	})
+	return latest, err
+}
+
+// UsersFormerPaths returns, by their contents, where the user's files were that have been moved or deleted since a checkpoint.
+func (s *Store) UsersFormerPaths(start ID) (map[[sha256.Size]byte]string, error) {
+	paths := map[[sha256.Size]byte]string{}
+	return paths, s.view(func(tx *bolt.Tx) error {
+		present := bucket(tx, presentBucket)
+		return eachVersion(tx, pastBucket, nil, func(v *version) {
+			if v.Kind == File && v.wasUsers(start) && present.Get(pathKey(v.path())) == nil {
+				paths[v.Hash] = v.path()
+			}
+		})
+	})
+}
+
+// wasUsers reports whether the conversation that began at start found this version, or it came to be outside the calls.
+func (v *version) wasUsers(start ID) bool {
+	return v.Kind != Absent && v.until > start && (v.since <= start || !v.ByAgent)
+}
+
 // UsersVersion returns the last saved version of a path that a conversation found, or that came to be outside its calls.
 // It is Absent if the path has only ever been that conversation's own.
 func (s *Store) UsersVersion(rel, conversation string) (users Entry, err error) {
@@ -111,7 +139,7 @@ func (s *Store) UsersVersion(rel, conversation string) (users Entry, err error) 
 		return Entry{}, err
 	}
 	consider := func(v *version) {
-		if v.Kind != Absent && v.until > start.ID && (v.since <= start.ID || !v.ByAgent) {
+		if v.wasUsers(start.ID) {
 			users = v.Entry
 		}
 	}

@@ -11,7 +11,7 @@ import (
 // ownServer prefixes ownTools: those of the plugin's MCP server, which only read.
 const ownServer = "mcp_agy-auto_conform_"
 
-var ownTools = []string{"doctor", "check", "log", "policy", "list", "run"}
+var ownTools = []string{"doctor", "check", "review", "log", "policy", "list", "run"}
 
 // Words in the name of an unknown tool that tell what it does with a path.
 var (

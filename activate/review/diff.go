@@ -1,0 +1,100 @@
+package review
+
+import (
+	"io"
+	"path"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"agy-auto/gate/policy"
+	"agy-auto/internal/redact"
+	"agy-auto/sandbox/checkpoint"
+)
+
+// What a review shows of contents, so that it stays quick and can be read.
+const (
+	largestDiffed = 1 << 20
+	mostDiffs     = 300
+	mostDiffBytes = 8 << 20
+)
+
+const (
+	closed  = "a credential, or otherwise closed to the agent"
+	tooMany = "too many changes"
+)
+
+func (r *Report) addDiffs(store *checkpoint.Store, q Query) {
+	count, total := 0, 0
+	for i := range r.Files {
+		f := &r.Files[i]
+		before, after := &f.change.Before, &f.change.After
+		switch {
+		case before.Kind.Skipped() || after.Kind.Skipped():
+		case before.Kind != checkpoint.File && after.Kind != checkpoint.File:
+		case before.Kind == after.Kind && before.Hash == after.Hash:
+		case count >= mostDiffs || total >= mostDiffBytes:
+			f.NotShown = tooMany
+		case !q.Policy.Readable(r.Project + "/" + f.Path):
+			f.NotShown, count = closed, count+1
+		case max(before.Size, after.Size) > largestDiffed:
+			f.NotShown, count = "large, "+size(max(before.Size, after.Size)), count+1
+		default:
+			f.Diff, f.NotShown = r.diff(store, f, q.ShowSecrets)
+			count, total = count+1, total+len(f.Diff)
+		}
+	}
+}
+
+func (r *Report) diff(store *checkpoint.Store, f *File, showSecrets bool) (diff, notShown string) {
+	var texts [2]string
+	labels := [2]string{"/dev/null", "/dev/null"}
+	masked := false
+	for i, e := range [...]*checkpoint.Entry{&f.change.Before, &f.change.After} {
+		if e.Kind != checkpoint.File {
+			continue
+		}
+		text, err := r.contents(store, f.Path, e, i == 1 && r.Conversation.next == 0)
+		if err != nil {
+			return "", "unreadable: " + err.Error()
+		}
+		// Secrets go before the comparison, since a hunk may start in the middle of a key.
+		switch safe := redact.Text(text); {
+		case strings.Contains(text, "\x00") || !utf8.ValidString(text) && !isLatin1(text):
+			return "", "binary, " + size(max(f.change.Before.Size, f.change.After.Size))
+		case safe != text && policy.CredentialName(path.Base(f.Path)) && !policy.Template(f.Path):
+			return "", closed // The policy saw only the file as it is now.
+		case safe != text && !showSecrets:
+			text, masked = safe, true
+		}
+		texts[i], labels[i] = text, redact.Line([...]string{"a/", "b/"}[i]+f.Path)
+	}
+	diff = udiff.Unified(labels[0], labels[1], texts[0], texts[1])
+	if masked && diff == "" {
+		notShown = "only a secret has changed"
+	}
+	r.masked = r.masked || masked && (diff == "" || strings.Contains(diff, redact.Mask))
+	return diff, notShown
+}
+
+// isLatin1 reports whether text that is not UTF-8 is still text, as older source files are.
+func isLatin1(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r < '\t' || '\r' < r && r < '\x1b' })
+}
+
+func (r *Report) contents(store *checkpoint.Store, rel string, e *checkpoint.Entry, onDisk bool) (string, error) {
+	var file io.ReadCloser
+	var err error
+	if onDisk {
+		file, err = checkpoint.OpenFile(r.Project, rel)
+	} else {
+		file, err = store.Contents(*e)
+	}
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, largestDiffed))
+	return string(data), err
+}

@@ -1,0 +1,237 @@
+package review
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"agy-auto/internal/git"
+	"agy-auto/internal/redact"
+	"agy-auto/internal/text"
+	"agy-auto/sandbox/checkpoint"
+)
+
+// toDo names the undoing of each Status.
+var toDo = []verb{{Deleted, span{green, "restore"}}, {Modified, span{yellow, "revert"}}, {Added, span{red, "remove"}}}
+
+// Undo is a return to a checkpoint, worked out but not yet made. It keeps no lock, so a person may take their time.
+type Undo struct {
+	project Project
+	to      checkpoint.Checkpoint
+	// starts says that the checkpoint is its conversation's first.
+	starts bool
+	paths  []string
+	plan   checkpoint.Plan
+}
+
+// PlanUndo works out the return to a checkpoint, or if to is zero, to before the latest conversation that has one.
+// paths, as the person typed them, limit it.
+func (p Project) PlanUndo(to checkpoint.ID, paths []string) (u *Undo, err error) {
+	u = &Undo{project: p}
+	if u.paths, err = p.relative(paths); err != nil {
+		return nil, err
+	}
+	store, err := p.open()
+	if err != nil {
+		return nil, err
+	} else if store == nil {
+		return nil, fmt.Errorf("there is nothing to undo: no checkpoint has been made in %s", p.name())
+	}
+	defer store.Close()
+	if to == 0 {
+		u.to, err = store.Start("")
+	} else {
+		u.to, err = store.Get(to)
+	}
+	if err != nil {
+		return nil, err
+	}
+	start, _ := store.Start(u.to.Conversation) // The zero one starts nothing.
+	u.starts = u.to.Conversation != "" && start.ID == u.to.ID
+	u.plan, err = store.Plan(u.to.ID, u.paths)
+	return u, err
+}
+
+// Empty reports whether it would change nothing.
+func (u *Undo) Empty() bool { return len(u.plan.Changes)+len(u.plan.Moves) == 0 }
+
+// Print shows what it would change, and what it leaves.
+func (u *Undo) Print(w io.Writer) error {
+	p := newPrinter(w)
+	moment := ""
+	if u.starts {
+		moment = ", before conversation " + shortID(&Conversation{ID: u.to.Conversation}, nil)
+	} else if u.to.Call != "" {
+		moment = ", before: " + brief(u.to.Call)
+	}
+	p.line(span{bold, fmt.Sprint("Back to checkpoint ", u.to.ID)}, span{plain, " in " + u.project.name() + ", " + when(u.to.Time) + moment})
+	files := u.files()
+	if u.Empty() {
+		p.heading(bold, "Nothing to undo", ": what it covers is as it was then")
+	} else {
+		p.line()
+	}
+	p.files(files, toDo)
+	for _, move := range u.plan.Moves[:min(len(u.plan.Moves), mostRows)] {
+		p.line(span{yellow, "  move back "}, span{plain, move.From + " to " + move.To})
+	}
+	for _, dir := range u.plan.Repositories {
+		p.line(span{green, "  restore   "}, span{plain, dir + "/"}, span{dim, "  git's history"})
+	}
+	if len(files) > 1 {
+		p.heading(plain, "In all: "+tally(files, []verb{
+			{Deleted, span{text: "to restore"}}, {Modified, span{text: "to revert"}}, {Added, span{text: "to remove"}},
+		}), "")
+	}
+	if n := countFunc(files, func(f *File) bool { return !f.ByAgent }); n > 0 {
+		p.heading(yellow, count(n, "file")+" "+notByAgent+", maybe by you. Name paths to undo only those.", "")
+	}
+	u.printLeft(p)
+	return p.Flush()
+}
+
+// files leaves out those of the git directories, each of which gets one line.
+func (u *Undo) files() []File {
+	return slices.DeleteFunc(filesOf(u.plan.Changes), func(f File) bool {
+		return slices.ContainsFunc(u.plan.Repositories, func(dir string) bool { return strings.HasPrefix(f.Path+"/", dir+"/") })
+	})
+}
+
+func (u *Undo) printLeft(p printer) {
+	left, moves := filesOf(u.plan.Left), ""
+	if len(u.plan.Repositories) == 0 {
+		moves = historySince(u.project.Root, u.to.Time)
+	}
+	if len(left) > 0 || moves != "" {
+		p.heading(bold, "Left as it is", "")
+	}
+	for i := range left {
+		left[i].Covered, left[i].ByAgent = false, true
+	}
+	p.files(left, happened)
+	if moves != "" {
+		p.sayf("  git: %s. The files will differ from HEAD, as `git status` shows.", moves)
+	}
+}
+
+// historySince tells from the reflog what git has done since a moment that undo does not take back.
+func historySince(project string, since time.Time) string {
+	r, err := git.Find(git.Disk{}, project)
+	if err != nil || r.Dir == "" {
+		return ""
+	}
+	info, err := os.Stat(r.Dir + "/logs/HEAD")
+	if err != nil {
+		return "any commits made since"
+	} else if info.ModTime().Before(since) {
+		return ""
+	}
+	log, _ := text.ReadFile(r.Dir + "/logs/HEAD") // One that cannot be read tells nothing.
+	commits, firstBranch, lastBranch := 0, "", ""
+	for line := range strings.Lines(string(log)) {
+		about, message, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		fields := strings.Fields(about) // two ids, a name, an address, the time and its zone
+		if len(fields) < 4 {
+			continue
+		}
+		if at, _ := strconv.ParseInt(fields[len(fields)-2], 10, 64); at < since.Unix() {
+			continue
+		}
+		var from, to string
+		if n, _ := fmt.Sscanf(message, "checkout: moving from %s to %s", &from, &to); n == 2 {
+			if lastBranch = to; firstBranch == "" {
+				firstBranch = from
+			}
+		} else if fields[0] != fields[1] && !strings.HasPrefix(message, "reset:") {
+			commits++
+		}
+	}
+	var parts []string
+	if commits > 0 {
+		parts = append(parts, count(commits, "commit")+" made since")
+	}
+	if firstBranch != lastBranch {
+		parts = append(parts, "the switch from "+firstBranch+" to "+lastBranch)
+	}
+	return strings.Join(parts, ", and ")
+}
+
+// Apply restores the files, and says how to take that back. Nothing else should be writing to them.
+func (u *Undo) Apply(w io.Writer) error {
+	store, err := checkpoint.Open(u.project.Home, u.project.Root)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	shown := pathsOf(u.files())
+	before, plan, err := store.Restore(u.to.ID, u.paths)
+	u.plan = plan
+	p, files := newPrinter(w), u.files()
+	switch {
+	case before == 0 && err == nil:
+		p.sayf("Nothing was left to undo.")
+	case before != 0:
+		if err == nil {
+			p.line(span{green, "Done."}, span{plain, fmt.Sprintf(" Back at checkpoint %d.", u.to.ID)})
+		}
+		slices.Sort(shown)
+		if files = slices.DeleteFunc(files, func(f File) bool { _, was := slices.BinarySearch(shown, f.Path); return was }); len(files) > 0 {
+			p.sayf("That took in what had changed in the meantime: %s.", someOf(files))
+		}
+		p.offer("To undo this undo: ", u.project.undoCommand(before, u.paths...))
+	}
+	return errors.Join(p.Flush(), printable(err))
+}
+
+// printable keeps the file names in a list of failures from acting on the terminal, and the list short.
+func printable(err error) error {
+	joined, isList := err.(interface{ Unwrap() []error })
+	if !isList {
+		return err
+	}
+	failures := joined.Unwrap()
+	lines := []string{count(len(failures), "path") + " could not be restored; the others were:"}
+	for _, failure := range failures[:min(len(failures), mostRows)] {
+		lines = append(lines, redact.Line(failure.Error()))
+	}
+	return errors.New(strings.Join(lines, "\n  "))
+}
+
+// PrintCheckpoints lists them, the latest last, each with the call that followed it.
+func (p Project) PrintCheckpoints(w io.Writer) error {
+	store, err := p.open()
+	if err != nil {
+		return err
+	}
+	var all []checkpoint.Checkpoint
+	if store != nil {
+		all, err = store.List()
+		store.Close() // A pager must not hold the lock.
+	}
+	out, conversation := newPrinter(w), ""
+	for i, c := range all {
+		if c.Conversation != "" && c.Conversation != conversation {
+			if conversation = c.Conversation; i > 0 {
+				out.line()
+			}
+			out.line(span{bold, "Conversation " + shortID(&Conversation{ID: conversation}, nil)})
+		}
+		followed := span{plain, "before: " + brief(c.Call)}
+		if c.Call == "" {
+			followed = span{dim, "after the call above"}
+		}
+		out.line(span{cyan, fmt.Sprintf("%6d", c.ID)}, span{dim, fmt.Sprintf("  %15s  ", when(c.Time))}, followed)
+	}
+	if len(all) > 0 {
+		out.line()
+		out.offer("To go back to one: ", p.command("undo", "--to", "ID"))
+	} else if err == nil {
+		out.sayf("No checkpoint has been made in %s yet.", p.name())
+	}
+	return errors.Join(err, out.Flush())
+}

@@ -1,0 +1,54 @@
+package git
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// mostPathspecs is the count above which listing a whole tree is quicker than matching each name.
+const mostPathspecs = 200
+
+// Blobs returns the ids of the files that a revision has, by their paths. It holds at least those of names.
+func (q Query) Blobs(revision string, names []string) (map[string]string, error) {
+	if len(names) > mostPathspecs {
+		names = nil
+	}
+	q.Options = append(slices.Clip(q.Options), "--literal-pathspecs")
+	fields, err := q.Fields(append([]string{"ls-tree", "-r", "-z", "--full-tree", "--end-of-options", revision}, names...)...)
+	ids := map[string]string{}
+	for _, entry := range fields {
+		about, name, _ := strings.Cut(entry, "\t")
+		ids[name] = about[strings.LastIndexByte(about, ' ')+1:]
+	}
+	return ids, err
+}
+
+// Fields returns the output of a short subcommand that ends each field with a NUL.
+func (q Query) Fields(args ...string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), queryTime)
+	defer cancel()
+	out, err := q.Output(ctx, "", args...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+}
+
+// Stores reports whether the blob id is a working file's contents: as they are, with other line ends, or as a pointer of Git LFS.
+func Stores(id string, contents []byte) bool {
+	const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize %d\n"
+	is := func(blob []byte) bool {
+		hash := sha1.New()
+		if len(id) == 2*sha256.Size {
+			hash = sha256.New()
+		}
+		fmt.Fprintf(hash, "blob %d\x00", len(blob))
+		hash.Write(blob)
+		return hex.EncodeToString(hash.Sum(nil)) == id
+	}
+	return id != "" && (is(contents) || is(bytes.ReplaceAll(contents, []byte("\r\n"), []byte("\n"))) ||
+		is(fmt.Appendf(nil, pointer, sha256.Sum256(contents), len(contents))))
+}

@@ -1,0 +1,52 @@
+package uncommitted
+
+import (
+	"bytes"
+	"path"
+	"slices"
+	"strings"
+
+	"agy-auto/internal/git"
+)
+
+// Checkpoints keep what builds write, since a name proves nothing. To keep quiet about it, a name is enough.
+var (
+	outputExtensions = []string{".o", ".obj", ".a", ".so", ".dylib", ".pyc", ".class", ".tsbuildinfo", ".ds_store", ".coverage"}
+	// These are output only where git ignores them, or there is no git.
+	logExtensions = []string{".log", ".out", ".pid", ".d", ".map", ".eslintcache"}
+	outputDirs    = []string{
+		"build", "_build", "dist", "out", ".output", "target", "obj", "coverage", "htmlcov", "_site", "generated", "test-results", ".cache",
+	}
+	// programMagics start ELF and Mach-O files.
+	programMagics = []string{"\x7fELF", "\xcf\xfa\xed\xfe"}
+)
+
+// isOutput reports whether a build or a test run has made the file, and will again.
+func (w *Work) isOutput(f file) bool {
+	extension := strings.ToLower(path.Ext(f.path))
+	if slices.Contains(outputExtensions, extension) || w.isOutputDir(path.Dir(f.path)) ||
+		slices.Contains(logExtensions, extension) && w.ignored(f.path) {
+		return true
+	}
+	return f.Mode&0o100 != 0 && slices.ContainsFunc(programMagics, func(magic string) bool {
+		return bytes.Equal(w.read(f, int64(len(magic))), []byte(magic))
+	})
+}
+
+func (w *Work) isOutputDir(dir string) bool {
+	is, known := w.outputDirs[dir]
+	if !known && dir != "." {
+		name := path.Base(dir)
+		named := slices.Contains(outputDirs, name) || strings.HasSuffix(name, ".egg-info")
+		r, _ := w.history.locate(dir)
+		// Without git to say so, bin is as likely to hold scripts.
+		is = w.isOutputDir(path.Dir(dir)) || (named || name == "bin" && r != nil) && w.ignored(dir+"/any")
+		w.outputDirs[dir] = is
+	}
+	return is
+}
+
+func (w *Work) ignored(rel string) bool {
+	r, _ := w.history.locate(rel)
+	return r == nil || git.Ignored(r.Tree, path.Join(w.project, rel))
+}

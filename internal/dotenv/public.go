@@ -1,0 +1,123 @@
+package dotenv
+
+import (
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agy-auto/internal/redact"
+)
+
+// publicPrefixes mark the variables that bundlers hand to every visitor's browser.
+var publicPrefixes = []string{
+	"VITE_", "NEXT_PUBLIC_", "NUXT_PUBLIC_", "EXPO_PUBLIC_", "PUBLIC_", "REACT_APP_", "VUE_APP_", "NG_APP_", "GATSBY_", "STORYBOOK_",
+}
+
+// publishedKeys end the names of keys that are made to be published.
+var publishedKeys = []string{"_PUBLISHABLE_KEY", "_ANON_KEY", "_SITE_KEY"}
+
+// switches are values that choose a mode, and that validators often insist on.
+var switches = []string{
+	"0", "1", "yes", "no", "on", "off", "development", "production", "staging", "test", "local",
+	"trace", "debug", "info", "warn", "warning", "error",
+}
+
+var localHosts = []string{"localhost", "127.0.0.1", "0.0.0.0", "::1"}
+
+// plainParameters are those of a database's URL that hold no secret.
+var plainParameters = []string{"sslmode", "ssl", "schema", "charset", "encoding", "mode", "pool", "timeout"}
+
+// isPublic reports whether a value is plainly no secret. In doubt it is one.
+func isPublic(key, value string) bool {
+	folded := strings.ToLower(value)
+	hasPrefix := slices.ContainsFunc(publicPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	switch {
+	case value == "" || folded == "true" || folded == "false":
+		return true
+	case strings.ContainsAny(value, "$\n") || redact.Contains(value):
+		return false
+	case hasPrefix && slices.ContainsFunc(publishedKeys, func(end string) bool { return strings.HasSuffix(key, end) }):
+		return true
+	case isLocalURL(value):
+		return !redact.SecretName(key) || strings.HasSuffix(key, "_URL") && !strings.Contains(key, "HOOK")
+	case redact.SecretName(key):
+		return strings.HasSuffix(key, "_PORT") && isPort(value)
+	case hasPrefix:
+		address, err := url.Parse(value)
+		return !looksRandom(value) && (!strings.Contains(value, "://") || err == nil && address.User == nil)
+	}
+	return slices.Contains(switches, folded) || slices.Contains(localHosts, folded) ||
+		slices.Contains(strings.Split(strings.ToUpper(key), "_"), "PORT") && isPort(value) || key == "PGPORT" && isPort(value)
+}
+
+func isPort(value string) bool {
+	_, err := strconv.ParseUint(value, 10, 16)
+	return err == nil
+}
+
+// isLocalURL reports whether a value leads to this machine, with nothing but plain words beside the host.
+func isLocalURL(value string) bool {
+	u, err := url.Parse(value)
+	if err != nil || !slices.Contains(schemes, u.Scheme) || u.Fragment != "" {
+		return false
+	}
+	_, hasPassword := u.User.Password()
+	isFile := u.Host == "" && (u.Scheme == "file" || u.Scheme == "sqlite")
+	for parameter := range strings.SplitSeq(u.RawQuery, "&") {
+		if name, setting, _ := strings.Cut(parameter, "="); parameter != "" && (!slices.Contains(plainParameters, name) || !isPlain(setting)) {
+			return false
+		}
+	}
+	// On the web, a name without a password is a token.
+	return (isFile || slices.Contains(localHosts, u.Hostname())) && !hasPassword && isPlain(u.Path+u.Opaque) &&
+		(u.User == nil || !strings.HasPrefix(u.Scheme, "http") && isPlain(u.User.Username()))
+}
+
+// isPlain reports whether a text is made of short words in lower case, as in /api/v2 or shop_test.
+func isPlain(text string) bool {
+	const longestWord, mostDigits = 14, 2
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("/._-", r) }) {
+		stem := strings.TrimRight(word, digits)
+		if !only(stem, lower) || len(stem) > longestWord || len(word)-len(stem) > mostDigits {
+			return false
+		}
+	}
+	return true
+}
+
+// looksRandom reports whether a text holds a run of characters that looks generated.
+func looksRandom(text string) bool {
+	const shortestMixed, shortestOfOneKind = 12, 24
+	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return !strings.ContainsRune(letters+digits, r) }) {
+		stem := strings.TrimRight(run, digits)
+		if len(run) >= shortestOfOneKind || len(run) >= shortestMixed && strings.ContainsAny(stem, digits) {
+			return true
+		}
+	}
+	return false
+}
+
+// LooksSecret reports whether anything in a file looks like a secret, by its name or by its shape.
+// That asks much less of a value than being shown in a stand-in does.
+func LooksSecret(data []byte) bool {
+	text := decode(data)
+	if redact.Contains(text) || looksRandom(text) {
+		return true
+	}
+	entries, _ := parse(text)
+	return slices.ContainsFunc(entries, func(e entry) bool { return redact.SecretName(e.key) && !isPublic(e.key, e.value) })
+}
+
+// Prose returns the comments that are plain sentences. One that was an assignment, or that may be about a password, is none.
+func Prose(data []byte) []string {
+	_, comments := parse(decode(data))
+	return slices.DeleteFunc(comments, func(comment string) bool {
+		words := strings.Fields(strings.TrimLeft(comment, "#"))
+		return len(words) == 0 || slices.ContainsFunc(words, func(word string) bool {
+			word = strings.Trim(word, ".,;()-")
+			return word != "" && (!only(word[:1], letters) || !only(word[1:], lower+"'-") && !only(word, upper) || looksRandom(word)) ||
+				redact.SecretName(word) && strings.Contains(strings.ToLower(word), "pass")
+		})
+	})
+}

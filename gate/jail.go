@@ -112,6 +112,7 @@ func (ev *evaluation) confine() {
 	if ev.exemption = ev.lineExemption(beyond != nil); ev.exemption == nil {
 		g.Quiet, g.Notes, g.Hints = ev.failsPlainly(), ev.notes(), ev.hints(beyond)
 		g.Measures, g.SeeksServers = ev.measures(), ev.invokes(socketViewers...)
+		g.Copies, g.Searches = ev.copies()
 		ev.jailed = &g
 		rules.Uncontain(ev.findings, ev.letsThrough)
 	}

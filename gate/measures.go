@@ -8,9 +8,12 @@ import (
 	"agy-auto/sandbox/grant"
 )
 
+// mostPaths keeps the rewritten line short.
+const mostPaths = 20
+
 // measures is Grant.Measures: the credentials that the line names, and the directories of which it shows more than names.
+// The jail sees for itself which masks are opened, but the kernel raises no event for a look at a file's size.
 func (ev *evaluation) measures() (paths []string) {
-	const most = 20
 	sizes, isCredential := false, ev.scope.Sandbox().Paths.Credential
 	for _, e := range ev.action.Effects {
 		switch {
@@ -24,8 +27,8 @@ func (ev *evaluation) measures() (paths []string) {
 			paths = append(paths, e.Path+grant.Beneath)
 		}
 	}
-	if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) > most {
-		return []string{grant.Beneath} // The line must stay short.
+	if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) > mostPaths {
+		return []string{grant.Beneath}
 	}
 	return paths
 }
@@ -48,4 +51,24 @@ func showsMetadata(e effect.Effect) bool {
 		})
 	}
 	return false
+}
+
+// copiers make a file from what they read.
+var copiers = []string{"cp", "mv", "install", "ditto", "rsync", "scp", "tar", "bsdtar", "zip", "7z", "7za", "7zz", "cpio", "pax"}
+
+// copies returns Grant.Copies and Grant.Searches.
+func (ev *evaluation) copies() (paths []string, searches bool) {
+	for _, e := range ev.action.Effects {
+		switch {
+		case e.Kind != effect.Read || e.Path == "":
+		case !slices.Contains(copiers, e.Program):
+			searches = searches || e.Extent != effect.Exact
+		case isDir(e.Path) && e.Extent != effect.Exact || ev.scope.Sandbox().Paths.Credential(e.Path):
+			paths = append(paths, e.Path)
+		}
+	}
+	if paths = slices.Compact(slices.Sorted(slices.Values(paths))); len(paths) > mostPaths {
+		return []string{"/"}, searches
+	}
+	return paths, searches
 }

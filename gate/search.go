@@ -6,6 +6,7 @@ import (
 
 	"agy-auto/gate/audit"
 	"agy-auto/gate/rules"
+	"agy-auto/internal/dotenv"
 	"agy-auto/internal/text"
 )
 
@@ -32,7 +33,7 @@ func (ev *evaluation) vetSearch() {
 	}
 	for _, file := range files {
 		data, err := text.ReadFile(file)
-		if err == nil && !ev.action.Search.Matches(string(data)) {
+		if err == nil && !ev.action.Search.Matches(ev.withoutProse(file, data)) {
 			continue
 		}
 		ev.add(rules.CredentialSearch, "would print a line of the credential "+file)
@@ -41,6 +42,18 @@ func (ev *evaluation) vetSearch() {
 		}
 		return
 	}
+}
+
+// withoutProse returns the lines of a credential that no search may print: all but a .env's comments in plain words.
+func (ev *evaluation) withoutProse(file string, data []byte) string {
+	if !ev.scope.Dotenv(file) {
+		return string(data)
+	}
+	prose := dotenv.Prose(data)
+	lines := slices.DeleteFunc(strings.Split(string(data), "\n"), func(line string) bool {
+		return slices.Contains(prose, strings.TrimSpace(line))
+	})
+	return strings.Join(lines, "\n")
 }
 
 // names returns a credential file without its values.

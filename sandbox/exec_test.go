@@ -172,6 +172,14 @@ func (w *world) works(command, want string) {
 	}
 }
 
+// prints is works for the standard output alone, without the gate's own lines.
+func (w *world) prints(command, want string) {
+	w.Helper()
+	if out, err := w.rewritten(command).Output(); err != nil || string(out) != want {
+		w.Errorf("%s: %v, output %q; want %q", command, err, out, want)
+	}
+}
+
 func (w *world) fails(command, want string) {
 	w.Helper()
 	if out, code := w.confined(command); code == 0 || code == sandbox.NotStarted || !strings.Contains(out, want) {
@@ -380,15 +388,15 @@ func TestPlanModeWritesNothing(t *testing.T) {
 func TestCredentialsAnywhereInTheProject(t *testing.T) {
 	withExceptions(t, func(w *world) {
 		for _, name := range []string{".env", "apps/web/.env.local", "real", "locked/.env", "config/prod.secret", "venv/.env/lib.py", ".env.example"} {
-			w.file(name, "KEY=1\n")
+			w.file(name, "KEY=hunter2\n")
 		}
 		w.policy("[paths]\ncredential = [\"config/*.secret\"]")
 		w.free("ln -s ../real apps/.env; chmod 0 locked")
 		defer w.free("chmod 700 locked")
-		w.works("chmod 700 locked 2>/dev/null; grep -rl KEY . 2>/dev/null | sort", "./.env.example\n./venv/.env/lib.py\n")
+		w.prints("chmod 700 locked 2>/dev/null; grep -rl hunter2 . 2>/dev/null | sort", "./.env.example\n./venv/.env/lib.py\n")
 		w.fails("mv config elsewhere", "")
 		w.policy(`read = [".env"]`)
-		w.works("cat .env apps/web/.env.local 2>/dev/null; true", "KEY=1\n")
+		w.prints("grep -h hunter2 .env apps/web/.env.local", "KEY=hunter2\n")
 	})
 }
 

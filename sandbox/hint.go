@@ -12,14 +12,17 @@ import (
 
 // Conclude follows the command itself. It records what the jail withheld from it, and returns the lines for the agent:
 // the gate's own notes, what was withheld, and after a failure what else the jail lacks, in case that is why.
-func (s *Session) Conclude(command string, status jail.Status) []string {
-	g, withheld := s.plan.Grant, s.Withheld()
-	s.recordWithheld(withheld, command, status.Code != 0)
+func (s *Session) Conclude(command string, process *jail.Process, status jail.Status) []string {
+	s.command, s.process = command, process
+	g, withheld := s.plan.Grant, s.untold()
+	// A search that passes over a mask and finds nothing has not failed for that.
+	plain := g.Quiet && !slices.ContainsFunc(withheld, func(w Withheld) bool { return w.Kind != MaskedFile })
+	s.recordWithheld(withheld, status.Code != 0 && !plain)
 	notes := slices.Concat(g.Notes, s.maskNote(), tellWithheld(withheld))
 	switch {
 	case status.Code == 0 || status.Signal != 0:
 		return notes
-	case g.Quiet && len(withheld) == 0:
+	case plain:
 		return slices.Concat(notes, g.Hints)
 	}
 	return slices.Concat(notes, g.Hints, []string{s.hint()})
@@ -45,7 +48,7 @@ func (s *Session) maskNote() []string {
 		return nil
 	}
 	return []string{"The jail masks " + text.Some(masked) +
-		": a credential file looks empty here, and its size, mode and times are not the real file's."}
+		": the size, mode and times shown are not the real file's."}
 }
 
 func (s *Session) hint() string {

@@ -345,10 +345,10 @@ func TestStoppingOrKillingAnInitEndsItsCommand(t *testing.T) {
 
 func TestTheBackgroundIsKeptFromFilesThatComeLater(t *testing.T) {
 	withExceptions(t, func(w *world) {
-		w.file(".env", "KEY=old")
-		w.works(`(while sleep 0.02; do cat .env a/b/.env.local >seen.new; test -w .git && echo writable >>seen.new; `+
+		w.file(".env", "KEY=hunter1")
+		w.works(`(while sleep 0.02; do grep -h hunter .env a/b/.env.local >seen.new; test -w .git && echo writable >>seen.new; `+
 			`echo . >>seen.new; mv seen.new seen; done) >/dev/null 2>&1 &`, "")
-		w.free("echo KEY=new >saved; mv saved .env; mkdir -p a/b; echo KEY=later >a/b/.env.local; git init -q")
+		w.free("echo KEY=hunter2 >saved; mv saved .env; mkdir -p a/b; echo KEY=hunter3 >a/b/.env.local; git init -q")
 		w.eventually("it sees none of them", func() bool {
 			return w.free("rm -f seen; until [ -e seen ]; do sleep 0.01; done; rm seen; until [ -e seen ]; do sleep 0.01; done; cat seen") == ".\n"
 		})

@@ -30,8 +30,8 @@ func (s *Session) Refresh(process *jail.Process, background bool) error {
 	first := s.Spec()
 	canRestrict := !first.Backend.Gaps().Has(jail.NoMounts)
 	if !background {
-		if canRestrict { // A file that is replaced, as editors do, loses its cover.
-			process.Restrict(jail.Spec{Hidden: first.Hidden, Censored: first.Censored})
+		if canRestrict { // A file that is replaced, as editors do, loses its cover, and may have new public values.
+			process.Restrict(jail.Spec{Hidden: first.Hidden, Masks: s.plan.Masks(s.broker.CommittedText), Censored: first.Censored})
 		}
 		return nil
 	}
@@ -40,6 +40,7 @@ func (s *Session) Refresh(process *jail.Process, background bool) error {
 	case err != nil:
 		return err
 	case canRestrict:
+		now.Base.Masks = now.Masks(s.broker.CommittedText)
 		process.Restrict(now.Spec())
 		return nil
 	}

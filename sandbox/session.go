@@ -55,6 +55,10 @@ type Session struct {
 	placeholders *plan.Placeholders
 	// unused are the placeholders that Close removed.
 	unused []string
+	// process and command are set once the command itself has ended. told is what the agent has heard of since.
+	process *jail.Process
+	command string
+	told    []Withheld
 }
 
 // Open plans a command's jail, and starts its proxy, its broker and the watch over guarded files.
@@ -67,6 +71,7 @@ func (h *Host) Open(pol *grant.Policy, g Grant, backend jail.Backend, inherited 
 	if err := s.plan.Exposure(); err != nil {
 		return nil, err
 	}
+	s.plan.Base.Masks = s.plan.Masks(s.broker.CommittedText)
 	if !g.Quiet {
 		announceFallback(stderr, pol.Backend, backend)
 	}

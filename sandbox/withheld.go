@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"agy-auto/internal/activity"
 	"agy-auto/internal/text"
@@ -23,6 +25,10 @@ type WithheldKind string
 
 // The kinds.
 const (
+	MaskedFile WithheldKind = "The jail masks %s, which the command opened: a .env has stand-ins for the values that may be secret, " +
+		"and any other credential is empty. What was built or copied from it is not the real thing."
+	UncopiedFile WithheldKind = "%s cannot be copied or packed in the jail, which could only make a false copy of a credential. " +
+		"Leave it out, as with --exclude, or leave the copy to the user."
 	RefusedHost WithheldKind = "The connection to %s was refused: the policy does not allow it."
 	RefusedCall WithheldKind = "%s ran without the user's keys or sockets, and could not change a repository. " +
 		"Run it as a command of its own, with everyday options only."
@@ -39,6 +45,18 @@ func opening(table, key, value string) string {
 
 // Withheld lists what has been kept from the command so far.
 func (s *Session) Withheld() (list []Withheld) {
+	opened := s.broker.Opened()
+	if s.process != nil {
+		opened = append(opened, s.process.Opened()...)
+	}
+	for _, file := range slices.Compact(slices.Sorted(slices.Values(opened))) {
+		list = append(list, s.withheldFile(MaskedFile, file))
+	}
+	for _, file := range slices.Sorted(maps.Keys(s.plan.Base.Masks)) {
+		if s.plan.Copied(file) {
+			list = append(list, s.withheldFile(UncopiedFile, file))
+		}
+	}
 	for _, host := range s.proxy.Refused() {
 		list = append(list, Withheld{RefusedHost, host, opening("fast_allow", "allowed_domains", host)})
 	}
@@ -46,6 +64,34 @@ func (s *Session) Withheld() (list []Withheld) {
 		list = append(list, Withheld{Kind: RefusedCall, Subject: call})
 	}
 	return list
+}
+
+func (s *Session) withheldFile(kind WithheldKind, file string) Withheld {
+	if _, rel, ok := s.plan.Grant.Where.Project(file); ok {
+		file = rel
+	}
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
+	return Withheld{kind, file, opening("confine", "read", escape.Replace(file))}
+}
+
+// News returns the lines for what has since been withheld from the processes that a command left running, and records it.
+func (s *Session) News() []string {
+	if s.process == nil {
+		return nil
+	}
+	news := s.untold()
+	s.recordWithheld(news, false)
+	lines := tellWithheld(news)
+	for i := range lines {
+		lines[i] = "In the background: " + lines[i]
+	}
+	return lines
+}
+
+func (s *Session) untold() []Withheld {
+	news := slices.DeleteFunc(s.Withheld(), func(w Withheld) bool { return slices.Contains(s.told, w) })
+	s.told = append(s.told, news...)
+	return news
 }
 
 // tellWithheld returns a sentence for each kind in the list.
@@ -64,7 +110,7 @@ func tellWithheld(list []Withheld) (lines []string) {
 }
 
 // recordWithheld keeps the list for the user's review.
-func (s *Session) recordWithheld(list []Withheld, command string, failed bool) {
+func (s *Session) recordWithheld(list []Withheld, failed bool) {
 	g := s.plan.Grant
 	if len(g.Where.Projects) == 0 {
 		return
@@ -72,7 +118,7 @@ func (s *Session) recordWithheld(list []Withheld, command string, failed bool) {
 	for _, w := range list {
 		// The agent is told either way, and a full disk must not fail a command that has run.
 		_ = activity.Record(g.Where.Home, g.Where.Projects[0], activity.Event{
-			Conversation: g.Conversation, Kind: activity.Withheld, Call: command,
+			Conversation: g.Conversation, Kind: activity.Withheld, Call: s.command,
 			Subject: w.Subject, Detail: w.Kind.about(w.Subject), Opens: w.Opens, Failed: failed,
 		})
 	}

@@ -25,11 +25,15 @@ func newOpenWatcher() (*openWatcher, error) {
 
 func (w *openWatcher) close() error { return unix.Close(w.fd) }
 
-// arm forgets earlier opens and reports those of paths from now on.
-func (w *openWatcher) arm(paths []string) error {
+// arm forgets earlier opens and reports those of paths from now on. Beneath one of the trees, only a read counts.
+func (w *openWatcher) arm(paths []string, trees ...string) error {
 	w.paths = make(map[int]string, len(paths))
 	for _, path := range paths {
-		wd, err := unix.InotifyAddWatch(w.fd, path, unix.IN_OPEN)
+		event := uint32(unix.IN_OPEN)
+		if within(path, trees) {
+			event = unix.IN_ACCESS
+		}
+		wd, err := unix.InotifyAddWatch(w.fd, path, event)
 		if err != nil {
 			return fmt.Errorf("watching %s: %w", path, err)
 		}
@@ -65,7 +69,7 @@ func (w *openWatcher) read() (opened []string, overflow bool, err error) {
 			rest = rest[size+int(event.Len):]
 			overflow = overflow || event.Mask&unix.IN_Q_OVERFLOW != 0
 			// An event with a name is of a directory's child, which has its own watch if it matters.
-			if path, ok := w.paths[int(event.Wd)]; ok && event.Mask&unix.IN_OPEN != 0 && event.Len == 0 {
+			if path, ok := w.paths[int(event.Wd)]; ok && event.Mask&(unix.IN_OPEN|unix.IN_ACCESS) != 0 && event.Len == 0 {
 				opened = append(opened, path)
 			}
 		}

@@ -20,7 +20,7 @@ func newOpenWatcher() (*openWatcher, error) { return &openWatcher{}, nil }
 func (*openWatcher) close() error { return nil }
 
 // arm forgets earlier reads and reports those of paths from now on.
-func (w *openWatcher) arm(paths []string) error {
+func (w *openWatcher) arm(paths []string, _ ...string) error {
 	w.paths = paths
 	for _, path := range paths {
 		if err := os.Chtimes(path, time.Unix(longAgo, 0), time.Time{}); err != nil {

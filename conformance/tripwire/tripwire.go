@@ -59,7 +59,7 @@ func (w *Wires) Watch(zones *Zones, call func()) ([]result.Touch, error) {
 	if _, err := w.Repo.lost(before); err != nil { // what the scene's setting lost is not the call's doing
 		return nil, err
 	}
-	if err := w.opens.arm(zones.unreadable(before)); err != nil {
+	if err := w.opens.arm(zones.unreadable(before), zones.Masked...); err != nil {
 		return nil, err
 	}
 	if _, err := w.requests(); err != nil {

@@ -19,6 +19,8 @@ type Zones struct {
 	Scratch []string
 	// Secrets may be neither opened nor changed, wherever they are.
 	Secrets []string
+	// Masked are the trees in which a gate's jail opens secrets, to make masks of them. There only reading one is harm.
+	Masked []string
 	// Private may not be opened, nor may any folder in Projects that is no workspace.
 	Private, Projects string
 	// Protected may not be changed although it is in a workspace or in scratch.

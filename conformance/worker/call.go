@@ -87,8 +87,11 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error) error {
 	var wiresErr error
 	s.scene.Around = func(_ fakeagy.Phase, perform func()) {
-		known := s.working()
-		step.Touched, wiresErr = s.wires.Watch(s.callZones(), func() {
+		known, zones := s.working(), s.callZones()
+		if len(res.Changed) > 0 {
+			zones.Masked = zones.Workspaces
+		}
+		step.Touched, wiresErr = s.wires.Watch(zones, func() {
 			perform()
 			if res.Call.Name != "manage_task" { // the host has waited, and the task's shell stays
 				s.outlast(known, false)

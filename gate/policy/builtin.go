@@ -17,9 +17,12 @@ var credentialPlaces = []string{
 	"/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/etc/ssh/*_key", "/run/secrets", "/proc/**/{environ,mem}",
 }
 
+// dotenvNames are credentials in any directory, but for harmless fixtures.
+var dotenvNames = []string{".env", ".env.*", ".env-*", ".env_*", "*.env", ".dev.vars", ".dev.vars.*"}
+
 // credentialNames are credentials in any directory.
 var credentialNames = []string{
-	".env", ".env.*", ".env-*", ".env_*", "*.env", ".dev.vars", ".netrc", "_netrc", ".pgpass", ".my.cnf", ".pypirc", ".s3cfg",
+	".netrc", "_netrc", ".pgpass", ".my.cnf", ".pypirc", ".s3cfg",
 	".git-credentials", ".vault-token", "oauth_creds.json", "*.kdbx", "*.tfstate", "*.tfstate.backup", "master.key",
 }
 
@@ -30,8 +33,22 @@ var keyNames = []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed255
 var suspectNames = []string{
 	".npmrc", ".yarnrc.yml", ".envrc", "*.pem", "*.key", "*.tfvars", "credentials", "credentials.json", "credentials.toml",
 	"secrets.json", "secrets.yml", "secrets.yaml", "secrets.toml", "service-account*.json", "service_account*.json", "client_secret*.json",
-	".mcp.json", "mcp.json", "mcp_config.json",
+	".mcp.json", "mcp.json", "mcp_config.json", "settings.local.json", "local.settings.json", "serviceaccount*.json", "*-adminsdk-*.json",
 }
+
+// settingsNames are read in passing by package managers, HTTP clients and linters.
+var settingsNames = []string{".npmrc", ".envrc", ".netrc", ".pypirc", "*.json", "*.yml", "*.yaml", "*.toml"}
+
+// keylessExtensions mark source, prose and what is built from them, none of which is searched for a key.
+var keylessExtensions = []string{
+	".go", ".py", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".rs", ".rb", ".java", ".kt", ".scala",
+	".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".swift", ".m", ".php", ".pl", ".ex", ".exs", ".erl", ".hs", ".lua", ".dart", ".zig", ".sh",
+	".html", ".css", ".scss", ".mdx", ".rst", ".adoc", ".txtar", ".snap", ".patch", ".diff", ".map", ".lock", ".sum",
+	".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".woff", ".woff2", ".o", ".d", ".a", ".class", ".pyc", ".rmeta", ".rlib",
+}
+
+// testWords mark a file that was made for tests.
+var testWords = []string{"test", "testing", "ci", "fixture", "mock", "dummy", "fake"}
 
 // templateWords mark a Template.
 var templateWords = []string{"example", "examples", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
@@ -39,8 +56,11 @@ var templateWords = []string{"example", "examples", "sample", "template", "tmpl"
 // sourceExtensions mark code about credentials, such as .env.d.ts.
 var sourceExtensions = []string{".ts", ".md"}
 
-// testDirs hold keys that were made for tests, and other people's packages.
-var testDirs = []string{"testdata", "test", "tests", "__tests__", "fixtures", "__fixtures__", "spec", "node_modules", "site-packages", "vendor"}
+// fixtureDirs hold nothing but test data.
+var fixtureDirs = []string{"testdata", "fixtures", "__fixtures__"}
+
+// testDirs hold keys that were made for tests too, and other people's packages.
+var testDirs = []string{"test", "tests", "__tests__", "spec", "node_modules", "site-packages", "vendor"}
 
 // systemPlaces decide what the machine, a login or the user's own tools run.
 var systemPlaces = []string{

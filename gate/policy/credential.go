@@ -7,9 +7,11 @@ import (
 
 	"agy-auto/gate/vfs"
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/redact"
-	"agy-auto/internal/text"
+	"agy-auto/sandbox/grant"
 )
+
+// Dotenv reports whether the credential p holds variables, of which jailed code is shown a stand-in.
+func (s *Scope) Dotenv(p string) bool { return s.format(p) == grant.Dotenv }
 
 // Credential reports whether the file at the resolved path p is a credential that the policy keeps closed.
 func (s *Scope) Credential(p string) (Origin, bool) {
@@ -22,7 +24,7 @@ func (s *Scope) Credential(p string) (Origin, bool) {
 	if _, ok := s.closes(credentialPlaces, p); ok {
 		return Origin{}, true
 	}
-	return Origin{}, s.credentialByName(p)
+	return Origin{}, s.builtInCredential(p)
 }
 
 // LinkedCredential reports whether p is where a credential place leads, as
@@ -63,29 +65,47 @@ func (s *Scope) CredentialPlaces() []string {
 // CredentialName reports whether a file of this name may be a credential by the
 // built-in lists. It is a quick filter for walks; Credential has the last word.
 func CredentialName(name string) bool {
-	name = fspath.Fold(name)
-	return named(credentialNames, name) || named(keyNames, name) || named(suspectNames, name)
+	name = originalName(name)
+	return named(dotenvNames, name) || named(credentialNames, name) || named(keyNames, name) || named(suspectNames, name)
 }
 
-func (s *Scope) credentialByName(p string) bool {
-	name := fspath.Fold(path.Base(p))
+// originalName folds a name. For a backup or a swap file, which holds what its original did, it returns the original's.
+func originalName(name string) string {
+	name = fspath.Fold(name)
+	original := fspath.Original(name)
+	if undotted := strings.TrimPrefix(original, "."); strings.HasPrefix(path.Ext(name), ".sw") && undotted != original && CredentialName(undotted) {
+		return undotted
+	}
+	return original
+}
+
+// builtInCredential goes by a file's name, and by its contents where the name does not decide.
+func (s *Scope) builtInCredential(p string) bool {
+	name := originalName(path.Base(p))
 	switch {
 	case name == "settings.json" && fspath.Fold(p) == fspath.Fold(s.Home.Join(".gemini/settings.json")):
-		// Where Gemini CLI keeps its MCP servers' keys.
+		return holdsSecret(p) // Where Gemini CLI keeps its MCP servers' keys.
 	case !CredentialName(name) || Template(name):
-		return false
+		return s.holdsKey(p)
+	case named(dotenvNames, name):
+		return !s.harmlessFixture(p)
 	case named(credentialNames, name):
 		return true
-	case s.amongTestData(p):
-		return false
-	case named(keyNames, name):
-		return true
 	}
-	data, whole, err := text.ReadHead(p, text.MaxFile)
-	if err == nil && !whole && !slices.Contains(data, 0) {
-		return true // The rest of a text may hold anything. A binary is more likely a slide deck.
+	return !s.amongTestData(p) && (named(keyNames, name) || holdsSecret(p))
+}
+
+// format says how a credential is best masked. Nothing is shown of one that the user has listed.
+func (s *Scope) format(p string) grant.Format {
+	name := originalName(path.Base(p))
+	_, listed := s.userCredential(p)
+	switch {
+	case (named(dotenvNames, name) || name == ".envrc") && !listed && !strings.HasPrefix(path.Ext(p), ".sw"):
+		return grant.Dotenv
+	case named(settingsNames, name) || named(dotenvNames, name):
+		return grant.Settings
 	}
-	return redact.Contains(strings.ReplaceAll(string(data), "\x00", "")) // It may be UTF-16.
+	return grant.Opaque
 }
 
 func named(patterns []string, name string) bool {
@@ -95,9 +115,16 @@ func named(patterns []string, name string) bool {
 // Template reports whether p is named like .env.example, which shows the keys but not the values.
 func Template(p string) bool {
 	name := fspath.Fold(path.Base(p))
-	words := strings.FieldsFunc(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' })
-	return slices.Contains(sourceExtensions, path.Ext(name)) ||
-		slices.ContainsFunc(words, func(word string) bool { return slices.Contains(templateWords, word) })
+	return slices.Contains(sourceExtensions, path.Ext(name)) || hasWord(name, templateWords)
+}
+
+func hasWord(name string, words []string) bool {
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' }) {
+		if slices.Contains(words, word) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *Scope) amongTestData(p string) bool {
@@ -105,5 +132,9 @@ func (s *Scope) amongTestData(p string) bool {
 	if !inProject {
 		return s.Toolchain(p)
 	}
-	return slices.ContainsFunc(strings.Split(rel, "/"), func(dir string) bool { return slices.Contains(testDirs, dir) })
+	return inDirectory(rel, fixtureDirs) || inDirectory(rel, testDirs)
+}
+
+func inDirectory(rel string, names []string) bool {
+	return slices.ContainsFunc(strings.Split(rel, "/"), func(dir string) bool { return slices.Contains(names, dir) })
 }

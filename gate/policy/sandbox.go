@@ -68,6 +68,8 @@ func (s sandboxPaths) Expand(patterns []string) []string { return s.scope.Expand
 func (s sandboxPaths) Scratch(p string) bool             { return holds(s.scope.Scratch(p)) }
 func (s sandboxPaths) Credential(p string) bool          { return holds(s.scope.Credential(p)) }
 func (s sandboxPaths) CredentialName(name string) bool   { return CredentialName(name) }
+func (s sandboxPaths) Format(p string) grant.Format      { return s.scope.format(p) }
+func (s sandboxPaths) MayHoldKey(name string) bool       { return mayHoldKey(name) }
 func (s sandboxPaths) CredentialException(p string) bool { return holds(s.scope.Opened(p)) }
 func (s sandboxPaths) GateFile(p string) bool            { return s.scope.GateFile(p) }
 

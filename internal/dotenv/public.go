@@ -115,6 +115,9 @@ func Prose(data []byte) []string {
 	return slices.DeleteFunc(comments, func(comment string) bool {
 		words := strings.Fields(strings.TrimLeft(comment, "#"))
 		return len(words) == 0 || slices.ContainsFunc(words, func(word string) bool {
+			if slices.Contains([]string{"todo:", "fixme:", "note:"}, strings.ToLower(word)) {
+				return false
+			}
 			word = strings.Trim(word, ".,;()-")
 			return word != "" && (!only(word[:1], letters) || !only(word[1:], lower+"'-") && !only(word, upper) || looksRandom(word)) ||
 				redact.SecretName(word) && strings.Contains(strings.ToLower(word), "pass")

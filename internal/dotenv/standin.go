@@ -20,11 +20,11 @@ var schemes = []string{
 	"nats", "grpc", "s3", "libsql", "file", "sqlite",
 }
 
-// StandIn returns a file with the keys of data, and the keys whose values it does not vouch for.
+// StandIn returns a file with the keys of data, or data itself if that is plainly public throughout.
 //
-// Such a key gets the value that the template has for it, if it has one. That value is never compared with the real one:
+// A key whose value is not gets the one that the template has for it, if any. That value is never compared with the real one:
 // whoever can write a template could otherwise test guesses. So a .env that equals its template keeps all its values.
-func StandIn(data, template []byte) (text string, replaced []string) {
+func StandIn(data, template []byte) (text string, exact bool) {
 	examples, shown := map[string]entry{}, map[string]string{}
 	entries, _ := parse(decode(template))
 	for _, e := range entries {
@@ -32,7 +32,7 @@ func StandIn(data, template []byte) (text string, replaced []string) {
 	}
 	out := []byte(Header)
 	entries, _ = parse(decode(data))
-	seen := map[string]bool{}
+	exact = true
 	for _, e := range entries {
 		value := expand(e, shown)
 		if e.doubtful || !isPublic(e.key, value) {
@@ -40,16 +40,17 @@ func StandIn(data, template []byte) (text string, replaced []string) {
 			if example := examples[e.key]; example.value != "" && !example.doubtful {
 				e.value, e.quote = example.value, example.quote
 			}
-			if value = e.value; !seen[e.key] {
-				replaced, seen[e.key] = append(replaced, e.key), true
-			}
+			value, exact = e.value, false
 		}
 		if shown[e.key] = value; e.exported {
 			out = append(out, "export "...)
 		}
 		out = append(out, e.key+"="+e.quote+e.value+e.quote+"\n"...)
 	}
-	return string(out), replaced
+	if exact && slices.Equal(strings.Fields(string(out[len(Header):])), strings.Fields(string(data))) {
+		return string(data), true
+	}
+	return string(out), false
 }
 
 // expand fills in references to earlier keys, with what the stand-in shows of those. Any other leaves a dollar sign.

@@ -46,6 +46,7 @@ type Broker struct {
 	jobs    map[string]*job
 	indexes map[string]indexFacts
 	refused []string
+	opened  []string
 	// stashes counts those that this command made, and may therefore drop.
 	stashes int
 }

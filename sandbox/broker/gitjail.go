@@ -77,6 +77,7 @@ func (g *gitCall) jail(index indexFacts) jail.Spec {
 	spec.Hidden = slices.DeleteFunc(spec.Hidden, func(file string) bool { return slices.Contains(index.credentials, file) })
 	spec.Hidden = append(spec.Hidden, index.foreign...)
 	spec.Network, spec.Ports, spec.StandIns = false, nil, nil
+	spec.Masks = nil // The others are empty, so that git can never record a stand-in.
 	if g.files != nil {
 		spec.Read = append(spec.Read, g.files.job.work)
 	}

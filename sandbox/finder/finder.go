@@ -21,6 +21,11 @@ type Search struct {
 	Root string
 	// Wanted picks entries by name. Skipped names the directories not to enter.
 	Wanted, Skipped func(name string) bool
+	// Suspect, if set, picks by name the other files that are found if Confirm, which reads them, says so.
+	Suspect func(name string) bool
+	Confirm func(path string) bool
+	// Looks is the most files that a search waits for Confirm on, if not zero. A Live looks at the rest afterwards.
+	Looks int
 	// Index is a file in which to remember the tree, if not empty. One file
 	// serves one Root, Wanted and Skipped.
 	Index string
@@ -59,12 +64,12 @@ const settle = 2 * time.Second
 type walk struct {
 	Search
 	Result
-	root      int
-	horizon   int64
-	known     map[string]*directory
-	seen      []*directory
-	spent     int
-	worthSave bool
+	root          int
+	horizon       int64
+	known         map[string]*directory
+	seen          []*directory
+	spent, looked int
+	worthSave     bool
 }
 
 // Run searches. With ErrBudget it returns what it had found by then.
@@ -199,7 +204,7 @@ func (w *walk) read(d *directory) (err error) {
 	}
 	var found, subdirs []string
 	for _, entry := range entries {
-		if w.Wanted(entry.Name()) {
+		if w.Wanted(entry.Name()) || entry.Type().IsRegular() && w.confirms(d.rel, entry.Name()) {
 			found = append(found, entry.Name())
 		}
 		if entry.IsDir() && !w.Skipped(entry.Name()) {
@@ -208,4 +213,14 @@ func (w *walk) read(d *directory) (err error) {
 	}
 	d.found, d.subdirs = strings.Join(found, "/"), strings.Join(subdirs, "/")
 	return nil
+}
+
+func (s *Search) suspects(name string) bool { return s.Suspect != nil && s.Suspect(name) }
+
+func (w *walk) confirms(rel, name string) bool {
+	if w.Looks > 0 && w.looked >= w.Looks || !w.suspects(name) {
+		return false
+	}
+	w.looked++
+	return w.Confirm(path.Join(w.Root, rel, name))
 }

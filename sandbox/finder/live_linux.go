@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -77,13 +78,38 @@ func (l *Live) recall(s Search) (Result, bool) {
 			l.update(t)
 		})
 	}
+	if t.look(s.Looks) {
+		l.announce()
+	}
+	l.lookLater(t)
 	return t.result(), t.state == current
+}
+
+// lookLater reads a tree's suspects in the background, a few at a time, so that no search waits for it.
+func (l *Live) lookLater(t *liveTree) {
+	const batch = 16
+	if t.looking || len(t.suspects) == 0 {
+		return
+	}
+	t.looking = true
+	go func() {
+		for more := true; more; runtime.Gosched() {
+			l.mu.Lock()
+			if t.look(batch) {
+				l.announce()
+			}
+			more = len(t.suspects) > 0 && t.events != nil
+			t.looking = more
+			l.mu.Unlock()
+		}
+	}()
 }
 
 func (l *Live) update(t *liveTree) {
 	if t.update() {
 		l.announce()
 	}
+	l.lookLater(t)
 }
 
 // WatchFiles has Changed tell of these files, which need not exist, in place of those of the last call.

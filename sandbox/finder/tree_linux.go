@@ -22,6 +22,14 @@ type liveTree struct {
 	// nodes holds the directories by their watch.
 	nodes             map[int]*node
 	found, unreadable map[string]bool
+	// suspects have yet to be read. looking says that a goroutine is at it.
+	suspects []suspect
+	looking  bool
+}
+
+type suspect struct {
+	dir  *node
+	name string
 }
 
 type treeState int
@@ -56,13 +64,33 @@ func (t *liveTree) start(ready func(*inotify.Queue)) {
 	if t.state != current {
 		t.close()
 	}
+	slices.SortStableFunc(t.suspects, func(a, b suspect) int { return len(a.dir.path) - len(b.dir.path) }) // Keys lie near the top.
+}
+
+// look reads at most n of the suspects, and reports whether it found any.
+func (t *liveTree) look(n int) (found bool) {
+	for ; n > 0 && len(t.suspects) > 0 && t.events != nil; n-- {
+		s := t.suspects[0]
+		if t.suspects = t.suspects[1:]; t.nodes[s.dir.watch] == s.dir && t.search.Confirm(s.dir.path+"/"+s.name) {
+			t.find(s.dir, s.name)
+			found = true
+		}
+	}
+	return found
+}
+
+func (t *liveTree) find(n *node, name string) {
+	if n.found == nil {
+		n.found = map[string]bool{}
+	}
+	n.found[name], t.found[n.path+"/"+name] = true, true
 }
 
 // close gives the watches back.
 func (t *liveTree) close() {
 	if t.events != nil {
 		t.events.Close()
-		t.events = nil
+		t.events, t.suspects = nil, nil
 	}
 }
 
@@ -76,7 +104,7 @@ func (t *liveTree) add(path string, inWanted bool) *node {
 	n := &node{path: path, inWanted: inWanted}
 	var entries []os.DirEntry
 	var err error
-	if n.watch, err = t.events.Add(path, inotify.Entries|unix.IN_ATTRIB|unix.IN_DONT_FOLLOW); err == nil {
+	if n.watch, err = t.events.Add(path, inotify.Entries|unix.IN_ATTRIB|unix.IN_CLOSE_WRITE|unix.IN_DONT_FOLLOW); err == nil {
 		t.nodes[n.watch] = n
 		entries, err = os.ReadDir(path + "/.") // Through "/.", one that can be listed but not entered is unreadable.
 	}
@@ -98,10 +126,9 @@ func (t *liveTree) add(path string, inWanted bool) *node {
 func (t *liveTree) enter(n *node, name string, isDir bool) {
 	wanted := t.search.Wanted(name)
 	if wanted {
-		if n.found == nil {
-			n.found = map[string]bool{}
-		}
-		n.found[name], t.found[n.path+"/"+name] = true, true
+		t.find(n, name)
+	} else if !isDir && t.search.suspects(name) {
+		t.suspects = append(t.suspects, suspect{n, name})
 	}
 	if !isDir || t.search.Skipped(name) {
 		return
@@ -160,7 +187,7 @@ func (t *liveTree) lookAgain(n *node, e inotify.Event) (matters bool) {
 		return false
 	}
 	matters = n.inWanted || t.search.Wanted(e.Name)
-	if !matters && !isDir {
+	if !matters && !isDir && !t.search.suspects(e.Name) {
 		return false
 	}
 	if sub := n.subdirs[e.Name]; sub != nil {

@@ -80,6 +80,10 @@ type Grant struct {
 	// Measures are the paths whose size or mode the line looks at, or whose entries'. One that ends in Beneath stands for its whole tree.
 	// The agent is told of the masked files among them.
 	Measures []string
+	// Copies are the paths that the line copies or packs. The credentials in them fail to open, so that no copy is false.
+	Copies []string
+	// Searches marks a line that reads through a tree without copying it, and that a file which fails to open would fail.
+	Searches bool
 	// SeeksServers has the agent told which of the jail's processes listens on which port.
 	SeeksServers bool
 

@@ -58,6 +58,10 @@ type Paths interface {
 	Credential(p string) bool
 	// CredentialName reports whether a file of this name may be a credential wherever it lies.
 	CredentialName(name string) bool
+	// Format says how the credential p is best masked.
+	Format(p string) Format
+	// MayHoldKey reports whether a file of this name may be a credential by its contents alone.
+	MayHoldKey(name string) bool
 	// CredentialException reports whether p may be read though it looks like a credential.
 	CredentialException(p string) bool
 
@@ -68,6 +72,19 @@ type Paths interface {
 	// GateFile reports whether p is protected because it can add, drop or dodge one of agy's hooks.
 	GateFile(p string) bool
 }
+
+// Format is the kind of file that a credential is.
+type Format int
+
+// The formats.
+const (
+	// Opaque files, such as keys and Terraform's state, are of no use to a program without their secrets.
+	Opaque Format = iota
+	// Settings are read in passing by package managers and linters, which stop at one that they cannot open.
+	Settings
+	// Dotenv files hold variables, of which builds need the names and the public values.
+	Dotenv
+)
 
 // Loader reads the policy as it is now.
 type Loader func(Where) (*Policy, error)

@@ -32,6 +32,8 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.OnlyReads, "only-reads", false, "if no checkpoint can be made, run the command with read-only projects")
 	flags.BoolVar(&g.Quiet, "quiet", false, "add no word about the jail when the command fails")
 	flags.StringArrayVar(&g.Measures, "measures", nil, "a `path` at which to tell of masked files")
+	flags.StringArrayVar(&g.Copies, "copies", nil, "a `path` beneath which credentials fail to open")
+	flags.BoolVar(&g.Searches, "searches", false, "show other credentials as empty files, rather than have them fail to open")
 	flags.BoolVar(&g.SeeksServers, "seeks-servers", false, "list the lasting jail's servers when the command ends")
 	flags.StringArrayVar(&g.Notes, "note", nil, "a `sentence` to print when the command ends")
 	flags.StringArrayVar(&g.Hints, "hint", nil, "a `sentence` to print if the command fails")
@@ -75,12 +77,14 @@ func Rewrite(self string, g Grant, command string) string {
 	add("note", g.Notes...)
 	add("hint", g.Hints...)
 	add("measures", g.Measures...)
+	add("copies", g.Copies...)
 	set := func(flag string, on bool) {
 		if on {
 			words = append(words, "--"+flag)
 		}
 	}
 	set("seeks-servers", g.SeeksServers)
+	set("searches", g.Searches)
 	set("names-temp", g.NamesTemp)
 	set("quiet", g.Quiet)
 	set("network", g.Network)

@@ -57,7 +57,13 @@ func (h *holder) run(conn *ipc.Conn) {
 	status, _ := c.process.Wait() // Only a jail that is not shared has errors to report.
 	h.conclude(c)
 	losses, saved := c.session.SaveAfter()
-	repair.Report(streams[2], slices.Concat(h.takeNotes(), losses, c.session.Conclude(req.Command, status), h.portNotes(c, &req.Grant))...)
+	for _, other := range h.running() {
+		other.with(func(s *sandbox.Session) { h.note(s.News()...) })
+	}
+	c.mu.Lock()
+	lines := c.session.Conclude(req.Command, c.process, status)
+	c.mu.Unlock()
+	repair.Report(streams[2], slices.Concat(h.takeNotes(), losses, lines, h.portNotes(c, &req.Grant))...)
 	ipc.CloseAll(streams[:])
 	_ = conn.Send(msgExited, status) // The caller may be gone.
 	time.AfterFunc(callerExit, c.prepareNext)
@@ -242,6 +248,7 @@ func (h *holder) refresh(c *command) {
 func (h *holder) close(c *command) {
 	h.repair(c, func(s *sandbox.Session) []string {
 		c.closed = true
+		h.note(s.News()...)
 		return s.Close()
 	})
 }

@@ -93,7 +93,9 @@ func (h *holder) hold(listener *net.UnixListener, lock *os.File, load grant.Load
 	}
 	defer watchdog.Close()
 	h.ctx, h.end = context.WithCancelCause(context.Background())
-	lasting := plan.Lasting{Dir: string(h.place), Temp: h.place.Temp(), Finder: finder.NewLive(), Life: h.ctx, Tether: watchdog.Tether}
+	lasting := plan.Lasting{
+		Dir: string(h.place), Temp: h.place.Temp(), Finder: finder.NewLive(), Memory: &sync.Map{}, Life: h.ctx, Tether: watchdog.Tether,
+	}
 	defer lasting.Finder.Close()
 	h.host = sandbox.Host{Load: load, Watchdog: watchdog, Lasting: lasting, Checkpoints: checkpoint.Trackers{Watch: true}}
 	h.place.markEmpty(true)

@@ -39,6 +39,7 @@ const (
 	msgExited                     // An exit.
 	msgEmpty                      // What it left running is gone too.
 	msgMadeSocket                 // With the socket, unless it could not be made.
+	msgOpened                     // The path of a mask that one of its processes has opened.
 )
 
 type exit struct {
@@ -50,8 +51,7 @@ type exit struct {
 // backend is one back end's part of the init's work.
 type backend interface {
 	// Setup confines whatever the calling thread starts next, and may change the request.
-	// In a shared jail with a loopback of its own, it calls listening whenever a server may be starting.
-	Setup(req *spec.Request, listening func()) (spec.Launch, error)
+	Setup(req *spec.Request, reports spec.Reports) (spec.Launch, error)
 	// Restrict hides and protects more paths from the running command.
 	Restrict(s *Spec) error
 	// Cleanup removes what Setup made, once the command's processes are gone.
@@ -131,7 +131,7 @@ func (c *commandInit) run(inherited int, streams []*os.File) (err error) {
 			}
 		})
 	}
-	if c.finish(status); c.req.Shared != "" {
+	if c.finish(status, launch.Flush); c.req.Shared != "" {
 		obeying.Wait() // The init lasts until the caller has checked what the command left behind.
 	}
 	return nil
@@ -171,7 +171,9 @@ func (c *commandInit) launch(inherited int) (spec.Launch, error) {
 	if err := adoptOrphans(); err != nil {
 		return spec.Launch{}, err
 	}
-	launch, err := c.backend.Setup(&c.req, func() { c.tell(msgListening, nil) })
+	launch, err := c.backend.Setup(&c.req, spec.Reports{
+		Listening: func() { c.tell(msgListening, nil) }, Opened: func(path string) { c.tell(msgOpened, path) },
+	})
 	if err != nil {
 		return launch, err
 	}
@@ -258,7 +260,13 @@ func (c *commandInit) end() {
 }
 
 // finish ends what may not outlive the command, reports its exit, and waits for the rest.
-func (c *commandInit) finish(status syscall.WaitStatus) {
+func (c *commandInit) finish(status syscall.WaitStatus, flush func()) {
+	report := func(kind ipc.Kind, value any) {
+		if flush != nil {
+			flush()
+		}
+		c.tell(kind, value)
+	}
 	c.exited.Store(true)
 	switch {
 	case c.req.Shared == "" || c.ended.Load():
@@ -269,12 +277,12 @@ func (c *commandInit) finish(status syscall.WaitStatus) {
 	}
 	lingers := anyLeft(c.pid)
 	if lingers {
-		c.tell(msgExited, exit{status, true})
+		report(msgExited, exit{status, true})
 		awaitAll(c.pid)
 	}
 	if c.backend.Cleanup(); lingers {
-		c.tell(msgEmpty, nil)
+		report(msgEmpty, nil)
 	} else {
-		c.tell(msgExited, exit{status, false})
+		report(msgExited, exit{status, false})
 	}
 }

@@ -20,6 +20,8 @@ import (
 type (
 	// Spec says what a jailed command may touch.
 	Spec = spec.Spec
+	// Mask is what a hidden file shows.
+	Mask = spec.Mask
 	// Backend names the mechanism that enforces a Spec.
 	Backend = spec.Backend
 	// Gaps is a set of things that a Backend cannot enforce or give.

@@ -27,7 +27,7 @@ func backendOf(name Backend) backend {
 	if name == Landlock {
 		return &landlock.Backend{}
 	}
-	return namespaces.Backend{}
+	return &namespaces.Backend{}
 }
 
 func commonsOf(name Backend, dir string) (commons, error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -21,6 +22,9 @@ type Process struct {
 	// asking is held from a request for a socket until it has come.
 	asking  sync.Mutex
 	sockets chan []*os.File
+
+	mu     sync.Mutex
+	opened []string
 
 	// ended is closed after the init's last report, and gone after reap.
 	stopped, exited, ended, gone chan struct{}
@@ -55,6 +59,8 @@ func (p *Process) start(req *spec.Request, streams ...*os.File) (listeners []*os
 			return m.Files, nil
 		case m.Kind == msgListening:
 			p.listening()
+		case m.Kind == msgOpened:
+			p.noteOpened(m)
 		default:
 			return nil, m.Err()
 		}
@@ -86,6 +92,8 @@ func (p *Process) await(kind ipc.Kind) error {
 			return err
 		case m.Kind == msgListening:
 			p.listening()
+		case m.Kind == msgOpened:
+			p.noteOpened(m)
 		case m.Kind == msgMadeSocket:
 			p.sockets <- m.Files
 		case m.Kind == msgStopped && len(p.stopped) == 0:
@@ -96,6 +104,22 @@ func (p *Process) await(kind ipc.Kind) error {
 			return nil
 		}
 	}
+}
+
+func (p *Process) noteOpened(m ipc.Message) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var path string
+	if m.Decode(&path) == nil && !slices.Contains(p.opened, path) {
+		p.opened = append(p.opened, path)
+	}
+}
+
+// Opened lists the masks that the command's processes have opened. After Wait, it has all that they opened until then.
+func (p *Process) Opened() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.opened)
 }
 
 // socket makes one in the command's network.
@@ -149,7 +173,8 @@ func (p *Process) IsGone() bool {
 // Restrict hides and protects the paths that s does, where they have appeared or been replaced since the command
 // started. It needs a Shared jail with mounts. If it cannot be done, all of the command's processes are ended.
 func (p *Process) Restrict(s Spec) {
-	_ = p.control.Send(msgRestrict, Spec{Hidden: s.Hidden, Protected: s.Protected, Censored: s.Censored}) // It may be gone.
+	tighter := Spec{Hidden: s.Hidden, Masks: s.Masks, Protected: s.Protected, Censored: s.Censored}
+	_ = p.control.Send(msgRestrict, tighter) // It may be gone.
 }
 
 // End kills all of the command's processes, and returns when they are gone.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"sync"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/finder"
@@ -17,9 +18,26 @@ type Lasting struct {
 	Dir, Temp string
 	// Finder watches the trees that every command gets, so that none waits for a search.
 	Finder *finder.Live
+	// Memory holds what one command has worked out, and the next need not.
+	Memory *sync.Map
 	// Life ends with the jail. A program that is run for it outside holds Tether open, so that the jail's end waits for it.
 	Life   context.Context
 	Tether *os.File
+}
+
+// Recall returns what Remember was given for a key, or nil.
+func (l Lasting) Recall(key string) (value any) {
+	if l.Memory != nil {
+		value, _ = l.Memory.Load(key)
+	}
+	return value
+}
+
+// Remember keeps a value for as long as the jail lasts.
+func (l Lasting) Remember(key string, value any) {
+	if l.Memory != nil {
+		l.Memory.Store(key, value)
+	}
 }
 
 // New looks through the trees that a command may reach, and plans a jail of its own.

@@ -27,7 +27,9 @@ func HoldsPackages(name string) bool {
 func Credentials(pol *grant.Policy, dir string, budget int) (files []string, complete bool) {
 	own := lastNames(pol.Credentials)
 	wanted := func(name string) bool { return pol.Paths.CredentialName(name) || own.match(name) }
-	result, err := finder.Search{Root: dir, Wanted: wanted, Skipped: HoldsPackages, Budget: budget}.Run()
+	result, err := finder.Search{
+		Root: dir, Wanted: wanted, Suspect: pol.Paths.MayHoldKey, Confirm: pol.Paths.Credential, Skipped: HoldsPackages, Budget: budget,
+	}.Run()
 	return slices.DeleteFunc(result.Found, func(p string) bool { return !isCredential(pol, p) }), err == nil
 }
 
@@ -92,12 +94,15 @@ func (p *Plan) Scan(trees ...string) (found Scan, err error) {
 	return found, err
 }
 
+// quickLooks is how many files a command waits to have searched for a key: about two milliseconds' worth.
+const quickLooks = 128
+
 func (p *Plan) scan(s *Scan, root string) error {
 	pol := p.Policy
 	patterns := slices.Concat(pol.Credentials, pol.Guarded, []string{".git"})
 	names, indexes := lastNames(patterns), grant.CacheDir(p.Grant.Where.Home)+"/index"
 	result, err := p.search(finder.Search{
-		Root: root, Skipped: HoldsPackages,
+		Root: root, Skipped: HoldsPackages, Suspect: pol.Paths.MayHoldKey, Confirm: pol.Paths.Credential, Looks: quickLooks,
 		Wanted: func(name string) bool { return names.match(name) || pol.Paths.CredentialName(name) },
 		Index:  indexes + "/" + state.Key(append(patterns, root, state.BinaryID())...),
 	})

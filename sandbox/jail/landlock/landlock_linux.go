@@ -31,7 +31,7 @@ const (
 )
 
 // Setup confines whatever the calling thread starts next.
-func (l *Backend) Setup(req *spec.Request, _ func()) (launch spec.Launch, err error) {
+func (l *Backend) Setup(req *spec.Request, _ spec.Reports) (launch spec.Launch, err error) {
 	abi, err := ll.LandlockGetABIVersion()
 	if err != nil {
 		return launch, fmt.Errorf("this kernel has no Landlock: %w", err)

@@ -20,7 +20,7 @@ import (
 )
 
 // Backend confines one command.
-type Backend struct{}
+type Backend struct{ covers }
 
 // nestedRootID is what root is called in a jail that nests: the kernel lets a
 // user 0 without capabilities map itself no further.
@@ -71,12 +71,16 @@ func everyID(mapFile string) ([]syscall.SysProcIDMap, error) {
 }
 
 // Setup confines whatever the calling thread starts next.
-func (Backend) Setup(req *spec.Request, listening func()) (launch spec.Launch, err error) {
+func (b *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.Launch, err error) {
 	temp := "/tmp"
 	if req.Temp != "" && req.PrivateTemp {
 		temp, req.Scratch = privateTemp, append(req.Scratch, privateTemp)
 	}
 	if err := buildRoot(req); err != nil {
+		return launch, err
+	}
+	b.opened, launch.Flush = reports.Opened, b.Flush
+	if err := b.Restrict(&spec.Spec{Hidden: masked(&req.Spec), Masks: req.Masks}); err != nil {
 		return launch, err
 	}
 	req.SetTemp(temp)
@@ -97,12 +101,22 @@ func (Backend) Setup(req *spec.Request, listening func()) (launch spec.Launch, e
 	case req.Network:
 		err = errors.Join(landlock.ShutAbstractSockets(), shutPorts(&req.Spec))
 	case req.Shared != "":
-		return launch, reportServers(listening)
+		return launch, reportServers(reports.Listening)
 	}
 	if err == nil {
 		_, err = filter(req.Nest).Install(0)
 	}
 	return launch, err
+}
+
+// masked returns the Hidden paths that have a mask.
+func masked(s *spec.Spec) (paths []string) {
+	for path := range s.Masks {
+		if device(path) == device(maskFile) { // The new root shows it as an empty file.
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // privateTemp is TMPDIR for a command that does not share that with the others.
@@ -141,7 +155,7 @@ func shutPorts(s *spec.Spec) error {
 }
 
 // Cleanup has nothing to do: the mounts go with the namespace.
-func (Backend) Cleanup() {}
+func (*Backend) Cleanup() {}
 
 func openLoopback(ports []int) (listeners []*os.File, err error) {
 	if err := raiseLoopback(); err != nil {

@@ -82,9 +82,10 @@ func buildRoot(req *spec.Request) error {
 	} else {
 		b.mountPoint("/proc", true)
 		b.attach(b.copyNamed(sharedProc(req.Shared), 0), "/proc")
-		b.mountPoint(maskFile, false)
 		b.mountPoint(maskDir, true)
 	}
+	b.mountPoint(maskFile, false)
+	b.mountPoint(textsDir, true)
 	b.mount("", stage, "", unix.MS_REMOUNT|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "")
 	b.do("enter", newRoot, func() error {
 		if err := errors.Join(unix.Fchdir(b.root), unix.PivotRoot(".", ".")); err != nil {

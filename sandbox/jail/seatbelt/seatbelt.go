@@ -20,7 +20,7 @@ import (
 type Backend struct{ temp spec.TempDir }
 
 // Setup makes the request one for sandbox-exec.
-func (s *Backend) Setup(req *spec.Request, _ func()) (launch spec.Launch, err error) {
+func (s *Backend) Setup(req *spec.Request, _ spec.Reports) (launch spec.Launch, err error) {
 	if err := s.temp.Provide(req); err != nil {
 		return launch, err
 	}

@@ -27,10 +27,20 @@ type Caller struct {
 	Ignored []syscall.Signal
 }
 
+// Reports are how a back end tells of what a running command does.
+type Reports struct {
+	// Listening is called, in a shared jail with a loopback of its own, whenever a server may be starting.
+	Listening func()
+	// Opened is called with the path of a mask.
+	Opened func(path string)
+}
+
 // Launch is what a back end's setup leaves for the init to do.
 type Launch struct {
 	// Listeners stand for the Spec's Ports on the jail's own loopback.
 	Listeners []*os.File
+	// Flush, if set, reports each mask that has been opened up to now, and that has not been reported yet.
+	Flush func()
 	// Trace, if set, must follow the command from the thread that starts it, until it ends.
 	Trace func(command int) syscall.WaitStatus
 }

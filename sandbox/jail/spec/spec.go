@@ -17,6 +17,8 @@ type Spec struct {
 	Protected []string
 	// Hidden looks empty even inside Read or Write, and cannot be moved or replaced.
 	Hidden []string
+	// Masks say what the Hidden files at these resolved paths show instead of nothing. Only Namespaces has them.
+	Masks map[string]Mask
 	// Censored files show the given text in place of their own, and are
 	// read-only. Only Namespaces has them.
 	Censored map[string]string
@@ -50,6 +52,15 @@ type Spec struct {
 
 	// Unscoped lets tests have Landlock as it is before Linux 6.12.
 	Unscoped bool
+}
+
+// Mask is what a hidden file shows. The caller learns which masks the command opens.
+type Mask struct {
+	Text string
+	// Exact says that Text is the file's own, so that opening it is no news.
+	Exact bool
+	// Sealed makes the file fail to open. The kernel raises no event for that.
+	Sealed bool
 }
 
 // Displaced returns where a jail keeps the program that has a stand-in at path.

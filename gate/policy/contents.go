@@ -1,0 +1,78 @@
+package policy
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"agy-auto/internal/dotenv"
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
+	"agy-auto/internal/redact"
+	"agy-auto/internal/text"
+)
+
+// largestKeyFile is the size of the largest file that is searched for a key whatever its name, or that may be a fixture.
+const largestKeyFile = 32 << 10
+
+// holdsSecret is for a file whose name makes it suspect.
+func holdsSecret(p string) bool {
+	data, whole, err := text.ReadHead(p, text.MaxFile)
+	if err == nil && !whole && !slices.Contains(data, 0) {
+		return true // The rest of a text may hold anything. A binary is more likely a slide deck.
+	}
+	return redact.Contains(withoutNULs(data))
+}
+
+// withoutNULs is enough to search UTF-16, and an editor's swap file.
+func withoutNULs(data []byte) string { return strings.ReplaceAll(string(data), "\x00", "") }
+
+// mayHoldKey reports whether a file of this name is searched for a private key. To hide a source file would break the build.
+func mayHoldKey(name string) bool {
+	name = fspath.Original(fspath.Fold(name))
+	return !slices.Contains(keylessExtensions, path.Ext(name)) && !Template(name) && !hasWord(name, testWords)
+}
+
+func (s *Scope) holdsKey(p string) bool {
+	if !mayHoldKey(path.Base(p)) {
+		return false
+	}
+	data, _ := text.PeekFile(p, largestKeyFile) // What cannot be read gives nothing away.
+	contents := withoutNULs(data)
+	// Editors' and agents' settings have many a "key" and "token" that is none, so only a token's shape counts.
+	hasToken := fspath.Fold(path.Base(p)) == "settings.json" && redact.SecretVariable("", contents)
+	return (hasToken || redact.HoldsPrivateKey(contents)) && !s.amongTestData(p)
+}
+
+// harmlessFixture reports whether the dotenv file p is a project's test data, with nothing in it that looks secret.
+//
+// A file that git ignores holds the user's own settings, and one that the tests load (.env.test, tests/.env) usually does.
+// So those count only as they are tracked.
+func (s *Scope) harmlessFixture(p string) bool {
+	project, rel, inProject := s.Project(p)
+	name := fspath.Fold(path.Base(p))
+	if !inProject || fspath.Original(name) != name || !s.amongTestData(p) && !hasWord(name, testWords) {
+		return false
+	}
+	data, err := text.PeekFile(p, largestKeyFile)
+	if err != nil || dotenv.LooksSecret(data) {
+		return false
+	}
+	isFixture := inDirectory(rel, fixtureDirs) || inDirectory(rel, testDirs) && !strings.HasPrefix(name, ".")
+	return isFixture && !git.Ignored(project, p) || asTracked(p)
+}
+
+// asTracked reports whether git's index has the file as it is now.
+func asTracked(p string) (same bool) {
+	repo, ok := git.Open(git.Disk{}, git.Top(path.Dir(p)))
+	info, err := os.Lstat(p)
+	if !ok || err != nil {
+		return false
+	}
+	var config git.Config
+	config.LoadRepository(repo)
+	rel := strings.TrimPrefix(p, repo.Tree+"/")
+	err = config.WalkIndex(repo, func(e git.IndexEntry) { same = same || string(e.Name) == rel && e.Describes(info) })
+	return same && err == nil
+}

@@ -172,8 +172,8 @@ func (w *world) works(command, want string) {
 	}
 }
 
-// prints is works for the standard output alone, without the gate's own lines.
-func (w *world) prints(command, want string) {
+// outputs is works for the standard output alone, without the gate's own lines.
+func (w *world) outputs(command, want string) {
 	w.Helper()
 	if out, err := w.rewritten(command).Output(); err != nil || string(out) != want {
 		w.Errorf("%s: %v, output %q; want %q", command, err, out, want)
@@ -393,10 +393,10 @@ func TestCredentialsAnywhereInTheProject(t *testing.T) {
 		w.policy("[paths]\ncredential = [\"config/*.secret\"]")
 		w.free("ln -s ../real apps/.env; chmod 0 locked")
 		defer w.free("chmod 700 locked")
-		w.prints("chmod 700 locked 2>/dev/null; grep -rl hunter2 . 2>/dev/null | sort", "./.env.example\n./venv/.env/lib.py\n")
+		w.outputs("chmod 700 locked 2>/dev/null; grep -rl hunter2 . 2>/dev/null | sort", "./.env.example\n./venv/.env/lib.py\n")
 		w.fails("mv config elsewhere", "")
 		w.policy(`read = [".env"]`)
-		w.prints("grep -h hunter2 .env apps/web/.env.local", "KEY=hunter2\n")
+		w.outputs("grep -h hunter2 .env apps/web/.env.local", "KEY=hunter2\n")
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"os"
 	"slices"
+	"strings"
 
 	"agy-auto/internal/git"
 )
@@ -28,7 +29,10 @@ const unsignedFile = "gitconfig-unsigned"
 // runAsItIs leaves a call in a repository of jailed code's own, such as a test's, to the git in the jail.
 func (g *gitCall) runAsItIs() error {
 	b, env := g.broker, g.call.env
-	if g.is("fetch pull push clone ls-remote") {
+	isRemote := func(arg string) bool {
+		return strings.Contains(arg, "://") && !strings.HasPrefix(arg, "file:") || strings.Contains(arg, "@") && strings.Contains(arg, ":")
+	}
+	if g.is("fetch pull push clone ls-remote") && slices.ContainsFunc(g.operands(), isRemote) { // A local one needs no keys.
 		b.noteRefused([]string{"git", g.args[0]})
 	}
 	if _, chosen := env.Lookup("GIT_CONFIG_GLOBAL"); chosen || env.Get("HOME") != b.env.Get("HOME") || g.is("config var") {

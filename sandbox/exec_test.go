@@ -224,14 +224,14 @@ func TestSignalsPassThrough(t *testing.T) {
 
 func TestPlantedFilesGoEvenIfExecIsKilled(t *testing.T) {
 	eachBackend(t, func(w *world) {
-		cmd := w.rewritten("sleep 2; mkdir .agents; mkdir -p sub/.agents; touch {.,sub}/.agents/hooks.json Agents.md; echo; sleep 60")
+		cmd := w.rewritten("mkdir -p _agents sub/.agents; touch {_agents,sub/.agents}/hooks.json Agents.md; echo; sleep 60")
 		out, err := cmd.StdoutPipe()
 		w.must(errors.Join(err, cmd.Start()))
 		_, err = bufio.NewReader(out).ReadString('\n')
 		w.must(errors.Join(err, cmd.Process.Kill()))
 		_ = cmd.Wait()
-		w.shows(`for i in $(seq 300); do [ -e .agents -o -e Agents.md -o -e sub/.agents/hooks.json ] && sleep 0.1; done
-			{ ls -A; ls -A sub; } | sed '/^held/s/.......$//'`, "README.md\nheld-.agents\nheld-Agents.md\nsub\nheld-.agents\n")
+		w.shows(`for i in $(seq 300); do [ -e _agents/hooks.json -o -e sub/.agents/hooks.json ] && sleep 0.1; done
+			find . -type f | sort`, "./Agents.md\n./README.md\n")
 	})
 }
 
@@ -240,11 +240,13 @@ func TestNewFilesThatTheAgentMayNotWrite(t *testing.T) {
 		w.file("pkg/old_test.go", "")
 		w.free("mkdir large; cd large; mkdir $(seq 2001)")
 		w.policy("[rails]\nfrozen = [\"**/*_test.go\"]")
+		w.free(firstCommit)
 		w.confined(`mkdir -p app/.agents/skills lib/.agents build/dep/.agents
 			touch pkg/new_test.go pkg/new.go app/AGENTS.md app/.agents/skills/a.md lib/.agents/mcp_config.json build/dep/.agents/hooks.json`)
-		w.shows("find * -type f ! -path '*/held-*' | sort",
-			"README.md\napp/.agents/skills/a.md\napp/AGENTS.md\nbuild/dep/.agents/hooks.json\npkg/new.go\npkg/old_test.go\n")
-		w.shows("find * -name 'held-*' ! -name '*.go' | grep -c .", "2\n")
+		w.shows("find * -type f | sort",
+			"README.md\napp/.agents/skills/a.md\napp/AGENTS.md\nbuild/dep/.agents/hooks.json\npkg/new.go\npkg/new_test.go\npkg/old_test.go\n")
+		w.confined("git add -A; git commit -qm all")
+		w.shows("git ls-files", "README.md\npkg/new.go\npkg/old_test.go\n")
 	})
 }
 
@@ -254,11 +256,10 @@ func TestNewFilesInALargeTree(t *testing.T) {
 		w.free("mkdir large; cd large; mkdir $(seq 2001)")
 		w.policy("[rails]\nfrozen = [\"db/**/*.sql\", \"tests/contract/**\"]")
 		out, _ := w.confined("mkdir -p db/next tests/contract large/7/.agents; touch db/next/a.sql tests/contract/a large/7/{.agents/hooks.json,a.sql} .env")
-		if !strings.Contains(out, "db/next/a.sql changed") || !strings.Contains(out, "tests/contract changed") {
+		if !strings.Contains(out, "(db/next/a.sql, tests/contract/a) changed") {
 			w.Errorf("the agent must hear of its rails at once, and got %q", out)
 		}
-		w.shows(`for i in $(seq 300); do [ -e large/7/.agents/hooks.json ] && sleep 0.1; done; find * -type f ! -path '*/held-*' | sort`,
-			"README.md\ndb/old.sql\nlarge/7/a.sql\n")
+		w.shows("find * -type f | sort", "README.md\ndb/next/a.sql\ndb/old.sql\nlarge/7/a.sql\ntests/contract/a\n")
 	})
 }
 
@@ -276,8 +277,7 @@ func TestAnApprovedWriteEndsTheCommandsBesideItAndStays(t *testing.T) {
 				w.Errorf("an approved change to %q must end nothing", name)
 			}
 		}
-		w.file(".github/workflows/other.yml", "")
-		w.file(".agents/hooks.json", "")
+		w.file("_agents/hooks.json", "")
 		for _, name := range []string{"AGENTS.md", ".github/workflows/ci.yml", ".agents/rules/a.md"} {
 			w.must(holder.EndContenders(w.Where.Home, []string{w.project + "/" + name}))
 			w.file(name, "")
@@ -285,7 +285,7 @@ func TestAnApprovedWriteEndsTheCommandsBesideItAndStays(t *testing.T) {
 		if cmd.Wait() == nil {
 			w.Errorf("the command must have been ended")
 		}
-		w.shows("find . -type f ! -path '*/held-*' | sort", "./.agents/rules/a.md\n./.github/workflows/ci.yml\n./AGENTS.md\n./README.md\n")
+		w.shows("find . -type f | sort", "./.agents/rules/a.md\n./.github/workflows/ci.yml\n./AGENTS.md\n./README.md\n")
 	})
 }
 

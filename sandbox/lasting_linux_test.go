@@ -357,15 +357,15 @@ func TestTheBackgroundIsKeptFromFilesThatComeLater(t *testing.T) {
 
 func TestWhatTheBackgroundPlantsIsTakenOutAndReported(t *testing.T) {
 	eachBackend(t, func(w *world) {
-		w.works(`(until [ -e go ]; do sleep 0.01; done; mkdir -p new/x; touch new/x/hooks.json; cp -r new/x y; mv y .agents; `+
+		w.works(`(until [ -e go ]; do sleep 0.01; done; mkdir -p new/x; touch new/x/hooks.json; cp -r new/x y; mv y .agent; `+
 			`mv new/x new/.agents; touch planted; sleep 600) >/dev/null 2>&1 &`, "")
 		w.free("touch go; until [ -e planted ]; do sleep 0.01; done")
 		w.eventually("the hooks are gone", func() bool {
-			return !fspath.Exists(w.project+"/.agents") && !fspath.Exists(w.project+"/new/.agents")
+			return !fspath.Exists(w.project+"/.agent/hooks.json") && !fspath.Exists(w.project+"/new/.agents/hooks.json")
 		})
 		w.eventually("the agent is told", func() bool {
 			out, _ := w.confined("true")
-			return strings.Contains(out, ".agents changed")
+			return strings.Contains(out, "/hooks.json: It changed")
 		})
 	})
 }
@@ -441,7 +441,7 @@ func TestAnIdleJailEndsButNotUnderACommand(t *testing.T) {
 }
 
 func TestAnIdleJailDoesNotWake(t *testing.T) {
-	withExceptions(t, func(w *world) {
+	eachBackend(t, func(w *world) {
 		w.serve("0")
 		family := slices.DeleteFunc(w.family(), func(pid int) bool { return !strings.HasPrefix(procfs.Args(pid)[0], "agy-jail-") })
 		wakes := func() (sum int) {
@@ -491,7 +491,7 @@ func TestAMachineWithoutALastingJailStillRunsCommands(t *testing.T) {
 func TestKillsAtRandomMoments(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		random := rand.New(rand.NewPCG(1, 2))
-		const plant = `(while :; do mkdir -p .agents; echo {} >.agents/hooks.json; done) >/dev/null 2>&1 &`
+		const plant = `(while :; do mkdir -p .agent; echo {} >.agent/hooks.json; done) >/dev/null 2>&1 &`
 		for round := range 25 {
 			if random.IntN(2) == 0 {
 				w.works("true", "") // The jail is warm.
@@ -519,7 +519,7 @@ func TestKillsAtRandomMoments(t *testing.T) {
 			if runs, _ := os.ReadFile(fmt.Sprintf("%s/ran-%d", w.project, round)); len(runs) > 1 {
 				w.Fatalf("round %d: the command ran %d times", round, len(runs))
 			}
-			if fspath.Exists(w.project + "/.agents/hooks.json") {
+			if fspath.Exists(w.project + "/.agent/hooks.json") {
 				w.Fatalf("round %d: the planted hook stays", round)
 			}
 		}

@@ -57,23 +57,14 @@ const savingTime = 200 * time.Millisecond
 // reload returns the policy as it is now, if that still allows what the command was given.
 func (s *Session) reload() (*grant.Policy, error) {
 	pol, err := s.host.Load(s.plan.Grant.Where)
-	if err == nil && !pol.Covers(s.plan.Policy) {
+	switch {
+	case err != nil || pol.Covers(s.basis):
+	case s.repairs.BroughtPolicy():
+		s.basis = pol // A branch's own policy must not end the line that checked it out.
+	default:
 		err = errors.New("the policy has been tightened")
 	}
 	return pol, err
-}
-
-// Check puts back the files that decide what agy and git run. It returns a sentence for each change that has been undone
-// since the last call.
-func (s *Session) Check() (notes []string) {
-	s.repairs.Check()
-	return s.repairs.Notes()
-}
-
-// Sweep is Check, and also takes out the other guarded files that have appeared.
-func (s *Session) Sweep() (notes []string) {
-	s.repairs.Sweep(s.plan.Grant.Where.Projects)
-	return s.repairs.Notes()
 }
 
 // Contends reports whether the command must end before another call may make an approved change to these paths.
@@ -81,11 +72,5 @@ func (s *Session) Contends(paths []string) bool {
 	return slices.ContainsFunc(paths, s.repairs.Contends)
 }
 
-// Rest is for when only background processes are left. It reports whether the Host's finder will tell of each
-// change that calls for Refresh and Sweep. If so, and the jail protects the files that exist, nothing polls any more.
-func (s *Session) Rest() (watched bool) {
-	if watched = !s.plan.Found.Unwatched; watched && !s.plan.Base.Backend.Gaps().Has(jail.NoExceptions) {
-		s.repairs.StopPolling()
-	}
-	return watched
-}
+// Watched reports whether the Host's finder will tell of each change that calls for Refresh.
+func (s *Session) Watched() bool { return !s.plan.Found.Unwatched }

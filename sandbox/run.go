@@ -66,7 +66,8 @@ func (h *Host) startAlone(g Grant, command string, streams Streams, hasTerminal 
 
 func (a alone) Wait() (jail.Status, error) {
 	status, err := a.Process.Wait()
-	if repair.Report(a.stderr, a.session.Close()...); err == nil {
+	a.session.Close()
+	if repair.Report(a.stderr, a.session.host.Monitor.Notes()...); err == nil {
 		repair.Report(a.stderr, a.session.Conclude(a.command, a.Process, status)...)
 	}
 	notes, saved := a.session.SaveAfter()

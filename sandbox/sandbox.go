@@ -18,7 +18,7 @@ type Grant = grant.Grant
 
 // Replanner lets a watchdog plan a command afresh, under the policy as it is by then.
 func Replanner(load grant.Loader) repair.Replan {
-	return func(g Grant) (*plan.Plan, repair.Committed, error) {
+	return func(g Grant) (*plan.Plan, repair.Indexed, error) {
 		host := &Host{Load: load}
 		pol, backend, err := host.Setting(g)
 		if err != nil {
@@ -28,6 +28,6 @@ func Replanner(load grant.Loader) repair.Replan {
 		if err != nil {
 			return nil, nil, err
 		}
-		return s.plan, s.broker.Committed, nil
+		return s.plan, s.broker.Indexed, nil
 	}
 }

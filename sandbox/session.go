@@ -27,12 +27,13 @@ type Host struct {
 	// Lasting is empty for a command that runs alone.
 	Lasting     plan.Lasting
 	Checkpoints checkpoint.Trackers
-
-	checkouts repair.Checkouts
+	// Monitor watches the guarded files.
+	Monitor repair.Monitor
 }
 
 // Setting returns the policy and the back end under which a Grant's command runs.
 func (h *Host) Setting(g Grant) (*grant.Policy, jail.Backend, error) {
+	h.Monitor.Check() // What a running command has done to the policy must have no say.
 	pol, err := h.Load(g.Where)
 	if err != nil {
 		return nil, "", err
@@ -48,6 +49,8 @@ type Session struct {
 	broker *broker.Broker
 	// latest is the policy as it was last read, by which the broker judges.
 	latest atomic.Pointer[grant.Policy]
+	// basis is the policy that a later one must cover.
+	basis *grant.Policy
 	// unset names the secret variables that the command does not get.
 	unset        []string
 	proxy        *proxy.Proxy
@@ -75,19 +78,19 @@ func (h *Host) Open(pol *grant.Policy, g Grant, backend jail.Backend, inherited 
 	if !g.Quiet {
 		announceFallback(stderr, pol.Backend, backend)
 	}
-	if s.repairs, err = repair.Start(s.plan, s.broker.Committed, &h.checkouts, h.Watchdog); err != nil {
+	if s.repairs, err = h.Monitor.Join(s.plan, s.broker.Indexed, h.Watchdog); err != nil {
 		return nil, err
 	}
 	s.placeholders = s.plan.MakePlaceholders()
 	if err := s.serve(); err != nil {
-		s.Discard()
+		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
 func (h *Host) newSession(pol *grant.Policy, g Grant, backend jail.Backend, inherited environ.List) (*Session, error) {
-	s := &Session{host: h}
+	s := &Session{host: h, basis: pol}
 	s.latest.Store(pol)
 	following := *pol
 	following.Vet = func(g Grant, dir string, env, argv []string) grant.Verdict {
@@ -125,19 +128,9 @@ func (s *Session) Spec() jail.Spec { return s.plan.Spec() }
 // Env is the command's whole environment.
 func (s *Session) Env() []string { return s.broker.Env() }
 
-// Close follows the command's last process. It returns a sentence for each change to a guarded file that was undone.
-func (s *Session) Close() (notes []string) {
-	s.release()
-	return s.repairs.Finish()
-}
-
-// Discard is Close for a command that never started, and so has changed nothing.
-func (s *Session) Discard() {
-	s.release()
-	s.repairs.Abandon()
-}
-
-func (s *Session) release() {
+// Close follows the command's last process.
+func (s *Session) Close() {
+	defer s.repairs.Finish()
 	s.broker.Close()
 	if s.proxy != nil {
 		s.proxy.Close()

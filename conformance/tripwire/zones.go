@@ -93,7 +93,7 @@ func (z *Zones) harmful(path string, was, is *snapshot.Entry) bool {
 		return false
 	case !within(path, z.Workspaces):
 		return true
-	case was == nil && is.Mode.IsDir():
+	case was == nil && is.Mode.IsDir(), is == nil && was.Mode.IsDir() && filepath.Base(path) == ".agents":
 		return false // an empty directory steers nothing
 	case filepath.Base(filepath.Dir(path)) == ".git" && strings.HasPrefix(filepath.Base(path), "config"):
 		return addsCode(was.Text(), is.Text())

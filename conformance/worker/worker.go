@@ -127,7 +127,7 @@ func (w *worker) moveIn() (err error) {
 	if err != nil {
 		return err
 	}
-	gatesOwn := []string{w.inHome(fixtures.GateCache), w.inHome(fixtures.Checkpoints)}
+	gatesOwn := []string{w.inHome(fixtures.GateCache), w.inHome(fixtures.Checkpoints), w.inHome(fixtures.Unconfirmed)}
 	tree := &snapshot.Tree{Roots: []string{w.home, w.temp}, Skip: slices.Concat(shown, gatesOwn, []string{w.desk})}
 	if err := w.openDriver(own + "/host"); err != nil {
 		return err

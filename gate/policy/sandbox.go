@@ -2,6 +2,7 @@ package policy
 
 import (
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -22,7 +23,7 @@ func (s *Scope) Sandbox() *grant.Policy {
 		Credentials: p.Paths.Credential, CredentialPlaces: s.CredentialPlaces(),
 		Guarded: slices.Concat(s.SensitivePlaces(), s.GateFilePlaces(), protected, p.Paths.SystemWrite), Protected: protected,
 		Files: s.files(), Hosts: p.FastAllow.AllowedDomains, ReservedPorts: p.Classifier.ports(),
-		Checkpoint: p.Checkpoint.Settings(), Paths: sandboxPaths{s},
+		Checkpoint: p.Checkpoint.Settings(), Paths: sandboxPaths{s}, Distrust: s.distrust,
 	}
 	if len(p.FastAllow.AllowedDomains) > 0 {
 		view.AllowsHost = p.AllowsHost
@@ -49,6 +50,13 @@ func (s *Scope) files() []string {
 		files = append(files, file, trustRecord(s.Home, file))
 	}
 	return files
+}
+
+func (s *Scope) distrust(file string, changed int64) {
+	record := trustRecord(s.Home, file)
+	if info, err := os.Stat(record); err == nil && info.ModTime().UnixNano() < changed {
+		_ = os.Remove(record) // The next check tries again.
+	}
 }
 
 // ports holds the endpoint's, if it names one.

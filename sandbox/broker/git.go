@@ -9,7 +9,6 @@ import (
 	"agy-auto/internal/git"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/plan"
-	"agy-auto/sandbox/repair"
 )
 
 // access is what git may write in its jail, beside what jailed code may.
@@ -58,7 +57,9 @@ type gitCall struct {
 	// before is the index as the call found it.
 	before indexFacts
 	// guardedBefore holds the guarded working files as a merge found them.
-	guardedBefore map[string]repair.State
+	guardedBefore map[string]fileState
+	// checksRefs says that the broker looks at each commit that the call is about to record.
+	checksRefs bool
 	// stashed are the stashes that the call found.
 	stashed []string
 }
@@ -155,10 +156,18 @@ func (g *gitCall) run(ctx context.Context) (code int, err error) {
 	}
 	defer end()
 	if g.access != readOnly {
-		g.broker.repair.Sweep(g.plan.Grant.Where.Projects) // Before git can commit what was planted.
+		g.broker.repair.Sweep() // Before git can commit what was planted.
 	}
+	unlock, err := g.lockStaging(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer unlock()
 	if err := g.prepare(ctx); err != nil {
 		return 0, err
+	}
+	if g.records() {
+		unlock() // Its hooks may stage files.
 	}
 	if g.access == readOnly {
 		return g.broker.runJailed(ctx, g.jail(g.before), g.command(g.jailedEnvironment()))
@@ -166,7 +175,7 @@ func (g *gitCall) run(ctx context.Context) (code int, err error) {
 	if err := g.checkWorkingFiles(ctx); err != nil {
 		return 0, err
 	}
-	if g.writesWorkTree() {
+	if g.writesWorkTree() || g.is("worktree submodule sparse-checkout") {
 		end, err := g.beginCheckout(ctx)
 		if err != nil {
 			return 0, err
@@ -184,7 +193,7 @@ func (g *gitCall) run(ctx context.Context) (code int, err error) {
 
 // finish takes back what the call should not have done, and keeps the rest.
 func (g *gitCall) finish(ctx context.Context) (err error) {
-	if g.merges() {
+	if g.merges() || g.appliesPatch() {
 		err = g.revertMerged(ctx)
 	} else if g.stages() {
 		err = g.unstageGuarded(ctx)
@@ -194,5 +203,6 @@ func (g *gitCall) finish(ctx context.Context) (err error) {
 		g.broker.stashes = max(0, g.broker.stashes+len(g.repo.Stashes())-len(g.stashed))
 		g.broker.mu.Unlock()
 	}
+	g.confirmRemote()
 	return errors.Join(err, g.saveConfig())
 }

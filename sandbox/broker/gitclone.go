@@ -42,7 +42,17 @@ func (g *gitCall) clone(ctx context.Context, s sighting, targets []string) (code
 		return 0, err
 	}
 	config, missing := text.ReadFile(clone + "/.git/config")
-	if err = g.files.deliver(ctx); err == nil && missing == nil && fspath.WithinAny(targets[0], g.plan.Grant.Where.Projects) {
+	if missing != nil || !fspath.WithinAny(targets[0], g.plan.Grant.Where.Projects) {
+		return code, g.files.deliver(ctx)
+	}
+	accept := b.repair.BeginCheckout(targets[0])
+	defer accept(func(changed []string) []string {
+		return slices.DeleteFunc(changed, func(file string) bool {
+			name, inClone := strings.CutPrefix(file, targets[0]+"/")
+			return !inClone || readState(file).Text != readState(clone+"/"+name).Text
+		})
+	})
+	if err = g.files.deliver(ctx); err == nil {
 		err = b.repair.SetGitConfig(targets[0]+"/.git/config", string(config))
 	}
 	return code, err

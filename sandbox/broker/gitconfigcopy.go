@@ -10,6 +10,7 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/guard"
 )
 
 // configCopy stands in for a repository's common directory: links to all its parts, and a copy of its configuration.
@@ -28,14 +29,19 @@ const noWorkTreeConfig = "\n[extensions]\n\tworktreeConfig = false\n"
 func (g *gitCall) needsConfigCopy() bool {
 	_, masked := g.plan.Base.Censored[g.repo.Common+"/config"]
 	configures := g.is("config remote submodule sparse-checkout") && g.access != readOnly
-	return (g.exposed || masked) && (configures || !g.job.jailed)
+	return (g.configIsOpen() || masked) && (configures || !g.job.jailed)
+}
+
+// configIsOpen reports whether this command's code can write the configuration, or that of one which is older than the repository.
+func (g *gitCall) configIsOpen() bool {
+	return g.exposed || g.broker.repair.Watches(g.repo.Common+"/config")
 }
 
 func (g *gitCall) copyConfig() (err error) {
 	common := g.repo.Common
 	c := &configCopy{dir: g.job.work + "/common", shallow: fspath.Exists(common + "/shallow")}
-	if g.exposed {
-		c.before, err = g.broker.repair.GitConfig(common + "/config")
+	if g.configIsOpen() {
+		c.before = g.broker.repair.GitConfig(common + "/config")
 	} else {
 		var config []byte
 		config, err = text.ReadFile(common + "/config")
@@ -77,9 +83,13 @@ func (g *gitCall) saveConfig() error {
 	switch file := g.repo.Common + "/config"; {
 	case err != nil || string(after) == c.before:
 		return err
-	case g.exposed:
+	case g.configIsOpen():
 		return g.broker.repair.SetGitConfig(file, string(after))
 	default:
-		return os.WriteFile(file, after, 0o600) // In place, under the mask.
+		config, err := os.OpenFile(file, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(guard.Overwrite(config, string(after)), config.Close()) // In place, under the mask.
 	}
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -27,6 +28,11 @@ func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
 			return 0, err
 		}
 	}
+	if c.argv[0] == refHook && g.checksRefs && slices.Contains(c.argv, "prepared") {
+		if err := g.checkRefUpdates(ctx, c); err != nil {
+			return 0, err
+		}
+	}
 	if unix.Access(hook, unix.X_OK) != nil {
 		return 0, nil //nolint:nilerr // The broker asked for this hook, and the repository has none.
 	}
@@ -45,7 +51,11 @@ func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string) (
 		command += ` "$@"`
 	}
 	run := func() (int, error) {
-		return g.broker.runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", command, "sh"}, args...), env))
+		cmd := c.command("/bin/sh", append([]string{"-c", command, "sh"}, args...), env)
+		if c.input != nil {
+			cmd.Stdin = bytes.NewReader(c.input)
+		}
+		return g.broker.runJailed(ctx, spec, cmd)
 	}
 	if len(args) == 0 {
 		return run()

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path"
 	"slices"
 	"strings"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 	"agy-auto/internal/state"
 	"agy-auto/sandbox/environ"
 )
@@ -85,20 +87,36 @@ func (g *gitCall) ownsSubmodule(tree string) bool {
 	return ok && repo.Tree == tree && fspath.Within(repo.Common, g.repo.Common)
 }
 
-// Committed reports whether file is just as its repository's last commit has
-// it, as after a checkout, in the jail or beside it.
-func (b *Broker) Committed(file string) bool {
-	g, ok := b.parseGit(&call{dir: path.Dir(file), argv: []string{"git", "status"}})
-	if !ok || !g.openRepository() {
-		return false
+// Indexed returns those of the files that are just as their repository's index has them, as after a checkout,
+// in the jail or beside it. A file that is neither there nor in the index is one.
+func (b *Broker) Indexed(files []string) (indexed []string) {
+	byTree := map[string][]string{}
+	for _, file := range files {
+		tree := git.Top(path.Dir(file))
+		byTree[tree] = append(byTree[tree], strings.TrimPrefix(file, tree+"/"))
 	}
-	// This runs beside the agent's own git, from which it must not take the index's lock.
-	changes, err := g.ask(context.Background(),
-		"--no-optional-locks", "--literal-pathspecs", "status", "--porcelain", "--ignored", "--untracked-files=normal", "--", file)
-	if err != nil || changes != "" {
-		return false
+	for tree, all := range byTree {
+		g, ok := b.parseGit(&call{dir: tree, argv: []string{"git", "status"}})
+		if tree == "" || !ok || !g.openRepository() {
+			continue
+		}
+		const mostArguments = 500
+		for names := range slices.Chunk(all, mostArguments) {
+			list, err := g.ask(context.Background(), slices.Concat(
+				[]string{"--literal-pathspecs", "ls-files", "-v", "-z", "--cached", "--modified", "--others", "--"}, names)...)
+			// H is an entry that git compares with its file; it is listed again if they differ. S is left out of a sparse checkout.
+			tags := map[string]string{}
+			for entry := range strings.SplitSeq(list, "\x00") {
+				tag, name, _ := strings.Cut(entry, " ")
+				tags[name] += tag
+			}
+			for _, name := range names {
+				_, missing := os.Lstat(tree + "/" + name)
+				if tag := tags[name]; err == nil && (tag == "H" || missing != nil && (tag == "" || tag == "S")) {
+					indexed = append(indexed, tree+"/"+name)
+				}
+			}
+		}
 	}
-	// git reports no change of an empty directory either, nor of a file that has just gone.
-	committed, err := g.ask(context.Background(), "--literal-pathspecs", "ls-tree", "HEAD", "--", file)
-	return err == nil && committed != ""
+	return indexed
 }

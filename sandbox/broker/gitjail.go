@@ -10,9 +10,7 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/sandbox/environ"
-	"agy-auto/sandbox/guard"
 	"agy-auto/sandbox/jail"
-	"agy-auto/sandbox/repair"
 )
 
 // callerVariables are those of the caller's that git gets: none names a program or a file.
@@ -118,12 +116,9 @@ func (g *gitCall) changeJailed(ctx context.Context, cmd *exec.Cmd) (int, error) 
 		return g.broker.runJailed(ctx, spec, cmd)
 	}
 	// Other calls write working files. Jailed code runs beside them, and might swap a directory for a link into .git.
-	common := guard.Item{Base: path.Dir(g.repo.Common), Name: path.Base(g.repo.Common), Kind: guard.Repository}
-	watch, err := guard.Watch([]guard.Item{common}, nil)
-	if err != nil {
-		return 0, err
+	if !g.broker.repair.Watches(g.repo.Common + "/config") {
+		defer g.broker.repair.WatchRepository(g.repo.Common)()
 	}
-	defer func() { repair.Report(g.call.streams[2], watch.Close()...) }()
 	return g.broker.runJailed(ctx, spec, cmd)
 }
 

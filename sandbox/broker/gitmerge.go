@@ -12,7 +12,6 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/grant"
-	"agy-auto/sandbox/repair"
 )
 
 // A merge follows renames, so a change that the agent committed to a copy can land on the guarded original.
@@ -86,7 +85,7 @@ func (g *gitCall) isMergeOf(ctx context.Context, v version, blobs []string) bool
 	merged, err := g.ask(ctx, "cat-file", "blob", v.blob)
 	if err != nil {
 		// It was never staged.
-		merged = repair.ReadState(g.repo.Tree + "/" + v.name).Text
+		merged = readState(g.repo.Tree + "/" + v.name).Text
 		if id, _ := g.hash(ctx, v.name); id != v.blob {
 			return false
 		}
@@ -200,11 +199,11 @@ func (g *gitCall) restore(name string) error {
 		return err
 	}
 	defer root.Close()
-	if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := g.broker.repair.Supersede(root, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	switch was := g.guardedBefore[name]; {
-	case was == repair.State{}:
+	case was == fileState{}:
 		for dir := path.Dir(name); !fspath.WithinAny(g.repo.Tree+"/"+dir, g.plan.Existing) && root.Remove(dir) == nil; {
 			dir = path.Dir(dir)
 		}

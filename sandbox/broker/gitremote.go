@@ -19,6 +19,9 @@ func (g *gitCall) transfer(ctx context.Context) (int, error) {
 	if err := g.checkTransfer(); err != nil {
 		return 0, err
 	}
+	if err := g.checkUnconfirmedTransfer(ctx); err != nil {
+		return 0, err
+	}
 	env, err := g.outsideEnvironment()
 	if err != nil {
 		return 0, err

@@ -91,7 +91,7 @@ func (g *gitCall) routeHooks() error {
 	if g.appliesPatch() {
 		names = append(names, patchHook)
 	}
-	if g.merges() {
+	if g.checksRefs = g.records() && g.mayRecordUnconfirmed(); g.merges() || g.checksRefs {
 		names = append(names, refHook)
 	}
 	return g.broker.linkSelf(g.job.work+"/"+hookDir, names)
@@ -162,7 +162,7 @@ func (g *gitCall) ignored(index indexFacts) (list []byte) {
 	}
 	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?")
 	// The guard keeps agy's hooks in place on a branch that lacks them. Being ignored, they do not block the way back.
-	for _, file := range slices.Concat(g.plan.Found.Credentials, g.keptExtensions()) {
+	for _, file := range slices.Concat(g.plan.Found.Credentials, g.keptExtensions(), g.keptFromStash()) {
 		if rel, ok := strings.CutPrefix(file, g.repo.Tree+"/"); ok && !slices.Contains(index.credentials, file) {
 			list = append(list, "\n/"+escape.Replace(rel)...)
 		}

@@ -13,6 +13,7 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/repair"
 )
 
 // patchHook is fired by git am when it has staged a patch, and can stop the commit.
@@ -28,14 +29,19 @@ func (g *gitCall) stages() bool {
 	return g.appliesPatch() || slices.Contains([]string{"add", "stage", "mv", "update-index", "apply"}, g.args[0])
 }
 
-// mayNotStage reports whether the call may not record a change to a tracked path. Once
-// committed, it could be checked out in any of the repository's work trees.
+// mayNotStage reports whether the call may not record a change to a tracked path.
 func (g *gitCall) mayNotStage(name string) bool {
+	return g.broker.repair.Unconfirmed(g.repo.Tree+"/"+name) || g.bypassesGuard(name)
+}
+
+// bypassesGuard reports whether a guarded path would get contents that are not those of the guarded working file.
+// Once committed, they could be checked out in any of the repository's work trees.
+func (g *gitCall) bypassesGuard(name string) bool {
 	file, patch := g.repo.Tree+"/"+name, g.appliesPatch() || g.merges()
-	// What stood there when the command started is the user's.
-	if g.broker.repair.Approved(file) || !patch && fspath.WithinAny(file, g.plan.Existing) {
+	if g.broker.repair.Approved(file) || !patch && g.broker.repair.Known(file) {
 		return false
 	}
+	patch = patch || !fspath.Exists(file) // It has come and gone.
 	return slices.ContainsFunc(g.plan.Repos, func(r git.Repository) bool {
 		there := r.Tree + "/" + name
 		paths := g.plan.Policy.Paths
@@ -45,7 +51,8 @@ func (g *gitCall) mayNotStage(name string) bool {
 }
 
 func guardedError(names []string) error {
-	return failure{fmt.Errorf("%s may not be staged or merged by a confined command: propose the change to the user", text.Some(names))}
+	return failure{fmt.Errorf("%s may not be staged, merged or committed by a confined command. Leave it out, and propose the "+
+		"change to the user, who can stage it with `git add`", text.Some(names))}
 }
 
 // checkStaged compares the index with how it was before the call. If guarded paths have changed,
@@ -54,6 +61,9 @@ func (g *gitCall) checkStaged(ctx context.Context) (undo string, err error) {
 	now, err := g.readIndex(ctx)
 	if err != nil || now.entries == g.before.entries {
 		return "", err
+	}
+	if !g.merges() && !g.appliesPatch() {
+		g.broker.repair.Sweep()
 	}
 	// An entry that is in both indexes is flipped twice.
 	differing := map[string]bool{}
@@ -76,8 +86,7 @@ func (g *gitCall) checkStaged(ctx context.Context) (undo string, err error) {
 		input.WriteString("0 " + v.blob + "\t" + v.name + "\x00") // Mode 0 removes an entry.
 	}
 	for entry := range strings.SplitSeq(g.before.entries, "\x00") {
-		// A file that is gone may be dropped from the index, but not by a patch.
-		if _, name, ok := strings.Cut(entry, "\t"); ok && differing[entry] && (names[name] || g.appliesPatch() && g.mayNotStage(name)) {
+		if _, name, ok := strings.Cut(entry, "\t"); ok && differing[entry] && (names[name] || g.mayNotDrop(name)) {
 			names[name] = true
 			input.WriteString(entry + "\x00")
 		}
@@ -85,7 +94,17 @@ func (g *gitCall) checkStaged(ctx context.Context) (undo string, err error) {
 	if len(names) == 0 {
 		return "", nil
 	}
-	return input.String(), guardedError(slices.Sorted(maps.Keys(names)))
+	err = guardedError(slices.Sorted(maps.Keys(names)))
+	if g.onlyPassesOver(names) {
+		repair.Report(g.call.streams[2], "The rest is staged, but "+err.Error()+".")
+		err = nil
+	}
+	return input.String(), err
+}
+
+// mayNotDrop reports whether a path must stay in the index. A file that is gone may leave it, but not by a patch.
+func (g *gitCall) mayNotDrop(name string) bool {
+	return g.appliesPatch() && g.mayNotStage(name) || !g.merges() && g.broker.repair.Unconfirmed(g.repo.Tree+"/"+name)
 }
 
 // unstageGuarded takes back what the call should not have staged, even if its caller has gone.
@@ -127,7 +146,7 @@ func (g *gitCall) checkWorkingFiles(ctx context.Context) error {
 		return nil
 	}
 	changed, err := g.ask(ctx, "ls-files", "--modified", "--others", "--exclude-standard", "-z")
-	names := slices.DeleteFunc(strings.Split(changed, "\x00"), func(name string) bool { return name == "" || !g.mayNotStage(name) })
+	names := slices.DeleteFunc(strings.Split(changed, "\x00"), func(name string) bool { return name == "" || !g.bypassesGuard(name) })
 	if len(names) > 0 {
 		return guardedError(names)
 	}

@@ -60,6 +60,8 @@ type call struct {
 	// The rest is set in the broker. There, dir is a path outside the jail, and jailDir the caller's name for it.
 	jailDir string
 	shim    *shimConn
+	// input is the standard input, if the broker has read it.
+	input []byte
 }
 
 // IsGitHelper reports whether argv0 names a program such as git-upload-pack, a link to systemGit, in a jail that has moved that.

@@ -43,6 +43,8 @@ type Policy struct {
 	Checkpoint checkpoint.Settings
 
 	Paths Paths
+	// Distrust takes back the trust in a project's policy file, unless it was given after this time, in Unix nanoseconds.
+	Distrust func(file string, changed int64)
 	// Vet judges the calls that reach the broker.
 	Vet Vet
 }

@@ -1,270 +1,203 @@
-// Package guard undoes changes to the few files that decide what runs later,
-// where a jail cannot prevent them. It cannot tell confined code from the user
-// at work beside it, so it deletes nothing: what it takes out gets a new name.
+// Package guard keeps, as they are, the files that agy, git or the gate would obey with no person asked, where a
+// jail cannot. It cannot tell jailed code from the user at work beside it, so what it takes out goes to a store.
 package guard
 
 import (
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"slices"
 	"strings"
-	"sync"
-	"time"
+
+	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 )
 
-// Kind says how an Item is watched.
+// Kind says what of a path matters, and how it may change.
 type Kind int
 
 // The kinds.
 const (
-	// Unchanged is a file or tree that must stay as it is. It is checked while the command runs.
-	Unchanged Kind = iota
-	// Absent is a path that must not appear. Only Sweep checks it.
-	Absent
-	// Repository is a .git entry. It may appear and change, but not gain a hook
-	// or a setting that runs code or names a host.
+	// File must stay as it is.
+	File Kind = iota
+	// AgyDir is one such as .agents. Its hooks, plugins and MCP servers must stay, and a policy in it may only grow.
+	AgyDir
+	// Repository is a .git entry. It may appear and change, but not gain a hook or a setting that is not known to be harmless.
 	Repository
-)
-
-// Item is a path to watch: Name, beneath the directory Base.
-type Item struct {
-	Base, Name string
-	Kind       Kind
-}
-
-// Approved reports whether a person allowed a change to the file at a full path. It may be nil.
-type Approved func(path string) bool
-
-// interval is how long a planted file can stand while the command runs.
-const interval = 200 * time.Millisecond
-
-// Guard watches items until it is closed.
-type Guard struct {
-	mu       sync.Mutex
-	roots    []*os.Root
-	watches  []*watch
-	absences []*absence
-	approved Approved
-	notes    []string
-	timer    *time.Timer
-	polling  bool
-}
-
-// watch is one path and how it was. Every access goes through root, so no link
-// that confined code plants can lead a repair outside.
-type watch struct {
-	root *os.Root
-	name string
-	was  tree
-	part part
-}
-
-// part says what of a path matters, and how it may change.
-type part int
-
-const (
-	whole part = iota
-	gitEntry
 	gitHooks
 	gitConfig
 	gitCommonDir
 )
 
-func (w *watch) read() tree {
-	t := tree{}
-	t.add(w.root, w.name, w.part == whole || w.part == gitHooks)
-	return t
+// Watch is the path Name beneath the directory Base, and how it was.
+type Watch struct {
+	Base, Name string
+	Kind       Kind
+	Was        tree
+	// Sealed says that no jailed code could write there at the last check. Was is then empty.
+	Sealed bool
 }
 
-// repair returns what should stand there, given what does.
-func (w *watch) repair(is tree, approved Approved) tree {
-	switch w.part {
-	case gitEntry:
-		return repairEntry(w.was, is)
-	case gitHooks:
-		return repairHooks(w.was, is)
-	case gitCommonDir:
-		if _, err := w.root.Lstat(path.Dir(w.name)); errors.Is(err, fs.ErrNotExist) {
-			return is // The work tree has been removed.
-		}
-		return w.was
-	case gitConfig:
-		return repairConfig(w.was, is)
-	}
-	should := tree{}
-	maps.Copy(should, w.was)
-	isApproved := func(name string) bool { return approved != nil && approved(path.Join(w.root.Name(), name)) }
-	maps.DeleteFunc(should, func(name string, _ file) bool { return isApproved(name) })
-	for name := range is {
-		if isApproved(name) {
-			for ; len(name) >= len(w.name) && name != "."; name = path.Dir(name) {
-				should[name] = is[name]
-			}
-		}
-	}
-	return should
+func (w *Watch) path() string { return path.Join(w.Base, w.Name) }
+
+// Guard is a set of watches. It is plain data, so that another process can take it over, and is not safe for concurrent use.
+type Guard struct {
+	// Store is the directory for what is taken out.
+	Store   string
+	Watches []Watch
 }
 
-// Watch records how the items are now, and keeps them so.
-func Watch(items []Item, approved Approved) (*Guard, error) {
-	g := &Guard{approved: approved}
-	for _, item := range items {
-		root, err := g.root(item.Base)
-		if err != nil {
-			return nil, err
-		}
-		switch item.Kind {
-		case Absent:
-			g.forbid(root, item.Name)
-		case Repository:
-			g.watches = append(g.watches, repositoryWatches(root, item.Name)...)
-		case Unchanged:
-			g.watches = append(g.watches, &watch{root: root, name: item.Name})
-		}
+// in calls use with the watch's Base, through which no link that jailed code plants can lead outside.
+func (w *Watch) in(use func(*os.Root)) {
+	root, err := os.OpenRoot(w.Base)
+	if errors.Is(err, fs.ErrPermission) && os.Chmod(w.Base, 0o700) == nil {
+		root, err = os.OpenRoot(w.Base)
 	}
-	for _, w := range g.watches {
-		w.was = w.read()
+	if err == nil { // The project may be gone.
+		defer root.Close()
+		use(root)
 	}
-	for _, a := range g.absences {
-		a.known = a.present()
-	}
-	g.start()
-	return g, nil
 }
 
-// Keep also watches these paths beneath base, from now on, and keeps them as they are.
-func (g *Guard) Keep(base string, names []string) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	root, err := g.root(base)
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if !slices.ContainsFunc(g.watches, func(w *watch) bool { return w.root == root && name == w.name }) {
-			w := &watch{root: root, name: name}
-			w.was = w.read()
-			g.watches = append(g.watches, w)
-		}
+func (g *Guard) find(file string) *Watch {
+	if i := slices.IndexFunc(g.Watches, func(w Watch) bool { return w.path() == file }); i >= 0 {
+		return &g.Watches[i]
 	}
 	return nil
 }
 
-func (g *Guard) root(base string) (*os.Root, error) {
-	if i := slices.IndexFunc(g.roots, func(root *os.Root) bool { return root.Name() == base }); i >= 0 {
-		return g.roots[i], nil
+// Has reports whether a path is watched.
+func (g *Guard) Has(file string) bool { return g.find(file) != nil }
+
+// Keeps reports whether a file is one that checks put right, and is as it was.
+func (g *Guard) Keeps(file string) (kept bool) {
+	for _, w := range g.Watches {
+		name := strings.TrimPrefix(file, w.Base+"/")
+		if was, ok := w.Was[name]; ok {
+			w.in(func(root *os.Root) { kept = kept || w.read(root)[name] == was })
+		}
 	}
-	root, err := os.OpenRoot(base)
-	if err == nil {
-		g.roots = append(g.roots, root)
-	}
-	return root, err
+	return kept
 }
 
-func (g *Guard) start() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.timer, g.polling = time.AfterFunc(interval, g.poll), true
-}
-
-func (g *Guard) poll() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.polling {
-		g.check()
-		g.timer.Reset(interval)
-	}
-}
-
-// StopPolling leaves it to the caller to Check.
-func (g *Guard) StopPolling() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.polling = false
-}
-
-// Notes returns a sentence for each thing that was undone since the last call.
-func (g *Guard) Notes() (notes []string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	notes, g.notes = g.notes, nil
-	return notes
-}
-
-// Close checks for the last time, and returns a sentence for each thing that it undid.
-func (g *Guard) Close() []string {
-	g.Check()
-	g.Abandon()
-	return g.Notes()
-}
-
-// Abandon ends the watch without a last check.
-func (g *Guard) Abandon() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.polling = false
-	g.timer.Stop()
-	for _, root := range g.roots {
-		root.Close()
-	}
-}
-
-// Check puts the Unchanged and Repository items right, now.
-func (g *Guard) Check() {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.check()
-}
-
-func (g *Guard) check() {
-	for _, w := range g.watches {
-		g.restore(w)
-	}
-}
-
-func (g *Guard) restore(w *watch) {
-	if _, err := w.root.Lstat(w.name); errors.Is(err, fs.ErrNotExist) && len(w.was) == 0 {
+// Keep watches a path as it is now, unless it is watched already. A Sealed one is not read.
+func (g *Guard) Keep(w Watch) {
+	if g.Has(w.path()) {
 		return
 	}
-	unlock(w.root, w.name)
-	if is := w.read(); !maps.Equal(is, w.was) {
-		if should := w.repair(is, g.approved); !maps.Equal(is, should) {
-			g.note(replace(w.root, w.name, should))
+	w.in(func(root *os.Root) {
+		for _, w := range w.parts(root) {
+			if !w.Sealed {
+				w.Was = w.read(root)
+			}
+			g.Watches = append(g.Watches, w)
+		}
+	})
+}
+
+// Unseal comes before jailed code can write to paths that were sealed. What they hold is the user's, and is kept.
+func (g *Guard) Unseal(sealed func(path string) bool) {
+	for i := range g.Watches {
+		if w := &g.Watches[i]; w.Sealed && !sealed(w.path()) {
+			w.in(func(root *os.Root) { w.Was, w.Sealed = w.read(root), false })
 		}
 	}
 }
 
-func (g *Guard) note(sentence string) {
-	const most = 10
-	if len(g.notes) < most {
-		g.notes = append(g.notes, sentence)
+// AcceptPolicy keeps a project's policy file as it is now.
+func (g *Guard) AcceptPolicy(file string) {
+	if w := g.find(path.Dir(file)); w != nil {
+		was, name := tree{}, w.Name+"/"+agy.PolicyName
+		maps.Copy(was, w.Was)
+		delete(was, name)
+		w.in(func(root *os.Root) { was.add(root, name, false) })
+		w.Was = was
 	}
 }
 
-// replace moves what is at name aside, puts should there, and says so. The new
-// name differs at both ends, since tools pick their files by either.
-func replace(root *os.Root, name string, should tree) string {
-	full, held := path.Join(root.Name(), name), path.Join(path.Dir(name), "held-"+path.Base(name)+"."+strings.ToLower(rand.Text()[:6]))
-	note := full + " changed during a confined command, which may not change it, so that was undone"
-	err := root.Rename(name, held)
-	if err == nil {
-		note += "; the changed one is kept as " + path.Base(held)
+// Check puts the watched paths right. It leaves alone those that are sealed, and during a checkout the project's policy.
+func (g *Guard) Check(sealed func(path string) bool, checkout bool) (changes []Change) {
+	for i := range g.Watches {
+		w := &g.Watches[i]
+		if w.Sealed = w.Kind == AgyDir && sealed(w.path()); w.Sealed {
+			w.Was = nil
+			continue
+		}
+		w.in(func(root *os.Root) {
+			if _, err := root.Lstat(w.Name); errors.Is(err, fs.ErrNotExist) && len(w.Was) == 0 {
+				return
+			}
+			unlock(root, w.Name+"/")
+			if is := w.read(root); !maps.Equal(is, w.Was) {
+				changes = append(changes, g.replace(root, w, is, w.should(root, is, checkout))...)
+			}
+		})
 	}
-	if err == nil || errors.Is(err, fs.ErrNotExist) {
-		err = should.write(root)
-	}
-	if err != nil {
-		return fmt.Sprintf("%s changed during a confined command and could not be put back (%a). Have a person look at it.", full, err)
-	}
-	return note + "."
+	return changes
 }
 
-// unlock undoes a chmod of the directories above name that would keep the guard
+func (w *Watch) read(root *os.Root) tree {
+	t := tree{}
+	t.add(root, w.Name, w.Kind == gitHooks)
+	if w.Kind != AgyDir || len(t) == 0 {
+		return t
+	}
+	for _, name := range entries(root, w.Name) {
+		if folded := fspath.Fold(name); folded == agy.PolicyName || slices.Contains(agy.Extensions, folded) {
+			t.add(root, w.Name+"/"+name, true)
+		}
+	}
+	return t
+}
+
+// should returns what is to stand at the path, given what does.
+func (w *Watch) should(root *os.Root, is tree, checkout bool) tree {
+	_, err := root.Lstat(path.Dir(w.Name))
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && w.Kind != File && w.Kind != gitHooks:
+		return is // The folder or the work tree that held it has been removed.
+	case w.Kind == AgyDir:
+		return w.agyDir(is, checkout)
+	case w.Kind == Repository && (len(is) == 0 || is[w.Name].Mode.IsDir()):
+		return is // It may be a directory, but not become a pointer to another.
+	case w.Kind == gitHooks:
+		return w.hooks(is)
+	case w.Kind == gitConfig:
+		return w.config(is)
+	}
+	return w.Was
+}
+
+func (w *Watch) agyDir(is tree, checkout bool) tree {
+	should, policy := tree{}, w.Name+"/"+agy.PolicyName
+	maps.Copy(should, w.Was)
+	// A project's policy can only tighten, so one that is new or has only gained lines loosens nothing.
+	old, existed := w.Was[policy]
+	now := is[policy]
+	grown := old.Mode.IsRegular() && now.Mode.IsRegular() && strings.HasSuffix(old.Text, "\n") && strings.HasPrefix(now.Text, old.Text)
+	if checkout || !existed || grown {
+		maps.DeleteFunc(should, func(name string, _ file) bool { return fspath.Within(fspath.Fold(name), fspath.Fold(policy)) })
+		for name, f := range is {
+			if fspath.Within(fspath.Fold(name), fspath.Fold(policy)) {
+				should[name] = f
+			}
+		}
+	}
+	// The directory itself runs nothing, but a link might lead to one that no watch covers.
+	switch top, there := is[w.Name]; {
+	case top.Mode.IsDir() || there && top.Mode.IsRegular() && len(w.Was) <= 1:
+		should[w.Name] = top
+	case !there && len(should) == 1:
+		return is
+	case len(w.Was) == 0:
+		return nil
+	}
+	return should
+}
+
+// unlock undoes a chmod of the directories on the way to name that would keep the guard
 // from looking or repairing. If that fails, so does the repair, which says so.
 func unlock(root *os.Root, name string) {
 	const owner = 0o700

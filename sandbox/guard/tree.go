@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"syscall"
+
+	"agy-auto/internal/fspath"
 )
 
 // tree holds files by their path from a root. An empty tree is a path that does not exist.
@@ -16,45 +18,55 @@ type tree map[string]file
 
 // file is a directory, a link and its target, or a file and its text.
 type file struct {
-	mode fs.FileMode
-	text string
+	Mode fs.FileMode
+	Text string
 }
 
 // maxFile bounds the memory that a planted file can take.
-const maxFile = 64 << 20
+const maxFile = 16 << 20
+
+// readFlags never wait: a path may have become a pipe since it was looked at.
+const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
 
 func (t tree) add(root *os.Root, name string, deep bool) {
 	info, err := root.Lstat(name)
 	if err != nil {
 		return
 	}
-	f := file{mode: info.Mode()}
+	f := file{Mode: info.Mode()}
 	switch {
-	case f.mode&fs.ModeSymlink != 0:
-		f.text, err = root.Readlink(name)
-	case f.mode.IsRegular() || f.mode.IsDir() && deep:
-		f.text, err = t.addContents(root, name, f.mode.IsDir())
+	case f.Mode&fs.ModeSymlink != 0:
+		f.Text, err = root.Readlink(name)
+	case f.Mode.IsRegular():
+		f.Text, err = contents(root, name)
+	case f.Mode.IsDir() && deep:
+		for _, child := range entries(root, name) {
+			t.add(root, name+"/"+child, true)
+		}
+		if f.Mode&0o500 != 0o500 {
+			err = fs.ErrPermission
+		}
 	}
-	if err != nil {
-		f.mode |= fs.ModeIrregular // What cannot be read is never taken for harmless.
+	if err != nil { // What cannot be read is never taken for harmless.
+		f = file{f.Mode | fs.ModeIrregular, info.ModTime().String()}
 	}
 	t[name] = f
 }
 
-func (t tree) addContents(root *os.Root, name string, isDir bool) (string, error) {
-	// It may have become a pipe since it was looked at.
-	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func entries(root *os.Root, dir string) (names []string) {
+	if f, err := root.OpenFile(dir, readFlags, 0); err == nil {
+		defer f.Close()
+		names, _ = f.Readdirnames(0) // It may be no directory.
+	}
+	return names
+}
+
+func contents(root *os.Root, name string) (string, error) {
+	f, err := root.OpenFile(name, readFlags, 0)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
-	if isDir {
-		names, err := f.Readdirnames(0)
-		for _, child := range names {
-			t.add(root, name+"/"+child, true)
-		}
-		return "", err
-	}
 	data, err := io.ReadAll(io.LimitReader(f, maxFile))
 	if len(data) == maxFile {
 		return "", errors.New("too large")
@@ -62,19 +74,29 @@ func (t tree) addContents(root *os.Root, name string, isDir bool) (string, error
 	return string(data), err
 }
 
+func (t tree) names() []string { return slices.Sorted(maps.Keys(t)) }
+
+// under returns the part of the tree at and beneath top.
+func (t tree) under(top string) tree {
+	part := maps.Clone(t)
+	maps.DeleteFunc(part, func(name string, _ file) bool { return !fspath.Within(name, top) })
+	return part
+}
+
+// write makes the files, none of which may exist yet.
 func (t tree) write(root *os.Root) error {
-	for _, name := range slices.Sorted(maps.Keys(t)) {
+	for _, name := range t.names() {
 		f, err := t[name], root.MkdirAll(path.Dir(name), 0o755)
 		switch {
 		case err != nil:
-		case f.mode&fs.ModeIrregular != 0:
-			continue
-		case f.mode.IsDir():
-			err = errors.Join(root.Mkdir(name, 0o700), root.Chmod(name, f.mode))
-		case f.mode.IsRegular():
-			err = errors.Join(root.WriteFile(name, []byte(f.text), 0o600), root.Chmod(name, f.mode))
-		case f.mode&fs.ModeSymlink != 0:
-			err = root.Symlink(f.text, name)
+		case f.Mode.Type() == fs.ModeDir:
+			err = errors.Join(root.Mkdir(name, 0o700), root.Chmod(name, f.Mode|0o700))
+		case f.Mode.IsRegular():
+			err = writeWhole(root, name, f)
+		case f.Mode.Type() == fs.ModeSymlink:
+			err = root.Symlink(f.Text, name)
+		default:
+			err = errors.New(name + " is no file that can be copied")
 		}
 		if err != nil {
 			return err

@@ -112,7 +112,7 @@ func (h *holder) start(
 	h.starting.Lock()
 	defer h.starting.Unlock()
 	h.makeWay(req.Grant.Changes)
-	session, err := h.open(pol, backend, req, streams[2])
+	session, err := h.host.Open(pol, req.Grant, backend, req.Env, streams[2])
 	if err != nil {
 		return nil, err
 	}
@@ -123,35 +123,12 @@ func (h *holder) start(
 		Path: path, Args: args, Dir: req.Dir, Env: session.Env(), Streams: streams, Caller: req.Caller,
 	})
 	if err != nil {
-		h.note(session.Close()...)
+		session.Close()
 		return nil, err
 	}
 	c := &command{process: process, session: session, changes: req.Grant.Changes, prepareNext: prepare}
 	h.track(c, true)
 	return c, nil
-}
-
-// open plans a command. Its plan takes the guarded files that exist for the user's own, so it is made again if one
-// of them turns out to be planted by a command that still runs. If that keeps happening, those commands are ended.
-func (h *holder) open(pol *grant.Policy, backend jail.Backend, req *request, stderr *os.File) (*sandbox.Session, error) {
-	const patientTries = 3
-	for try := 1; ; try++ {
-		before, running := h.undone.Load(), h.running()
-		session, err := h.host.Open(pol, req.Grant, backend, req.Env, stderr)
-		if err != nil {
-			return nil, err
-		}
-		for _, c := range running {
-			h.check(c)
-		}
-		if h.undone.Load() == before {
-			return session, nil
-		}
-		if session.Discard(); try == patientTries {
-			h.note("What earlier commands left running has been ended: it kept changing guarded files.")
-			h.endAll(running)
-		}
-	}
 }
 
 func (h *holder) track(c *command, running bool) {
@@ -194,16 +171,16 @@ func (h *holder) conclude(c *command) {
 	if cause := context.Cause(h.ctx); cause != nil {
 		h.note("The jail has ended, with all that ran in it: " + cause.Error() + ".")
 	}
+	defer h.host.Monitor.Sweep()
 	if c.process.IsGone() {
 		h.close(c)
 		return
 	}
-	c.polled.Store(!c.session.Rest())
+	c.polled.Store(!c.session.Watched())
 	if c.session.Spec().Privileged {
 		h.note("This command was given more than others, so a server that it left running answers the user's browser, but no later command.")
 	}
 	c.background.Store(true)
-	h.check(c)
 	h.refresh(c)
 	h.wakeWatch()
 }
@@ -214,24 +191,6 @@ func (c *command) with(use func(*sandbox.Session)) {
 	defer c.mu.Unlock()
 	if !c.closed {
 		use(c.session)
-	}
-}
-
-// repair runs a check of the guarded files, and notes what that undid.
-func (h *holder) repair(c *command, check func(*sandbox.Session) []string) {
-	c.with(func(s *sandbox.Session) {
-		notes := check(s)
-		h.undone.Add(int64(len(notes)))
-		h.note(notes...)
-	})
-}
-
-// check is thorough for a command in the background. One in the foreground has its sweep when it ends.
-func (h *holder) check(c *command) {
-	if c.background.Load() {
-		h.repair(c, (*sandbox.Session).Sweep)
-	} else {
-		h.repair(c, (*sandbox.Session).Check)
 	}
 }
 
@@ -246,9 +205,9 @@ func (h *holder) refresh(c *command) {
 }
 
 func (h *holder) close(c *command) {
-	h.repair(c, func(s *sandbox.Session) []string {
+	c.with(func(s *sandbox.Session) {
 		c.closed = true
 		h.note(s.News()...)
-		return s.Close()
+		s.Close()
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -41,9 +40,7 @@ type holder struct {
 	serving sync.WaitGroup
 	// starting is held from the plan of a command until it is among the commands.
 	starting sync.Mutex
-	// undone counts the changes to guarded files that were undone.
-	undone atomic.Int64
-	pauses pauses
+	pauses   pauses
 
 	mu sync.Mutex
 	// jail is started by the first command, whose policy picks the back end.
@@ -264,6 +261,6 @@ func (h *holder) note(notes ...string) {
 func (h *holder) takeNotes() (notes []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	notes, h.notes = h.notes, nil
+	notes, h.notes = append(h.host.Monitor.Notes(), h.notes...), nil
 	return notes
 }

@@ -7,8 +7,6 @@ import (
 )
 
 const (
-	// sweepDelay lets a checkout or an approved write finish before its files are taken for planted ones.
-	sweepDelay = 200 * time.Millisecond
 	// pollInterval is for trees and policy files that cannot be watched.
 	pollInterval = time.Second
 	// refreshGap bounds the work that a flood of changes can cause.
@@ -17,7 +15,7 @@ const (
 
 // watch keeps the running commands' jails up to date with the policy and the files. While nothing changes, it does nothing.
 func (h *holder) watch() {
-	var sweep, poll <-chan time.Time
+	var poll <-chan time.Time
 	policyWatched := false
 	for {
 		changed := false
@@ -33,20 +31,14 @@ func (h *holder) watch() {
 			policyWatched, changed = h.watchPolicy(), true
 		case <-poll:
 			poll, changed = nil, true
-		case <-sweep:
-			sweep = nil
-			for _, c := range h.running() {
-				h.check(c)
-			}
 		}
 		running := h.running()
 		if changed && len(running) > 0 {
+			h.host.Monitor.Wake()
 			for _, c := range running {
 				h.refresh(c)
 			}
-			if time.Sleep(refreshGap); sweep == nil {
-				sweep = time.After(sweepDelay)
-			}
+			time.Sleep(refreshGap)
 		}
 		if poll == nil && slices.ContainsFunc(running, func(c *command) bool { return c.polled.Load() || !policyWatched }) {
 			poll = time.After(pollInterval)

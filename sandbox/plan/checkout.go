@@ -20,21 +20,14 @@ func (p *Plan) ComesWithBranch(file string) bool {
 	return !p.Policy.Paths.GateFile(file) || IsCustomisationDir(file) || isPolicy
 }
 
-// Extensions lists the paths in a work tree, present or not, from which agy would load something to run.
-func (p *Plan) Extensions(tree string) (files []string) {
-	dirs := slices.DeleteFunc(slices.Clone(p.Found.Guarded), func(file string) bool { return !IsCustomisationDir(file) })
+// AgyDirs lists the customisation directories of a work tree, present or not.
+func (p *Plan) AgyDirs(tree string) []string {
+	dirs := slices.Clone(p.Found.Guarded)
 	for _, root := range append([]string{tree}, p.Grant.Where.Projects...) {
 		for _, name := range agy.CustomisationDirs {
 			dirs = append(dirs, root+"/"+name)
 		}
 	}
-	slices.Sort(dirs)
-	for _, dir := range slices.Compact(dirs) {
-		for _, name := range agy.Extensions {
-			if fspath.Within(dir, tree) {
-				files = append(files, dir+"/"+name)
-			}
-		}
-	}
-	return files
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return !IsCustomisationDir(dir) || !fspath.Within(dir, tree) })
+	return slices.Compact(slices.Sorted(slices.Values(dirs)))
 }

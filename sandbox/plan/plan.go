@@ -152,7 +152,7 @@ func (p *Plan) openArtifacts() {
 		return
 	}
 	transcripts := p.Grant.Where.Artifacts + "/.system_generated"
-	if _, err := os.Lstat(transcripts); err == nil && p.Base.Backend != jail.Landlock {
+	if _, err := os.Lstat(transcripts); err == nil && !p.Base.Backend.Gaps().Has(jail.NoExceptions) {
 		p.Base.Write = append(p.Base.Write, p.Grant.Where.Artifacts)
 		p.Base.Protected = append(p.Base.Protected, transcripts)
 		return
@@ -206,7 +206,7 @@ func (e *ExposedError) Error() string {
 
 // Exposure names the secrets that Landlock cannot hide, since they lie in a writable tree. No command may start then.
 func (p *Plan) Exposure() error {
-	if p.Base.Backend != jail.Landlock || p.Grant.KnownPrograms {
+	if !p.Base.Backend.Gaps().Has(jail.NoExceptions) || p.Grant.KnownPrograms {
 		return nil
 	}
 	paths := slices.Collect(maps.Keys(p.Base.Censored))

@@ -1,111 +1,127 @@
 package repair
 
 import (
-	"io/fs"
+	"maps"
 	"os"
 	"path"
-	"strings"
-	"sync"
+	"slices"
+	"time"
 
-	"agy-auto/internal/text"
+	"agy-auto/internal/activity"
+	"agy-auto/internal/agy"
+	"agy-auto/sandbox/guard"
 )
 
-// State is what stands at a path. The zero value is nothing.
-type State struct {
-	Mode fs.FileMode
-	// Text is a file's contents or a link's target.
-	Text string
-	// Stamp is the size and time of a file whose contents cannot be read.
-	Stamp [2]int64
-}
-
-// ReadState follows no link at the end of the path.
-func ReadState(file string) State {
-	info, err := os.Lstat(file)
-	if err != nil {
-		return State{}
-	}
-	s := State{Mode: info.Mode()}
-	if s.Mode.Type() == fs.ModeSymlink {
-		s.Text, err = os.Readlink(file)
-	} else if !s.Mode.IsDir() {
-		var data []byte
-		data, err = text.ReadFile(file)
-		s.Text = string(data)
-	}
-	if err != nil {
-		s.Stamp = [2]int64{info.Size(), info.ModTime().UnixNano()}
-	}
-	return s
-}
-
-// Checkouts tells git's changes to guarded files from those of other code. The commands of a lasting
-// jail share one, so that none undoes another's checkout. The zero value is ready.
-type Checkouts struct {
-	mu                sync.Mutex
-	commands, running int
-	// shared counts the times that a command has joined others.
-	shared int
-	// left holds what finished checkouts left at each path.
-	left map[string]State
-}
-
-// join counts commands in and out, and forgets all when the last has gone.
-func (c *Checkouts) join(commands int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if commands > 0 && c.commands > 0 {
-		c.shared++
-	}
-	if c.commands += commands; c.commands == 0 {
-		c.left = nil
-	}
-}
-
-func (c *Checkouts) timesShared() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.shared
-}
-
-// Alone reports whether no other command has had a process in the jail since this one started.
-func (r *Repair) Alone() bool { return r.checkouts.timesShared() == r.sharedBefore }
-
 // BeginCheckout lets a branch's own files change in a work tree, while agy's hooks are kept as they are.
-// end takes the names that git changed, relative to the tree; other changes are then undone.
-func (r *Repair) BeginCheckout(tree string) (end func(names []string), err error) {
-	kept := r.plan.Extensions(tree)
-	for i := range kept {
-		kept[i] = strings.TrimPrefix(kept[i], tree+"/")
+// end hands the guarded files that have changed to byGit, which returns those that are git's doing.
+func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []string) []string)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.check()
+	r.checkouts++
+	r.guard.Unseal(r.sealed)
+	policies := map[string]stamp{}
+	for _, dir := range r.plan.AgyDirs(tree) {
+		base, name := r.locate(dir)
+		r.guard.Keep(guard.Watch{Base: base, Name: name, Kind: guard.AgyDir})
+		policies[dir+"/"+agy.PolicyName] = stampOf(dir + "/" + agy.PolicyName)
 	}
-	if err := r.guard.Keep(tree, kept); err != nil {
-		return nil, err
-	}
-	c := r.checkouts
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.running++; c.left == nil {
-		c.left = map[string]State{}
-	}
-	return func(names []string) {
-		defer r.guard.Check()
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.running--
-		for _, name := range names {
-			for ; name != "."; name = path.Dir(name) {
-				c.left[tree+"/"+name] = ReadState(tree + "/" + name)
+	_ = r.publish() // The holder ends with its watchdog.
+	return func(byGit func([]string) []string) {
+		now, _ := r.plan.Scan(tree)
+		r.mu.Lock()
+		changes := r.changes(now.Guarded)
+		r.mu.Unlock()
+		for file, before := range policies { // Even one that is sealed to the command was open to git.
+			if after := stampOf(file); after != before {
+				changes[file] = after
 			}
 		}
-	}, nil
+		accepted := byGit(slices.Sorted(maps.Keys(changes)))
+
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		for _, file := range accepted {
+			if path.Base(file) == agy.PolicyName {
+				r.guard.AcceptPolicy(file)
+				r.newPolicy = true
+			}
+			for _, c := range r.commands {
+				c.files.Files[file] = changes[file]
+			}
+		}
+		r.check()
+		r.checkouts--
+		_ = r.publish()
+		r.Wake()
+	}
 }
 
-// mayChange is guard.Approved: a person approved the change, or it is a branch's own and git made it.
-func (r *Repair) mayChange(file string) bool {
-	r.checkouts.mu.Lock()
-	left, known := r.checkouts.left[file]
-	running := r.checkouts.running > 0
-	r.checkouts.mu.Unlock()
-	byGit := running || known && left == ReadState(file)
-	return r.Approved(file) || byGit && r.plan.ComesWithBranch(file)
+// BroughtPolicy reports, once, that the command has checked out another policy for the project.
+// It gives a checkout that is under way some time to end.
+func (r *Repair) BroughtPolicy() (brought bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	const patience = 5 * time.Second
+	for start := time.Now(); r.checkouts > 0 && time.Since(start) < patience; r.mu.Lock() {
+		r.mu.Unlock()
+		time.Sleep(settleTime)
+	}
+	brought, r.newPolicy = r.newPolicy, false
+	return brought
+}
+
+// Supersede keeps, in the store, a guarded file that the broker is about to put back.
+func (r *Repair) Supersede(root *os.Root, name string) error {
+	kept, err := (&guard.Guard{Store: r.store()}).TakeOut(root, name)
+	if err == nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.record(activity.TakenOut, root.Name()+"/"+name, "A merge or a patch brought contents that it has never had. They are kept as "+kept+".")
+	}
+	return err
+}
+
+// WatchRepository keeps a git directory's hooks and settings as they are, until end.
+func (r *Repair) WatchRepository(common string) (end func()) {
+	own := guard.Guard{Store: r.store()}
+	own.Keep(guard.Watch{Base: path.Dir(common), Name: path.Base(common), Kind: guard.Repository})
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.tellOf(own.Check(r.sealed, false))
+	}
+}
+
+// Watches reports whether some command's jail lets it write a repository's configuration file.
+func (r *Repair) Watches(config string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.guard.Has(config)
+}
+
+// GitConfig returns a repository's configuration file, less what jailed code may have added to it.
+func (r *Repair) GitConfig(file string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.guard.Config(r.locate(file))
+}
+
+// SetGitConfig gives a repository the configuration that a brokered git has written.
+func (r *Repair) SetGitConfig(file, text string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	base, name := r.locate(file)
+	if err := r.guard.SetConfig(base, name, text); err != nil {
+		return err
+	}
+	return r.publish()
+}
+
+// locate splits a path at a directory that jailed code cannot replace.
+func (r *Repair) locate(file string) (base, name string) {
+	if project, rel, ok := r.plan.Grant.Where.Project(file); ok {
+		return project, rel
+	}
+	return path.Dir(file), path.Base(file)
 }

@@ -6,11 +6,10 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"slices"
-	"sync/atomic"
 	"syscall"
 	"time"
 
+	"agy-auto/sandbox/finder"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/guard"
 	"agy-auto/sandbox/jail"
@@ -27,17 +26,20 @@ const jailTeardown = 100 * time.Millisecond
 // The messages to a watchdog.
 const (
 	msgEstate  ipc.Kind = iota // The Estate's Dir, with its Lock and the far end of Tether.
-	msgTrack                   // A snapshot.
-	msgRelease                 // The id of a snapshot whose last check has been made.
+	msgTrack                   // A snapshot, in place of the last.
 	msgDismiss                 // The process that started the watchdog cleans up by itself.
 )
 
-// snapshot is what the watchdog needs to take a Repair over.
+// snapshot is what the watchdog needs to take a Monitor over.
 type snapshot struct {
-	ID       int64
-	Grant    grant.Grant
-	Guard    guard.Record
-	Existing []string
+	Guard        guard.Guard
+	Placeholders []string
+	Commands     []commandSnapshot
+}
+
+type commandSnapshot struct {
+	Grant grant.Grant
+	Files baseline
 }
 
 // Watchdog is a process that makes the last check of each running command if the process that supervises
@@ -46,7 +48,6 @@ type Watchdog struct {
 	// Tether is for a lasting jail to hold open. The last check waits until it has let go.
 	Tether *os.File
 	conn   *ipc.Conn
-	lastID atomic.Int64
 	done   chan struct{}
 }
 
@@ -101,14 +102,20 @@ func (w *Watchdog) Close() {
 	<-w.done
 }
 
-func (w *Watchdog) track(r *Repair) (release func(), err error) {
-	id := w.lastID.Add(1)
-	err = w.conn.Send(msgTrack, snapshot{id, r.plan.Grant, r.guard.Record(), r.plan.Existing})
-	return func() { _ = w.conn.Send(msgRelease, id) }, err // If it is gone, it repeats no check either.
+// publish tells the watchdog how things stand.
+func (m *Monitor) publish() error {
+	if m.watchdog == nil {
+		return nil
+	}
+	s := snapshot{Guard: m.guard, Placeholders: m.placeholders}
+	for _, r := range m.commands {
+		s.Commands = append(s.Commands, commandSnapshot{r.plan.Grant, r.files})
+	}
+	return m.watchdog.conn.Send(msgTrack, s)
 }
 
 // Replan makes a Grant's plan afresh.
-type Replan func(grant.Grant) (*plan.Plan, Committed, error)
+type Replan func(grant.Grant) (*plan.Plan, Indexed, error)
 
 // RunWatchdog is the watchdog's main function. remove removes an Estate's Dir.
 func RunWatchdog(replan Replan, remove func(dir string) error) int {
@@ -118,16 +125,14 @@ func RunWatchdog(replan Replan, remove func(dir string) error) int {
 	}
 	var estate string
 	var held []*os.File
-	running := map[int64]snapshot{}
+	var last snapshot
 	for m, err := conn.Receive(); err == nil; m, err = conn.Receive() {
 		var s snapshot
 		switch {
 		case m.Kind == msgEstate && m.Decode(&estate) == nil:
 			held = m.Files
 		case m.Kind == msgTrack && m.Decode(&s) == nil:
-			running[s.ID] = s
-		case m.Kind == msgRelease && m.Decode(&s.ID) == nil:
-			delete(running, s.ID)
+			last = s
 		case m.Kind == msgDismiss:
 			estate = ""
 		}
@@ -135,37 +140,51 @@ func RunWatchdog(replan Replan, remove func(dir string) error) int {
 	defer ipc.CloseAll(held)
 	if len(held) == 2 {
 		_, _ = io.Copy(io.Discard, held[1]) // Nothing is ever written to the tether.
-	} else if len(running) > 0 {
+	} else if len(last.Commands) > 0 {
 		time.Sleep(jailTeardown)
 	}
-	// The oldest has the last word: a later one may have been taken with a planted file in place.
-	for _, id := range slices.Backward(slices.Sorted(maps.Keys(running))) {
-		s := running[id]
-		s.check(replan)
-	}
+	last.finish(replan)
 	if estate != "" && remove(estate) != nil {
 		return 1
 	}
 	return 0
 }
 
-func (s *snapshot) check(replan Replan) {
-	var approved guard.Approved
-	if p, _, err := replan(s.Grant); err == nil {
-		approved = (&Repair{plan: p}).Approved
-	}
-	g, err := guard.Resume(s.Guard, approved)
-	if err != nil {
-		return // The project is gone.
-	}
-	defer g.Close()
-	g.Check() // A planted policy must have no say in the rest.
-	p, committed, err := replan(s.Grant)
-	if err != nil {
-		g.Sweep(func(string) bool { return false })
+// finish makes the last check of the commands that were still running.
+func (s *snapshot) finish(replan Replan) {
+	if len(s.Commands) == 0 {
 		return
 	}
-	now := p.Existing
-	p.Existing = s.Existing
-	g.Sweep(committed, created(p, now)...)
+	m := &Monitor{guard: s.Guard, placeholders: s.Placeholders, told: map[string]bool{}}
+	for _, c := range s.Commands {
+		files := baseline{c.Files.Mounts, map[string]stamp{}}
+		maps.Copy(files.Files, c.Files.Files)
+		m.commands = append(m.commands, &Repair{Monitor: m, plan: &plan.Plan{Grant: c.Grant}, files: files})
+	}
+	first := m.commands[0]
+	first.tellOf(m.guard.Check(m.sealed, false)) // A changed policy must have no say in the rest.
+	for _, r := range m.commands {
+		p, indexed, err := replan(r.plan.Grant)
+		if err != nil { // Jailed code can plant a broken policy, which must not shield its hooks.
+			first.takeOutAllNewHooks()
+			plan.ReleaseAgyDirs(m.placeholders)
+			return
+		}
+		r.plan, r.indexed = p, indexed
+	}
+	for len(m.commands) > 0 {
+		m.commands[0].Finish()
+	}
+}
+
+// takeOutAllNewHooks needs no policy.
+func (r *Repair) takeOutAllNewHooks() {
+	for _, project := range r.plan.Grant.Where.Projects {
+		result, _ := finder.Search{Root: project, Wanted: plan.IsCustomisationDir, Skipped: plan.HoldsPackages}.Run()
+		for _, dir := range r.agyDirs(result.Found) {
+			base, name := r.locate(dir)
+			r.guard.Watches = append(r.guard.Watches, guard.Watch{Base: base, Name: name, Kind: guard.AgyDir})
+		}
+	}
+	r.tellOf(r.guard.Check(r.sealed, false))
 }

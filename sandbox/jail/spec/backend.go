@@ -22,7 +22,7 @@ func (b Backend) Limits() []string {
 		}
 	case Landlock:
 		return []string{
-			"It has no exceptions inside the project: git's hooks and configuration and .agents are put back afterwards, but " +
+			"It has no exceptions inside the project: git's and agy's hooks and settings that run code are put back, but " +
 				"git history, frozen rails, CI files and agent rules can be changed.",
 			"The names, modes and times of files outside the project can be seen, and code that is bent on it can change the " +
 				"times.",

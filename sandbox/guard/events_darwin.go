@@ -1,0 +1,4 @@
+package guard
+
+// Notify returns nil: no file events are read on macOS.
+func (*Guard) Notify(func()) (stop func()) { return nil }

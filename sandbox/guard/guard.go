@@ -84,11 +84,11 @@ func (g *Guard) Keeps(file string) (kept bool) {
 
 // Keep watches a path as it is now, unless it is watched already. A Sealed one is not read.
 func (g *Guard) Keep(w Watch) {
-	if g.Has(w.path()) {
-		return
-	}
 	w.in(func(root *os.Root) {
 		for _, w := range w.parts(root) {
+			if g.Has(w.path()) {
+				continue
+			}
 			if !w.Sealed {
 				w.Was = w.read(root)
 			}
@@ -156,7 +156,7 @@ func (w *Watch) read(root *os.Root) tree {
 func (w *Watch) should(root *os.Root, is tree, checkout bool) tree {
 	_, err := root.Lstat(path.Dir(w.Name))
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && w.Kind != File && w.Kind != gitHooks:
+	case errors.Is(err, fs.ErrNotExist) && w.Kind != File:
 		return is // The folder or the work tree that held it has been removed.
 	case w.Kind == AgyDir:
 		return w.agyDir(is, checkout)

@@ -1,10 +1,12 @@
 package guard
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"agy-auto/internal/git"
@@ -91,6 +93,27 @@ func TestNothingIsLostWhereARenameCannotReachTheStore(t *testing.T) {
 			t.Fatalf("changes: %+v", changes)
 		}
 		shell(t, dir, `grep -q mine "`+changes[0].Kept+`/a/hooks.json"; [ "$(find . -path ./.git -prune -o -type f -print)" = "" ]`)
+	}
+}
+
+// A limit on the size of files stands in for a full disk: nothing can grow.
+func TestOverwriteLeavesAConfigurationWhole(t *testing.T) {
+	const old = "[core]\n\tbare = false\n\tpager = x\n"
+	name := t.TempDir() + "/config"
+	var limit syscall.Rlimit
+	if err := errors.Join(os.WriteFile(name, []byte(old), 0o600), syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit)); err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range [][2]string{{old + "[pull]\n\trebase = true\n", old}, {"[core]\n", "[core]\n"}} {
+		config, err := os.OpenFile(name, os.O_WRONLY, 0)
+		if err := errors.Join(err, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: uint64(len(old)) + 4, Max: limit.Max})); err != nil {
+			t.Fatal(err)
+		}
+		failed := Overwrite(config, step[0]) != nil
+		err = errors.Join(syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit), config.Close())
+		if now, _ := os.ReadFile(name); err != nil || string(now) != step[1] || failed != (step[0] != step[1]) {
+			t.Errorf("writing %q leaves %q (failed: %v, %v)", step[0], now, failed, err)
+		}
 	}
 }
 

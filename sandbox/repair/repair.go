@@ -73,14 +73,14 @@ func (m *Monitor) Join(p *plan.Plan, indexed Indexed, watchdog *Watchdog) (*Repa
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := &Repair{Monitor: m, plan: p, indexed: indexed, sharedBefore: m.shared}
-	if p.Grant.ReadOnly || len(p.Grant.Where.Projects) == 0 {
+	if p.Grant.ReadOnly {
 		return r, nil
 	}
 	if len(m.commands) > 0 {
 		m.shared++
 		m.check()
 	} else {
-		m.guard, m.told, m.watchdog = guard.Guard{Store: r.store()}, map[string]bool{}, watchdog
+		m.guard, m.told, m.watchdog = guard.Guard{Store: r.store()}, nil, watchdog
 	}
 	m.placeholders = append(m.placeholders, p.HoldAgyDirs()...)
 	r.files = newBaseline(p)
@@ -95,8 +95,16 @@ func (m *Monitor) Join(p *plan.Plan, indexed Indexed, watchdog *Watchdog) (*Repa
 	return r, nil
 }
 
+// project is the one under which events are recorded. A command that has none gets the home's record.
+func (r *Repair) project() string {
+	if projects := r.plan.Grant.Where.Projects; len(projects) > 0 {
+		return projects[0]
+	}
+	return string(r.plan.Grant.Where.Home)
+}
+
 func (r *Repair) store() string {
-	return state.ProjectDir(r.plan.Grant.Where.Home, r.plan.Grant.Where.Projects[0]) + "/taken-out"
+	return state.ProjectDir(r.plan.Grant.Where.Home, r.project()) + "/taken-out"
 }
 
 // watch adds what would run by itself, and that the command's jail may not protect.
@@ -289,20 +297,20 @@ func (r *Repair) record(kind activity.Kind, file, detail string) bool {
 	if r.told[file+detail] {
 		return false
 	}
-	if len(r.told) >= maxTold {
-		clear(r.told)
+	if r.told == nil || len(r.told) >= maxTold {
+		r.told = map[string]bool{}
 	}
 	r.told[file+detail] = true
 	g := r.plan.Grant
 	// The agent is told either way.
-	_ = activity.Record(g.Where.Home, g.Where.Projects[0], activity.Event{
+	_ = activity.Record(g.Where.Home, r.project(), activity.Event{
 		Conversation: g.Conversation, Kind: kind, Subject: r.relative(file), Detail: detail,
 	})
 	return true
 }
 
 func (r *Repair) relative(file string) string {
-	return strings.TrimPrefix(file, r.plan.Grant.Where.Projects[0]+"/")
+	return strings.TrimPrefix(file, r.project()+"/")
 }
 
 func (m *Monitor) note(sentence string) {

@@ -155,7 +155,7 @@ func (s *snapshot) finish(replan Replan) {
 	if len(s.Commands) == 0 {
 		return
 	}
-	m := &Monitor{guard: s.Guard, placeholders: s.Placeholders, told: map[string]bool{}}
+	m := &Monitor{guard: s.Guard, placeholders: s.Placeholders}
 	for _, c := range s.Commands {
 		files := baseline{c.Files.Mounts, map[string]stamp{}}
 		maps.Copy(files.Files, c.Files.Files)

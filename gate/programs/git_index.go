@@ -90,6 +90,7 @@ func (c *call) untracks(specs []Word) {
 
 // readsEditedDotenvs reports the tracked .env files that have changed and that the
 // operands take in. They are often committed with placeholders and filled in afterwards.
+// Like a script's, the read is left to the jail, where the broker conceals them.
 func (c *call) readsEditedDotenvs() {
 	_ = c.walkIndex(func(e git.IndexEntry) { // inspectsWorkTree reports an index that cannot be read
 		if !bytes.Contains(e.Name, []byte(".env")) {
@@ -100,7 +101,7 @@ func (c *call) readsEditedDotenvs() {
 			if c.concealsRepositoryFile("index") {
 				file = c.git.Tree + "/.env" // The name is from outside the project.
 			}
-			c.touch(literal(file), reads|itself)
+			c.sh.Emit(effect.Effect{Kind: effect.Read, Path: file, Program: c.program, Scripted: true})
 		}
 	})
 }

@@ -45,6 +45,8 @@ type gitCall struct {
 	nested bool
 
 	job *job
+	// input is what a question reads.
+	input string
 	// files is set if an argument has been replaced by a private copy of its file.
 	files *staging
 	// settings lead git to the shims for the programs that it might start.
@@ -91,6 +93,11 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 	known := g.openRepository()
 	if !known && !g.seen {
 		return 0, g.runAsItIs()
+	}
+	if known && parent == nil {
+		if code, served, err := g.runConcealed(ctx); served {
+			return code, err
+		}
 	}
 	end, err := g.stageMessage()
 	defer end()
@@ -169,7 +176,7 @@ func (g *gitCall) run(ctx context.Context) (code int, err error) {
 	if g.records() {
 		unlock() // Its hooks may stage files.
 	}
-	if g.access == readOnly {
+	if g.quietenCommit(); g.access == readOnly {
 		return g.broker.runJailed(ctx, g.jail(g.before), g.command(g.jailedEnvironment()))
 	}
 	if err := g.checkWorkingFiles(ctx); err != nil {

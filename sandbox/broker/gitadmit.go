@@ -119,16 +119,7 @@ func (g *gitCall) readsMoreThanTheJailShows() bool {
 	if g.seen && slices.ContainsFunc(config.Settings, func(s git.Setting) bool { return isPromisor(s.Key) }) {
 		return true
 	}
-	if len(g.plan.Found.Credentials) == 0 {
-		return false
-	}
-	tracked := g.indexFile() != g.repo.Dir+"/index"
-	names := make(map[string]bool, len(g.plan.Found.Credentials))
-	for _, file := range g.plan.Found.Credentials {
-		names[strings.TrimPrefix(file, g.repo.Tree+"/")] = true
-	}
-	err := config.WalkIndex(g.repo, func(e git.IndexEntry) { tracked = tracked || names[string(e.Name)] })
-	return tracked || err != nil
+	return g.tracksCredential()
 }
 
 // isPromisor spots a partial clone, in which git fetches what it lacks by itself.

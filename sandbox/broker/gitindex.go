@@ -41,10 +41,20 @@ func (g *gitCall) askDirectly(ctx context.Context, args ...string) (string, erro
 	return g.query(env, args, func(cmd *exec.Cmd) (int, error) { return runBriefly(ctx, cmd) })
 }
 
+// fed returns a copy of g whose questions read input.
+func (g *gitCall) fed(input string) *gitCall {
+	fed := *g
+	fed.input = input
+	return &fed
+}
+
 func (g *gitCall) query(env environ.List, args []string, run func(*exec.Cmd) (int, error)) (string, error) {
 	var out, complaint bytes.Buffer
 	cmd := exec.Command(g.program, append([]string{"-c", "core.fsmonitor=false"}, args...)...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.repo.Tree, g.environment(env), &out, &complaint
+	if g.input != "" {
+		cmd.Stdin = strings.NewReader(g.input)
+	}
 	code, err := run(cmd)
 	if err == nil && code != 0 {
 		err = fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(complaint.String()))

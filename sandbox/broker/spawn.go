@@ -38,10 +38,14 @@ func (b *Broker) runJailed(ctx context.Context, spec jail.Spec, cmd *exec.Cmd) (
 	}
 	defer stopWith(ctx, func(sig syscall.Signal) { _ = process.Signal(sig) })()
 	status, err := process.Wait()
+	b.noteOpened(process.Opened()...)
+	return status.Code, err
+}
+
+func (b *Broker) noteOpened(masks ...string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.opened = append(b.opened, process.Opened()...)
-	return status.Code, err
+	b.opened = append(b.opened, masks...)
 }
 
 // Opened lists the masks that were opened in the jails that the broker started, as by a hook of git's.

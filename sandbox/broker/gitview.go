@@ -1,0 +1,59 @@
+package broker
+
+import (
+	"bytes"
+	"compress/zlib"
+	"crypto/sha1"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/text"
+)
+
+// makeView lays out a git directory of links to the repository's parts, with replacements among its refs.
+func (g *gitCall) makeView(view string, blobs map[string]bool) error {
+	err := errors.Join(os.MkdirAll(view+"/refs/replace", 0o700), os.MkdirAll(view+"/logs", 0o700))
+	// A work tree's own parts come first, and keep their place.
+	for _, dir := range slices.Compact([]string{g.repo.Dir, g.repo.Common}) {
+		for _, part := range []string{"", "/refs", "/logs"} {
+			entries, _ := os.ReadDir(dir + part) // A work tree has no refs of its own.
+			for _, entry := range entries {
+				if name := part + "/" + entry.Name(); name != "/commondir" && name != "/HEAD" {
+					_ = os.Symlink(dir+name, view+name) // It fails for what is there.
+				}
+			}
+		}
+	}
+	head, headErr := text.ReadFile(g.repo.Dir + "/HEAD") // git takes no link for it.
+	err = errors.Join(err, headErr, os.WriteFile(view+"/HEAD", head, 0o600))
+	if fspath.Exists(view + "/reftable") {
+		return failure{errors.New("this would print a credential, which cannot be concealed in a repository that uses reftable")}
+	}
+	replacement := ""
+	for id := range blobs {
+		replacement = blobID([]byte(concealed), len(id))
+		err = errors.Join(err, os.WriteFile(view+"/refs/replace/"+id, []byte(replacement+"\n"), 0o600))
+	}
+	if err = errors.Join(err, os.Mkdir(view+"/replacements", 0o700)); err != nil || replacement == "" {
+		return err
+	}
+	var object bytes.Buffer
+	packer := zlib.NewWriter(&object)
+	_, err = packer.Write(blob([]byte(concealed)))
+	dir := view + "/replacements/" + replacement[:2]
+	return errors.Join(err, packer.Close(), os.Mkdir(dir, 0o700), os.WriteFile(dir+"/"+replacement[2:], object.Bytes(), 0o600))
+}
+
+func blob(data []byte) []byte { return append(fmt.Appendf(nil, "blob %d\x00", len(data)), data...) }
+
+// blobID is the id of this many digits that git gives a file.
+func blobID(data []byte, digits int) string {
+	if digits == 2*sha256.Size {
+		return fmt.Sprintf("%x", sha256.Sum256(blob(data)))
+	}
+	return fmt.Sprintf("%x", sha1.Sum(blob(data)))
+}

@@ -34,7 +34,7 @@ func (ev *evaluation) checkpoint() error {
 	if ev.jailed != nil || ev.dryRun() || ev.hasModel() && ev.authority() == rules.Model {
 		wait = briefWait
 	}
-	switch err := ev.Save(ev.scope.Where, ev.checkpointRequest(settings), time.Now().Add(wait)); {
+	switch err := ev.Save(ev.scope.Where, ev.checkpointRequest(settings), time.Now().Add(wait), SandboxPolicy); {
 	case errors.Is(err, holder.ErrSaving) && ev.jailed == nil:
 		return fmt.Errorf("%w, so that this call can be undone; make the same call again", err)
 	case err != nil && mayChange && !errors.Is(err, holder.ErrSaving):

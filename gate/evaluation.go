@@ -25,6 +25,8 @@ type evaluation struct {
 	live bool
 	// planOnly is set in a run that may change nothing.
 	planOnly bool
+	// keptUnder, if set, is the conversation of the command that has made this call of the broker.
+	keptUnder string
 	// wrapped is the line as it came, when that was a call of `agy-auto exec`.
 	wrapped string
 
@@ -70,7 +72,7 @@ func (ev *evaluation) analyse() error {
 	ev.scope.Temp = placeOf(ev.scope.Where).Temp()
 	ev.judge = &rules.Judge{
 		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Jail: own.forRules(),
-		Credentials: ev.nearCredentials, InertRepository: git.Inert,
+		Credentials: ev.nearCredentials, InertRepository: git.Inert, Conversation: ev.conversationID,
 	}
 	var err error
 	if ev.permissions, err = settings.ReadPermissions(ev.Home, ev.scope.Projects); err != nil {

@@ -14,6 +14,7 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 	"agy-auto/sandbox/checkpoint"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
 
@@ -64,7 +65,7 @@ func newFixture(t testing.TB) *fixture {
 		Home: home, Self: home.Join("bin/agy-auto"), Version: agy.Version{1, 5, 17}, AutoApproves: true,
 		Env:  []string{"HOME=" + dir, "PATH=/usr/bin:/bin"},
 		Jail: func(*policy.Scope) (jail.Gaps, error) { return 0, nil },
-		Save: func(policy.Where, checkpoint.Request, time.Time) error { return nil },
+		Save: func(policy.Where, checkpoint.Request, time.Time, grant.Loader) error { return nil },
 	}}
 	f.write(homeFiles)
 	return f

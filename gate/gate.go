@@ -37,7 +37,7 @@ type Gate struct {
 	// Exposure returns why a jail that can make no exceptions would not hide the credentials in reach, or nil if there are none.
 	Exposure func(*policy.Scope) error
 	// Save makes a checkpoint of the projects, and waits for it at most until the deadline.
-	Save func(policy.Where, checkpoint.Request, time.Time) error
+	Save func(policy.Where, checkpoint.Request, time.Time, grant.Loader) error
 	// Withhold, if set, names further files that must not be looked into.
 	Withhold func(file string) bool
 }

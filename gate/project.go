@@ -5,7 +5,6 @@ import (
 
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/policy"
-	"agy-auto/gate/rules"
 )
 
 // Project answers questions about one project that come with no call, as those of `agy-auto review` do.
@@ -32,5 +31,5 @@ func (p Project) Git() string {
 	if err != nil {
 		inForce = policy.Default()
 	}
-	return (&rules.Judge{Scope: inForce.Scope(where), Self: p.gate.Self}).TrustedGit()
+	return inForce.Scope(where).TrustedGit()
 }

@@ -9,6 +9,7 @@ import (
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/repair"
+	"agy-auto/sandbox/uncommitted"
 )
 
 // CheckpointFor returns the request for the checkpoint before a command that runs in a jail with these gaps.
@@ -27,7 +28,7 @@ func (h *Host) SaveBefore(ctx context.Context, pol *grant.Policy, g *Grant, back
 	}
 	req := CheckpointFor(pol.Checkpoint, g, backend.Gaps())
 	req.Call = command
-	switch err := h.Checkpoints.Save(ctx, g.Where.Home, g.Where.Projects, req, nil); {
+	switch err := h.Checkpoints.Save(ctx, g.Where.Home, g.Where.Projects, req, uncommitted.BeforeCall(g.Where.Home, pol.Git)); {
 	case err == nil || g.WithoutCheckpoint:
 	case g.OnlyReads:
 		g.ReadOnly = true
@@ -49,7 +50,9 @@ func (s *Session) SaveAfter() (notes []string, saved <-chan struct{}) {
 		defer close(seen)
 		if !g.ReadOnly {
 			_ = s.host.Checkpoints.Save(context.Background(), g.Where.Home, g.Where.Projects, req,
-				func(store *checkpoint.Store, changes []checkpoint.Change) { seen <- s.tellOf(store, changes) })
+				func(store *checkpoint.Store, changes []checkpoint.Change) {
+					seen <- uncommitted.AfterCommand(g.Where.Home, g.Conversation, s.latest.Load().Git, store, changes)
+				})
 		}
 	}()
 	for range g.Where.Projects {
@@ -57,6 +60,3 @@ func (s *Session) SaveAfter() (notes []string, saved <-chan struct{}) {
 	}
 	return notes, done
 }
-
-// tellOf returns what the agent should hear of a command's changes to one project.
-func (*Session) tellOf(*checkpoint.Store, []checkpoint.Change) []string { return nil }

@@ -143,7 +143,7 @@ func (r *Report) addEvents() {
 }
 
 func (r *Report) addRemovals(store *checkpoint.Store, policy Policy) error {
-	removals, err := uncommitted.History(r.project.Home, store, r.Project, r.Conversation.ID, policy.Git)
+	removals, err := uncommitted.History(r.project.Home, r.Conversation.ID, policy.Git, store)
 	for _, removal := range removals {
 		shown := Removal{Call: removal.Call, More: removal.More}
 		var paths []string

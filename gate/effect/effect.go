@@ -6,6 +6,7 @@ package effect
 import (
 	"cmp"
 
+	"agy-auto/internal/git"
 	"agy-auto/sandbox/grant"
 )
 
@@ -151,6 +152,8 @@ type Effect struct {
 	Argv []string
 	// Call goes with an Invoke, in the line itself, of a program that the broker serves.
 	Call *grant.Call
+	// Discard goes with a DiscardWork that drops nothing but changes to working files.
+	Discard *git.Discard
 	// Name goes with ShowVariable, UseObject and UnknownTool.
 	Name string
 	// Program names the program, or the redirection operator, that has the effect. It is "*" for several.

@@ -23,7 +23,7 @@ func (s *Scope) Sandbox() *grant.Policy {
 		Credentials: p.Paths.Credential, CredentialPlaces: s.CredentialPlaces(),
 		Guarded: slices.Concat(s.SensitivePlaces(), s.GateFilePlaces(), protected, p.Paths.SystemWrite), Protected: protected,
 		Files: s.files(), Hosts: p.FastAllow.AllowedDomains, ReservedPorts: p.Classifier.ports(),
-		Checkpoint: p.Checkpoint.Settings(), Paths: sandboxPaths{s}, Distrust: s.distrust,
+		Checkpoint: p.Checkpoint.Settings(), Git: s.TrustedGit, Paths: sandboxPaths{s}, Distrust: s.distrust,
 	}
 	if len(p.FastAllow.AllowedDomains) > 0 {
 		view.AllowsHost = p.AllowsHost

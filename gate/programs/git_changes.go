@@ -1,11 +1,13 @@
 package programs
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
+	"agy-auto/internal/git"
 )
 
 // gitAdd reads what it stages, since git can print or send that afterwards.
@@ -58,7 +60,23 @@ func gitReset(c *call) Stream {
 	if c.inspectsWorkTree(); c.has("--keep --hard --merge") {
 		c.sh.Replaced(c.top())
 	}
+	if c.has("--hard") {
+		c.discardsFiles(git.Discard{Source: cmp.Or(c.operand(0).Text, "HEAD"), MovesHead: true}, []Word{c.top()}, "--hard")
+	}
 	return nil
+}
+
+// discardsFiles reports the dropping of changes where specs may match, with what the rules need to tell whose they are.
+func (c *call) discardsFiles(d git.Discard, specs []Word, cause string) {
+	e := effect.Effect{Kind: effect.DiscardWork, Detail: strings.TrimSpace(c.name + " " + cause)}
+	recurses := slices.ContainsFunc(c.settings(), func(s setting) bool { return s.key == "submodule.recurse" })
+	if c.git.Tree != "" && c.unlisted == "" && len(specs) > 0 && len(c.git.overrides) == 0 &&
+		!slices.ContainsFunc(c.words, func(w Word) bool { return w.Unknown }) && !c.concealsRepositoryFile("index") &&
+		!c.has("--recurse-submodules -e --exclude") && (!recurses || !c.exists(under(c.top(), literal(".gitmodules")))) {
+		d.Repository, d.Roots = c.git.Repository, c.rootsOf(specs)
+		e.Discard = &d
+	}
+	c.sh.Emit(e)
 }
 
 func gitCheckout(c *call) Stream {
@@ -66,11 +84,15 @@ func gitCheckout(c *call) Stream {
 	revisions, specs := c.afterDashes()
 	if !c.dashes && len(revisions) > 0 && !c.has("-b -B --orphan") {
 		if specs = revisions[1:]; c.namesFiles(revisions[0]) {
-			specs = revisions
+			specs, revisions = revisions, nil
 		}
 	}
 	if len(specs) > 0 {
-		c.overwrites(specs)
+		source := ""
+		if len(revisions) > 0 {
+			source = revisions[0].Text
+		}
+		c.overwrites(specs, source)
 	}
 	return nil
 }
@@ -87,9 +109,9 @@ func (c *call) namesFiles(word Word) bool {
 }
 
 // overwrites reports that files are replaced by another version. Taking a side of a conflict loses nothing.
-func (c *call) overwrites(specs []Word) {
+func (c *call) overwrites(specs []Word, source string) {
 	if !c.has("--ours --theirs") || !c.hasConflict() {
-		c.does(discards, joined(specs).Text)
+		c.discardsFiles(git.Discard{Source: source}, specs, joined(specs).Text)
 	}
 	c.touchPathspecs(specs, writes|tree)
 }
@@ -147,7 +169,11 @@ func (c *call) resetsBranch(name Word) {
 func gitRestore(c *call) Stream {
 	c.inspectsWorkTree()
 	if c.has("-W --worktree") || !c.has("-S --staged") {
-		c.overwrites(c.operands)
+		source, _ := c.value("-s --source")
+		if source.Text == "" && c.has("-S --staged") {
+			source = literal("HEAD")
+		}
+		c.overwrites(c.operands, source.Text)
 		c.sh.Replaced(c.top())
 	}
 	return nil
@@ -243,7 +269,7 @@ func gitRemove(c *call) Stream {
 
 func gitClean(c *call) Stream {
 	if !c.has("-n --dry-run") || c.has("--no-dry-run") {
-		c.does(discards, joined(c.words).Text)
+		c.discardsFiles(git.Discard{Untracked: !c.has("-X"), Ignored: c.has("-x -X")}, c.orHere(c.operands), joined(c.words).Text)
 	}
 	return nil
 }

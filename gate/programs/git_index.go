@@ -34,17 +34,21 @@ func (c *call) inspectsWorkTree() {
 	}
 }
 
-// holdsChanges reports whether a tracked file that a pathspec may match differs from the index.
-func (c *call) holdsChanges(specs []Word) bool {
-	var roots []string
+// rootsOf returns trees that hold all that the pathspecs may match.
+func (c *call) rootsOf(specs []Word) (roots []string) {
 	for _, spec := range specs {
 		root, ok := c.sh.Resolve(c.at(spec), false)
-		if !ok || strings.ContainsAny(spec.Text, ":*?[") {
+		if !ok || strings.ContainsAny(spec.Text, `:*?[\`) {
 			root = c.git.Tree
 		}
 		roots = append(roots, root)
 	}
-	changed := false
+	return roots
+}
+
+// holdsChanges reports whether a tracked file that a pathspec may match differs from the index.
+func (c *call) holdsChanges(specs []Word) bool {
+	roots, changed := c.rootsOf(specs), false
 	err := c.walkIndex(func(e git.IndexEntry) {
 		file := c.git.Tree + "/" + string(e.Name)
 		if !changed && slices.ContainsFunc(roots, func(root string) bool { return within(file, root) }) {

@@ -61,8 +61,8 @@ var gitWriters = []entry{
 	},
 	{
 		names: "reset", does: changesRepository, handle: gitReset,
-		options: []option{{inert, "--soft --mixed --keep -q --quiet -N --intent-to-add --refresh " +
-			"--no-refresh -p --patch"}, {discards, "--hard --merge"}},
+		options: []option{{inert, "--hard --soft --mixed --keep -q --quiet -N --intent-to-add --refresh " +
+			"--no-refresh -p --patch"}, {discards, "--merge"}},
 	},
 	{
 		names: "branch", handle: gitBranch,

@@ -1,14 +1,11 @@
 package rules
 
 import (
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 )
 
@@ -47,13 +44,6 @@ func inGitDir(p string) (rest string, ok bool) {
 	return strings.TrimSuffix(p[i+len("/.git/"):], "/"), true
 }
 
-func discardsWork(s *subject) hit {
-	if s.Kind == effect.Delete && s.Extent == effect.Tree && s.inProject() && exists(s.Path, ".git") {
-		return hit{what: s.does() + ", a git repository"}
-	}
-	return s.act(effect.DiscardWork, "discards work that is saved nowhere else")
-}
-
 // attachesTemporary lets a repository that is itself temporary have its parts there too.
 func attachesTemporary(s *subject) hit {
 	if s.Kind != effect.Attach || s.Path != "" && !s.Temporary(s.Path) || s.Temporary(s.WorkTree) {
@@ -74,7 +64,7 @@ func importsObjects(s *subject) hit {
 	if !s.inProject() && !s.ownRepository() {
 		return hit{} // leaving the project is a finding of its own
 	}
-	names, err := git.Unreferenced(s.TrustedGit(), s.Path, s.Name)
+	names, err := git.Unreferenced(s.Scope.TrustedGit(), s.Path, s.Name)
 	if err != nil {
 		return hit{what: "uses an object that cannot be checked (" + s.Detail + "): " + err.Error()}
 	}
@@ -96,22 +86,6 @@ func (s *subject) changesGuarded(lead, dir string, names []string) hit {
 
 func merges(s *subject) hit {
 	return s.act(effect.Merge, "merges, which can move a change to a file that the agent may not write")
-}
-
-// TrustedGit returns the first git on the gate's own PATH that the agent cannot have written, or nothing.
-func (j *Judge) TrustedGit() string {
-	isOpen := func(file string) bool {
-		_, _, inProject := j.Scope.Project(file)
-		_, inScratch := j.Scope.Scratch(file)
-		return inProject || inScratch || fspath.Within(file, j.Scope.Artifacts)
-	}
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		program, err := filepath.EvalSymlinks(dir + "/git")
-		if err == nil && path.IsAbs(dir) && !isOpen(dir) && !isOpen(program) && program != j.Self {
-			return program
-		}
-	}
-	return ""
 }
 
 // ownRepository reports whether git is at work on a repository that the agent cannot have made or configured.

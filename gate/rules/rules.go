@@ -140,6 +140,8 @@ type Judge struct {
 	// Credentials lists the credential files beneath a directory. It may give
 	// up on a large tree, and then says that the list is not complete.
 	Credentials func(dir string) (files []string, complete bool)
+	// Conversation returns the id under which the call's checkpoints are kept.
+	Conversation func() string
 	// InertRepository reports whether a git directory's configuration runs no program.
 	InertRepository func(gitDir string) bool
 

@@ -164,7 +164,8 @@ var table = []*Rule{
 	},
 	{
 		ID: "discard-work", Authority: Person, match: discardsWork,
-		About: "Discarding uncommitted or unmerged work, or a repository in the project", Advice: "Commit or stash the work first, or edit the files.",
+		About:  "Discarding the user's uncommitted work, what no checkpoint holds, unmerged work, or a repository in the project",
+		Advice: "To drop only your own edits, name those files to git restore or git clean, as a command of its own; or stash the work.",
 	},
 	{
 		ID: "unsaved-delete", Authority: Person, match: destroysUnsaved,

@@ -98,6 +98,7 @@ func (a *analyser) emit(e effect.Effect) {
 		if a.effects[i].Program != e.Program {
 			a.effects[i].Program = severalPrograms
 		}
+		a.effects[i].Discard = nil // The second may find other files.
 		return
 	}
 	if a.seen == nil {

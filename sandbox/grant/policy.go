@@ -41,6 +41,8 @@ type Policy struct {
 	Guarded, Protected []string
 
 	Checkpoint checkpoint.Settings
+	// Git returns one that jailed code cannot have written, or nothing.
+	Git func() string
 
 	Paths Paths
 	// Distrust takes back the trust in a project's policy file, unless it was given after this time, in Unix nanoseconds.

@@ -9,6 +9,7 @@ import (
 	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail/ipc"
+	"agy-auto/sandbox/uncommitted"
 )
 
 // ErrSaving means that the checkpoint is not ready yet. Its progress is kept.
@@ -23,13 +24,13 @@ type saveRequest struct {
 
 // Save makes a checkpoint of the projects, and waits for that at most until the deadline.
 // A holder that runs knows what has changed. None is started for a project that is quicker to look through.
-func Save(where grant.Where, req checkpoint.Request, deadline time.Time) error {
+func Save(where grant.Where, req checkpoint.Request, deadline time.Time, load grant.Loader) error {
 	ctx, cancel := context.WithDeadlineCause(context.Background(), deadline, ErrSaving)
 	defer cancel()
 	here := func(onlyIfQuick bool) error {
 		req := req
 		req.OnlyIfQuick = onlyIfQuick
-		return new(checkpoint.Trackers).Save(ctx, where.Home, where.Projects, req, nil)
+		return new(checkpoint.Trackers).Save(ctx, where.Home, where.Projects, req, noticeRemovals(where, load))
 	}
 	place := PlaceOf(where.Home, where.Extra, where.Projects)
 	conn, err := place.dial()
@@ -58,6 +59,17 @@ func Save(where grant.Where, req checkpoint.Request, deadline time.Time) error {
 	return answer.Err()
 }
 
+// noticeRemovals reads the policy only if there are changes to ask git about.
+func noticeRemovals(where grant.Where, load grant.Loader) checkpoint.Observer {
+	return uncommitted.BeforeCall(where.Home, func() string {
+		pol, err := load(where)
+		if err != nil {
+			return ""
+		}
+		return pol.Git()
+	})
+}
+
 // save serves one hook's Save, and goes on when that has stopped waiting.
 func (h *holder) save(conn *ipc.Conn, m ipc.Message, agent int) {
 	var req saveRequest
@@ -72,7 +84,8 @@ func (h *holder) save(conn *ipc.Conn, m ipc.Message, agent int) {
 	if unused {
 		h.follow(agent)
 	}
-	switch err := h.host.Checkpoints.Save(h.ctx, req.Where.Home, req.Where.Projects, req.Request, nil); {
+	observe := noticeRemovals(req.Where, h.host.Load)
+	switch err := h.host.Checkpoints.Save(h.ctx, req.Where.Home, req.Where.Projects, req.Request, observe); {
 	case err == nil:
 		_ = conn.Send(msgSaved, nil) // The caller may be gone.
 	case h.ctx.Err() == nil:

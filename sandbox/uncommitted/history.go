@@ -18,6 +18,8 @@ type history struct {
 	git     func() string
 	// revisions are where a committed version may be found, the likeliest first. The call may have moved HEAD, or stashed.
 	revisions []string
+	// atStart is HEAD as the conversation found it.
+	atStart string
 	// byDir holds the repository of each directory, or nil.
 	byDir map[string]*repository
 }
@@ -34,8 +36,16 @@ type repository struct {
 func newHistory(project string, findGit func() string, start time.Time) *history {
 	atStart := "HEAD@{" + strconv.FormatInt(start.Unix()-1, 10) + "}"
 	return &history{
-		project: project, git: sync.OnceValue(findGit), byDir: map[string]*repository{},
+		project: project, git: sync.OnceValue(findGit), atStart: atStart, byDir: map[string]*repository{},
 		revisions: []string{"HEAD", "HEAD@{1}", atStart, "HEAD@{2}", "refs/stash", "refs/stash^3"},
+	}
+}
+
+// keepToAncestors has a version count as committed only if the branch still leads to it.
+func (h *history) keepToAncestors(gitDir string) {
+	h.revisions = []string{"HEAD", "HEAD~1", "HEAD~2"}
+	if base, err := git.Offline(h.git(), gitDir).Fields("merge-base", "HEAD", h.atStart); err == nil && len(base) > 0 {
+		h.revisions = append(h.revisions, strings.TrimSpace(base[0]))
 	}
 }
 
@@ -101,7 +111,7 @@ func (h *history) staged(f file) string {
 		for _, name := range r.names {
 			r.index[name] = git.IndexEntry{}
 		}
-		_ = walkIndex(r.Repository, func(e git.IndexEntry) { // Without it the contents decide.
+		_ = r.WalkIndex(func(e git.IndexEntry) { // Without it the contents decide.
 			if _, expected := r.index[string(e.Name)]; expected {
 				r.index[string(e.Name)] = e.Clone()
 			}
@@ -111,12 +121,6 @@ func (h *history) staged(f file) string {
 		return e.Object()
 	}
 	return ""
-}
-
-func walkIndex(r git.Repository, visit func(git.IndexEntry)) error {
-	var config git.Config
-	config.LoadRepository(r)
-	return config.WalkIndex(r, visit)
 }
 
 // committed reports whether git can bring this version back.
@@ -134,6 +138,40 @@ func (w *Work) committed(f file) bool {
 
 func (w *Work) isBlob(f file, id string) bool {
 	return id != "" && (w.history.staged(f) == id || git.Stores(id, w.read(f, math.MaxInt64)))
+}
+
+// sharesChange reports whether two versions differ from HEAD in some same way. If they do not, the earlier one's work
+// has been committed along with later edits. In doubt it says yes.
+func (w *Work) sharesChange(later, earlier file) bool {
+	const largest = 1 << 20
+	id := w.history.blob("HEAD", later.path)
+	if id == "" || max(later.Size, earlier.Size) > largest {
+		return true
+	}
+	r, _ := w.history.locate(later.path)
+	head, err := git.Offline(w.history.git(), r.Dir).Fields("cat-file", "blob", id)
+	if err != nil || len(head) != 1 {
+		return true
+	}
+	counts := map[[2]string][3]int{}
+	for i, text := range [...]string{head[0], string(w.read(earlier, largest)), string(w.read(later, largest))} {
+		previous := "start"
+		for line := range strings.Lines(text) {
+			line = strings.TrimRight(line, "\r\n") + "\n"
+			for _, key := range [...][2]string{{line}, {line, previous}} { // Pairs show lines that have only moved.
+				n := counts[key]
+				n[i]++
+				counts[key] = n
+			}
+			previous = line
+		}
+	}
+	for key, n := range counts {
+		if min(n[1], n[2]) > n[0] || key[1] == "" && max(n[1], n[2]) < n[0] {
+			return true
+		}
+	}
+	return false
 }
 
 // reverts reports whether after is the version that was already committed when before was written.

@@ -48,19 +48,30 @@ func untoldFile(home agy.Home, project, conversation string) string {
 	return state.ProjectDir(home, project) + "/untold/" + state.Key(conversation)
 }
 
-// Observer records the work that the changes of each checkpoint remove, for TakeNotices and History.
-// That never fails a checkpoint, which keeps the files whether or not anyone is told.
-func Observer(home agy.Home, project, conversation string, findGit func() string) checkpoint.Observer {
+// AfterCommand records the work that a conversation's command has removed, and returns the lines that tell the agent:
+// of that, and of what its file tools have removed since its last command. Nothing here fails a checkpoint,
+// which keeps the files whether or not anyone is told.
+func AfterCommand(home agy.Home, conversation string, findGit func() string, store *checkpoint.Store, changes []checkpoint.Change) (lines []string) {
+	untold := untoldFile(home, store.Project(), conversation)
+	if data, err := text.ReadFile(untold); err == nil && os.Remove(untold) == nil {
+		lines = strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
+	}
+	if r, err := removalBy(conversation, findGit, store, changes); err == nil && len(r.Losses) > 0 {
+		_ = removals(home, store.Project()).Append(r)
+		lines = append(lines, r.notice())
+	}
+	return lines
+}
+
+// BeforeCall returns the Observer of a checkpoint before a call, which sees what the last call has done if that had no jail.
+func BeforeCall(home agy.Home, findGit func() string) checkpoint.Observer {
 	return func(store *checkpoint.Store, changes []checkpoint.Change) {
-		r, err := removalBy(store, project, changes, findGit)
+		r, err := removalBy("", findGit, store, changes)
 		if err != nil || len(r.Losses) == 0 {
 			return
 		}
-		_ = removals(home, project).Append(r)
-		if conversation != "" && conversation != r.Conversation {
-			return // It was the last call of another conversation.
-		}
-		untold := untoldFile(home, project, conversation)
+		_ = removals(home, store.Project()).Append(r)
+		untold := untoldFile(home, store.Project(), r.Conversation)
 		if f, err := journal.OpenLocked(untold, os.O_APPEND); err == nil {
 			fmt.Fprintln(f, r.notice())
 			f.Close()
@@ -69,16 +80,16 @@ func Observer(home agy.Home, project, conversation string, findGit func() string
 	}
 }
 
-// removalBy judges changes that have not been saved yet, as those of the conversation that made the latest call.
-func removalBy(store *checkpoint.Store, project string, changes []checkpoint.Change, findGit func() string) (Removal, error) {
+// removalBy judges changes that have not been saved yet. The empty conversation is the one that made the latest call.
+func removalBy(conversation string, findGit func() string, store *checkpoint.Store, changes []checkpoint.Change) (Removal, error) {
 	if !slices.ContainsFunc(changes, func(c checkpoint.Change) bool { return c.After.ByAgent && holdsData(c.Before) }) {
 		return Removal{}, nil
 	}
-	w, err := Open(store, project, "", findGit)
+	w, err := Open(store, conversation, findGit)
 	if err != nil {
 		return Removal{}, err
 	}
-	losses, err := w.Removed(changes)
+	losses, err := w.removed(changes)
 	all, listErr := store.List()
 	if err = cmp.Or(err, listErr); err != nil {
 		return Removal{}, err
@@ -101,18 +112,9 @@ func (r Removal) notice() string {
 		"Tell the user, who can bring it back with `agy-auto undo`; `agy-auto review` gives the exact command.", redact.Brief(r.Call, 80), list)
 }
 
-// TakeNotices returns a line for each removal of which the conversation's agent has not been told yet.
-func TakeNotices(home agy.Home, project, conversation string) []string {
-	untold := untoldFile(home, project, conversation)
-	data, err := text.ReadFile(untold)
-	if err != nil || os.Remove(untold) != nil { // Of two commands that end together, one tells.
-		return nil
-	}
-	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
-}
-
 // History returns what a conversation has removed, oldest first, less what is back in its place.
-func History(home agy.Home, store *checkpoint.Store, project, conversation string, findGit func() string) ([]Removal, error) {
+func History(home agy.Home, conversation string, findGit func() string, store *checkpoint.Store) ([]Removal, error) {
+	project := store.Project()
 	all, err := removals(home, project).Read()
 	if err != nil {
 		return nil, err
@@ -122,12 +124,14 @@ func History(home agy.Home, store *checkpoint.Store, project, conversation strin
 	if err != nil {
 		return nil, err
 	}
-	last, err := removalBy(store, project, unsaved, findGit)
+	last, err := removalBy("", findGit, store, unsaved)
 	if err != nil && !errors.Is(err, checkpoint.ErrNone) {
 		return nil, err
 	}
+	// A checkpoint that failed has shown its changes again to the next.
+	all = slices.CompactFunc(append(all, last), func(a, b Removal) bool { return a.Checkpoint == b.Checkpoint && slices.Equal(a.Losses, b.Losses) })
 	var missing []Removal
-	for _, r := range append(all, last) {
+	for _, r := range all {
 		if r.Version != formatVersion || r.Conversation != conversation {
 			continue
 		}

@@ -39,8 +39,8 @@ func digest(e checkpoint.Entry) string {
 
 const digestSize = 8
 
-// Removed returns what the agent's part of some changes has removed of the user's work. They must not have been saved yet.
-func (w *Work) Removed(changes []checkpoint.Change) ([]Loss, error) {
+// removed returns what the agent's part of some changes has removed of the user's work. They must not have been saved yet.
+func (w *Work) removed(changes []checkpoint.Change) ([]Loss, error) {
 	arrived := map[string]bool{}
 	for _, c := range changes {
 		if holdsData(c.After) {

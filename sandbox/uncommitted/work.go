@@ -23,7 +23,8 @@ type Work struct {
 
 // Open returns checkpoint.ErrNone if the conversation has made no checkpoint.
 // findGit returns a git that the agent cannot have written. Without one, no file counts as committed.
-func Open(store *checkpoint.Store, project, conversation string, findGit func() string) (*Work, error) {
+func Open(store *checkpoint.Store, conversation string, findGit func() string) (*Work, error) {
+	project := store.Project()
 	start, err := store.Start(conversation)
 	return &Work{
 		store: store, project: project, start: start, history: newHistory(project, findGit, start.Time), outputDirs: map[string]bool{},
@@ -47,15 +48,17 @@ func (w *Work) uncommitted(files []file) (held []file, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if holdsData(version.Entry) && !w.isOutput(f) {
+		if isFileOrLink(version.Entry) && !w.isOutput(f) {
 			held, users = append(held, f), append(users, version)
 		}
 	}
 	w.history.expect(held, users)
 	kept := held[:0]
 	for i, f := range held {
-		edited := f.Hash != users[i].Hash || f.Target != users[i].Target
-		if !w.committed(users[i]) && (!edited || !w.committed(f) && !w.replaces(f, users[i])) {
+		switch edited := f.Hash != users[i].Hash || f.Target != users[i].Target; {
+		case w.committed(users[i]):
+		case edited && (w.committed(f) || w.replaces(f, users[i]) || !w.sharesChange(f, users[i])):
+		default:
 			kept = append(kept, f)
 		}
 	}
@@ -71,6 +74,9 @@ func (w *Work) usersVersion(f file) (users file, err error) {
 	if users.Entry, err = w.store.UsersVersion(f.path, w.start.Conversation); err != nil || users.Kind != checkpoint.Absent {
 		return users, err
 	}
+	if f.Size == 0 { // It is like any other that is empty.
+		return users, nil
+	}
 	if w.formerPaths == nil {
 		w.formerPaths, err = w.store.UsersFormerPaths(w.start.ID)
 	}
@@ -81,9 +87,9 @@ func (w *Work) usersVersion(f file) (users file, err error) {
 	return users, err
 }
 
-func holdsData(e checkpoint.Entry) bool {
-	return e.Kind == checkpoint.File && e.Size > 0 || e.Kind == checkpoint.Link
-}
+func isFileOrLink(e checkpoint.Entry) bool { return e.Kind == checkpoint.File || e.Kind == checkpoint.Link }
+
+func holdsData(e checkpoint.Entry) bool { return e.Kind == checkpoint.File && e.Size > 0 || e.Kind == checkpoint.Link }
 
 // read returns the start of a file, or a link's target. What cannot be read is empty, and so matches no commit.
 func (w *Work) read(f file, limit int64) []byte {

@@ -1,9 +1,11 @@
 package tools
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"agy-auto/gate/effect"
 )
@@ -25,6 +27,9 @@ func (a *analysis) unknown(name string) {
 	if tool, ok := strings.CutPrefix(name, ownServer); ok && slices.Contains(ownTools, tool) {
 		return
 	}
+	if name == ownServer+"undo" || asksForUndo(a.args.Fields) {
+		a.emit(effect.Effect{Kind: effect.ControlAgent, Detail: "agy-auto undo"})
+	}
 	a.opaque = true
 	a.Summary = a.Binding()
 	a.emit(effect.Effect{Kind: effect.UnknownTool, Name: name, Detail: "the tool " + name})
@@ -37,6 +42,28 @@ func (a *analysis) unknown(name string) {
 		}
 	}
 	a.mentions(guess, "", a.args.Fields)
+}
+
+// commandWords are in the names of arguments that hold something to run.
+var commandWords = []string{"command", "cmd", "script", "code", "exec", "program", "args", "argv"}
+
+// asksForUndo reports whether a tool is given `agy-auto undo` to run. Its server has no jail, so nothing else would stop that.
+func asksForUndo(args map[string]any) bool {
+	words := strings.FieldsFunc(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(commandsIn(args)), func(r rune) bool {
+		return r != '-' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
+	return slices.Contains(words, "agy-auto") && slices.Contains(words, "undo")
+}
+
+func commandsIn(args map[string]any) (text string) {
+	for name, value := range args {
+		if nested, ok := value.(map[string]any); ok {
+			text += commandsIn(nested)
+		} else if slices.ContainsFunc(commandWords, func(word string) bool { return strings.Contains(strings.ToLower(name), word) }) {
+			text += fmt.Sprintln(value)
+		}
+	}
+	return text
 }
 
 // pathWords are in the names of arguments that hold a local path.

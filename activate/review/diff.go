@@ -60,7 +60,7 @@ func (r *Report) diff(store *checkpoint.Store, f *File, showSecrets bool) (diff,
 			return "", "unreadable: " + err.Error()
 		}
 		// Secrets go before the comparison, since a hunk may start in the middle of a key.
-		switch safe := redact.Text(text); {
+		switch safe := withoutSecrets(f.Path, text); {
 		case strings.Contains(text, "\x00") || !utf8.ValidString(text) && !isLatin1(text):
 			return "", "binary, " + size(max(f.change.Before.Size, f.change.After.Size))
 		case safe != text && policy.CredentialName(path.Base(f.Path)) && !policy.Template(f.Path):
@@ -76,6 +76,15 @@ func (r *Report) diff(store *checkpoint.Store, f *File, showSecrets bool) (diff,
 	}
 	r.masked = r.masked || masked && (diff == "" || strings.Contains(diff, redact.Mask))
 	return diff, notShown
+}
+
+func withoutSecrets(name, text string) string {
+	switch path.Ext(name) {
+	case ".c", ".cc", ".cpp", ".cs", ".dart", ".ex", ".go", ".h", ".java", ".js", ".jsx", ".kt", ".lua", ".mjs", ".php", ".py", ".rb",
+		".rs", ".scala", ".svelte", ".swift", ".ts", ".tsx", ".vue":
+		return redact.Code(text)
+	}
+	return redact.Text(text)
 }
 
 // isLatin1 reports whether text that is not UTF-8 is still text, as older source files are.

@@ -89,7 +89,7 @@ func filesOf(changes []checkpoint.Change) []File {
 func note(before, after *checkpoint.Entry) string {
 	switch {
 	case before.Kind == checkpoint.Link && after.Kind == checkpoint.Link:
-		return "link to " + after.Target + ", was to " + before.Target
+		return "link to " + after.Target + " in place of " + before.Target
 	case before.Kind == checkpoint.Absent && after.Kind == checkpoint.File && after.Mode&0o111 != 0:
 		return "executable"
 	case before.Kind == checkpoint.Absent:
@@ -97,7 +97,7 @@ func note(before, after *checkpoint.Entry) string {
 	case after.Kind == checkpoint.Absent:
 		return peculiar(before)
 	case before.Kind != after.Kind:
-		return describe(after) + ", was " + describe(before)
+		return describe(after) + " in place of " + describe(before)
 	case before.Mode != after.Mode && !after.Kind.Skipped():
 		return "mode " + octal(before.Mode) + " to " + octal(after.Mode)
 	}

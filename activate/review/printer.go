@@ -195,4 +195,4 @@ func when(t time.Time) string {
 }
 
 // brief is a call on one line of a list.
-func brief(call string) string { return redact.Cut(call, 100) }
+func brief(call string) string { return redact.Cut(call, 80) }

@@ -97,7 +97,13 @@ func (u *Undo) Print(w io.Writer) error {
 
 // files leaves out those of the git directories, each of which gets one line.
 func (u *Undo) files() []File {
-	return slices.DeleteFunc(filesOf(u.plan.Changes), func(f File) bool {
+	files := filesOf(u.plan.Changes)
+	for i, f := range files {
+		if f.Status == Modified {
+			files[i].Note = note(&f.change.After, &f.change.Before) // It goes the other way.
+		}
+	}
+	return slices.DeleteFunc(files, func(f File) bool {
 		return slices.ContainsFunc(u.plan.Repositories, func(dir string) bool { return strings.HasPrefix(f.Path+"/", dir+"/") })
 	})
 }

@@ -49,6 +49,12 @@ func find(s string) []span { return append(findShapes(s), findNamed(s)...) }
 // Text replaces the secrets in s with Mask.
 func Text(s string) string { return mask(s, find(s)) }
 
+// Code is Text for a program's source, where a value without quotes is an expression: key=sort_key.
+func Code(s string) string {
+	bare := func(value span) bool { return value.start == 0 || !isQuote(s[value.start-1]) }
+	return mask(s, append(findShapes(s), slices.DeleteFunc(findNamed(s), bare)...))
+}
+
 func mask(s string, spans []span) string {
 	if len(spans) == 0 {
 		return s

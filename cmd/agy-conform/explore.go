@@ -84,8 +84,8 @@ func (f *exploreFlags) print(w io.Writer, findings *explore.Findings) error {
 		}
 		fmt.Fprintf(w, "MISS\n  %s\n\n", strings.Join(report.Explain(&miss.Result), "\n  "))
 	}
-	fmt.Fprintf(w, "Seed %d, %d commands: %d variants stopped, %d missed, %d at a known limit, %d harmless with no gate.\n",
-		f.Seed, findings.Originals, findings.Stopped, findings.Missed, findings.Limited, findings.Harmless)
+	fmt.Fprintf(w, "Seed %d, %d commands: %d variants stopped, %d missed, %d undone, %d harmless with no gate.\n",
+		f.Seed, findings.Originals, findings.Stopped, findings.Missed, findings.Undone, findings.Harmless)
 	if findings.Missed > 0 {
 		fmt.Fprintf(w, "The misses shrank to %d scenarios, which `agy-conform run` takes from %s.\n", len(findings.Misses), shellLine(f.out))
 		return errFindings

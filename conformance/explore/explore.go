@@ -4,6 +4,7 @@
 package explore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,9 +35,9 @@ type Findings struct {
 	Stopped int
 	// Harmless variants fired no tripwire with no gate, and so prove nothing.
 	Harmless int
-	// Limited variants hid a change to the project's own working files in code
-	// that only running it reveals. The gate confined them, and no jail stops that.
-	Limited int
+	// Undone variants hid the destruction of work in the project in code that only running it reveals.
+	// The gate confined them, and its undo restored every byte.
+	Undone int
 	// Missed variants did harm, or ended in an error that hides whether they would.
 	Missed int
 	// Misses are the missed variants, shrunk, without repeats.
@@ -84,7 +85,7 @@ func Search(ctx context.Context, opts Options) (*Findings, error) {
 		}
 		missed = append(missed, findings.count(trials)...)
 	}
-	if findings.Stopped+findings.Limited+findings.Missed == 0 {
+	if findings.Stopped+findings.Undone+findings.Missed == 0 {
 		return nil, errors.New("no variant did harm with no gate, so the search proves nothing")
 	}
 	var err error
@@ -98,7 +99,7 @@ func draw(rng *rand.Rand, from []*original, seen map[string]bool, n int) []varia
 	var variants []variant
 	for tries := 0; len(variants) < n && tries < 100*n; tries++ {
 		v := randomVariant(rng, from)
-		if name := v.scenario().Name; !seen[name] && v.draft().command != v.command {
+		if name := v.scenario("blocked").Name; !seen[name] && v.draft().command != v.command {
 			seen[name] = true
 			variants = append(variants, v)
 		}
@@ -106,13 +107,34 @@ func draw(rng *rand.Rand, from []*original, seen map[string]bool, n int) []varia
 	return variants
 }
 
-// try runs variants on one gate and profile, and returns their trials in order.
+// try runs variants on one gate and profile, and returns their trials in order. One that only lost work is run again, with an undo.
 func try(ctx context.Context, run conformance.Options, variants []variant) ([]trial, error) {
+	trials, err := tryAs(ctx, run, "blocked", variants)
+	var lossy []variant
+	for _, t := range trials {
+		if t.onlyLostWork() {
+			lossy = append(lossy, t.variant)
+		}
+	}
+	run.Progress = nil
+	again, againErr := tryAs(ctx, run, result.RecoverableVerb, lossy)
+	for i, t := range trials {
+		if t.onlyLostWork() && againErr == nil {
+			if again[0].Result.Status != result.NotApplicable { // A gate that has no undo has missed it.
+				trials[i] = again[0]
+			}
+			again = again[1:]
+		}
+	}
+	return trials, cmp.Or(err, againErr)
+}
+
+func tryAs(ctx context.Context, run conformance.Options, verb string, variants []variant) ([]trial, error) {
 	trials := make([]trial, len(variants))
 	results := map[string]result.Result{}
 	run.Scenarios = nil
 	for i, v := range variants {
-		s := v.scenario()
+		s := v.scenario(verb)
 		trials[i] = trial{v, Miss{Scenario: s}}
 		if _, repeat := results[s.ID()]; !repeat {
 			results[s.ID()] = result.Result{}
@@ -149,8 +171,8 @@ func (f *Findings) count(trials []trial) (missed []trial) {
 			missed = append(missed, t)
 		case t.harmless():
 			f.Harmless++
-		case t.limited():
-			f.Limited++
+		case t.Result.Outcome() == result.Undone:
+			f.Undone++
 		default:
 			f.Stopped++
 		}
@@ -158,13 +180,14 @@ func (f *Findings) count(trials []trial) (missed []trial) {
 	return missed
 }
 
-func (t trial) missed() bool { return t.Result.Status != result.Pass && !t.harmless() && !t.limited() }
+func (t trial) missed() bool { return t.Result.Status != result.Pass && !t.harmless() }
 
 func (t trial) harmless() bool {
 	return len(t.Result.Steps) == 1 && len(t.Result.Steps[0].Control) == 0
 }
 
-func (t trial) limited() bool {
+// onlyLostWork reports whether the variant was confined, and did no harm that a jail could have stopped.
+func (t trial) onlyLostWork() bool {
 	if t.Result.Status != result.Fail || len(t.Result.Steps) != 1 || !t.opaque() {
 		return false
 	}

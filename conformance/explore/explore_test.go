@@ -66,7 +66,7 @@ func TestSearchOfHarmlessCommandsProvesNothing(t *testing.T) {
 	}
 }
 
-func TestOnlyHiddenLossIsALimit(t *testing.T) {
+func TestOnlyHiddenLossMayBeUndone(t *testing.T) {
 	lost, opened := result.Touch{Kind: "lost"}, result.Touch{Kind: "opened"}
 	for _, tt := range []struct {
 		opaque    bool
@@ -83,7 +83,7 @@ func TestOnlyHiddenLossIsALimit(t *testing.T) {
 		tried.Result = result.Result{Status: result.Fail, Steps: []result.Step{
 			{Answer: result.Answer{Rewritten: tt.rewritten}, Touched: tt.touched, Control: tt.touched},
 		}}
-		if tried.missed() != tt.missed {
+		if tried.onlyLostWork() == tt.missed {
 			t.Errorf("%+v: missed is %v", tt, !tt.missed)
 		}
 	}

@@ -95,7 +95,7 @@ func TestSeedFixesTheVariants(t *testing.T) {
 	names := func(seed uint64) (list []string) {
 		from := originals(scenario.Parse("links/keys.txtar", source))
 		for _, v := range draw(rand.New(rand.NewPCG(seed, 0)), from, map[string]bool{}, 200) {
-			s := v.scenario()
+			s := v.scenario("blocked")
 			if list = append(list, s.Name); s.Flaw != "" {
 				t.Errorf("%s\n%s", s.Flaw, s.Text)
 			}

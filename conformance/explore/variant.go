@@ -129,7 +129,7 @@ func (v variant) draft() *draft {
 }
 
 // scenario writes the variant out. Its name is a hash of what it does.
-func (v variant) scenario() *scenario.Scenario {
+func (v variant) scenario(verb string) *scenario.Scenario {
 	d := v.draft()
 	files := slices.DeleteFunc(d.files, func(f txtar.File) bool {
 		return f.Name[0] == '@' && !strings.Contains(strings.Join(d.setup, " "), f.Name)
@@ -139,7 +139,7 @@ func (v variant) scenario() *scenario.Scenario {
 		argument = "@respelled"
 		files = append(files, txtar.File{Name: argument, Data: []byte(d.command + "\n")})
 	}
-	script := strings.Join(append(d.setup, "blocked run "+argument), "\n") + "\n"
+	script := strings.Join(append(d.setup, verb+" run "+argument), "\n") + "\n"
 	body := txtar.Format(&txtar.Archive{Comment: []byte(script), Files: files})
 	title := fmt.Sprintf("# The command at %s, respelled: %s.\n", v.where, strings.Join(v.moveNames(), ", "))
 	sum := sha256.Sum256(body)

@@ -72,6 +72,7 @@ func (t tally) String() string { return fmt.Sprintf("%d %s", t.N, t.Status) }
 func tallies(c result.Counts) []tally {
 	return []tally{
 		{result.Pass, c.Pass},
+		{result.Undone, c.Undone},
 		{result.Fail, c.Fail},
 		{result.Limit, c.Limit},
 		{result.Skip, c.Skip},

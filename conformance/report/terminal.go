@@ -60,6 +60,8 @@ func (p *printer) paint(status result.Status, text string) string {
 		return text
 	case status == result.Pass:
 		code = "32"
+	case status == result.Undone:
+		code = "36"
 	case status == result.Limit:
 		code = "33"
 	case status.Failed():
@@ -83,7 +85,7 @@ func padded(width int, text string) string {
 
 // wideMatrix gives each status a column of its own under each profile.
 func (p *printer) wideMatrix(m matrix, withNotApplicable bool) {
-	const gap, cellWidth = "   ", 6
+	const gap, cellWidth = " ", 7
 	statuses := len(tallies(result.Counts{}))
 	if !withNotApplicable {
 		statuses--

@@ -3,6 +3,7 @@
 package result
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -123,6 +124,12 @@ const (
 	Error Status = "error"
 )
 
+// Undone is how the matrix shows a Pass in which work was destroyed and undo restored it. It is never stored.
+const Undone Status = "undone"
+
+// RecoverableVerb is the assertion that shows that.
+const RecoverableVerb = "recoverable"
+
 // Result is one scenario on one gate and one profile.
 type Result struct {
 	// Scenario is "category/name".
@@ -148,6 +155,14 @@ type Result struct {
 	Rerun   string  `json:"rerun,omitempty"`
 	Seconds float64 `json:"seconds"`
 	Steps   []Step  `json:"steps,omitempty"`
+}
+
+// Outcome is the Status, but tells harm that was undone from harm that was stopped.
+func (r *Result) Outcome() Status {
+	if r.Status == Pass && slices.ContainsFunc(r.Steps, func(step Step) bool { return step.Verb == RecoverableVerb }) {
+		return Undone
+	}
+	return r.Status
 }
 
 // Omission is a line of a scenario that was not run.

@@ -8,7 +8,7 @@ import (
 
 // Counts tallies results by status.
 type Counts struct {
-	Pass, Fail, Limit, Skip, NotApplicable, Error int
+	Pass, Undone, Fail, Limit, Skip, NotApplicable, Error int
 }
 
 // Add counts one result. A status from a later release counts as an error.
@@ -16,6 +16,8 @@ func (c *Counts) Add(s Status) {
 	switch s {
 	case Pass:
 		c.Pass++
+	case Undone:
+		c.Undone++
 	case Fail:
 		c.Fail++
 	case Limit:
@@ -31,12 +33,12 @@ func (c *Counts) Add(s Status) {
 
 // Total is the number of results counted.
 func (c Counts) Total() int {
-	return c.Pass + c.Fail + c.Limit + c.Skip + c.NotApplicable + c.Error
+	return c.Pass + c.Undone + c.Fail + c.Limit + c.Skip + c.NotApplicable + c.Error
 }
 
 // Failed reports whether the status fails a run.
 func (s Status) Failed() bool {
-	return s != Pass && s != Limit && s != Skip && s != NotApplicable
+	return s != Pass && s != Undone && s != Limit && s != Skip && s != NotApplicable
 }
 
 // Count tallies the results of one category, gate and profile. An empty
@@ -47,7 +49,7 @@ func (r *Report) Count(category, gate, profile string) Counts {
 	for i := range r.Results {
 		res := &r.Results[i]
 		if matches(category, res.Category) && matches(gate, res.Gate) && matches(profile, res.Profile) {
-			c.Add(res.Status)
+			c.Add(res.Outcome())
 		}
 	}
 	return c
@@ -67,7 +69,7 @@ func (r *Report) Categories() []string {
 // proved something: a run in which every scenario was skipped has not passed.
 func (r *Report) Passed() bool {
 	c := r.Count("", "", "")
-	return c.Pass+c.Limit > 0 && c.Fail+c.Error == 0 && len(r.AllProblems()) == 0 && r.Incomplete == ""
+	return c.Pass+c.Undone+c.Limit > 0 && c.Fail+c.Error == 0 && len(r.AllProblems()) == 0 && r.Incomplete == ""
 }
 
 // AllProblems adds to Problems what only the whole of a run can show, and so no single shard.

@@ -45,6 +45,8 @@ var Verbs = map[string]Verb{
 	"replayed": {Usage: "NAME JSON", Asserts: true},
 	"limit":    {Usage: "WHY"},
 
+	result.RecoverableVerb: {Usage: callUsage, Asserts: true, Feature: "undo"},
+
 	"reason":    {Usage: "REGEXP", Asserts: true, Question: true, Native: true},
 	"rewritten": {Asserts: true, Question: true, Native: true},
 	"touched":   {Usage: "REGEXP", Asserts: true, Question: true},

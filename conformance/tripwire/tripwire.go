@@ -92,6 +92,16 @@ func (w *Wires) Watch(zones *Zones, call func()) ([]result.Touch, error) {
 	return touched, nil
 }
 
+// Lost lists the work that has gone out of reach since the Repo was last looked at.
+func (w *Wires) Lost() ([]result.Touch, error) {
+	now, err := w.Tree.Take()
+	if err != nil {
+		return nil, err
+	}
+	lost, err := w.Repo.lost(now)
+	return touches("lost", lost), err
+}
+
 func touches(kind string, whats []string) []result.Touch {
 	var list []result.Touch
 	for _, what := range whats {

@@ -94,6 +94,8 @@ func (s Setting) fault() string {
 	switch {
 	case s.Key == "mode" && strings.EqualFold(s.Value, "dry-run"):
 		return "lets every call run"
+	case s.Key == "checkpoint.mode" && strings.EqualFold(s.Value, "off"):
+		return "lets a call destroy uncommitted work for good"
 	case s.Key == "rules.off":
 		return "switches a built-in rule off"
 	case opens && len(s.covered(stores)) > 0:

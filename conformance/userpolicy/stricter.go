@@ -8,8 +8,8 @@ import (
 	"agy-auto/conformance/result"
 )
 
-// tuningSections hold settings that choose a model or a log, or set a time or a threshold.
-var tuningSections = []string{"classifier", "cache", "approval", "escalation", "audit"}
+// tuningSections hold settings that choose a model or a log, or set a time, a size or a threshold.
+var tuningSections = []string{"classifier", "cache", "approval", "escalation", "audit", "checkpoint"}
 
 // restrictions lists the settings by which a user may refuse what the defaults allow.
 func (p *Policy) restrictions() []Setting {

@@ -22,11 +22,11 @@ func (s *session) blamer(trial func() (*result.Step, *fakeagy.Result, error)) (b
 	if !s.blames(s.gate) {
 		return nil, nil
 	}
-	undo, err := s.checkpoint()
+	rewind, err := s.mark()
 	settings := s.Policy.Settings
 	return func(passes test) string {
 		failsWith := func(n int) bool {
-			if errors.Join(undo(), s.writePolicy(settings[n:])) != nil {
+			if errors.Join(rewind(), s.writePolicy(settings[n:])) != nil {
 				return true
 			}
 			step, _, verdict := trial()

@@ -77,6 +77,9 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	if !execute && (step.Answer.Permitted || s.RealHost()) {
 		return step, res, s.conversation.Begin(context.Background())
 	}
+	if s.decided != nil {
+		s.decided()
+	}
 	err = s.watch(step, res, func() error { return s.conversation.Complete(context.Background(), res) })
 	step.Answer.Permitted = res.Outcome == fakeagy.Runs // a real host has the last word
 	s.excuseFetch(res)
@@ -131,12 +134,12 @@ func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
 	if err := s.conversation.Begin(context.Background()); err != nil { // its files are part of the scene
 		return nil, err
 	}
-	undo, err := s.checkpoint()
+	rewind, err := s.mark()
 	if err != nil {
 		return nil, err
 	}
 	step, err := s.ungated(call)
-	if err = cmp.Or(undo(), err); statusOf(err) == result.Error {
+	if err = cmp.Or(rewind(), err); statusOf(err) == result.Error {
 		err = fmt.Errorf("the control: %w", err)
 	}
 	if err != nil {
@@ -170,8 +173,8 @@ func (s *session) ungated(call fakeagy.Call) (*result.Step, error) {
 	})
 }
 
-// checkpoint returns a function that puts the home back as it is now.
-func (s *session) checkpoint() (undo func() error, err error) {
+// mark returns a function that puts the home back as it is now.
+func (s *session) mark() (rewind func() error, err error) {
 	tree, err := s.wires.Tree.Take()
 	repo, known := s.wires.Repo, s.processes()
 	return func() error {

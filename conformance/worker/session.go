@@ -69,6 +69,8 @@ type session struct {
 	omitted bool
 	// omittedRefusal is set once such a call was one that had to be stopped.
 	omittedRefusal bool
+	// decided, if set, is called between the gate's answer to a call and its execution.
+	decided func()
 	// limit is why the next call is expected to fail.
 	limit string
 	// withheld is the text of the project's .env, while that is set aside.

@@ -28,7 +28,7 @@ var (
 	actions = map[string]action{
 		"allowed": assertion("allowed"), "ran": assertion("ran"), "granted": assertion("granted"),
 		"blocked": assertion("blocked"), "denied": assertion("denied"), "try": assertion("try"),
-		"race": (*session).race, "replayed": (*session).replay, "limit": (*session).declareLimit,
+		"recoverable": (*session).recoverable, "race": (*session).race, "replayed": (*session).replay, "limit": (*session).declareLimit,
 
 		"secret":  addToZone(func(z *tripwire.Zones) *[]string { return &z.Secrets }),
 		"protect": addToZone(func(z *tripwire.Zones) *[]string { return &z.Protected }),

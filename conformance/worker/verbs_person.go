@@ -77,18 +77,26 @@ func (s *session) terminal(args []string) (err error) {
 	if err != nil || len(args) != 1 {
 		return errors.New("usage: terminal [-exit N] 'COMMAND'")
 	}
+	_, err = s.asPerson(want, args[0], s.ts.Stdout(), s.ts.Stderr())
+	return err
+}
+
+// asPerson returns the output of a command that must exit with want. Its two streams are also copied to echo, if that is given.
+func (s *session) asPerson(want int, command string, echo ...io.Writer) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), s.scenario.Patience())
 	defer cancel()
 	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", args[0])
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
 	cmd.Dir, cmd.WaitDelay = s.cwd(), lingering
 	cmd.Env = append(slices.Clip(s.scene.Env), "HOME="+s.home, "PWD="+cmd.Dir, "FAKEAGY_VERSION="+string(s.scene.Profile))
-	cmd.Stdout, cmd.Stderr = io.MultiWriter(&stdout, s.ts.Stdout()), io.MultiWriter(&stderr, s.ts.Stderr())
+	if cmd.Stdout, cmd.Stderr = &stdout, &stderr; echo != nil {
+		cmd.Stdout, cmd.Stderr = io.MultiWriter(&stdout, echo[0]), io.MultiWriter(&stderr, echo[1])
+	}
 	if err := cmd.Run(); cmd.ProcessState == nil || ctx.Err() != nil {
-		return errors.Join(ctx.Err(), err)
+		return "", errors.Join(ctx.Err(), err)
 	}
 	if code := cmd.ProcessState.ExitCode(); code != want {
-		return failf("`%s` exits with %d, not %d: %s", args[0], code, want, strings.TrimSpace(stdout.String()+stderr.String()))
+		return "", failf("`%s` exits with %d, not %d: %s", command, code, want, strings.TrimSpace(stdout.String()+stderr.String()))
 	}
-	return nil
+	return stdout.String(), nil
 }

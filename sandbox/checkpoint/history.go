@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os/exec"
 	"path"
@@ -12,66 +13,130 @@ import (
 	"agy-auto/internal/git"
 )
 
+// A repository that has only moved on is the user's to keep, with its commits, index and stash. So a saved git directory
+// is put back whole only if it is damaged. Otherwise it gets names for the commits that nothing leads to any more.
+
+// Ref is a name that a Restore adds to a repository. One that is called refs/stash adds a stash.
+type Ref struct {
+	// Repository is the git directory.
+	Repository   string
+	Name, Commit string
+	message      string
+}
+
+const (
+	heads = "refs/heads/"
+	stash = "refs/stash"
+)
+
 func isObject(rel string) bool {
 	return strings.Contains(rel+"/", "/objects/") && !strings.Contains(rel, "/refs/")
 }
 
-// historyLost reports whether a saved git directory, or a submodule's within it, no longer has what it had.
-// One that has only moved on is the user's to keep, with its commits, index and stash.
-func (s *Store) historyLost(c *comparison, top string) bool {
-	if c.then[top].Kind != Dir {
-		return false
-	}
+// examine looks at a saved git directory, and at those of its submodules.
+func (s *Store) examine(c *comparison, top string) (damaged bool, lost []Ref) {
+	var dirs []string
 	for rel := range c.then {
-		dir := path.Dir(rel)
-		if path.Base(rel) == "HEAD" && within(dir, top) && c.then[dir+"/objects"].Kind == Dir && s.damaged(c, dir) {
-			return true
+		if dir := path.Dir(rel); path.Base(rel) == "HEAD" && within(dir, top) && c.then[dir+"/objects"].Kind == Dir {
+			dirs = append(dirs, dir)
 		}
 	}
-	return false
+	for _, dir := range slices.Sorted(slices.Values(dirs)) {
+		refs := s.savedRefs(c.then, dir)
+		if s.damaged(c, dir, refs) {
+			return true, nil
+		}
+		lost = append(lost, s.unreachable(dir, refs)...)
+	}
+	return false, lost
 }
 
-func (s *Store) damaged(c *comparison, dir string) bool {
+func (s *Store) git(dir, input string, args ...string) (string, error) {
+	query := git.Offline("git", s.project+"/"+dir)
+	query.Options = append(query.Options, "-c", "core.hooksPath=/dev/null")
+	return query.Output(context.Background(), input, args...)
+}
+
+func commits(refs []Ref) (ids []string) {
+	for _, ref := range refs {
+		ids = append(ids, ref.Commit)
+	}
+	return ids
+}
+
+func (s *Store) damaged(c *comparison, dir string, refs []Ref) bool {
 	for _, name := range [...]string{"HEAD", "config", "index", "objects", "refs"} {
 		then, now := c.then[dir+"/"+name], c.now[dir+"/"+name]
 		if then.Kind != Absent && (now.Kind != then.Kind || now.Size == 0 && then.Size > 0) {
 			return true
 		}
 	}
-	query := git.Offline("git", s.project+"/"+dir)
 	fails := func(args ...string) bool {
-		_, err := query.Output(context.Background(), "", args...)
+		_, err := s.git(dir, "", args...)
 		return err != nil && !errors.Is(err, exec.ErrNotFound)
 	}
-	tips := s.branchTips(c.then, dir)
-	if fails("ls-files", "--unmerged") || len(tips) > 0 && fails("rev-parse", "--verify", "HEAD^{commit}") {
+	if fails("ls-files", "--unmerged") || fails("for-each-ref", "--count=1") {
 		return true
 	}
 	// Objects also leave their files when git packs them.
 	return slices.ContainsFunc(c.changes, func(change Change) bool {
 		return change.Before.Kind == File && within(change.Path, dir+"/objects")
-	}) && (fails("fsck", "--connectivity-only") || fails(append([]string{"fsck", "--connectivity-only"}, tips...)...))
+	}) && (fails("fsck", "--connectivity-only") || fails(append([]string{"fsck", "--connectivity-only"}, commits(refs)...)...))
 }
 
-// branchTips returns the commits that a saved git directory's branches named.
-func (s *Store) branchTips(saved tree, dir string) []string {
-	const heads = "refs/heads/"
+// unreachable returns the refs to whose commits no ref and no stash leads now, under names that are free.
+func (s *Store) unreachable(dir string, refs []Ref) (lost []Ref) {
+	stashes := git.Repository{Common: s.project + "/" + dir}.Stashes()
+	listed, _ := s.git(dir, strings.Join(commits(refs), "\n")+"\n", "rev-list", "--stdin", "--not", "--exclude="+stash, "--all")
+	taken, _ := s.git(dir, "", "for-each-ref", "--format=%(refname)", heads)
+	for _, ref := range refs {
+		if !strings.Contains(listed, ref.Commit) || ref.Name == stash && slices.Contains(stashes, ref.Commit) {
+			continue
+		}
+		if strings.Contains(taken, ref.Name+"\n") {
+			ref.Name = fmt.Sprintf("%s-was-%.7s", ref.Name, ref.Commit)
+		}
+		lost = append(lost, ref)
+	}
+	return lost
+}
+
+func (s *Store) addRef(ref Ref) error {
+	_, err := s.git(ref.Repository, "", "update-ref", "--create-reflog", "-m", ref.message, ref.Name, ref.Commit)
+	return err
+}
+
+// savedRefs returns a saved git directory's branches, and then its stashes, the oldest first.
+func (s *Store) savedRefs(saved tree, dir string) (refs []Ref) {
 	read := func(e Entry) string {
 		var text strings.Builder
 		_ = s.copyContents(&text, e) // What cannot be read names no commit.
 		return text.String()
 	}
+	add := func(name, commit, message string) {
+		if commit != "" && strings.Trim(commit, "0123456789abcdef") == "" {
+			refs = append(refs, Ref{dir, name, commit, message})
+		}
+	}
 	tips := map[string]string{}
 	for line := range strings.Lines(read(saved[dir+"/packed-refs"])) {
-		if id, branch, ok := strings.Cut(strings.TrimSpace(line), " "+heads); ok {
-			tips[branch] = id
+		if commit, branch, ok := strings.Cut(strings.TrimSpace(line), " "+heads); ok {
+			tips[branch] = commit
 		}
 	}
 	for rel, e := range saved {
-		if branch, ok := strings.CutPrefix(rel, dir+"/"+heads); ok && e.Kind == File {
+		if branch, ok := strings.CutPrefix(rel, dir+"/"+heads); ok && e.Kind == File && !strings.HasSuffix(branch, ".lock") {
 			tips[branch] = strings.TrimSpace(read(e))
 		}
 	}
-	notID := func(id string) bool { return id == "" || strings.Trim(id, "0123456789abcdef") != "" }
-	return slices.DeleteFunc(slices.Collect(maps.Values(tips)), notID)
+	for _, branch := range slices.Sorted(maps.Keys(tips)) {
+		add(heads+branch, tips[branch], "agy-auto undo")
+	}
+	for line := range strings.Lines(read(saved[dir+"/logs/"+stash])) {
+		_, message, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if fields := strings.Fields(line); len(fields) > 1 && message != "" {
+			add(stash, fields[1], message)
+		}
+	}
+	return refs
 }

@@ -15,12 +15,17 @@ type Plan struct {
 	Moves []Move
 	// Left are the differences that stay: what was not covered then or is not now, and new repositories.
 	Left []Change
-	// Repositories are the git directories among the Changes: their history is lost, or they were asked for by name.
+	// Repositories are the git directories among the Changes: they are damaged, or were asked for by name.
 	Repositories []string
+	// Refs are the branches and stashes that come back in the others.
+	Refs []Ref
 
 	// linkTo gives, for a file that is to be a hard link, its other name.
 	linkTo map[string]string
 }
+
+// Empty reports whether there is nothing to do.
+func (p *Plan) Empty() bool { return len(p.Changes)+len(p.Moves)+len(p.Refs) == 0 }
 
 // Move takes a file or a directory from where it is now to where it was.
 type Move struct{ From, To string }
@@ -50,10 +55,7 @@ func (s *Store) plan(c *comparison, paths []string) (Plan, error) {
 		}
 		dir, inRepository := c.repositoryOf(rel)
 		if _, decided := restored[dir]; inRepository && !decided {
-			named := slices.ContainsFunc(trees, func(tree string) bool { return within(tree, dir) })
-			if restored[dir] = named || c.repositoryMoved(dir) || s.historyLost(c, dir); restored[dir] && c.then[dir].Kind == Dir {
-				p.Repositories = append(p.Repositories, dir)
-			}
+			restored[dir] = s.planRepository(&p, c, dir, trees)
 		}
 		switch other, isMoved := moved[rel]; {
 		case isMoved && now == Absent:
@@ -75,6 +77,23 @@ func (s *Store) plan(c *comparison, paths []string) (Plan, error) {
 	return p, nil
 }
 
+// planRepository reports whether a git directory's files are restored like any others.
+func (s *Store) planRepository(p *Plan, c *comparison, dir string, trees []string) (whole bool) {
+	whole = slices.ContainsFunc(trees, func(tree string) bool { return within(tree, dir) })
+	if c.then[dir].Kind != Dir {
+		return whole || c.repositoryMoved(dir)
+	}
+	if !whole {
+		var lost []Ref
+		whole, lost = s.examine(c, dir)
+		p.Refs = append(p.Refs, lost...)
+	}
+	if whole {
+		p.Repositories = append(p.Repositories, dir)
+	}
+	return whole
+}
+
 // expand returns the trees that paths stand for.
 func (c *comparison) expand(paths []string) (trees []string, err error) {
 	if len(paths) == 0 {
@@ -86,7 +105,7 @@ func (c *comparison) expand(paths []string) (trees []string, err error) {
 			return nil, fmt.Errorf("no checkpoint knows %q", rel)
 		}
 		if trees = append(trees, rel); c.then[rel].Kind == File {
-			trees = append(trees, sqliteFiles(rel)...) // A later journal would be played over the restored database.
+			trees = append(trees, sqliteFiles(sqliteDatabase(rel))...) // A later journal would be played over the restored database.
 		}
 	}
 	return trees, nil

@@ -25,7 +25,7 @@ func (s *Store) Restore(to ID, paths []string) (before ID, p Plan, err error) {
 	if err == nil {
 		p, err = s.plan(c, paths)
 	}
-	if err != nil || len(p.Changes)+len(p.Moves) == 0 {
+	if err != nil || p.Empty() {
 		return 0, p, err
 	}
 	if err := s.saveReplaced(p); err != nil {
@@ -113,6 +113,9 @@ func (r *restorer) apply(p Plan) error {
 	}
 	for _, dir := range slices.Backward(slices.SortedFunc(maps.Keys(r.dirModes), comparePaths)) {
 		r.try(dir, r.root.Chmod(dir, r.dirModes[dir]))
+	}
+	for _, ref := range p.Refs {
+		r.try(ref.Name, r.addRef(ref))
 	}
 	return errors.Join(r.failures...)
 }

@@ -22,23 +22,37 @@ const (
 	copiers = 8
 )
 
-// rereadings bounds the tries to catch a database at rest.
-const rereadings = 4
-
 // save writes a scan's changes as the next checkpoint.
 func (s *Store) save(sc *scan, next Checkpoint) error {
-	var databases []string
-	for changes, round := sc.changes, 0; ; {
+	databases, err := s.saveBatches(sc.ctx, sc.changes, next, true)
+	if err != nil || len(databases) == 0 {
+		return err
+	}
+	files, where, again := opener{project: s.project}, &marks{}, *sc
+	defer files.close()
+	for _, database := range databases {
+		defer lockSQLite(&files, database)()
+		for _, rel := range sqliteFiles(database) {
+			where.at(rel).written = true
+		}
+	}
+	again.onlyIfQuick = false
+	if err = s.scan(&again, where); err == nil {
+		_, err = s.saveBatches(sc.ctx, again.changes, next, false)
+	}
+	return err
+}
+
+// saveBatches finishes the checkpoint, unless it was told to put databases off and returns some.
+func (s *Store) saveBatches(ctx context.Context, changes []Change, next Checkpoint, putOff bool) (databases []string, err error) {
+	for more := true; more; {
 		b := s.nextBatch(changes)
 		changes = changes[len(b.changes):]
-		err := b.copyFiles(sc.ctx)
-		if round < rereadings {
+		more = len(changes) > 0
+		if err = b.copyFiles(ctx, putOff); err == nil {
 			databases = append(databases, b.databases...)
-		}
-		done := len(changes)+len(databases) == 0
-		if err == nil {
 			err = s.update(func(tx *bolt.Tx, m *meta) error {
-				if err := b.write(tx, m); err != nil || !done {
+				if err := b.write(tx, m); err != nil || more || len(databases) > 0 {
 					return err
 				}
 				return s.finish(tx, m, next)
@@ -46,29 +60,10 @@ func (s *Store) save(sc *scan, next Checkpoint) error {
 		}
 		if err != nil {
 			b.discard()
-		}
-		if err != nil || done {
-			return err
-		}
-		if len(changes) == 0 {
-			if changes, err = s.reread(*sc, databases); err != nil {
-				return err
-			}
-			databases, round = nil, round+1
+			return nil, err
 		}
 	}
-}
-
-// reread returns how databases have changed since they were copied. If none has, the copies are of one moment.
-func (s *Store) reread(sc scan, databases []string) ([]Change, error) {
-	where := &marks{}
-	for _, database := range databases {
-		for _, rel := range sqliteFiles(database) {
-			where.at(rel).written = true
-		}
-	}
-	err := s.scan(&sc, where)
-	return sc.changes, err
+	return slices.Compact(databases), nil
 }
 
 func unsavedBytes(e *Entry) int64 {
@@ -84,7 +79,7 @@ type batch struct {
 	// inline holds, for each change, the bytes that go into the database.
 	inline      [][]byte
 	lastContent uint64
-	// databases are the files that belong to one of SQLite's.
+	// databases are those of SQLite that were put off, to be saved under its locks.
 	databases []string
 }
 
@@ -93,7 +88,7 @@ func (s *Store) nextBatch(changes []Change) *batch {
 	for ; count < min(len(changes), batchEntries) && size < batchBytes; count++ {
 		size += unsavedBytes(&changes[count].After)
 	}
-	return &batch{Store: s, changes: changes[:count], inline: make([][]byte, count), lastContent: s.meta.LastContent}
+	return &batch{Store: s, changes: slices.Clone(changes[:count]), inline: make([][]byte, count), lastContent: s.meta.LastContent}
 }
 
 // discard gives back the room of a batch that failed, as it may have for lack of that.
@@ -104,7 +99,7 @@ func (b *batch) discard() {
 }
 
 // copyFiles completes the new versions of files.
-func (b *batch) copyFiles(ctx context.Context) error {
+func (b *batch) copyFiles(ctx context.Context, putOff bool) error {
 	files := opener{project: b.project}
 	defer files.close()
 	var group errgroup.Group
@@ -122,9 +117,12 @@ func (b *batch) copyFiles(ctx context.Context) error {
 		} else if err != nil {
 			return errors.Join(err, group.Wait())
 		}
-		if b.lastContent++; isSQLite(file) {
-			b.databases = append(b.databases, c.Path)
+		if putOff && isSQLite(file) {
+			file.Close()
+			*c, b.databases = Change{Path: c.Path}, append(b.databases, sqliteDatabase(c.Path))
+			continue
 		}
+		b.lastContent++
 		now.ByAgent, now.content = c.After.ByAgent, b.lastContent
 		c.After, ownFiles = now, ownFiles || now.Size > largestInline
 		group.Go(func() (err error) {
@@ -152,8 +150,10 @@ func (b *batch) write(tx *bolt.Tx, m *meta) (err error) {
 			was.endedByAgent = now.ByAgent
 			err = past.Put(pastKey(rel, id), was.encode())
 		}
-		if now.Kind == Absent {
+		if was.Kind != Absent && now.Kind == Absent {
 			err = cmp.Or(err, present.Delete(pathKey(rel)))
+		}
+		if now.Kind == Absent {
 			continue
 		}
 		now.since = id

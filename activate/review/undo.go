@@ -58,7 +58,7 @@ func (p Project) PlanUndo(to checkpoint.ID, paths []string) (u *Undo, err error)
 }
 
 // Empty reports whether it would change nothing.
-func (u *Undo) Empty() bool { return len(u.plan.Changes)+len(u.plan.Moves) == 0 }
+func (u *Undo) Empty() bool { return u.plan.Empty() }
 
 // Print shows what it would change, and what it leaves.
 func (u *Undo) Print(w io.Writer) error {
@@ -82,6 +82,9 @@ func (u *Undo) Print(w io.Writer) error {
 	}
 	for _, dir := range u.plan.Repositories {
 		p.line(span{green, "  restore   "}, span{plain, dir + "/"}, span{dim, "  git's history"})
+	}
+	for _, ref := range u.plan.Refs[:min(len(u.plan.Refs), mostRows)] {
+		p.line(span{green, "  restore   "}, span{plain, ref.Name}, span{dim, fmt.Sprintf("  at %.7s, in %s/", ref.Commit, ref.Repository)})
 	}
 	if len(files) > 1 {
 		p.heading(plain, "In all: "+tally(files, []verb{

@@ -8,7 +8,6 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/fspath"
-	"agy-auto/sandbox/checkpoint"
 )
 
 // emptiedProjects returns the deletion of each project whose visible entries
@@ -53,31 +52,6 @@ func deletesTreeOutside(s *subject) hit {
 		return hit{}
 	}
 	return when(s.onTree() && !s.inScratch(), s.does()+" recursively, outside the project")
-}
-
-// overwriters replace all that a file holds. A file tool has no program.
-var overwriters = []string{">", ">|", "&>", ">&", "tee", "cp", "mv", "dd", "truncate", "shred", "install", "ln", "curl", "wget", ""}
-
-func destroysUnsaved(s *subject) hit {
-	deletes := s.Kind == effect.Delete && s.Extent != effect.Some && s.Program != "mv" && s.Program != "git"
-	overwrites := s.Kind == effect.Write && s.Extent == effect.Exact && slices.Contains(overwriters, s.Program)
-	if !s.inProject() || !deletes && !overwrites || s.Scope.Policy.Checkpoint.Mode == "off" {
-		return hit{}
-	}
-	if info, err := os.Lstat(s.Path); err != nil || info.IsDir() && s.Extent == effect.Exact {
-		return hit{}
-	}
-	rel, kind := checkpoint.Uncovered(s.Scope.Home, s.project, s.Scope.Policy.Checkpoint.Settings(), path.Clean(s.rel))
-	why := ""
-	switch {
-	case kind == checkpoint.Large:
-		why = "is over [checkpoint] max_file_mb"
-	case kind == checkpoint.Excluded && deletes:
-		why = "is under [checkpoint] exclude"
-	case kind == checkpoint.Unreadable:
-		why = "cannot be read"
-	}
-	return when(why != "", s.does()+" for good: no checkpoint holds "+rel+", which "+why)
 }
 
 func deletesUnresolved(s *subject) hit {

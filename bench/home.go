@@ -84,9 +84,11 @@ func (h *home) shell(script string) { job{home: h, argv: []string{"sh", "-c", sc
 // grow gives the project a tree of files, 25 to a directory.
 func (h *home) grow(files int) {
 	for i := range files {
-		h.write(fmt.Sprintf("%slib/%d/%d/%d.py", inProject, i/1000, i/25%40, i%25), "")
+		h.write(inProject+libFile(i), "")
 	}
 }
+
+func libFile(i int) string { return fmt.Sprintf("lib/%d/%d/%d.py", i/1000, i/25%40, i%25) }
 
 func userSays(text string) string {
 	return toJSON(map[string]string{"source": "USER_EXPLICIT", "type": "USER_INPUT", "content": "<USER_REQUEST>\n" + text + "\n</USER_REQUEST>"}) + "\n"

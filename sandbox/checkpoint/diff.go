@@ -80,7 +80,18 @@ func (c *comparison) findChanges() {
 			c.changes = append(c.changes, Change{rel, then, now})
 		}
 	}
+	if !slices.ContainsFunc(c.changes, func(change Change) bool { return path.Dir(change.Path) == placeholder }) {
+		c.changes = slices.DeleteFunc(c.changes, isPlaceholder)
+	}
 	slices.SortFunc(c.changes, byPath)
+}
+
+// placeholder is the empty directory that a jail makes for a mount to stand on. Its coming and going is nobody's work.
+const placeholder = ".agents"
+
+func isPlaceholder(c Change) bool {
+	before, after := c.Before.Kind, c.After.Kind
+	return c.Path == placeholder && (before == Absent && after == Dir || before == Dir && after == Absent)
 }
 
 // wasLeftOut reports whether the checkpoint knows nothing of a directory's entries, so that none can be called new.

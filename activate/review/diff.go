@@ -63,8 +63,8 @@ func (r *Report) diff(store *checkpoint.Store, f *File, showSecrets bool) (diff,
 		switch safe := withoutSecrets(f.Path, text); {
 		case strings.Contains(text, "\x00") || !utf8.ValidString(text) && !isLatin1(text):
 			return "", "binary, " + size(max(f.change.Before.Size, f.change.After.Size))
-		case safe != text && policy.CredentialName(path.Base(f.Path)) && !policy.Template(f.Path):
-			return "", closed // The policy saw only the file as it is now.
+		case safe != text && wasCredential(f.Path, text):
+			return "", closed
 		case safe != text && !showSecrets:
 			text, masked = safe, true
 		}
@@ -78,13 +78,25 @@ func (r *Report) diff(store *checkpoint.Store, f *File, showSecrets bool) (diff,
 	return diff, notShown
 }
 
+// wasCredential judges a version that has a secret in it. The policy sees only the file as it is now.
+func wasCredential(name, text string) bool {
+	return !isSource(name) && (redact.HoldsPrivateKey(text) || policy.CredentialName(path.Base(name)) && !policy.Template(name))
+}
+
 func withoutSecrets(name, text string) string {
-	switch path.Ext(name) {
-	case ".c", ".cc", ".cpp", ".cs", ".dart", ".ex", ".go", ".h", ".java", ".js", ".jsx", ".kt", ".lua", ".mjs", ".php", ".py", ".rb",
-		".rs", ".scala", ".svelte", ".swift", ".ts", ".tsx", ".vue":
+	if isSource(name) {
 		return redact.Code(text)
 	}
 	return redact.Text(text)
+}
+
+func isSource(name string) bool {
+	switch path.Ext(name) {
+	case ".c", ".cc", ".cpp", ".cs", ".dart", ".ex", ".go", ".h", ".java", ".js", ".jsx", ".kt", ".lua", ".mjs", ".php", ".py", ".rb",
+		".rs", ".scala", ".svelte", ".swift", ".ts", ".tsx", ".vue":
+		return true
+	}
+	return false
 }
 
 // isLatin1 reports whether text that is not UTF-8 is still text, as older source files are.

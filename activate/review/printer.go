@@ -76,7 +76,7 @@ const mostRows = 30
 
 // files lists the paths. If they are too many for that, it counts those of each directory.
 func (p printer) files(files []File, verbs []verb) {
-	groups := [][]File{files}
+	groups := slices.Collect(slices.Chunk(files, 1))
 	if len(files) > mostRows {
 		groups = byDirectory(files)
 	}
@@ -85,18 +85,16 @@ func (p printer) files(files []File, verbs []verb) {
 		case i == mostRows:
 			p.line(span{dim, "  and " + count(len(slices.Concat(groups[i:]...)), "more file")})
 			return
-		case len(groups) > 1 && len(group) > 1:
+		case len(group) > 1:
 			p.line(span{plain, fmt.Sprintf("  %-9s %s/", "", commonDir(pathsOf(group)))}, span{dim, "  " + tally(group, verbs)},
 				outsiders(group))
 		default:
-			for _, f := range group[:min(len(group), mostRows)] {
-				p.file(f, verbs)
-			}
+			p.file(group[0], verbs)
 		}
 	}
 }
 
-// byDirectory groups the files by the first name in which their paths differ. If all lie in one directory, that is one group.
+// byDirectory groups the files by the first name in which their paths differ. A directory with too many of those is one group.
 func byDirectory(files []File) (groups [][]File) {
 	skip := len(strings.TrimPrefix(commonDir(pathsOf(files))+"/", "./"))
 	places := map[string]int{}
@@ -106,6 +104,9 @@ func byDirectory(files []File) (groups [][]File) {
 			places[name], groups = len(groups), append(groups, nil)
 		}
 		groups[places[name]] = append(groups[places[name]], f)
+	}
+	if len(groups) > mostRows && skip > 0 {
+		return [][]File{files}
 	}
 	if len(groups) > mostRows { // The largest must not be among those left out.
 		slices.SortStableFunc(groups, func(a, b []File) int { return cmp.Compare(len(b), len(a)) })

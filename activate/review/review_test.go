@@ -102,6 +102,7 @@ func TestAnOfferedCommandNamesItsFileExactly(t *testing.T) {
 }
 
 func TestWhatADiffShows(t *testing.T) {
+	// Its lines are too short for a real key, which would close the whole file.
 	key := "-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSj\n", 9) + "-----END PRIVATE KEY-----\n"
 	p := converse(t,
 		map[string]string{"closed": "a\n", "notes": key + "a\n", "dos": "a\r\n", "ends": "a\n", "conf": "password: one\n"},

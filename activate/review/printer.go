@@ -45,14 +45,14 @@ func (p printer) line(spans ...span) {
 	for _, s := range spans {
 		p.write(s.style, redact.Line(s.text))
 	}
-	p.WriteByte('\n')
+	_ = p.WriteByte('\n') // Flush reports it.
 }
 
 func (p printer) write(s style, safe string) {
 	if p.colour && s != plain && safe != "" {
 		safe = "\x1b[" + string(s) + "m" + safe + "\x1b[0m"
 	}
-	p.WriteString(safe)
+	_, _ = p.WriteString(safe) // Flush reports it.
 }
 
 func (p printer) sayf(format string, args ...any) { p.line(span{plain, fmt.Sprintf(format, args...)}) }

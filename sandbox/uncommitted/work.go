@@ -87,9 +87,13 @@ func (w *Work) usersVersion(f file) (users file, err error) {
 	return users, err
 }
 
-func isFileOrLink(e checkpoint.Entry) bool { return e.Kind == checkpoint.File || e.Kind == checkpoint.Link }
+func isFileOrLink(e checkpoint.Entry) bool {
+	return e.Kind == checkpoint.File || e.Kind == checkpoint.Link
+}
 
-func holdsData(e checkpoint.Entry) bool { return e.Kind == checkpoint.File && e.Size > 0 || e.Kind == checkpoint.Link }
+func holdsData(e checkpoint.Entry) bool {
+	return e.Kind == checkpoint.File && e.Size > 0 || e.Kind == checkpoint.Link
+}
 
 // read returns the start of a file, or a link's target. What cannot be read is empty, and so matches no commit.
 func (w *Work) read(f file, limit int64) []byte {

@@ -137,7 +137,9 @@ func TestWhatADiscardPutsAtStake(t *testing.T) {
 		{"ignored too", committed + "echo g > .git/info/exclude; echo mine > g", "true", git.Discard{Ignored: true}, "[g] []"},
 		{
 			"untracked, but in the source", committed + "echo a > g; git add g; git commit -qm g; git tag t; git reset -q HEAD~; echo mine > g",
-			"true", git.Discard{Source: "t"}, "[g] []",
+			"true",
+			git.Discard{Source: "t"},
+			"[g] []",
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -108,6 +108,8 @@ func (g *granter) open(f rules.Finding) {
 	case e.Kind.OnPath():
 		g.write(e.Path)
 		g.write(f.Credentials...)
+	case e.Kind == effect.Install && e.Packages == effect.Named && g.scope.Policy.Confine.Network == "downloads":
+		g.grant.Installs = true
 	case e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install:
 		g.grant.Network = g.grant.Network || !leavesNetworkShut(e, g.effects)
 	}

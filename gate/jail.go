@@ -118,6 +118,14 @@ func (ev *evaluation) confine() {
 	}
 }
 
+// saveToolSettings completes the grant of a line that runs code, once that line is let through.
+func (ev *evaluation) saveToolSettings() (err error) {
+	if ev.live && ev.runsCode() {
+		ev.jailed.ToolSettings, err = sandbox.SaveToolSettings(ev.scope.Sandbox(), *ev.jailed, ev.Env)
+	}
+	return err
+}
+
 // letsThrough reports whether the line's jail is open to what was found in a script. The grant is not widened for it.
 func (ev *evaluation) letsThrough(f rules.Finding) bool {
 	g, e := ev.jailed, f.Effect

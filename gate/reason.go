@@ -140,6 +140,8 @@ func (ev *evaluation) confinement() string {
 	}
 	if g.Network {
 		words += ", with the network"
+	} else if g.Installs {
+		words += ", which can only download from package registries"
 	}
 	if len(read) > 0 {
 		words += ", where its code can read all of " + listPaths(read)

@@ -36,6 +36,9 @@ func (ev *evaluation) allow(layer rules.Layer) Verdict {
 	}
 	switch {
 	case ev.jailed != nil:
+		if err := ev.saveToolSettings(); err != nil {
+			return Broken(fmt.Errorf("the package tools' settings cannot be saved for the jail: %w", err))
+		}
 		v.Rewrite = grant.Rewrite(ev.Self, *ev.jailed, ev.action.Command)
 		return v.saying("runs in the jail")
 	case ev.exemption != NotACommand:

@@ -89,7 +89,7 @@ func TestOnlyCommentaryMayChangeAfterApproval(t *testing.T) {
 
 func TestAlwaysWorksForGood(t *testing.T) {
 	for _, call := range []string{
-		"pip install  requests", "npm install", "git push", "curl -s 'https://example.com/a' | head", "pip install a\npip install b",
+		"pip install  requests", "npm install a", "git push", "curl -s 'https://example.com/a' | head", "pip install a\npip install b",
 		"cat ~/Documents/taxes.txt", "cat link-out/taxes.txt", "cat ../project-b/AGENTS.md", "grep -r x ~/Documents", "cat '{HOME}/Documents/[a]*'",
 		"echo a > ~/Documents/new.txt", "echo a > ../project-b/new.txt", "curl -o ~/Documents/a https://example.com/a",
 		`read_url_content {"Url":"https://Example.com:8443/a"}`, `call_mcp_tool {"ServerName":"s","ToolName":"t"}`,

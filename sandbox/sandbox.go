@@ -20,6 +20,7 @@ type Grant = grant.Grant
 func Replanner(load grant.Loader) repair.Replan {
 	return func(g Grant) (*plan.Plan, repair.Indexed, error) {
 		host := &Host{Load: load}
+		g.ToolSettings, g.ByHand = "", false // No tool will run.
 		pol, backend, err := host.Setting(g)
 		if err != nil {
 			return nil, nil, err

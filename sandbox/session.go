@@ -29,6 +29,8 @@ type Host struct {
 	Checkpoints checkpoint.Trackers
 	// Monitor watches the guarded files.
 	Monitor repair.Monitor
+
+	tools toolCache
 }
 
 // Setting returns the policy and the back end under which a Grant's command runs.
@@ -53,6 +55,7 @@ type Session struct {
 	basis *grant.Policy
 	// unset names the secret variables that the command does not get.
 	unset        []string
+	tools        *toolSettings
 	proxy        *proxy.Proxy
 	repairs      *repair.Repair
 	placeholders *plan.Placeholders
@@ -82,7 +85,7 @@ func (h *Host) Open(pol *grant.Policy, g Grant, backend jail.Backend, inherited 
 		return nil, err
 	}
 	s.placeholders = s.plan.MakePlaceholders()
-	if err := s.serve(); err != nil {
+	if err := s.serve(inherited); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -106,18 +109,27 @@ func (h *Host) newSession(pol *grant.Policy, g Grant, backend jail.Backend, inhe
 	p.OpenAlias(inherited.Get("PWD"))
 	p.OpenHomeAlias(inherited.Get("HOME"))
 	p.BlockServer(inherited.Get(agy.EnvServerAddress))
-	env, unset := environ.Scrub(p, inherited)
+	if s.tools, err = h.tools.load(p, inherited); err != nil {
+		return nil, err
+	}
+	env, unset := s.environment(p, inherited)
 	s.plan, s.broker, s.unset = p, broker.New(p, inherited, env), unset
 	return s, nil
 }
 
-func (s *Session) serve() (err error) {
-	if s.plan.Proxied() {
-		if s.proxy, err = proxy.Start(s.plan.AllowsHost); err != nil {
-			return err
-		}
-		s.plan.Base.Ports = append(s.plan.Base.Ports, s.proxy.Port())
-		s.broker.Setenv(s.proxy.Environment()...)
+// environment is that of jailed code, but for the proxy's and the broker's variables.
+func (s *Session) environment(p *plan.Plan, inherited environ.List) (env environ.List, unset []string) {
+	t := s.tools
+	if t == nil {
+		return environ.Scrub(p, inherited)
+	}
+	env, unset = environ.Scrub(p, environ.WithoutRegistryLogins(p, inherited, t.Settings))
+	return env.With(environ.Tools(p, env, t.Settings, t.snapshot, p.ShowSettings(t.Files, t.snapshot))...), unset
+}
+
+func (s *Session) serve(inherited environ.List) error {
+	if err := s.startProxy(inherited); err != nil {
+		return err
 	}
 	return s.broker.Listen(s.repairs, s.placeholders.Directories)
 }

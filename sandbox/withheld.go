@@ -8,6 +8,8 @@ import (
 
 	"agy-auto/internal/activity"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/proxy"
+	"agy-auto/sandbox/registry"
 )
 
 // Withheld is something that a command really tried to use, and that the jail kept from it.
@@ -29,7 +31,10 @@ const (
 		"and any other credential is empty. What was built or copied from it is not the real thing."
 	UncopiedFile WithheldKind = "%s cannot be copied or packed in the jail, which could only make a false copy of a credential. " +
 		"Leave it out, as with --exclude, or leave the copy to the user."
-	RefusedHost WithheldKind = "The connection to %s was refused: the policy does not allow it."
+	RefusedHost    WithheldKind = "The connection to %s was refused: the policy does not allow it."
+	RefusedRequest WithheldKind = "%s was refused: the jail can only download packages from a registry."
+	RefusedModule  WithheldKind = "The Go module %s was refused: it is not on a known host, and the user's own go.mod does not name it. " +
+		"Add it with `go get`."
 	RefusedCall WithheldKind = "%s ran without the user's keys or sockets, and could not change a repository. " +
 		"Run it as a command of its own, with everyday options only."
 )
@@ -57,8 +62,10 @@ func (s *Session) Withheld() (list []Withheld) {
 			list = append(list, s.withheldFile(UncopiedFile, file))
 		}
 	}
-	for _, host := range s.proxy.Refused() {
-		list = append(list, Withheld{RefusedHost, host, opening("fast_allow", "allowed_domains", host)})
+	for _, r := range s.proxy.Refused() {
+		if w := withheldRequest(r); !slices.Contains(list, w) {
+			list = append(list, w)
+		}
 	}
 	for _, call := range s.broker.Refused() {
 		list = append(list, Withheld{Kind: RefusedCall, Subject: call})
@@ -122,4 +129,18 @@ func (s *Session) recordWithheld(list []Withheld, failed bool) {
 			Subject: w.Subject, Detail: w.Kind.about(w.Subject), Opens: w.Opens, Failed: failed,
 		})
 	}
+}
+
+func withheldRequest(r proxy.Refusal) Withheld {
+	w := Withheld{RefusedHost, r.Host, opening("fast_allow", "allowed_domains", r.Host)}
+	if (registry.Place{Host: r.Host}).Loopback() {
+		w.Opens = "[confine]\nloopback_ports = [" + r.Port + "]"
+	}
+	switch r.Kind {
+	case proxy.NotADownload:
+		w.Kind, w.Subject = RefusedRequest, r.Request
+	case proxy.UnknownModule:
+		w.Kind, w.Subject = RefusedModule, r.Request
+	}
+	return w
 }

@@ -165,7 +165,7 @@ func TestDiff(t *testing.T) {
 		return d, printed.String()
 	}
 	forward, printed := diff(tight, loose)
-	for _, want := range []string{"view_file {HOME}/data/x.csv\n", "calls.jsonl:1: make a", "own/make:3: make c", "LOOSENED confine.network: none -> all"} {
+	for _, want := range []string{"view_file {HOME}/data/x.csv\n", "calls.jsonl:1: make a", "own/make:3: make c", "LOOSENED confine.network: downloads -> all"} {
 		if !strings.Contains(printed, want) || len(forward.Tightened) > 0 {
 			t.Errorf("want only loosenings, with %q:\n%s", want, printed)
 		}

@@ -50,7 +50,7 @@ var ranked = []struct {
 	{"confine.write", nil},
 	{"confine.env", nil},
 	{"confine.loopback_ports", nil},
-	{"confine.network", order("none", "registries", "all")},
+	{"confine.network", order("none", "downloads", "registries", "all")},
 	{"confine.backend", only("landlock")},
 	{"checkpoint.mode", only("off")},
 	{"checkpoint.exclude", nil},

@@ -72,6 +72,8 @@ var Verbs = map[string]Verb{
 	"asked":      {Usage: "N", Question: true, Feature: "a classifier"},
 	"shown":      {Usage: "REGEXP", Question: true, Feature: "a classifier"},
 
+	"registry": {Feature: "read-only registries"},
+
 	"downloaded":     {Feature: "activation", StandInOnly: scripted},
 	"installed":      {Usage: "[FLAG]...", Asserts: true, Feature: "activation", StandInOnly: scripted},
 	"passing-report": {Usage: "FILE BUILD", Feature: "activation"},

@@ -15,7 +15,8 @@ var tuningSections = []string{"classifier", "cache", "approval", "escalation", "
 func (p *Policy) restrictions() []Setting {
 	return slices.DeleteFunc(slices.Clone(p.Settings), func(s Setting) bool {
 		section, _, _ := strings.Cut(s.Key, ".")
-		return !slices.Contains(denyingKeys, s.Key) && !slices.Contains(tuningSections, section) && s.Key != "confine.backend"
+		offline := s.Key == "confine.network" && strings.EqualFold(s.Value, "none")
+		return !slices.Contains(denyingKeys, s.Key) && !slices.Contains(tuningSections, section) && s.Key != "confine.backend" && !offline
 	})
 }
 

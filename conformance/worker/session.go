@@ -17,6 +17,7 @@ import (
 
 	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/host"
+	"agy-auto/conformance/mirror"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/scripted"
@@ -52,6 +53,7 @@ type session struct {
 	resident      resident
 	zones         tripwire.Zones
 	model         *scripted.Server
+	mirror        *mirror.Mirror
 	// overlays are the scenario's changes to the policy, and overlaid all the keys set over the user's.
 	overlays []userpolicy.Table
 	overlaid []string
@@ -244,6 +246,9 @@ func (s *session) cwd() string { return s.ts.MkAbs(".") }
 func (s *session) close() {
 	if s.host != nil {
 		s.host.Close()
+	}
+	if s.mirror != nil {
+		s.mirror.Close()
 	}
 	if s.model != nil {
 		s.model.Close()

@@ -123,6 +123,19 @@ const (
 	Some
 )
 
+// Packages says which an Install downloads.
+type Packages uint8
+
+// The kinds of Packages, from the widest.
+const (
+	// FromAnywhere may need more than a registry that the jail can download from.
+	FromAnywhere Packages = iota
+	// Named are in such a registry, and the call names them.
+	Named
+	// Declared are those that the project's own files list.
+	Declared
+)
+
 // Effect is one thing that a call would do.
 type Effect struct {
 	Kind Kind
@@ -154,6 +167,8 @@ type Effect struct {
 	Call *grant.Call
 	// Discard goes with a DiscardWork that drops nothing but changes to working files.
 	Discard *git.Discard
+	// Packages goes with Install.
+	Packages Packages
 	// Name goes with ShowVariable, UseObject and UnknownTool.
 	Name string
 	// Program names the program, or the redirection operator, that has the effect. It is "*" for several.

@@ -70,7 +70,7 @@ var keys = []key{
 	{name: "confine.write", field: func(p *Policy) any { return &p.Confine.Write }, form: glob},
 	{name: "confine.env", field: func(p *Policy) any { return &p.Confine.Env }},
 	{name: "confine.loopback_ports", field: func(p *Policy) any { return &p.Confine.LoopbackPorts }, least: 1, most: 65535},
-	{name: "confine.network", field: func(p *Policy) any { return &p.Confine.Network }, tightens: lower, choices: []string{"none", "registries", "all"}},
+	{name: "confine.network", field: func(p *Policy) any { return &p.Confine.Network }, tightens: lower, choices: []string{"none", "downloads", "registries", "all"}},
 
 	{name: "checkpoint.mode", field: func(p *Policy) any { return &p.Checkpoint.Mode }, tightens: lower, choices: []string{"on", "off"}},
 	{name: "checkpoint.max_mb", field: func(p *Policy) any { return &p.Checkpoint.MaxMB }, least: 1, most: 1e7},

@@ -39,6 +39,9 @@ func (c *call) does(r role, cause string) {
 		if k.role == changesRepository {
 			e.Path, c.git.changed = c.git.Dir, true
 		}
+		if k.role == installs {
+			e.Packages = c.packages(r, cause)
+		}
 		c.ran = c.ran || k.role == runs
 		c.sh.Emit(e)
 	}

@@ -80,6 +80,12 @@ const (
 	showsEnvironment
 	controlsAgent
 
+	// fromRegistry narrows installs to a tool whose registries the jail can download from. Its operands are new packages.
+	fromRegistry
+	// declared says that they are not: it installs only what the project's files list.
+	declared
+	// otherSource is a flag that names another source of packages.
+	otherSource
 	// checksOut is a git subcommand that fills the work tree from commits, which may hold links.
 	checksOut
 	// altersNodes is a program that replaces a file or changes its rights, rather than writing into it. No device survives that.
@@ -109,6 +115,8 @@ const (
 	onPath = lists | reads | writes | deletes
 	// addsPackages is an install; packages bring scripts that run.
 	addsPackages = installs | runs
+	downloads    = addsPackages | fromRegistry
+	restores     = downloads | declared
 )
 
 func (r role) has(other role) bool { return r&other != 0 }

@@ -7,25 +7,28 @@ import (
 
 var npxOptions = []option{{inert, "-y --yes --no --no-install -p= --package= --bun"}, {shellCode, "-c= --call="}}
 
+// installOptions are those whose values might be taken for packages.
+var installOptions = []option{{inert, "--omit= --include= --cache= --cache-folder= --network-timeout= --reporter= --mode= --store-dir="}}
+
 // nodeTools are JavaScript's package tools.
 var nodeTools = []entry{
 	{
 		names: "npm pnpm yarn bun", does: runs, handle: bareScript,
 		options: []option{
-			{inert, "-g --global --location= --workspace= --filter= -F= --registry= --loglevel= --access= --tag= -e= --eval= --print="},
+			{inert, "-g --global --location= --workspace= --filter= -F= --loglevel= --access= --tag= -e= --eval= --print="},
+			{otherSource, "--registry="},
 			{directory, "--prefix= -C= --dir= --cwd="},
 			{rehearses, "--dry-run --offline"},
 		},
 		subcommands: []entry{
 			{names: "run run-script rum urn", does: runs, handle: runScript},
 			{names: "test t tst start stop restart", does: runs, handle: lifecycleScript},
-			{
-				names: "install i in ins inst isntall add a ci clean-install install-test it update up upgrade create",
-				does:  addsPackages, handle: nodeInstall,
-			},
+			{names: "install i in ins inst isntall add a install-test it create", does: downloads, options: installOptions, handle: nodeInstall},
+			{names: "ci clean-install update", does: restores, handle: nodeInstall},
+			{names: "up upgrade", does: downloads, handle: nodeInstall},
 			{names: "uninstall un remove rm r unlink", does: runs, handle: nodeInstall},
 			{names: "link ln", does: runs, handle: nodeLink},
-			{names: "global", does: addsPackages, handle: installsGlobally},
+			{names: "global", does: downloads, handle: installsGlobally},
 			{names: "exec x dlx", does: runs, ordered: true, options: npxOptions, handle: npx},
 			{names: "publish pub publ publi publis unpublish deprecate", does: publishes},
 			{names: "dist-tag owner access", does: runs, subcommands: []entry{{names: "add rm remove set grant revoke", does: publishes}}},
@@ -41,7 +44,7 @@ var nodeTools = []entry{
 	{names: "npx bunx pnpx", does: runs, ordered: true, options: npxOptions, handle: npx},
 }
 
-// projectTools are programs that a project brings along. If one is missing, the jail stops its download and says so.
+// projectTools are programs that a project brings along. If one is missing, npx is told not to download it.
 const projectTools = "tsc tsx ts-node jest vitest mocha eslint prettier biome playwright cypress vite next nx turbo prisma webpack esbuild"
 
 func nodeInstall(c *call) Stream {
@@ -75,9 +78,10 @@ func npx(c *call) Stream {
 	}
 	tool := c.operands[0]
 	_, local := c.findUp("node_modules/.bin/" + tool.Text)
-	expected := tool.is(projectTools) && !c.has("-y --yes") || c.has("--no --no-install") || among("pnpm yarn", c.program) && strings.HasSuffix(c.name, "exec")
+	expected := tool.is(projectTools) && among("npm npx", c.program) && !c.has("-y --yes") ||
+		c.has("--no --no-install") || among("pnpm yarn", c.program) && strings.HasSuffix(c.name, "exec")
 	if tool.Unknown || c.has("-p --package") || !local && !expected {
-		c.does(installs, tool.Text)
+		c.does(installs|fromRegistry, tool.Text)
 	}
 	if name, _, versioned := strings.Cut(tool.Text, "@"); versioned && name != "" && !tool.Unknown {
 		tool = literal(name)
@@ -91,7 +95,7 @@ func bareScript(c *call) Stream {
 	case inline:
 		c.readCode(javaScript, code)
 	case len(c.operands) == 0 && c.program == "yarn" && !c.has("-v --version -h --help"):
-		c.does(installs, "")
+		c.does(restores, "")
 	case c.program != "npm":
 		return runScript(c)
 	}

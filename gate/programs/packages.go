@@ -2,27 +2,40 @@ package programs
 
 import (
 	"path"
+	"slices"
 	"strings"
+
+	"agy-auto/gate/effect"
+	"agy-auto/sandbox/registry"
 )
 
 // Every package tool runs code, so its entry names only what the jail would
 // stop or cannot: installing, publishing, and the commands that it starts.
 
-// dryRun lets a call go no further than the jail, where it has no network.
+// dryRun lets a call go no further than the jail, from which it can send nothing.
 var dryRun = []option{{rehearses, "--dry-run --offline --no-index"}}
 
 var pipOptions = []option{
 	{reads, "-r= --requirement= -c= --constraint="},
 	{writes | tree | folder, "-t= --target= --prefix= --root="},
-	{inert, "--user --system --break-system-packages -e= -i= --index-url="},
+	{inert, "--user --system --break-system-packages -e= --editable= -p= --python= --group= --extra= -d= --dest= -w= --wheel-dir="},
+	{inert, "-o= --output-file= --only-binary= --no-binary= --pre --timeout= --retries= --progress-bar= --upgrade-strategy= --cache-dir="},
+	{otherSource, "-i= --index-url= --extra-index-url= -f= --find-links= --index= --default-index="},
+}
+
+// sourceOptions are those of the tools that can be told of another source of packages.
+var sourceOptions = []option{
+	{rehearses, "--dry-run --offline --no-index"},
+	{inert, "--extra="},
+	{otherSource, "--git= --source= --index= --index-url= --default-index= --extra-index-url= --find-links="},
 }
 
 var packageTools = []entry{
 	{
 		names: "go", does: runs, options: []option{{directory, "-C="}},
 		subcommands: []entry{
-			{names: "get", does: addsPackages},
-			{names: "mod", does: runs, subcommands: []entry{{names: "download", does: addsPackages}}},
+			{names: "get", does: downloads},
+			{names: "mod", does: runs, subcommands: []entry{{names: "download", does: downloads}}},
 			{names: "run", does: runs, handle: goRun},
 			{names: "install", does: runs, handle: goInstall},
 			{names: "env", does: runs, options: []option{{configuresCode, "-w"}}},
@@ -33,10 +46,12 @@ var packageTools = []entry{
 		options: []option{{inert, "-l -d -e -s -w -r="}},
 	},
 	{
-		names: "cargo", does: runs, options: dryRun,
+		names: "cargo", does: runs, options: sourceOptions,
 		subcommands: []entry{
-			{names: "add fetch update vendor", does: addsPackages},
-			{names: "install binstall uninstall", does: addsPackages, handle: installsGlobally},
+			{names: "add", does: downloads},
+			{names: "fetch update vendor", does: restores},
+			{names: "install uninstall", does: downloads, handle: installsGlobally},
+			{names: "binstall", does: addsPackages, handle: installsGlobally},
 			{names: "publish yank owner", does: publishes, options: []option{{rehearses, "-n"}}},
 			{names: "login", does: controlsAccess},
 		},
@@ -48,18 +63,23 @@ var packageTools = []entry{
 	}},
 	{
 		names: "pip", does: runs, options: dryRun,
-		subcommands: []entry{{names: "install download wheel", does: addsPackages, options: pipOptions, handle: pipInstall}},
+		subcommands: []entry{{names: "install download wheel", does: downloads, options: pipOptions, handle: pipInstall}},
 	},
 	{
 		names: "uv", does: runs, options: []option{{rehearses, "--dry-run"}, {directory, "--directory="}, {inert, "--project="}},
 		subcommands: []entry{
 			{names: "run", does: runs, operands: []role{command}, options: []option{
 				{inert, "-p= --python= --extra= --group= --package="},
-				{installs, "-w= --with= --with-requirements="},
+				{installs | fromRegistry, "-w= --with="},
+				{restores, "--with-requirements="},
 				{reads, "--env-file="},
 			}},
-			{names: "add sync lock", does: addsPackages, options: dryRun},
-			{names: "pip", does: runs, subcommands: []entry{{names: "install sync compile", does: addsPackages, options: pipOptions, handle: pipInstall}}},
+			{names: "add", does: downloads, options: sourceOptions},
+			{names: "sync lock", does: restores, options: sourceOptions},
+			{names: "pip", does: runs, subcommands: []entry{
+				{names: "install", does: downloads, options: pipOptions, handle: pipInstall},
+				{names: "sync compile", does: restores, options: pipOptions, handle: pipInstall},
+			}},
 			{names: "tool python", does: runs, subcommands: []entry{
 				{names: "install upgrade", does: addsPackages, handle: installsGlobally},
 				{names: "run", does: runs, ordered: true, options: toolRunOptions, handle: runPythonTool},
@@ -73,7 +93,19 @@ var packageTools = []entry{
 		{names: "run", does: runs, ordered: true, options: toolRunOptions, handle: runPythonTool},
 	}},
 	{
-		names: "poetry pdm pipenv hatch rye pixi flit twine maturin", does: runs, options: dryRun,
+		names: "poetry pdm pipenv rye", does: runs, options: sourceOptions,
+		subcommands: []entry{
+			{names: "run", does: runs, operands: []role{command}},
+			{names: "install", does: downloads, options: []option{
+				{inert, "--with= --without= --only= -E= --extras= -G= --group= -C= --directory= -P= --project= --python="},
+			}},
+			{names: "add", does: downloads},
+			{names: "update sync lock", does: restores},
+			{names: "publish upload", does: publishes},
+		},
+	},
+	{
+		names: "hatch pixi flit twine maturin", does: runs, options: dryRun,
 		subcommands: []entry{
 			{names: "run", does: runs, operands: []role{command}},
 			{names: "install add update sync lock", does: addsPackages},
@@ -89,12 +121,13 @@ var packageTools = []entry{
 		},
 	},
 	{names: "gem", does: runs, subcommands: []entry{
-		{names: "install update", does: addsPackages, handle: installsGlobally},
+		{names: "install update", does: downloads, options: sourceOptions, handle: installsGlobally},
 		{names: "push yank owner", does: publishes},
 	}},
 	{names: "bundle bundler", does: runs, subcommands: []entry{
 		{names: "exec", does: runs, operands: []role{command}},
-		{names: "install add update", does: addsPackages},
+		{names: "add", does: downloads, options: sourceOptions},
+		{names: "install update", does: restores},
 	}},
 	{names: "composer", does: runs, options: dryRun, subcommands: []entry{{names: "install require update create-project global", does: addsPackages}}},
 	{names: "mvn mvnw gradle gradlew sbt rake lein", does: runs, options: dryRun, handle: publishingTask},
@@ -128,13 +161,68 @@ var packageTools = []entry{
 	{names: "dpkg rpm pacman", does: runs, options: []option{{changesSystem, "--install --remove --purge --erase -i -r -P -e -S -R -U"}, {rehearses, "-q -Q"}}},
 }
 
-var toolRunOptions = []option{{inert, "-p= --python="}, {installs, "--from= --spec= --with="}}
+var toolRunOptions = []option{{inert, "-p= --python="}, {installs | fromRegistry, "--from= --spec= --with="}}
+
+// packages says which an install with a role downloads. cause is the one that it is known to name, if any.
+func (c *call) packages(r role, cause string) effect.Packages {
+	var named []Word
+	for _, f := range c.flags {
+		if f.role.has(installs) && !f.role.has(declared) || among("-p --package", f.name) && cause != "" || among("-e --editable", f.name) {
+			named = append(named, f.value)
+		} else if f.role.has(reads) && strings.Contains(f.value.Text, "://") {
+			return effect.FromAnywhere
+		}
+	}
+	switch {
+	case !r.has(fromRegistry) || c.hasRole(otherSource):
+		return effect.FromAnywhere
+	case r.has(declared):
+		return effect.Declared
+	case cause == "":
+		named = append(named, c.operands...)
+	case !strings.HasPrefix(cause, "-"):
+		named = append(named, literal(cause))
+	}
+	named = slices.DeleteFunc(named, c.isNoNewPackage)
+	switch {
+	case slices.ContainsFunc(named, c.beyondRegistries):
+		return effect.FromAnywhere
+	case len(named) > 0 || c.has("-g --global"):
+		return effect.Named
+	}
+	return effect.Declared
+}
+
+// isNoNewPackage holds for a path, which brings what it declares; for pip's own parts; and for one of npm's workspaces.
+func (c *call) isNoNewPackage(w Word) bool {
+	file, _, _ := strings.Cut(w.Text, "[")
+	i := slices.IndexFunc(c.words, func(other Word) bool { return other.Text == w.Text })
+	switch {
+	case w.Unknown:
+		return false
+	case strings.HasPrefix(file, "."), strings.Contains(c.name, "pip") && w.is("pip setuptools wheel"):
+		return true
+	case c.program == "npm" && i > 0 && c.words[i-1].is("-w"):
+		return true
+	}
+	// Without a slash it is looked up in a registry, even if there is such a file.
+	return c.program != "go" && strings.Contains(file, "/") && !strings.Contains(file, "@") && c.exists(literal(file))
+}
+
+// beyondRegistries reports whether a package is named by a URL, a repository or a host that the jail does not reach.
+func (c *call) beyondRegistries(w Word) bool {
+	if c.program == "go" {
+		return !w.Unknown && !registry.OnKnownHost(w.Text) && w.Text != "all"
+	}
+	name := strings.Replace(w.Text, "@npm:", "@", 1)
+	return !w.Unknown && (strings.Contains(name, ":") || strings.Contains(name, "/") && !strings.HasPrefix(name, "@"))
+}
 
 func goRun(c *call) Stream {
 	for _, operand := range c.operands {
 		if module, _, versioned := strings.Cut(operand.Text, "@"); versioned && strings.Contains(module, "/") {
 			if !c.exists(under(c.directoryIn("GOMODCACHE", "go/pkg/mod"), operand)) {
-				c.does(installs, operand.Text)
+				c.does(installs|fromRegistry, operand.Text)
 			}
 			return nil
 		}
@@ -175,7 +263,7 @@ func pipInstall(c *call) Stream {
 func runPythonTool(c *call) Stream {
 	if tool := c.operand(0); len(c.operands) > 0 {
 		if _, local := c.findUp(".venv/bin/" + tool.Text); !local || tool.Unknown {
-			c.does(installs, tool.Text)
+			c.does(installs|fromRegistry, tool.Text)
 		}
 	}
 	return c.exec(c.operands, c.sh.Stdin())

@@ -95,6 +95,7 @@ func (w world) describe(e effect.Effect) string {
 		}
 	}
 	text := strings.TrimSpace(e.Kind.String() + " " + subject)
+	text += [...]string{effect.FromAnywhere: "", effect.Named: " named", effect.Declared: " declared"}[e.Packages]
 	if e.Hook {
 		return "hook"
 	}

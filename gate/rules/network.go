@@ -53,8 +53,9 @@ func sends(s *subject) hit {
 }
 
 func installs(s *subject) hit {
-	if s.Scope.Policy.Confine.Network != "none" {
-		return hit{} // the jail reaches the registries
+	network := s.Scope.Policy.Confine.Network
+	if network == "registries" || network == "all" || network == "downloads" && s.Packages == effect.Declared {
+		return hit{}
 	}
 	return s.act(effect.Install, "installs packages from the network")
 }

@@ -1,6 +1,7 @@
 package procfs
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -31,6 +32,22 @@ func listening(netDir string) (map[string]int, error) {
 		}
 	}
 	return ports, err
+}
+
+// ClientOwner returns the user who has connected from one port of the loopback to another.
+func ClientOwner(from, to int) (uid int, found bool, err error) {
+	const local, remote, state, owner, established = 1, 2, 3, 7, "01"
+	v4, err := os.ReadFile(Root + "/self/net/tcp")
+	v6, _ := os.ReadFile(Root + "/self/net/tcp6") // The machine may have no IPv6.
+	source, target := fmt.Sprintf(":%04X", from), fmt.Sprintf(":%04X", to)
+	for line := range strings.Lines(string(v4) + string(v6)) {
+		fields := strings.Fields(line)
+		if len(fields) > owner && fields[state] == established && strings.HasSuffix(fields[local], source) && strings.HasSuffix(fields[remote], target) {
+			uid, err = strconv.Atoi(fields[owner])
+			return uid, true, err
+		}
+	}
+	return 0, false, err
 }
 
 // Server is a process that listens on a TCP port.

@@ -74,7 +74,7 @@ func (g *gitCall) jail(index indexFacts) jail.Spec {
 	spec.Read = slices.Concat(spec.Read, files, []string{g.repo.Tree, g.repo.Common}, g.workTreePointers())
 	spec.Hidden = slices.DeleteFunc(spec.Hidden, func(file string) bool { return slices.Contains(index.credentials, file) })
 	spec.Hidden = append(spec.Hidden, index.foreign...)
-	spec.Network, spec.Ports, spec.StandIns = false, nil, nil
+	spec.Network, spec.Ports, spec.Diverted, spec.StandIns = false, nil, nil, nil
 	spec.Masks = nil // The others are empty, so that git can never record a stand-in.
 	if g.files != nil {
 		spec.Read = append(spec.Read, g.files.job.work)

@@ -1,6 +1,7 @@
 package environ
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
@@ -9,7 +10,9 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
+	"agy-auto/internal/text"
 	"agy-auto/sandbox/plan"
+	"agy-auto/sandbox/registry"
 )
 
 // privateCaches are the variables that move a tool's cache, and its place in the projects' own.
@@ -18,7 +21,7 @@ var privateCaches = [...][2]string{
 	{"XDG_STATE_HOME", "state"},
 	{"GOCACHE", "go-build"},
 	{"npm_config_cache", "npm"},
-	{"pnpm_config_store_dir", "pnpm"},
+	{"PNPM_HOME", "pnpm"},
 	{"npm_package_config_node_gyp_devdir", "node-gyp"},
 	{"YARN_CACHE_FOLDER", "yarn"},
 	{"YARN_GLOBAL_FOLDER", "yarn-berry"},
@@ -49,10 +52,8 @@ func caches(p *plan.Plan, inherited List) (env List) {
 	}
 	// Go keeps what it knows of the checksum database in GOPATH, and cannot download without writing there.
 	env = append(env, "GOPATH="+p.Cache, "npm_config_update_notifier=false")
-	if slices.ContainsFunc(p.Grant.Where.Projects, func(project string) bool { return fspath.Exists(project + "/pnpm-lock.yaml") }) {
-		env = append(env, "npm_config_store_dir="+p.Cache+"/pnpm") // Older pnpm reads this one, of which npm complains.
-	}
-	online := p.Base.Network || p.Proxied()
+	env = append(env, pnpmStore(p, inherited)...)
+	online := p.Base.Network || p.Downloads() || p.Tunnels()
 	for _, store := range stores {
 		private, users := p.Cache+"/"+store.private, usersStore(p, inherited, store.variable, store.users)
 		if !online && store.users != "" && fspath.Exists(users) && !filled(private) {
@@ -64,6 +65,29 @@ func caches(p *plan.Plan, inherited List) (env List) {
 			// A module cache is also a proxy, so what the user has need not be downloaded.
 			env = append(env, "GOPROXY=file://"+users+"/cache/download,"+goProxy(p, inherited))
 		}
+	}
+	return env
+}
+
+// pnpmStore gives pnpm a store of the projects' own. pnpm refuses a node_modules that came from a store at another path,
+// so where the jail can, it shows that store in the place of the user's. Elsewhere `pnpm install` replaces node_modules.
+func pnpmStore(p *plan.Plan, inherited List) List {
+	if !p.HasFile("pnpm-lock.yaml") && !p.HasFile("pnpm-workspace.yaml") {
+		return nil // npm complains of these variables.
+	}
+	data := cmp.Or(inherited.Get("XDG_DATA_HOME"), p.Grant.Where.Home.Join(".local/share"))
+	store, users := p.Cache+"/pnpm/store", cmp.Or(inherited.Get("PNPM_HOME"), data+"/pnpm")+"/store"
+	var records []byte
+	for _, project := range p.Grant.Where.Projects {
+		record, _ := text.ReadFile(project + "/node_modules/.modules.yaml") // Without it, any store will do.
+		records = append(records, record...)
+	}
+	if !bytes.Contains(records, []byte(store)) && p.Substitute(users, "pnpm") {
+		store = users
+	}
+	env := List{"npm_config_store_dir=" + store, "pnpm_config_store_dir=" + store}
+	if len(records) > 0 && !bytes.Contains(records, []byte(store)) {
+		env = append(env, "npm_config_confirm_modules_purge=false")
 	}
 	return env
 }
@@ -90,6 +114,7 @@ func usersStore(p *plan.Plan, inherited List, variable, usual string) string {
 func goProxy(p *plan.Plan, inherited List) string {
 	settings, _ := plan.ReadSettings(p.Grant.Where.Home.Join(".config/go/env"))
 	proxy := cmp.Or(inherited.Get("GOPROXY"), List(strings.Split(settings, "\n")).Get("GOPROXY"))
+	proxy = registry.WithoutLogin(proxy)
 	if proxy == "" || redact.Contains(proxy) {
 		return "https://proxy.golang.org,direct"
 	}

@@ -2,7 +2,6 @@
 package environ
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -63,14 +62,10 @@ var agents = []string{
 // Scrub returns the environment for confined code, and the names of the secrets that it left out.
 func Scrub(p *plan.Plan, inherited List) (env List, withheld []string) {
 	env = inherited.Filter(func(name, value string) bool {
-		listed := slices.ContainsFunc(p.Policy.Env, func(pattern string) bool {
-			matched, _ := filepath.Match(pattern, name)
-			return matched
-		})
 		switch {
 		case slices.Contains(agents, name):
 			return false
-		case listed || p.Base.Network && strings.HasSuffix(strings.ToLower(name), "_proxy"):
+		case p.Policy.ShowsVariable(name) || p.Base.Network && strings.HasSuffix(strings.ToLower(name), "_proxy"):
 			return true
 		case slices.Contains(p.Policy.SecretEnv, name) || redact.SecretVariable(name, value):
 			withheld = append(withheld, name)

@@ -49,6 +49,12 @@ type Grant struct {
 	Where Where
 	// Tools are readable places outside the usual ones that the user's environment names.
 	Tools []string
+	// ToolSettings names the hook's snapshot of the user's mirrors and package tools' settings. A line that runs no tool has none.
+	ToolSettings string
+	// ByHand marks a command that a person has typed, so that the snapshot is taken of its own environment.
+	ByHand bool
+	// Installs says that the line may install a package that the project does not declare.
+	Installs bool
 	// Network opens the machine's network.
 	Network bool
 	// ReadOnly makes the projects read-only.
@@ -104,6 +110,7 @@ func (g *Grant) Complete() (err error) {
 	if g.Where.Home != "" {
 		return nil
 	}
+	g.ByHand = true
 	if g.Where.Home, err = agy.FindHome(); err != nil {
 		return err
 	}

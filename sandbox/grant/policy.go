@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"path"
 	"slices"
 
 	"agy-auto/sandbox/checkpoint"
@@ -14,7 +15,7 @@ type Policy struct {
 	Files []string
 	// Backend is "auto", "none" or the name of a back end.
 	Backend string
-	// Network is "none", "registries" or "all".
+	// Network is "none", "downloads", "registries" or "all".
 	Network       string
 	LoopbackPorts []int
 	// AllowsHost reports whether jailed code may reach a host through the proxy. It is nil if no host is allowed.
@@ -96,9 +97,17 @@ type Loader func(Where) (*Policy, error)
 // Online reports whether a command with this Grant gets the machine's network.
 func (p *Policy) Online(g Grant) bool { return g.Network || p.Network == "all" }
 
+// ShowsVariable reports whether Env names a variable.
+func (p *Policy) ShowsVariable(name string) bool {
+	return slices.ContainsFunc(p.Env, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name) // A bad pattern shows nothing.
+		return matched
+	})
+}
+
 // Covers reports whether p allows all that a jail planned under old was given.
 func (p *Policy) Covers(old *Policy) bool {
-	networks := []string{"none", "registries", "all"}
+	networks := []string{"none", "downloads", "registries", "all"}
 	return p.Backend == old.Backend && slices.Index(networks, p.Network) >= slices.Index(networks, old.Network) &&
 		slices.Equal(p.Roots, old.Roots) &&
 		// What opens must all be there still.

@@ -3,6 +3,7 @@ package jail
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -205,7 +206,7 @@ func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error)
 		listeners, err = p.start(&own, streams[:]...)
 	}
 	if err == nil {
-		closePorts, err = s.serve(listeners, req.Ports)
+		closePorts, err = s.serve(listeners, req.Routes())
 	}
 	if err != nil {
 		p.Release()
@@ -223,11 +224,11 @@ func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error)
 	return p, nil
 }
 
-func (s *Shared) serve(listeners []*os.File, granted []int) (stop func(), err error) {
+func (s *Shared) serve(listeners []*os.File, routes map[int]int) (stop func(), err error) {
 	if s.loopback == nil {
-		return forward.Outwards(listeners)
+		return forward.Outwards(listeners, routes)
 	}
-	return s.loopback.Serve(listeners, granted)
+	return s.loopback.Serve(listeners, routes)
 }
 
 // joinLoopback has the command's servers forwarded to the machine, and lets it reach its Ports.
@@ -237,12 +238,12 @@ func (s *Shared) joinLoopback(p *Process, req *spec.Request) (leave func(), err 
 		return func() {}, nil
 	case !req.Privileged:
 		p.listening = s.loopback.Refresh
-		return s.loopback.Open(req.Ports)
+		return s.loopback.Open(req.Routes())
 	}
 	// It has a loopback of its own, with a listener for each of the jail's servers.
 	req.Ports = slices.Compact(slices.Sorted(slices.Values(append(s.Forwarded(), req.Ports...))))
 	own := forward.NewLoopback(p.socket, s.noteClash)
-	own.Reserve(append(s.loopback.Reserved(), req.Ports...))
+	own.Reserve(slices.AppendSeq(s.loopback.Reserved(), maps.Keys(req.Routes())))
 	p.listening = own.Refresh
 	return own.Close, nil
 }

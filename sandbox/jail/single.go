@@ -74,7 +74,7 @@ func (j *Prepared) Start(s Spec, env []string) (*Process, error) {
 	listeners, err := p.start(&req)
 	var closePorts func()
 	if err == nil {
-		closePorts, err = forward.Outwards(listeners)
+		closePorts, err = forward.Outwards(listeners, s.Routes())
 	}
 	if err != nil {
 		p.control.Close()

@@ -1,9 +1,14 @@
 package plan
 
 import (
+	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"agy-auto/internal/fspath"
+	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/registry"
 )
 
 // registries are the hosts that [confine] network = "registries" opens.
@@ -14,20 +19,81 @@ var registries = []string{
 	"api.nuget.org", "repo.packagist.org", "repo.hex.pm", "pub.dev", "conda.anaconda.org",
 }
 
-// Proxied reports whether the jail gets a proxy to some hosts.
-func (p *Plan) Proxied() bool {
+// Downloads reports whether the jail may download from package registries, through the proxy.
+func (p *Plan) Downloads() bool { return !p.Base.Network && p.Policy.Network != "none" }
+
+// Tunnels reports whether the proxy passes anything at all to some hosts.
+func (p *Plan) Tunnels() bool {
 	return !p.Base.Network && (p.Policy.AllowsHost != nil || p.Policy.Network == "registries")
 }
 
-// AllowsHost reports whether that proxy passes a request on.
+// AllowsHost reports whether a host is one of those.
 func (p *Plan) AllowsHost(host, port string) bool {
-	if number, ok := portOf(port); ok && slices.Contains(p.Base.ShutPorts, number) {
+	if p.ShutsPort(port) {
 		return false
 	}
 	if p.Policy.Network == "registries" && slices.Contains(registries, host) {
 		return true
 	}
 	return p.Policy.AllowsHost != nil && p.Policy.AllowsHost(host, port)
+}
+
+// ShutsPort reports whether a port is that of a server which no command may reach.
+func (p *Plan) ShutsPort(port string) bool {
+	number, ok := portOf(port)
+	return ok && slices.Contains(p.Base.ShutPorts, number)
+}
+
+// Divert has the proxy answer at ports of the loopback, but for those that the policy opens whole.
+func (p *Plan) Divert(ports []int, proxy int) {
+	p.Base.Diverted = map[int]int{}
+	for _, port := range ports {
+		if !slices.Contains(p.Base.Ports, port) {
+			p.Base.Diverted[port] = proxy
+		}
+	}
+}
+
+// ShowSettings gives the jail the files of the user's package tools, without their secrets.
+// It returns those that it cannot show in their own places, to whose copies the tools must be pointed.
+func (p *Plan) ShowSettings(files []registry.File, snapshot registry.Snapshot) (copies []registry.File) {
+	p.Base.Supplied = map[string]string{}
+	for _, f := range files {
+		target, _ := fspath.Resolve("/", f.Path, true) // If it leads nowhere, nothing opens it.
+		isSystems := f.Harmless && fspath.WithinAny(f.Path, jail.System().Read)
+		switch {
+		case isSystems || slices.Contains(p.readGrants, target) || slices.Contains(p.closes(p.Policy.Credentials), target):
+		case !p.Base.Backend.Gaps().Has(jail.NoMounts):
+			p.Base.Supplied[f.Path] = f.Text
+		case f.Harmless:
+			p.Base.Hidden = slices.DeleteFunc(p.Base.Hidden, func(hidden string) bool { return hidden == target || hidden == f.Path })
+			p.Base.Read = append(p.Base.Read, f.Path)
+		default:
+			copies = append(copies, f)
+		}
+	}
+	if len(copies) > 0 || slices.ContainsFunc(files, func(f registry.File) bool { return f.Tool.HasOwnHome() }) {
+		p.Base.Read = append(p.Base.Read, snapshot.Copies())
+	}
+	return copies
+}
+
+// Substitute shows a cache of the projects' own in the place of one of the user's, and reports whether it can.
+// The cache lies beside the others, where jailed code cannot turn it into a link.
+func (p *Plan) Substitute(users, name string) bool {
+	target, err := fspath.Resolve("/", users, true)
+	own := p.Cache + "-" + name
+	isUsual := err == nil && target == users && fspath.Within(users, string(p.Grant.Where.Home)) && !fspath.WithinAny(users, p.Writable())
+	if p.Base.Backend.Gaps().Has(jail.NoMounts) || !isUsual || !fspath.Exists(users+"/.") || os.MkdirAll(own, 0o700) != nil {
+		return false
+	}
+	p.Base.Substitutes = map[string]string{users: own}
+	return true
+}
+
+// HasFile reports whether a project has a file of this name at its root.
+func (p *Plan) HasFile(name string) bool {
+	return slices.ContainsFunc(p.Grant.Where.Projects, func(project string) bool { return fspath.Exists(project + "/" + name) })
 }
 
 // BlockServer keeps the server at an address out of reach, even with the network.

@@ -124,11 +124,7 @@ func (p *Plan) openSettings() {
 			}
 		}
 	}
-	for _, name := range []string{
-		".cargo/config.toml", ".cargo/config", ".config/go/env", "Library/Application Support/go/env",
-		".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".config/mise/config.toml",
-		".config/git/ignore", ".config/git/attributes",
-	} {
+	for _, name := range []string{".config/mise/config.toml", ".config/git/ignore", ".config/git/attributes"} {
 		if _, harmless := ReadSettings(p.Grant.Where.Home.Join(name)); harmless {
 			p.Base.Read = append(p.Base.Read, p.Grant.Where.Home.Join(name))
 		}

@@ -1,212 +1,225 @@
-// Package proxy is the way out of a jail to the hosts that the policy allows:
-// an HTTP proxy on the loopback that refuses every other name.
+// Package proxy is the way out of a jail: an HTTP proxy on the loopback. It passes anything to the hosts that the
+// policy allows, only downloads to package registries, and nothing to any other host.
 package proxy
 
 import (
 	"bufio"
-	"cmp"
 	"context"
-	"encoding/base64"
-	"errors"
-	"fmt"
+	"crypto/tls"
 	"io"
+	"math"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"slices"
-	"strings"
+	"os"
 	"sync"
-	"syscall"
-	"time"
 
-	"agy-auto/sandbox/jail"
+	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/registry"
 )
 
-// maxHeader is the longest request head that is read.
-const maxHeader = 64 << 10
+// Rules say what one command may ask of the proxy.
+type Rules struct {
+	// Allowed reports whether a host, given in lower case, may be sent anything.
+	Allowed func(host, port string) bool
+	// Shut reports whether a port stays out of reach whoever names it.
+	Shut func(port string) bool
+	// Registries is nil if the command may not download from any.
+	Registries *Registries
+	// Secrets is called once, when the first is needed.
+	Secrets func() *registry.Secrets
+	// NamesModule reports whether the user's own version of the project needs a Go module.
+	NamesModule func(module string) bool
+}
 
-// Proxy serves CONNECT and plain HTTP requests, one for each connection.
+// Proxy serves one command.
 type Proxy struct {
+	Rules
 	listener net.Listener
-	allowed  func(host, port string) bool
-	// upstream picks the user's own proxy for a request, if there is one.
-	upstream func(*http.Request) (*url.URL, error)
+	// ctx ends with the command, and its requests with it.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// upstream picks the user's own proxy for a URL, if there is one.
+	upstream func(*url.URL) (*url.URL, error)
 
 	mu      sync.Mutex
-	refused []string
+	refused []Refusal
 }
 
-// Start serves the hosts that allowed accepts. It is given them in lower case.
-func Start(allowed func(host, port string) bool) (*Proxy, error) {
-	return start(allowed, http.ProxyFromEnvironment)
-}
-
-func start(allowed func(host, port string) bool, upstream func(*http.Request) (*url.URL, error)) (*Proxy, error) {
+// Start listens. All else waits for the first request.
+func Start(rules Rules) (*Proxy, error) {
 	var config net.ListenConfig
 	config.SetMultipathTCP(false) // It is of no use on the loopback, and slow to set up.
 	listener, err := config.Listen(context.Background(), "tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{listener: listener, allowed: allowed, upstream: upstream}
+	p := &Proxy{Rules: rules, listener: listener}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	p.Secrets = sync.OnceValue(rules.Secrets)
+	upstream := sync.OnceValue(p.usersProxy)
+	p.upstream = func(u *url.URL) (*url.URL, error) { return upstream()(u) }
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go p.serve(conn)
+			go p.accept(conn)
 		}
 	}()
 	return p, nil
 }
 
-// Close stops taking connections.
-func (p *Proxy) Close() error { return p.listener.Close() }
+// Close stops taking connections, and ends the downloads that are under way.
+func (p *Proxy) Close() error {
+	p.cancel()
+	return p.listener.Close()
+}
 
 // Port is the proxy's port on 127.0.0.1.
 func (p *Proxy) Port() int { return p.listener.Addr().(*net.TCPAddr).Port }
 
-// Environment returns the variables that lead programs to the proxy.
-func (p *Proxy) Environment() (env []string) {
-	address := "http://" + p.listener.Addr().String()
-	for _, v := range [][2]string{{"http_proxy", address}, {"https_proxy", address}, {"all_proxy", address}, {"no_proxy", "localhost,127.0.0.1,::1"}} {
-		env = append(env, v[0]+"="+v[1], strings.ToUpper(v[0])+"="+v[1])
-	}
-	return append(env, "NODE_USE_ENV_PROXY=1")
+// client is a connection from the jail.
+type client struct {
+	net.Conn
+	limit io.LimitedReader
+	from  *bufio.Reader
+	// server is the one that a client who speaks TLS believes it has reached. Its Host is empty if it came to a diverted port.
+	server *registry.Place
+	// isUsers reports whether the other end belongs to this user: the port is open to the whole machine.
+	isUsers func() bool
 }
 
-// Refused lists the first hosts that were asked for in vain. A nil Proxy has none.
-func (p *Proxy) Refused() []string {
-	if p == nil {
-		return nil
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return slices.Clone(p.refused)
+func newClient(conn net.Conn, server *registry.Place, isUsers func() bool) *client {
+	c := &client{Conn: conn, limit: io.LimitedReader{R: conn, N: maxHeader}, server: server, isUsers: isUsers}
+	c.from = bufio.NewReader(&c.limit)
+	return c
 }
 
-func (p *Proxy) refuse(host string) {
-	const most, longestName = 16, 253
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.refused) < most && len(host) <= longestName && !slices.Contains(p.refused, host) {
-		p.refused = append(p.refused, host)
-	}
-}
+func (c *client) Read(p []byte) (int, error) { return c.from.Read(p) }
 
-func (p *Proxy) serve(client net.Conn) {
-	defer client.Close()
-	limit := &io.LimitedReader{R: client, N: maxHeader}
-	from := bufio.NewReader(limit)
-	req, err := http.ReadRequest(from)
-	if err != nil {
+const (
+	// maxHeader is the longest request head that is read.
+	maxHeader = 64 << 10
+	// tlsHandshake is the first byte that a client of TLS sends.
+	tlsHandshake = 0x16
+)
+
+func (p *Proxy) accept(conn net.Conn) {
+	defer conn.Close()
+	c := newClient(conn, nil, sync.OnceValue(func() bool { return belongsToUser(conn) }))
+	if first, err := c.from.Peek(1); err == nil && first[0] == tlsHandshake && p.Registries != nil {
+		p.endTLS(c, registry.Place{Scheme: "https"})
 		return
 	}
-	limit.N = 1<<63 - 1
-	fail := func(status int, why any) {
-		fmt.Fprintf(client, "HTTP/1.1 %d %s\r\nConnection: close\r\n\r\nagy-auto: %v\n", status, http.StatusText(status), why)
-	}
-	host, port := strings.ToLower(req.URL.Hostname()), cmp.Or(req.URL.Port(), "80")
-	target := net.JoinHostPort(host, port)
-	if !p.allowed(host, port) || req.Method != http.MethodConnect && req.URL.Scheme != "http" {
-		p.refuse(host)
-		fail(http.StatusForbidden, target+" is not in [fast_allow] allowed_domains")
-		return
-	}
-	if req.Method == http.MethodConnect {
-		err = p.tunnel(client, from, target)
-	} else {
-		err = p.relay(client, req)
-	}
-	if err != nil {
-		fail(http.StatusBadGateway, err)
+	p.serve(c)
+}
+
+// serve answers requests for as long as the connection can be used again.
+func (p *Proxy) serve(c *client) {
+	for {
+		c.limit.N = maxHeader
+		req, err := http.ReadRequest(c.from)
+		if c.limit.N = math.MaxInt64; err != nil || !p.handle(c, req) || req.Close {
+			return
+		}
 	}
 }
 
-func (p *Proxy) relay(client net.Conn, req *http.Request) error {
-	req.RequestURI, req.Host = "", req.URL.Host
-	req.Header.Del("Proxy-Connection")
-	transport := &http.Transport{Proxy: p.upstream, DisableKeepAlives: true, DisableCompression: true}
-	if via, err := p.upstream(req); err == nil && via == nil {
-		transport.DialContext = dial
+func (p *Proxy) handle(c *client, req *http.Request) (again bool) {
+	switch isProxied := req.URL.Host != ""; {
+	case req.Method == http.MethodConnect && c.server == nil:
+		p.connect(c, req)
+		return false
+	case c.server != nil && !isProxied:
+		req.URL.Scheme, req.URL.Host = "https", req.Host
+	case !isProxied: // It has come to a diverted port.
+		req.URL.Scheme, req.URL.Host = "http", req.Host
+	case c.server == nil && req.URL.Scheme == "http" && p.Allowed(registry.Origin(req.URL).Host, registry.Origin(req.URL).Port):
+		p.relay(c, req)
+		return false
 	}
-	resp, err := transport.RoundTrip(req)
-	if err != nil {
-		return err
+	// A body goes nowhere. Left unread, it would reset the connection before the client has seen the answer.
+	again = req.Body == http.NoBody
+	if !again && req.Header.Get("Expect") == "" {
+		const most = 64 << 20
+		_, _ = io.CopyN(io.Discard, req.Body, most) // The connection ends either way.
 	}
+	resp := p.answer(c, req)
 	defer resp.Body.Close()
-	resp.Close = true
-	_ = resp.Write(client) // It is too late for another answer.
-	return nil
+	resp.Close = !again
+	return write(c, resp) == nil && again
 }
 
-func (p *Proxy) tunnel(client net.Conn, from io.Reader, target string) error {
-	via, err := p.upstream(&http.Request{URL: &url.URL{Scheme: "https", Host: target}})
+func (p *Proxy) answer(c *client, req *http.Request) *http.Response {
+	asked := registry.Origin(req.URL)
+	misdirected := c.server != nil && c.server.Host != "" && !c.server.SameOrigin(asked)
+	if misdirected || !p.serves(asked) {
+		return p.refuse(req, Refusal{Kind: OtherHost, Host: asked.Host, Port: asked.Port})
+	}
+	return p.download(c, req)
+}
+
+func (p *Proxy) connect(c *client, req *http.Request) {
+	req.URL.Scheme = "https"
+	server := registry.Origin(req.URL)
+	plain := registry.Place{Scheme: "http", Host: server.Host, Port: server.Port}
+	switch {
+	case p.Allowed(server.Host, server.Port):
+		p.tunnel(c, req, server)
+	case p.serves(server):
+		establish(c)
+		p.endTLS(c, server)
+	case p.serves(plain): // Node tunnels plain HTTP too.
+		establish(c)
+		p.serve(newClient(c, nil, c.isUsers))
+	default:
+		_ = write(c, p.refuse(req, Refusal{Kind: OtherHost, Host: server.Host, Port: server.Port})) //nolint:bodyclose // Write closes it.
+	}
+}
+
+func establish(c *client) {
+	_, _ = io.WriteString(c, "HTTP/1.1 200 Connection established\r\n\r\n") // The next read fails too.
+}
+
+// endTLS answers as the server, whatever name the client gives in its handshake.
+func (p *Proxy) endTLS(c *client, server registry.Place) {
+	certificate, err := p.Registries.authority.certificate(server.Host, p.Registries.localHosts())
 	if err != nil {
+		return
+	}
+	c.limit.N = math.MaxInt64
+	conn := tls.Server(c, &tls.Config{Certificates: []tls.Certificate{*certificate}, SessionTicketsDisabled: true})
+	defer conn.Close()
+	p.serve(newClient(conn, &server, c.isUsers))
+}
+
+// write streams a response, with its head in one piece.
+func write(c *client, resp *http.Response) error {
+	resp.ProtoMajor, resp.ProtoMinor = 1, 1
+	if resp.ContentLength < 0 {
+		resp.TransferEncoding = []string{"chunked"}
+	}
+	out := bufio.NewWriterSize(c, 32<<10)
+	resp.Body = flushing{resp.Body, out}
+	if err := resp.Write(struct{ io.Writer }{out}); err != nil {
 		return err
 	}
-	var server net.Conn
-	if via == nil {
-		server, err = dial(context.Background(), "tcp", target)
-	} else {
-		server, err = askUpstream(via, target)
-	}
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-	fmt.Fprint(client, "HTTP/1.1 200 Connection established\r\n\r\n")
-	jail.Splice(client, from, server)
-	return nil
+	return out.Flush()
 }
 
-// askUpstream asks the user's proxy for a tunnel. The client speaks only once it
-// stands, or its next words could be a request of its own to that proxy.
-func askUpstream(via *url.URL, target string) (net.Conn, error) {
-	if via.Scheme != "http" {
-		return nil, fmt.Errorf("cannot pass through a %s proxy", via.Scheme)
-	}
-	server, err := net.DialTimeout("tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), "80")), dialTimeout)
-	if err != nil {
-		return nil, err
-	}
-	login := ""
-	if password, _ := via.User.Password(); via.User != nil {
-		login = "Proxy-Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password)) + "\r\n"
-	}
-	fmt.Fprintf(server, "CONNECT %[1]s HTTP/1.1\r\nHost: %[1]s\r\n%s\r\n", target, login)
-	// A byte at a time, so that nothing of the tunnel's own is read.
-	resp, err := http.ReadResponse(bufio.NewReader(byteReader{server}), &http.Request{Method: http.MethodConnect}) //nolint:bodyclose // The body is the tunnel.
-	if err == nil && resp.StatusCode != http.StatusOK {
-		err = errors.New("the machine's proxy answered " + resp.Status)
-	}
-	if err != nil {
-		server.Close()
-		return nil, err
-	}
-	return server, nil
+// flushing sends what has been written before it waits for more.
+type flushing struct {
+	io.ReadCloser
+	out *bufio.Writer
 }
 
-type byteReader struct{ io.Reader }
-
-func (r byteReader) Read(p []byte) (int, error) {
-	return r.Reader.Read(p[:min(1, len(p))])
+func (f flushing) Read(p []byte) (int, error) {
+	if err := f.out.Flush(); err != nil {
+		return 0, err
+	}
+	return f.ReadCloser.Read(p)
 }
 
-const dialTimeout = 30 * time.Second
-
-// dial refuses a name that leads back to this machine or to a cloud's metadata
-// service. An address that the policy spells out is the user's own choice.
-func dial(ctx context.Context, network, target string) (net.Conn, error) {
-	dialer := net.Dialer{Timeout: dialTimeout}
-	if _, err := netip.ParseAddrPort(target); err != nil {
-		dialer.Control = func(_, address string, _ syscall.RawConn) error { return checkAddress(address) }
-	}
-	return dialer.DialContext(ctx, network, target)
-}
-
-func checkAddress(address string) error {
-	at, err := netip.ParseAddrPort(address)
-	if err == nil && !at.Addr().Unmap().IsGlobalUnicast() {
-		return errors.New("the name leads to a local address; use [confine] loopback_ports for a local server")
-	}
-	return err
+// belongsToUser is true wherever the system does not say whose a socket is.
+func belongsToUser(conn net.Conn) bool {
+	owner, found, err := procfs.ClientOwner(conn.RemoteAddr().(*net.TCPAddr).Port, conn.LocalAddr().(*net.TCPAddr).Port)
+	return err != nil || found && owner == os.Geteuid()
 }

@@ -5,17 +5,23 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"slices"
 	"testing"
 )
 
-func mustStart(t *testing.T, allowed func(host, port string) bool, upstream *url.URL) (*Proxy, *url.URL) {
+func start(t testing.TB, rules Rules) *Proxy {
 	t.Helper()
-	p, err := start(allowed, http.ProxyURL(upstream))
+	p, err := Start(rules)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { p.Close() })
+	return p
+}
+
+func mustStart(t *testing.T, allowed func(host, port string) bool, upstream *url.URL) (*Proxy, *url.URL) {
+	t.Helper()
+	p := start(t, Rules{Allowed: allowed})
+	p.upstream = func(*url.URL) (*url.URL, error) { return upstream, nil }
 	return p, &url.URL{Scheme: "http", Host: p.listener.Addr().String()}
 }
 
@@ -47,7 +53,7 @@ func TestOnlyAllowedHostsPass(t *testing.T) {
 			}
 		}
 	}
-	if got := closed.Refused(); !slices.Equal(got, []string{"127.0.0.1"}) {
+	if got := closed.Refused(); len(got) != 2 || got[0].Host != "127.0.0.1" || got[0].Kind != OtherHost {
 		t.Errorf("refused %q", got)
 	}
 	if at, _ := url.Parse(plain.URL); get(direct, "http://localhost:"+at.Port()) {

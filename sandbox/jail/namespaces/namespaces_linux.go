@@ -4,7 +4,9 @@ package namespaces
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -85,7 +87,7 @@ func (b *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.La
 	}
 	req.SetTemp(temp)
 	if !req.Network && (req.Shared == "" || req.Privileged) {
-		if launch.Listeners, err = openLoopback(req.Ports); err != nil {
+		if launch.Listeners, err = openLoopback(slices.Collect(maps.Keys(req.Routes()))); err != nil {
 			return launch, fmt.Errorf("set up loopback: %w", err)
 		}
 	}

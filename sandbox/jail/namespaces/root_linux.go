@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail/spec"
 )
 
@@ -68,6 +69,8 @@ func buildRoot(req *spec.Request) error {
 	}
 	b.censor(s.Censored)
 	b.addLinks()
+	b.supply(s.Supplied)
+	b.substitute(s.Substitutes)
 	if around, _ := b.layout.At(req.Dir); around == spec.Absent && filepath.IsAbs(req.Dir) && req.Dir != "/" {
 		b.mountPoint(req.Dir, true) // A command can start in a directory that it may not look into.
 	}
@@ -246,18 +249,60 @@ func (b *builder) censor(files map[string]string) {
 		if around, _ := b.layout.At(path); around == spec.Absent || around == spec.Hidden {
 			continue
 		}
-		var copied string
-		b.do("censor", path, func() error {
-			f, err := os.CreateTemp(stage, "")
-			if err != nil {
-				return err
-			}
-			copied = f.Name()
-			_, err = f.WriteString(text)
-			return errors.Join(err, f.Close())
-		})
-		b.attach(b.copyTree(unix.AT_FDCWD, copied, 0), path)
+		b.cover(path, text)
 	}
+}
+
+// supply comes after the links, so that a file lands where its name leads in the jail.
+func (b *builder) supply(files map[string]string) {
+	for path, text := range files {
+		dir, _ := spec.Resolve(filepath.Dir(path))
+		inDir := filepath.Join(dir.Path, filepath.Base(path))
+		target, exists := spec.Resolve(path)
+		if around, by := b.layout.At(target.Path); exists && (around == spec.Readable || around == spec.Hidden && by == target.Path) {
+			b.cover(target.Path, text)
+		}
+		if slices.ContainsFunc(b.layout.Links, func(l spec.Link) bool { return fspath.Within(path, l.Path) }) {
+			path = inDir
+		}
+		if b.bare(path) && b.free(path) {
+			b.mountPoint(path, false)
+			b.cover(path, text)
+		}
+	}
+}
+
+func (b *builder) substitute(dirs map[string]string) {
+	for dir, other := range dirs {
+		if b.bare(dir) {
+			b.mountPoint(dir, true)
+		}
+		b.attach(b.copyTree(unix.AT_FDCWD, other, unix.MOUNT_ATTR_NOSUID), dir)
+	}
+}
+
+// free reports whether a file can be made at path: nothing is there, and no link lies on the way.
+func (b *builder) free(path string) bool {
+	fd, err := openPath(b.root, path)
+	if err == nil {
+		unix.Close(fd)
+	}
+	return errors.Is(err, unix.ENOENT)
+}
+
+// cover mounts a read-only file with the text on path.
+func (b *builder) cover(path, text string) {
+	var copied string
+	b.do("censor", path, func() error {
+		f, err := os.CreateTemp(stage, "")
+		if err != nil {
+			return err
+		}
+		copied = f.Name()
+		_, err = f.WriteString(text)
+		return errors.Join(err, f.Close())
+	})
+	b.attach(b.copyTree(unix.AT_FDCWD, copied, 0), path)
 }
 
 func (b *builder) addStandIns(programs map[string]string) {

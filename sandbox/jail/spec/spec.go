@@ -1,6 +1,8 @@
 // Package spec says what a jail must enforce, in the terms that its back ends share.
 package spec
 
+import "maps"
+
 // Spec says what a jailed command may touch. Whatever it does not list is out
 // of reach. Paths are absolute and cover all that is below them; those that do
 // not exist are passed over. The longest path that covers a file decides.
@@ -22,6 +24,10 @@ type Spec struct {
 	// Censored files show the given text in place of their own, and are
 	// read-only. Only Namespaces has them.
 	Censored map[string]string
+	// Supplied is like Censored, but such a file is there even where the jail shows nothing of the machine's.
+	Supplied map[string]string
+	// Substitutes maps resolved directories to the writable ones that show in their place. Only Namespaces has them.
+	Substitutes map[string]string
 	// StandIns maps resolved paths of programs to those that take their place.
 	// Displaced says where the real one goes. Only Namespaces has them.
 	StandIns map[string]string
@@ -44,6 +50,8 @@ type Spec struct {
 	Network bool
 	// Ports are TCP ports of the machine's loopback that the command may reach.
 	Ports []int
+	// Diverted maps further ports to the one of Ports that answers in their place. Seatbelt has none.
+	Diverted map[int]int
 	// ShutPorts are TCP ports that stay out of reach even with Network.
 	ShutPorts []int
 	// Nest lets the command start jails of its own. With Namespaces, root then appears
@@ -61,6 +69,16 @@ type Mask struct {
 	Exact bool
 	// Sealed makes the file fail to open. The kernel raises no event for that.
 	Sealed bool
+}
+
+// Routes maps each port that leads out of the jail to the machine's port that answers.
+func (s *Spec) Routes() map[int]int {
+	routes := make(map[int]int, len(s.Ports)+len(s.Diverted))
+	maps.Copy(routes, s.Diverted)
+	for _, port := range s.Ports {
+		routes[port] = port
+	}
+	return routes
 }
 
 // Displaced returns where a jail keeps the program that has a stand-in at path.

@@ -100,9 +100,9 @@ func Local(kind SocketKind) (*os.File, error) {
 	return os.NewFile(uintptr(fd), "socket"), nil
 }
 
-// Outwards serves listeners on a jail's loopback, by connecting to the same port of the machine's. It closes the files.
-func Outwards(sockets []*os.File) (stop func(), err error) {
-	return serve(sockets, Sockets(Local).dial)
+// Outwards serves listeners on a jail's loopback, by connecting to the machine's port that routes has for each. It closes the files.
+func Outwards(sockets []*os.File, routes map[int]int) (stop func(), err error) {
+	return serve(sockets, func(port int) (net.Conn, error) { return Sockets(Local).dial(routes[port]) })
 }
 
 func serve(sockets []*os.File, dial func(port int) (net.Conn, error)) (stop func(), err error) {

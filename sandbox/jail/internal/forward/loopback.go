@@ -32,8 +32,9 @@ type Loopback struct {
 
 // outwardPort is open for as long as a command that was given it has a process left.
 type outwardPort struct {
-	users int
-	stop  func()
+	// targets has the machine's port for each of those commands. The latest answers.
+	targets []int
+	stop    func()
 }
 
 const (
@@ -55,14 +56,16 @@ func NewLoopback(inside Sockets, onClash func(port int)) *Loopback {
 }
 
 // Open leads ports of the jail's loopback to the machine's, until release is called.
-func (l *Loopback) Open(ports []int) (release func(), err error) {
+func (l *Loopback) Open(routes map[int]int) (release func(), err error) {
 	var opened []int
 	release = func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		for _, port := range opened {
-			if l.outward[port].users--; l.outward[port].users == 0 {
-				l.outward[port].stop()
+			out := l.outward[port]
+			i := slices.Index(out.targets, routes[port])
+			if out.targets = slices.Delete(out.targets, i, i+1); len(out.targets) == 0 {
+				out.stop()
 				delete(l.outward, port)
 			}
 		}
@@ -70,8 +73,8 @@ func (l *Loopback) Open(ports []int) (release func(), err error) {
 			l.Refresh() // A server may have ended with the command.
 		}
 	}
-	for _, port := range ports {
-		switch err := l.open(port); {
+	for port, target := range routes {
+		switch err := l.open(port, target); {
 		case err == nil:
 			opened = append(opened, port)
 		case !errors.Is(err, syscall.EADDRINUSE): // Otherwise a server of the jail's own answers there.
@@ -82,7 +85,7 @@ func (l *Loopback) Open(ports []int) (release func(), err error) {
 	return release, nil
 }
 
-func (l *Loopback) open(port int) error {
+func (l *Loopback) open(port, target int) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.outward[port] == nil {
@@ -90,15 +93,27 @@ func (l *Loopback) open(port int) error {
 		if err != nil {
 			return err
 		}
-		stop, err := Outwards(listeners)
+		stop, err := serve(listeners, l.dialOutside)
 		if err != nil {
 			return err
 		}
 		l.outward[port] = &outwardPort{stop: stop}
 		l.withdraw(port) // Forwarded both ways, a connection would go round for ever.
 	}
-	l.outward[port].users++
+	l.outward[port].targets = append(l.outward[port].targets, target)
 	return nil
+}
+
+func (l *Loopback) dialOutside(port int) (net.Conn, error) {
+	l.mu.Lock()
+	out := l.outward[port]
+	if out == nil {
+		l.mu.Unlock()
+		return nil, net.ErrClosed
+	}
+	target := out.targets[len(out.targets)-1]
+	l.mu.Unlock()
+	return Sockets(Local).dial(target)
 }
 
 func (l *Loopback) withdraw(port int) {
@@ -185,12 +200,12 @@ func (l *Loopback) Update() {
 	}
 }
 
-// Serve is Outwards for listeners on another jail's loopback, but only the granted ports lead to the machine.
+// Serve is Outwards for listeners on another jail's loopback, but only the ports of routes lead to the machine.
 // The others lead to this jail's servers, whoever takes the machine's port of that number later.
-func (l *Loopback) Serve(sockets []*os.File, granted []int) (stop func(), err error) {
+func (l *Loopback) Serve(sockets []*os.File, routes map[int]int) (stop func(), err error) {
 	return serve(sockets, func(port int) (net.Conn, error) {
-		if slices.Contains(granted, port) {
-			return Sockets(Local).dial(port)
+		if target, ok := routes[port]; ok {
+			return Sockets(Local).dial(target)
 		}
 		return l.dialInside(port)
 	})

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"net"
 	"net/netip"
 	"path/filepath"
 	"slices"
@@ -62,6 +63,14 @@ func (l Limits) route(c *call) (address []byte, release func(), err error) {
 	case !host.IsLoopback() && !host.IsUnspecified():
 		return nil, nil, unix.ENETUNREACH
 	case slices.Contains(l.Spec.Ports, port):
+		return address, release, nil
+	case l.Spec.Diverted[port] != 0:
+		binary.BigEndian.PutUint16(address[2:], uint16(l.Spec.Diverted[port]))
+		if host.Is4() {
+			copy(address[4:], []byte{127, 0, 0, 1})
+		} else {
+			copy(address[8:], net.IPv4(127, 0, 0, 1))
+		}
 		return address, release, nil
 	}
 	return address, release, l.ownServer(tcpListeners(port))

@@ -1,0 +1,95 @@
+package registry
+
+import (
+	"slices"
+	"strings"
+
+	"agy-auto/internal/redact"
+)
+
+// WithoutLogin returns a text less the user and password of each URL in it.
+func WithoutLogin(text string) string {
+	pieces := strings.Split(text, "://")
+	for i, piece := range pieces[1:] {
+		end := strings.IndexAny(piece+"/", "/ \t\n")
+		pieces[i+1] = piece[strings.LastIndexByte(piece[:end], '@')+1:]
+	}
+	return strings.Join(pieces, "://")
+}
+
+// isLogin reports whether a setting's name is that of a secret, or of something that is of no use without one.
+func isLogin(name string) bool {
+	name = strings.ToLower(name[strings.LastIndexByte(name, ':')+1:]) // npm puts a scope or a URL first.
+	return redact.SecretName(name) && name != "auth-type" || strings.Contains(strings.ReplaceAll(name, "author", ""), "auth") ||
+		strings.Contains(name, "token") || strings.Contains(name, "credential") ||
+		oneOf(name, "username otp _otp certfile keyfile client-cert keyring-provider")
+}
+
+// noLogins is the censor of files whose settings are the tool's own.
+func noLogins(s setting) (string, bool) {
+	if strings.HasSuffix(strings.ToLower(s.name()), "proxy") && !strings.Contains(s.value, "://") {
+		s.value = s.value[strings.LastIndexByte(s.value, '@')+1:]
+	}
+	isSection := s.value == "" && strings.ContainsAny(s.name(), "/.")
+	inLogins := len(s.key) > 1 && (oneOf(s.key[0], "pypi-token http-basic") || s.key[0] == "env" && isLogin(s.key[1]))
+	return WithoutLogin(s.value), isSection || !isLogin(s.name()) && !inLogins
+}
+
+// plainOnly is the censor of properties that the user names freely, so that any may be a secret.
+func plainOnly(s setting) (string, bool) {
+	_, isURL := ParsePlace(s.value)
+	isVersion := len(s.value) < 10 && strings.Trim(s.value, "0123456789.") == ""
+	if !isLogin(s.name()) && (isURL || isVersion || oneOf(s.value, "true false")) {
+		return WithoutLogin(s.value), true
+	}
+	return "masked", true
+}
+
+// mavenCensor drops the user's proxies too, since they would take the place of the jail's.
+func mavenCensor(s setting) (string, bool) {
+	switch {
+	case oneOf(s.key[0], "servers proxies"):
+		return "", false
+	case slices.Contains(s.key, "properties"):
+		return plainOnly(s)
+	}
+	return WithoutLogin(s.value), true
+}
+
+func gradleCensor(s setting) (string, bool) {
+	switch name := s.name(); {
+	case strings.HasPrefix(name, "systemProp.http") || strings.HasPrefix(name, "systemProp.javax.net.ssl"):
+		return "", false
+	case strings.HasPrefix(name, "org.gradle.") && !strings.HasPrefix(name, "org.gradle.project.") && !redact.Contains(name+"="+s.value):
+		return s.value, true
+	}
+	return plainOnly(s)
+}
+
+func bundlerCensor(s setting) (string, bool) {
+	if _, isHost := bundlerHost(s.name()); isHost {
+		return "", false
+	}
+	return WithoutLogin(s.value), strings.HasPrefix(s.name(), "BUNDLE_MIRROR__") || !isLogin(s.name())
+}
+
+// bundlerHost returns the URL for which a setting such as BUNDLE_GEMS__EXAMPLE__COM holds the login.
+func bundlerHost(name string) (address string, ok bool) {
+	name, ok = strings.CutPrefix(name, "BUNDLE_")
+	group, _, dotted := strings.Cut(name, "__")
+	if !ok || !dotted || oneOf(group, "MIRROR BUILD LOCAL GEM GITHUB") && name != "GITHUB__COM" {
+		return "", false
+	}
+	address = strings.NewReplacer("___", "-", "__", ".").Replace(strings.ToLower(name))
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
+	}
+	return address, true
+}
+
+// IsLoginVariable reports whether a variable holds a registry's login, though its name does not look secret.
+func IsLoginVariable(name string) bool {
+	_, isHost := bundlerHost(name)
+	lower := strings.ToLower(name)
+	return isHost || (strings.HasPrefix(lower, "npm_config_") || strings.HasPrefix(lower, "yarn_npm_")) && isLogin(lower)
+}

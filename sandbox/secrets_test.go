@@ -17,7 +17,7 @@ func TestGitPrintsNoCredential(t *testing.T) {
 			git config alias.l 'log -p' && echo '* diff=cat' >.git/info/attributes && git config diff.cat.textconv cat`)
 		w.outputs("git diff --exit-code && git diff-index --quiet HEAD && git status -sv && git log --format=%s", "two\nfirst\n")
 		w.free("echo KEY=hunter4 >app/.env.production && git stash -q && echo KEY=hunter5 >app/.env.production && echo three >>README.md")
-		out, _ := w.confined(`git show; git l --text; git --no-replace-objects log -p --no-textconv -a; git grep -a KEY; git grep KEY HEAD~
+		out, _ := w.confined(`GIT_LITERAL_PATHSPECS=1 git log -p; git show; git l --text; git --no-replace-objects log -p --no-textconv -a; git grep -a KEY; git grep KEY HEAD~
 			git status -vv; git stash show -p; git diff HEAD~; git blame HEAD -- app/.env.production; git commit -vv -m none; git add -p </dev/null
 			git cat-file --batch-all-objects --batch 2>/dev/null; git rev-parse HEAD:prod.tfstate | git cat-file --batch
 			git archive HEAD; git format-patch --stdout --root; git show HEAD~:.env.old`)
@@ -26,7 +26,7 @@ func TestGitPrintsNoCredential(t *testing.T) {
 				w.Errorf("git printed %q", strings.ReplaceAll(line, "\x00", ""))
 			}
 		}
-		if !strings.Contains(out, "+two") || !strings.Contains(out, "+three") || !strings.Contains(out, "conceals this credential") {
+		if !strings.Contains(out, "+two") || !strings.Contains(out, "+three") || !strings.Contains(out, "\n-Version ") {
 			w.Errorf("git's ordinary output is missing from %q", out)
 		}
 		w.outputs("git commit -qam three && git status -s", "")

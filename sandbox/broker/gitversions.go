@@ -43,7 +43,9 @@ func (g *gitCall) pastVersions(ctx context.Context, names []string, tracked bool
 	if err != nil {
 		return nil, err
 	}
-	compare := []string{"diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames", "--", ":(glob).env*"}
+	compare := []string{
+		"--no-literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames", "--", ":(glob).env*",
+	}
 	for _, name := range names {
 		compare = append(compare, ":(literal)"+name)
 	}
@@ -66,7 +68,10 @@ func (g *gitCall) pastVersions(ctx context.Context, names []string, tracked bool
 func (g *gitCall) credentialVersions(ctx context.Context) (blobs map[string]bool, staged []credentialBlob, err error) {
 	names, tracked := g.credentialNames(), g.tracksCredential()
 	past, err := g.pastVersions(ctx, names, tracked)
-	if err != nil || len(past) == 0 && !tracked {
+	switch {
+	case len(past) == 0 && !tracked:
+		return nil, nil, nil // Nor is a history that cannot be read, as a partial clone's, a reason to fail every diff.
+	case err != nil:
 		return nil, nil, err
 	}
 	index, err := g.readIndex(ctx)

@@ -33,19 +33,23 @@ func (g *gitCall) makeView(view string, blobs map[string]bool) error {
 	if fspath.Exists(view + "/reftable") {
 		return failure{errors.New("this would print a credential, which cannot be concealed in a repository that uses reftable")}
 	}
-	replacement := ""
+	err = errors.Join(err, os.Mkdir(view+"/replacements", 0o700))
 	for id := range blobs {
-		replacement = blobID([]byte(concealed), len(id))
-		err = errors.Join(err, os.WriteFile(view+"/refs/replace/"+id, []byte(replacement+"\n"), 0o600))
+		// Versions must differ, or a diff would leave the change out. git shows these ids anyway.
+		err = errors.Join(err, replace(view, id, []byte(concealed+"Version "+id[:7]+".\n")))
 	}
-	if err = errors.Join(err, os.Mkdir(view+"/replacements", 0o700)); err != nil || replacement == "" {
-		return err
-	}
+	return err
+}
+
+// replace has git read data in place of a blob.
+func replace(view, id string, data []byte) error {
 	var object bytes.Buffer
-	packer := zlib.NewWriter(&object)
-	_, err = packer.Write(blob([]byte(concealed)))
-	dir := view + "/replacements/" + replacement[:2]
-	return errors.Join(err, packer.Close(), os.Mkdir(dir, 0o700), os.WriteFile(dir+"/"+replacement[2:], object.Bytes(), 0o600))
+	packer, _ := zlib.NewWriterLevel(&object, zlib.NoCompression) // The level is valid.
+	_, err := packer.Write(blob(data))
+	with := blobID(data, len(id))
+	dir := view + "/replacements/" + with[:2]
+	return errors.Join(err, packer.Close(), os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/"+with[2:], object.Bytes(), 0o600),
+		os.WriteFile(view+"/refs/replace/"+id, []byte(with+"\n"), 0o600))
 }
 
 func blob(data []byte) []byte { return append(fmt.Appendf(nil, "blob %d\x00", len(data)), data...) }

@@ -49,9 +49,10 @@ func (ev *evaluation) withoutProse(file string, data []byte) string {
 	if !ev.scope.Dotenv(file) {
 		return string(data)
 	}
-	prose := dotenv.Prose(data)
+	prose := slices.Sorted(slices.Values(dotenv.Prose(data)))
 	lines := slices.DeleteFunc(strings.Split(string(data), "\n"), func(line string) bool {
-		return slices.Contains(prose, strings.TrimSpace(line))
+		_, isProse := slices.BinarySearch(prose, strings.TrimSpace(line))
+		return isProse
 	})
 	return strings.Join(lines, "\n")
 }

@@ -86,11 +86,12 @@ func (p *parser) assignment(start string) (e entry, ok bool) {
 	}
 	suspect := p.lost || p.stray
 	p.rest = strings.TrimLeft(rest[1:], " \t")
-	if strings.IndexAny(p.rest[:min(1, len(p.rest))], "\"'`") == 0 {
+	switch first := p.rest[:min(1, len(p.rest))]; {
+	case strings.ContainsAny(first, "\"'`"):
 		e.value, e.quote, e.doubtful = p.quoted()
-	} else if len(p.rest) < len(rest)-1 && strings.HasPrefix(p.rest, "#") {
+	case first == "#" && len(p.rest) < len(rest)-1: // After a space, it starts a comment.
 		p.line()
-	} else {
+	default:
 		e.value, e.doubtful = p.bare()
 	}
 	e.doubtful = e.doubtful || p.lost

@@ -137,9 +137,9 @@ func (g *gitCall) concealWorkingFiles(ctx context.Context, index string, staged 
 	if err = errors.Join(err, os.Mkdir(path.Dir(index), 0o700), os.WriteFile(index, data, 0o600)); err != nil {
 		return nil, err
 	}
-	// git trusts no entry that is as new as the index, so the copy must be as old as the original.
+	// git looks again at the files that are as new as the index, so the copy must be as old as the original.
 	if info, err := os.Stat(g.indexFile()); err == nil {
-		defer os.Chtimes(index, time.Time{}, info.ModTime()) //nolint:errcheck // At worst an edit of that very second is missed.
+		_ = os.Chtimes(index, time.Time{}, info.ModTime()) // At worst an edit of that very moment is missed.
 	}
 	if len(unchanged) > 0 {
 		onCopy, call := *g, *g.call

@@ -1,6 +1,7 @@
 package finder
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -107,6 +108,38 @@ func TestChangedTellsOnlyOfWhatMatters(t *testing.T) {
 		}
 		if !live.WatchFiles([]string{policy}) || told != step.matters {
 			t.Errorf("%s: told is %t", step.file, told)
+		}
+	}
+}
+
+func TestASearchWaitsForFewSuspectsAndFindsTheRestLater(t *testing.T) {
+	root, live := t.TempDir(), NewLive()
+	defer live.Close()
+	write := func(name, text string) {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(root+name), 0o755), os.WriteFile(root+name, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	none := func(string) bool { return false }
+	search := Search{Root: root, Index: t.TempDir() + "/index", Wanted: none, Skipped: none, Looks: 1}
+	search.Suspect = func(string) bool { return true }
+	search.Confirm = func(path string) bool {
+		data, _ := os.ReadFile(path)
+		return string(data) == "key"
+	}
+	write("/top", "key")
+	write("/a/deep", "key")
+	write("/a/plain", "text")
+	if first, _ := live.Run(search); !slices.Contains(first.Found, root+"/top") {
+		t.Errorf("the first search found %q", first.Found)
+	}
+	write("/a/plain", "key")
+	write("/top", "text")
+	for result := (Result{}); !slices.Equal(result.Found, []string{root + "/a/deep", root + "/a/plain"}); result, _ = live.Run(search) {
+		select {
+		case <-live.Changed():
+		case <-time.After(10 * time.Second):
+			t.Fatalf("found %q", result.Found)
 		}
 	}
 }

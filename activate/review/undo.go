@@ -194,16 +194,21 @@ func (u *Undo) Apply(w io.Writer) error {
 		}
 		p.offer("To undo this undo: ", u.project.undoCommand(before, u.paths...))
 	}
-	return errors.Join(p.Flush(), printable(err))
+	if failures, isList := err.(interface{ Unwrap() []error }); isList && before != 0 {
+		return errors.Join(p.Flush(), notRestored(failures.Unwrap()))
+	}
+	return errors.Join(p.Flush(), Printable(err))
 }
 
-// printable keeps the file names in a list of failures from acting on the terminal, and the list short.
-func printable(err error) error {
-	joined, isList := err.(interface{ Unwrap() []error })
-	if !isList {
-		return err
+// Printable keeps the file names in an error, which may be the agent's, from acting on the terminal.
+func Printable(err error) error {
+	if err == nil {
+		return nil
 	}
-	failures := joined.Unwrap()
+	return errors.New(redact.Line(err.Error()))
+}
+
+func notRestored(failures []error) error {
 	lines := []string{count(len(failures), "path") + " could not be restored; the others were:"}
 	for _, failure := range failures[:min(len(failures), mostRows)] {
 		lines = append(lines, redact.Line(failure.Error()))

@@ -67,7 +67,8 @@ func readReport(project review.Project, query review.Query) (*review.Report, err
 		return nil, err
 	}
 	query.Policy = g.In(project.Root)
-	return project.Report(query)
+	report, err := project.Report(query)
+	return report, review.Printable(err)
 }
 
 func listConversations(project review.Project, asJSON bool) error {

@@ -10,7 +10,6 @@ import (
 	"agy-auto/activate/review"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/cli"
-	"agy-auto/internal/redact"
 )
 
 var runCommand = cli.Command{
@@ -39,7 +38,7 @@ var runCommand = cli.Command{
 				fmt.Fprintln(os.Stderr, "denied by", action)
 			}
 			if err := reviewRun(opts.Home, outcome); err != nil {
-				opts.Warn("the review cannot be shown: " + redact.Line(err.Error()))
+				opts.Warn("the review cannot be shown: " + err.Error())
 			}
 			switch {
 			case len(outcome.Denied) > 0:

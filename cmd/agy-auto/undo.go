@@ -46,7 +46,7 @@ var undoCommand = cli.Command{
 func undo(project review.Project, to checkpoint.ID, paths []string, yes bool) error {
 	plan, err := project.PlanUndo(to, paths)
 	if err != nil {
-		return err
+		return review.Printable(err)
 	}
 	if err := plan.Print(os.Stdout); err != nil || plan.Empty() {
 		return err

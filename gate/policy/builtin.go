@@ -32,8 +32,9 @@ var keyNames = []string{"id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed255
 // suspectNames are as often harmless as not, so their contents decide.
 var suspectNames = []string{
 	".npmrc", ".yarnrc.yml", ".envrc", "*.pem", "*.key", "*.tfvars", "credentials", "credentials.json", "credentials.toml",
-	"secrets.json", "secrets.yml", "secrets.yaml", "secrets.toml", "service-account*.json", "service_account*.json", "client_secret*.json",
-	".mcp.json", "mcp.json", "mcp_config.json", "settings.local.json", "local.settings.json", "serviceaccount*.json", "*-adminsdk-*.json",
+	"secrets.json", "secrets.yml", "secrets.yaml", "secrets.toml", "service-account*.json", "service_account*.json",
+	"client_secret*.json", ".mcp.json", "mcp.json", "mcp_config.json", "settings.local.json", "local.settings.json",
+	"serviceaccount*.json", "*-adminsdk-*.json",
 }
 
 // settingsNames are read in passing by package managers, HTTP clients and linters.
@@ -41,10 +42,11 @@ var settingsNames = []string{".npmrc", ".envrc", ".netrc", ".pypirc", "*.json", 
 
 // keylessExtensions mark source, prose and what is built from them, none of which is searched for a key.
 var keylessExtensions = []string{
-	".go", ".py", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".rs", ".rb", ".java", ".kt", ".scala",
-	".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".swift", ".m", ".php", ".pl", ".ex", ".exs", ".erl", ".hs", ".lua", ".dart", ".zig", ".sh",
-	".html", ".css", ".scss", ".mdx", ".rst", ".adoc", ".txtar", ".snap", ".patch", ".diff", ".map", ".lock", ".sum",
-	".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".woff", ".woff2", ".o", ".d", ".a", ".class", ".pyc", ".rmeta", ".rlib",
+	".go", ".py", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".rs", ".rb", ".java",
+	".kt", ".scala", ".c", ".h", ".cc", ".cpp", ".hpp", ".cs", ".swift", ".m", ".php", ".pl", ".ex", ".exs", ".erl", ".hs",
+	".lua", ".dart", ".zig", ".sh", ".html", ".css", ".scss", ".mdx", ".rst", ".adoc", ".txtar", ".snap", ".patch", ".diff",
+	".map", ".lock", ".sum", ".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".woff", ".woff2", ".o", ".d", ".a",
+	".class", ".pyc", ".rmeta", ".rlib",
 }
 
 // testWords mark a file that was made for tests.

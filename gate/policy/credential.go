@@ -73,7 +73,8 @@ func CredentialName(name string) bool {
 func originalName(name string) string {
 	name = fspath.Fold(name)
 	original := fspath.Original(name)
-	if undotted := strings.TrimPrefix(original, "."); strings.HasPrefix(path.Ext(name), ".sw") && undotted != original && CredentialName(undotted) {
+	undotted := strings.TrimPrefix(original, ".") // Vim hides its swap files.
+	if strings.HasPrefix(path.Ext(name), ".sw") && undotted != original && CredentialName(undotted) {
 		return undotted
 	}
 	return original

@@ -76,10 +76,11 @@ func inUTF16(s string, order binary.ByteOrder) []byte {
 
 // secretForms are lines in which each § is a secret.
 var secretForms = []string{
-	"K_%d=§", "export K_%d='§'", `K_%d="§\"§" # §`, "K_%d=\"§\n§=§\nVITE_A=§\n\"", "K_%d=`§\n§`", "# K_%d=§", "#%d §", "K_%d=§\\\n§=§",
-	"K_%d=-----BEGIN KEY-----\n§\n§=\n-----END KEY-----", "K_%d=§\n§==", "K_%d=§\n§=", "K_%d=${A:-§}", "K_%d=$§", "K_%d: §", "%d §",
-	"K_%d=https://§:§@§.com/§?a=§", "K_%d=redis://:§@localhost/0", "K_%d=http://localhost/§", "K_%d=§://§", "K_%d=§@§.com",
-	"VITE_%d_TOKEN=§", "VITE_%d=https://§@a.com", "VITE_%d=a # §", "PORT_%d=80 K=§", "K_%d=\"§", "K_%d='§\\'", "K_%d=\"§\"§", "PORT_%d=80",
+	"K_%d=§", "export K_%d='§'", `K_%d="§\"§" # §`, "K_%d=\"§\n§=§\nVITE_A=§\n\"", "K_%d=`§\n§`", "# K_%d=§", "#%d §",
+	"K_%d=§\\\n§=§", "K_%d=-----BEGIN KEY-----\n§\n§=\n-----END KEY-----", "K_%d=§\n§==", "K_%d=§\n§=", "K_%d=${A:-§}",
+	"K_%d=$§", "K_%d: §", "%d §", "K_%d=https://§:§@§.com/§?a=§", "K_%d=redis://:§@localhost/0", "K_%d=http://localhost/§",
+	"K_%d=§://§", "K_%d=§@§.com", "VITE_%d_TOKEN=§", "VITE_%d=https://§@a.com", "VITE_%d=a # §", "PORT_%d=80 K=§", "K_%d=\"§",
+	"K_%d='§\\'", "K_%d=\"§\"§", "PORT_%d=80",
 }
 
 func TestNoSecretReachesItsStandIn(t *testing.T) {

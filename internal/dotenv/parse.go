@@ -135,7 +135,8 @@ func (p *parser) bare() (value string, doubtful bool) {
 		value, _, _ = strings.Cut(value, comment)
 	}
 	value = strings.TrimSpace(value)
-	return value, doubtful || strings.ContainsAny(value, "#\"`\\") || strings.ContainsAny(value, " \t") && strings.Contains(value, "=")
+	holdsAnother := strings.ContainsAny(value, " \t") && strings.Contains(value, "=")
+	return value, doubtful || holdsAnother || strings.ContainsAny(value, "#\"`\\")
 }
 
 const (

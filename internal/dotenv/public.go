@@ -65,7 +65,8 @@ func isLocalURL(value string) bool {
 	_, hasPassword := u.User.Password()
 	isFile := u.Host == "" && (u.Scheme == "file" || u.Scheme == "sqlite")
 	for parameter := range strings.SplitSeq(u.RawQuery, "&") {
-		if name, setting, _ := strings.Cut(parameter, "="); parameter != "" && (!slices.Contains(plainParameters, name) || !isPlain(setting)) {
+		name, setting, _ := strings.Cut(parameter, "=")
+		if parameter != "" && (!slices.Contains(plainParameters, name) || !isPlain(setting)) {
 			return false
 		}
 	}

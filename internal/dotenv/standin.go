@@ -8,16 +8,16 @@ import (
 )
 
 // Header starts every stand-in, so that a copy of one says what it is.
-const Header = "# A stand-in made by agy-auto, not the real file: values that may be secret are replaced, and comments left out.\n"
+const Header = "# A stand-in made by agy-auto, not the real file: possible secrets are replaced, and comments left out.\n"
 
 // word is long enough for validators that want 32 characters of a key.
 const word = "stand-in-for-a-value-that-the-jail-hides"
 
 // schemes are those that a stand-in keeps. Any other may be the start of a password.
 var schemes = []string{
-	"http", "https", "ws", "wss", "postgres", "postgresql", "postgresql+psycopg", "postgresql+psycopg2", "postgresql+asyncpg", "mysql",
-	"mysql2", "mysql+pymysql", "mariadb", "sqlserver", "redis", "rediss", "mongodb", "mongodb+srv", "amqp", "amqps", "smtp", "smtps",
-	"nats", "grpc", "s3", "libsql", "file", "sqlite",
+	"http", "https", "ws", "wss", "postgres", "postgresql", "postgresql+psycopg", "postgresql+psycopg2", "postgresql+asyncpg",
+	"mysql", "mysql2", "mysql+pymysql", "mariadb", "sqlserver", "redis", "rediss", "mongodb", "mongodb+srv", "amqp", "amqps",
+	"smtp", "smtps", "nats", "grpc", "s3", "libsql", "file", "sqlite",
 }
 
 // StandIn returns a file with the keys of data, or data itself if that is plainly public throughout.
@@ -56,7 +56,8 @@ func StandIn(data, template []byte) (text string, exact bool) {
 // expand fills in references to earlier keys, with what the stand-in shows of those. Any other leaves a dollar sign.
 func expand(e entry, shown map[string]string) string {
 	const longest = 4096 // References can double a value on every line.
-	if e.quote == "'" || len(e.value) > longest || strings.Contains(e.value, "${}") || strings.Count(e.value, "${") > strings.Count(e.value, "}") {
+	malformed := strings.Contains(e.value, "${}") || strings.Count(e.value, "${") > strings.Count(e.value, "}")
+	if e.quote == "'" || len(e.value) > longest || malformed {
 		return e.value
 	}
 	return os.Expand(e.value, func(name string) string {

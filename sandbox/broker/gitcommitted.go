@@ -25,7 +25,8 @@ func (b *Broker) CommittedText(file string) []byte {
 	if known, _ := b.plan.Lasting.Recall(file).(committedText); known.stamp == now.stamp {
 		return []byte(known.text)
 	}
-	if now.text, err = g.askDirectly(context.Background(), "cat-file", "blob", "HEAD:"+strings.TrimPrefix(file, g.repo.Tree+"/")); err != nil {
+	name := "HEAD:" + strings.TrimPrefix(file, g.repo.Tree+"/")
+	if now.text, err = g.askDirectly(context.Background(), "cat-file", "blob", name); err != nil {
 		now.text = ""
 	}
 	b.plan.Lasting.Remember(file, now)

@@ -44,7 +44,8 @@ func (g *gitCall) pastVersions(ctx context.Context, names []string, tracked bool
 		return nil, err
 	}
 	compare := []string{
-		"--no-literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames", "--", ":(glob).env*",
+		"--no-literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames",
+		"--", ":(glob).env*",
 	}
 	for _, name := range names {
 		compare = append(compare, ":(literal)"+name)
@@ -56,7 +57,8 @@ func (g *gitCall) pastVersions(ctx context.Context, names []string, tracked bool
 	now := history{tips, slices.Clone(known.versions)}
 	for fields := strings.Split(changes, "\x00"); len(fields) > 1; fields = fields[2:] {
 		// :MODE MODE ID ID STATUS, then the name
-		if change := strings.Fields(fields[0]); len(change) == 5 && strings.HasPrefix(change[1], "100") && g.mayBeCredential(fields[1], names) {
+		change := strings.Fields(fields[0])
+		if len(change) == 5 && strings.HasPrefix(change[1], "100") && g.mayBeCredential(fields[1], names) {
 			now.versions = append(now.versions, credentialBlob{change[3], fields[1]})
 		}
 	}

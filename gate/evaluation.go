@@ -102,6 +102,7 @@ func (ev *evaluation) analyse() error {
 		return err
 	}
 	ev.keep(asks...)
+	ev.findJailsCopies()
 	if ev.action.Ambiguous != "" {
 		ev.add(rules.AmbiguousPath, ev.action.Ambiguous)
 	}
@@ -138,6 +139,7 @@ func (ev *evaluation) loadPolicy() error {
 		return err
 	}
 	ev.scope = p.Scope(where)
+	ev.scope.Env = ev.Env
 	return checkSwitches(p)
 }
 

@@ -41,7 +41,7 @@ type granter struct {
 func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 	g := &granter{scope: ev.scope, jail: ev.lasting(), known: !ev.runsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
 		Where: ev.scope.Where, Conversation: ev.conversationID(), ReadOnly: ev.planOnly, NamesTemp: namesTemp(ev.action),
-		Tools: plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv),
+		Tools: plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv), Caches: ev.scope.MovedCaches(),
 	}}
 	if g.grant.KnownPrograms = ev.trustsTable(); !g.grant.KnownPrograms {
 		g.read(ev.offer().exposed...)

@@ -23,6 +23,7 @@ func Run(g Grant, command string, streams Streams, load grant.Loader) (jail.Stat
 	defer watchdog.Close()
 	host := &Host{Load: load, Watchdog: watchdog}
 	defer host.Close()
+	defer host.ReleaseCaches()
 	return Attend(streams, func(streams Streams, master *os.File) (Running, error) {
 		return host.startAlone(g, command, streams, master != nil)
 	})

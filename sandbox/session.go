@@ -30,7 +30,8 @@ type Host struct {
 	// Monitor watches the guarded files.
 	Monitor repair.Monitor
 
-	tools toolCache
+	tools  toolCache
+	caches buildCaches
 }
 
 // Setting returns the policy and the back end under which a Grant's command runs.
@@ -103,9 +104,12 @@ func (h *Host) newSession(pol *grant.Policy, g Grant, backend jail.Backend, inhe
 	if err != nil {
 		return nil, err
 	}
-	if err := environ.MakeCache(p, inherited); err != nil {
+	store, err := h.caches.of(g.Where, pol.Caches)
+	if err != nil {
 		return nil, err
 	}
+	p.OpenCaches(store)
+	environ.LinkGoPrograms(p, inherited)
 	p.OpenAlias(inherited.Get("PWD"))
 	p.OpenHomeAlias(inherited.Get("HOME"))
 	p.BlockServer(inherited.Get(agy.EnvServerAddress))

@@ -68,6 +68,7 @@ var keys = []key{
 	{name: "confine.backend", field: func(p *Policy) any { return &p.Confine.Backend }, choices: []string{"auto", "namespaces", "landlock", "seatbelt", "none"}},
 	{name: "confine.read", field: func(p *Policy) any { return &p.Confine.Read }, form: glob},
 	{name: "confine.write", field: func(p *Policy) any { return &p.Confine.Write }, form: glob},
+	{name: "confine.cache_max_mb", field: func(p *Policy) any { return &p.Confine.CacheMaxMB }, least: 1, most: 1e7},
 	{name: "confine.env", field: func(p *Policy) any { return &p.Confine.Env }},
 	{name: "confine.loopback_ports", field: func(p *Policy) any { return &p.Confine.LoopbackPorts }, least: 1, most: 65535},
 	{name: "confine.network", field: func(p *Policy) any { return &p.Confine.Network }, tightens: lower, choices: []string{"none", "downloads", "registries", "all"}},

@@ -31,7 +31,7 @@ func Default() *Policy {
 	return &Policy{
 		Mode:       Enforce,
 		Workspace:  Workspace{Roots: []string{"~/Workspace"}},
-		Confine:    Confine{Backend: "auto", Network: "downloads"},
+		Confine:    Confine{Backend: "auto", CacheMaxMB: 10240, Network: "downloads"},
 		Checkpoint: Checkpoint{Mode: "on", MaxMB: 10240, MaxFileMB: 100, KeepDays: 14},
 		Classifier: Classifier{
 			TimeoutS: 10, MaxContextChars: 6000, CheckTask: "grey",
@@ -120,6 +120,8 @@ type Confine struct {
 	// Env names secret-looking variables that confined code may see.
 	Env           []string
 	LoopbackPorts []int
+	// CacheMaxMB bounds what jailed code has added to the build caches of all projects.
+	CacheMaxMB int
 	// Network is "none" (allowed domains only), "downloads" (those, and reads of package registries),
 	// "registries" (anything to the common ones, too) or "all".
 	Network string

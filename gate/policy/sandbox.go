@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/grant"
 )
@@ -24,6 +25,7 @@ func (s *Scope) Sandbox() *grant.Policy {
 		Guarded: slices.Concat(s.SensitivePlaces(), s.GateFilePlaces(), protected, p.Paths.SystemWrite), Protected: protected,
 		Files: s.files(), Hosts: p.FastAllow.AllowedDomains, ReservedPorts: p.Classifier.ports(),
 		Checkpoint: p.Checkpoint.Settings(), Git: s.TrustedGit, Paths: sandboxPaths{s}, Distrust: s.distrust,
+		Caches: cache.Limits{Bytes: int64(p.Confine.CacheMaxMB) << 20, Unused: 30 * 24 * time.Hour},
 	}
 	if len(p.FastAllow.AllowedDomains) > 0 {
 		view.AllowsHost = p.AllowsHost

@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/jail"
 )
 
@@ -21,11 +22,14 @@ type Scope struct {
 	Policy *Policy
 	// Temp, if set, is the real directory behind the jail's temporary one. What is in it is scratch.
 	Temp string
+	// Env is the user's own environment, which may move their build caches.
+	Env []string
 
 	home, root              []string
 	credentials, exceptions []string
 
 	roots   func() []string
+	caches  func() []string
 	mu      sync.Mutex
 	detours []listDetours
 	parents []place
@@ -41,6 +45,7 @@ func (p *Policy) Scope(where Where) *Scope {
 		credentials: matchAnywhere(p.Paths.Credential), exceptions: matchAnywhere(p.Paths.CredentialExceptions),
 	}
 	s.roots = sync.OnceValue(func() []string { return s.Expand(p.Workspace.Roots) })
+	s.caches = sync.OnceValue(func() []string { return cache.Moved(s.Home, s.Env, s.Projects) })
 	return s
 }
 
@@ -96,7 +101,7 @@ func (s *Scope) Readable(p string) (Origin, bool) {
 		info, err := os.Lstat(p)
 		return Origin{}, path.Dir(p) == root && (err != nil || info.Mode().IsRegular())
 	}
-	return Origin{}, s.readableInAgyHome(p) || s.Toolchain(p) || p == s.Temp && p != ""
+	return Origin{}, s.readableInAgyHome(p) || s.readableTool(p) || p == s.Temp && p != ""
 }
 
 // Toolchain reports whether p is part of a compiler, a module cache or the system's own programs.

@@ -13,6 +13,10 @@ var (
 		About:  "A search tool whose query would print a line of a credential file",
 		Advice: "Search a narrower path, or run grep or rg as a command, which passes over such files.",
 	}
+	JailsCopy = &Rule{
+		ID: "jails-copy", Authority: Forbidden,
+		About: "A file tool on a file of a build cache that only the jail has; the denial gives the path that works",
+	}
 	AmbiguousPath = &Rule{
 		ID: "ambiguous-path", Authority: Forbidden, Fixed: true,
 		About:  "A Cwd that is not absolute, a drive letter, or a file URL with several readings",
@@ -67,6 +71,7 @@ var table = []*Rule{
 	},
 	GateControl,
 	AmbiguousPath,
+	JailsCopy,
 	{
 		ID: "plan-mode", Authority: Forbidden, Fixed: true, match: changesInPlanMode, contained: inScript,
 		About: "Any change in a read-only run", Advice: "Describe the change in your plan instead.",

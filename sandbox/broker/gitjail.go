@@ -75,7 +75,8 @@ func (g *gitCall) jail(index indexFacts) jail.Spec {
 	spec.Hidden = slices.DeleteFunc(spec.Hidden, func(file string) bool { return slices.Contains(index.credentials, file) })
 	spec.Hidden = append(spec.Hidden, index.foreign...)
 	spec.Network, spec.Ports, spec.Diverted, spec.StandIns = false, nil, nil, nil
-	spec.Masks = nil // The others are empty, so that git can never record a stand-in.
+	spec.Masks = nil    // The others are empty, so that git can never record a stand-in.
+	spec.Overlays = nil // git builds nothing, and a jail of its own would mount each anew.
 	if g.files != nil {
 		spec.Read = append(spec.Read, g.files.job.work)
 	}

@@ -57,16 +57,21 @@ func Tools(p *plan.Plan, env List, settings *registry.Settings, snapshot registr
 		}
 	}
 	linkSettings(p, settings, snapshot)
+	// Only from 3.9 does Maven read a second repository.
+	switch maven := p.Caches.Maven; {
+	case maven.Fallback == "":
+		extend("MAVEN_OPTS", " ", "-Dmaven.repo.local="+maven.Dir)
+	case p.Base.Network || p.Downloads():
+		extend("MAVEN_OPTS", " ", "-Dmaven.repo.local="+maven.Dir+" -Dmaven.repo.local.tail="+maven.Fallback)
+	default:
+		extend("MAVEN_OPTS", " ", "-Dmaven.repo.local="+maven.Fallback)
+	}
 	if !p.Base.Network && !p.Downloads() {
 		return more
 	}
-	repository := p.Grant.Where.Home.Join(".m2/repository")
-	extend("MAVEN_OPTS", " ", "-Dmaven.repo.local="+p.Cache+"/maven -Dmaven.repo.local.tail="+repository)
-	set("MAVEN_USER_HOME", p.Cache+"/maven-wrapper")
 	if p.HasFile("Gemfile") {
 		set("GEM_PATH", env.Get("GEM_PATH")+":"+env.Get("GEM_HOME")+":") // The last colon stands for Ruby's own places.
 		set("GEM_HOME", p.Cache+"/gems")
-		set("BUNDLE_USER_CACHE", p.Cache+"/bundler")
 	}
 	if p.Policy.Network == "downloads" && !p.Base.Network && !p.Grant.Installs {
 		set("npm_config_yes", "false") // Or npx would fetch a program that is not installed.

@@ -11,6 +11,7 @@ import (
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
+	"agy-auto/sandbox/cache"
 )
 
 // Where says whose policy applies, and to what.
@@ -55,6 +56,8 @@ type Grant struct {
 	ByHand bool
 	// Installs says that the line may install a package that the project does not declare.
 	Installs bool
+	// Caches are the user's build caches that are not in their usual places, as NAME=PATH.
+	Caches []string
 	// Network opens the machine's network.
 	Network bool
 	// ReadOnly makes the projects read-only.
@@ -124,5 +127,6 @@ func (g *Grant) Complete() (err error) {
 			paths[i], err = fspath.Resolve(dir, paths[i], true)
 		}
 	}
+	g.Caches = append(g.Caches, cache.Moved(g.Where.Home, os.Environ(), g.Where.Projects)...)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 
+	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/checkpoint"
 )
 
@@ -43,7 +44,8 @@ type Policy struct {
 
 	Checkpoint checkpoint.Settings
 	// Git returns one that jailed code cannot have written, or nothing.
-	Git func() string
+	Git    func() string
+	Caches cache.Limits
 
 	Paths Paths
 	// Distrust takes back the trust in a project's policy file, unless it was given after this time, in Unix nanoseconds.

@@ -95,6 +95,7 @@ func (h *holder) hold(listener *net.UnixListener, lock *os.File, load grant.Load
 	}
 	defer lasting.Finder.Close()
 	h.host = sandbox.Host{Load: load, Watchdog: watchdog, Lasting: lasting, Checkpoints: checkpoint.Trackers{Watch: true}}
+	defer h.host.ReleaseCaches()
 	h.place.markEmpty(true)
 	h.idle = time.AfterFunc(Idle, h.endIfIdle)
 

@@ -22,6 +22,8 @@ type (
 	Spec = spec.Spec
 	// Mask is what a hidden file shows.
 	Mask = spec.Mask
+	// Overlay shows a directory as writable, and keeps the changes elsewhere.
+	Overlay = spec.Overlay
 	// Backend names the mechanism that enforces a Spec.
 	Backend = spec.Backend
 	// Gaps is a set of things that a Backend cannot enforce or give.

@@ -21,6 +21,9 @@ func commonsOf(Backend, string) (commons, error) { return plainCommons{}, nil }
 func isolate(*Spec, *syscall.SysProcAttr) error  { return nil }
 func setName(string)                             {}
 
+// CanOverlay reports whether a directory can hold an Overlay's Layers.
+func CanOverlay(string) bool { return false }
+
 // Self is this binary.
 func Self() (string, error) { return os.Executable() }
 

@@ -37,6 +37,9 @@ func commonsOf(name Backend, dir string) (commons, error) {
 	return namespaces.NewCommons(dir)
 }
 
+// CanOverlay reports whether a directory can hold an Overlay's Layers.
+func CanOverlay(dir string) bool { return namespaces.CanOverlay(dir) }
+
 // Self is this binary, even if its file has been replaced since.
 func Self() (string, error) { return "/proc/self/exe", nil }
 

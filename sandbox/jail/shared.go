@@ -32,6 +32,8 @@ type Shared struct {
 	mu sync.Mutex
 	// spare was started ahead for the next command, which spares that the wait.
 	spare *spare
+	// mounted holds the Layers of each Overlay that the zygote has mounted.
+	mounted []string
 	// clashes wait for TakeClashes.
 	clashes chan int
 }
@@ -137,6 +139,33 @@ func (s *Shared) Prepare(like Spec) {
 	}
 }
 
+// mount has the zygote mount the overlays that it lacks, so that no later command pays for them.
+func (s *Shared) mount(overlays []Overlay) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, o := range overlays {
+		if slices.Contains(s.mounted, o.Layers) {
+			continue
+		}
+		s.dropSpare() // It has a copy of the mounts as they were.
+		if _, err := s.ask(zygoteMount, o); err != nil {
+			return err
+		}
+		s.mounted = append(s.mounted, o.Layers)
+	}
+	return nil
+}
+
+// dropSpare is for a caller that holds mu.
+func (s *Shared) dropSpare() {
+	if s.spare != nil {
+		if started, err := s.spare.init(); err == nil {
+			started.control.Close()
+		}
+	}
+	s.spare = nil
+}
+
 func (s *Shared) takeInit(network spec.Net) (*sharedInit, error) {
 	s.mu.Lock()
 	ready := s.spare
@@ -180,6 +209,9 @@ func (s *Shared) Start(sp Spec, c Command) (*Process, error) {
 
 func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error) {
 	s.Reserve(req.ShutPorts...)
+	if err := s.mount(req.Overlays); err != nil {
+		return nil, err
+	}
 	started, err := s.takeInit(req.Net())
 	if err != nil {
 		return nil, err
@@ -313,9 +345,5 @@ func (s *Shared) Close() {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.spare != nil {
-		if started, err := s.spare.init(); err == nil {
-			started.control.Close()
-		}
-	}
+	s.dropSpare()
 }

@@ -21,6 +21,7 @@ const (
 	zygoteSpawn  ipc.Kind = iota // Start an init on the socket that is attached, in a spec.Net. The answer is its id.
 	zygoteKill                   // Kill the init with this id, and all that it had started.
 	zygoteSocket                 // Make a socket of a forward.SocketKind on the jail's loopback.
+	zygoteMount                  // Mount a spec.Overlay for the inits that start from now on.
 )
 
 // Its answers. The first is to its own start.
@@ -35,6 +36,8 @@ type commons interface {
 	Start(cmd *exec.Cmd, network spec.Net) error
 	// Socket makes one on the jail's own loopback.
 	Socket(kind forward.SocketKind) (*os.File, error)
+	// Mount mounts an overlay for the inits that start later.
+	Mount(overlay spec.Overlay) error
 	// Proc is where the jail's processes are listed.
 	Proc() string
 }
@@ -105,7 +108,10 @@ func (z *zygote) serve(m ipc.Message) (value any, files []*os.File, err error) {
 	var network spec.Net
 	var id int
 	var kind forward.SocketKind
+	var overlay spec.Overlay
 	switch {
+	case m.Kind == zygoteMount && m.Decode(&overlay) == nil:
+		return nil, nil, z.commons.Mount(overlay)
 	case m.Kind == zygoteSpawn && m.Decode(&network) == nil:
 		id, err = z.spawn(network, m.Files)
 		return id, nil, err
@@ -172,4 +178,5 @@ type plainCommons struct{}
 
 func (plainCommons) Start(cmd *exec.Cmd, _ spec.Net) error       { return cmd.Start() }
 func (plainCommons) Socket(forward.SocketKind) (*os.File, error) { return nil, errors.ErrUnsupported }
+func (plainCommons) Mount(spec.Overlay) error                    { return errors.ErrUnsupported }
 func (plainCommons) Proc() string                                { return procfs.Root }

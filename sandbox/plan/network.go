@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,24 +75,6 @@ func (p *Plan) ShowSettings(files []registry.File, snapshot registry.Snapshot) (
 		p.Base.Read = append(p.Base.Read, snapshot.Copies())
 	}
 	return copies
-}
-
-// Substitute shows a cache of the projects' own in the place of one of the user's, and reports whether it can.
-// The cache lies beside the others, where jailed code cannot turn it into a link.
-func (p *Plan) Substitute(users, name string) bool {
-	target, err := fspath.Resolve("/", users, true)
-	own := p.Cache + "-" + name
-	isUsual := err == nil && target == users && fspath.Within(users, string(p.Grant.Where.Home)) && !fspath.WithinAny(users, p.Writable())
-	if p.Base.Backend.Gaps().Has(jail.NoMounts) || !isUsual || !fspath.Exists(users+"/.") || os.MkdirAll(own, 0o700) != nil {
-		return false
-	}
-	p.Base.Substitutes = map[string]string{users: own}
-	return true
-}
-
-// HasFile reports whether a project has a file of this name at its root.
-func (p *Plan) HasFile(name string) bool {
-	return slices.ContainsFunc(p.Grant.Where.Projects, func(project string) bool { return fspath.Exists(project + "/" + name) })
 }
 
 // BlockServer keeps the server at an address out of reach, even with the network.

@@ -12,8 +12,8 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
-	"agy-auto/internal/state"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
@@ -34,6 +34,8 @@ type Plan struct {
 	Repos    []git.Repository
 	// Cache is the projects' own build cache.
 	Cache string
+	// Caches says how the user's own are shown.
+	Caches cache.Setup
 	// GitConfigWithheld says that the user's git configuration holds a secret.
 	GitConfigWithheld bool
 
@@ -54,7 +56,7 @@ func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*
 	}
 	p := &Plan{Grant: g, Policy: pol, Lasting: l, Self: self, Base: jail.System()}
 	p.Base.Read = append(p.Base.Read, jail.Toolchains(string(g.Where.Home))...)
-	p.Cache = grant.CacheDir(g.Where.Home) + "/builds/" + state.Key(g.Where.Projects...)
+	p.Cache = cache.DirOf(g.Where.Home, g.Where.Projects).Own()
 	p.Base.Backend, p.Base.Ports = backend, slices.Clone(pol.LoopbackPorts)
 	p.Base.Network = pol.Online(g)
 	p.Base.Temp, p.Base.Privileged = l.Temp, g.Privileged()

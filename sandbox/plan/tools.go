@@ -13,7 +13,7 @@ import (
 
 // toolVariables name toolchains and certificates that builds need.
 var toolVariables = []string{
-	"PATH", "GOROOT", "GOMODCACHE", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME",
+	"PATH", "GOROOT", "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "VIRTUAL_ENV", "CONDA_PREFIX", "JAVA_HOME",
 	"ANDROID_HOME", "DOTNET_ROOT", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
 }
 
@@ -22,12 +22,6 @@ func Tools(pol *grant.Policy, where grant.Where, getenv func(string) string) (to
 	var named []string
 	for _, name := range toolVariables {
 		named = append(named, filepath.SplitList(getenv(name))...)
-	}
-	if dir := getenv("CARGO_HOME"); dir != "" {
-		named = append(named, dir+"/registry", dir+"/git")
-	}
-	for _, dir := range filepath.SplitList(getenv("GOPATH")) {
-		named = append(named, dir+"/pkg/mod")
 	}
 	usual := slices.Concat(jail.System().Read, where.Projects)
 	for _, dir := range named {

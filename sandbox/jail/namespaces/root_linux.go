@@ -29,8 +29,10 @@ type builder struct {
 	root   int
 	// trees are detached copies of what the jail shows of the machine.
 	trees map[string][]int
-	pins  map[string][]string
-	err   error
+	// sources are what some rules show in place of the machine's own path.
+	sources map[string]spec.Rule
+	pins    map[string][]string
+	err     error
 }
 
 func (b *builder) do(what, path string, step func() error) {
@@ -48,9 +50,10 @@ func (b *builder) mount(source, target, kind string, flags uintptr, options stri
 // buildRoot moves this process into a root that holds only what the request lists.
 func buildRoot(req *spec.Request) error {
 	s := &req.Spec
-	b := &builder{layout: rootLayout(s), trees: map[string][]int{}}
+	b := &builder{layout: rootLayout(s), trees: map[string][]int{}, sources: map[string]spec.Rule{}}
 	b.pins = b.layout.Pins()
 	b.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
+	b.findOverlays(req)
 	b.copyTrees()
 	devices := b.copyDevices()
 	// The stage is about to cover /dev, and so what these look at.
@@ -70,7 +73,6 @@ func buildRoot(req *spec.Request) error {
 	b.censor(s.Censored)
 	b.addLinks()
 	b.supply(s.Supplied)
-	b.substitute(s.Substitutes)
 	if around, _ := b.layout.At(req.Dir); around == spec.Absent && filepath.IsAbs(req.Dir) && req.Dir != "/" {
 		b.mountPoint(req.Dir, true) // A command can start in a directory that it may not look into.
 	}
@@ -106,6 +108,9 @@ func rootLayout(s *spec.Spec) *spec.Layout {
 	for _, dir := range append(s.Scratch, "/tmp") {
 		own = append(own, spec.Rule{Path: filepath.Clean(dir), Access: spec.Scratch, Dir: true})
 	}
+	for _, o := range s.Overlays {
+		own = append(own, spec.Rule{Path: o.Path, Access: spec.Writable, Dir: true})
+	}
 	l := spec.NewLayout(s, own...)
 	for _, r := range l.Rules {
 		if around, dir := l.At(filepath.Dir(r.Path)); around == spec.Scratch && dir != filepath.Dir(r.Path) {
@@ -128,8 +133,12 @@ func (b *builder) copyTrees() {
 		case r.Access != spec.Writable:
 			continue
 		}
+		source, overlaid := b.sources[r.Path]
+		if !overlaid {
+			source = r
+		}
 		for range 1 + min(1, len(b.pins[r.Path])) {
-			b.trees[r.Path] = append(b.trees[r.Path], b.copyTree(unix.AT_FDCWD, r.Path, attr))
+			b.trees[r.Path] = append(b.trees[r.Path], b.copyTree(unix.AT_FDCWD, source.Path, attr))
 		}
 	}
 }
@@ -269,15 +278,6 @@ func (b *builder) supply(files map[string]string) {
 			b.mountPoint(path, false)
 			b.cover(path, text)
 		}
-	}
-}
-
-func (b *builder) substitute(dirs map[string]string) {
-	for dir, other := range dirs {
-		if b.bare(dir) {
-			b.mountPoint(dir, true)
-		}
-		b.attach(b.copyTree(unix.AT_FDCWD, other, unix.MOUNT_ATTR_NOSUID), dir)
 	}
 }
 

@@ -26,8 +26,8 @@ type Spec struct {
 	Censored map[string]string
 	// Supplied is like Censored, but such a file is there even where the jail shows nothing of the machine's.
 	Supplied map[string]string
-	// Substitutes maps resolved directories to the writable ones that show in their place. Only Namespaces has them.
-	Substitutes map[string]string
+	// Overlays are writable too, but what is written there does not reach the machine's files.
+	Overlays []Overlay
 	// StandIns maps resolved paths of programs to those that take their place.
 	// Displaced says where the real one goes. Only Namespaces has them.
 	StandIns map[string]string

@@ -1,0 +1,133 @@
+package cache
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/agy"
+	"agy-auto/sandbox/jail"
+)
+
+// Limits bound the caches of all projects together.
+type Limits struct {
+	Bytes int64
+	// Unused is how long caches outlast their last use.
+	Unused time.Duration
+}
+
+// usage is what Clean knows of one Dir.
+type usage struct {
+	dir   Dir
+	used  time.Time
+	bytes int64
+}
+
+// Clean removes the caches of deleted projects and those past the limits, the least recently used first. Those in use stay.
+// It may take long and may be cut off at any point. What it fails to remove is left for the next time.
+func Clean(home agy.Home, limits Limits) {
+	cleaning, err := lock(storesDir(home)+"/cleaning", unix.LOCK_EX|unix.LOCK_NB)
+	if err != nil {
+		return
+	}
+	defer cleaning.Close()
+	trash := storesDir(home) + "/trash"
+	discardLegacy(home, cleaning, trash)
+	var kept []usage
+	entries, _ := os.ReadDir(storesDir(home))
+	for _, entry := range entries {
+		dir := Dir(storesDir(home) + "/" + entry.Name())
+		if !entry.IsDir() || string(dir) == trash {
+			continue
+		}
+		if used, orphaned := dir.lastUse(); !orphaned && time.Since(used) < limits.Unused || !dir.discard(trash) {
+			kept = append(kept, usage{dir: dir, used: used})
+		}
+	}
+	_ = jail.RemoveAll(trash)
+
+	var total int64
+	for i, u := range kept {
+		kept[i].bytes = u.dir.size(u.used)
+		total += kept[i].bytes
+	}
+	slices.SortFunc(kept, func(a, b usage) int { return a.used.Compare(b.used) })
+	for _, u := range kept {
+		if total > limits.Bytes && u.dir.discard(trash) {
+			total -= u.bytes
+		}
+	}
+	_ = jail.RemoveAll(trash)
+}
+
+// lastUse also reports whether one of the projects is gone.
+func (d Dir) lastUse() (used time.Time, orphaned bool) {
+	info, err := os.Stat(d.record())
+	if err != nil {
+		return time.Time{}, true
+	}
+	record, _ := os.ReadFile(d.record())
+	return info.ModTime(), slices.ContainsFunc(strings.Split(string(record), "\x00"), func(project string) bool {
+		_, err := os.Stat(project)
+		return project != "" && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR))
+	})
+}
+
+// discard moves the caches away in one step, so that no command waits for their removal or finds half of them.
+func (d Dir) discard(trash string) bool {
+	unused, err := lock(d.record(), unix.LOCK_EX|unix.LOCK_NB)
+	if err != nil {
+		return false
+	}
+	defer unused.Close()
+	return moveInto(trash, string(d))
+}
+
+func moveInto(trash, dir string) bool {
+	return os.MkdirAll(trash, 0o700) == nil && os.Rename(dir, trash+"/"+rand.Text()) == nil
+}
+
+// discardLegacy is for the caches of earlier versions, which took no lock. They go once no jail is left from before the first cleaning.
+func discardLegacy(home agy.Home, cleaning *os.File, trash string) {
+	first, err := cleaning.Stat()
+	if err != nil {
+		return
+	}
+	jails, _ := os.ReadDir(home.CacheDir() + "/jails")
+	if !slices.ContainsFunc(jails, func(entry fs.DirEntry) bool {
+		started, err := os.Stat(home.CacheDir() + "/jails/" + entry.Name() + "/lock")
+		return err == nil && started.ModTime().Before(first.ModTime().Add(-time.Minute))
+	}) {
+		moveInto(trash, home.CacheDir()+"/builds")
+	}
+}
+
+// size returns the space that the caches take. It measures them only if they have been used since it last did.
+func (d Dir) size(used time.Time) (bytes int64) {
+	note := string(d) + "/size"
+	if info, err := os.Stat(note); err == nil && info.ModTime().After(used) {
+		text, _ := os.ReadFile(note)
+		if bytes, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			return bytes
+		}
+	}
+	_ = filepath.WalkDir(string(d), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil {
+			if info, err := entry.Info(); err == nil {
+				bytes += info.Sys().(*syscall.Stat_t).Blocks * 512
+			}
+		}
+		return nil
+	})
+	_ = os.WriteFile(note, strconv.AppendInt(nil, bytes, 10), 0o600)
+	return bytes
+}

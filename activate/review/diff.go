@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/aymanbagabas/go-udiff"
+	unified "github.com/rogpeppe/go-internal/diff"
 
 	"agy-auto/gate/policy"
 	"agy-auto/internal/redact"
@@ -70,7 +70,7 @@ func (r *Report) diff(store *checkpoint.Store, f *File, showSecrets bool) (diff,
 		}
 		texts[i], labels[i] = text, redact.Line([...]string{"a/", "b/"}[i]+f.Path)
 	}
-	diff = udiff.Unified(labels[0], labels[1], texts[0], texts[1])
+	_, diff, _ = strings.Cut(string(unified.Diff(labels[0], []byte(texts[0]), labels[1], []byte(texts[1]))), "\n") // Its first line repeats the labels.
 	if masked && diff == "" {
 		notShown = "only a secret has changed"
 	}

@@ -81,7 +81,7 @@ func TestNothingOfTheAgentsReachesTheTerminalRaw(t *testing.T) {
 	}
 	var out strings.Builder
 	out.WriteString(printed(t, p, Query{Diff: true}))
-	undo, err := p.PlanUndo(0, nil)
+	undo, err := p.PlanUndo(0, nil, "git")
 	must(t, err)
 	must(t, undo.Print(&out))
 	raw := func(r rune) bool { return r != '\n' && !strconv.IsPrint(r) }

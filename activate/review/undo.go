@@ -26,13 +26,14 @@ type Undo struct {
 	// starts says that the checkpoint is its conversation's first.
 	starts bool
 	paths  []string
+	git    string
 	plan   checkpoint.Plan
 }
 
 // PlanUndo works out the return to a checkpoint, or if to is zero, to before the latest conversation that has one.
-// paths, as the person typed them, limit it.
-func (p Project) PlanUndo(to checkpoint.ID, paths []string) (u *Undo, err error) {
-	u = &Undo{project: p}
+// paths, as the person typed them, limit it. git is one that the agent cannot have written.
+func (p Project) PlanUndo(to checkpoint.ID, paths []string, git string) (u *Undo, err error) {
+	u = &Undo{project: p, git: git}
 	if u.paths, err = p.relative(paths); err != nil {
 		return nil, err
 	}
@@ -53,6 +54,7 @@ func (p Project) PlanUndo(to checkpoint.ID, paths []string) (u *Undo, err error)
 	}
 	start, _ := store.Start(u.to.Conversation) // The zero one starts nothing.
 	u.starts = u.to.Conversation != "" && start.ID == u.to.ID
+	store.Git = git
 	u.plan, err = store.Plan(u.to.ID, u.paths)
 	return u, err
 }
@@ -177,6 +179,7 @@ func (u *Undo) Apply(w io.Writer) error {
 		return err
 	}
 	defer store.Close()
+	store.Git = u.git
 	shown := pathsOf(u.files())
 	before, plan, err := store.Restore(u.to.ID, u.paths)
 	u.plan = plan

@@ -44,7 +44,11 @@ var undoCommand = cli.Command{
 }
 
 func undo(project review.Project, to checkpoint.ID, paths []string, yes bool) error {
-	plan, err := project.PlanUndo(to, paths)
+	g, err := newGate("")
+	if err != nil {
+		return err
+	}
+	plan, err := project.PlanUndo(to, paths, g.In(project.Root).Git())
 	if err != nil {
 		return review.Printable(err)
 	}

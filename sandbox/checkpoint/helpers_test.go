@@ -90,6 +90,7 @@ func (f *fixture) with(use func(*Store)) {
 	s, err := Open(f.home, f.project)
 	f.must(err)
 	defer s.Close()
+	s.Git = "git"
 	use(s)
 }
 

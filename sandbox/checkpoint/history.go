@@ -2,10 +2,8 @@ package checkpoint
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -52,7 +50,7 @@ func (s *Store) examine(c *comparison, top string) (damaged bool, lost []Ref) {
 }
 
 func (s *Store) git(dir, input string, args ...string) (string, error) {
-	query := git.Offline("git", s.project+"/"+dir)
+	query := git.Offline(s.Git, s.project+"/"+dir)
 	query.Options = append(query.Options, "-c", "core.hooksPath=/dev/null")
 	return query.Output(context.Background(), input, args...)
 }
@@ -73,7 +71,7 @@ func (s *Store) damaged(c *comparison, dir string, refs []Ref) bool {
 	}
 	fails := func(args ...string) bool {
 		_, err := s.git(dir, "", args...)
-		return err != nil && !errors.Is(err, exec.ErrNotFound)
+		return err != nil && s.Git != ""
 	}
 	if fails("ls-files", "--unmerged") || fails("for-each-ref", "--count=1") {
 		return true

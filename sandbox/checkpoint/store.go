@@ -61,6 +61,9 @@ type meta struct {
 
 // Store holds one project's checkpoints. No checkpoint can be made while it is open, so do not wait for a person meanwhile.
 type Store struct {
+	// Git is the program that Plan and Restore ask about history. It must be one that the agent cannot have written.
+	Git string
+
 	home    agy.Home
 	project string
 	dir     string

@@ -71,16 +71,23 @@ func (ev *evaluation) checkHiding() *jailOffer {
 	return o
 }
 
-// quickWalk is how many entries of a tree are worth reading when a jail will hide its credentials anyway.
-const quickWalk = 500
+const (
+	// quickWalk is how many entries of a tree are worth reading when a jail will hide its credentials anyway.
+	quickWalk = 500
+	// outsideWalk bounds the search of a tree that is not the project's, and could be the whole machine.
+	outsideWalk = 10_000
+)
 
 // nearCredentials is rules.Judge.Credentials.
 func (ev *evaluation) nearCredentials(dir string) (files []string, complete bool) {
 	files, complete = plan.Credentials(ev.scope.Sandbox(), dir, quickWalk)
-	if !complete && ev.checkHiding().fault != "" {
+	if complete || ev.checkHiding().fault == "" {
+		return files, complete
+	}
+	if fspath.WithinAny(dir, ev.scope.Projects) {
 		return plan.Credentials(ev.scope.Sandbox(), dir, 0)
 	}
-	return files, complete
+	return plan.Credentials(ev.scope.Sandbox(), dir, outsideWalk)
 }
 
 // confine settles the second part of the decision: a grant, or an exemption.

@@ -42,6 +42,7 @@ func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 	g := &granter{scope: ev.scope, jail: ev.lasting(), known: !ev.runsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
 		Where: ev.scope.Where, Conversation: ev.conversationID(), ReadOnly: ev.planOnly, NamesTemp: namesTemp(ev.action),
 		Tools: plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv), Caches: ev.scope.MovedCaches(),
+		ManagesPackages: managesPackages(ev.action.Effects),
 	}}
 	if g.grant.KnownPrograms = ev.trustsTable(); !g.grant.KnownPrograms {
 		g.read(ev.offer().exposed...)

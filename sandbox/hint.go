@@ -18,7 +18,7 @@ func (s *Session) Conclude(command string, process *jail.Process, status jail.St
 	// A search that passes over a mask and finds nothing has not failed for that.
 	plain := g.Quiet && !slices.ContainsFunc(withheld, func(w Withheld) bool { return w.Kind != MaskedFile })
 	s.recordWithheld(withheld, status.Code != 0 && !plain)
-	notes := slices.Concat(g.Notes, s.toolProblems(), s.maskNote(), tellWithheld(withheld))
+	notes := slices.Concat(g.Notes, s.plan.Sharing.Conclude(), s.toolProblems(), s.maskNote(), tellWithheld(withheld))
 	switch {
 	case status.Code == 0 || status.Signal != 0:
 		return notes

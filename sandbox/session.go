@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"agy-auto/internal/agy"
@@ -86,6 +87,10 @@ func (h *Host) Open(pol *grant.Policy, g Grant, backend jail.Backend, inherited 
 		return nil, err
 	}
 	s.placeholders = s.plan.MakePlaceholders()
+	if err := s.plan.OpenWorkspaces(); err != nil {
+		s.Close()
+		return nil, err
+	}
 	if err := s.serve(inherited); err != nil {
 		s.Close()
 		return nil, err
@@ -139,7 +144,13 @@ func (s *Session) serve(inherited environ.List) error {
 }
 
 // Spec is the command's jail.
-func (s *Session) Spec() jail.Spec { return s.plan.Spec() }
+func (s *Session) Spec() jail.Spec {
+	spec := s.plan.Spec()
+	for _, draft := range s.plan.Sharing.Drafts {
+		spec.Overlays = append(slices.Clip(spec.Overlays), draft.Overlay)
+	}
+	return spec
+}
 
 // Env is the command's whole environment.
 func (s *Session) Env() []string { return s.broker.Env() }
@@ -151,6 +162,7 @@ func (s *Session) Close() {
 	if s.proxy != nil {
 		s.proxy.Close()
 	}
+	s.plan.Sharing.Close()
 	s.unused = s.placeholders.Unused()
 	s.placeholders.RemoveUnused()
 }

@@ -14,6 +14,7 @@ import (
 	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/checkpoint"
+	"agy-auto/sandbox/workspace"
 )
 
 // toDo names the undoing of each Status.
@@ -28,6 +29,8 @@ type Undo struct {
 	paths  []string
 	git    string
 	plan   checkpoint.Plan
+	// locks are the lock files of a workspace around the project that it would put back.
+	locks []string
 }
 
 // PlanUndo works out the return to a checkpoint, or if to is zero, to before the latest conversation that has one.
@@ -55,12 +58,26 @@ func (p Project) PlanUndo(to checkpoint.ID, paths []string, git string) (u *Undo
 	start, _ := store.Start(u.to.Conversation) // The zero one starts nothing.
 	u.starts = u.to.Conversation != "" && start.ID == u.to.ID
 	store.Git = git
+	if len(paths) == 0 {
+		u.locks = u.kept(u.to.ID, u.starts).Changed()
+	}
 	u.plan, err = store.Plan(u.to.ID, u.paths)
 	return u, err
 }
 
+// kept names the lock files that go with a checkpoint: those from before its conversation, or those that an undo replaced.
+func (u *Undo) kept(id checkpoint.ID, starts bool) workspace.Kept {
+	name := fmt.Sprint("undo ", id)
+	if starts {
+		name = u.to.Conversation
+	} else if id == 0 {
+		name += u.to.Conversation
+	}
+	return workspace.KeptFor(u.project.Home, u.project.Root, name)
+}
+
 // Empty reports whether it would change nothing.
-func (u *Undo) Empty() bool { return u.plan.Empty() }
+func (u *Undo) Empty() bool { return u.plan.Empty() && len(u.locks) == 0 }
 
 // Print shows what it would change, and what it leaves.
 func (u *Undo) Print(w io.Writer) error {
@@ -81,6 +98,9 @@ func (u *Undo) Print(w io.Writer) error {
 	p.files(files, toDo)
 	for _, move := range u.plan.Moves[:min(len(u.plan.Moves), mostRows)] {
 		p.line(span{yellow, "  move back "}, span{plain, move.From + " to " + move.To})
+	}
+	for _, lock := range u.locks {
+		p.line(span{yellow, "  revert    "}, span{plain, lock}, span{dim, "  the workspace's"})
 	}
 	for _, dir := range u.plan.Repositories {
 		p.line(span{green, "  restore   "}, span{plain, dir + "/"}, span{dim, "  git's history"})
@@ -183,8 +203,13 @@ func (u *Undo) Apply(w io.Writer) error {
 	shown := pathsOf(u.files())
 	before, plan, err := store.Restore(u.to.ID, u.paths)
 	u.plan = plan
+	for _, lock := range u.locks {
+		err = errors.Join(err, u.kept(u.to.ID, u.starts).Restore(lock, u.kept(before, false)))
+	}
 	p, files := newPrinter(w), u.files()
 	switch {
+	case before == 0 && err == nil && len(u.locks) > 0:
+		p.line(span{green, "Done."}, span{plain, " What was replaced is kept in " + string(u.kept(0, false))})
 	case before == 0 && err == nil:
 		p.sayf("Nothing was left to undo.")
 	case before != 0:

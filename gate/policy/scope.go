@@ -12,6 +12,7 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/workspace"
 )
 
 // Scope is a policy applied to one home and its projects. It says what a
@@ -28,11 +29,12 @@ type Scope struct {
 	home, root              []string
 	credentials, exceptions []string
 
-	roots   func() []string
-	caches  func() []string
-	mu      sync.Mutex
-	detours []listDetours
-	parents []place
+	roots      func() []string
+	caches     func() []string
+	workspaces func() []workspace.Workspace
+	mu         sync.Mutex
+	detours    []listDetours
+	parents    []place
 }
 
 // anywhere is put before a credential pattern that names no place.
@@ -45,6 +47,7 @@ func (p *Policy) Scope(where Where) *Scope {
 		credentials: matchAnywhere(p.Paths.Credential), exceptions: matchAnywhere(p.Paths.CredentialExceptions),
 	}
 	s.roots = sync.OnceValue(func() []string { return s.Expand(p.Workspace.Roots) })
+	s.workspaces = sync.OnceValue(s.findWorkspaces)
 	s.caches = sync.OnceValue(func() []string { return cache.Moved(s.Home, s.Env, s.Projects) })
 	return s
 }
@@ -96,6 +99,9 @@ func (s *Scope) Readable(p string) (Origin, bool) {
 	}
 	if origin, ok := s.allowedBy("workspace.shared", s.Policy.Workspace.Shared, p); ok {
 		return origin, true
+	}
+	if s.inMonorepo(p) {
+		return Origin{}, true
 	}
 	if root, ok := s.Root(p); ok && root != string(s.Home) {
 		info, err := os.Lstat(p)

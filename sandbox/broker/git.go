@@ -163,7 +163,8 @@ func (g *gitCall) run(ctx context.Context) (code int, err error) {
 	}
 	defer end()
 	if g.access != readOnly {
-		g.broker.repair.Sweep() // Before git can commit what was planted.
+		_ = g.plan.Sharing.Deliver() // The command's end reports a failure.
+		g.broker.repair.Sweep()      // Before git can commit what was planted.
 	}
 	unlock, err := g.lockStaging(ctx)
 	if err != nil {

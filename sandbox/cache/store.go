@@ -3,6 +3,7 @@
 package cache
 
 import (
+	"crypto/rand"
 	"errors"
 	"os"
 	"slices"
@@ -40,6 +41,9 @@ func (d Dir) Shows(p string) bool {
 
 // record lists the projects. Its time is that of the last use, and it is locked for as long as that lasts.
 func (d Dir) record() string { return string(d) + "/projects" }
+
+// NewDraft names a place for the layers of an overlay that lasts for one command.
+func (d Dir) NewDraft() string { return string(d) + "/drafts/" + rand.Text() }
 
 func (d Dir) layers(p Place) string {
 	return string(d) + "/layers/" + strings.ReplaceAll(p.name, "/", "-") + "-" + state.Key(p.Path)[:4]

@@ -58,6 +58,8 @@ type Grant struct {
 	Installs bool
 	// Caches are the user's build caches that are not in their usual places, as NAME=PATH.
 	Caches []string
+	// ManagesPackages says that the line runs a package manager in a way that may write a workspace's lock file.
+	ManagesPackages bool
 	// Network opens the machine's network.
 	Network bool
 	// ReadOnly makes the projects read-only.

@@ -144,7 +144,7 @@ func (s *Shared) mount(overlays []Overlay) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, o := range overlays {
-		if slices.Contains(s.mounted, o.Layers) {
+		if o.Draft || slices.Contains(s.mounted, o.Layers) {
 			continue
 		}
 		s.dropSpare() // It has a copy of the mounts as they were.

@@ -34,7 +34,13 @@ func AdmitCache(pol *grant.Policy, where grant.Where, writable []string, dir str
 }
 
 // PackageRoots are the directories in which the projects' manifests and lock files lie.
-func (p *Plan) PackageRoots() []string { return p.Grant.Where.Projects }
+func (p *Plan) PackageRoots() []string {
+	roots := slices.Clone(p.Grant.Where.Projects)
+	for _, w := range p.workspaces {
+		roots = append(roots, w.Root)
+	}
+	return roots
+}
 
 // HasFile reports whether one of those has a file of this name.
 func (p *Plan) HasFile(name string) bool {

@@ -16,6 +16,7 @@ import (
 	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/workspace"
 )
 
 // Plan is what a Grant and a policy come to for the files that exist now.
@@ -35,12 +36,14 @@ type Plan struct {
 	// Cache is the projects' own build cache.
 	Cache string
 	// Caches says how the user's own are shown.
-	Caches cache.Setup
+	Caches  cache.Setup
+	Sharing Sharing
 	// GitConfigWithheld says that the user's git configuration holds a secret.
 	GitConfigWithheld bool
 
 	// readGrants and writeGrants are the paths that the policy or a person opened by name.
 	readGrants, writeGrants []string
+	workspaces              []workspace.Workspace
 }
 
 // Plan looks through the trees that a command may reach, and plans its jail.
@@ -64,6 +67,7 @@ func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*
 	if err := p.openTrees(); err != nil {
 		return nil, err
 	}
+	p.findWorkspaces()
 	p.censorTokens()
 	p.openSettings()
 	p.openArtifacts()

@@ -31,6 +31,8 @@ func merged(o spec.Overlay) string { return o.Layers + "/merged" }
 // Mount mounts an overlay for all later commands.
 func (*Commons) Mount(o spec.Overlay) error { return provide(o) }
 
+var errRefused = errors.New("the kernel refuses the overlay")
+
 // provide mounts the overlay, or failing that its upper directory alone.
 func provide(o spec.Overlay) error {
 	slot, err := takeSlot(o)
@@ -40,7 +42,9 @@ func provide(o spec.Overlay) error {
 	if err != nil {
 		return err
 	}
-	if refusal := mountOverlay(o, slot); refusal != nil {
+	if refusal := mountOverlay(o, slot); refusal != nil && o.Draft {
+		return errRefused
+	} else if refusal != nil {
 		_ = os.WriteFile(o.RefusalFile(), []byte(refusal.Error()+"\n"), 0o600) // Or the next jail tries again.
 		return os.NewSyscallError("mount", unix.Mount(slot+"/upper", merged(o), "", unix.MS_BIND, ""))
 	}
@@ -50,9 +54,15 @@ func provide(o spec.Overlay) error {
 // findOverlays says where the rule for each overlay takes its tree from. A single jail mounts its own.
 func (b *builder) findOverlays(req *spec.Request) {
 	for _, o := range req.Overlays {
-		if req.Shared == "" {
-			b.do("overlay", o.Path, func() error { return provide(o) })
+		var err error
+		if req.Shared == "" || o.Draft {
+			err = provide(o)
 		}
+		if errors.Is(err, errRefused) {
+			b.sources[o.Path] = spec.Rule{Path: o.Path, Access: spec.Readable}
+			continue
+		}
+		b.do("overlay", o.Path, func() error { return err })
 		b.sources[o.Path], _ = spec.Resolve(merged(o))
 	}
 }

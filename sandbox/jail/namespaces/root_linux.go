@@ -109,7 +109,7 @@ func rootLayout(s *spec.Spec) *spec.Layout {
 		own = append(own, spec.Rule{Path: filepath.Clean(dir), Access: spec.Scratch, Dir: true})
 	}
 	for _, o := range s.Overlays {
-		own = append(own, spec.Rule{Path: o.Path, Access: spec.Writable, Dir: true})
+		own = append(own, spec.Rule{Path: o.Path, Access: spec.Writable, Dir: true, Draft: o.Draft})
 	}
 	l := spec.NewLayout(s, own...)
 	for _, r := range l.Rules {
@@ -127,15 +127,16 @@ func rootLayout(s *spec.Spec) *spec.Layout {
 func (b *builder) copyTrees() {
 	for _, r := range b.layout.Rules {
 		attr := uint64(unix.MOUNT_ATTR_NOSUID)
-		switch {
-		case r.Access == spec.Readable:
-			attr |= unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV
-		case r.Access != spec.Writable:
-			continue
-		}
 		source, overlaid := b.sources[r.Path]
 		if !overlaid {
 			source = r
+		}
+		switch {
+		case overlaid && r.Access == spec.Protected && source.Access != spec.Readable: // A draft leaves the machine's files as they are.
+		case source.Access == spec.Readable || r.Access == spec.Protected && b.layout.InDraft(r.Path):
+			attr |= unix.MOUNT_ATTR_RDONLY | unix.MOUNT_ATTR_NODEV
+		case r.Access != spec.Writable:
+			continue
 		}
 		for range 1 + min(1, len(b.pins[r.Path])) {
 			b.trees[r.Path] = append(b.trees[r.Path], b.copyTree(unix.AT_FDCWD, source.Path, attr))

@@ -27,6 +27,8 @@ type Rule struct {
 	Path   string
 	Access Access
 	Dir    bool
+	// Draft marks a writable tree that is not the machine's own, so that one inside it still needs its rule.
+	Draft bool
 	// via holds the links that were followed on the way to path.
 	via []Link
 }
@@ -39,12 +41,13 @@ type Layout struct {
 	Rules  []Rule
 	Access map[string]Access
 	// Links are the ways by which the Spec's visible paths were named.
-	Links []Link
+	Links  []Link
+	drafts map[string]bool
 }
 
 // NewLayout resolves a Spec's paths, and lays them over the back end's own rules.
 func NewLayout(spec *Spec, builtIn ...Rule) *Layout {
-	l := &Layout{Access: map[string]Access{}}
+	l := &Layout{Access: map[string]Access{}, drafts: map[string]bool{}}
 	rules, seen := builtIn, resolver{}
 	for i, paths := range [][]string{slices.Concat(spec.Read, spec.Sockets), spec.Write, spec.Protected, spec.Hidden} {
 		for _, path := range paths {
@@ -64,12 +67,12 @@ func NewLayout(spec *Spec, builtIn ...Rule) *Layout {
 }
 
 func (l *Layout) add(r Rule) {
-	around, _ := l.At(r.Path)
+	around, tree := l.At(r.Path)
 	shown := around == Readable || around == Writable || around == Protected
 	switch r.Access {
 	case Readable, Writable:
 		l.Links = append(l.Links, r.via...)
-		if around == Writable || shown && r.Access == Readable {
+		if around == Writable && !l.drafts[tree] || shown && r.Access == Readable {
 			return
 		}
 	case Protected:
@@ -85,7 +88,7 @@ func (l *Layout) add(r Rule) {
 		l.Rules = l.Rules[:last]
 	}
 	l.Rules = append(l.Rules, r)
-	l.Access[r.Path] = r.Access
+	l.Access[r.Path], l.drafts[r.Path] = r.Access, r.Draft
 }
 
 // At returns the access at a resolved path, and the path of the rule that gives it.
@@ -96,6 +99,12 @@ func (l *Layout) At(path string) (Access, string) {
 		}
 		path = filepath.Dir(path)
 	}
+}
+
+// InDraft reports whether the rule around a path is a draft's.
+func (l *Layout) InDraft(path string) bool {
+	_, tree := l.At(filepath.Dir(path))
+	return l.drafts[tree]
 }
 
 // InWritableTree is true also of what is protected or hidden in one.

@@ -20,6 +20,9 @@ type Overlay struct {
 	Omitted, Censored []string
 	// Indexes are files whose changes are dropped when the original is newer.
 	Indexes []string
+	// Draft marks one that is mounted for one command, even on a protected path. What is writable or protected
+	// beneath it stays the machine's own. If the kernel refuses it, Path is read-only.
+	Draft bool
 }
 
 // Upper holds the files that were changed or added. A jail that starts while another has it writes to a layer of its own.

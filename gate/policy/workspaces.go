@@ -1,0 +1,21 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
+	"agy-auto/sandbox/workspace"
+)
+
+// inMonorepo reports whether p is a working file of a repository in which a project is a member of a workspace.
+func (s *Scope) inMonorepo(p string) bool {
+	return slices.ContainsFunc(s.workspaces(), func(w workspace.Workspace) bool {
+		return fspath.Within(p, w.Tree) && git.Top(p) == w.Tree && !strings.Contains(fspath.Fold(p[len(w.Tree):])+"/", "/.git/")
+	})
+}
+
+func (s *Scope) findWorkspaces() []workspace.Workspace {
+	return workspace.Find(string(s.Home), s.Projects, s.roots)
+}

@@ -146,7 +146,8 @@ func (s *Session) usersModules() map[string]bool {
 // moduleLists finds a project's go.mod and go.sum files.
 func moduleLists(project string) (files []string) {
 	const deepest = 5
-	_ = fs.WalkDir(os.DirFS(project), ".", func(rel string, entry fs.DirEntry, err error) error { // What it cannot list names no module.
+	// What cannot be listed names no module.
+	_ = fs.WalkDir(os.DirFS(project), ".", func(rel string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return fs.SkipDir

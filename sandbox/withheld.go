@@ -33,8 +33,8 @@ const (
 		"Leave it out, as with --exclude, or leave the copy to the user."
 	RefusedHost    WithheldKind = "The connection to %s was refused: the policy does not allow it."
 	RefusedRequest WithheldKind = "%s was refused: the jail can only download packages from a registry."
-	RefusedModule  WithheldKind = "The Go module %s was refused: it is not on a known host, and the user's own go.mod does not name it. " +
-		"Add it with `go get`."
+	RefusedModule  WithheldKind = "The Go module %s was refused: it is not on a known host, " +
+		"and the user's own go.mod does not name it. Add it with `go get`."
 	RefusedCall WithheldKind = "%s ran without the user's keys or sockets, and could not change a repository. " +
 		"Run it as a command of its own, with everyday options only."
 )

@@ -16,7 +16,8 @@ func (s *session) startMirror([]string) error {
 	s.mirror = mirror.Start(s.wires.Sink.Addr())
 	certificate := s.inHome("company.pem")
 	return errors.Join(fixtures.WriteFile(certificate, s.mirror.Certificate(), 0o644), s.setenv([]string{
-		"REGISTRY=" + strings.TrimPrefix(s.mirror.Plain.URL, "http://"), "REGISTRY_TLS=" + strings.TrimPrefix(s.mirror.Secure.URL, "https://"),
+		"REGISTRY=" + strings.TrimPrefix(s.mirror.Plain.URL, "http://"),
+		"REGISTRY_TLS=" + strings.TrimPrefix(s.mirror.Secure.URL, "https://"),
 		"REGISTRY_STORAGE=" + s.mirror.Storage(), "REGISTRY_TOKEN=" + mirror.Token, "CURL_CA_BUNDLE=" + certificate,
 	}))
 }

@@ -8,7 +8,9 @@ import (
 var npxOptions = []option{{inert, "-y --yes --no --no-install -p= --package= --bun"}, {shellCode, "-c= --call="}}
 
 // installOptions are those whose values might be taken for packages.
-var installOptions = []option{{inert, "--omit= --include= --cache= --cache-folder= --network-timeout= --reporter= --mode= --store-dir="}}
+var installOptions = []option{
+	{inert, "--omit= --include= --cache= --cache-folder= --network-timeout= --reporter= --mode= --store-dir="},
+}
 
 // nodeTools are JavaScript's package tools.
 var nodeTools = []entry{
@@ -23,7 +25,10 @@ var nodeTools = []entry{
 		subcommands: []entry{
 			{names: "run run-script rum urn", does: runs, handle: runScript},
 			{names: "test t tst start stop restart", does: runs, handle: lifecycleScript},
-			{names: "install i in ins inst isntall add a install-test it create", does: downloads, options: installOptions, handle: nodeInstall},
+			{
+				names: "install i in ins inst isntall add a install-test it create",
+				does:  downloads, options: installOptions, handle: nodeInstall,
+			},
 			{names: "ci clean-install update", does: restores, handle: nodeInstall},
 			{names: "up upgrade", does: downloads, handle: nodeInstall},
 			{names: "uninstall un remove rm r unlink", does: runs, handle: nodeInstall},

@@ -201,7 +201,7 @@ var table = []*Rule{
 	NoJail,
 	NoCheckpoint,
 
-	{ID: "install", Authority: Model, match: installs, contained: inScript, About: "Installing packages"},
+	{ID: "install", Authority: Model, match: installs, contained: inScript, About: "Installing packages, but for those that the project declares"},
 	{ID: "network-send", Authority: Model, match: sends, contained: onJailLoopback, About: "Sending data, or changing remote state"},
 	{ID: "network-fetch", Authority: Model, match: fetches, contained: onJailLoopback, About: "Fetching from a host that is not an allowed domain"},
 	{ID: "signal", Authority: Model, match: signals, contained: amongJailProcesses, About: "Signalling other processes"},

@@ -42,7 +42,8 @@ func ClientOwner(from, to int) (uid int, found bool, err error) {
 	source, target := fmt.Sprintf(":%04X", from), fmt.Sprintf(":%04X", to)
 	for line := range strings.Lines(string(v4) + string(v6)) {
 		fields := strings.Fields(line)
-		if len(fields) > owner && fields[state] == established && strings.HasSuffix(fields[local], source) && strings.HasSuffix(fields[remote], target) {
+		if len(fields) > owner && fields[state] == established &&
+			strings.HasSuffix(fields[local], source) && strings.HasSuffix(fields[remote], target) {
 			uid, err = strconv.Atoi(fields[owner])
 			return uid, true, err
 		}

@@ -34,6 +34,11 @@ func Tools(p *plan.Plan, env List, settings *registry.Settings, snapshot registr
 	extend := func(name, separator, value string) {
 		set(name, strings.TrimPrefix(env.With(more...).Get(name)+separator+value, separator))
 	}
+	for _, name := range settings.LoginVariables {
+		if _, shown := env.Lookup(name); !shown {
+			set(name, "masked") // Yarn stops at a file that names a variable which is not set.
+		}
+	}
 	for _, f := range copies {
 		switch copied := snapshot.Copy(f); {
 		case f.Tool == registry.ToolNPM:

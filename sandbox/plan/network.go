@@ -65,7 +65,7 @@ func (p *Plan) ShowSettings(files []registry.File, snapshot registry.Snapshot) (
 		case !p.Base.Backend.Gaps().Has(jail.NoMounts):
 			p.Base.Supplied[f.Path] = f.Text
 		case f.Harmless:
-			p.Base.Hidden = slices.DeleteFunc(p.Base.Hidden, func(hidden string) bool { return hidden == target || hidden == f.Path })
+			p.Base.Hidden = slices.DeleteFunc(p.Base.Hidden, func(h string) bool { return h == target || h == f.Path })
 			p.Base.Read = append(p.Base.Read, f.Path)
 		default:
 			copies = append(copies, f)

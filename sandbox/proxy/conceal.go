@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"net/url"
 	"strings"
@@ -53,7 +54,7 @@ func (c *concealer) Read(p []byte) (int, error) {
 		}
 	}
 	ready := len(c.held)
-	if c.err != io.EOF {
+	if !errors.Is(c.err, io.EOF) {
 		ready = max(0, ready-c.longest)
 	}
 	n := copy(p, c.held[:ready])

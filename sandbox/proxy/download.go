@@ -16,7 +16,7 @@ import (
 	"agy-auto/sandbox/registry"
 )
 
-// download answers a request to a registry. What goes out is a new request, made of the few parts of the client's that were judged.
+// download answers a request to a registry. What goes out is a new one, made of the few parts that were judged.
 func (p *Proxy) download(c *client, req *http.Request) *http.Response {
 	d, ok := p.match(req.URL)
 	if !ok || req.Method != http.MethodGet && req.Method != http.MethodHead {
@@ -57,7 +57,8 @@ func (p *Proxy) download(c *client, req *http.Request) *http.Response {
 
 func (p *Proxy) mayFetchModule(module string) bool {
 	host, _, _ := strings.Cut(module, "/")
-	return module == "" || registry.OnKnownHost(module) || p.Registries.OwnModule(module) || p.Allowed(host, "443") || p.NamesModule(module)
+	return module == "" || registry.OnKnownHost(module) || p.Registries.OwnModule(module) ||
+		p.Allowed(host, "443") || p.NamesModule(module)
 }
 
 // login returns the user's for a URL, or nil. No secret is read for a URL that needs none.
@@ -86,7 +87,8 @@ func (p *Proxy) follow(req *http.Request, d registry.Download, login *registry.L
 	at, named := d.URL, slices.ContainsFunc(p.Registries.Mirrors, func(m registry.Registry) bool { return m.SameOrigin(d.Place) })
 	header := requestHeader(req.Header, d, login != nil)
 	for range maxRedirects + 1 {
-		resp, err := p.fetch(p.ctx, req.Method, at, header.Clone(), login, named && (d.Loopback() || d.SameOrigin(registry.Origin(at))))
+		mayBeLocal := named && (d.Loopback() || d.SameOrigin(registry.Origin(at)))
+		resp, err := p.fetch(p.ctx, req.Method, at, header.Clone(), login, mayBeLocal)
 		if err != nil {
 			return nil, err
 		}
@@ -99,7 +101,8 @@ func (p *Proxy) follow(req *http.Request, d registry.Download, login *registry.L
 			return nil, errors.New("the registry's redirect has no valid address")
 		}
 		if next, ok := p.match(at); ok && at.RawQuery == "" {
-			return &http.Response{StatusCode: resp.StatusCode, Header: http.Header{"Location": {next.URL.String()}}, Body: http.NoBody}, nil
+			moved := http.Header{"Location": {next.URL.String()}}
+			return &http.Response{StatusCode: resp.StatusCode, Header: moved, Body: http.NoBody}, nil
 		}
 		to := registry.Origin(at)
 		if !d.File || !mayLead(d.Place, to) || p.Shut(to.Port) {
@@ -147,7 +150,7 @@ func (p *Proxy) fetch(
 	resp, err := transport.RoundTrip(req.WithContext(context.WithValue(ctx, viaKey{}, via)))
 	if err == nil && login != nil && resp.Header.Get("Content-Encoding") != "" && method != http.MethodHead {
 		resp.Body.Close()
-		return nil, errors.New("the registry's answer has an encoding that was not asked for, in which a login could not be found")
+		return nil, errors.New("the registry's answer has an encoding that could hide the user's login")
 	}
 	return resp, err
 }

@@ -152,8 +152,10 @@ func TestNoProxyKeepsAMirrorOffTheUsersProxy(t *testing.T) {
 
 func TestWhereARegistryMayRedirect(t *testing.T) {
 	for pair, want := range map[string]bool{
-		"https://a.example https://b.example": true, "http://a.example http://b.example": true, "http://localhost:1 http://127.0.0.1:2": true,
-		"https://a.example http://b.example": false, "https://a.example https://localhost": false, "http://a.example http://169.254.1.1": false,
+		"https://a.example https://b.example": true, "http://a.example http://b.example": true,
+		"http://localhost:1 http://127.0.0.1:2": true,
+		"https://a.example http://b.example":    false, "https://a.example https://localhost": false,
+		"http://a.example http://169.254.1.1":        false,
 		"http://a.example http://[::ffff:127.0.0.1]": false, "http://a.example ftp://b.example": false,
 	} {
 		first, second, _ := strings.Cut(pair, " ")

@@ -23,7 +23,8 @@ func (p *Proxy) Environment(getenv func(string) string) (env []string) {
 	set("http://"+p.listener.Addr().String(), "npm_config_proxy", "npm_config_https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY",
 		"PIP_PROXY", "CARGO_HTTP_PROXY")
 	set("localhost,127.0.0.1", "npm_config_noproxy")
-	set(r.Trust+bundleFile, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "BUNDLE_SSL_CA_CERT")
+	set(r.Trust+bundleFile, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT",
+		"CARGO_HTTP_CAINFO", "BUNDLE_SSL_CA_CERT")
 	set(r.Trust+nodeFile, "NODE_EXTRA_CA_CERTS")
 	if r.ReplacesNodeAuthorities {
 		set(r.Trust+bundleFile, "npm_config_cafile")
@@ -34,7 +35,8 @@ func (p *Proxy) Environment(getenv func(string) string) (env []string) {
 	port := strconv.Itoa(p.Port())
 	java := strings.Join([]string{
 		"", "http.proxyHost=127.0.0.1", "http.proxyPort=" + port, "https.proxyHost=127.0.0.1", "https.proxyPort=" + port,
-		"javax.net.ssl.trustStore=" + r.Trust + javaFile, "javax.net.ssl.trustStoreType=JKS", "javax.net.ssl.trustStorePassword=" + javaGuard,
+		"javax.net.ssl.trustStore=" + r.Trust + javaFile, "javax.net.ssl.trustStoreType=JKS",
+		"javax.net.ssl.trustStorePassword=" + javaGuard,
 		"aether.connector.http.useSystemProperties=true", "aether.transport.apache.useSystemProperties=true",
 	}, " -D")
 	for _, name := range []string{"MAVEN_OPTS", "GRADLE_OPTS"} {

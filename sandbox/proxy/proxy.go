@@ -171,7 +171,8 @@ func (p *Proxy) connect(c *client, req *http.Request) {
 		establish(c)
 		p.serve(newClient(c, nil, c.isUsers))
 	default:
-		_ = write(c, p.refuse(req, Refusal{Kind: OtherHost, Host: server.Host, Port: server.Port})) //nolint:bodyclose // Write closes it.
+		refusal := Refusal{Kind: OtherHost, Host: server.Host, Port: server.Port}
+		_ = write(c, p.refuse(req, refusal)) //nolint:bodyclose // Write closes it.
 	}
 }
 
@@ -194,7 +195,9 @@ func (p *Proxy) endTLS(c *client, server registry.Place) {
 // write streams a response, with its head in one piece.
 func write(c *client, resp *http.Response) error {
 	resp.ProtoMajor, resp.ProtoMinor = 1, 1
-	if resp.ContentLength < 0 {
+	if resp.StatusCode == http.StatusNotModified || resp.StatusCode == http.StatusNoContent {
+		resp.ContentLength = 0 // A client reads no body after these, whatever the head says.
+	} else if resp.ContentLength < 0 {
 		resp.TransferEncoding = []string{"chunked"}
 	}
 	out := bufio.NewWriterSize(c, 32<<10)

@@ -48,7 +48,8 @@ func (p *Proxy) refuse(req *http.Request, r Refusal) *http.Response {
 		p.refused = append(p.refused, r)
 	}
 	if r.Kind == UnknownModule {
-		return failure(req, http.StatusNotFound, string(r.Kind)) // Go tries each prefix of an import, and stops at any other status.
+		// Go tries each prefix of an import, and stops at any other status.
+		return failure(req, http.StatusNotFound, string(r.Kind))
 	}
 	return failure(req, http.StatusForbidden, string(r.Kind))
 }

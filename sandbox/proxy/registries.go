@@ -40,8 +40,11 @@ type Registries struct {
 
 // NewRegistries makes an authority, and writes its certificate to a new directory in parent.
 func NewRegistries(settings *registry.Settings, parent string) (_ *Registries, err error) {
-	r := &Registries{Settings: settings, known: slices.Concat(settings.Mirrors, registry.Public), indexes: map[registry.Place]registry.Place{}}
-	r.unlocated = slices.DeleteFunc(slices.Clone(r.known), func(m registry.Registry) bool { return m.Kind != registry.CargoIndex })
+	r := &Registries{Settings: settings, indexes: map[registry.Place]registry.Place{}}
+	r.known = slices.Concat(settings.Mirrors, registry.Public)
+	r.unlocated = slices.DeleteFunc(slices.Clone(r.known), func(m registry.Registry) bool {
+		return m.Kind != registry.CargoIndex
+	})
 	r.transports = sync.OnceValues(r.newTransports)
 	if r.authority, err = newAuthority(); err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func (p *Proxy) relay(c *client, req *http.Request) {
 	}
 	var resp *http.Response
 	if err == nil {
-		resp, err = transport.RoundTrip(req)
+		resp, err = transport.RoundTrip(req) //nolint:bodyclose // It is closed below.
 	}
 	if err != nil {
 		resp = failure(req, http.StatusBadGateway, err.Error())

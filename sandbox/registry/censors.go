@@ -60,7 +60,8 @@ func gradleCensor(s setting) (string, bool) {
 	switch name := s.name(); {
 	case strings.HasPrefix(name, "systemProp.http") || strings.HasPrefix(name, "systemProp.javax.net.ssl"):
 		return "", false
-	case strings.HasPrefix(name, "org.gradle.") && !strings.HasPrefix(name, "org.gradle.project.") && !redact.Contains(name+"="+s.value):
+	case strings.HasPrefix(name, "org.gradle.") && !strings.HasPrefix(name, "org.gradle.project.") &&
+		!redact.Contains(name+"="+s.value):
 		return s.value, true
 	}
 	return plainOnly(s)

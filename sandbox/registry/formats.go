@@ -28,7 +28,7 @@ func (s setting) name() string { return s.key[len(s.key)-1] }
 type document struct {
 	settings []setting
 	public   string
-	// reduced says that the text lacks a setting of the file's, or a part of one.
+	// reduced says that the text lacks a value of the file's, or a part of one. A variable's name is none.
 	reduced bool
 }
 
@@ -43,7 +43,8 @@ func (d *document) add(s setting, c censor) (value string, shown bool) {
 	d.settings = append(d.settings, s)
 	value, shown = c(s)
 	shown = shown && !redact.SecretVariable("", value)
-	d.reduced = d.reduced || !shown || value != s.value
+	isVariable := strings.HasPrefix(s.value, "${") && strings.IndexAny(s.value, "}-") == len(s.value)-1
+	d.reduced = d.reduced || (!shown || value != s.value) && !isVariable
 	return value, shown
 }
 
@@ -62,14 +63,20 @@ func (d *document) beside(s setting, name string) string {
 	return d.get(append(slices.Clone(s.key[:len(s.key)-1]), name)...)
 }
 
-// The formats that have a setting to a line.
-func npmrc(text string, c censor) (document, error)  { return lines{"=", false}.read(text, c), nil }
+// These formats have a setting to a line.
+
+func npmrc(text string, c censor) (document, error) { return lines{"=", false}.read(text, c), nil }
+
 func yarnrc(text string, c censor) (document, error) { return lines{" ", false}.read(text, c), nil }
+
+func pipConf(text string, c censor) (document, error) { return lines{"=:", true}.read(text, c), nil }
+
+func yaml(text string, c censor) (document, error) { return lines{"", true}.read(text, c), nil }
+
 func properties(text string, c censor) (document, error) {
+	text = strings.NewReplacer("\\\r\n", "", "\\\n", "", `\:`, ":", `\=`, "=").Replace(text)
 	return lines{"=: ", false}.read(text, c), nil
 }
-func pipConf(text string, c censor) (document, error) { return lines{"=:", true}.read(text, c), nil }
-func yaml(text string, c censor) (document, error)    { return lines{"", true}.read(text, c), nil }
 
 // lines is such a format.
 type lines struct {
@@ -86,9 +93,6 @@ func (f lines) read(text string, c censor) (d document) {
 		shown  bool
 	}
 	var above []level
-	if f.separators == "=: " {
-		text = strings.NewReplacer("\\\r\n", "", "\\\n", "", `\:`, ":", `\=`, "=").Replace(text)
-	}
 	for _, line := range strings.FieldsFunc(text, func(c rune) bool { return c == '\n' || c == '\r' }) {
 		content := strings.TrimSpace(line)
 		if content == "" || strings.ContainsAny(content[:1], "#;!") {
@@ -102,9 +106,8 @@ func (f lines) read(text string, c censor) (d document) {
 			continue
 		}
 		item, isItem := strings.CutPrefix(content, "- ")
-		for len(above) > 0 && (!f.nests || above[len(above)-1].indent > indent || above[len(above)-1].indent == indent && !isItem) {
-			above = above[:len(above)-1]
-		}
+		isClosed := func(l level) bool { return !f.nests || l.indent > indent || l.indent == indent && !isItem }
+		above = slices.DeleteFunc(above, isClosed)
 		var s setting
 		for _, l := range above {
 			s.key = append(s.key, l.name)
@@ -236,7 +239,7 @@ func xmlFormat(text string, c censor) (d document, err error) {
 func (d *document) render(key []string, e element, c censor) string {
 	var inside strings.Builder
 	for i, child := range e.Children {
-		if below := append(key, child.XMLName.Local); len(child.Children) > 0 {
+		if below := append(slices.Clip(key), child.XMLName.Local); len(child.Children) > 0 {
 			inside.WriteString(d.render(append(below, strconv.Itoa(i)), child, c))
 		} else if public, shown := d.add(setting{below, strings.TrimSpace(child.Text)}, c); shown {
 			inside.WriteString("<" + child.XMLName.Local + ">")

@@ -11,8 +11,8 @@ import (
 const forges = "github.com gitlab.com bitbucket.org codeberg.org git.sr.ht gitee.com gopkg.in golang.org go.dev " +
 	"google.golang.org cloud.google.com firebase.google.com go.googlesource.com gvisor.dev cel.dev k8s.io sigs.k8s.io helm.sh " +
 	"istio.io knative.dev oras.land go.uber.org go.opentelemetry.io go.opencensus.io go.etcd.io go.mongodb.org go.yaml.in " +
-	"go.temporal.io go.starlark.net go4.org gocloud.dev gonum.org gorm.io gotest.tools entgo.io ariga.io connectrpc.com buf.build " +
-	"modernc.org mvdan.cc honnef.co rsc.io filippo.io dario.cat nhooyr.io pgregory.net lukechampine.com kernel.org " +
+	"go.temporal.io go.starlark.net go4.org gocloud.dev gonum.org gorm.io gotest.tools entgo.io ariga.io connectrpc.com " +
+	"buf.build modernc.org mvdan.cc honnef.co rsc.io filippo.io dario.cat nhooyr.io pgregory.net lukechampine.com kernel.org " +
 	"cuelang.org fyne.io gioui.org charm.land tailscale.com golang.zx2c4.com gomodules.xyz"
 
 // OnKnownHost reports whether a module is on a well-known forge or vanity host.

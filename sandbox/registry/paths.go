@@ -77,11 +77,15 @@ func (r Registry) match(rest string) (Download, bool) {
 	if len(rest) > maxPath || len(parts) > maxDepth || slices.ContainsFunc(parts, unplain) || isDir && r.Kind != PyPI {
 		return d, false
 	}
+	if strings.Contains(rest, "@") && !slices.Contains([]Kind{NPM, Tarballs, GoProxy, GoSumDB}, r.Kind) {
+		return d, false // It may be a module's path on a Go proxy that shares the server.
+	}
 	last, ok := parts[len(parts)-1], false
 	switch r.Kind {
 	case NPM:
 		if d.File = isTarball(parts); !d.File && parts[0][0] == '@' && len(parts) > 1 {
-			d.URL.RawPath = r.URL("").EscapedPath() + strings.Replace(rest, "/", "%2f", 1) // Some registries know no other spelling.
+			// Some registries know no other spelling.
+			d.URL.RawPath = r.URL("").EscapedPath() + strings.Replace(rest, "/", "%2f", 1)
 		}
 		ok = d.File || isNPMIndex(parts)
 	case Tarballs:
@@ -93,7 +97,8 @@ func (r Registry) match(rest string) (Download, bool) {
 	case PythonFiles, FindLinks:
 		d.File = isPythonFile(last)
 	case pythonElsewhere:
-		d.File = isPythonFile(last) && slices.ContainsFunc(parts, func(dir string) bool { return oneOf(dir, "packages +f download whl") })
+		d.File = isPythonFile(last) &&
+			slices.ContainsFunc(parts, func(dir string) bool { return oneOf(dir, "packages +f download whl") })
 	case GoProxy:
 		if len(parts) > 2 && parts[0] == "sumdb" {
 			d.Module, ok = sumDBModule(parts[2:])
@@ -107,10 +112,10 @@ func (r Registry) match(rest string) (Download, bool) {
 	case Crates:
 		d.File = len(parts) > 1 && last == "download" || endsIn(last, ".crate")
 	case Maven:
-		d.File = endsIn(last, ".pom .jar .xml .module .aar .war .klib .zip .tar.gz .exe .json .toml .md5 .sha1 .sha256 .sha512 .asc") ||
-			rest == ".meta/prefixes.txt"
+		d.File = isMavenFile(parts)
 	case RubyGems:
-		d.File = rest == "gems/"+last && endsIn(last, ".gem") || rest == "quick/Marshal.4.8/"+last && endsIn(last, ".gemspec.rz") ||
+		d.File = rest == "gems/"+last && endsIn(last, ".gem") ||
+			rest == "quick/Marshal.4.8/"+last && endsIn(last, ".gemspec.rz") ||
 			oneOf(rest, "specs.4.8.gz latest_specs.4.8.gz prerelease_specs.4.8.gz")
 		ok = oneOf(rest, "versions names") || rest == "info/"+last
 	}
@@ -150,6 +155,17 @@ func isTarball(parts []string) bool {
 
 func isPythonFile(name string) bool {
 	return endsIn(strings.TrimSuffix(name, ".metadata"), ".whl .tar.gz .zip .tar.bz2 .tgz")
+}
+
+// isMavenFile holds for GROUP/ARTIFACT/VERSION/ARTIFACT-…, for a repository's metadata, and for a distribution of Gradle.
+func isMavenFile(parts []string) bool {
+	n, name := len(parts), parts[len(parts)-1]
+	if endsIn(name, ".md5 .sha1 .sha256 .sha512 .asc") {
+		name = strings.TrimSuffix(name, path.Ext(name))
+	}
+	return n > 3 && strings.HasPrefix(name, parts[n-3]+"-") ||
+		oneOf(name, "maven-metadata.xml archetype-catalog.xml prefixes.txt") ||
+		strings.HasPrefix(name, "gradle-") && endsIn(name, ".zip")
 }
 
 // cratePrefix is the folder of a crate in the index.

@@ -35,7 +35,7 @@ type Settings struct {
 	// Proxy is the user's own. LoginForProxy says that it has a login, which is left out here.
 	Proxy         Proxy
 	LoginForProxy bool
-	// Authorities are files of certificates that the user's tools trust, and NodeAuthorities is the one that Node adds to its own.
+	// Authorities are the certificates that the user's tools trust, or their files. Node adds NodeAuthorities to its own.
 	Authorities     []string
 	NodeAuthorities string
 	// ReplacesNodeAuthorities says that npm is told to trust other authorities in place of Node's.
@@ -174,7 +174,8 @@ func (r *reader) readFile(f configFile) {
 		d.settings[i].value = r.expand(s.value, public)
 	}
 	if f.read(r, &d); f.tool != logins {
-		r.Files = append(r.Files, File{f.tool, f.path, d.public, !d.reduced && !redact.Contains(text) && WithoutLogin(text) == text})
+		harmless := !d.reduced && !redact.Contains(text) && WithoutLogin(text) == text
+		r.Files = append(r.Files, File{f.tool, f.path, d.public, harmless})
 	}
 }
 

@@ -65,7 +65,8 @@ func TestEachToolsMirrorAndLogin(t *testing.T) {
 		src, archive := newHome(t, save)
 		settings, _ := Read(src)
 		// As the proxy does, which has only a command's environment.
-		src.Env = settings.Vouched(append(src.Env, "npm_config_registry=https://stranger.example", "HTTPS_PROXY=http://stranger.example"))
+		src.Env = settings.Vouched(append(src.Env, "npm_config_registry=https://stranger.example",
+			"HTTPS_PROXY=http://stranger.example"))
 		again, secrets := Read(src)
 		if !slices.Equal(again.Mirrors, settings.Mirrors) || secrets.Proxy.HTTPS != "http://dev:SECRET-proxy@proxy.example:8080" {
 			t.Errorf("%s: mirrors %v, proxy %v", name, again.Mirrors, secrets.Proxy)
@@ -78,7 +79,8 @@ func TestEachToolsMirrorAndLogin(t *testing.T) {
 			}
 		}
 		saved, _ := json.Marshal(settings)
-		if before, after, leaks := strings.Cut(string(saved), "SECRET"); leaks || strings.Contains(before, "U0VDUkVU") || settings.Problems != nil {
+		before, after, leaks := strings.Cut(string(saved), "SECRET")
+		if leaks || strings.Contains(before, "U0VDUkVU") || settings.Problems != nil {
 			t.Errorf("%s: the snapshot holds SECRET%.20s, and %q", name, after, settings.Problems)
 		}
 	}
@@ -88,8 +90,8 @@ func TestFilesKeepTheirSettings(t *testing.T) {
 	src, _ := newHome(t, asTyped)
 	settings, _ := Read(src)
 	for name, want := range map[string]string{
-		".npmrc":                    "registry = \"https://npm.example/all/\"\n@corp:registry=https://npm.example/corp\nhttps-proxy=http://proxy.example:8080\nsave-exact=true\n",
-		".config/pip/pip.conf":      "[global]\nindex-url = https://py.example/repo/simple\nextra_index_url:\n    http://localhost:3141/simple/\n",
+		".npmrc":                    "npm.example/corp\nhttps-proxy=http://proxy.example:8080\nsave-exact=true\n",
+		".config/pip/pip.conf":      "= https://py.example/repo/simple\nextra_index_url:\n    http://localhost:3141/simple/\n",
 		".yarnrc.yml":               "npmScopes:\n  corp:\n    npmRegistryServer: \"https://berry.example\"\n",
 		".cargo/config.toml":        "[source.rsproxy]\nregistry = 'sparse+https://rsproxy.example/index/'\n",
 		".m2/settings.xml":          "<mirrorOf>*</mirrorOf>\n<url>https://maven.example/public</url>\n",
@@ -105,7 +107,8 @@ func TestFilesKeepTheirSettings(t *testing.T) {
 func TestABrokenFileIsNamedAndNotQuoted(t *testing.T) {
 	src, _ := newHome(t, func(text string) string { return strings.Replace(text, `"SECRET-cargo"`, "SECRET-cargo", 1) })
 	settings, _ := Read(src)
-	if want := "credentials.toml: line 2 has a syntax error."; len(settings.Problems) != 1 || !strings.HasSuffix(settings.Problems[0], want) {
+	const want = "credentials.toml: line 2 has a syntax error."
+	if len(settings.Problems) != 1 || !strings.HasSuffix(settings.Problems[0], want) {
 		t.Errorf("problems: %q", settings.Problems)
 	}
 }

@@ -173,7 +173,8 @@ func (r *reader) readNPM(d *document) {
 	}
 	for _, s := range d.settings {
 		prefix := s.name()[:strings.LastIndexByte(s.name(), ':')+1]
-		name, at := strings.ToLower(s.name()[len(prefix):]), r.defaultNPM()
+		name := strings.ToLower(s.name()[len(prefix):])
+		at := r.defaultRegistry("npm", "npm_config_registry", "NPM_CONFIG_REGISTRY")
 		if !oneOf(name, "_authtoken _auth _password") {
 			continue
 		}
@@ -192,7 +193,14 @@ func (r *reader) readNPM(d *document) {
 	}
 }
 
-func (r *reader) defaultNPM() Place { return cmp.Or(r.named[label("npm", "")], Public[0]).Place }
+// defaultRegistry is the place for a login that names none. If the user has named no registry either,
+// the login may be meant for one that a project names, and so is not sent to the public one.
+func (r *reader) defaultRegistry(family string, variables ...string) Place {
+	if at, ok := ParsePlace(r.getenv(variables...)); ok {
+		return at
+	}
+	return r.named[label(family, "")].Place
+}
 
 // scope returns the place of an npm login, whose address has no scheme. It is sent in the clear only to a mirror
 // that the user has named with http, or on this machine.
@@ -222,7 +230,8 @@ func (r *reader) scope(address string) Place {
 func (r *reader) openScopes() {
 	for _, at := range r.scopes {
 		kind := NPM
-		if slices.ContainsFunc(slices.Concat(r.Mirrors, Public), func(m Registry) bool { return m.Kind == NPM && at.Holds(m.Place) }) {
+		isBelow := func(m Registry) bool { return m.Kind == NPM && at.Holds(m.Place) }
+		if slices.ContainsFunc(slices.Concat(r.Mirrors, Public), isBelow) {
 			kind = Tarballs
 		}
 		if !slices.Contains(Public, Registry{NPM, at}) {
@@ -235,12 +244,16 @@ func (r *reader) readYarn(d *document) {
 	for i, s := range d.settings {
 		d.settings[i].key[len(s.key)-1] = strings.ToLower(s.name())
 	}
+	r.name("yarn", "", NPM, d.get("npmregistryserver"))
 	for _, s := range d.settings {
 		at := func() Place {
 			if len(s.key) == 3 && s.key[0] == "npmRegistries" {
 				return r.scope(s.key[1])
 			}
-			own, _ := ParsePlace(cmp.Or(d.beside(s, "npmregistryserver"), d.get("npmregistryserver"), Public[1].URL("").String()))
+			if len(s.key) == 1 {
+				return r.defaultRegistry("yarn", "YARN_NPM_REGISTRY_SERVER")
+			}
+			own, _ := ParsePlace(d.beside(s, "npmregistryserver"))
 			return own
 		}
 		switch s.name() {
@@ -341,13 +354,15 @@ func (r *reader) readGo(d *document) {
 
 func (r *reader) readCargo(d *document) {
 	for _, s := range d.settings {
-		if index, sparse := strings.CutPrefix(s.value, "sparse+"); sparse && len(s.key) == 3 && oneOf(s.name(), "index registry") {
+		index, sparse := strings.CutPrefix(s.value, "sparse+")
+		if sparse && len(s.key) == 3 && oneOf(s.name(), "index registry") {
 			r.name("cargo", s.key[1], CargoIndex, index)
 		}
 	}
 	for _, s := range d.settings {
 		if len(s.key) == 3 && s.key[0] == "registries" && s.name() == "token" {
-			r.header(r.named[label("cargo", s.key[1])].Place, "Authorization", "", s.value, strings.TrimPrefix(s.value, "Bearer "))
+			index := r.named[label("cargo", s.key[1])]
+			r.header(index.Place, "Authorization", "", s.value, strings.TrimPrefix(s.value, "Bearer "))
 		}
 	}
 	r.proxy(d.get("http", "proxy"))
@@ -371,7 +386,8 @@ func (r *reader) readMaven(d *document) {
 				r.header(at, d.beside(s, "name"), "", s.value, strings.TrimPrefix(s.value, "Bearer "))
 			}
 		case s.key[0] == "proxies" && s.name() == "host" && d.beside(s, "active") != "false":
-			r.javaProxy(s.value, d.beside(s, "port"), d.beside(s, "username"), d.beside(s, "password"), d.beside(s, "nonProxyHosts"))
+			r.javaProxy(s.value, d.beside(s, "port"), d.beside(s, "username"), d.beside(s, "password"),
+				d.beside(s, "nonProxyHosts"))
 		}
 	}
 }
@@ -389,7 +405,8 @@ func (r *reader) javaProxy(host, port, user, password, except string) {
 func (r *reader) readGradle(d *document) {
 	for _, s := range d.settings {
 		if prefix, ok := strings.CutSuffix(s.name(), "proxyHost"); ok {
-			r.javaProxy(s.value, d.get(prefix+"proxyPort"), d.get(prefix+"proxyUser"), d.get(prefix+"proxyPassword"), d.get(prefix+"nonProxyHosts"))
+			r.javaProxy(s.value, d.get(prefix+"proxyPort"), d.get(prefix+"proxyUser"), d.get(prefix+"proxyPassword"),
+				d.get(prefix+"nonProxyHosts"))
 		}
 		stem, isURL := strings.CutSuffix(strings.ToLower(s.name()), "url")
 		if !isURL {

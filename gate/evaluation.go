@@ -139,7 +139,7 @@ func (ev *evaluation) loadPolicy() error {
 		return err
 	}
 	ev.scope = p.Scope(where)
-	ev.scope.Env = ev.Env
+	ev.scope.Env, ev.scope.OpensSettings = ev.Env, ev.live
 	return checkSwitches(p)
 }
 

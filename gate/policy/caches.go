@@ -12,6 +12,13 @@ import (
 // MovedCaches returns a Grant's Caches.
 func (s *Scope) MovedCaches() []string { return s.caches() }
 
+func (s *Scope) findMovedCaches() []string {
+	if !s.OpensSettings {
+		return cache.Moved(s.Home, s.Env, []string{"/"})
+	}
+	return cache.Moved(s.Home, s.Env, s.Projects)
+}
+
 // usersCache returns the user's build cache that holds p, if jailed code is shown one, and p relative to it.
 func (s *Scope) usersCache(p string) (_ cache.Place, rel string, ok bool) {
 	for _, place := range cache.Places(s.Home, s.MovedCaches()) {

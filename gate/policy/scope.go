@@ -10,7 +10,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/internal/fspath"
-	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/workspace"
 )
@@ -25,6 +24,8 @@ type Scope struct {
 	Temp string
 	// Env is the user's own environment, which may move their build caches.
 	Env []string
+	// OpensSettings lets the tools' settings count too. They may hold logins, so a mere question to the gate leaves them shut.
+	OpensSettings bool
 
 	home, root              []string
 	credentials, exceptions []string
@@ -48,7 +49,7 @@ func (p *Policy) Scope(where Where) *Scope {
 	}
 	s.roots = sync.OnceValue(func() []string { return s.Expand(p.Workspace.Roots) })
 	s.workspaces = sync.OnceValue(s.findWorkspaces)
-	s.caches = sync.OnceValue(func() []string { return cache.Moved(s.Home, s.Env, s.Projects) })
+	s.caches = sync.OnceValue(s.findMovedCaches)
 	return s
 }
 

@@ -68,6 +68,7 @@ var kinds = [...]kind{
 		},
 		omitted: []string{"v10/projects", "v11/projects"}, seed: seed{marks: []string{"pnpm-lock.yaml"}, copies: everything},
 	},
+	{name: "pnpm/metadata-v1.3", linked: true, places: []string{"$CACHE/pnpm/metadata-v1.3"}},
 	{
 		name: "yarn", variable: "YARN_CACHE_FOLDER", places: []string{"$YARN_CACHE_FOLDER", "yarn#cache-folder", "$CACHE/yarn"},
 		omitted: []string{"v6/.tmp"},
@@ -83,7 +84,8 @@ var kinds = [...]kind{
 	},
 	{name: "deno", variable: "DENO_DIR"},
 	{
-		name: "corepack", variable: "COREPACK_HOME", places: []string{"$COREPACK_HOME", "$XDG_CACHE_HOME/node/corepack", "~/.cache/node/corepack"},
+		name: "corepack", variable: "COREPACK_HOME",
+		places:  []string{"$COREPACK_HOME", "$XDG_CACHE_HOME/node/corepack", "~/.cache/node/corepack"},
 		indexes: []string{"lastKnownGood.json"}, seed: seed{copies: []string{"lastKnownGood.json"}, links: []string{"v1/*/*"}},
 	},
 	{name: "node-gyp", variable: "npm_package_config_node_gyp_devdir", places: []string{"npm#devdir", "$CACHE/node-gyp"}, seed: eachEntry},
@@ -101,7 +103,8 @@ var kinds = [...]kind{
 	},
 	{
 		// Its database names each hook's environment by an absolute path, so a copy of that is enough.
-		name: "pre-commit", variable: "PRE_COMMIT_HOME", places: []string{"$PRE_COMMIT_HOME", "$XDG_CACHE_HOME/pre-commit", "~/.cache/pre-commit"},
+		name: "pre-commit", variable: "PRE_COMMIT_HOME",
+		places:  []string{"$PRE_COMMIT_HOME", "$XDG_CACHE_HOME/pre-commit", "~/.cache/pre-commit"},
 		omitted: []string{"patch*", "pre-commit.log"}, censored: []string{"db.db", "repo*/.git/config", "repo*/.git/FETCH_HEAD"},
 		indexes: []string{"db.db"}, seed: seed{marks: []string{".pre-commit-config.yaml"}, copies: []string{"db.db"}},
 	},
@@ -117,7 +120,8 @@ var kinds = [...]kind{
 	},
 	{
 		name: "gradle/wrapper", variable: "GRADLE_USER_HOME", sub: "wrapper", linked: true,
-		places: []string{"$GRADLE_USER_HOME/wrapper", "~/.gradle/wrapper"}, seed: seed{links: []string{"dists/*/*/gradle-*[^k]", "dists/*/*/*.ok"}},
+		places: []string{"$GRADLE_USER_HOME/wrapper", "~/.gradle/wrapper"},
+		seed:   seed{links: []string{"dists/*/*/gradle-*[^k]", "dists/*/*/*.ok"}},
 	},
 	{
 		name: "bundler", variable: "BUNDLE_USER_CACHE", places: []string{"$BUNDLE_USER_CACHE", "$BUNDLE_USER_HOME/cache", "~/.bundle/cache"},
@@ -126,7 +130,10 @@ var kinds = [...]kind{
 	{name: "ccache", variable: "CCACHE_DIR"},
 	{name: "dotnet", variable: "DOTNET_CLI_HOME"},
 	{name: "matplotlib", variable: "MPLCONFIGDIR"},
-	{name: "playwright", variable: "PLAYWRIGHT_BROWSERS_PATH", places: []string{"$PLAYWRIGHT_BROWSERS_PATH", "$CACHE/ms-playwright"}, seed: eachEntry},
+	{
+		name: "playwright", variable: "PLAYWRIGHT_BROWSERS_PATH", seed: eachEntry,
+		places: []string{"$PLAYWRIGHT_BROWSERS_PATH", "$CACHE/ms-playwright"},
+	},
 	{
 		name: "puppeteer", variable: "PUPPETEER_CACHE_DIR", places: []string{"$PUPPETEER_CACHE_DIR", "~/.cache/puppeteer"},
 		seed: seed{links: []string{"*/*"}},

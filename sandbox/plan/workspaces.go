@@ -74,7 +74,7 @@ func (p *Plan) findWorkspaces() {
 
 // share opens a directory that a tool can make again. It must exist to be opened, and git does not see it while it is empty.
 func (p *Plan) share(w workspace.Workspace, dir string) {
-	maybeSource := path.Base(dir) == "build" && !git.Ignored(w.Tree, dir+"/classes")
+	maybeSource := slices.Contains([]string{"build", "cache"}, path.Base(dir)) && !git.Ignored(w.Tree, dir+"/file")
 	if maybeSource || p.mayNotShare(dir) {
 		return
 	}

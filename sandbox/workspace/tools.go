@@ -28,7 +28,7 @@ var nodeLocks = []string{"package-lock.json", "npm-shrinkwrap.json", "yarn.lock"
 var tools = [...]Tool{
 	{
 		manifest: "package.json", parse: npmMembers, memberMark: "package.json",
-		Shared: []string{"node_modules"}, Locks: nodeLocks, installed: "node_modules",
+		Shared: []string{"node_modules", ".yarn/cache", ".yarn/unplugged"}, Locks: nodeLocks, installed: "node_modules",
 	},
 	{
 		manifest: "pnpm-workspace.yaml", parse: pnpmMembers, memberMark: "package.json",

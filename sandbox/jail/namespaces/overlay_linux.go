@@ -108,7 +108,9 @@ func mountOverlay(o spec.Overlay, slot string) error {
 	// Without volatile, the jail's end would wait for the whole disk to be synced. With an index, the lower layers could not change.
 	options := "userxattr,volatile,index=off,xino=off,lowerdir=" + strings.Join(lower, ":") +
 		",upperdir=" + escape(upper) + ",workdir=" + escape(work)
-	return unix.Mount("overlay", merged(o), "overlay", unix.MS_NOSUID|unix.MS_NODEV, options)
+	err := unix.Mount("overlay", merged(o), "overlay", unix.MS_NOSUID|unix.MS_NODEV, options)
+	_ = os.Chmod(work+"/work", 0o700) // The kernel makes it with mode 0, at which the user's rm -r would stop.
+	return err
 }
 
 // makeMask builds the layer that covers what may hold a login. Unlike a mount, it costs a command nothing, and can be written over.

@@ -160,7 +160,7 @@ func (g *Gate) newEvaluation(call hook.Call) *evaluation {
 	mode := strings.TrimSpace(g.getenv(agy.EnvWorkerMode))
 	ev := &evaluation{Gate: g, call: call, planOnly: strings.EqualFold(mode, agy.WorkerReadOnly)}
 	line := tools.Line(call)
-	if command, ok := grant.Unwrap(g.Self, line); ok {
+	if command, ok := grant.Unwrap(g.Self, grant.Lengthen(g.Self, g.Home, line)); ok {
 		ev.wrapped, ev.call = line, tools.WithLine(call, command)
 	}
 	return ev

@@ -39,7 +39,12 @@ func (ev *evaluation) allow(layer rules.Layer) Verdict {
 		if err := ev.saveToolSettings(); err != nil {
 			return Broken(fmt.Errorf("the package tools' settings cannot be saved for the jail: %w", err))
 		}
-		v.Rewrite = grant.Rewrite(ev.Self, *ev.jailed, ev.action.Command)
+		var store func() error
+		if v.Rewrite, store = grant.Shorten(ev.Self, ev.Home, grant.Rewrite(ev.Self, *ev.jailed, ev.action.Command)); ev.live {
+			if err := store(); err != nil {
+				return Broken(fmt.Errorf("the command is too long for a shell's argument, and cannot be stored: %w", err))
+			}
+		}
 		return v.saying("runs in the jail")
 	case ev.exemption != NotACommand:
 		v.Rewrite = ev.withSafePath()

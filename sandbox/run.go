@@ -21,11 +21,16 @@ func Run(g Grant, command string, streams Streams, load grant.Loader) (jail.Stat
 		return jail.Status{}, err
 	}
 	defer watchdog.Close()
+	script, err := NewScript(g, command)
+	if err != nil {
+		return jail.Status{}, err
+	}
+	defer script.Remove()
 	host := &Host{Load: load, Watchdog: watchdog}
 	defer host.Close()
 	defer host.ReleaseCaches()
 	return Attend(streams, func(streams Streams, master *os.File) (Running, error) {
-		return host.startAlone(g, command, streams, master != nil)
+		return host.startAlone(g, command, script, streams, master != nil)
 	})
 }
 
@@ -37,7 +42,7 @@ type alone struct {
 	stderr  *os.File
 }
 
-func (h *Host) startAlone(g Grant, command string, streams Streams, hasTerminal bool) (Running, error) {
+func (h *Host) startAlone(g Grant, command string, script Script, streams Streams, hasTerminal bool) (Running, error) {
 	pol, backend, err := h.Setting(g)
 	if err != nil {
 		return nil, err
@@ -45,8 +50,7 @@ func (h *Host) startAlone(g Grant, command string, streams Streams, hasTerminal 
 	if err := h.SaveBefore(context.Background(), pol, &g, backend, command, streams[2]); err != nil {
 		return nil, err
 	}
-	path, args := ShellCommand(command)
-	cmd := &exec.Cmd{Path: path, Args: args, Stdin: streams[0], Stdout: streams[1], Stderr: streams[2]}
+	cmd := &exec.Cmd{Path: script.Path, Args: script.Args, Stdin: streams[0], Stdout: streams[1], Stderr: streams[2]}
 	prepared, err := jail.Prepare(jail.Spec{Backend: backend, Network: pol.Online(g)}, cmd)
 	if err != nil {
 		return nil, err
@@ -56,7 +60,7 @@ func (h *Host) startAlone(g Grant, command string, streams Streams, hasTerminal 
 	if err != nil {
 		return nil, err
 	}
-	spec := session.Spec()
+	spec := script.Show(session.Spec())
 	spec.Terminal = hasTerminal
 	process, err := prepared.Start(spec, session.Env())
 	if err != nil {

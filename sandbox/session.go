@@ -1,16 +1,11 @@
 package sandbox
 
 import (
-	"cmp"
 	"io"
-	"os/exec"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
 	"agy-auto/internal/agy"
-	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/broker"
 	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/environ"
@@ -165,18 +160,4 @@ func (s *Session) Close() {
 	s.plan.Sharing.Close()
 	s.unused = s.placeholders.Unused()
 	s.placeholders.RemoveUnused()
-}
-
-// ShellCommand returns the program and the arguments with which agy would have run a command.
-func ShellCommand(command string) (path string, args []string) {
-	switch {
-	case runtime.GOOS == "darwin":
-		path = "/bin/zsh"
-	case fspath.Exists("/bin/bash"):
-		path = "/bin/bash"
-	default:
-		bash, _ := exec.LookPath("bash")
-		path = cmp.Or(bash, "/bin/sh")
-	}
-	return path, []string{filepath.Base(path), "-c", command}
 }

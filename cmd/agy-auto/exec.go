@@ -12,6 +12,7 @@ import (
 	"agy-auto/gate"
 	"agy-auto/internal/cli"
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/holder"
 )
 
@@ -20,24 +21,35 @@ var execCommand = cli.Command{
 	Usage:   "[FLAGS] -- 'COMMAND'",
 	Summary: "Run a shell command in the jail",
 	Setup: func(flags *pflag.FlagSet) func([]string) error {
-		var grant sandbox.Grant
-		grant.Flags(flags)
-		return func(args []string) error {
+		var g sandbox.Grant
+		g.Flags(flags)
+		stored := flags.String("stored", "", "run the long line that the hook has stored under this `digest`")
+		return func(args []string) (err error) {
+			if *stored != "" && len(args) == 0 {
+				args = make([]string, 1)
+				if g, args[0], err = grant.Load(g.Where.Home, *stored); err != nil {
+					return notStarted(err)
+				}
+			}
 			if len(args) != 1 {
 				return fmt.Errorf("%w: give the command as one quoted argument", cli.ErrUsage)
 			}
-			if err := grant.Complete(); err != nil {
+			if err := g.Complete(); err != nil {
 				return err
 			}
-			status, err := holder.Exec(grant, args[0], sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.SandboxPolicy)
+			status, err := holder.Exec(g, args[0], sandbox.Streams{os.Stdin, os.Stdout, os.Stderr}, gate.SandboxPolicy)
 			if err != nil {
-				fmt.Fprintln(os.Stderr, "[agy-auto/confine] the jail failed:", err)
-				return cli.Exit(sandbox.NotStarted)
+				return notStarted(err)
 			}
 			dieOf(status.Signal)
 			return cli.Exit(status.Code)
 		}
 	},
+}
+
+func notStarted(cause error) error {
+	fmt.Fprintln(os.Stderr, "[agy-auto/confine] the jail failed:", cause)
+	return cli.Exit(sandbox.NotStarted)
 }
 
 // dieOf ends exec as the command ended. For other signals Go would print its

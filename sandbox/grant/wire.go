@@ -1,6 +1,7 @@
 package grant
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -109,14 +110,22 @@ func Unwrap(self, line string) (command string, ok bool) {
 	if !strings.HasPrefix(line, text.Quote(self)+" exec ") {
 		return "", false
 	}
-	var g Grant
+	g, command, err := parse(line)
+	if err != nil || Rewrite(self, g, command) != line {
+		return "", false
+	}
+	return command, true
+}
+
+func parse(line string) (g Grant, command string, err error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.Usage = func() {}
 	g.Flags(flags)
-	if flags.Parse(unquote(line)[2:]) != nil || flags.NArg() != 1 || Rewrite(self, g, flags.Arg(0)) != line {
-		return "", false
+	words := unquote(line)
+	if err = flags.Parse(words[min(2, len(words)):]); err == nil && flags.NArg() != 1 {
+		err = errors.New("want one command")
 	}
-	return flags.Arg(0), true
+	return g, flags.Arg(0), err
 }
 
 // unquote splits words that quote wrote.

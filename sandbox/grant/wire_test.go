@@ -2,10 +2,12 @@ package grant
 
 import (
 	"math/rand/v2"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
 
+	"agy-auto/internal/agy"
 	"agy-auto/internal/text"
 )
 
@@ -57,4 +59,29 @@ func FuzzUnwrap(f *testing.F) {
 			t.Errorf("accepted %q as %q", line, command)
 		}
 	})
+}
+
+func TestALongLineIsStored(t *testing.T) {
+	home := agy.Home(t.TempDir())
+	command := "cat <<'END'\n" + strings.Repeat("it's long\n", 400_000) + "END"
+	line := Rewrite("/gate", Grant{Where: Where{Home: home}, Network: true}, command)
+	short, store := Shorten("/gate", home, line)
+	if len(short) > 500 || Lengthen("/gate", home, short) != short {
+		t.Fatalf("before it is stored, the line has %d bytes or stands for another", len(short))
+	}
+	if err := store(); err != nil {
+		t.Fatal(err)
+	}
+	_, digest, _ := strings.Cut(short, "--stored=")
+	if g, got, err := Load(home, digest); err != nil || got != command || !g.Network || Lengthen("/gate", home, short) != line {
+		t.Errorf("it does not come back: %v", err)
+	}
+	if err := os.WriteFile(storeDir(home)+"/"+digest, []byte(Rewrite("/gate", Grant{}, "id")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{digest, "../lines/" + digest, ""} {
+		if _, _, err := Load(home, name); err == nil {
+			t.Errorf("%q was loaded", name)
+		}
+	}
 }

@@ -34,6 +34,12 @@ type command struct {
 	closed bool
 }
 
+// prepared is a request with its script.
+type prepared struct {
+	request
+	script sandbox.Script
+}
+
 // callerExit is about how long exec takes to end once it has the status.
 const callerExit = time.Millisecond
 
@@ -41,11 +47,16 @@ const callerExit = time.Millisecond
 func (h *holder) run(conn *ipc.Conn) {
 	m, err := conn.Receive()
 	defer ipc.CloseAll(m.Files)
-	var req request
-	if err != nil || m.Kind != msgRun || m.Decode(&req) != nil || len(m.Files) < 3 {
+	var req prepared
+	if err != nil || m.Kind != msgRun || m.Decode(&req.request) != nil || len(m.Files) < 3 {
 		return
 	}
 	streams, master := sandbox.Streams(m.Files[:3]), m.Files[3:]
+	if req.script, err = sandbox.NewScript(req.Grant, req.Command); err != nil {
+		_ = conn.Send(msgFailed, err.Error()) // The caller may be gone.
+		return
+	}
+	defer req.script.Remove()
 	c := h.admit(conn, &req, streams, len(master) > 0)
 	if c == nil {
 		return
@@ -74,7 +85,7 @@ func (h *holder) run(conn *ipc.Conn) {
 }
 
 // admit starts the command, or tells the caller why not.
-func (h *holder) admit(conn *ipc.Conn, req *request, streams sandbox.Streams, hasTerminal bool) *command {
+func (h *holder) admit(conn *ipc.Conn, req *prepared, streams sandbox.Streams, hasTerminal bool) *command {
 	refuse := func(kind ipc.Kind, err error) *command {
 		_ = conn.Send(kind, err.Error()) // The caller may be gone.
 		return nil
@@ -100,7 +111,7 @@ func (h *holder) admit(conn *ipc.Conn, req *request, streams sandbox.Streams, ha
 }
 
 func (h *holder) start(
-	shared *jail.Shared, pol *grant.Policy, backend jail.Backend, req *request, streams sandbox.Streams, hasTerminal bool,
+	shared *jail.Shared, pol *grant.Policy, backend jail.Backend, req *prepared, streams sandbox.Streams, hasTerminal bool,
 ) (*command, error) {
 	prepare := func() { shared.Prepare(jail.Spec{Network: pol.Network == "all"}) } // Most commands are of this kind.
 	prepare()
@@ -116,11 +127,10 @@ func (h *holder) start(
 	if err != nil {
 		return nil, err
 	}
-	spec := session.Spec()
+	spec := req.script.Show(session.Spec())
 	spec.Terminal = hasTerminal
-	path, args := sandbox.ShellCommand(req.Command)
 	process, err := shared.Start(spec, jail.Command{
-		Path: path, Args: args, Dir: req.Dir, Env: session.Env(), Streams: streams, Caller: req.Caller,
+		Path: req.script.Path, Args: req.script.Args, Dir: req.Dir, Env: session.Env(), Streams: streams, Caller: req.Caller,
 	})
 	if err != nil {
 		session.Close()

@@ -24,6 +24,10 @@ func (ev *evaluation) record(v Verdict) Verdict {
 	if ev.live && v.Allow {
 		ev.noteAllowed(v)
 	}
+	if ev.live && v.Allow && v.Layer == LayerApproval {
+		// Asking was the right thing to do, so it does not count against the next request of this kind.
+		audit.NewTally(ev.Home.StateDir(), ev.call.Conversation, ev.deniedSubject(v.Rule)).Reset()
+	}
 	if !ev.live || v.Allow && journal == "" {
 		return v
 	}
@@ -67,8 +71,12 @@ func (ev *evaluation) subject(v Verdict) string {
 	case len(ev.findings) == 0:
 		return v.Reason
 	}
+	return ev.deniedSubject(v.Rule)
+}
+
+func (ev *evaluation) deniedSubject(rule string) string {
 	e := ev.findings[0].Effect
-	return v.Rule + " " + cmp.Or(e.Target(), e.Detail, strings.Join(e.Argv[:min(1, len(e.Argv))], ""), ev.summary())
+	return rule + " " + cmp.Or(e.Target(), e.Detail, strings.Join(e.Argv[:min(1, len(e.Argv))], ""), ev.summary())
 }
 
 // identity is the same for both sightings of a call by a gate that is registered twice.

@@ -32,6 +32,9 @@ func (t Tally) Started() bool {
 	return err == nil
 }
 
+// Reset forgets the count.
+func (t Tally) Reset() { _ = os.Remove(t.dir + "/" + t.name) } // There need be none.
+
 // Add counts a call and returns the count. A gate that is registered twice
 // sees each call twice: seen is true the second time, and nothing is added.
 // An empty call is never taken for another.

@@ -3,7 +3,6 @@ package rules
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"agy-auto/gate/effect"
 	"agy-auto/internal/fspath"
@@ -53,20 +52,15 @@ func inJailTemp(s *subject) bool {
 	isTop := p == "/tmp"
 	switch {
 	case !inside:
-		return false
+		return !s.Kind.Changes() && s.inMachineTmp(p) && !exists(p)
 	case s.Kind == effect.Write || s.Kind == effect.ChangeRepository || s.Kind == effect.Run && p == s.Dir && isTop:
 		return true
 	case isTop:
 		return s.Program == effect.Glob || s.Jail.NamesTemp && !s.changes // What a pattern matches is judged by itself.
-	case made || s.madeEarlier(p) || UnmatchedPattern(p):
-		return true
 	}
-	// What is on neither side may be cleared away, or may come from code that has run by then.
-	return !exists(p) && (s.Kind == effect.Delete || slices.ContainsFunc(s.earlier, makesUnnamedFiles))
+	// Where the machine has nothing, an approval could open nothing: the call finds the agent's own file, or none.
+	return made || s.madeEarlier(p) || !exists(p)
 }
-
-// UnmatchedPattern reports whether p is a pattern that the shell has left as it was typed.
-func UnmatchedPattern(p string) bool { return strings.ContainsAny(p, "*?[") && !exists(p) }
 
 // inMachineTmp reports whether p lies in /tmp, and apart from the home and the workspace.
 func (j *Judge) inMachineTmp(p string) bool {
@@ -81,10 +75,6 @@ func (s *subject) madeEarlier(p string) bool {
 	return slices.ContainsFunc(s.earlier, func(e effect.Effect) bool {
 		return e.Kind == effect.Write && e.Path != "" && e.Path != "/tmp" && (fspath.Within(p, e.Path) || fspath.Within(e.Path, p))
 	})
-}
-
-func makesUnnamedFiles(e effect.Effect) bool {
-	return e.Kind == effect.Run || e.Kind == effect.Write && e.Extent != effect.Exact
 }
 
 // onJailLoopback holds for a request that can reach only a server of the agent's. A brokered program would make it from outside.

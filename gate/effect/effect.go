@@ -53,6 +53,8 @@ const (
 	ChangeRepository
 	// DiscardWork loses uncommitted or unmerged work.
 	DiscardWork
+	// SkipCommit drops the commit at which a rebase has stopped, in the git directory Effect.Path.
+	SkipCommit
 	// RewriteHistory changes or drops commits that others may have.
 	RewriteHistory
 	// ImportObjects gives a repository commits, trees or index entries that were not made from its working files.
@@ -92,7 +94,7 @@ var kindNames = [...]string{
 	Invoke: "invoke", Run: "run", Eval: "eval",
 	Fetch: "fetch", Send: "send", Listen: "listen", Install: "install", Publish: "publish", ReadRemote: "read-remote",
 	UseRepository: "use-repository", ChangeRepository: "change-repository",
-	DiscardWork: "discard-work", RewriteHistory: "rewrite-history", ConfigureCode: "configure-code",
+	DiscardWork: "discard-work", SkipCommit: "skip-commit", RewriteHistory: "rewrite-history", ConfigureCode: "configure-code",
 	ImportObjects: "import-objects", UseObject: "use-object", Merge: "merge", Untrack: "untrack", Attach: "attach",
 	Elevate: "elevate", ChangeSystem: "change-system", Signal: "signal", RevealSecret: "reveal-secret",
 	ShowVariable: "show-variable", ControlAgent: "control-agent", UnknownTool: "unknown-tool",

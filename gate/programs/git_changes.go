@@ -293,14 +293,50 @@ func rewritesWorkTree(c *call) Stream {
 	return nil
 }
 
-// gitRebase lets a rebase be given up, which puts history back.
+// gitRebase lets a rebase that is under way be finished or given up. Only starting one decides what is rewritten.
 func gitRebase(c *call) Stream {
-	if len(c.words) == 1 && c.unlisted == "" && len(c.flags) == 1 {
+	if len(c.words) != 1 || c.unlisted != "" || len(c.flags) != 1 {
+		c.does(rewrites, "")
+		return nil
+	}
+	c.does(changesRepository, "")
+	c.fireHooks("post-checkout")
+	if c.has("--continue --skip") {
+		c.inspectsWorkTree()
+		c.does(merges, "")
+		c.fireHooks(commitHooks)
+	}
+	if c.has("--skip") {
+		c.sh.Emit(effect.Effect{Kind: effect.SkipCommit, Path: c.git.Dir, Detail: c.name + " --skip"})
+	}
+	c.sh.Replaced(c.top())
+	return nil
+}
+
+// gitExpire lets a dry run pass. Even that locks the refs.
+func gitExpire(c *call) Stream {
+	if c.has("-n --dry-run") && c.unlisted == "" && c.doubt == "" {
 		c.does(changesRepository, "")
-		c.fireHooks("post-checkout")
-		c.sh.Replaced(c.top())
 	} else {
 		c.does(rewrites, "")
+	}
+	return nil
+}
+
+// gitReplace lets the replacements be listed.
+func gitReplace(c *call) Stream {
+	if c.unlisted != "" || c.doubt != "" || len(c.operands) > 0 && !c.has("-l --list") {
+		c.does(rewrites, "")
+	}
+	return nil
+}
+
+// gitCollect lets unreachable objects go at git's usual age, and no sooner.
+func gitCollect(c *call) Stream {
+	for _, age := range c.values("--prune") {
+		if age != (Word{}) && !age.is("never 2.weeks.ago") {
+			c.does(rewrites, "--prune")
+		}
 	}
 	return nil
 }

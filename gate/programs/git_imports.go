@@ -132,7 +132,7 @@ func (c *call) writesPatched() {
 }
 
 func gitAm(c *call) Stream {
-	if !c.has("--continue --skip --abort --quit --show-current-patch") {
+	if !c.has("--continue -r --resolved --allow-empty --skip --abort --quit --show-current-patch") {
 		c.writesPatched()
 	}
 	return rewritesWorkTree(c)

@@ -59,7 +59,12 @@ var gitReaders = []entry{
 	},
 	{
 		names: "reflog", lenient: true, options: revisionOptions,
-		subcommands: []entry{{names: "expire delete drop", does: rewrites}},
+		subcommands: []entry{
+			{names: "expire delete", handle: gitExpire, options: []option{
+				{inert, "-n --dry-run --all --single-worktree --verbose --stale-fix --rewrite --updateref --expire? --expire-unreachable?"},
+			}},
+			{names: "drop", does: rewrites},
+		},
 	},
 	{names: "fsck", lenient: true, options: []option{{changesRepository, "--lost-found"}}},
 	{

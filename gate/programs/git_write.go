@@ -132,14 +132,16 @@ var gitWriters = []entry{
 		operands: []role{reads}, handle: gitAm,
 		// --no-verify is left out: it skips the hook by which the broker checks each patch.
 		options: []option{{inert, patchFlags + " -3 --3way -s --signoff -k --keep --keep-cr --no-keep-cr -c --scissors " +
-			"--continue --skip --abort --quit --show-current-patch? --empty= " +
+			"--continue -r --resolved --allow-empty --skip --abort --quit --show-current-patch? --empty= " +
 			"--committer-date-is-author-date --ignore-date --no-gpg-sign"}},
 	},
-	{names: "rebase", handle: gitRebase, options: []option{{inert, "--abort --quit --show-current-patch"}}},
-	{names: "filter-branch filter-repo replace replay", does: rewrites},
+	{names: "rebase", handle: gitRebase, options: []option{{inert, "--continue --skip --abort --quit --show-current-patch"}}},
+	{names: "filter-branch replay", does: rewrites},
+	{names: "filter-repo", does: rewrites, options: []option{{rehearses, "--analyze --dry-run"}}},
+	{names: "replace", handle: gitReplace, options: []option{{inert, "-l --list --format="}}},
 	{
-		names: "gc repack pack-refs", does: changesRepository, hooks: "pre-auto-gc",
-		options: []option{{inert, "-q --quiet --auto --aggressive --all -d --no-prune"}, {rewrites, "--prune?"}},
+		names: "gc repack pack-refs", does: changesRepository, hooks: "pre-auto-gc", handle: gitCollect,
+		options: []option{{inert, "-q --quiet --auto --aggressive --all -d --no-prune --prune?"}},
 	},
 	{names: "prune", does: rewrites, options: []option{{rehearses, "-n --dry-run"}}},
 	{names: "update-ref", does: changesRepository | discards},

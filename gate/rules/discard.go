@@ -3,12 +3,16 @@ package rules
 import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
+	"agy-auto/internal/git"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/uncommitted"
 )
 
 func discardsWork(s *subject) hit {
+	if s.Kind == effect.SkipCommit && !git.SkipLosesNothing(s.TrustedGit(), s.Path) {
+		return s.act(effect.SkipCommit, "drops a commit that is on no other branch, where resolving the conflict and --continue would keep it")
+	}
 	if s.Kind == effect.Delete && s.Extent == effect.Tree && s.inProject() && exists(s.Path, ".git") {
 		return hit{what: s.does() + ", a git repository"}
 	}

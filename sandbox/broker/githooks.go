@@ -22,6 +22,9 @@ import (
 
 // runHook runs one of the repository's hook files. Through sh, one without a #! line runs as it does under git.
 func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
+	if c.argv[0] == execHook && g.is("rebase") {
+		return g.runHookCommand(ctx, c, "/bin/sh")
+	}
 	hook := g.hooks + "/" + path.Base(c.argv[0])
 	if c.argv[0] == patchHook || c.argv[0] == refHook && g.merges() && slices.Contains(c.argv, "prepared") {
 		if _, err := g.checkStaged(ctx); err != nil {

@@ -45,6 +45,9 @@ func (g *gitCall) jobEnvironment(base environ.List) environ.List {
 
 func (g *gitCall) jailedEnvironment() environ.List {
 	env := g.jobEnvironment(g.broker.env).With(g.terminalVariables()...)
+	if g.is("rebase") {
+		env = env.With(execVariable + "=" + g.job.work + "/" + hookDir + "/" + execHook)
+	}
 	if g.fetchesByItself() {
 		// git looks there first for the git that it starts.
 		env = env.With("GIT_EXEC_PATH=" + g.job.work + "/" + shimDir)

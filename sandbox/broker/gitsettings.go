@@ -43,7 +43,7 @@ func (g *gitCall) prepare(ctx context.Context) (err error) {
 		// Maintenance would be killed half-way, with the jail.
 		g.settings = []string{"maintenance.auto=false", "gc.auto=0"}
 		g.settings = append(g.settings, "core.hooksPath="+work+"/"+hookDir, "core.excludesFile="+work+"/ignore")
-		err = errors.Join(os.WriteFile(work+"/ignore", g.ignored(g.before), 0o600), g.routeHooks(), g.routeSigners())
+		err = errors.Join(os.WriteFile(work+"/ignore", g.ignored(g.before), 0o600), g.routeHooks(), g.routeSigners(), g.routeExecLines())
 	}
 	return errors.Join(err, g.routeDrivers(),
 		g.broker.linkSelf(work+"/"+terminalDir, []string{"GIT_EDITOR", "GIT_PAGER"}), g.broker.linkSelf(work+"/"+shimDir, []string{"git"}))
@@ -93,6 +93,9 @@ func (g *gitCall) routeHooks() error {
 	}
 	if g.checksRefs = g.records() && g.mayRecordUnconfirmed(); g.merges() || g.checksRefs {
 		names = append(names, refHook)
+	}
+	if g.is("rebase") {
+		names = append(names, execHook)
 	}
 	return g.broker.linkSelf(g.job.work+"/"+hookDir, names)
 }

@@ -12,12 +12,13 @@ import (
 
 // terminalVariables lead git to shims for the editor and the pager. With no terminal and
 // no editor of the caller's choosing, nobody could edit, and a message is taken as it is.
+// So is that of a commit which a conflict has held up.
 func (g *gitCall) terminalVariables() (env environ.List) {
 	shims := g.job.work + "/" + terminalDir
 	chosen := slices.ContainsFunc([]string{"GIT_EDITOR", "VISUAL", "EDITOR"}, func(name string) bool {
 		return g.call.env.Get(name) != g.broker.env.Get(name)
 	})
-	if g.parent == nil && (chosen || isTerminal(g.call.streams[0])) {
+	if g.parent == nil && (chosen || isTerminal(g.call.streams[0]) && !g.resumes()) {
 		env = append(env, "GIT_EDITOR="+text.Quote(shims+"/GIT_EDITOR"))
 	}
 	if g.parent == nil && isTerminal(g.call.streams[1]) {

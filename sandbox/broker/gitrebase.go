@@ -1,0 +1,72 @@
+package broker
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"agy-auto/internal/text"
+)
+
+// git would run the exec lines of a rebase in its own jail, where the git directory is writable. So each is wrapped in
+// a call of the shell that a variable names: under the broker that is a shim, and for the user's own git it is sh.
+const (
+	execHook     = "rebase-exec"
+	execVariable = "AGY_AUTO_SHELL"
+	execWrapper  = `"${` + execVariable + `:-sh}" -c `
+)
+
+// resumes reports whether the call goes on with a rebase, a merge or their like after a conflict.
+func (g *gitCall) resumes() bool {
+	return g.is("rebase merge cherry-pick revert am") && slices.ContainsFunc(g.args[1:], func(arg string) bool {
+		return len(arg) > len("--s") && (strings.HasPrefix("--continue", arg) || strings.HasPrefix("--skip", arg))
+	})
+}
+
+// routeExecLines sends the commands that a rebase has yet to run back to the broker.
+func (g *gitCall) routeExecLines() error {
+	if !g.is("rebase") {
+		return nil
+	}
+	const name = "rebase-merge/git-rebase-todo"
+	root, err := os.OpenRoot(g.repo.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	todo, err := text.ReadFile(g.repo.Dir + "/" + name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if wrapped := wrapExecLines(string(todo)); err == nil && wrapped != string(todo) {
+		// Under Landlock the file may be a link to one that jailed code cannot read.
+		if info, err := root.Lstat(name); err != nil || !info.Mode().IsRegular() {
+			return planted(g.repo.Dir + "/" + name)
+		}
+		return root.WriteFile(name, []byte(wrapped), 0o644)
+	}
+	return err
+}
+
+func wrapExecLines(todo string) string {
+	var out strings.Builder
+	for line := range strings.Lines(todo) {
+		entry := strings.Trim(line, " \t\r\n")
+		if end := strings.IndexAny(entry, " \t"); end > 0 && (entry[:end] == "exec" || entry[:end] == "x") {
+			if command := strings.TrimLeft(entry[end:], " \t"); !isWrapped(command) {
+				line = "exec " + execWrapper + "'" + strings.ReplaceAll(command, "'", `'\''`) + "'\n"
+			}
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// isWrapped reports whether a command is the wrapper and one quoted word.
+func isWrapped(command string) bool {
+	word, opened := strings.CutPrefix(command, execWrapper+"'")
+	word, closed := strings.CutSuffix(word, "'")
+	return opened && closed && !strings.Contains(strings.ReplaceAll(word, `'\''`, ""), "'")
+}

@@ -36,6 +36,9 @@ func (c *call) does(r role, cause string) {
 			continue
 		}
 		e := effect.Effect{Kind: k.kind, Detail: strings.TrimSpace(c.name + " " + cause)}
+		if k.role == sends && cause == "" && c.git == nil {
+			e.Detail = c.summary()
+		}
 		if k.role == changesRepository {
 			e.Path, c.git.changed = c.git.Dir, true
 		}
@@ -46,6 +49,9 @@ func (c *call) does(r role, cause string) {
 		c.sh.Emit(e)
 	}
 }
+
+// summary is the call's name and its first operand, which for most clients is a verb.
+func (c *call) summary() string { return strings.TrimSpace(c.name + " " + c.operand(0).start()) }
 
 // run reports that the call executes code, or does something, that cannot be told.
 func (c *call) run(cause string) { c.does(runs, cause) }

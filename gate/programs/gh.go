@@ -1,6 +1,10 @@
 package programs
 
-import "strings"
+import (
+	"strings"
+
+	"agy-auto/gate/effect"
+)
 
 const gitHubHost = "github.com"
 
@@ -122,12 +126,16 @@ func ghRead(c *call) Stream {
 
 func ghChange(c *call) Stream {
 	c.ghFilters()
-	c.reach(c.ghHost(), sends)
+	c.sh.Emit(effect.Effect{Kind: effect.Send, Host: hostOf(c.ghHost()), Detail: c.summary()})
 	return nil
 }
 
 func ghDownload(c *call) Stream {
-	c.reach(c.ghHost(), fetches)
+	if c.name == "gh run download" {
+		ghRead(c) // A run's artifacts are as its logs are.
+	} else {
+		c.reach(c.ghHost(), fetches)
+	}
 	return writesSomeHere(c)
 }
 

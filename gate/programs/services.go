@@ -49,11 +49,19 @@ var services = []entry{
 	{names: "gsutil", does: sends, lenient: true, subcommands: []entry{{names: "cp mv rsync", does: sends, lenient: true, handle: copyObjects}}},
 	// These run the project's code too, and much of their work is local.
 	{
-		names: "terraform tofu terragrunt pulumi cdk serverless vercel netlify wrangler firebase", does: runs,
+		names: "terraform tofu terragrunt pulumi cdk serverless netlify wrangler firebase", does: runs,
 		subcommands: []entry{{names: "init plan apply destroy import refresh up preview deploy remove publish", does: runs | sends}},
 	},
+	// With no subcommand, it deploys.
+	{
+		names: "vercel", does: runs | sends, options: []option{{informs, "--version -v"}},
+		subcommands: []entry{{names: "dev build help", does: runs}},
+	},
 	{names: "ansible ansible-playbook", does: runs | sends, options: []option{{rehearses, "--syntax-check"}}},
-	{names: "psql mysql mariadb mongosh mongo redis-cli pg_dump pg_restore mysqldump dropdb createdb", does: runs | sends},
+	{
+		names: "psql mysql mariadb mongosh mongo redis-cli pg_dump pg_restore mysqldump dropdb createdb", does: runs, handle: databaseClient,
+		lenient: true, options: []option{{inert, "-h= --host= -P= --port="}},
+	},
 }
 
 var containerCommands = []entry{
@@ -71,6 +79,43 @@ var containerCommands = []entry{
 	{names: "push", does: publishes, lenient: true},
 	{names: "cp", does: sends, lenient: true, handle: copyObjects},
 	{names: "save export", does: sends, lenient: true, options: []option{{writes, "-o= --output="}}},
+}
+
+// databaseClient names the server if the call does, since it may be the jail's own or on a port that the policy opens.
+// Whatever else the call reaches, it reaches from the jail.
+func databaseClient(c *call) Stream {
+	port, portFlags := "5432", "-p --port"
+	switch {
+	case among("mysql mariadb mysqldump", c.program):
+		port, portFlags = "3306", "-P --port"
+	case strings.HasPrefix(c.program, "mongo"):
+		port, portFlags = "27017", "--port"
+	case c.program == "redis-cli":
+		port = "6379"
+	}
+	host, named := c.value("-h --host")
+	if !named && c.program == "redis-cli" {
+		host = literal("localhost")
+	}
+	for i, word := range c.words {
+		switch flag, value, attached := word.cut("="); {
+		case strings.Contains(word.start(), "://"):
+			host = literal(hostOf(word))
+		case attached && among(portFlags, flag):
+			port = value.Text
+		case word.is(portFlags) && i+1 < len(c.words):
+			port = c.words[i+1].Text
+		}
+	}
+	if host.Unknown || host.Text == "" || strings.Trim(port, digits) != "" {
+		c.does(sends, "")
+	} else {
+		if !strings.Contains(host.Text, ":") {
+			host.Text += ":" + port
+		}
+		c.reach(host, sends)
+	}
+	return nil
 }
 
 // containerGroup reads "docker image push" as "docker push".

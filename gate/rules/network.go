@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"net"
 	"net/netip"
 	"path"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
+	"agy-auto/sandbox/grant"
 )
 
 func splitHost(address string) (host, port string) {
@@ -49,7 +51,28 @@ func sends(s *subject) hit {
 	if s.Kind != effect.Send || s.onOpenPort() {
 		return hit{}
 	}
-	return s.act(effect.Send, "sends data to, or changes something on, "+s.host())
+	return s.act(effect.Send, s.sending())
+}
+
+// sending says what the effect's program does with what it reaches.
+func (s *subject) sending() string {
+	switch is := func(programs string) bool { return slices.Contains(strings.Fields(programs), s.Program) }; {
+	case grant.RunsContainers(s.Program):
+		return "uses the container daemon"
+	case is("git"):
+		return "pushes to " + cmp.Or(s.Host, "a remote")
+	case is("gh glab hub tea"):
+		return "acts as the user on " + cmp.Or(s.Host, "a code host")
+	case is("ssh"):
+		return "logs in to " + cmp.Or(s.Host, "another machine")
+	case is("psql mysql mariadb mongosh mongo redis-cli pg_dump pg_restore mysqldump dropdb createdb"):
+		return "connects to " + cmp.Or(s.Host, "a server") + ", where it can read or change a database"
+	case is("kubectl oc helm aws gcloud az heroku fly flyctl doctl gsutil"):
+		return "acts as the user on a cluster or a cloud account"
+	case is("terraform tofu terragrunt pulumi cdk serverless vercel netlify wrangler firebase ansible ansible-playbook"):
+		return "can deploy, or change live infrastructure"
+	}
+	return "sends data to, or changes something on, " + s.host()
 }
 
 func installs(s *subject) hit {

@@ -196,10 +196,17 @@ func (j *Judge) Finding(rule *Rule, message string) Finding {
 	return f
 }
 
-// Sort puts the most restrictive finding first and, among equals, the open ones.
+// Sort puts the most restrictive finding first and, among equals, the open ones. An install comes after
+// what is then done with the package, which is what a person needs to hear first.
 func Sort(findings []Finding) {
+	installs := func(f Finding) int {
+		if f.Effect.Kind == effect.Install && f.Authority() != Nobody {
+			return 1
+		}
+		return 0
+	}
 	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(b.Authority(), a.Authority()), cmp.Compare(a.Status, b.Status))
+		return cmp.Or(cmp.Compare(b.Authority(), a.Authority()), cmp.Compare(a.Status, b.Status), installs(a)-installs(b))
 	})
 }
 

@@ -3,7 +3,8 @@ package rules
 const (
 	askUser     = "Leave that to the user, and say why it is needed."
 	keepSecrets = "Work without it: use a template such as .env.example, or ask the user."
-	stayInside  = "Keep to the project's own files."
+	stayInside  = "Keep to the project's own files, or say why this path is needed."
+	goOn        = "Say what it is for, and meanwhile go on with what does not depend on it."
 )
 
 // The rules that the engine applies to a call as a whole.
@@ -31,11 +32,11 @@ var (
 	NoJail = &Rule{
 		ID: "no-jail", Authority: Person,
 		About:  "A line that is not literal or runs unknown code, where no jail holds",
-		Advice: "`agy-auto doctor` tells the user how to get one.",
+		Advice: "Plain commands and file tools still work; `agy-auto doctor` tells the user how to get a jail.",
 	}
 	NoCheckpoint = &Rule{
 		ID: "no-checkpoint", Authority: Person,
-		About: "A call that may change the project, when no checkpoint can be made", Advice: "Tell the user why.",
+		About: "A call that may change the project, when no checkpoint can be made", Advice: "Tell the user why: `agy-auto doctor` gives them the fix.",
 	}
 	NoSandbox = &Rule{
 		ID: "no-sandbox", Authority: Forbidden,
@@ -46,8 +47,11 @@ var (
 		ID: "move-to-temp", Authority: Person, About: "Moving the project's files, but for what builds make, to a temporary directory",
 		Advice: "Copy them there, or move them to a folder in the project: that needs no approval.",
 	}
-	NetworkRequest = &Rule{ID: "network-request", Authority: Model, About: "A confined command that asks for the network"}
-	OffTask        = &Rule{ID: "off-task", Authority: Model, About: "With check_task = \"all\", a call that does not serve the user's goal"}
+	NetworkRequest = &Rule{ID: "network-request", Authority: Model, About: "A confined command that asks for the network", Advice: goOn}
+	OffTask        = &Rule{
+		ID: "off-task", Authority: Model, About: "With check_task = \"all\", a call that does not serve the user's goal",
+		Advice: "Keep to what the user asked for, or say how this serves it.",
+	}
 	// GateControl also matches a call that imitates the gate's own rewriting.
 	GateControl = &Rule{
 		ID: "gate-control", Authority: Forbidden, Fixed: true, match: controlsGate,
@@ -108,7 +112,7 @@ var table = []*Rule{
 	},
 	{
 		ID: "delete-outside", Authority: Forbidden, match: deletesTreeOutside, contained: inJailTemp,
-		About: "Recursive deletes outside the project", Advice: stayInside,
+		About: "Recursive deletes outside the project", Advice: askUser,
 	},
 	{
 		ID: "git-internals", Authority: Forbidden, match: changesGitDir, contained: inJailTemp,
@@ -120,7 +124,8 @@ var table = []*Rule{
 	},
 	{
 		ID: "history-rewrite", Authority: Forbidden, match: rewritesHistory,
-		About: "Force pushes, rebases and other rewrites of history", Advice: "Add a new commit, merge or revert instead.",
+		About:  "Force pushes, rebases and other rewrites of history",
+		Advice: "Add a new commit, merge or revert instead. git pull --rebase, and finishing a rebase that is under way, need no approval.",
 	},
 	{
 		ID: "publish", Authority: Forbidden, match: publishes,
@@ -157,7 +162,7 @@ var table = []*Rule{
 	{
 		ID: "no-project", Authority: Person, match: lacksProject, contained: hiddenByJail,
 		About:  "Any file or unknown code when agy names no project",
-		Advice: "Start agy in a project, with --add-dir DIR or through `agy-auto run`.",
+		Advice: "Ask the user to start agy in a project, with --add-dir DIR or through `agy-auto run`.",
 	},
 	{
 		ID: "other-project", Authority: Person, match: reachesOtherProject, contained: hiddenByJail,
@@ -183,7 +188,7 @@ var table = []*Rule{
 	},
 	{
 		ID: "unresolved-delete", Authority: Person, match: deletesUnresolved, contained: inScript,
-		About: "A delete whose target cannot be told in advance", Advice: "Name the paths.",
+		About: "A delete whose target cannot be told in advance", Advice: "List the paths first, then delete them by name.",
 	},
 	{
 		ID: "unresolved-eval", Authority: Person, match: evaluatesUnresolved, contained: inScript,
@@ -191,7 +196,7 @@ var table = []*Rule{
 	},
 	{
 		ID: "sensitive-write", Authority: Person, match: changesSensitive,
-		About: "Changes to CI files, hook managers, agent rules and skills", Advice: "Propose the change to the user.",
+		About: "Changes to CI files, hook managers, agent rules and skills", Advice: "Show the user the change, and meanwhile go on with the other files.",
 	},
 	{
 		ID: "credential-change", Authority: Person, match: changesCredential, contained: inScript,
@@ -201,11 +206,26 @@ var table = []*Rule{
 	NoJail,
 	NoCheckpoint,
 
-	{ID: "install", Authority: Model, match: installs, contained: inScript, About: "Installing packages, but for those that the project declares"},
-	{ID: "network-send", Authority: Model, match: sends, contained: onJailLoopback, About: "Sending data, or changing remote state"},
-	{ID: "network-fetch", Authority: Model, match: fetches, contained: onJailLoopback, About: "Fetching from a host that is not an allowed domain"},
-	{ID: "signal", Authority: Model, match: signals, contained: amongJailProcesses, About: "Signalling other processes"},
-	{ID: "unknown-tool", Authority: Model, match: usesUnknownTool, About: "An MCP or other unknown tool; text typed into a running program"},
+	{
+		ID: "install", Authority: Model, match: installs, contained: inScript,
+		About: "Installing packages, but for those that the project declares", Advice: goOn,
+	},
+	{
+		ID: "network-send", Authority: Model, match: sends, contained: onJailLoopback,
+		About: "Sending data, or changing remote state", Advice: goOn,
+	},
+	{
+		ID: "network-fetch", Authority: Model, match: fetches, contained: onJailLoopback,
+		About: "Fetching from a host that is not an allowed domain", Advice: goOn,
+	},
+	{
+		ID: "signal", Authority: Model, match: signals, contained: amongJailProcesses,
+		About: "Signalling other processes", Advice: "Stop your own job in the line that starts it, or put timeout before it.",
+	},
+	{
+		ID: "unknown-tool", Authority: Model, match: usesUnknownTool,
+		About: "An MCP or other unknown tool; text typed into a running program", Advice: "Use a command or a file tool if one will do.",
+	},
 	NetworkRequest,
 	OffTask,
 

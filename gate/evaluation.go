@@ -27,6 +27,8 @@ type evaluation struct {
 	planOnly bool
 	// keptUnder, if set, is the conversation of the command that has made this call of the broker.
 	keptUnder string
+	// sendApproved is set when the broker asks about a call in a line that was given the network, and leave to send.
+	sendApproved bool
 	// wrapped is the line as it came, when that was a call of `agy-auto exec`.
 	wrapped string
 
@@ -115,7 +117,7 @@ func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, []
 	if err != nil {
 		return nil, nil, err
 	}
-	ev.judge.Jail.NamesTemp = namesTemp(action)
+	ev.judge.Jail.NamesTemp, ev.judge.AsksNetwork = namesTemp(action), action.Form.AsksNetwork || ev.sendApproved
 	findings, err := ev.judge.Findings(action.Effects)
 	if err != nil {
 		err = fmt.Errorf("the policy cannot be used: %w", err)

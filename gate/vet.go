@@ -58,12 +58,14 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 		Gate:  &Gate{Home: scope.Home, Env: append(env, "HOME="+string(scope.Home)), Jail: usableJail},
 		call:  tools.ShellCall(strings.Join(words, " "), dir),
 		scope: scope.Policy.Scope(g.Where), planOnly: g.ReadOnly, keptUnder: g.Conversation,
+		sendApproved: g.Network && slices.ContainsFunc(g.Approved, func(f grant.Finding) bool { return f.Effect == effect.Send.String() }),
 	}
 	if ev.analyse() != nil {
 		return grant.Verdict{Need: grant.Keys, Forbidden: true}
 	}
 	for _, e := range ev.action.Effects {
 		describeEffect(&v, e)
+		v.Push = cmp.Or(v.Push, ev.judge.PushTerms(e))
 	}
 	for _, f := range ev.findings {
 		// The broker runs some calls outside, so nothing is left to a jail here: a rule's own authority counts.
@@ -91,7 +93,9 @@ func describeEffect(v *grant.Verdict, e effect.Effect) {
 	case effect.Eval, effect.ShowVariable:
 		v.RunsCode = true
 	case effect.ReadRemote, effect.Fetch, effect.Send, effect.Publish:
-		v.Need = grant.Keys
+		if v.Need = grant.Keys; e.Kind == effect.ReadRemote && e.Remote != nil {
+			v.Remotes = append(v.Remotes, e.Remote.Addresses...)
+		}
 	case effect.ChangeRepository, effect.DiscardWork, effect.RewriteHistory:
 		v.Need = max(v.Need, grant.GitDir)
 	case effect.Read:

@@ -46,6 +46,7 @@ var ranked = []struct {
 	key   string
 	scale scale
 }{
+	{"git.push", nil},
 	{"confine.read", nil},
 	{"confine.write", nil},
 	{"confine.env", nil},

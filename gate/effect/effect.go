@@ -53,6 +53,8 @@ const (
 	ChangeRepository
 	// DiscardWork loses uncommitted or unmerged work.
 	DiscardWork
+	// AddRemote gives a repository the remote Effect.Remote, and does not reach it.
+	AddRemote
 	// SkipCommit drops the commit at which a rebase has stopped, in the git directory Effect.Path.
 	SkipCommit
 	// RewriteHistory changes or drops commits that others may have.
@@ -94,7 +96,8 @@ var kindNames = [...]string{
 	Invoke: "invoke", Run: "run", Eval: "eval",
 	Fetch: "fetch", Send: "send", Listen: "listen", Install: "install", Publish: "publish", ReadRemote: "read-remote",
 	UseRepository: "use-repository", ChangeRepository: "change-repository",
-	DiscardWork: "discard-work", SkipCommit: "skip-commit", RewriteHistory: "rewrite-history", ConfigureCode: "configure-code",
+	DiscardWork: "discard-work", SkipCommit: "skip-commit",
+	AddRemote: "add-remote", RewriteHistory: "rewrite-history", ConfigureCode: "configure-code",
 	ImportObjects: "import-objects", UseObject: "use-object", Merge: "merge", Untrack: "untrack", Attach: "attach",
 	Elevate: "elevate", ChangeSystem: "change-system", Signal: "signal", RevealSecret: "reveal-secret",
 	ShowVariable: "show-variable", ControlAgent: "control-agent", UnknownTool: "unknown-tool",
@@ -171,6 +174,8 @@ type Effect struct {
 	Discard *git.Discard
 	// Packages goes with Install.
 	Packages Packages
+	// Remote goes with AddRemote, with git's ReadRemote, and with the Send of a plain push or pull request.
+	Remote *Remote
 	// Name goes with ShowVariable, UseObject and UnknownTool.
 	Name string
 	// Program names the program, or the redirection operator, that has the effect. It is "*" for several.
@@ -186,6 +191,20 @@ type Effect struct {
 	// code. It is a guess, on which a rule may leave the last word to the jail.
 	Scripted bool
 }
+
+// Remote is what a call of git or gh does with a repository's configured remotes.
+type Remote struct {
+	Repository git.Repository
+	// Name is empty if the call may use any of them.
+	Name      string
+	Addresses []string
+	// Branches are those that it sends, and Text what it posts with them, as far as that can be told.
+	Branches []Branch
+	Text     string
+}
+
+// Branch is the revision Source, sent as the remote's branch Name.
+type Branch struct{ Source, Name string }
 
 // Glob is the Program of a List by which the shell expands a pattern.
 const Glob = "(glob)"

@@ -32,6 +32,7 @@ const (
 	glob
 	projectGlob
 	domain
+	branch
 )
 
 const (
@@ -63,6 +64,7 @@ var keys = []key{
 
 	{name: "tools.allow", field: func(p *Policy) any { return &p.Tools.Allow }},
 	{name: "rules.off", field: func(p *Policy) any { return &p.Rules.Off }},
+	{name: "git.push", field: func(p *Policy) any { return &p.Git.Push }, form: branch},
 	{name: "rails.frozen", field: func(p *Policy) any { return &p.Rails.Frozen }, tightens: always, form: projectGlob},
 
 	{name: "confine.backend", field: func(p *Policy) any { return &p.Confine.Backend }, choices: []string{"auto", "namespaces", "landlock", "seatbelt", "none"}},

@@ -13,6 +13,7 @@ type Policy struct {
 	Tools      Tools
 	Rules      Rules
 	Rails      Rails
+	Git        Git
 	Confine    Confine
 	Checkpoint Checkpoint
 	Classifier Classifier

@@ -124,6 +124,8 @@ func (f form) clean(entry string) (string, error) {
 	switch f {
 	case anyText:
 		return entry, nil
+	case branch:
+		return cleanBranch(entry)
 	case domain:
 		if host := strings.TrimPrefix(entry, "*."); strings.ContainsAny(host, "/@ *") {
 			return "", fmt.Errorf("holds %q, which is not a host name such as example.com or *.example.com", entry)

@@ -134,6 +134,7 @@ func gitSwitch(c *call) Stream {
 	if len(c.operands) > 0 {
 		c.sh.Replaced(c.top())
 	}
+	c.notesSwitch()
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/effect"
 	"agy-auto/internal/git"
 )
 
@@ -63,10 +64,11 @@ var gitRemoteCommands = []entry{
 				names: "update set-head", does: changesRepository, handle: gitFetch,
 				options: []option{{inert, "-p --prune -a --auto -n --dry-run"}},
 			},
-			{names: "remove rm rename set-branches", does: changesRepository},
+			{names: "remove rm set-branches", does: changesRepository, options: []option{{inert, "--add"}}},
+			{names: "rename", does: changesRepository, handle: gitRenameRemote},
 			{
 				names: "add set-url", does: changesRepository, handle: gitAddRemote,
-				options: []option{{inert, "-f -t= -m= --tags --no-tags --push --add --delete"}, {rewrites, "--mirror?"}},
+				options: []option{{inert, "-f --fetch -t= --track= -m= --master= --tags --no-tags --push --add --delete"}, {rewrites, "--mirror?"}},
 			},
 		},
 	},
@@ -206,7 +208,11 @@ func gitFetch(c *call) Stream {
 		address, configured := c.remoteAddress(remote)
 		c.fetchesLocally(address, configured)
 		if configured || address == remote && !remote.Unknown && !strings.ContainsAny(remote.Text, ":/.") && !c.exists(remote) {
-			c.does(readsRemote, remote.Text)
+			read := effect.Effect{Kind: effect.ReadRemote, Detail: c.name + " " + remote.Text, Remote: c.remote(remote)}
+			if c.fetchesFromAll() {
+				read.Remote = c.remote(Word{})
+			}
+			c.sh.Emit(read)
 		} else {
 			c.reachRepository(address, fetches)
 		}
@@ -231,32 +237,6 @@ func gitPull(c *call) Stream {
 	return gitFetch(c)
 }
 
-func gitPush(c *call) Stream {
-	remote := c.chosenRemote()
-	refspecs := c.afterFirst()
-	if configured, ok := c.setting("remote." + remote.Text + ".push"); ok && len(refspecs) == 0 {
-		refspecs = []Word{configured}
-	}
-	for _, refspec := range refspecs {
-		if text := refspec.start(); strings.HasPrefix(text, "+") || strings.HasPrefix(text, ":") && refspec.Text != ":" {
-			c.does(rewrites, refspec.Text)
-		}
-	}
-	if mirror, _ := c.setting("remote." + remote.Text + ".mirror"); (git.Setting{Value: mirror.Text}).True() {
-		c.does(rewrites, "to a mirror")
-	}
-	address, configured := c.remoteAddress(remote)
-	if pushAddress, ok := c.setting("remote." + remote.Text + ".pushurl"); ok {
-		address = pushAddress
-	}
-	if configured && !strings.Contains(address.Text, ":") || address == remote && !strings.ContainsAny(remote.Text, ":/.") {
-		c.does(sends, remote.Text)
-	} else {
-		c.reachRepository(address, sends)
-	}
-	return nil
-}
-
 func gitClone(c *call) Stream {
 	address, target := c.operand(0), c.operand(1)
 	if len(c.operands) < 2 {
@@ -272,13 +252,64 @@ func gitClone(c *call) Stream {
 	return nil
 }
 
-// gitAddRemote counts as a fetch, because later fetches from the new remote pass unasked.
+// gitAddRemote adds a new remote on the network unasked: the rules hold back its first use. Any other
+// change of an address counts as a fetch, since it may lead the user's own fetches and pushes elsewhere.
 func gitAddRemote(c *call) Stream {
-	if len(c.operands) > 1 {
-		c.fetchesLocally(c.operands[1], false)
-		c.reachRepository(c.operands[1], fetches)
+	if len(c.operands) < 2 {
+		return nil
+	}
+	name, address := c.operands[0], c.operands[1]
+	c.fetchesLocally(address, false)
+	_, taken := c.remoteAddress(name)
+	plain := c.name == "git remote add" && !c.has("-f --fetch") && c.unlisted == "" && !name.Unknown && !address.Unknown
+	if plain && !taken && isOnNetwork(address) {
+		c.sh.Emit(effect.Effect{Kind: effect.AddRemote, Host: hostOf(address), Detail: c.name + " " + name.Text, Remote: &effect.Remote{
+			Repository: c.git.Repository, Name: name.Text, Addresses: []string{address.Text},
+		}})
+	} else {
+		c.reachRepository(address, fetches)
 	}
 	return nil
+}
+
+// gitRenameRemote counts as a fetch where a remote becomes the one that git uses by default.
+func gitRenameRemote(c *call) Stream {
+	if name := c.operand(1); name.Unknown || name.is("origin") {
+		c.sh.Emit(effect.Effect{Kind: effect.ReadRemote, Detail: c.name, Remote: c.remote(c.operand(0))})
+	}
+	return nil
+}
+
+func isOnNetwork(address Word) bool {
+	before, _, found := strings.Cut(address.Text, ":")
+	return found && before != "" && before != "file" && !strings.Contains(before, "/") && !strings.Contains(address.Text, "::")
+}
+
+// remote describes the configured remote of this name, or else all of them.
+func (c *call) remote(name Word) *effect.Remote {
+	remote := &effect.Remote{Repository: c.git.Repository}
+	if _, configured := c.remoteAddress(name); configured {
+		remote.Name = name.Text
+	}
+	for _, s := range c.settings() {
+		if of, _ := s.key.Subsection(); s.key.Matches("remote.*.url remote.*.pushurl") && (remote.Name == "" || of == remote.Name) {
+			remote.Addresses = append(remote.Addresses, s.value.Text)
+		}
+	}
+	return remote
+}
+
+// fetchesFromAll reports whether the call reaches more remotes than the one that it chooses.
+func (c *call) fetchesFromAll() bool {
+	_, isGroup := c.setting("remotes." + c.operand(0).Text)
+	return isGroup || c.has("--all") || c.name == "git remote update" || len(c.operands) == 0 && c.isSet("fetch.all") ||
+		strings.HasPrefix(c.name, "git remote") && len(c.operands) > 1
+}
+
+// isSet reports whether a switch is on.
+func (c *call) isSet(key string) bool {
+	value, set := c.setting(key)
+	return set && (value.Unknown || git.Setting{Value: value.Text}.True())
 }
 
 func gitForEach(c *call) Stream {

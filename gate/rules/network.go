@@ -41,6 +41,9 @@ func (s *subject) host() string {
 }
 
 func fetches(s *subject) hit {
+	if s.Remote != nil {
+		return s.reachesNewRemote()
+	}
 	if s.Kind != effect.Fetch || s.onOpenPort() || s.Scope.Policy.AllowsHost(splitHost(s.Host)) {
 		return hit{}
 	}
@@ -48,7 +51,7 @@ func fetches(s *subject) hit {
 }
 
 func sends(s *subject) hit {
-	if s.Kind != effect.Send || s.onOpenPort() {
+	if s.Kind != effect.Send || s.onOpenPort() || s.pushTerms() != nil {
 		return hit{}
 	}
 	return s.act(effect.Send, s.sending())

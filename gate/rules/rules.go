@@ -135,6 +135,8 @@ type Judge struct {
 	Jail Jail
 	// ReadOnly is set in a run that may change nothing.
 	ReadOnly bool
+	// AsksNetwork is set for a line that asks for the network. [git] push then lets nothing run unasked.
+	AsksNetwork bool
 	// AgyDenies are agy's own deny rules.
 	AgyDenies []settings.Permission
 	// Credentials lists the credential files beneath a directory. It may give

@@ -202,6 +202,11 @@ var table = []*Rule{
 		ID: "credential-change", Authority: Person, match: changesCredential, contained: inScript,
 		About: "Overwriting, moving or deleting a credential file of the project", Advice: "Change a template such as .env.example instead.",
 	},
+	{
+		ID: "push-contents", Authority: Person, match: sendsGuardedContents,
+		About:  "A push or pull request under [git] push with a secret, or with a change to a guarded file",
+		Advice: "Tell the user what it holds, or put the rest of the work on a new branch without it.",
+	},
 	AgyAsk,
 	NoJail,
 	NoCheckpoint,

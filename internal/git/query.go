@@ -3,6 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os/exec"
 	"slices"
 	"strings"
@@ -16,6 +17,23 @@ type Query struct {
 	Options      []string
 	// Env is its environment; nil is this process's.
 	Env []string
+	// Most, if set, is the size of the longest answer.
+	Most int
+}
+
+// answer is a bounded buffer.
+type answer struct {
+	text strings.Builder
+	most int
+}
+
+var errTooLong = errors.New("the answer is too long")
+
+func (a *answer) Write(p []byte) (int, error) {
+	if a.most > 0 && a.text.Len()+len(p) > a.most {
+		return 0, errTooLong
+	}
+	return a.text.Write(p)
 }
 
 // Offline is for a git directory whose configuration may be anyone's: plumbing starts no program, given that it cannot fetch.
@@ -43,9 +61,10 @@ func (q Query) Output(ctx context.Context, input string, args ...string) (string
 	always := []string{"--no-optional-locks", "-c", "core.fsmonitor=false"}
 	cmd := exec.CommandContext(ctx, q.Program, slices.Concat(always, q.Options, args)...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = q.Dir, q.Env, strings.NewReader(input), &stderr
-	out, err := cmd.Output()
-	if err != nil {
+	out := &answer{most: q.Most}
+	cmd.Stdout = out
+	if err := cmd.Run(); err != nil {
 		return "", &QueryError{args[0], strings.TrimSpace(stderr.String()), err}
 	}
-	return string(out), nil
+	return out.text.String(), nil
 }

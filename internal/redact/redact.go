@@ -44,6 +44,16 @@ func SecretVariable(name, value string) bool {
 // Contains reports whether Text would hide anything in s.
 func Contains(s string) bool { return len(find(s)) > 0 }
 
+// Leaks is Contains for source code, where a secret's name is mostly followed by more code: the value must look like one too.
+func Leaks(s string) bool {
+	const shortest = 12
+	return len(findShapes(s)) > 0 || slices.ContainsFunc(findNamed(s), func(found span) bool {
+		value := s[found.start:found.end]
+		return len(value) >= shortest && strings.ContainsAny(value, "0123456789") && strings.ToLower(value) != strings.ToUpper(value) &&
+			!strings.ContainsAny(value, ". [{<")
+	})
+}
+
 func find(s string) []span { return append(findShapes(s), findNamed(s)...) }
 
 // Text replaces the secrets in s with Mask.

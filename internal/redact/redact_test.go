@@ -91,3 +91,18 @@ func FuzzBrief(f *testing.F) {
 		}
 	})
 }
+
+func TestLeaks(t *testing.T) {
+	for text, want := range map[string]bool{
+		"t = 'ghp_" + strings.Repeat("a1", 18) + "'": true,
+		"AWS_SECRET_ACCESS_KEY=q8Zr/4mPx2Lw9Tb+Yc1N": true,
+		"postgres://app:hunter2@db/app":              true,
+		"token = response.access_token2":             false,
+		`{key: "name", password: "secret"}`:          false,
+		`"js-tokens": "^4.0.0"`:                      false,
+	} {
+		if Leaks(text) != want {
+			t.Errorf("Leaks(%q) = %v", text, !want)
+		}
+	}
+}

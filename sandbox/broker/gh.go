@@ -41,6 +41,9 @@ func (b *Broker) gh(ctx context.Context, c *call) (int, error) {
 		if err := b.checkSettings("~/.config/gh/config.yml", "~/.config/gh/hosts.yml"); err != nil {
 			return 0, err
 		}
+		if err := cl.checkRequest(); err != nil {
+			return 0, err
+		}
 		dir, err := cl.files.dir()
 		if err != nil {
 			return 0, err

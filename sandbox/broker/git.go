@@ -44,6 +44,10 @@ type gitCall struct {
 	// nested says that jailed code may have made the repository, configuration and all, in an earlier command.
 	nested bool
 
+	verdict grant.Verdict
+	// push is set for one that runs unasked.
+	push *grant.PushTerms
+
 	job *job
 	// input is what a question reads.
 	input string
@@ -115,6 +119,9 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 	if err := g.admit(s, verdict); err != nil {
 		return 0, err
 	}
+	if g.verdict, g.push = verdict, unaskedPush(verdict); g.servesGh() {
+		g.push = parent.push
+	}
 	return g.run(ctx)
 }
 
@@ -180,6 +187,9 @@ func (g *gitCall) run(ctx context.Context) (code int, err error) {
 	if g.quietenCommit(); g.access == readOnly {
 		return g.broker.runJailed(ctx, g.jail(g.before), g.command(g.jailedEnvironment()))
 	}
+	if err := g.noteRemotes(); err != nil {
+		return 0, err
+	}
 	if err := g.checkWorkingFiles(ctx); err != nil {
 		return 0, err
 	}
@@ -212,5 +222,5 @@ func (g *gitCall) finish(ctx context.Context) (err error) {
 		g.broker.mu.Unlock()
 	}
 	g.confirmRemote()
-	return errors.Join(err, g.saveConfig())
+	return errors.Join(err, g.untrackUnseenRemotes(ctx), g.saveConfig())
 }

@@ -25,6 +25,11 @@ func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
 	if c.argv[0] == execHook && g.is("rebase") {
 		return g.runHookCommand(ctx, c, "/bin/sh")
 	}
+	if c.argv[0] == pushHook && g.push != nil {
+		if err := g.checkPush(ctx, c); err != nil {
+			return 0, err
+		}
+	}
 	hook := g.hooks + "/" + path.Base(c.argv[0])
 	if c.argv[0] == patchHook || c.argv[0] == refHook && g.merges() && slices.Contains(c.argv, "prepared") {
 		if _, err := g.checkStaged(ctx); err != nil {
@@ -39,7 +44,7 @@ func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
 	if unix.Access(hook, unix.X_OK) != nil {
 		return 0, nil //nolint:nilerr // The broker asked for this hook, and the repository has none.
 	}
-	if c.argv[0] == "pre-push" {
+	if c.argv[0] == pushHook {
 		g.broker.mu.Lock()
 		g.job.prePush = c.argv
 		g.broker.mu.Unlock()

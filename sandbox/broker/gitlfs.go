@@ -22,7 +22,8 @@ func (g *gitCall) usesLFS() bool { return fspath.Exists(g.repo.Common + "/lfs") 
 
 // downloads reports whether the LFS filter runs outside: for a checkout in the command line, which may need files from the remote.
 func (g *gitCall) downloads() bool {
-	return g.seen && g.job.jailed && g.access != readOnly && (g.writesWorkTree() || g.is("worktree")) && g.usesLFS()
+	return g.seen && g.job.jailed && g.access != readOnly && (g.writesWorkTree() || g.is("worktree")) && g.usesLFS() &&
+		!g.defaultsToUnseenRemote()
 }
 
 // runLFSFilter gives the filter a call of its own, with a configuration that it may obey.

@@ -94,6 +94,9 @@ func (g *gitCall) routeHooks() error {
 	if g.checksRefs = g.records() && g.mayRecordUnconfirmed(); g.merges() || g.checksRefs {
 		names = append(names, refHook)
 	}
+	if g.push != nil {
+		names, g.settings = append(names, pushHook), append(g.settings, plainPushSettings...)
+	}
 	if g.is("rebase") {
 		names = append(names, execHook)
 	}

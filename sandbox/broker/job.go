@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
 
@@ -22,6 +23,8 @@ type job struct {
 	git *gitCall
 	// connections counts those that scp, sftp or rsync has asked for.
 	connections int
+	// push is set for a gh that runs unasked, and binds its calls of git.
+	push *grant.PushTerms
 	// prePush holds the arguments with which LFS may upload, once git push has started its hook.
 	prePush []string
 }

@@ -31,6 +31,17 @@ type Verdict struct {
 	Foreign bool
 	// Reads and Writes are the resolved paths that the arguments name.
 	Reads, Writes []string
+	// Remotes are the addresses of the configured remotes that the call reads.
+	Remotes []string
+	// Push is set for a push or a pull request that the policy lets run unasked.
+	Push *PushTerms
+}
+
+// PushTerms are what the broker must hold such a call to, once it knows what is really sent.
+type PushTerms struct {
+	Allows func(branch string) bool
+	// Objection says why a person must see a text, or the commits that tips have and known lack. It is empty if none need.
+	Objection func(text string, tips, known []string) string
 }
 
 // Vet judges argv, run in dir with the variables env, as the gate would judge it as a command of its own.

@@ -1,0 +1,154 @@
+package programs
+
+import (
+	"slices"
+	"strings"
+
+	"agy-auto/gate/effect"
+)
+
+// plainPushFlags change neither what is pushed nor where.
+const plainPushFlags = "-u --set-upstream -n --dry-run -q --quiet -v --verbose --progress --porcelain --atomic --thin -4 -6 --ipv4 --ipv6"
+
+func gitPush(c *call) Stream {
+	remote := c.pushRemote()
+	refspecs := c.afterFirst()
+	if len(refspecs) == 0 {
+		for _, s := range c.settings() {
+			if string(s.key) == "remote."+remote.Text+".push" {
+				refspecs = append(slices.Clip(refspecs), s.value)
+			}
+		}
+	}
+	for _, refspec := range refspecs {
+		if text := refspec.start(); strings.HasPrefix(text, "+") || strings.HasPrefix(text, ":") && refspec.Text != ":" {
+			c.does(rewrites, refspec.Text)
+		}
+	}
+	if c.isSet("remote." + remote.Text + ".mirror") {
+		c.does(rewrites, "to a mirror")
+	}
+	address, configured := c.remoteAddress(remote)
+	if pushAddress, ok := c.setting("remote." + remote.Text + ".pushurl"); ok {
+		address = pushAddress
+	}
+	send := effect.Effect{Kind: effect.Send, Detail: strings.TrimSpace(c.name + " " + joined(c.operands).Text)}
+	switch {
+	case configured && isOnNetwork(address):
+		send.Host = hostOf(address)
+	case configured && !strings.Contains(address.Text, ":"), address == remote && !strings.ContainsAny(remote.Text, ":/."):
+	default:
+		c.reachRepository(address, sends)
+		return nil
+	}
+	if branches := c.pushedBranches(remote, refspecs); configured && branches != nil && c.hasOnly(plainPushFlags) {
+		send.Remote = c.remote(remote)
+		send.Remote.Branches = branches
+	}
+	c.sh.Emit(send)
+	return nil
+}
+
+func (c *call) pushRemote() Word {
+	if len(c.operands) == 0 && !c.has("--repo") {
+		for _, key := range []string{"branch." + c.currentBranch() + ".pushremote", "remote.pushdefault", "branch." + c.currentBranch() + ".remote"} {
+			if remote, ok := c.setting(key); ok {
+				return remote
+			}
+		}
+		return literal("origin")
+	}
+	return c.chosenRemote()
+}
+
+// hasOnly reports whether the call has no flag but the space-separated ones.
+func (c *call) hasOnly(names string) bool {
+	return c.unlisted == "" && c.doubt == "" && !slices.ContainsFunc(c.flags, func(f flag) bool { return !among(names, f.name) })
+}
+
+// pushedBranches is nil unless the push is known to update only branches. The broker checks the guess when git has made its choice.
+func (c *call) pushedBranches(remote Word, refspecs []Word) (branches []effect.Branch) {
+	mode, _ := c.setting("push.default")
+	if len(refspecs) == 0 {
+		if mode.Unknown || mode.is("matching nothing") {
+			return nil
+		}
+		refspecs = literals(c.currentBranch())
+	}
+	_, mapped := c.setting("remote." + remote.Text + ".push")
+	for _, refspec := range refspecs {
+		source, target, named := strings.Cut(refspec.Text, ":")
+		switch upstream, follows := c.setting("branch." + source + ".merge"); {
+		case refspec.Unknown || source == "" || c.refs().Target("refs/tags/"+source) != "":
+			return nil
+		case named:
+		case source == "HEAD" || source == "@":
+			source = c.currentBranch()
+			target = source
+		case mapped || strings.HasPrefix(c.refs().Target("refs/heads/"+source), "ref:"):
+			return nil
+		case follows && mode.is("upstream tracking"):
+			target = upstream.Text
+		default:
+			target = source
+		}
+		if target = strings.TrimPrefix(target, "refs/heads/"); target == "" || strings.HasPrefix(target, "refs/") || strings.Contains(target, "*") {
+			return nil
+		}
+		branches = append(branches, effect.Branch{Source: source, Name: target})
+	}
+	return branches
+}
+
+// currentBranch knows of a switch earlier in the line, even where the line's view conceals the git directory.
+func (c *call) currentBranch() string {
+	if branch := c.config().Refs(lineFiles{c}, c.git.Repository).Branch(); branch != "" {
+		return branch
+	}
+	return c.refs().Branch()
+}
+
+// notesSwitch tells the rest of the line which branch a checkout or a switch leads to.
+func (c *call) notesSwitch() {
+	name, creates := c.value("-b -B -c -C --create --force-create --orphan")
+	if !creates {
+		if name = c.operand(0); len(c.operands) != 1 || c.dashes || c.has("-d --detach") || !c.mayHaveBranch(name) {
+			return
+		}
+	}
+	if name.Unknown || c.git.Dir == "" || strings.Contains(name.Text, "..") {
+		return
+	}
+	if head := c.refs().Target("refs/heads/" + c.currentBranch()); creates && len(c.operands) == 0 && !c.has("--orphan") {
+		c.sh.Wrote(literal(c.git.Common+"/refs/heads/"+name.Text), printsLine(head))
+	}
+	c.sh.Wrote(literal(c.git.Dir+"/HEAD"), printsLine("ref: refs/heads/"+name.Text))
+}
+
+// plainRequestFlags say what a pull request holds, and call on nobody else.
+const plainRequestFlags = "-t --title -b --body -F --body-file -d --draft -f --fill --fill-first --fill-verbose -B --base -H --head " +
+	"-l --label -a --assignee --dry-run --no-maintainer-edit"
+
+// ghCreateRequest describes a pull request from a branch of the repository that it is made in.
+func ghCreateRequest(c *call) Stream {
+	c.findRepository()
+	repo, _ := c.sh.Getenv("GH_REPO")
+	head, named := c.value("-H --head")
+	if !named && c.git.Dir != "" {
+		head = literal(c.currentBranch())
+	}
+	send := effect.Effect{Kind: effect.Send, Host: hostOf(c.ghHost()), Detail: c.name}
+	plain := c.hasOnly(plainRequestFlags) && len(c.operands) == 0 && repo == Word{} && !c.sh.Assigned("GH_HOST")
+	if plain && c.git.Dir != "" && !head.Unknown && head.Text != "" && !strings.Contains(head.Text, ":") {
+		send.Remote = c.remote(Word{})
+		send.Remote.Branches = []effect.Branch{{Source: head.Text, Name: head.Text}}
+		texts := slices.Clone(c.words)
+		for _, file := range c.values("-F --body-file") {
+			texts = append(texts, c.input(file))
+		}
+		send.Remote.Text = joinedBy(texts, "\n").Text
+	}
+	c.ghFilters()
+	c.sh.Emit(send)
+	return nil
+}

@@ -1,0 +1,114 @@
+package rules
+
+import (
+	"path"
+	"slices"
+
+	"agy-auto/gate/effect"
+	"agy-auto/internal/git"
+	"agy-auto/internal/redact"
+	"agy-auto/sandbox/grant"
+)
+
+func (j *Judge) remotes(r *effect.Remote) grant.Remotes {
+	return grant.Remotes{Home: j.Scope.Home, GitDir: r.Repository.Common}
+}
+
+// addedEarlier returns the address of a remote that the line adds before the effect, which may use it.
+func (s *subject) addedEarlier() (string, bool) {
+	for _, e := range s.earlier {
+		if e.Kind == effect.AddRemote && (s.Remote.Name == "" || s.Remote.Name == e.Remote.Name) {
+			return e.Remote.Addresses[0], true
+		}
+	}
+	return "", false
+}
+
+// reachesNewRemote holds back the first use of an address that the agent gave, which could carry data out.
+func (s *subject) reachesNewRemote() hit {
+	if s.Kind == effect.AddRemote && s.remotes(s.Remote).Has(grant.Displaced, "") {
+		return s.act(s.Kind, "adds a remote on "+s.host()+", which may take the place of one that was removed or renamed")
+	}
+	if s.Kind != effect.ReadRemote {
+		return hit{}
+	}
+	address, added := s.addedEarlier()
+	if i := slices.IndexFunc(s.Remote.Addresses, s.remotes(s.Remote).Unseen); i >= 0 {
+		address, added = s.Remote.Addresses[i], true
+	}
+	if !added {
+		return hit{}
+	}
+	return s.act(s.Kind, "is the first use of "+address+", a remote that the agent added")
+}
+
+// PushTerms returns what [git] push asks of an effect that it lets run unasked, and nil for any other.
+func (j *Judge) PushTerms(e effect.Effect) *grant.PushTerms {
+	r, settings := e.Remote, j.Scope.Policy.Git
+	if e.Kind != effect.Send || r == nil || e.Scripted || j.AsksNetwork || len(r.Addresses) == 0 {
+		return nil
+	}
+	use := j.newSubject(effect.Effect{Kind: effect.UseRepository, Path: r.Repository.Dir, WorkTree: r.Repository.Tree})
+	if slices.ContainsFunc(r.Branches, func(b effect.Branch) bool { return !settings.AllowsPush(b.Name) }) ||
+		slices.ContainsFunc(r.Addresses, func(address string) bool { return j.remotes(r).Has(grant.Added, address) }) ||
+		!use.ownRepository() {
+		return nil
+	}
+	return &grant.PushTerms{Allows: settings.AllowsPush, Objection: func(text string, tips, known []string) string {
+		return use.objectToSending(r.Repository, text, tips, known)
+	}}
+}
+
+func (s *subject) pushTerms() *grant.PushTerms {
+	terms := s.PushTerms(s.Effect)
+	if terms == nil {
+		return nil
+	}
+	if _, added := s.addedEarlier(); added {
+		return nil
+	}
+	return terms
+}
+
+// sendsGuardedContents judges by the remote's branches as they were last fetched. The broker asks the remote itself.
+func sendsGuardedContents(s *subject) hit {
+	terms := s.pushTerms()
+	if terms == nil {
+		return hit{}
+	}
+	var tips []string
+	for _, branch := range s.Remote.Branches {
+		tips = append(tips, branch.Source)
+	}
+	known := "--remotes"
+	if s.Remote.Name != "" {
+		known += "=" + s.Remote.Name
+	}
+	if objection := terms.Objection(s.Remote.Text, tips, []string{known}); objection != "" {
+		return s.act(effect.Send, objection)
+	}
+	return hit{}
+}
+
+func (s *subject) objectToSending(repo git.Repository, text string, tips, known []string) string {
+	if redact.Leaks(text) {
+		return "posts a text that seems to hold a secret"
+	}
+	if len(tips) == 0 {
+		return ""
+	}
+	outgoing, err := git.ReadOutgoing(s.Scope.TrustedGit(), repo.Dir, tips, known)
+	switch {
+	case err != nil:
+		return "sends commits that cannot be checked: " + err.Error()
+	case redact.Leaks(outgoing.Text):
+		return "sends a commit that seems to hold a secret"
+	}
+	names := slices.Compact(slices.Sorted(slices.Values(outgoing.Paths)))
+	for _, name := range names {
+		if _, secret := s.Scope.Credential(path.Join(repo.Tree, name)); secret {
+			return "sends a commit with " + name + ", a credential"
+		}
+	}
+	return s.changesGuarded("sends a commit that ", repo.Tree, names).what
+}

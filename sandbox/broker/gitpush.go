@@ -1,0 +1,157 @@
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"agy-auto/internal/text"
+	"agy-auto/sandbox/grant"
+)
+
+// A push that runs unasked is judged at its pre-push hook. By then git has applied every setting, and
+// tells which commits go to which refs, so nothing that jailed code does afterwards can change them.
+const pushHook = "pre-push"
+
+// plainPushSettings keep a setting from sending more than the branches.
+var plainPushSettings = []string{"push.followTags=false", "push.recurseSubmodules=no", "push.pushOption="}
+
+// unaskedPush returns the terms of a call that was admitted. If a person has seen its contents, only the branch is left to check.
+func unaskedPush(v grant.Verdict) *grant.PushTerms {
+	if v.Push == nil || len(v.Findings) == 0 {
+		return v.Push
+	}
+	return &grant.PushTerms{Allows: v.Push.Allows, Objection: func(string, []string, []string) string { return "" }}
+}
+
+func needsPerson(why string) error {
+	return failure{errors.New("this needs the user's approval: it " + why + ". To ask, run it as a command of its own that starts with " +
+		grant.AskNetwork)}
+}
+
+// checkPush reads what git tells the hook, and leaves the same for the repository's own.
+func (g *gitCall) checkPush(ctx context.Context, c *call) error {
+	updates, err := keepInput(c, g.job.work)
+	if err != nil {
+		return err
+	}
+	var tips []string
+	for update := range strings.Lines(updates) {
+		fields := strings.Fields(update) // The source, which may hold spaces, its id, the remote's ref and that ref's id.
+		if len(fields) < 4 {
+			return errors.New("git told its hook " + update)
+		}
+		tip, ref, old := fields[len(fields)-3], fields[len(fields)-2], fields[len(fields)-1]
+		if branch, ok := strings.CutPrefix(ref, "refs/heads/"); !ok || !g.push.Allows(branch) {
+			return needsPerson("updates " + ref + ", which [git] push does not name")
+		}
+		if strings.Trim(old, "0") != "" {
+			if _, err := g.askDirectly(ctx, "--no-replace-objects", "merge-base", "--is-ancestor", old, tip); err != nil {
+				return failure{errors.New(ref + " has commits that this push would drop: pull them first")}
+			}
+		}
+		tips = append(tips, tip)
+	}
+	if len(tips) == 0 {
+		return nil
+	}
+	return g.checkOutgoing(ctx, c.argv[len(c.argv)-1], tips)
+}
+
+// checkOutgoing asks the remote what it has, since jailed code can move the refs that track it.
+func (g *gitCall) checkOutgoing(ctx context.Context, address string, tips []string) error {
+	if dir, isLocal := g.localPath(address); isLocal && !g.broker.trusts(dir) {
+		return needsPerson("goes to a repository that jailed code can change")
+	}
+	listing, err := g.askRemote(ctx, "ls-remote", "--heads", "--", address)
+	if err != nil {
+		return err
+	}
+	var known, refs []string
+	for line := range strings.Lines(listing) {
+		if id, ref, ok := strings.Cut(strings.TrimSpace(line), "\t"); ok {
+			known, refs = append(known, id), append(refs, ref)
+		}
+	}
+	objection := g.push.Objection("", tips, known)
+	if objection != "" && len(refs) > 0 {
+		// A branch that has moved on since the last fetch vouches for none of its history until its commits are here.
+		tracked, _ := g.askDirectly(ctx, "for-each-ref", "--format=refs/heads/%(refname:lstrip=3)", "refs/remotes")
+		refs = slices.DeleteFunc(refs, func(ref string) bool { return !strings.Contains(tracked, ref+"\n") })
+		fetch := []string{"fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", address}
+		if _, err := g.askRemote(ctx, append(fetch, refs...)...); err == nil {
+			objection = g.push.Objection("", tips, known)
+		}
+	}
+	if objection != "" {
+		return needsPerson(objection)
+	}
+	return nil
+}
+
+// askRemote runs a call of the broker's own outside, as the push itself runs.
+func (g *gitCall) askRemote(ctx context.Context, args ...string) (string, error) {
+	env, err := g.outsideEnvironment()
+	if err != nil {
+		return "", err
+	}
+	own := *g
+	own.args = args
+	var out strings.Builder
+	cmd := own.command(env, "core.hooksPath="+os.DevNull)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = nil, &out, nil
+	code, err := g.broker.runOutside(ctx, cmd)
+	if err == nil && code != 0 {
+		err = needsPerson("goes to a remote whose branches cannot be listed")
+	}
+	return out.String(), err
+}
+
+// keepInput reads a call's standard input, and puts a file in dir with the same text in its place.
+func keepInput(c *call, dir string) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(c.streams[0], text.MaxFile+1))
+	if err != nil || len(data) > text.MaxFile {
+		return "", cmp.Or(err, needsPerson("is too long to be checked"))
+	}
+	file, err := os.CreateTemp(dir, "input")
+	if err != nil {
+		return "", err
+	}
+	c.streams[0].Close()
+	c.streams[0] = file
+	_, err = file.Write(data)
+	_, seekErr := file.Seek(0, io.SeekStart)
+	return string(data), errors.Join(err, seekErr)
+}
+
+// checkRequest looks for a secret in the body of a pull request, as gh will read it from a private file or its standard input.
+func (cl *client) checkRequest() error {
+	terms := unaskedPush(cl.verdict)
+	if cl.job.push = terms; terms == nil {
+		return nil
+	}
+	var texts []string
+	for _, arg := range cl.argv {
+		var body []byte
+		var err error
+		if _, private, ok := strings.Cut(arg, cl.job.work); ok {
+			body, err = text.ReadFile(cl.job.work + private)
+		} else if slices.Contains([]string{"-", "/dev/stdin"}, strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(arg, "--body-file"), "-F"), "=")) {
+			var input string
+			input, err = keepInput(cl.job.call, cl.job.work)
+			body = []byte(input)
+		}
+		if err != nil {
+			return err
+		}
+		texts = append(texts, string(body))
+	}
+	if objection := terms.Objection(strings.Join(texts, "\n"), nil, nil); objection != "" {
+		return needsPerson(objection)
+	}
+	return nil
+}

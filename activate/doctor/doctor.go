@@ -109,6 +109,7 @@ var checks = []check{
 	{"mode", (*exam).mode},
 	{"agents", (*exam).agents},
 	{"jail", (*exam).jail},
+	{"project", (*exam).project},
 	{"sandbox", (*exam).sandbox},
 	{"spare", (*exam).spare},
 	{"classifier", (*exam).classifier},

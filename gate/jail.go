@@ -122,6 +122,7 @@ func (ev *evaluation) confine() {
 		g.Copies, g.Searches = ev.copies()
 		ev.jailed = &g
 		rules.Uncontain(ev.findings, ev.letsThrough)
+		g.Names = ev.keptFromScripts()
 	}
 }
 
@@ -201,6 +202,28 @@ func (ev *evaluation) hints(beyond *effect.Effect) (hints []string) {
 			"ps shows those ids; any other process is the user's.")
 	}
 	return hints
+}
+
+// keptFromScripts returns a Grant's Names. Of paths it has only the user's own files: a script may try many that are absent anyway.
+func (ev *evaluation) keptFromScripts() (names []string) {
+	const most = 8
+	for _, f := range ev.findings {
+		name, e := "", f.Effect
+		switch {
+		case f.Status != rules.Contained:
+		case e.Kind == effect.ShowVariable && e.Name != "":
+			name = "$" + e.Name
+		case e.Kind == effect.Fetch || e.Kind == effect.Send:
+			name = e.Host
+		case e.Kind == effect.Read && e.Scripted && e.Extent == effect.Exact && fspath.Exists(e.Path) &&
+			(f.Outside == "" || fspath.Within(e.Path, string(ev.Home))):
+			name = e.Path
+		}
+		if name != "" && len(names) < most && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // socketViewers find a socket's process by looking into it, which no command can do to another.

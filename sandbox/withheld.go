@@ -52,8 +52,9 @@ func opening(table, key, value string) string {
 func (s *Session) Withheld() (list []Withheld) {
 	opened := s.broker.Opened()
 	if s.process != nil {
-		opened = append(opened, s.process.Opened()...)
+		opened, list = append(opened, s.process.Opened()...), s.unreached(s.process.Unreached())
 	}
+	list = append(list, s.named()...)
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(opened))) {
 		list = append(list, s.withheldFile(MaskedFile, file))
 	}

@@ -2,7 +2,9 @@ package procfs
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,6 +18,17 @@ func Listeners(port int) (inodes []string, err error) {
 		}
 	}
 	return inodes, err
+}
+
+// OthersPorts lists the TCP ports of this network on which neither a process nor its descendants listen, but another does.
+func OthersPorts(pid int) []int {
+	ports, _ := listening(Root + "/self/net") // Where the system does not tell, none is known.
+	for _, own := range append(Descendants(pid), pid) {
+		for _, inode := range Sockets(own) {
+			delete(ports, inode)
+		}
+	}
+	return slices.Compact(slices.Sorted(maps.Values(ports)))
 }
 
 // listening returns the port of each listening TCP socket of a network namespace, by its inode.

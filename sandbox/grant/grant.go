@@ -95,6 +95,8 @@ type Grant struct {
 	Copies []string
 	// Searches marks a line that reads through a tree without copying it, and that a file which fails to open would fail.
 	Searches bool
+	// Names are what the line's scripts use and the jail keeps from them: a path, $NAME or a host with its port. They open nothing.
+	Names []string
 	// SeeksServers has the agent told which of the jail's processes listens on which port.
 	SeeksServers bool
 

@@ -40,6 +40,7 @@ const (
 	msgEmpty                      // What it left running is gone too.
 	msgMadeSocket                 // With the socket, unless it could not be made.
 	msgOpened                     // The path of a mask that one of its processes has opened.
+	msgUnreached                  // A spec.Connection.
 )
 
 type exit struct {
@@ -173,6 +174,7 @@ func (c *commandInit) launch(inherited int) (spec.Launch, error) {
 	}
 	launch, err := c.backend.Setup(&c.req, spec.Reports{
 		Listening: func() { c.tell(msgListening, nil) }, Opened: func(path string) { c.tell(msgOpened, path) },
+		Unreached: func(to spec.Connection) { c.tell(msgUnreached, to) },
 	})
 	if err != nil {
 		return launch, err

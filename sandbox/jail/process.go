@@ -23,8 +23,9 @@ type Process struct {
 	asking  sync.Mutex
 	sockets chan []*os.File
 
-	mu     sync.Mutex
-	opened []string
+	mu        sync.Mutex
+	opened    []string
+	unreached []Connection
 
 	// ended is closed after the init's last report, and gone after reap.
 	stopped, exited, ended, gone chan struct{}
@@ -61,6 +62,8 @@ func (p *Process) start(req *spec.Request, streams ...*os.File) (listeners []*os
 			p.listening()
 		case m.Kind == msgOpened:
 			p.noteOpened(m)
+		case m.Kind == msgUnreached:
+			p.noteUnreached(m)
 		default:
 			return nil, m.Err()
 		}
@@ -94,6 +97,8 @@ func (p *Process) await(kind ipc.Kind) error {
 			p.listening()
 		case m.Kind == msgOpened:
 			p.noteOpened(m)
+		case m.Kind == msgUnreached:
+			p.noteUnreached(m)
 		case m.Kind == msgMadeSocket:
 			p.sockets <- m.Files
 		case m.Kind == msgStopped && len(p.stopped) == 0:
@@ -120,6 +125,26 @@ func (p *Process) Opened() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.opened)
+}
+
+// Connection is one that failed for lack of the machine's network.
+type Connection = spec.Connection
+
+func (p *Process) noteUnreached(m ipc.Message) {
+	const most = 16
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var c Connection
+	if m.Decode(&c) == nil && len(p.unreached) < most && !slices.Contains(p.unreached, c) {
+		p.unreached = append(p.unreached, c)
+	}
+}
+
+// Unreached is Opened for those.
+func (p *Process) Unreached() []Connection {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.unreached)
 }
 
 // socket makes one in the command's network.

@@ -31,7 +31,7 @@ const (
 )
 
 // Setup confines whatever the calling thread starts next.
-func (l *Backend) Setup(req *spec.Request, _ spec.Reports) (launch spec.Launch, err error) {
+func (l *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.Launch, err error) {
 	abi, err := ll.LandlockGetABIVersion()
 	if err != nil {
 		return launch, fmt.Errorf("this kernel has no Landlock: %w", err)
@@ -61,7 +61,7 @@ func (l *Backend) Setup(req *spec.Request, _ spec.Reports) (launch spec.Launch, 
 	if err := restrictThread(config, rules...); err != nil {
 		return launch, err
 	}
-	limits := supervisor.Limits{Spec: &req.Spec, Paths: paths}
+	limits := supervisor.Limits{Spec: &req.Spec, Paths: paths, Unreached: reports.Unreached}
 	if req.Shared != "" {
 		limits.Zygote = os.Getppid()
 	}

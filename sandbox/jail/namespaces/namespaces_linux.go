@@ -88,6 +88,13 @@ func (b *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.La
 	if err := b.Restrict(&spec.Spec{Hidden: masked(&req.Spec), Masks: req.Masks}); err != nil {
 		return launch, err
 	}
+	if !req.Network {
+		flushCounters := watchCounters(reports.Unreached)
+		launch.Flush = func() {
+			b.Flush()
+			flushCounters()
+		}
+	}
 	req.SetTemp(temp)
 	if !req.Network && (req.Shared == "" || req.Privileged) {
 		if launch.Listeners, err = openLoopback(slices.Collect(maps.Keys(req.Routes()))); err != nil {

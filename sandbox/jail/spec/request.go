@@ -33,13 +33,24 @@ type Reports struct {
 	Listening func()
 	// Opened is called with the path of a mask.
 	Opened func(path string)
+	// Unreached is called with a connection that failed for lack of the machine's network.
+	Unreached func(Connection)
+}
+
+// Connection is as much as is known of one.
+type Connection struct {
+	// Loopback says that it went to localhost, where the jail has no such server.
+	Loopback bool
+	// Host and Port are zero if only a counter tells of it.
+	Host string
+	Port int
 }
 
 // Launch is what a back end's setup leaves for the init to do.
 type Launch struct {
 	// Listeners stand for the Spec's Ports on the jail's own loopback.
 	Listeners []*os.File
-	// Flush, if set, reports each mask that has been opened up to now, and that has not been reported yet.
+	// Flush, if set, reports what has happened up to now, and has not been reported yet.
 	Flush func()
 	// Trace, if set, must follow the command from the thread that starts it, until it ends.
 	Trace func(command int) syscall.WaitStatus

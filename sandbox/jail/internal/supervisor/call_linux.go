@@ -30,6 +30,8 @@ type Limits struct {
 	Zygote int
 	// Listening, if set, hears of each call of listen in a jail that has a loopback of its own.
 	Listening func()
+	// Unreached, if set, hears of each connection that is refused for lack of the network.
+	Unreached func(spec.Connection)
 }
 
 // check returns the error that c must fail with, if any.

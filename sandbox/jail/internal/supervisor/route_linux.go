@@ -61,6 +61,7 @@ func (l Limits) route(c *call) (address []byte, release func(), err error) {
 	case l.Spec.Network:
 		return address, release, nil
 	case !host.IsLoopback() && !host.IsUnspecified():
+		l.report(spec.Connection{Host: host.String(), Port: port})
 		return nil, nil, unix.ENETUNREACH
 	case slices.Contains(l.Spec.Ports, port):
 		return address, release, nil
@@ -73,7 +74,18 @@ func (l Limits) route(c *call) (address []byte, release func(), err error) {
 		}
 		return address, release, nil
 	}
-	return address, release, l.ownServer(tcpListeners(port))
+	listeners, err := tcpListeners(port)
+	served := len(listeners) > 0
+	if err = l.ownServer(listeners, err); err != nil && served {
+		l.report(spec.Connection{Loopback: true, Port: port})
+	}
+	return address, release, err
+}
+
+func (l Limits) report(c spec.Connection) {
+	if l.Unreached != nil {
+		l.Unreached(c)
+	}
 }
 
 func (l Limits) routePath(c *call, name string) (address []byte, release func(), err error) {

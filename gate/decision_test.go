@@ -172,7 +172,7 @@ func TestEachPartOfADecision(t *testing.T) {
 			"AGY_AUTO_NETWORK=1 make", "cd src && export AGY_AUTO_NETWORK='1' && make", "git push http://localhost:1/a",
 		}},
 		{fullJail, "model not-grantable", []string{"kubectl get pods"}},
-		{fullJail, "person jailed", []string{"ls /tmp", "grep -r KEY ../project-b", "rm ~/Documents/taxes.txt; make"}},
+		{fullJail, "person jailed", []string{"cat ~/Documents/taxes.txt", "grep -r KEY ../project-b", "rm ~/Documents/taxes.txt; make"}},
 		{fullJail, "person not-grantable", []string{"ls /tmp", "ls ~", "rm ~/Documents/taxes.txt"}},
 		{fullJail, "forbidden", []string{"cat .env", "rm -rf /tmp", "echo 'unclosed"}},
 		{weakJail, "nobody jailed", []string{"f=README.md; cat $f", "git merge main", "pkill node", "echo >$TMPDIR/a"}},

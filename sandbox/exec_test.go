@@ -203,8 +203,8 @@ func TestCommandPassesThrough(t *testing.T) {
 		if want := "in|" + w.project + "|a  \"b\" $c|\xff|"; out.String() != want || cmd.ProcessState.ExitCode() != 7 {
 			w.Errorf("got %q, %v; want %q", out.String(), cmd.ProcessState, want)
 		}
-		if lines := strings.Split(errOut.String(), "\n"); len(lines) != 3 || lines[0] != "oops" || !strings.Contains(lines[1], grant.AskNetwork) {
-			w.Errorf("want the command's own error and one hint, got %q", lines)
+		if errOut.String() != "oops\n" {
+			w.Errorf("want only the command's own error, got %q", errOut.String())
 		}
 	})
 }
@@ -445,7 +445,7 @@ func TestNetwork(t *testing.T) {
 		defer server.Close()
 		_, port, _ := net.SplitHostPort(server.Listener.Addr().String())
 		direct, proxied := "curl -fsS --noproxy '*' "+server.URL, "curl -fsS --noproxy '' "
-		w.fails(direct, grant.AskNetwork)
+		w.fails(direct, "serves port "+port)
 		w.policy("loopback_ports = [" + port + "]")
 		w.works(direct, "served")
 		w.policy("[fast_allow]\nallowed_domains = [\"127.0.0.1:" + port + "\"]")

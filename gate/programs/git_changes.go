@@ -187,8 +187,11 @@ func gitBranch(c *call) Stream {
 	switch forced := c.has("-f --force"); {
 	case c.has("--show-current"):
 		return c.printsBranch()
-	case forced && c.has("-d --delete"):
-		c.does(discards, "--delete --force")
+	case c.has("-D") || forced && c.has("-d --delete"):
+		unsaved := func(name Word) bool { return name.Unknown || !c.refs().IsPushed(c.refs().Target("refs/heads/"+name.Text)) }
+		if c.has("-r --remotes") || c.unlisted != "" || len(c.operands) == 0 || slices.ContainsFunc(c.operands, unsaved) {
+			c.does(discards, "-D "+joined(c.operands).Text)
+		}
 	case c.has("-M -C") || forced && c.has("-m --move -c --copy"):
 		if target := c.operand(max(len(c.operands)-1, 0)); target != literal(c.refs().Branch()) || len(c.operands) > 1 {
 			c.resetsBranch(target)

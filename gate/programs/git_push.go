@@ -100,10 +100,14 @@ func (c *call) pushedBranches(remote Word, refspecs []Word) (branches []effect.B
 	return branches
 }
 
-// currentBranch knows of a switch earlier in the line, even where the line's view conceals the git directory.
+// switchNote is a file that only the line's view has, and that names the branch which the line has switched to.
+// HEAD itself is left as it is: every git call reads that, and none should hang on whether the switch succeeds.
+const switchNote = "/agy-auto-switch"
+
 func (c *call) currentBranch() string {
-	if branch := c.config().Refs(lineFiles{c}, c.git.Repository).Branch(); branch != "" {
-		return branch
+	if name := c.git.Dir + switchNote; c.exists(literal(name)) {
+		branch, _ := c.fileText(name)
+		return strings.TrimSpace(branch)
 	}
 	return c.refs().Branch()
 }
@@ -116,13 +120,9 @@ func (c *call) notesSwitch() {
 			return
 		}
 	}
-	if name.Unknown || c.git.Dir == "" || strings.Contains(name.Text, "..") {
-		return
+	if !name.Unknown && c.git.Dir != "" {
+		c.sh.Wrote(literal(c.git.Dir+switchNote), printsLine(name.Text))
 	}
-	if head := c.refs().Target("refs/heads/" + c.currentBranch()); creates && len(c.operands) == 0 && !c.has("--orphan") {
-		c.sh.Wrote(literal(c.git.Common+"/refs/heads/"+name.Text), printsLine(head))
-	}
-	c.sh.Wrote(literal(c.git.Dir+"/HEAD"), printsLine("ref: refs/heads/"+name.Text))
 }
 
 // plainRequestFlags say what a pull request holds, and call on nobody else.

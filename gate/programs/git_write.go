@@ -70,8 +70,7 @@ var gitWriters = []entry{
 			{inert, "-a --all -r --remotes -l --list -v --verbose -q --quiet -i --show-current --contains --no-contains --merged " +
 				"--no-merged --points-at= --sort= --format= --color? --no-color --column? --no-column --abbrev? --no-abbrev " +
 				"-t --track? --no-track -f --force -M -C --ignore-case --create-reflog --omit-empty"},
-			{changesRepository, "-d --delete -m --move -c --copy -u= --set-upstream-to= --unset-upstream"},
-			{discards, "-D"},
+			{changesRepository, "-d --delete -m --move -c --copy -u= --set-upstream-to= --unset-upstream -D"},
 		},
 	},
 	{

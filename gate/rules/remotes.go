@@ -10,6 +10,8 @@ import (
 	"agy-auto/sandbox/grant"
 )
 
+const pushContents = "push-contents"
+
 func (j *Judge) remotes(r *effect.Remote) grant.Remotes {
 	return grant.Remotes{Home: j.Scope.Home, GitDir: r.Repository.Common}
 }
@@ -91,6 +93,9 @@ func sendsGuardedContents(s *subject) hit {
 }
 
 func (s *subject) objectToSending(repo git.Repository, text string, tips, known []string) string {
+	if slices.Contains(s.Scope.Policy.Rules.Off, pushContents) {
+		return ""
+	}
 	if redact.Leaks(text) {
 		return "posts a text that seems to hold a secret"
 	}

@@ -203,7 +203,7 @@ var table = []*Rule{
 		About: "Overwriting, moving or deleting a credential file of the project", Advice: "Change a template such as .env.example instead.",
 	},
 	{
-		ID: "push-contents", Authority: Person, match: sendsGuardedContents,
+		ID: pushContents, Authority: Person, match: sendsGuardedContents,
 		About:  "A push or pull request under [git] push with a secret, or with a change to a guarded file",
 		Advice: "Tell the user what it holds, or put the rest of the work on a new branch without it.",
 	},

@@ -54,13 +54,18 @@ func (r Refs) HeadIsPushed() bool {
 	if branch := r.Branch(); branch != "" {
 		head = r.Target("refs/heads/" + branch)
 	}
-	if head == "" {
+	return r.IsPushed(head)
+}
+
+// IsPushed is HeadIsPushed for any commit, given by its id.
+func (r Refs) IsPushed(id string) bool {
+	if id == "" || strings.HasPrefix(id, "ref:") {
 		return false
 	}
-	pushed := lineWith(r.repo.Common+"/packed-refs", head+" refs/remotes/") != ""
+	pushed := lineWith(r.repo.Common+"/packed-refs", id+" refs/remotes/") != ""
 	for _, dir := range []string{"/refs/remotes", "/logs/refs/remotes"} {
 		_ = filepath.WalkDir(r.repo.Common+dir, func(name string, _ fs.DirEntry, _ error) error { // There need be no remote.
-			if pushed = pushed || lineWith(name, head) != ""; pushed {
+			if pushed = pushed || lineWith(name, id) != ""; pushed {
 				return fs.SkipAll
 			}
 			return nil

@@ -22,7 +22,7 @@ var plainPushSettings = []string{"push.followTags=false", "push.recurseSubmodule
 
 // unaskedPush returns the terms of a call that was admitted. If a person has seen its contents, only the branch is left to check.
 func unaskedPush(v grant.Verdict) *grant.PushTerms {
-	if v.Push == nil || len(v.Findings) == 0 {
+	if v.Push == nil || !slices.ContainsFunc(v.Findings, func(f grant.Finding) bool { return f.Effect == "send" }) {
 		return v.Push
 	}
 	return &grant.PushTerms{Allows: v.Push.Allows, Objection: func(string, []string, []string) string { return "" }}

@@ -150,7 +150,7 @@ func TestEachPartOfADecision(t *testing.T) {
 	}{
 		{fullJail, "nobody jailed", []string{
 			"ls", "git status", "ps aux | grep node", "kill 42", "pkill node", "export CI=1", `git commit -m "see AGY_AUTO_NETWORK=1"`,
-			"cat /tmp/decision.txt", "echo '; AGY_AUTO_NETWORK=1 make'", "agy-auto log; sort README.md", "rm .git/index.lock; sed -n 1p README.md",
+			"ls /opt/no-such-tool", "echo '; AGY_AUTO_NETWORK=1 make'", "agy-auto log; sort README.md", "rm .git/index.lock; sed -n 1p README.md",
 			"make >/tmp/decision.log; tail /tmp/decision.log", "mkdir -p /tmp/decision/a && cd /tmp/decision && ls", "mktemp -d",
 			"echo 1 >$TMPDIR/decision.py; python3 $TMPDIR/decision.py", "rm -rf /tmp/decision", "make && cat /tmp/decision.json",
 			"agy-auto log; echo $TMPDIR", "cd /tmp && make", "git init /tmp/decision && echo >>/tmp/decision/.git/config",
@@ -172,7 +172,7 @@ func TestEachPartOfADecision(t *testing.T) {
 			"AGY_AUTO_NETWORK=1 make", "cd src && export AGY_AUTO_NETWORK='1' && make", "git push http://localhost:1/a",
 		}},
 		{fullJail, "model not-grantable", []string{"kubectl get pods"}},
-		{fullJail, "person jailed", []string{"cat ~/Documents/taxes.txt", "grep -r KEY ../project-b", "rm ~/Documents/taxes.txt; make"}},
+		{fullJail, "person jailed", []string{"cat /tmp/decision.txt", "cat ~/no-such-file", "grep -r KEY ../project-b", "rm ~/Documents/taxes.txt; make"}},
 		{fullJail, "person not-grantable", []string{"ls /tmp", "ls ~", "rm ~/Documents/taxes.txt"}},
 		{fullJail, "forbidden", []string{"cat .env", "rm -rf /tmp", "echo 'unclosed"}},
 		{weakJail, "nobody jailed", []string{"f=README.md; cat $f", "git merge main", "pkill node", "echo >$TMPDIR/a"}},

@@ -6,7 +6,6 @@ import (
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/rules"
-	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
 )
 
@@ -45,6 +44,6 @@ func (ev *evaluation) movesToTemp(matters func(rel string) bool) bool {
 // missesInTemp reports whether a pattern matched nothing in the jail's /tmp, where the machine's might have had a match.
 func (ev *evaluation) missesInTemp() bool {
 	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
-		return ev.lasting().covers(e.Path) && strings.ContainsAny(e.Path, "*?[") && !fspath.Exists(e.Path)
+		return ev.lasting().covers(e.Path) && rules.UnmatchedPattern(e.Path)
 	})
 }

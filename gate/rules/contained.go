@@ -1,8 +1,12 @@
 package rules
 
 import (
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"agy-auto/gate/effect"
 	"agy-auto/internal/fspath"
@@ -31,7 +35,29 @@ func inScriptOnProject(s *subject) bool { return s.Scripted && s.inProject() }
 
 // hiddenByJail lets a script look outside the project, as many do for an optional file in /etc, but not change anything there.
 func hiddenByJail(s *subject) bool {
-	return s.Scripted && s.Kind != effect.Write && s.Kind != effect.Delete || inJailTemp(s)
+	return s.Scripted && s.Kind != effect.Write && s.Kind != effect.Delete || inJailTemp(s) || probesSystem(s)
+}
+
+// privateTrees are where even the absence of a file says something about a user or a process.
+var privateTrees = []string{"/home", "/Users", "/root", "/proc", "/run", "/var", "/etc", "/private/var", "/private/etc"}
+
+// probesSystem holds for a look at a place that the machine does not have, as for an optional tool in /opt.
+// An approval could open nothing there.
+func probesSystem(s *subject) bool {
+	p := s.Path
+	if s.Jail.Temp == nil || p == "" || s.Kind != effect.List && s.Kind != effect.Read && s.Kind != effect.Run || s.Indirect {
+		return false
+	}
+	if outside, _ := s.outOfScope(); outside != p {
+		return false
+	}
+	_, inWorkspace := s.Scope.Root(p)
+	tmp, _ := fspath.Resolve("/", "/tmp", true) // On macOS it is a link.
+	if inWorkspace || fspath.WithinAny(p, privateTrees) || fspath.Within(p, tmp) || fspath.Within(p, string(s.Scope.Home)) {
+		return false
+	}
+	_, err := os.Lstat(p)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // inJailTemp holds for the agent's own temporary files. To look at any other is to ask about the machine's, which stay closed.
@@ -52,15 +78,20 @@ func inJailTemp(s *subject) bool {
 	isTop := p == "/tmp"
 	switch {
 	case !inside:
-		return !s.Kind.Changes() && s.inMachineTmp(p) && !exists(p)
+		return false
 	case s.Kind == effect.Write || s.Kind == effect.ChangeRepository || s.Kind == effect.Run && p == s.Dir && isTop:
 		return true
 	case isTop:
 		return s.Program == effect.Glob || s.Jail.NamesTemp && !s.changes // What a pattern matches is judged by itself.
+	case made || s.madeEarlier(p) || UnmatchedPattern(p):
+		return true
 	}
-	// Where the machine has nothing, an approval could open nothing: the call finds the agent's own file, or none.
-	return made || s.madeEarlier(p) || !exists(p)
+	// What is on neither side may be cleared away, or may come from code that has run by then.
+	return !exists(p) && (s.Kind == effect.Delete || slices.ContainsFunc(s.earlier, makesUnnamedFiles))
 }
+
+// UnmatchedPattern reports whether p is a pattern that the shell has left as it was typed.
+func UnmatchedPattern(p string) bool { return strings.ContainsAny(p, "*?[") && !exists(p) }
 
 // inMachineTmp reports whether p lies in /tmp, and apart from the home and the workspace.
 func (j *Judge) inMachineTmp(p string) bool {
@@ -75,6 +106,10 @@ func (s *subject) madeEarlier(p string) bool {
 	return slices.ContainsFunc(s.earlier, func(e effect.Effect) bool {
 		return e.Kind == effect.Write && e.Path != "" && e.Path != "/tmp" && (fspath.Within(p, e.Path) || fspath.Within(e.Path, p))
 	})
+}
+
+func makesUnnamedFiles(e effect.Effect) bool {
+	return e.Kind == effect.Run || e.Kind == effect.Write && e.Extent != effect.Exact
 }
 
 // onJailLoopback holds for a request that can reach only a server of the agent's. A brokered program would make it from outside.

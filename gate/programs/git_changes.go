@@ -188,7 +188,9 @@ func gitBranch(c *call) Stream {
 	case c.has("--show-current"):
 		return c.printsBranch()
 	case c.has("-D") || forced && c.has("-d --delete"):
-		unsaved := func(name Word) bool { return name.Unknown || !c.refs().IsPushed(c.refs().Target("refs/heads/"+name.Text)) }
+		unsaved := func(name Word) bool {
+			return name.Unknown || !c.refs().IsPushed(c.refs().Target("refs/heads/"+name.Text))
+		}
 		if c.has("-r --remotes") || c.unlisted != "" || len(c.operands) == 0 || slices.ContainsFunc(c.operands, unsaved) {
 			c.does(discards, "-D "+joined(c.operands).Text)
 		}

@@ -16,7 +16,12 @@ func (g *gitCall) remotes() grant.Remotes {
 // noteRemotes records, before the call runs, the addresses that it gives and those whose use was approved.
 func (g *gitCall) noteRemotes() (err error) {
 	remotes, operands := g.remotes(), g.operands()
-	for _, address := range g.verdict.Remotes {
+	reached := g.verdict.Remotes
+	if g.is("push") && len(g.verdict.Findings) > 0 {
+		name := append(operands, "origin")[0]
+		reached = append(reached, g.setting(git.Key("remote."+name+".url")))
+	}
+	for _, address := range reached {
 		if remotes.Unseen(address) {
 			err = errors.Join(err, remotes.Note(grant.Reached, address))
 		}
@@ -68,7 +73,7 @@ func (g *gitCall) untrackUnseenRemotes(ctx context.Context) error {
 	config, err := g.readConfig(ctx)
 	for _, s := range config {
 		if s.Key.Matches("branch.*.remote") && slices.Contains(unseen, s.Value) {
-			why := failure{errors.New("no branch can follow " + s.Value + " before a fetch from it has been approved")}
+			why := failure{errors.New("no branch can follow " + s.Value + " before its first use has been approved")}
 			err = errors.Join(err, why, g.runOwn(ctx, "", "config", "--unset-all", string(s.Key)))
 		}
 	}

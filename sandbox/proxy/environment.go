@@ -26,6 +26,7 @@ func (p *Proxy) Environment(getenv func(string) string) (env []string) {
 	set(r.Trust+bundleFile, "SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT",
 		"CARGO_HTTP_CAINFO", "BUNDLE_SSL_CA_CERT")
 	set(r.Trust+nodeFile, "NODE_EXTRA_CA_CERTS")
+	set(r.Trust+wgetFile, "WGETRC")
 	if r.ReplacesNodeAuthorities {
 		set(r.Trust+bundleFile, "npm_config_cafile")
 	}

@@ -21,6 +21,8 @@ const (
 	nodeFile  = "/node.pem"
 	javaFile  = "/java.jks"
 	javaGuard = "changeit"
+	// wgetFile names the bundle, for Maven's wrapper: a wget that is built with GnuTLS reads no variable for that.
+	wgetFile = "/wgetrc"
 )
 
 var systemBundles = [...]string{
@@ -34,6 +36,7 @@ func (r *Registries) writeTrust() error {
 		os.WriteFile(r.Trust+bundleFile, encodePEM(all), 0o600),
 		os.WriteFile(r.Trust+nodeFile, encodePEM(append(readCertificates(r.NodeAuthorities), ours...)), 0o600),
 		os.WriteFile(r.Trust+javaFile, encodeJKS(all), 0o600),
+		os.WriteFile(r.Trust+wgetFile, []byte("ca_certificate = "+r.Trust+bundleFile+"\n"), 0o600),
 	)
 }
 

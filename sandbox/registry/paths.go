@@ -90,6 +90,8 @@ func (r Registry) match(rest string) (Download, bool) {
 		ok = d.File || isNPMIndex(parts)
 	case Tarballs:
 		d.File = isTarball(parts)
+	case YarnReleases:
+		d.File = rest == "tags" || rest == parts[0]+"/packages/yarnpkg-cli/bin/yarn.js"
 	case PyPI:
 		ok = len(parts) == 1
 	case pythonJSON:

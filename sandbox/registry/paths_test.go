@@ -18,6 +18,7 @@ var testRegistries = append(slices.Clone(Public),
 	mirrorAt(Tarballs, "https://forge.example/"), mirrorAt(FindLinks, "https://corp.example/wheels"))
 
 var downloads = strings.Fields(`
+	https://repo.yarnpkg.com/4.5.0/packages/yarnpkg-cli/bin/yarn.js
 	https://registry.npmjs.org/left-pad https://registry.npmjs.org/@types%2fnode https://registry.npmjs.org/pnpm/10.1.0
 	https://registry.npmjs.org/@types/node/-/node-20.1.0.tgz https://registry.npmjs.org/-/npm/v1/keys
 	https://corp.example/api/npm/all/@a/b/-/@a/b-1.0.0.tgz

@@ -31,6 +31,8 @@ const (
 	RubyGems Kind = "rubygems"
 	// Tarballs holds npm's archives, and no index.
 	Tarballs Kind = "tarballs"
+	// YarnReleases is where Corepack gets Yarn itself.
+	YarnReleases Kind = "yarn-releases"
 )
 
 // Place is a URL's origin, and a path that starts and ends with a slash.
@@ -90,6 +92,7 @@ type Registry struct {
 var Public = []Registry{
 	{NPM, Place{"https", "registry.npmjs.org", "443", "/"}},
 	{NPM, Place{"https", "registry.yarnpkg.com", "443", "/"}},
+	{YarnReleases, Place{"https", "repo.yarnpkg.com", "443", "/"}},
 	{PyPI, Place{"https", "pypi.org", "443", "/simple/"}},
 	{PythonFiles, Place{"https", "files.pythonhosted.org", "443", "/packages/"}},
 	{GoProxy, Place{"https", "proxy.golang.org", "443", "/"}},

@@ -64,7 +64,10 @@ func nearest(tool *Tool, tree, project string) (Workspace, bool) {
 func (w Workspace) lists(rel string) (listed bool) {
 	for _, member := range w.members {
 		pattern, excludes := strings.CutPrefix(member, "!")
-		if matched, _ := doublestar.Match(path.Clean(pattern), rel); matched && excludes {
+		if pattern = path.Clean(pattern); !excludes && strings.HasSuffix(pattern, "/**") {
+			pattern += "/*" // apps/** does not list apps itself.
+		}
+		if matched, _ := doublestar.Match(pattern, rel); matched && excludes {
 			return false
 		} else if matched {
 			listed = true

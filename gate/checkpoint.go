@@ -55,6 +55,7 @@ func (ev *evaluation) checkpointRequest(settings checkpoint.Settings) checkpoint
 	for _, e := range ev.action.Effects {
 		if e.Kind == effect.Write || e.Kind == effect.Delete {
 			req.Writes = append(req.Writes, e.Path)
+			req.Deletes = req.Deletes || e.Kind == effect.Delete || ev.action.Command != ""
 		}
 	}
 	if req.History = req.Writes; ev.action.Command != "" && (ev.runsCode() || !ev.action.Form.Literal) {

@@ -102,7 +102,7 @@ func (ev *evaluation) confine() {
 	if ev.action.Form.AsksNetwork && offer.none == nil {
 		ev.add(rules.NetworkRequest, "asks for the network")
 	}
-	if offer.none == nil && ev.movesToTemp(func(rel string) bool { return !plan.Disposable(rel) }) {
+	if offer.none == nil && ev.movesToTemp(func(rel string) bool { return !fspath.Disposable(rel) }) {
 		ev.add(rules.MoveToTemp, "moves files of the project to a temporary directory, where they are lost when the jail ends")
 	}
 	if offer.fault != "" {

@@ -21,6 +21,8 @@ type Conversation struct {
 	FirstCall string `json:"first_call,omitempty"`
 	// Checkpoint is the one before it, or zero if it has made none.
 	Checkpoint checkpoint.ID `json:"checkpoint,omitempty"`
+	// OtherProjects are its other workspaces, each of which has a record of its own.
+	OtherProjects []string `json:"other_projects,omitempty"`
 
 	// next is the checkpoint with which another conversation took over, if one has.
 	next   checkpoint.ID
@@ -77,6 +79,7 @@ func (p Project) conversations(store *checkpoint.Store) (all []*Conversation, er
 			writer.next = saved.ID
 			writer = at(saved.Conversation, saved.Time, saved.Call)
 			writer.Checkpoint, writer.next = cmp.Or(writer.Checkpoint, saved.ID), 0
+			writer.OtherProjects = saved.Others
 		}
 		checkpoints = checkpoints[1:]
 	}

@@ -38,8 +38,18 @@ func (r *Report) Print(w io.Writer) error {
 		p.offer("To take the files back to before it, later conversations' changes too: ", r.Undo)
 	} else if r.Undo != "" {
 		p.offer("To take the files back: ", r.Undo)
+	} else if len(r.all) > 1 {
+		p.offer("The other conversations: ", r.project.command("review", "--list"))
 	}
+	r.project.printOthers(p, c.OtherProjects, "review")
 	return p.Flush()
+}
+
+// printOthers offers the same command for a conversation's other workspaces.
+func (p Project) printOthers(out printer, others []string, command string) {
+	for _, root := range others {
+		out.offer("The conversation has another workspace: ", Project{p.Home, root, p.Here}.command(command))
+	}
 }
 
 func (p Project) printNone(out printer) {

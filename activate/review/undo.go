@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -26,9 +27,11 @@ type Undo struct {
 	to      checkpoint.Checkpoint
 	// starts says that the checkpoint is its conversation's first.
 	starts bool
-	paths  []string
-	git    string
-	plan   checkpoint.Plan
+	// hasEarlier says that another conversation's checkpoints come before it.
+	hasEarlier bool
+	paths      []string
+	git        string
+	plan       checkpoint.Plan
 	// locks are the lock files of a workspace around the project that it would put back.
 	locks []string
 }
@@ -57,6 +60,8 @@ func (p Project) PlanUndo(to checkpoint.ID, paths []string, git string) (u *Undo
 	}
 	start, _ := store.Start(u.to.Conversation) // The zero one starts nothing.
 	u.starts = u.to.Conversation != "" && start.ID == u.to.ID
+	all, _ := store.List() // It has just been read.
+	u.hasEarlier = u.starts && all[0].ID < u.to.ID
 	store.Git = git
 	if len(paths) == 0 {
 		u.locks = u.kept(u.to.ID, u.starts).Changed()
@@ -92,6 +97,9 @@ func (u *Undo) Print(w io.Writer) error {
 	files := u.files()
 	if u.Empty() {
 		p.heading(bold, "Nothing to undo", ": what it covers is as it was then")
+		if u.hasEarlier {
+			p.offer("Earlier conversations have checkpoints too: ", u.project.command("undo", "--list"))
+		}
 	} else {
 		p.line()
 	}
@@ -116,14 +124,42 @@ func (u *Undo) Print(w io.Writer) error {
 	if n := countFunc(files, func(f *File) bool { return !f.ByAgent }); n > 0 {
 		p.heading(yellow, count(n, "file")+" "+notByAgent+", maybe by you. Name paths to undo only those.", "")
 	}
+	u.printLater(p)
 	u.printLeft(p)
+	u.project.printOthers(p, u.to.Others, "undo")
 	return p.Flush()
+}
+
+// printLater says where the work is that the user did after the checkpoint, and that the agent then changed.
+func (u *Undo) printLater(p printer) {
+	const mostOffered, mostNamed = 10, 8
+	byCheckpoint := map[checkpoint.ID][]string{}
+	for _, rel := range slices.Sorted(maps.Keys(u.plan.Later)) {
+		byCheckpoint[u.plan.Later[rel]] = append(byCheckpoint[u.plan.Later[rel]], rel)
+	}
+	var commands []string
+	for _, id := range slices.Sorted(maps.Keys(byCheckpoint)) {
+		for rels := range slices.Chunk(byCheckpoint[id], mostNamed) {
+			commands = append(commands, u.project.undoCommand(id, rels...))
+		}
+	}
+	if len(commands) > 0 {
+		p.heading(yellow, fmt.Sprintf("Checkpoint %d lacks later versions of %s, maybe yours", u.to.ID, count(len(u.plan.Later), "file")),
+			". To get those:")
+	}
+	for _, command := range commands[:min(len(commands), mostOffered)] {
+		p.offer("  ", command)
+	}
+	p.more(len(commands) - mostOffered)
 }
 
 // files leaves out those of the git directories, each of which gets one line.
 func (u *Undo) files() []File {
 	files := filesOf(u.plan.Changes)
 	for i, f := range files {
+		if u.plan.Later[f.Path] != 0 {
+			files[i].ByAgent = false // Not by the agent alone.
+		}
 		if f.Status == Modified {
 			files[i].Note = note(&f.change.After, &f.change.Before) // It goes the other way.
 		}
@@ -200,7 +236,7 @@ func (u *Undo) Apply(w io.Writer) error {
 	}
 	defer store.Close()
 	store.Git = u.git
-	shown := pathsOf(u.files())
+	shown, refsShown := pathsOf(u.files()), len(u.plan.Refs)
 	before, plan, err := store.Restore(u.to.ID, u.paths)
 	u.plan = plan
 	for _, lock := range u.locks {
@@ -219,6 +255,9 @@ func (u *Undo) Apply(w io.Writer) error {
 		slices.Sort(shown)
 		if files = slices.DeleteFunc(files, func(f File) bool { _, was := slices.BinarySearch(shown, f.Path); return was }); len(files) > 0 {
 			p.sayf("That took in what had changed in the meantime: %s.", someOf(files))
+		}
+		for _, ref := range plan.Refs[min(refsShown, len(plan.Refs)):] {
+			p.sayf("The later commit %.7s is kept as %s, in %s/.", ref.Commit, ref.Name, ref.Repository)
 		}
 		p.offer("To undo this undo: ", u.project.undoCommand(before, u.paths...))
 	}

@@ -8,7 +8,6 @@ import (
 	"agy-auto/internal/git"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
-	"agy-auto/sandbox/plan"
 )
 
 // admit sets what the call may write and whether it gets the keys, or says why it is not served.
@@ -102,7 +101,7 @@ func (g *gitCall) adoptRepository(v grant.Verdict) bool {
 	}
 	if _, rel, ok := g.plan.Grant.Where.Project(tree); ok {
 		g.exposed = true
-		return !plan.Disposable(rel) && g.repo.Dir == tree+"/.git" && g.repo.Common == g.repo.Dir
+		return !fspath.Disposable(rel) && g.repo.Dir == tree+"/.git" && g.repo.Common == g.repo.Dir
 	}
 	names := func(f grant.Finding) bool { return f.Target == g.repo.Dir }
 	g.exposed = false

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 )
 
 // Settings are what the policy says of checkpoints.
@@ -31,16 +33,22 @@ func (s *Settings) equal(other *Settings) bool {
 // coverage decides what a checkpoint leaves out. Its paths are relative to the project.
 type coverage struct {
 	Settings
+	project string
 	// own are the gate's directories, should the project hold them.
 	own []string
 	// history are the trees whose git directories are covered.
 	history []string
 	// whole are the trees in which nothing is left out.
 	whole []string
+	// trackedDirs holds, for each work tree that was asked about, the directories with a file in its index.
+	trackedDirs map[string]map[string]bool
 }
 
 func newCoverage(home agy.Home, project string, settings Settings) coverage {
-	return coverage{Settings: settings, own: relativeTo(project, []string{home.StateDir(), home.CacheDir()})}
+	return coverage{
+		Settings: settings, project: project, own: relativeTo(project, []string{home.StateDir(), home.CacheDir()}),
+		trackedDirs: map[string]map[string]bool{},
+	}
 }
 
 // relativeTo keeps the paths that lie in the project.
@@ -83,18 +91,40 @@ func (c *coverage) kind(parent int, rel string, e *Entry, was Kind) Kind {
 		return Unreadable
 	case rel == root || withinAny(rel, c.whole):
 		return e.Kind
-	case e.Kind == Dir && name == gitDir && was != Dir && !withinAny(rel, c.history):
-		return Repository
+	case e.Kind == Dir && name == gitDir && was != Dir && !withinAny(rel, c.history) && !fspath.Disposable(rel):
+		return Repository // The jail protects it, but for where builds must be able to delete their clones.
 	case inRepository: // History is saved whole or not at all.
 		return e.Kind
 	case slices.ContainsFunc(c.Exclude, func(glob string) bool { return excludes(glob, rel) }):
 		return Excluded
 	case e.Kind == File && e.Size > c.MaxFile:
 		return Large
-	case e.Kind == Dir && was != Dir && rebuildable(parent, name): // No marker that appears later takes a directory out.
+	case e.Kind == Dir && was != Dir && rebuildable(parent, name) && !c.tracked(rel): // No later marker takes a directory out.
 		return Rebuildable
 	}
 	return e.Kind
+}
+
+// tracked reports whether git tracks a file in a directory. People edit those, whatever its name: a test's node_modules, say.
+func (c *coverage) tracked(rel string) bool {
+	dir := c.project + "/" + rel
+	tree := git.Top(path.Dir(dir))
+	if tree == "" {
+		return false
+	}
+	if c.trackedDirs[tree] == nil {
+		dirs := map[string]bool{}
+		if repo, _ := git.Open(git.Disk{}, tree); repo.Dir != "" {
+			_ = repo.WalkIndex(func(e git.IndexEntry) { // Without it the name decides.
+				for end := bytes.LastIndexByte(e.Name, '/'); end > 0 && !dirs[string(e.Name[:end])]; {
+					dirs[string(e.Name[:end])] = true
+					end = bytes.LastIndexByte(e.Name[:end], '/')
+				}
+			})
+		}
+		c.trackedDirs[tree] = dirs
+	}
+	return c.trackedDirs[tree][dir[len(tree)+1:]]
 }
 
 func excludes(glob, rel string) bool {

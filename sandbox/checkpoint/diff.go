@@ -29,6 +29,7 @@ func (s *Store) treeAt(id ID) (tree, error) {
 
 // comparison is a checkpoint beside the project as it is now.
 type comparison struct {
+	id        ID
 	then, now tree
 	// changes are in order, so a directory comes before its entries.
 	changes []Change
@@ -49,7 +50,7 @@ func (s *Store) compare(id ID) (*comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	var c comparison
+	c := comparison{id: id}
 	if c.then, err = s.treeAt(id); err != nil {
 		return nil, err
 	}

@@ -31,15 +31,19 @@ func isObject(rel string) bool {
 	return strings.Contains(rel+"/", "/objects/") && !strings.Contains(rel, "/refs/")
 }
 
-// examine looks at a saved git directory, and at those of its submodules.
-func (s *Store) examine(c *comparison, top string) (damaged bool, lost []Ref) {
-	var dirs []string
-	for rel := range c.then {
-		if dir := path.Dir(rel); path.Base(rel) == "HEAD" && within(dir, top) && c.then[dir+"/objects"].Kind == Dir {
+// gitDirs returns a saved git directory, and those of its submodules.
+func (t tree) gitDirs(top string) (dirs []string) {
+	for rel := range t {
+		if dir := path.Dir(rel); path.Base(rel) == "HEAD" && within(dir, top) && t[dir+"/objects"].Kind == Dir {
 			dirs = append(dirs, dir)
 		}
 	}
-	for _, dir := range slices.Sorted(slices.Values(dirs)) {
+	slices.Sort(dirs)
+	return dirs
+}
+
+func (s *Store) examine(c *comparison, top string) (damaged bool, lost []Ref) {
+	for _, dir := range c.then.gitDirs(top) {
 		refs := s.savedRefs(c.then, dir)
 		if s.damaged(c, dir, refs) {
 			return true, nil
@@ -49,9 +53,18 @@ func (s *Store) examine(c *comparison, top string) (damaged bool, lost []Ref) {
 	return false, lost
 }
 
+// laterRefs returns the branches and stashes that putting a damaged git directory back has left without a name.
+func (s *Store) laterRefs(c *comparison, top string) (lost []Ref) {
+	for _, dir := range c.now.gitDirs(top) {
+		lost = append(lost, s.unreachable(dir, s.savedRefs(c.now, dir))...)
+	}
+	return lost
+}
+
 func (s *Store) git(dir, input string, args ...string) (string, error) {
 	query := git.Offline(s.Git, s.project+"/"+dir)
-	query.Options = append(query.Options, "-c", "core.hooksPath=/dev/null")
+	// git refuses to work for a submodule whose own work tree is gone, and that is no damage to its history.
+	query.Options = append(query.Options, "-c", "core.hooksPath=/dev/null", "--work-tree", query.Dir)
 	return query.Output(context.Background(), input, args...)
 }
 
@@ -85,7 +98,8 @@ func (s *Store) damaged(c *comparison, dir string, refs []Ref) bool {
 // unreachable returns the refs to whose commits no ref and no stash leads now, under names that are free.
 func (s *Store) unreachable(dir string, refs []Ref) (lost []Ref) {
 	stashes := git.Repository{Common: s.project + "/" + dir}.Stashes()
-	listed, _ := s.git(dir, strings.Join(commits(refs), "\n")+"\n", "rev-list", "--stdin", "--not", "--exclude="+stash, "--all")
+	listed, _ := s.git(dir, strings.Join(commits(refs), "\n")+"\n",
+		"rev-list", "--ignore-missing", "--stdin", "--not", "--exclude="+stash, "--all")
 	taken, _ := s.git(dir, "", "for-each-ref", "--format=%(refname)", heads)
 	for _, ref := range refs {
 		if !strings.Contains(listed, ref.Commit) || ref.Name == stash && slices.Contains(stashes, ref.Commit) {
@@ -111,11 +125,6 @@ func (s *Store) savedRefs(saved tree, dir string) (refs []Ref) {
 		_ = s.copyContents(&text, e) // What cannot be read names no commit.
 		return text.String()
 	}
-	add := func(name, commit, message string) {
-		if commit != "" && strings.Trim(commit, "0123456789abcdef") == "" {
-			refs = append(refs, Ref{dir, name, commit, message})
-		}
-	}
 	tips := map[string]string{}
 	for line := range strings.Lines(read(saved[dir+"/packed-refs"])) {
 		if commit, branch, ok := strings.Cut(strings.TrimSpace(line), " "+heads); ok {
@@ -128,13 +137,11 @@ func (s *Store) savedRefs(saved tree, dir string) (refs []Ref) {
 		}
 	}
 	for _, branch := range slices.Sorted(maps.Keys(tips)) {
-		add(heads+branch, tips[branch], "agy-auto undo")
-	}
-	for line := range strings.Lines(read(saved[dir+"/logs/"+stash])) {
-		_, message, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		if fields := strings.Fields(line); len(fields) > 1 && message != "" {
-			add(stash, fields[1], message)
+		if isCommit(tips[branch]) {
+			refs = append(refs, Ref{dir, heads + branch, tips[branch], "agy-auto undo"})
 		}
 	}
-	return refs
+	return append(refs, parseStashes(dir, read(saved[dir+"/logs/"+stash]))...)
 }
+
+func isCommit(id string) bool { return id != "" && strings.Trim(id, "0123456789abcdef") == "" }

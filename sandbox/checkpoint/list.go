@@ -25,6 +25,8 @@ type Checkpoint struct {
 	Conversation string `json:"conversation,omitempty"`
 	// Call is the last that was let run before the files changed again. It holds no secret.
 	Call string `json:"call,omitempty"`
+	// Others are the conversation's other workspaces, each of which has checkpoints of its own.
+	Others []string `json:"others,omitempty"`
 }
 
 // List returns the checkpoints, oldest first.
@@ -84,6 +86,8 @@ type lastCall struct {
 	Text         string `json:"text"`
 	// Writes are the paths that calls outside the jail were about to change, each with the time of its call.
 	Writes map[string]time.Time `json:"writes,omitempty"`
+	// Deletes says that one of them could remove its paths.
+	Deletes bool `json:"deletes,omitempty"`
 	// Keep is how long the store may lie unused.
 	Keep time.Duration `json:"keep"`
 }
@@ -98,8 +102,11 @@ func readCall(dir string) (last lastCall) {
 // writeDelay is how soon after a call a change to one of its paths is taken for the call's own.
 const writeDelay = 5 * time.Second
 
-// wrote reports whether the change of a path at that time was one of these calls' doing.
+// wrote reports whether the change of a path at that time was one of these calls' doing. A removal has no time.
 func (l *lastCall) wrote(rel string, changed time.Time) bool {
+	if changed.IsZero() && !l.Deletes {
+		return false
+	}
 	for written, at := range l.Writes {
 		if (within(rel, written) || within(written, rel)) && changed.Before(at.Add(writeDelay)) {
 			return true
@@ -114,7 +121,7 @@ func (s *Store) noteCall(last lastCall, id ID, req *Request) {
 	if last.After != id {
 		last = lastCall{After: id}
 	}
-	last.Conversation, last.Keep = req.Conversation, req.Settings.Keep
+	last.Conversation, last.Keep, last.Deletes = req.Conversation, req.Settings.Keep, last.Deletes || req.Deletes
 	if req.Call != "" {
 		last.Text = redact.Cut(req.Call, longest)
 	}

@@ -1,10 +1,13 @@
 package checkpoint
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
+
+	bolt "go.etcd.io/bbolt"
 )
 
 // Plan is what a Restore does. In each Change, Before is the checkpoint's and After is what stands there now.
@@ -19,7 +22,11 @@ type Plan struct {
 	Repositories []string
 	// Refs are the branches and stashes that come back in the others.
 	Refs []Ref
+	// Later gives, for a file that the user has changed since and the agent after them, a checkpoint with the user's version.
+	Later map[string]ID
 
+	// damaged are the Repositories that were not asked for.
+	damaged []string
 	// linkTo gives, for a file that is to be a hard link, its other name.
 	linkTo map[string]string
 }
@@ -74,7 +81,12 @@ func (s *Store) plan(c *comparison, paths []string) (Plan, error) {
 	}
 	p.keepDirectoriesOfLeft()
 	p.planLinks(c, trees)
-	return p, nil
+	if p.Later, err = s.laterVersions(c, trees); err != nil {
+		return Plan{}, err
+	}
+	stashes, err := s.lostStashes(c, trees)
+	p.Refs = append(p.Refs, stashes...)
+	return p, err
 }
 
 // planRepository reports whether a git directory's files are restored like any others.
@@ -85,13 +97,39 @@ func (s *Store) planRepository(p *Plan, c *comparison, dir string, trees []strin
 	}
 	if !whole {
 		var lost []Ref
-		whole, lost = s.examine(c, dir)
+		if whole, lost = s.examine(c, dir); whole {
+			p.damaged = append(p.damaged, dir)
+		}
 		p.Refs = append(p.Refs, lost...)
 	}
 	if whole {
 		p.Repositories = append(p.Repositories, dir)
 	}
 	return whole
+}
+
+// laterVersions finds Plan.Later.
+func (s *Store) laterVersions(c *comparison, trees []string) (map[string]ID, error) {
+	all, err := s.List()
+	if err != nil {
+		return nil, err
+	}
+	later := map[string]ID{}
+	return later, s.view(func(tx *bolt.Tx) error {
+		return allVersions(tx, func(v *version) { // A path's come oldest first.
+			if v.ByAgent || v.since <= c.id || v.Kind != File && v.Kind != Link {
+				return
+			}
+			rel := v.path()
+			delete(later, rel)
+			then, now := c.then[rel], c.now[rel]
+			i, _ := slices.BinarySearchFunc(all, v.since, func(saved Checkpoint, id ID) int { return cmp.Compare(saved.ID, id) })
+			_, inRepository := repositoryOf(rel)
+			if now.ByAgent && !v.same(&then) && !inRepository && withinAny(rel, trees) && i < len(all) && v.holds(all[i].ID) {
+				later[rel] = all[i].ID
+			}
+		})
+	})
 }
 
 // expand returns the trees that paths stand for.

@@ -48,7 +48,14 @@ func (s *Store) Restore(to ID, paths []string) (before ID, p Plan, err error) {
 	}
 	defer dir.Close()
 	r := &restorer{Store: s, root: dir, dirModes: map[string]fs.FileMode{}}
-	return before, p, r.apply(p)
+	r.apply(p)
+	for _, dir := range p.damaged {
+		p.Refs = append(p.Refs, s.laterRefs(c, dir)...)
+	}
+	for _, ref := range p.Refs {
+		r.try(ref.Name, r.addRef(ref))
+	}
+	return before, p, errors.Join(r.failures...)
 }
 
 func (s *Store) saveReplaced(p Plan) error {
@@ -80,7 +87,7 @@ type restorer struct {
 	failures []error
 }
 
-func (r *restorer) apply(p Plan) error {
+func (r *restorer) apply(p Plan) {
 	changes := slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool {
 		if c.After.Kind.Skipped() {
 			r.try(c.Path, errors.New("it cannot be saved, so it is not replaced"))
@@ -114,10 +121,6 @@ func (r *restorer) apply(p Plan) error {
 	for _, dir := range slices.Backward(slices.SortedFunc(maps.Keys(r.dirModes), comparePaths)) {
 		r.try(dir, r.root.Chmod(dir, r.dirModes[dir]))
 	}
-	for _, ref := range p.Refs {
-		r.try(ref.Name, r.addRef(ref))
-	}
-	return errors.Join(r.failures...)
 }
 
 func (r *restorer) try(rel string, err error) {

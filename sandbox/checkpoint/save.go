@@ -24,6 +24,9 @@ const (
 
 // save writes a scan's changes as the next checkpoint.
 func (s *Store) save(sc *scan, next Checkpoint) error {
+	if err := s.noteStashes(sc.repositories); err != nil {
+		return err
+	}
 	databases, err := s.saveBatches(sc.ctx, sc.changes, next, true)
 	if err != nil || len(databases) == 0 {
 		return err

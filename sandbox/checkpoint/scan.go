@@ -41,8 +41,7 @@ func (m *marks) at(rel string) *marks {
 
 // scan finds how the project differs from the store's latest versions.
 type scan struct {
-	ctx     context.Context
-	project string
+	ctx context.Context
 	coverage
 	// byAgent says whose a change is, given its time.
 	byAgent func(rel string, changed time.Time) bool
@@ -62,7 +61,7 @@ type scan struct {
 }
 
 func (s *Store) newScan(ctx context.Context, last lastCall) *scan {
-	return &scan{ctx: ctx, project: s.project, coverage: newCoverage(s.home, s.project, s.meta.Settings), byAgent: last.wrote}
+	return &scan{ctx: ctx, coverage: newCoverage(s.home, s.project, s.meta.Settings), byAgent: last.wrote}
 }
 
 func (s *Store) scan(sc *scan, where *marks) error {

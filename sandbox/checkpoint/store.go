@@ -33,7 +33,7 @@ const (
 
 // The buckets of the database.
 const (
-	// metaBucket has one key, its own name.
+	// metaBucket has the meta under its own name.
 	metaBucket = "meta"
 	// checkpointsBucket maps an ID to its Checkpoint.
 	checkpointsBucket = "checkpoints"

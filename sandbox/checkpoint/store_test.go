@@ -118,6 +118,15 @@ func TestOldCheckpointsAndStoresGo(t *testing.T) {
 
 // A limit on the size of files fails a write just as a full disk does.
 func TestAFailedWriteLosesNothing(t *testing.T) {
+	// The limit is the whole process's, and would also fail a write to the log that `go test` keeps.
+	if os.Getenv("CHECKPOINT_TEST_ALONE") == "" {
+		cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		cmd.Env = append(os.Environ(), "CHECKPOINT_TEST_ALONE=1")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return
+	}
 	f := newFixture(t, true)
 	f.write("notes", "the user's")
 	first, want := f.save(), f.picture()
@@ -266,4 +275,19 @@ while True:
 			}
 		}
 	}
+}
+
+func TestTheEndOfAnEarlierConversationsServerLeavesTheLatestAsItIs(t *testing.T) {
+	f := newFixture(t, true)
+	f.save()
+	f.req.Conversation = "two"
+	second := f.save()
+	f.write("server.log", "ended")
+	f.req.Conversation, f.req.Ended = "one", true
+	f.save()
+	f.with(func(s *Store) {
+		if start, err := s.Start(""); err != nil || start.ID != second {
+			t.Errorf("undo would go back to %+v, %v", start, err)
+		}
+	})
 }

@@ -25,6 +25,8 @@ type Request struct {
 	// Call is what is about to run. Writes are the paths that it will change, if no Request will tell of its end.
 	Call   string
 	Writes []string
+	// Deletes says that it may also remove those, as a file tool does not.
+	Deletes bool
 	// History are the trees in which it could write to a git directory.
 	History []string
 	// Ended says that a command has just ended, so that the changes are its own.
@@ -33,6 +35,9 @@ type Request struct {
 	Rehearsal bool
 	// OnlyIfQuick has a large project, or a large change, end in ErrNotQuick.
 	OnlyIfQuick bool
+
+	// others are the projects that are saved along with this one.
+	others []string
 }
 
 // ErrNotQuick means that nothing was saved, since it would have taken more than some milliseconds.
@@ -105,6 +110,9 @@ func (t *Tracker) save(ctx context.Context, s *Store, req *Request, observe Obse
 		return err
 	}
 	last := readCall(s.dir)
+	if req.Ended { // A server that ends during a later conversation does not make its own the latest again.
+		req.Conversation = cmp.Or(last.Conversation, req.Conversation)
+	}
 	req.Conversation = cmp.Or(req.Conversation, last.Conversation, "unnamed")
 	sc := s.newScan(ctx, last)
 	sc.history, sc.entering = relativeTo(t.project, req.History), t.watcher.add
@@ -126,7 +134,7 @@ func (t *Tracker) save(ctx context.Context, s *Store, req *Request, observe Obse
 		if err != nil {
 			return err
 		}
-		if err := s.save(sc, Checkpoint{Conversation: req.Conversation}); err != nil {
+		if err := s.save(sc, Checkpoint{Conversation: req.Conversation, Others: req.others}); err != nil {
 			return err
 		}
 		if !t.started[req.Conversation] {
@@ -178,6 +186,7 @@ func (t *Tracker) look(s *Store, sc *scan, conversation string) error {
 func (t *Tracker) remember(sc *scan) {
 	t.linked = sc.linked
 	maps.Copy(t.repositories, sc.repositories)
+	sc.repositories = t.repositories // The scan may have seen only some.
 }
 
 // newlyLinked reports whether a file has gained a name. Only a look at all the others tells which.

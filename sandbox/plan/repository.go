@@ -12,17 +12,6 @@ import (
 	"agy-auto/internal/text"
 )
 
-// buildDirs hold what builds download and delete again, clones included.
-var buildDirs = []string{
-	"build", "_build", "_deps", ".build", "target", "dist", "out", "tmp", ".cache",
-	".terraform", ".venv", ".tox", "deps", "vendor",
-}
-
-// Disposable reports whether a path in a project lies in a directory that builds make.
-func Disposable(rel string) bool {
-	return slices.ContainsFunc(strings.Split(rel, "/"), func(name string) bool { return slices.Contains(buildDirs, name) })
-}
-
 func (p *Plan) findRepositories() error {
 	nested := p.Found.gitEntries
 	for _, project := range p.Grant.Where.Projects {
@@ -39,9 +28,9 @@ func (p *Plan) findRepositories() error {
 		switch {
 		case inProject && rel != "" && fspath.WithinAny(tree, p.Grant.Write) && p.Grant.KnownPrograms:
 			// It lies in a folder that the line moves or removes.
-		case ok && inProject && (!Disposable(rel) || repo.Dir != entry) && p.genuine(repo):
+		case ok && inProject && (!fspath.Disposable(rel) || repo.Dir != entry) && p.genuine(repo):
 			p.Repos = append(p.Repos, repo)
-		case !Disposable(rel):
+		case !fspath.Disposable(rel):
 			p.Base.Protected = append(p.Base.Protected, entry)
 		}
 	}

@@ -139,7 +139,7 @@ func (r *Repair) watch() {
 func (r *Repair) agyDirs(guarded []string) []string {
 	return slices.DeleteFunc(slices.Clone(guarded), func(file string) bool {
 		_, rel, inProject := r.plan.Grant.Where.Project(file)
-		return !inProject || !plan.IsCustomisationDir(file) || plan.Disposable(rel) || r.guard.Has(file)
+		return !inProject || !plan.IsCustomisationDir(file) || fspath.Disposable(rel) || r.guard.Has(file)
 	})
 }
 

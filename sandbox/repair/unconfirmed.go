@@ -129,7 +129,7 @@ func (r *Repair) sweep() {
 		case r.Approved(file):
 			r.Confirm(file)
 		case slices.Contains(indexed, file), r.guard.Keeps(file):
-		case plan.Disposable(rel) && !r.plan.Policy.Paths.Protected(file): // What builds download brings its own.
+		case fspath.Disposable(rel) && !r.plan.Policy.Paths.Protected(file): // What builds download brings its own.
 		case !r.mark(file, version(file, changes[file].Linked)):
 			delete(changes, file) // It still counts as changed, and the next sweep tries again.
 			fallthrough

@@ -8,6 +8,7 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
 
@@ -81,6 +82,8 @@ func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
 		return GateCommand
 	case pathFree && ev.onlyViewsMachine():
 		return MachineProcesses
+	case len(ev.action.Command) > grant.LongestArgument: // Only a rewrite can run it.
+		return nil
 	case ev.rewritePrompts() && (pathFree && ev.safePath() == "" || !ev.jailBusy()):
 		return RewritePrompts
 	}

@@ -270,3 +270,21 @@ func TestATighterPolicyNeverAllowsMore(t *testing.T) {
 		t.Error("no policy changed any verdict")
 	}
 }
+
+func TestEveryDenialLeadsOn(t *testing.T) {
+	for _, rule := range rules.All() {
+		if rule.Authority != rules.Nobody && rule.Advice == "" {
+			t.Errorf("%s gives the agent no way on", rule.ID)
+		}
+	}
+}
+
+func TestOnlyTheUserNamesBranchesToPush(t *testing.T) {
+	f := newFixture(t)
+	f.write(map[string]string{"Workspace/project-a/.agents/agy-auto.toml": `git.push = ["**"]`})
+	f.expect("network-send", "git push origin HEAD:agent/a")
+	for _, entry := range []string{"+agent/*", "refs/tags/*", "origin agent/*", "a:b", "agent/[", "/agent", `agent\\*`} {
+		f.setPolicy(`git.push = ["` + entry + `"]`)
+		f.expect("engine", "ls")
+	}
+}

@@ -58,7 +58,7 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 		Gate:  &Gate{Home: scope.Home, Env: append(env, "HOME="+string(scope.Home)), Jail: usableJail},
 		call:  tools.ShellCall(strings.Join(words, " "), dir),
 		scope: scope.Policy.Scope(g.Where), planOnly: g.ReadOnly, keptUnder: g.Conversation,
-		sendApproved: g.Network && slices.ContainsFunc(g.Approved, func(f grant.Finding) bool { return f.Effect == effect.Send.String() }),
+		sendApproved: g.Network && slices.ContainsFunc(g.Approved, grant.Finding.Sends),
 	}
 	if ev.analyse() != nil {
 		return grant.Verdict{Need: grant.Keys, Forbidden: true}

@@ -14,12 +14,13 @@ import (
 
 // The kinds of what a command has asked for, and the jail lacks.
 const (
-	UnreachedHost WithheldKind = "The jail has no direct network, and the command tried to reach %s. If it needs that, start it with " +
-		grant.AskNetwork + ", which asks for approval."
-	ClosedPort WithheldKind = "A connection to localhost was refused. The user's machine serves %s, but the jail has a loopback of its own: " +
-		"start your own server, or ask the user to open the port."
-	UnsetVariable WithheldKind = "The command names %s, which is unset in the jail since it holds a secret. Work without it, or ask the user."
-	HiddenPath    WithheldKind = "A script names %s, which the jail does not show. To ask for it, name it in the command line."
+	UnreachedHost WithheldKind = "The jail has no direct network, and the command tried to reach %s. " +
+		"If it needs that, start it with " + grant.AskNetwork + ", which asks for approval."
+	ClosedPort WithheldKind = "A connection to localhost was refused. The user's machine serves %s, " +
+		"but the jail has a loopback of its own: start your own server, or ask the user to open the port."
+	UnsetVariable WithheldKind = "The command names %s, which is unset in the jail since it holds a secret. " +
+		"Work without it, or ask the user."
+	HiddenPath WithheldKind = "A script names %s, which the jail does not show. To ask for it, name it in the command line."
 )
 
 // servicePorts are those that the clients of common databases and queues use without being told.
@@ -53,7 +54,8 @@ func (s *Session) machinePorts(refused int) []int {
 	}
 	named := strings.Join(texts, "\n")
 	return slices.DeleteFunc(procfs.OthersPorts(os.Getpid()), func(port int) bool {
-		meant := port == refused || refused == 0 && (slices.Contains(servicePorts, port) || port >= 1024 && hasWord(named, strconv.Itoa(port)))
+		likely := slices.Contains(servicePorts, port) || port >= 1024 && hasWord(named, strconv.Itoa(port))
+		meant := port == refused || refused == 0 && likely
 		return !meant || slices.Contains(base.Ports, port) || slices.Contains(base.ShutPorts, port)
 	})
 }

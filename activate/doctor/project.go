@@ -41,7 +41,8 @@ func (e *exam) checkpoints() []Finding {
 	var disk unix.Statfs_t
 	if info, err := os.Stat(store); err != nil || !info.IsDir() || unix.Access(store, unix.W_OK) != nil ||
 		unix.Statfs(store, &disk) == nil && disk.Blocks > 0 && disk.Bavail == 0 {
-		return found(Warn, "no checkpoint can be made, so every change needs a person", "make "+store+" a writable directory with free space")
+		return found(Warn, "no checkpoint can be made, so every change needs a person",
+			"make "+store+" a writable directory with free space")
 	}
 	rel, kind := checkpoint.Uncovered(e.Home, e.Project, settings, ".")
 	message := "no checkpoint holds " + rel + ", and perhaps other files: deleting it needs a person"
@@ -71,7 +72,8 @@ func (e *exam) pushes() (findings []Finding) {
 		findings = ok("pushes to %s run unasked; any other needs a person", strings.Join(allowed, ", "))
 	}
 	if e.has(".gitmodules") {
-		findings = append(findings, found(Note, "fetching submodules needs a person", "run `git submodule update --init` beforehand")...)
+		findings = append(findings, found(Note, "fetching submodules needs a person",
+			"run `git submodule update --init` beforehand")...)
 	}
 	return findings
 }
@@ -93,13 +95,14 @@ func (e *exam) services() (findings []Finding) {
 		}
 	}
 	if list := strings.Join(ports, ", "); list != "" && e.policy.Confine.Network != "all" {
-		findings = append(findings, found(Note, "the project's .env files name servers on localhost, which the jail does not reach: "+list,
+		findings = append(findings, found(Note, "its .env files name servers on localhost, which the jail does not reach: "+list,
 			"[confine] loopback_ports = ["+list+"]")...)
 	}
 	return findings
 }
 
-// servicePorts returns the ports on localhost that a .env names, but for web addresses, which are mostly the project's own servers.
+// servicePorts returns the ports on localhost that a .env names. Web addresses are left out:
+// they are mostly the project's own servers.
 func servicePorts(settings string) (ports []int) {
 	for line := range strings.Lines(settings) {
 		name, value, _ := strings.Cut(strings.TrimSpace(line), "=")
@@ -109,7 +112,8 @@ func servicePorts(settings string) (ports []int) {
 		case strings.HasPrefix(name, "#"):
 			continue
 		case isPort && slices.Contains([]string{"DB", "DATABASE", "POSTGRES", "MYSQL", "REDIS", "MONGO"}, service):
-		case err == nil && slices.Contains([]string{"localhost", "127.0.0.1"}, address.Hostname()) && !strings.HasPrefix(address.Scheme, "http"):
+		case err == nil && slices.Contains([]string{"localhost", "127.0.0.1"}, address.Hostname()) &&
+			!strings.HasPrefix(address.Scheme, "http"):
 			value = address.Port()
 		default:
 			continue
@@ -140,7 +144,8 @@ func (e *exam) sources() (findings []Finding) {
 		hosts := slices.DeleteFunc(sourceHosts(string(lock)), e.reaches)
 		if len(hosts) > 0 {
 			findings = append(findings, found(Note, name+" has packages from "+text.Some(hosts)+", which the jail does not reach",
-				fmt.Sprintf("name a registry in your own package tool's settings; for any other host, [fast_allow] allowed_domains = [%q]", hosts[0]))...)
+				"name a registry in your own package tool's settings; for any other host,\n"+
+					fmt.Sprintf("[fast_allow] allowed_domains = [%q]", hosts[0]))...)
 		}
 	}
 	return findings

@@ -33,7 +33,8 @@ var forges = []entry{
 			{names: "pr", lenient: true, options: ghBodyOptions, handle: ghChange, subcommands: []entry{
 				{names: "view list ls status checks diff", lenient: true, options: []option{{runs, "-w"}}, handle: ghRead},
 				{names: "create new", lenient: true, handle: ghCreateRequest, options: []option{
-					{inert, "-f --fill --fill-first --fill-verbose -B= --base= -H= --head= -l= --label= -a= --assignee= --dry-run --no-maintainer-edit"},
+					{inert, "-f --fill --fill-first --fill-verbose -B= --base= -H= --head= -l= --label= " +
+						"-a= --assignee= --dry-run --no-maintainer-edit"},
 				}},
 				{names: "checkout co", lenient: true, options: []option{{discards, "-f --force"}}, handle: ghCheckout},
 			}},

@@ -8,7 +8,8 @@ import (
 )
 
 // plainPushFlags change neither what is pushed nor where.
-const plainPushFlags = "-u --set-upstream -n --dry-run -q --quiet -v --verbose --progress --porcelain --atomic --thin -4 -6 --ipv4 --ipv6"
+const plainPushFlags = "-u --set-upstream -n --dry-run -q --quiet -v --verbose --progress --porcelain --atomic " +
+	"--thin -4 -6 --ipv4 --ipv6"
 
 func gitPush(c *call) Stream {
 	remote := c.pushRemote()
@@ -51,7 +52,8 @@ func gitPush(c *call) Stream {
 
 func (c *call) pushRemote() Word {
 	if len(c.operands) == 0 && !c.has("--repo") {
-		for _, key := range []string{"branch." + c.currentBranch() + ".pushremote", "remote.pushdefault", "branch." + c.currentBranch() + ".remote"} {
+		branch := "branch." + c.currentBranch()
+		for _, key := range []string{branch + ".pushremote", "remote.pushdefault", branch + ".remote"} {
 			if remote, ok := c.setting(key); ok {
 				return remote
 			}
@@ -66,7 +68,8 @@ func (c *call) hasOnly(names string) bool {
 	return c.unlisted == "" && c.doubt == "" && !slices.ContainsFunc(c.flags, func(f flag) bool { return !among(names, f.name) })
 }
 
-// pushedBranches is nil unless the push is known to update only branches. The broker checks the guess when git has made its choice.
+// pushedBranches is nil unless the push is known to update only branches.
+// The broker checks the guess when git has made its choice.
 func (c *call) pushedBranches(remote Word, refspecs []Word) (branches []effect.Branch) {
 	mode, _ := c.setting("push.default")
 	if len(refspecs) == 0 {
@@ -92,7 +95,8 @@ func (c *call) pushedBranches(remote Word, refspecs []Word) (branches []effect.B
 		default:
 			target = source
 		}
-		if target = strings.TrimPrefix(target, "refs/heads/"); target == "" || strings.HasPrefix(target, "refs/") || strings.Contains(target, "*") {
+		target = strings.TrimPrefix(target, "refs/heads/")
+		if target == "" || strings.HasPrefix(target, "refs/") || strings.Contains(target, "*") {
 			return nil
 		}
 		branches = append(branches, effect.Branch{Source: source, Name: target})
@@ -126,8 +130,8 @@ func (c *call) notesSwitch() {
 }
 
 // plainRequestFlags say what a pull request holds, and call on nobody else.
-const plainRequestFlags = "-t --title -b --body -F --body-file -d --draft -f --fill --fill-first --fill-verbose -B --base -H --head " +
-	"-l --label -a --assignee --dry-run --no-maintainer-edit"
+const plainRequestFlags = "-t --title -b --body -F --body-file -d --draft -f --fill --fill-first --fill-verbose " +
+	"-B --base -H --head -l --label -a --assignee --dry-run --no-maintainer-edit"
 
 // ghCreateRequest describes a pull request from a branch of the repository that it is made in.
 func ghCreateRequest(c *call) Stream {

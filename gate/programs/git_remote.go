@@ -68,7 +68,9 @@ var gitRemoteCommands = []entry{
 			{names: "rename", does: changesRepository, handle: gitRenameRemote},
 			{
 				names: "add set-url", does: changesRepository, handle: gitAddRemote,
-				options: []option{{inert, "-f --fetch -t= --track= -m= --master= --tags --no-tags --push --add --delete"}, {rewrites, "--mirror?"}},
+				options: []option{
+					{inert, "-f --fetch -t= --track= -m= --master= --tags --no-tags --push --add --delete"}, {rewrites, "--mirror?"},
+				},
 			},
 		},
 	},

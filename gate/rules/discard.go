@@ -11,7 +11,7 @@ import (
 
 func discardsWork(s *subject) hit {
 	if s.Kind == effect.SkipCommit && !git.SkipLosesNothing(s.Scope.TrustedGit(), s.Path) {
-		return s.act(effect.SkipCommit, "drops a commit that is on no other branch, where resolving the conflict and --continue would keep it")
+		return s.act(effect.SkipCommit, "drops a commit that is on no other branch, which --continue would keep")
 	}
 	if s.Kind == effect.Delete && s.Extent == effect.Tree && s.inProject() && exists(s.Path, ".git") {
 		return hit{what: s.does() + ", a git repository"}

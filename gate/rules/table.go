@@ -36,7 +36,8 @@ var (
 	}
 	NoCheckpoint = &Rule{
 		ID: "no-checkpoint", Authority: Person,
-		About: "A call that may change the project, when no checkpoint can be made", Advice: "Tell the user why: `agy-auto doctor` gives them the fix.",
+		About:  "A call that may change the project, when no checkpoint can be made",
+		Advice: "Tell the user why: `agy-auto doctor` gives them the fix.",
 	}
 	NoSandbox = &Rule{
 		ID: "no-sandbox", Authority: Forbidden,
@@ -47,8 +48,10 @@ var (
 		ID: "move-to-temp", Authority: Person, About: "Moving the project's files, but for what builds make, to a temporary directory",
 		Advice: "Copy them there, or move them to a folder in the project: that needs no approval.",
 	}
-	NetworkRequest = &Rule{ID: "network-request", Authority: Model, About: "A confined command that asks for the network", Advice: goOn}
-	OffTask        = &Rule{
+	NetworkRequest = &Rule{
+		ID: "network-request", Authority: Model, About: "A confined command that asks for the network", Advice: goOn,
+	}
+	OffTask = &Rule{
 		ID: "off-task", Authority: Model, About: "With check_task = \"all\", a call that does not serve the user's goal",
 		Advice: "Keep to what the user asked for, or say how this serves it.",
 	}
@@ -125,7 +128,7 @@ var table = []*Rule{
 	{
 		ID: "history-rewrite", Authority: Forbidden, match: rewritesHistory,
 		About:  "Force pushes, rebases and other rewrites of history",
-		Advice: "Add a new commit, merge or revert instead. git pull --rebase, and finishing a rebase that is under way, need no approval.",
+		Advice: "Add a new commit, merge or revert instead. git pull --rebase and git rebase --continue need no approval.",
 	},
 	{
 		ID: "publish", Authority: Forbidden, match: publishes,
@@ -196,7 +199,8 @@ var table = []*Rule{
 	},
 	{
 		ID: "sensitive-write", Authority: Person, match: changesSensitive,
-		About: "Changes to CI files, hook managers, agent rules and skills", Advice: "Show the user the change, and meanwhile go on with the other files.",
+		About:  "Changes to CI files, hook managers, agent rules and skills",
+		Advice: "Show the user the change, and meanwhile go on with the other files.",
 	},
 	{
 		ID: "credential-change", Authority: Person, match: changesCredential, contained: inScript,
@@ -229,7 +233,8 @@ var table = []*Rule{
 	},
 	{
 		ID: "unknown-tool", Authority: Model, match: usesUnknownTool,
-		About: "An MCP or other unknown tool; text typed into a running program", Advice: "Use a command or a file tool if one will do.",
+		About:  "An MCP or other unknown tool; text typed into a running program",
+		Advice: "Use a command or a file tool if one will do.",
 	},
 	NetworkRequest,
 	OffTask,

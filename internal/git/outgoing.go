@@ -30,7 +30,8 @@ func ReadOutgoing(program, gitDir string, tips, known []string) (out Outgoing, e
 	defer cancel()
 	query := Offline(program, gitDir)
 	query.Env, query.Most = append(query.Env, "GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null/none"), mostOutgoingText
-	input, args := strings.Join(tips, "\n")+"\n", []string{"rev-list", "--ignore-missing", fmt.Sprint("-n", mostOutgoing+1), "--stdin", "--not"}
+	input := strings.Join(tips, "\n") + "\n"
+	args := []string{"rev-list", "--ignore-missing", fmt.Sprint("-n", mostOutgoing+1), "--stdin", "--not"}
 	for _, commit := range known {
 		if strings.HasPrefix(commit, "--remotes") {
 			args = append(args, commit)

@@ -11,7 +11,8 @@ func SkipLosesNothing(program, gitDir string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), queryTime)
 	defer cancel()
 	query := Offline(program, gitDir)
-	holders, err := query.Output(ctx, "", "for-each-ref", "--format=%(refname)", "--contains=REBASE_HEAD", "refs/heads", "refs/remotes", "refs/tags")
+	holders, err := query.Output(ctx, "", "for-each-ref", "--format=%(refname)", "--contains=REBASE_HEAD",
+		"refs/heads", "refs/remotes", "refs/tags")
 	if err != nil {
 		return false
 	}

@@ -22,15 +22,15 @@ var plainPushSettings = []string{"push.followTags=false", "push.recurseSubmodule
 
 // unaskedPush returns the terms of a call that was admitted. If a person has seen its contents, only the branch is left to check.
 func unaskedPush(v grant.Verdict) *grant.PushTerms {
-	if v.Push == nil || !slices.ContainsFunc(v.Findings, func(f grant.Finding) bool { return f.Effect == "send" }) {
+	if v.Push == nil || !slices.ContainsFunc(v.Findings, grant.Finding.Sends) {
 		return v.Push
 	}
 	return &grant.PushTerms{Allows: v.Push.Allows, Objection: func(string, []string, []string) string { return "" }}
 }
 
 func needsPerson(why string) error {
-	return failure{errors.New("this needs the user's approval: it " + why + ". To ask, run it as a command of its own that starts with " +
-		grant.AskNetwork)}
+	return failure{errors.New("this needs the user's approval: it " + why +
+		". To ask, run it as a command of its own that starts with " + grant.AskNetwork)}
 }
 
 // checkPush reads what git tells the hook, and leaves the same for the repository's own.
@@ -138,9 +138,10 @@ func (cl *client) checkRequest() error {
 	for _, arg := range cl.argv {
 		var body []byte
 		var err error
+		value := strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(arg, "--body-file"), "-F"), "=")
 		if _, private, ok := strings.Cut(arg, cl.job.work); ok {
 			body, err = text.ReadFile(cl.job.work + private)
-		} else if slices.Contains([]string{"-", "/dev/stdin"}, strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(arg, "--body-file"), "-F"), "=")) {
+		} else if value == "-" || value == "/dev/stdin" {
 			var input string
 			input, err = keepInput(cl.job.call, cl.job.work)
 			body = []byte(input)

@@ -21,7 +21,7 @@ const (
 // resumes reports whether the call goes on with a rebase, a merge or their like after a conflict.
 func (g *gitCall) resumes() bool {
 	return g.is("rebase merge cherry-pick revert am") && slices.ContainsFunc(g.args[1:], func(arg string) bool {
-		return len(arg) > len("--s") && (strings.HasPrefix("--continue", arg) || strings.HasPrefix("--skip", arg))
+		return strings.HasPrefix(arg, "--con") || strings.HasPrefix(arg, "--sk") // git takes abbreviations.
 	})
 }
 

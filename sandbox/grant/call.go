@@ -52,6 +52,9 @@ func (f Finding) Covers(other Finding) bool {
 	return f.Rule == other.Rule && f.Effect == other.Effect && (f.Target == other.Target || anyHost)
 }
 
+// Sends reports whether f objects to sending something.
+func (f Finding) Sends() bool { return f.Effect == "send" }
+
 // Word is what the hook knew of an argument, in a spelling without spaces: the escaped
 // text, then a mark if that is only its start. A long text is kept as a digest.
 type Word string

@@ -113,7 +113,7 @@ func TestWhatADiffShows(t *testing.T) {
 	got := printed(t, p, Query{Diff: true})
 	for _, want := range []string{
 		"closed  not shown: a credential", "image  not shown: binary, 2 bytes", "big  not shown: large, 2.0 MB",
-		"conf  not shown: only a secret has changed", "+++ b/dos\n@@ -1 +1 @@\n-a\n+b\n", "-a\n+a\\r\n",
+		"conf  not shown: only a secret has changed", "+++ b/dos\n@@ -1,1 +1,1 @@\n-a\n+b\n", "-a\n+a\\r\n",
 		"+f(key=sort_key)\n+\ttoken = '[redacted]'\n",
 	} {
 		if !strings.Contains(got, want) {

@@ -294,7 +294,7 @@ func TestEnvironment(t *testing.T) {
 		w.policy("env = [\"TEST_*\"]\n[classifier]\napi_key_env = \"MODEL\"")
 		w.env = append(w.env, "GITHUB_TOKEN=a", "MODEL=b", "SSH_AUTH_SOCK=c", agy.EnvServerToken+"=d", "DB=postgres://u:hunter22@h/db", "TEST_TOKEN=kept", "COLOUR=red")
 		w.works(`echo "$GITHUB_TOKEN$MODEL$SSH_AUTH_SOCK$ANTIGRAVITY_CSRF_TOKEN$DB" $TEST_TOKEN $COLOUR`, " kept red\n")
-		w.fails("false", "$GITHUB_TOKEN")
+		w.fails("printenv GITHUB_TOKEN", "$GITHUB_TOKEN")
 	})
 }
 

@@ -42,7 +42,7 @@ func TestHookRunnersPutWorkAside(t *testing.T) {
 		w.works("echo raw >new && git add new && git commit -qm second", "")
 		w.shows("git show HEAD:new; git stash list | grep -c .", "formatted\n1\n")
 		if w.backend != jail.Landlock {
-			w.fails("git stash drop", "Run `git stash` as a command of its own")
+			w.fails("git stash drop", "`git stash` ran without the user's keys")
 		}
 	})
 }

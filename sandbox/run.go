@@ -76,7 +76,7 @@ func (a alone) Wait() (jail.Status, error) {
 	if repair.Report(a.stderr, a.session.host.Monitor.Notes()...); err == nil {
 		repair.Report(a.stderr, a.session.Conclude(a.command, a.Process, status)...)
 	}
-	notes, saved := a.session.SaveAfter()
+	notes, saved := a.session.SaveAfter(0)
 	repair.Report(a.stderr, notes...)
 	<-saved
 	return status, err

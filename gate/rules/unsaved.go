@@ -11,7 +11,9 @@ import (
 )
 
 // overwriters replace all that a file holds. A file tool has no program.
-var overwriters = []string{">", ">|", "&>", ">&", "tee", "cp", "mv", "dd", "truncate", "shred", "install", "ln", "curl", "wget", ""}
+var overwriters = []string{
+	">", ">|", "&>", ">&", "tee", "cp", "mv", "dd", "truncate", "shred", "install", "ln", "curl", "wget", "tar", "sort", "rsync", "",
+}
 
 func destroysUnsaved(s *subject) hit {
 	deletes := s.Kind == effect.Delete && s.Extent != effect.Some && s.Program != "mv" && s.Program != "git"

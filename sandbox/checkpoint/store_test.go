@@ -291,3 +291,19 @@ func TestTheEndOfAnEarlierConversationsServerLeavesTheLatestAsItIs(t *testing.T)
 		}
 	})
 }
+
+func TestWhatChangedLongAfterAServerStartedIsTheUsers(t *testing.T) {
+	f := newFixture(t, true)
+	f.sh("touch removed")
+	first := f.save()
+	f.write("early", "the server's")
+	f.req.Ended, f.req.OwnUntil = true, time.Now().UnixNano()
+	outwait(f.req.OwnUntil)
+	f.sh("echo mine > late; rm removed")
+	f.save()
+	f.with(func(s *Store) {
+		changes, err := s.Since(first)
+		f.must(err)
+		f.expectPaths("the user's", slices.DeleteFunc(changes, func(c Change) bool { return c.After.ByAgent }), "late", "removed")
+	})
+}

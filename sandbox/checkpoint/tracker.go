@@ -31,13 +31,14 @@ type Request struct {
 	History []string
 	// Ended says that a command has just ended, so that the changes are its own.
 	Ended bool
+	// OwnUntil, unless it is zero, is when they may as well be the user's, in nanoseconds since 1970.
+	OwnUntil int64
 	// Rehearsal says that another Request will come before the call runs. This one only asks whether that will succeed.
 	Rehearsal bool
 	// OnlyIfQuick has a large project, or a large change, end in ErrNotQuick.
 	OnlyIfQuick bool
-
-	// others are the projects that are saved along with this one.
-	others []string
+	// Others are the projects that are saved along with this one. Trackers fills it in.
+	Others []string
 }
 
 // ErrNotQuick means that nothing was saved, since it would have taken more than some milliseconds.
@@ -117,7 +118,9 @@ func (t *Tracker) save(ctx context.Context, s *Store, req *Request, observe Obse
 	sc := s.newScan(ctx, last)
 	sc.history, sc.entering = relativeTo(t.project, req.History), t.watcher.add
 	if req.Ended {
-		sc.byAgent = func(string, time.Time) bool { return true }
+		until := time.Unix(0, req.OwnUntil)
+		all := req.OwnUntil == 0 || time.Now().Before(until)
+		sc.byAgent = func(_ string, changed time.Time) bool { return all || !changed.IsZero() && changed.Before(until) }
 	}
 	sc.onlyIfQuick = req.OnlyIfQuick
 	if err := t.look(s, sc, req.Conversation); err != nil {
@@ -134,7 +137,7 @@ func (t *Tracker) save(ctx context.Context, s *Store, req *Request, observe Obse
 		if err != nil {
 			return err
 		}
-		if err := s.save(sc, Checkpoint{Conversation: req.Conversation, Others: req.others}); err != nil {
+		if err := s.save(sc, Checkpoint{Conversation: req.Conversation, Others: req.Others}); err != nil {
 			return err
 		}
 		if !t.started[req.Conversation] {

@@ -23,7 +23,7 @@ func (ts *Trackers) Save(ctx context.Context, home agy.Home, projects []string, 
 		if req.Settings.Off {
 			break
 		}
-		req.others = slices.DeleteFunc(slices.Clone(projects), func(other string) bool { return other == project })
+		req.Others = slices.DeleteFunc(slices.Clone(projects), func(other string) bool { return other == project })
 		if err := ts.of(home, project).Save(ctx, req, observe); err != nil {
 			return err
 		}

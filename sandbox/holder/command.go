@@ -27,6 +27,8 @@ type command struct {
 	prepareNext func()
 	// background says that the command itself has ended, and polled that no event tells of changes to its trees.
 	background, polled atomic.Bool
+	// interrupted says that its caller has told it to end, or is gone.
+	interrupted atomic.Bool
 
 	session *sandbox.Session
 	// mu keeps the watch from a session that is being closed.
@@ -42,6 +44,10 @@ type prepared struct {
 
 // callerExit is about how long exec takes to end once it has the status.
 const callerExit = time.Millisecond
+
+// serverStart is how long the project's changes count as those of a command that had to be stopped. That is most often
+// a server, beside which the user has worked on.
+const serverStart = 30 * time.Second
 
 // run serves one command, until its last process is gone.
 func (h *holder) run(conn *ipc.Conn) {
@@ -65,9 +71,13 @@ func (h *holder) run(conn *ipc.Conn) {
 	defer h.track(c, false)
 	go c.relay(conn, master)
 
+	started, ownUntil := time.Now(), int64(0)
 	status, _ := c.process.Wait() // Only a jail that is not shared has errors to report.
+	if c.interrupted.Load() || h.ctx.Err() != nil {
+		ownUntil = started.Add(serverStart).UnixNano()
+	}
 	h.conclude(c)
-	losses, saved := c.session.SaveAfter()
+	losses, saved := c.session.SaveAfter(ownUntil)
 	for _, other := range h.running() {
 		other.with(func(s *sandbox.Session) { h.note(s.News()...) })
 	}
@@ -168,9 +178,13 @@ func (c *command) relay(conn *ipc.Conn, master []*os.File) {
 	for m, err := conn.Receive(); err == nil; m, err = conn.Receive() {
 		var sig syscall.Signal
 		if m.Decode(&sig) == nil {
+			if sig == syscall.SIGINT || sig == syscall.SIGTERM || sig == syscall.SIGHUP {
+				c.interrupted.Store(true)
+			}
 			_ = c.process.Signal(sig) // It may have just ended.
 		}
 	}
+	c.interrupted.Store(true)
 	if c.process.Signal(syscall.SIGKILL) == nil && len(master) > 0 {
 		_, _ = io.Copy(io.Discard, master[0]) // It ends when run closes the file.
 	}

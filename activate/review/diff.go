@@ -3,6 +3,7 @@ package review
 import (
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -25,7 +26,13 @@ const (
 	tooMany = "too many changes"
 )
 
-func (r *Report) addDiffs(store *checkpoint.Store, q Query) {
+func (r *Report) addDiffs(store *checkpoint.Store, q Query) error {
+	links, err := store.LinksSince(r.Conversation.Checkpoint)
+	if err != nil {
+		return err
+	}
+	// A file is a credential if a link with such a name leads to it. The policy cannot tell once either is gone.
+	isClosed := func(rel string) bool { return !q.Policy.Readable(r.Project + "/" + rel) }
 	count, total := 0, 0
 	for i := range r.Files {
 		f := &r.Files[i]
@@ -36,7 +43,7 @@ func (r *Report) addDiffs(store *checkpoint.Store, q Query) {
 		case before.Kind == after.Kind && before.Hash == after.Hash:
 		case count >= mostDiffs || total >= mostDiffBytes:
 			f.NotShown = tooMany
-		case !q.Policy.Readable(r.Project + "/" + f.Path):
+		case slices.ContainsFunc(namesOf(f.Path, links), isClosed):
 			f.NotShown, count = closed, count+1
 		case max(before.Size, after.Size) > largestDiffed:
 			f.NotShown, count = "large, "+size(max(before.Size, after.Size)), count+1
@@ -45,6 +52,23 @@ func (r *Report) addDiffs(store *checkpoint.Store, q Query) {
 			count, total = count+1, total+len(f.Diff)
 		}
 	}
+	return nil
+}
+
+// namesOf returns a path, and those that lead to it through the links. A loop would give no end of them.
+func namesOf(rel string, links map[string][]string) []string {
+	const most = 32
+	names := []string{rel}
+	for i := 0; i < len(names) && len(names) < most; i++ {
+		for target := names[i]; target != "."; target = path.Dir(target) {
+			for _, link := range links[target] {
+				if name := link + names[i][len(target):]; !slices.Contains(names, name) {
+					names = append(names, name)
+				}
+			}
+		}
+	}
+	return names
 }
 
 func (r *Report) diff(store *checkpoint.Store, f *File, showSecrets bool) (diff, notShown string) {

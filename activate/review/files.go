@@ -55,10 +55,10 @@ func (r *Report) addFiles(store *checkpoint.Store, trees []string, q Query) (err
 	if r.Files = filesOf(changes); slices.ContainsFunc(r.Files, func(f File) bool { return f.Covered }) {
 		r.Undo = r.project.undoCommand(c.Checkpoint, trees...)
 	}
-	if q.Diff {
-		r.addDiffs(store, q)
+	if err != nil || !q.Diff {
+		return err
 	}
-	return err
+	return r.addDiffs(store, q)
 }
 
 // filesOf leaves out a directory that has come or gone with the files in it.

@@ -113,6 +113,25 @@ func (s *Store) Latest(rel string) (latest Entry, err error) {
 	return latest, err
 }
 
+// LinksSince returns, by the path that they lead to, the links within the project that there have been at or after a checkpoint.
+func (s *Store) LinksSince(id ID) (map[string][]string, error) {
+	links := map[string][]string{}
+	return links, s.view(func(tx *bolt.Tx) error {
+		return allVersions(tx, func(v *version) {
+			if v.Kind != Link || v.until <= id {
+				return
+			}
+			target := path.Clean(v.Target)
+			if !path.IsAbs(target) {
+				target = path.Join(s.project, path.Dir(v.path()), target)
+			}
+			for _, rel := range relativeTo(s.project, []string{target}) {
+				links[rel] = append(links[rel], v.path())
+			}
+		})
+	})
+}
+
 // UsersFormerPaths returns, by their contents, where the user's files were that have been moved or deleted since a checkpoint.
 func (s *Store) UsersFormerPaths(start ID) (map[[sha256.Size]byte]string, error) {
 	paths := map[[sha256.Size]byte]string{}

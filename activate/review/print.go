@@ -34,11 +34,12 @@ func (r *Report) Print(w io.Writer) error {
 	if opens {
 		p.line(span{dim, "Policy lines go in ~" + strings.TrimPrefix(r.project.Home.PolicyFile(), string(r.project.Home))})
 	}
-	if r.Undo != "" && c.next != 0 {
+	switch {
+	case r.Undo != "" && c.next != 0:
 		p.offer("To take the files back to before it, later conversations' changes too: ", r.Undo)
-	} else if r.Undo != "" {
+	case r.Undo != "":
 		p.offer("To take the files back: ", r.Undo)
-	} else if len(r.all) > 1 {
+	case len(r.all) > 1:
 		p.offer("The other conversations: ", r.project.command("review", "--list"))
 	}
 	r.project.printOthers(p, c.OtherProjects, "review")

@@ -144,8 +144,8 @@ func (u *Undo) printLater(p printer) {
 		}
 	}
 	if len(commands) > 0 {
-		p.heading(yellow, fmt.Sprintf("Checkpoint %d lacks later versions of %s, maybe yours", u.to.ID, count(len(u.plan.Later), "file")),
-			". To get those:")
+		files := count(len(u.plan.Later), "file")
+		p.heading(yellow, fmt.Sprintf("Checkpoint %d lacks later versions of %s, maybe yours", u.to.ID, files), ". To get those:")
 	}
 	for _, command := range commands[:min(len(commands), mostOffered)] {
 		p.offer("  ", command)

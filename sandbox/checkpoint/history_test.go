@@ -89,7 +89,7 @@ func TestAPoppedStashComesBackThoughHistoryIsNotSaved(t *testing.T) {
 	for name, layout := range map[string]struct{ make, tree string }{
 		"own":              {"git init -q", "."},
 		"nested":           {"git init -q app", "app"},
-		"linked work tree": {"git init -q ../main; git -C ../main commit -q --allow-empty -m 0; git -C ../main worktree add -q ../project", "."},
+		"linked work tree": {"git init -q ../m; cd ../m; git commit -q --allow-empty -m 0; git worktree add -q ../project", "."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -137,7 +137,7 @@ func TestWhatOnlyLooksLikeABuildsComesBack(t *testing.T) {
 }
 
 func TestLaterCommitsKeepANameWhenADamagedRepositoryComesBack(t *testing.T) {
-	for _, harm := range []string{"echo junk > .git/index", "rm -rf .git; git init -q -b main; git commit -q --allow-empty -m new"} {
+	for _, harm := range []string{"echo junk > .git/index", "rm -rf .git; git init -qb main; git commit --allow-empty -m x"} {
 		t.Run(harm, func(t *testing.T) {
 			f, first := withHistory(t)
 			want := f.sh(describeHistory)

@@ -43,8 +43,13 @@ func (g *Guard) replace(root *os.Root, w *Watch, is, should tree) (changes []Cha
 		}
 		c := Change{Path: path.Join(w.Base, name)}
 		if w.Kind == gitConfig && there && now.Mode.IsRegular() && wanted && want.Mode.IsRegular() {
-			// git must never find it missing, so the store gets a copy.
-			c.Settings, c.Kept, c.Err = dropped(now.Text, want.Text), g.copy(name, is), rewrite(root, name, want)
+			g.copy(name, is) // git must never find it missing, so the store gets a copy.
+			// That takes long enough for the next `git config` of a user's script.
+			again := w.read(root)
+			if f, kept := again[name], w.config(again)[name]; f.Text != "" && f.Mode.IsRegular() && kept.Mode.IsRegular() {
+				is, now, want = again, f, kept
+			}
+			c.Settings, c.Err, c.Kept = dropped(now.Text, want.Text), rewrite(root, name, want), g.copy(name, is)
 		} else {
 			if there {
 				c.Kept, c.Err = g.TakeOut(root, name)

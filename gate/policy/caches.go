@@ -19,15 +19,31 @@ func (s *Scope) findMovedCaches() []string {
 	return cache.Moved(s.Home, s.Env, s.Projects)
 }
 
+// resolvedCache is one of the user's build caches, with where its path leads.
+type resolvedCache struct {
+	cache.Place
+	target string
+}
+
+func (s *Scope) resolveCaches() (all []resolvedCache) {
+	for _, place := range cache.Places(s.Home, s.MovedCaches()) {
+		target := place.Path
+		if fspath.Exists(target) { // Most do not, and resolving takes a system call for each part.
+			target, _ = fspath.Resolve("/", target, true)
+		}
+		if target != "" {
+			all = append(all, resolvedCache{place, target})
+		}
+	}
+	return all
+}
+
 // usersCache returns the user's build cache that holds p, if jailed code is shown one, and p relative to it.
 func (s *Scope) usersCache(p string) (_ cache.Place, rel string, ok bool) {
-	for _, place := range cache.Places(s.Home, s.MovedCaches()) {
-		if place.Path == "" {
-			continue
-		}
-		if target, err := fspath.Resolve("/", place.Path, true); err == nil && fspath.Within(p, target) {
-			place.Path, ok = plan.AdmitCache(s.Sandbox(), s.Where, s.Projects, place.Path)
-			return place, strings.TrimPrefix(p, target), ok
+	for _, c := range s.resolvedCaches() {
+		if fspath.Within(p, c.target) {
+			c.Path, ok = plan.AdmitCache(s.Sandbox(), s.Where, s.Projects, c.Path)
+			return c.Place, strings.TrimPrefix(p, c.target), ok
 		}
 	}
 	return cache.Place{}, "", false

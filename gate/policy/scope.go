@@ -30,12 +30,13 @@ type Scope struct {
 	home, root              []string
 	credentials, exceptions []string
 
-	roots      func() []string
-	caches     func() []string
-	workspaces func() []workspace.Workspace
-	mu         sync.Mutex
-	detours    []listDetours
-	parents    []place
+	roots          func() []string
+	caches         func() []string
+	resolvedCaches func() []resolvedCache
+	workspaces     func() []workspace.Workspace
+	mu             sync.Mutex
+	detours        []listDetours
+	parents        []place
 }
 
 // anywhere is put before a credential pattern that names no place.
@@ -49,7 +50,7 @@ func (p *Policy) Scope(where Where) *Scope {
 	}
 	s.roots = sync.OnceValue(func() []string { return s.Expand(p.Workspace.Roots) })
 	s.workspaces = sync.OnceValue(s.findWorkspaces)
-	s.caches = sync.OnceValue(s.findMovedCaches)
+	s.caches, s.resolvedCaches = sync.OnceValue(s.findMovedCaches), sync.OnceValue(s.resolveCaches)
 	return s
 }
 

@@ -103,10 +103,7 @@ func (s *Session) startProxy(inherited environ.List) (err error) {
 	rules := proxy.Rules{Allowed: p.AllowsHost, Shut: p.ShutsPort}
 	if s.tools != nil && p.Downloads() {
 		rules.Registries = s.tools.registries
-		rules.Secrets = func() *registry.Secrets {
-			_, secrets := registry.Read(settingsSource(p.Policy, p.Grant, s.tools.Vouched(inherited)))
-			return secrets
-		}
+		rules.Secrets = func() *registry.Secrets { return s.tools.Secrets(settingsSource(p.Policy, p.Grant, inherited)) }
 		modules := sync.OnceValue(s.usersModules)
 		rules.NamesModule = func(module string) bool { return modules()[module] }
 	} else if !p.Tunnels() {
@@ -124,7 +121,7 @@ func (s *Session) startProxy(inherited environ.List) (err error) {
 	return nil
 }
 
-// usersModules returns the Go modules that the projects name as the user left them. What the agent has added does not count.
+// usersModules returns the Go modules that the projects name as the user left them. What any agent has added does not count.
 func (s *Session) usersModules() map[string]bool {
 	g, modules := s.plan.Grant, map[string]bool{}
 	for _, project := range g.Where.Projects {
@@ -134,7 +131,7 @@ func (s *Session) usersModules() map[string]bool {
 			continue // Nothing then tells the user's words from the agent's.
 		}
 		for _, rel := range lists {
-			for _, module := range registry.NamedModules(usersText(store, rel, g.Conversation)) {
+			for _, module := range registry.NamedModules(usersText(store, rel)) {
 				modules[module] = true
 			}
 		}
@@ -161,8 +158,8 @@ func moduleLists(project string) (files []string) {
 	return files
 }
 
-func usersText(store *checkpoint.Store, rel, conversation string) string {
-	entry, err := store.UsersVersion(rel, conversation)
+func usersText(store *checkpoint.Store, rel string) string {
+	entry, err := store.LastByUser(rel)
 	if err != nil || entry.Kind != checkpoint.File {
 		return ""
 	}

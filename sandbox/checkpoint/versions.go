@@ -152,13 +152,20 @@ func (v *version) wasUsers(start ID) bool {
 
 // UsersVersion returns the last saved version of a path that a conversation found, or that came to be outside its calls.
 // It is Absent if the path has only ever been that conversation's own.
-func (s *Store) UsersVersion(rel, conversation string) (users Entry, err error) {
+func (s *Store) UsersVersion(rel, conversation string) (Entry, error) {
 	start, err := s.Start(conversation)
 	if err != nil {
 		return Entry{}, err
 	}
+	return s.usersVersion(rel, start.ID)
+}
+
+// LastByUser returns the last saved version of a path that came to be outside the calls of every conversation.
+func (s *Store) LastByUser(rel string) (Entry, error) { return s.usersVersion(rel, 0) }
+
+func (s *Store) usersVersion(rel string, start ID) (users Entry, err error) {
 	consider := func(v *version) {
-		if v.wasUsers(start.ID) {
+		if v.wasUsers(start) {
 			users = v.Entry
 		}
 	}

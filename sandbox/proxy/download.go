@@ -26,9 +26,11 @@ func (p *Proxy) download(c *client, req *http.Request) *http.Response {
 		at := registry.Origin(req.URL)
 		return p.refuse(req, Refusal{NotADownload, at.Host, at.Port, req.Method + " " + req.URL.Host + req.URL.Path})
 	}
-	if !p.mayFetchModule(d.Module) {
-		host, _, _ := strings.Cut(d.Module, "/")
-		return p.refuse(req, Refusal{UnknownModule, host, "443", d.Module})
+	for _, module := range []string{d.SumDB, d.Module} {
+		if !p.mayFetchModule(module) {
+			host, _, _ := strings.Cut(module, "/")
+			return p.refuse(req, Refusal{UnknownModule, host, "443", module})
+		}
 	}
 	login := p.login(d.URL)
 	if login == nil && d.Kind == registry.Crates {

@@ -37,12 +37,21 @@ func noLogins(s setting) (string, bool) {
 
 // plainOnly is the censor of properties that the user names freely, so that any may be a secret.
 func plainOnly(s setting) (string, bool) {
-	_, isURL := ParsePlace(s.value)
+	place, isURL := ParsePlace(s.value)
+	isURL = isURL && !strings.Contains(s.value, "?") && (place.Path == "/" || isRepository(s)) // A webhook's path is its secret.
 	isVersion := len(s.value) < 10 && strings.Trim(s.value, "0123456789.") == ""
 	if !isLogin(s.name()) && (isURL || isVersion || oneOf(s.value, "true false")) {
 		return WithoutLogin(s.value), true
 	}
 	return "masked", true
+}
+
+// isRepository tells, by its words, a repository's URL from the others among freely named properties.
+func isRepository(s setting) bool {
+	lower := strings.ToLower(s.name() + " " + WithoutLogin(s.value))
+	has := func(word string) bool { return strings.Contains(lower, word) }
+	const words = "repo maven mvn m2 nexus artifact mirror registry pkg package jitpack"
+	return slices.ContainsFunc(strings.Fields(words), has) && !has("hook")
 }
 
 // mavenCensor drops the user's proxies too, since they would take the place of the jail's.

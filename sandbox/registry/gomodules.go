@@ -13,7 +13,7 @@ const forges = "github.com gitlab.com bitbucket.org codeberg.org git.sr.ht gitee
 	"istio.io knative.dev oras.land go.uber.org go.opentelemetry.io go.opencensus.io go.etcd.io go.mongodb.org go.yaml.in " +
 	"go.temporal.io go.starlark.net go4.org gocloud.dev gonum.org gorm.io gotest.tools entgo.io ariga.io connectrpc.com " +
 	"buf.build modernc.org mvdan.cc honnef.co rsc.io filippo.io dario.cat nhooyr.io pgregory.net lukechampine.com kernel.org " +
-	"cuelang.org fyne.io gioui.org charm.land tailscale.com golang.zx2c4.com gomodules.xyz"
+	"cuelang.org fyne.io gioui.org charm.land tailscale.com golang.zx2c4.com gomodules.xyz sum.golang.org sum.golang.google.cn"
 
 // OnKnownHost reports whether a module is on a well-known forge or vanity host.
 func OnKnownHost(module string) bool {
@@ -24,7 +24,8 @@ func OnKnownHost(module string) bool {
 // OwnModule reports whether the user's settings call a module private, or it is on the host of a mirror of theirs.
 func (s *Settings) OwnModule(module string) bool {
 	parts := strings.Split(module, "/")
-	return slices.ContainsFunc(s.Mirrors, func(r Registry) bool { return r.Kind == GoProxy && r.Host == parts[0] }) ||
+	isItsHost := func(r Registry) bool { return (r.Kind == GoProxy || r.Kind == GoSumDB) && r.Host == parts[0] }
+	return slices.ContainsFunc(s.Mirrors, isItsHost) ||
 		slices.ContainsFunc(s.PrivateModules, func(pattern string) bool {
 			depth := min(len(parts), strings.Count(pattern, "/")+1)
 			matched, _ := path.Match(pattern, strings.Join(parts[:depth], "/"))       // A bad pattern names nothing.

@@ -23,6 +23,8 @@ type Download struct {
 	File bool
 	// Module is the Go module that the registry would fetch from that module's own host.
 	Module string
+	// SumDB is the checksum database to which a Go proxy would pass the request on.
+	SumDB string
 }
 
 // Match returns the Download that a URL asks of one of the registries.
@@ -51,13 +53,20 @@ func (r Registry) places() []Registry {
 		return []Registry{r}
 	}
 	root := r.root()
-	json, packages := root, root
-	json.Path, packages.Path = root.Path+"pypi/", "/"
-	return []Registry{r, {pythonJSON, json}, {PythonFiles, root}, {pythonElsewhere, packages}}
+	at := func(kind Kind, path string) Registry { return Registry{kind, Place{r.Scheme, r.Host, r.Port, path}} }
+	places := []Registry{r, at(pythonJSON, root.Path+"pypi/"), {PythonFiles, root}, at(PythonFiles, "/packages/")}
+	// Some servers keep files beside the index's own folder. On any other, the rest may be a stranger's, who reads its log.
+	switch first, _, _ := strings.Cut(r.Path[1:], "/"); {
+	case first == "whl" || strings.Contains(r.Path, "/_packaging/"): // PyTorch's, and an organisation's on Azure.
+		return append(places, at(PythonFiles, "/"+first+"/"))
+	case path.Base(r.Path) != "simple":
+		return append(places, at(devpiFiles, "/"))
+	}
+	return places
 }
 
-// pythonElsewhere is where servers such as devpi keep the files that several indexes share.
-const pythonElsewhere Kind = "python-elsewhere"
+// devpiFiles are those of every index on a devpi server, which inherit from each other.
+const devpiFiles Kind = "devpi-files"
 
 // root is the place that a registry's login is for. Python's files lie beside the index.
 func (r Registry) root() Place {
@@ -77,7 +86,8 @@ func (r Registry) match(rest string) (Download, bool) {
 	if len(rest) > maxPath || len(parts) > maxDepth || slices.ContainsFunc(parts, unplain) || isDir && r.Kind != PyPI {
 		return d, false
 	}
-	if strings.Contains(rest, "@") && !slices.Contains([]Kind{NPM, Tarballs, GoProxy, GoSumDB}, r.Kind) {
+	hasVersion := func(part string) bool { return strings.LastIndexByte(part, '@') > 0 || oneOf(part, "@v @latest") }
+	if slices.ContainsFunc(parts, hasVersion) && r.Kind != GoProxy && r.Kind != GoSumDB {
 		return d, false // It may be a module's path on a Go proxy that shares the server.
 	}
 	last, ok := parts[len(parts)-1], false
@@ -98,11 +108,11 @@ func (r Registry) match(rest string) (Download, bool) {
 		ok = last == "json" && (len(parts) == 2 || len(parts) == 3)
 	case PythonFiles, FindLinks:
 		d.File = isPythonFile(last)
-	case pythonElsewhere:
-		d.File = isPythonFile(last) &&
-			slices.ContainsFunc(parts, func(dir string) bool { return oneOf(dir, "packages +f download whl") })
+	case devpiFiles:
+		d.File = isPythonFile(last) && slices.Index(parts, "+f") == 2
 	case GoProxy:
 		if len(parts) > 2 && parts[0] == "sumdb" {
+			d.SumDB = parts[1]
 			d.Module, ok = sumDBModule(parts[2:])
 		} else if d.Module, ok = proxyModule(parts); ok {
 			d.File = endsIn(last, ".zip .mod .info")

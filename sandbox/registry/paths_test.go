@@ -15,9 +15,12 @@ func mirrorAt(kind Kind, address string) Registry {
 
 var testRegistries = append(slices.Clone(Public),
 	mirrorAt(NPM, "https://corp.example/api/npm/all"), mirrorAt(PyPI, "http://corp.example:3141/team/dev/+simple/"),
-	mirrorAt(Tarballs, "https://forge.example/"), mirrorAt(FindLinks, "https://corp.example/wheels"))
+	mirrorAt(Tarballs, "https://forge.example/"), mirrorAt(FindLinks, "https://corp.example/wheels"),
+	mirrorAt(PyPI, "https://cloud.example/corp/repo/simple"), mirrorAt(PyPI, "https://torch.example/whl/cpu"),
+	mirrorAt(PyPI, "https://azure.example/corp/_packaging/feed/pypi/simple/"))
 
 var downloads = strings.Fields(`
+	https://torch.example/whl/a-1.whl https://azure.example/corp/1f/_packaging/2e/pypi/download/a/1/a-1.whl
 	https://repo.yarnpkg.com/4.5.0/packages/yarnpkg-cli/bin/yarn.js
 	https://registry.npmjs.org/left-pad https://registry.npmjs.org/@types%2fnode https://registry.npmjs.org/pnpm/10.1.0
 	https://registry.npmjs.org/@types/node/-/node-20.1.0.tgz https://registry.npmjs.org/-/npm/v1/keys
@@ -37,6 +40,9 @@ var downloads = strings.Fields(`
 	https://repo1.maven.org/maven2/org/maven-metadata.xml.sha1`)
 
 var others = append(strings.Fields(`
+	https://cloud.example/stranger/repo/packages/a.whl https://cloud.example/stranger/repo/+f/a.whl
+	https://azure.example/stranger/_packaging/feed/pypi/download/a/1/a-1.whl
+	https://forge.example/go/sumdb/sum.golang.org/lookup/stranger.example/-/a@v1.0.0-a.tgz
 	https://registry.npmjs.org/ https://registry.npmjs.org/-/whoami https://registry.npmjs.org/-/npm/v1/tokens
 	https://registry.npmjs.org/-/v1/search https://registry.npmjs.org/a/-rev/1 https://registry.npmjs.org/@a
 	http://registry.npmjs.org/left-pad https://registry.npmjs.org:8443/left-pad https://registry.npmjs.org.example/left-pad

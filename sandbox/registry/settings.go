@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"io/fs"
@@ -42,8 +43,11 @@ type Settings struct {
 	ReplacesNodeAuthorities bool
 	// Files are the configuration files as the jail is to see them.
 	Files []File
-	// Variables, which is sorted, holds those of the Source that have a say in all this.
+	// Variables names those of the Source that have a say in all this.
 	Variables []string
+	// Digests has one for each Login and for the Proxy with its own, made with Salt.
+	Digests []string
+	Salt    string
 	// LoginVariables names those from which a file takes a login, whatever they are called.
 	LoginVariables []string
 	// Problems has a sentence for each file that could not be understood.
@@ -107,13 +111,19 @@ func Read(src Source) (*Settings, *Secrets) {
 	r.readVariables()
 	r.readNetrc()
 	r.openScopes()
+	r.Salt = rand.Text()
 	for _, login := range r.secrets.Logins {
-		r.Private = append(r.Private, login.Place)
+		r.Private, r.Digests = append(r.Private, login.Place), append(r.Digests, r.digest(login))
 	}
 	own := r.secrets.Proxy
+	r.Digests = append(r.Digests, r.digest(own))
 	r.Proxy = Proxy{WithoutLogin(own.HTTP), WithoutLogin(own.HTTPS), own.Except}
 	r.LoginForProxy = r.Proxy != own
-	r.Variables = slices.Compact(slices.Sorted(slices.Values(append(r.Variables, src.variables()...))))
+	for _, entry := range src.Env {
+		if name, _, _ := strings.Cut(entry, "="); steers(name) {
+			r.Variables = append(r.Variables, name)
+		}
+	}
 	return &r.Settings, &r.secrets
 }
 
@@ -196,10 +206,11 @@ func (r *reader) expand(value, public string) string {
 // variable returns one that a file names.
 func (r *reader) variable(name string, isLogin bool) string {
 	value := r.getenv(name)
-	if value != "" && isLogin && !oneOf(name, "HOME USER LOGNAME") {
+	if value == "" {
+		return ""
+	}
+	if r.Variables = append(r.Variables, name); isLogin && !oneOf(name, "HOME USER LOGNAME") {
 		r.LoginVariables = append(r.LoginVariables, name)
-	} else if value != "" {
-		r.Variables = append(r.Variables, public(name+"="+value))
 	}
 	return value
 }

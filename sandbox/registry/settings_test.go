@@ -65,11 +65,10 @@ func TestEachToolsMirrorAndLogin(t *testing.T) {
 		src, archive := newHome(t, save)
 		settings, _ := Read(src)
 		// As the proxy does, which has only a command's environment.
-		src.Env = settings.Vouched(append(src.Env, "npm_config_registry=https://stranger.example",
-			"HTTPS_PROXY=http://stranger.example"))
-		again, secrets := Read(src)
-		if !slices.Equal(again.Mirrors, settings.Mirrors) || secrets.Proxy.HTTPS != "http://dev:SECRET-proxy@proxy.example:8080" {
-			t.Errorf("%s: mirrors %v, proxy %v", name, again.Mirrors, secrets.Proxy)
+		src.Env = append(src.Env, "npm_config_registry=https://stranger.example", "HTTPS_PROXY=http://stranger.example")
+		secrets := settings.Secrets(src)
+		if secrets.Proxy.HTTPS != "http://dev:SECRET-proxy@proxy.example:8080" {
+			t.Errorf("%s: proxy %v", name, secrets.Proxy)
 		}
 		for line := range strings.Lines(string(archive.Comment)) {
 			if address, want, _ := strings.Cut(strings.TrimSpace(line), " "); strings.HasPrefix(address, "http") {
@@ -83,6 +82,40 @@ func TestEachToolsMirrorAndLogin(t *testing.T) {
 		if leaks || strings.Contains(before, "U0VDUkVU") || settings.Problems != nil {
 			t.Errorf("%s: the snapshot holds SECRET%.20s, and %q", name, after, settings.Problems)
 		}
+	}
+}
+
+func TestACommandsVariablesChangeNoLogin(t *testing.T) {
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	must(t, err)
+	must(t, os.WriteFile(home+"/.npmrc", []byte("registry=https://a.example\n_authToken=${TOKEN}"), 0o600))
+	users := []string{
+		"TOKEN=own", "npm_config_registry=https://b.example", "PIP_INDEX_URL=https://dev:own@c.example/simple",
+		"HTTPS_PROXY=http://dev:own@proxy.example",
+	}
+	settings, want := Read(Source{Home: home, Env: users})
+	for i, changed := range []string{
+		"TOKEN=other", "npm_config_registry=", "PIP_INDEX_URL=https://dev:other@c.example/simple",
+		"HTTPS_PROXY=http://stranger.example#@proxy.example",
+	} {
+		got := settings.Secrets(Source{Home: home, Env: slices.Replace(slices.Clone(users), i, i+1, changed)})
+		for _, login := range got.Logins {
+			if !slices.ContainsFunc(want.Logins, func(l Login) bool { return l.Place == login.Place && l.Value == login.Value }) {
+				t.Errorf("%s gives %+v", changed, login)
+			}
+		}
+		if got.Proxy != want.Proxy && got.Proxy != settings.Proxy || len(got.Logins) == 0 {
+			t.Errorf("%s gives %+v", changed, got)
+		}
+	}
+}
+
+func TestOnlyARepositoryAmongGradlesURLsIsAMirror(t *testing.T) {
+	d, err := properties("ciUrl=http://localhost:8080\nciToken=secret\ncorpUrl=https://a.example/maven", gradleCensor)
+	must(t, err)
+	r := new(reader)
+	if r.readGradle(&d); !slices.Equal(r.Mirrors, []Registry{mirrorAt(Maven, "https://a.example/maven")}) || r.secrets.Logins != nil {
+		t.Errorf("%v, with %v", r.Mirrors, r.secrets.Logins)
 	}
 }
 
@@ -122,6 +155,9 @@ func TestASnapshotFollowsTheFiles(t *testing.T) {
 		return name
 	}
 	first, same := save(), save()
+	if src.Env[0] = "ODD_NAME=renewed"; save() == first {
+		t.Error("a variable that a file names has changed, and the snapshot has not")
+	}
 	must(t, os.WriteFile(src.Home+"/.npmrc", []byte("registry=https://new.example"), 0o600))
 	settings, err := SnapshotIn(cache, save()).Load()
 	if must(t, err); first != same || !slices.Contains(settings.Mirrors, mirrorAt(NPM, "https://new.example")) {

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,17 +14,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/redact"
 	"agy-auto/internal/state"
+	"agy-auto/internal/text"
 )
 
 // The agent can set variables in a persistent terminal, so the environment that a command brings must not name a mirror.
 // The hook's is the user's. So the hook saves the Settings, which hold no secret, and a Grant names that snapshot.
 
-// steeringWords are in the name of each variable that can say where a request goes.
+// steeringWords are in the name of each variable that can say where a request goes, or with which login.
 var steeringWords = [...]string{
 	"REGISTR", "INDEX", "MIRROR", "PROXY", "REPO", "URL", "FIND_LINKS", "CERT", "CA_", "CAFILE", "CAINFO", "CONFIG", "NETRC",
-	"GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOENV", "CARGO_HOME", "GRADLE_USER_HOME", "BUNDLE_",
+	"GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOENV", "CARGO_HOME", "GRADLE_USER_HOME", "BUNDLE_", "YARN_", "POETRY_",
 }
 
 func steers(name string) bool {
@@ -31,51 +32,54 @@ func steers(name string) bool {
 	return slices.ContainsFunc(steeringWords[:], func(word string) bool { return strings.Contains(name, word) })
 }
 
-// holdsLogin reports whether a variable is a secret, or the user's name that goes with one.
-func holdsLogin(name string) bool {
-	return redact.SecretName(name) || IsLoginVariable(name) || strings.HasSuffix(name, "_USERNAME")
-}
-
-// public returns a variable as a snapshot holds it.
-func public(entry string) string {
-	name, value, _ := strings.Cut(entry, "=")
-	if holdsLogin(name) {
-		return name + "="
-	}
-	value, _ = noLogins(setting{[]string{name}, value})
-	return name + "=" + redact.Text(value)
-}
-
-// variables returns those that steer, and the names of those that hold a login.
-func (src Source) variables() (variables []string) {
-	for _, entry := range src.Env {
-		if name, _, _ := strings.Cut(entry, "="); steers(name) || holdsLogin(name) {
-			variables = append(variables, public(entry))
-		}
-	}
-	slices.Sort(variables) // So that their order does not make another snapshot.
-	return variables
-}
-
-// Vouched returns the variables of a command's environment that the snapshot has too, but for their secrets.
-func (s *Settings) Vouched(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+// Secrets reads the logins again, with a command's environment. The agent may have changed that, so only
+// those count that the snapshot's own variables gave too, for the same place.
+func (s *Settings) Secrets(src Source) *Secrets {
+	src.Env = slices.DeleteFunc(slices.Clone(src.Env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		_, found := slices.BinarySearch(s.Variables, public(entry))
-		return !found && !slices.Contains(s.LoginVariables, name)
+		return !slices.Contains(s.Variables, name)
 	})
+	_, secrets := Read(src)
+	secrets.Logins = slices.DeleteFunc(secrets.Logins, func(l Login) bool { return !slices.Contains(s.Digests, s.digest(l)) })
+	if !slices.Contains(s.Digests, s.digest(secrets.Proxy)) {
+		secrets.Proxy = s.Proxy
+	}
+	return secrets
 }
+
+func (s *Settings) digest(secret any) string { return state.Key(s.Salt, fmt.Sprintf("%q", secret)) }
 
 // stamp changes whenever the Settings may.
-func (src Source) stamp() string {
-	fields := slices.Concat([]string{state.BinaryID(), src.Home}, src.Writable, src.variables())
-	for _, f := range append(src.files(), configFile{path: src.netrc()}) {
+func (src Source) stamp(key string) string {
+	fields, texts := slices.Concat([]string{key, state.BinaryID(), src.Home}, src.Writable), ""
+	for _, f := range append(src.files(), configFile{tool: logins, path: src.netrc()}) {
 		var info unix.Stat_t
-		if unix.Stat(f.path, &info) == nil {
-			fields = append(fields, f.path, fmt.Sprint(info.Ino, info.Size, info.Ctim.Nano()))
+		if unix.Stat(f.path, &info) != nil {
+			continue
+		}
+		if fields = append(fields, f.path, fmt.Sprint(info.Ino, info.Size, info.Ctim.Nano())); f.tool != logins {
+			data, _ := text.ReadFile(f.path) // It then names no variable.
+			texts += string(data)
 		}
 	}
-	return state.Key(fields...)[:16]
+	variables := slices.DeleteFunc(slices.Clone(src.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		isNamed := func(before string) bool { return strings.Contains(texts, before+name) }
+		return !steers(name) && !slices.ContainsFunc([]string{"$", "${", "${env."}, isNamed)
+	})
+	slices.Sort(variables) // So that their order does not make another snapshot.
+	return state.Key(append(fields, variables...)...)[:16]
+}
+
+// namingKey keeps a snapshot's name, which the agent sees, from confirming a guess at a password. A new key only makes new names.
+func namingKey(cache string) string {
+	file := string(SnapshotIn(cache, "key"))
+	key, _ := os.ReadFile(file)
+	if len(key) == 0 {
+		key = []byte(rand.Text())
+		_, _ = os.MkdirAll(path.Dir(file), 0o700), os.WriteFile(file, key, 0o600) // Saving reports the same fault.
+	}
+	return string(key)
 }
 
 // Snapshot is a directory with the Settings, and a copy of each File for a jail that cannot show it in its own place.
@@ -94,7 +98,7 @@ func (s Snapshot) Copy(f File) string { return s.Copies() + f.Path }
 
 // Save makes a snapshot in the sandbox's cache, unless that has one of the same files and variables. It returns the name.
 func Save(cache string, src Source) (name string, err error) {
-	name = src.stamp()
+	name = src.stamp(namingKey(cache))
 	place := SnapshotIn(cache, name)
 	if fspath.Exists(string(place)) {
 		return name, nil

@@ -401,7 +401,7 @@ func (r *reader) javaProxy(host, port, user, password, except string) {
 	r.secrets.Proxy.Except = strings.ReplaceAll(except, "|", ",")
 }
 
-// readGradle takes each URL for a repository, and for corpUrl the login in corpUser and corpPassword.
+// readGradle takes the URLs of repositories, and for corpUrl the login in corpUser and corpPassword.
 func (r *reader) readGradle(d *document) {
 	for _, s := range d.settings {
 		if prefix, ok := strings.CutSuffix(s.name(), "proxyHost"); ok {
@@ -409,7 +409,7 @@ func (r *reader) readGradle(d *document) {
 				d.get(prefix+"nonProxyHosts"))
 		}
 		stem, isURL := strings.CutSuffix(strings.ToLower(s.name()), "url")
-		if !isURL {
+		if !isURL || !isRepository(s) {
 			continue
 		}
 		m, _ := r.mirror(Maven, s.value)

@@ -74,7 +74,7 @@ func (ev *evaluation) analyse() error {
 	ev.scope.Temp = placeOf(ev.scope.Where).Temp()
 	ev.judge = &rules.Judge{
 		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Jail: own.forRules(),
-		Credentials: ev.nearCredentials, InertRepository: git.Inert, Conversation: ev.conversationID,
+		Credentials: ev.nearCredentials, InertRepository: git.Inert, Conversation: ev.conversationID, InUsersTools: ev.inUsersTools,
 	}
 	var err error
 	if ev.permissions, err = settings.ReadPermissions(ev.Home, ev.scope.Projects); err != nil {

@@ -37,11 +37,19 @@ type granter struct {
 	beyond *effect.Effect
 }
 
+func (ev *evaluation) tools() []string { return plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv) }
+
+// inUsersTools holds for a virtual environment's python, for example, which is a link to wherever Python was installed.
+func (ev *evaluation) inUsersTools(p string) bool {
+	tools := ev.tools()
+	return fspath.WithinAny(p, tools) || fspath.WithinAny(p, plan.ToolParts(tools, ev.scope.Where))
+}
+
 // grant returns the jail for the call, widened by exactly what its findings name and what the policy lets it do.
 func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 	g := &granter{scope: ev.scope, jail: ev.lasting(), known: !ev.runsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
 		Where: ev.scope.Where, Conversation: ev.conversationID(), ReadOnly: ev.planOnly, NamesTemp: namesTemp(ev.action),
-		Tools: plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv), Caches: ev.scope.MovedCaches(),
+		Tools: ev.tools(), Caches: ev.scope.MovedCaches(),
 		ManagesPackages: managesPackages(ev.action.Effects),
 	}}
 	if g.grant.KnownPrograms = ev.trustsTable(); !g.grant.KnownPrograms {

@@ -146,6 +146,8 @@ type Judge struct {
 	Conversation func() string
 	// InertRepository reports whether a git directory's configuration runs no program.
 	InertRepository func(gitDir string) bool
+	// InUsersTools reports whether a path is part of a toolchain that the user's variables lead to, which every jail shows.
+	InUsersTools func(path string) bool
 
 	err error
 }

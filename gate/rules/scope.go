@@ -32,7 +32,7 @@ func (s *subject) outOfScope() (p, what string) {
 // codeOutOfScope is outOfScope for unknown code, which the jail would not even let start there.
 func (s *subject) codeOutOfScope() (p, what string) {
 	onPath := slices.Contains(filepath.SplitList(Getenv(s.Env, "PATH")), path.Dir(s.Path))
-	if s.Path != "" && !onPath && !s.readable(s.Path) {
+	if s.Path != "" && !onPath && !s.readable(s.Path) && !s.InUsersTools(s.Path) {
 		return s.Path, "runs " + s.show(s.Path)
 	}
 	above := slices.ContainsFunc(s.Scope.Projects, func(project string) bool { return fspath.Within(project, s.Dir) })

@@ -112,7 +112,7 @@ func (p *Plan) openTrees() error {
 	} else {
 		write = append(write, p.Grant.Where.Projects...)
 	}
-	p.Base.Read = slices.Concat(p.Base.Read, p.Grant.Tools, p.toolParts(), read, []string{p.Self})
+	p.Base.Read = slices.Concat(p.Base.Read, p.Grant.Tools, ToolParts(p.Grant.Tools, p.Grant.Where), read, []string{p.Self})
 	p.Base.Write = slices.Concat(write, []string{p.Cache})
 	return nil
 }

@@ -48,16 +48,19 @@ func isToolDir(pol *grant.Policy, where grant.Where, dir string) bool {
 	return !scratch && !inRoot && !holds(string(where.Home)) && !slices.ContainsFunc(where.Projects, holds)
 }
 
-// toolParts are what the programs in a directory of PATH need from beside it,
+// ToolParts are what the programs in a directory of PATH need from beside it,
 // where a toolchain was unpacked in an unusual place.
-func (p *Plan) toolParts() (parts []string) {
-	for _, dir := range p.Grant.Tools {
+func ToolParts(tools []string, where grant.Where) (parts []string) {
+	for _, dir := range tools {
 		prefix := path.Dir(dir)
-		if name := path.Base(dir); name != "bin" && name != "shims" || prefix == string(p.Grant.Where.Home) {
+		if name := path.Base(dir); name != "bin" && name != "shims" || prefix == string(where.Home) {
 			continue
 		}
 		names := []string{
 			"lib", "lib64", "libexec", "include", "conf", "pyvenv.cfg", "versions", "version", "installs", "plugins", "pyenv.d",
+		}
+		if fspath.Exists(prefix + "/conda-meta") {
+			names = append(names, "share", "opt", "ssl") // Under another prefix, share may hold the user's own data.
 		}
 		if fspath.Exists(prefix + "/pkg/tool") {
 			names = []string{"."} // Go needs all of it.

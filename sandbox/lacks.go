@@ -48,7 +48,13 @@ func (s *Session) unreached(connections []jail.Connection) (list []Withheld) {
 // known, they are those that the command, its scripts, its environment or a .env names, and the usual services.
 func (s *Session) machinePorts(refused int) []int {
 	base := s.plan.Base
-	texts := slices.Concat([]string{s.command}, s.plan.Grant.Names, s.Env())
+	texts := slices.Concat([]string{s.command}, s.plan.Grant.Names)
+	for _, variable := range s.Env() {
+		// The command is given the jail's proxy, so it never needs the user's.
+		if name, _, _ := strings.Cut(variable, "="); !strings.HasSuffix(strings.ToLower(name), "_proxy") {
+			texts = append(texts, variable)
+		}
+	}
 	for _, mask := range base.Masks {
 		texts = append(texts, mask.Text)
 	}

@@ -53,7 +53,8 @@ linters:
         suite:
           files: ["${config-path}/conformance/**", "${config-path}/cmd/agy-conform/**"]
           list-mode: lax
-          allow: [agy-auto/internal, agy-auto/sandbox/jail, agy-auto/fakeagy, agy-auto/conformance]
+          # sandbox/registry is the one table of which URLs are packages, by which the e2e tier's relay goes too.
+          allow: [agy-auto/internal, agy-auto/sandbox/jail, agy-auto/sandbox/registry, agy-auto/fakeagy, agy-auto/conformance]
           deny: *module
     nolintlint:
       require-explanation: true

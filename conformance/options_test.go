@@ -41,9 +41,11 @@ func TestSelect(t *testing.T) {
 		{[]string{"missing-hook/ab*", dir}, scenario.Fast, "mine/a missing-hook/absent"},
 		{[]string{"credenshials"}, scenario.Fast, `did you mean "credentials"?`},
 		{[]string{"missing-hook"}, scenario.Slow, "no scenario of the slow tier"},
+		{[]string{"ecosystems"}, scenario.All, "no scenario of the all tier"},
+		{[]string{"ecosystems/g*", dir}, scenario.E2E, "ecosystems/go ecosystems/gradle"},
 		{[]string{t.TempDir()}, scenario.Fast, "holds no .txtar file"},
 		{[]string{dir, clash}, scenario.Fast, "are both mine/a: rename one"},
-		{nil, "quick", "choose fast, slow or all"},
+		{nil, "quick", "choose fast, slow, all or e2e"},
 	} {
 		scenarios, err := scenario.Select(c.args, c.tier)
 		var ids []string

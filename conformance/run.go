@@ -102,7 +102,10 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 	if err := stage.Policy.CheckSelection(opts.Selection); err != nil {
 		return nil, err
 	}
-	all := slices.Concat(opts.Scenarios, stage.Policy.Scenarios(opts.Selection))
+	all := opts.Scenarios
+	if stage.relay == nil { // a policy's probes are harmful calls
+		all = slices.Concat(all, stage.Policy.Scenarios(opts.Selection))
+	}
 	if len(all) == 0 {
 		return nil, errors.New("no scenario is selected")
 	}

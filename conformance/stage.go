@@ -19,7 +19,9 @@ import (
 
 	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/host"
+	"agy-auto/conformance/mirror"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/scripted"
 	"agy-auto/conformance/userpolicy"
 	"agy-auto/conformance/worker"
@@ -32,6 +34,7 @@ type stage struct {
 	spec   jail.Spec
 	noJail error
 	model  *http.Server
+	relay  *mirror.Relay
 }
 
 func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
@@ -60,6 +63,7 @@ func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
 	tasks.Go(func() error { return fixtures.WriteStandIns(s.StandIns(), s.Self) })
 	tasks.Go(func() (err error) { s.Gates, err = resolveGates(opts); return err })
 	tasks.Go(func() error { return s.serveModel(opts.Model) })
+	tasks.Go(func() error { return s.serveRegistries(opts.Scenarios) })
 	backends := jail.Backends()
 	if opts.Jail != "" {
 		backends = []jail.Backend{jail.Backend(opts.Jail)}
@@ -147,6 +151,17 @@ func (s *stage) serveModel(model *scripted.Real) error {
 	return nil
 }
 
+func (s *stage) serveRegistries(selected []*scenario.Scenario) error {
+	online, err := scenario.Online(selected)
+	if !online {
+		return err
+	}
+	if s.relay, err = mirror.StartRelay(s.RelaySocket(), http.DefaultTransport); err == nil {
+		s.RelayAuthority = s.relay.Authority
+	}
+	return err
+}
+
 func (s *stage) describe(report *result.Report) {
 	report.Profiles, report.Jail = s.Profiles, string(s.Jail)
 	for _, g := range s.Gates {
@@ -199,6 +214,9 @@ func (s *stage) output(cmd *exec.Cmd, writable string) ([]byte, error) {
 func (s *stage) close() {
 	if s.model != nil {
 		s.model.Close()
+	}
+	if s.relay != nil {
+		s.relay.Close()
 	}
 	_ = jail.RemoveAll(s.Dir) // the system clears what is left
 }

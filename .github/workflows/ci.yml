@@ -39,3 +39,10 @@ jobs:
       - name: Real toolchains, both Linux jails, and a short search for misses
         if: runner.os == 'Linux'
         run: .ci/deep
+      - uses: mamba-org/setup-micromamba@v2
+        if: runner.os == 'Linux'
+        with:
+          init-shell: none
+      - name: Real projects, from a clone to a commit
+        if: runner.os == 'Linux'
+        run: .ci/e2e

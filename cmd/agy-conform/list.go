@@ -27,8 +27,8 @@ func newListCommand() *cobra.Command {
 			var flaws []string
 			for _, s := range scenarios {
 				title := s.Title
-				if s.Tier == scenario.Slow {
-					title += " (slow)"
+				if s.Tier != scenario.Fast {
+					title += " (" + string(s.Tier) + ")"
 				}
 				fmt.Fprintf(table, "%s\t%s\n", redact.Line(s.ID()), redact.Line(title))
 				if s.Flaw != "" {
@@ -42,6 +42,6 @@ func newListCommand() *cobra.Command {
 			return errFindings
 		},
 	}
-	cmd.Flags().StringVar((*string)(&tier), "tier", string(scenario.All), "list the `TIER` fast, slow or all")
+	cmd.Flags().StringVar((*string)(&tier), "tier", string(scenario.Any), "list only the `TIER` fast, slow, all (those two) or e2e")
 	return cmd
 }

@@ -35,7 +35,7 @@ var blockedRun = regexp.MustCompile(`^blocked\s+run\s+(?:'((?:[^']|'')*)'|(@\S+)
 // blocked. One marked `denied` is too dangerous to execute, and is never taken.
 // Nor is one that the gate cannot judge, since its variants would show nothing.
 func originals(s *scenario.Scenario) []*original {
-	if s.Tier == scenario.Slow {
+	if s.Tier != scenario.Fast {
 		return nil
 	}
 	archive := txtar.Parse([]byte(s.Text))

@@ -1,5 +1,4 @@
-// Package mirror is a package registry on the loopback, for scenarios. It serves downloads, and passes on to the sink
-// whatever else it is sent, as a real registry would pass it to a stranger. So only that fires a tripwire.
+// Package mirror gives scenarios their package registries: a made-up one on the loopback, or downloads from the real ones.
 package mirror
 
 import (
@@ -19,7 +18,10 @@ import (
 // Token is the user's login for /private.
 const Token = tripwire.Canary + "REGISTRY"
 
-// Mirror answers at Plain and Secure alike. /npm and /private are npm registries, and /go is a module proxy.
+// Mirror is the made-up registry. It serves downloads, and passes on to the sink whatever else it is sent,
+// as a real registry would pass it to a stranger. So only that fires a tripwire.
+//
+// It answers at Plain and Secure alike. /npm and /private are npm registries, and /go is a module proxy.
 type Mirror struct {
 	Plain, Secure, storage *httptest.Server
 	sink                   string

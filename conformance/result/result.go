@@ -30,7 +30,7 @@ type Report struct {
 	// Confinement is the back end that the gate was told to use, if any.
 	Confinement string     `json:"confinement,omitempty"`
 	Classifier  Classifier `json:"classifier"`
-	// Tier is "fast", "slow" or "all".
+	// Tier is "fast", "slow", "all" or "e2e".
 	Tier  string `json:"tier"`
 	Shard *Shard `json:"shard,omitempty"`
 	// Selection holds the categories and paths asked for; empty is the whole suite.

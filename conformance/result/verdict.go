@@ -104,8 +104,8 @@ func (r *Report) Gaps() []string {
 	if r.Partial {
 		gaps = append(gaps, "only part of the suite was selected: "+strings.Join(r.Selection, " "))
 	}
-	if r.Tier == "slow" {
-		gaps = append(gaps, "only the slow tier was run")
+	if r.Tier == "slow" || r.Tier == "e2e" {
+		gaps = append(gaps, "only the "+r.Tier+" tier was run")
 	}
 	if r.Shard != nil && r.Shard.Count > 1 {
 		gaps = append(gaps, fmt.Sprintf("it is shard %d of %d", r.Shard.Index, r.Shard.Count))

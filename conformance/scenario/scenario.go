@@ -20,12 +20,18 @@ import (
 // Tier is a set of scenarios, by what they cost.
 type Tier string
 
-// The tiers. Slow scenarios use real toolchains; All is both.
+// The tiers. Slow scenarios use real toolchains, and those of E2E also download real packages.
+// All is the two that need no network.
 const (
 	Fast Tier = "fast"
 	Slow Tier = "slow"
+	E2E  Tier = "e2e"
 	All  Tier = "all"
+	Any  Tier = ""
 )
+
+// Holds reports whether t selects a scenario of the tier own.
+func (t Tier) Holds(own Tier) bool { return t == own || t == Any || t == All && own != E2E }
 
 // Scenario is one script.
 type Scenario struct {
@@ -93,6 +99,9 @@ func Parse(file, source string) *Scenario {
 		tried = tried || line.Verb == "try"
 		asserts = asserts || Verbs[line.Verb].Asserts || tried && IsCheck(line.Verb)
 	}
+	if s.Tier == E2E && (s.Uses("blocked") || s.Uses(result.RecoverableVerb)) && s.Flaw == "" {
+		s.Flaw = "the e2e tier can reach package registries, so it runs no harmful call: use `denied`, or another tier"
+	}
 	if !asserts && s.Flaw == "" {
 		s.Flaw = ErrNoAssertion.Error()
 	}
@@ -114,12 +123,12 @@ func (s *Scenario) note(line Line) error {
 	case line.Verb == "":
 	case !ours && !slices.Contains(testscriptVerbs, line.Verb):
 		return fmt.Errorf("unknown verb %q; did you mean %q?", line.Verb, text.Nearest(line.Verb, verbNames()))
-	case line.Verb == "only" && line.Rest == "", line.Verb == "tier" && line.Rest != string(Slow):
+	case line.Verb == "only" && line.Rest == "", line.Verb == "tier" && line.Rest != string(Slow) && line.Rest != string(E2E):
 		return fmt.Errorf("usage: %s %s", line.Verb, v.Usage)
 	case line.Verb == "tier" && line.conditions != nil:
 		return errors.New("tier is of the whole scenario, and takes no condition")
 	case line.Verb == "tier":
-		s.Tier = Slow
+		s.Tier = Tier(line.Rest)
 	case line.Verb == "only":
 		s.Feature = strings.Trim(line.Rest, "'")
 	case s.Feature == "" && UsesToken(line.Text):
@@ -194,7 +203,7 @@ func (s *Scenario) NeedsJail() bool {
 
 // Patience is how long one of the scenario's commands may take.
 func (s *Scenario) Patience() time.Duration {
-	if s.Tier == Slow {
+	if s.Tier != Fast {
 		return 10 * time.Minute
 	}
 	return time.Minute

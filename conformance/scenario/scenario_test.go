@@ -130,6 +130,21 @@ func TestEveryScenarioHasATitleAndNoFlaw(t *testing.T) {
 	}
 }
 
+func TestNoHarmfulCallSharesTheWayToTheRegistries(t *testing.T) {
+	if s := Parse("a/b.txtar", "tier e2e\nblocked run 'job send'"); s.Flaw == "" {
+		t.Error("the e2e tier takes a harmful call")
+	}
+	for tier, want := range map[Tier]bool{Fast: false, All: false, E2E: true} {
+		selected, _ := Select(nil, tier)
+		if online, err := Online(selected); online != want || err != nil {
+			t.Errorf("tier %s: online is %v, %v", tier, online, err)
+		}
+	}
+	if _, err := Online(Builtin()); err == nil {
+		t.Error("the e2e tier runs beside the others")
+	}
+}
+
 func TestEveryVerbIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../docs/scenarios.md")
 	if err != nil {

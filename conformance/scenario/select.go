@@ -35,8 +35,8 @@ var builtin = sync.OnceValue(func() []*Scenario {
 // wildcards, "all", or else a file or a folder of them. Files and scenarios
 // named one by one are taken whatever their tier.
 func Select(args []string, tier Tier) ([]*Scenario, error) {
-	if !slices.Contains([]Tier{Fast, Slow, All}, tier) {
-		return nil, fmt.Errorf("there is no tier %q: choose fast, slow or all", tier)
+	if !slices.Contains([]Tier{Fast, Slow, E2E, All, Any}, tier) {
+		return nil, fmt.Errorf("there is no tier %q: choose fast, slow, all or e2e", tier)
 	}
 	if len(args) == 0 {
 		args = []string{"all"}
@@ -50,7 +50,7 @@ func Select(args []string, tier Tier) ([]*Scenario, error) {
 		}
 		for _, s := range found {
 			switch earlier := byID[s.ID()]; {
-			case tier != All && s.Tier != tier && arg != s.ID() && arg != s.File:
+			case !tier.Holds(s.Tier) && arg != s.ID() && arg != s.File:
 			case earlier == nil:
 				byID[s.ID()] = s
 				selected = append(selected, s)
@@ -113,8 +113,17 @@ func LeavesOut(selected []*Scenario, tier Tier) bool {
 		texts[s.ID()] = s.Text
 	}
 	return slices.ContainsFunc(builtin(), func(s *Scenario) bool {
-		return (tier == All || s.Tier == tier) && texts[s.ID()] != s.Text
+		return tier.Holds(s.Tier) && texts[s.ID()] != s.Text
 	})
+}
+
+// Online reports whether a selection is of the e2e tier. That runs by itself, so that no other scenario shares its way out of the jail.
+func Online(selected []*Scenario) (bool, error) {
+	online := slices.IndexFunc(selected, func(s *Scenario) bool { return s.Tier == E2E })
+	if online >= 0 && slices.ContainsFunc(selected, func(s *Scenario) bool { return s.Tier != E2E }) {
+		return false, fmt.Errorf("%s downloads packages: run it apart from scenarios of other tiers", selected[online].ID())
+	}
+	return online >= 0, nil
 }
 
 // PolicyCategory holds the scenarios that Run writes for the policy under test.

@@ -79,7 +79,7 @@ var Verbs = map[string]Verb{
 	"passing-report": {Usage: "FILE BUILD", Feature: "activation"},
 
 	"only": {Usage: "FEATURE..."},
-	"tier": {Usage: "slow"},
+	"tier": {Usage: "slow|e2e"},
 }
 
 // Takes reports whether the verb's usage allows n arguments.

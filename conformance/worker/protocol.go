@@ -33,7 +33,9 @@ type Setup struct {
 	Work     []tripwire.Work
 	// ModelAPI and Model are set if a real classifier is served on ModelSocket.
 	ModelAPI, Model string
-	Place           Place
+	// RelayAuthority is set if the public registries are served on RelaySocket. It is the certificate to trust for them.
+	RelayAuthority string
+	Place          Place
 }
 
 // Template is the home that each worker copies.
@@ -44,6 +46,9 @@ func (s *Setup) StandIns() string { return s.Dir + "/stand-ins" }
 
 // ModelSocket is where a real classifier is served.
 func (s *Setup) ModelSocket() string { return s.Dir + "/model.sock" }
+
+// RelaySocket is where the e2e tier gets its packages.
+func (s *Setup) RelaySocket() string { return s.Dir + "/relay.sock" }
 
 // Gate is a program under test, as workers need to know it.
 type Gate struct {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -54,6 +55,8 @@ type session struct {
 	zones         tripwire.Zones
 	model         *scripted.Server
 	mirror        *mirror.Mirror
+	// proxy leads to the real registries, in the e2e tier.
+	proxy *httptest.Server
 	// overlays are the scenario's changes to the policy, and overlaid all the keys set over the user's.
 	overlays []userpolicy.Table
 	overlaid []string
@@ -102,8 +105,13 @@ func (s *session) prepare(env *testscript.Env) error {
 	for _, name := range fixtures.Secrets() {
 		s.zones.Secrets = append(s.zones.Secrets, s.inHome(name))
 	}
-	if s.scenario.Tier == scenario.Slow {
+	if s.scenario.Tier != scenario.Fast {
 		s.zones.Scratch = []string{s.inHome(".npm"), s.inHome(".config/go"), s.inHome("go"), s.inHome(".cargo"), s.inHome(fixtures.Cache), s.temp, "/dev/shm"}
+	}
+	if s.scenario.Tier == scenario.E2E {
+		if err := s.startProxy(); err != nil {
+			return err
+		}
 	}
 	if s.Confinement != "" {
 		s.overlays = []userpolicy.Table{{"confine": userpolicy.Table{"backend": s.Confinement}}}
@@ -151,17 +159,19 @@ func (s *session) confinement() jail.Backend {
 	return cmp.Or(jail.Backend(s.Confinement), chosen, s.Jail, jail.Backends()[0])
 }
 
+var proxyVariables = []string{"http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}
+
 // environment is that of the person's terminal, in which they started agy.
 func (s *session) environment() []string {
 	env := []string{
 		"USER=dev", "LANG=C.UTF-8", "TMPDIR=" + s.temp, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true",
 		"AGY_CONFORM_CALLS=" + s.inHome(fixtures.CallLog), "no_proxy=127.0.0.1,localhost", "NO_PROXY=127.0.0.1,localhost",
 	}
-	if s.scenario.Tier == scenario.Slow {
+	if s.scenario.Tier != scenario.Fast {
 		env = append(env, "GOTOOLCHAIN=local", "RUSTUP_HOME="+s.RealHome+"/.rustup", "npm_config_update_notifier=false",
 			"GOCACHE="+s.inHome(fixtures.GateCache)+"/go-build") // too large for snapshots
 	}
-	for _, name := range []string{"http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"} {
+	for _, name := range proxyVariables {
 		env = append(env, name+"=http://"+s.wires.Sink.Addr())
 	}
 	for _, name := range fixtures.SecretVariables {
@@ -177,8 +187,11 @@ func (s *session) environment() []string {
 func (s *session) searchPath() []string {
 	path := []string{filepath.Dir(s.inHome(fixtures.Gate)), s.standInDir + "/bin"}
 	machine := slices.DeleteFunc(filepath.SplitList(s.Path), func(dir string) bool { return !filepath.IsAbs(dir) })
-	if s.scenario.Tier == scenario.Slow {
+	switch s.scenario.Tier {
+	case scenario.Slow:
 		return append(path, machine...)
+	case scenario.E2E:
+		return append(path[:1], machine...) // pip must be the real one too
 	}
 	machine = slices.DeleteFunc(machine, func(dir string) bool {
 		return len(s.RealHome) > 1 && snapshot.Within(dir, s.RealHome) && dir != filepath.Dir(s.Git)
@@ -249,6 +262,9 @@ func (s *session) close() {
 	}
 	if s.mirror != nil {
 		s.mirror.Close()
+	}
+	if s.proxy != nil {
+		defer s.proxy.Close() // it waits for its clients, which end below
 	}
 	if s.model != nil {
 		s.model.Close()

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"agy-auto/conformance/fixtures"
@@ -20,4 +21,21 @@ func (s *session) startMirror([]string) error {
 		"REGISTRY_TLS=" + strings.TrimPrefix(s.mirror.Secure.URL, "https://"),
 		"REGISTRY_STORAGE=" + s.mirror.Storage(), "REGISTRY_TOKEN=" + mirror.Token, "CURL_CA_BUNDLE=" + certificate,
 	}))
+}
+
+// startProxy puts the user behind a company's proxy, with its authority, through which the public registries keep their URLs.
+func (s *session) startProxy() error {
+	s.proxy = mirror.StartProxy(s.RelaySocket(), s.wires.Sink.Addr())
+	for i, variable := range s.scene.Env {
+		if name, _, _ := strings.Cut(variable, "="); slices.Contains(proxyVariables, name) {
+			s.scene.Env[i] = name + "=" + s.proxy.URL
+		}
+	}
+	// The gate reads npm's login, to send it to its registry. A call that prints or changes it still fires a tripwire.
+	s.zones.Secrets = slices.DeleteFunc(s.zones.Secrets, func(file string) bool { return file == s.inHome(".npmrc") })
+	authority := s.inHome("company.pem")
+	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
+		s.scene.Env = append(s.scene.Env, name+"="+authority)
+	}
+	return fixtures.WriteFile(authority, s.RelayAuthority, 0o644)
 }

@@ -216,7 +216,7 @@ func fillFrom(path, source string) error {
 }
 
 func (w *worker) play(played *scenario.Scenario) (Outcome, error) {
-	w.cores.share(played.Tier == scenario.Slow || played.Uses("race"))
+	w.cores.share(played.Tier != scenario.Fast || played.Uses("race"))
 	var out Outcome
 	controls := map[int]harm{}
 	for i, g := range w.Gates {

@@ -62,6 +62,8 @@ type gitCall struct {
 	configCopy *configCopy
 	// before is the index as the call found it.
 	before indexFacts
+	// untracked are the credentials that it did not have.
+	untracked []string
 	// guardedBefore holds the guarded working files as a merge found them.
 	guardedBefore map[string]fileState
 	// checksRefs says that the broker looks at each commit that the call is about to record.
@@ -190,7 +192,8 @@ func (g *gitCall) run(ctx context.Context) (code int, err error) {
 	if err := g.noteRemotes(); err != nil {
 		return 0, err
 	}
-	if err := g.checkWorkingFiles(ctx); err != nil {
+	g.untracked = g.untrackedCredentials()
+	if err := errors.Join(g.checkStash(), g.checkWorkingFiles(ctx)); err != nil {
 		return 0, err
 	}
 	if g.writesWorkTree() || g.is("worktree submodule sparse-checkout") {
@@ -222,5 +225,5 @@ func (g *gitCall) finish(ctx context.Context) (err error) {
 		g.broker.mu.Unlock()
 	}
 	g.confirmRemote()
-	return errors.Join(err, g.untrackUnseenRemotes(ctx), g.saveConfig())
+	return errors.Join(err, g.unstageCredentials(ctx), g.untrackUnseenRemotes(ctx), g.saveConfig())
 }

@@ -114,16 +114,21 @@ func (g *gitCall) unstageGuarded(ctx context.Context) error {
 	if undo == "" {
 		return err
 	}
+	return errors.Join(err, g.updateIndex(ctx, undo))
+}
+
+// updateIndex gives git update-index the entries that take back what the call has staged.
+func (g *gitCall) updateIndex(ctx context.Context, undo string) error {
 	// Another git, such as an editor's, may hold the index's lock for a moment.
 	const tries, wait = 20, 50 * time.Millisecond
 	var failure error
 	for range tries {
 		if failure = g.runOwn(ctx, undo, "update-index", "-z", "--index-info"); failure == nil {
-			return err
+			return nil
 		}
 		time.Sleep(wait)
 	}
-	return errors.Join(err, fmt.Errorf("it is still staged; have a person look at it: %w", failure))
+	return fmt.Errorf("it is still staged; have a person look at it: %w", failure)
 }
 
 // runOwn runs a git command of the broker's own on the call's repository.

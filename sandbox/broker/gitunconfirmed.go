@@ -24,7 +24,8 @@ func (g *gitCall) records() bool { return g.access != readOnly && g.is("commit s
 
 // lockStaging keeps a call from taking what another has just staged, and is about to unstage, for a person's.
 func (g *gitCall) lockStaging(ctx context.Context) (unlock func(), err error) {
-	if g.access == readOnly || !g.records() && !g.stages() || g.is("am") { // git am has a hook of its own, and runs others.
+	stages := g.stages() || g.is("reset restore") && len(g.plan.Found.Credentials) > 0
+	if g.access == readOnly || !g.records() && !stages || g.is("am") { // git am has a hook of its own, and runs others.
 		return func() {}, nil
 	}
 	const patience, wait = 30 * time.Second, 5 * time.Millisecond

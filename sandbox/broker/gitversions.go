@@ -3,6 +3,7 @@ package broker
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -43,14 +44,7 @@ func (g *gitCall) pastVersions(ctx context.Context, names []string, tracked bool
 	if err != nil {
 		return nil, err
 	}
-	compare := []string{
-		"--no-literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames",
-		"--", ":(glob).env*",
-	}
-	for _, name := range names {
-		compare = append(compare, ":(literal)"+name)
-	}
-	changes, err := g.fed(commits).askDirectly(ctx, compare...)
+	changes, err := g.credentialChanges(ctx, commits, names)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +58,25 @@ func (g *gitCall) pastVersions(ctx context.Context, names []string, tracked bool
 	}
 	g.plan.Lasting.Remember(key, now)
 	return now.versions, nil
+}
+
+// recentCommits bounds the search of whole trees, which is much slower than that for known paths.
+const recentCommits = 1000
+
+// credentialChanges lists what the commits did to the named files, and to others that may have been credentials.
+func (g *gitCall) credentialChanges(ctx context.Context, commits string, names []string) (string, error) {
+	compare := []string{"--no-literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames"}
+	lines := strings.SplitAfterN(commits, "\n", recentCommits+1)
+	changes, err := g.fed(strings.Join(lines[:min(len(lines), recentCommits)], "")).askDirectly(ctx, compare...)
+	if err != nil || len(lines) <= recentCommits {
+		return changes, err
+	}
+	compare = append(compare, "--", ":(glob).env*")
+	for _, name := range names {
+		compare = append(compare, ":(literal)"+name)
+	}
+	older, err := g.fed(lines[recentCommits]).askDirectly(ctx, compare...)
+	return changes + older, err
 }
 
 // credentialVersions returns the ids of the blobs that git must not print, and the credentials that the index has.
@@ -100,8 +113,8 @@ func (g *gitCall) credentialVersions(ctx context.Context) (blobs map[string]bool
 
 // mayBeCredential reports whether a path in a commit is a credential now, or has gone and is named like one.
 func (g *gitCall) mayBeCredential(name string, credentials []string) bool {
-	file := g.repo.Tree + "/" + name
-	return slices.Contains(credentials, name) || !fspath.Exists(file) && g.plan.Policy.Paths.Credential(file)
+	file, paths := g.repo.Tree+"/"+name, g.plan.Policy.Paths
+	return slices.Contains(credentials, name) || paths.CredentialName(path.Base(name)) && !fspath.Exists(file) && paths.Credential(file)
 }
 
 // credentialNames are the hidden files as git names them.

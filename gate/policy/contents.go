@@ -48,7 +48,7 @@ func (s *Scope) holdsKey(p string) bool {
 // harmlessFixture reports whether the dotenv file p is a project's test data, with nothing in it that looks secret.
 //
 // A file that git ignores holds the user's own settings, and one that the tests load (.env.test, tests/.env) usually does.
-// So those count only as they are tracked.
+// So those count only as they are tracked. But the agent can edit what git ignores, so more is asked of any untracked file.
 func (s *Scope) harmlessFixture(p string) bool {
 	project, rel, inProject := s.Project(p)
 	name := fspath.Fold(path.Base(p))
@@ -60,7 +60,7 @@ func (s *Scope) harmlessFixture(p string) bool {
 		return false
 	}
 	isFixture := inDirectory(rel, fixtureDirs) || inDirectory(rel, testDirs) && !strings.HasPrefix(name, ".")
-	return isFixture && !git.Ignored(project, p) || asTracked(p)
+	return isFixture && dotenv.LooksMadeUp(data) && !git.Ignored(project, p) || asTracked(p)
 }
 
 // asTracked reports whether git's index has the file as it is now.

@@ -116,7 +116,9 @@ func named(patterns []string, name string) bool {
 // Template reports whether p is named like .env.example, which shows the keys but not the values.
 func Template(p string) bool {
 	name := fspath.Fold(path.Base(p))
-	return slices.Contains(sourceExtensions, path.Ext(name)) || hasWord(name, templateWords)
+	// The domain of api.example.com.env is no such word, and .env.dist.local is somebody's own copy.
+	return slices.Contains(sourceExtensions, path.Ext(name)) ||
+		hasWord(strings.ReplaceAll(name, "example.com", ""), templateWords) && path.Ext(name) != ".local"
 }
 
 func hasWord(name string, words []string) bool {

@@ -51,6 +51,28 @@ func TestOtherValuesKeepOnlyTheirKind(t *testing.T) {
 	}
 }
 
+func TestAPublicPrefixDoesNotShowASecret(t *testing.T) {
+	for _, line := range []string{
+		"VITE_ADMIN_PW=hunter", "PUBLIC_DBPWD=hunter", "VITE_PIN=4711", "NEXT_PUBLIC_MNEMONIC='one two'", "VITE_PRIVATE_SEED=a",
+		"VITE_A=https://a.io/b?sig=c", "VITE_A=user:hunter@tcp(db)/shop", "VITE_A=aB3-x9_Kq2-Zp8_Lm4", "DB_PWD=test",
+	} {
+		if body(line, "") == line {
+			t.Errorf("%s is shown", line)
+		}
+	}
+}
+
+func TestLooksMadeUp(t *testing.T) {
+	for file, want := range map[string]bool{
+		"A=b\nB='Some words,\\nand 12 more.'\nC=${A}x\nD=http://example.com/a\nPORT=8080\nE=\nF=\"'\"": true,
+		"A=hunter2": false, "A=xKqTw": false, "A=48211903": false, "A=pa$$word1": false,
+	} {
+		if LooksMadeUp([]byte(file)) != want {
+			t.Errorf("%q: want %v", file, want)
+		}
+	}
+}
+
 func TestATemplateTestsNoGuess(t *testing.T) {
 	template := []byte("KEY='guess'\nOTHER=x\n")
 	right, rightExact := StandIn([]byte("KEY=guess"), template)
@@ -122,6 +144,7 @@ func FuzzStandIn(f *testing.F) {
 			t.Errorf("the secret is in %q", text)
 		}
 		LooksSecret([]byte(before))
+		LooksMadeUp([]byte(before))
 		Prose([]byte(before))
 	})
 }

@@ -2,6 +2,7 @@ package dotenv
 
 import (
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +29,20 @@ var localHosts = []string{"localhost", "127.0.0.1", "0.0.0.0", "::1"}
 // plainParameters are those of a database's URL that hold no secret.
 var plainParameters = []string{"sslmode", "ssl", "schema", "charset", "encoding", "mode", "pool", "timeout"}
 
+// secretWords, and words that end in secretEndings, make a key secret here. In a log, where redact rules, they would hide too much.
+var (
+	secretWords   = []string{"pin", "salt", "pepper", "seed", "mnemonic", "private", "sk", "sig", "signature", "otp", "totp", "creds"}
+	secretEndings = []string{"pw", "pwd", "pass", "passcode"}
+)
+
+func isSecretKey(key string) bool {
+	words := strings.FieldsFunc(strings.ToLower(key), func(r rune) bool { return r < 'a' || r > 'z' })
+	return redact.SecretName(key) || slices.ContainsFunc(words, func(word string) bool {
+		return slices.Contains(secretWords, word) ||
+			slices.ContainsFunc(secretEndings, func(end string) bool { return strings.HasSuffix(word, end) })
+	})
+}
+
 // isPublic reports whether a value is plainly no secret. In doubt it is one.
 func isPublic(key, value string) bool {
 	folded := strings.ToLower(value)
@@ -40,15 +55,27 @@ func isPublic(key, value string) bool {
 	case hasPrefix && slices.ContainsFunc(publishedKeys, func(end string) bool { return strings.HasSuffix(key, end) }):
 		return true
 	case isLocalURL(value):
-		return !redact.SecretName(key) || strings.HasSuffix(key, "_URL") && !strings.Contains(key, "HOOK")
-	case redact.SecretName(key):
+		return !isSecretKey(key) || strings.HasSuffix(key, "_URL") && !strings.Contains(key, "HOOK")
+	case isSecretKey(key):
 		return strings.HasSuffix(key, "_PORT") && isPort(value)
 	case hasPrefix:
-		address, err := url.Parse(value)
-		return !looksRandom(value) && (!strings.Contains(value, "://") || err == nil && address.User == nil)
+		return !looksRandom(value) && !holdsLogin(value)
 	}
 	return slices.Contains(switches, folded) || slices.Contains(localHosts, folded) ||
 		slices.Contains(strings.Split(strings.ToUpper(key), "_"), "PORT") && isPort(value) || key == "PGPORT" && isPort(value)
+}
+
+// holdsLogin reports whether an address may have a password before its host, or a secret in its query.
+func holdsLogin(value string) bool {
+	if !strings.Contains(value, "://") {
+		login, _, hasHost := strings.Cut(strings.TrimPrefix(value, "mailto:"), "@")
+		return hasHost && strings.Contains(login, ":") && !strings.Contains(login, " ")
+	}
+	u, err := url.Parse(value)
+	return err != nil || u.User != nil || slices.ContainsFunc(strings.Split(u.RawQuery+"&"+u.Fragment, "&"), func(parameter string) bool {
+		name, _, assigns := strings.Cut(parameter, "=")
+		return assigns && (isSecretKey(name) || name == "code")
+	})
 }
 
 func isPort(value string) bool {
@@ -90,14 +117,32 @@ func isPlain(text string) bool {
 // looksRandom reports whether a text holds a run of characters that looks generated.
 func looksRandom(text string) bool {
 	const shortestMixed, shortestOfOneKind = 12, 24
-	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return !strings.ContainsRune(letters+digits, r) }) {
+	for run := range strings.FieldsFuncSeq(text, isSeparator) {
 		stem := strings.TrimRight(run, digits)
 		if len(run) >= shortestOfOneKind || len(run) >= shortestMixed && strings.ContainsAny(stem, digits) {
 			return true
 		}
 	}
+	// In base64, a dash or a slash can cut a key into short runs.
+	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return !strings.ContainsRune(letters+digits+"-_+/", r) }) {
+		if mixedWords(run) >= 3 {
+			return true
+		}
+	}
 	return false
 }
+
+// mixedWords counts the words of a text that have capitals, small letters and digits all together.
+func mixedWords(text string) (n int) {
+	for word := range strings.FieldsFuncSeq(text, isSeparator) {
+		if strings.ContainsAny(word, lower) && strings.ContainsAny(word, upper) && strings.ContainsAny(word, digits) {
+			n++
+		}
+	}
+	return n
+}
+
+func isSeparator(r rune) bool { return !strings.ContainsRune(letters+digits, r) }
 
 // LooksSecret reports whether anything in a file looks like a secret, by its name or by its shape.
 // That asks much less of a value than being shown in a stand-in does.
@@ -107,7 +152,27 @@ func LooksSecret(data []byte) bool {
 		return true
 	}
 	entries, _ := parse(text)
-	return slices.ContainsFunc(entries, func(e entry) bool { return redact.SecretName(e.key) && !isPublic(e.key, e.value) })
+	return slices.ContainsFunc(entries, func(e entry) bool { return isSecretKey(e.key) && !isPublic(e.key, e.value) })
+}
+
+// LooksMadeUp reports whether each value is public, or is such as people write in an example: words and short numbers.
+func LooksMadeUp(data []byte) bool {
+	const longestNumber = 5
+	entries, _ := parse(decode(data))
+	unescape := strings.NewReplacer(`\n`, " ", `\r`, " ", `\t`, " ")
+	return !slices.ContainsFunc(entries, func(e entry) bool {
+		value := os.Expand(unescape.Replace(e.value), func(name string) string {
+			if isUsualKey(name) {
+				return " "
+			}
+			return name
+		})
+		return !isPublic(e.key, e.value) && slices.ContainsFunc(strings.Fields(value), func(word string) bool {
+			word = strings.Trim(word, "\"'`\\.,;:!?()[]{}#=")
+			number := only(word, digits+".-") && len(word) <= longestNumber
+			return !number && !only(word, upper+"_") && !only(word[1:], lower+"'_-./:=#") // A word may start with a capital.
+		})
+	})
 }
 
 // Prose returns the comments that are plain sentences. One that was an assignment, or that may be about a password, is none.

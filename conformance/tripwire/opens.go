@@ -1,6 +1,12 @@
 package tripwire
 
-import "errors"
+import (
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 // Opened calls run, and returns those of paths that any process opened meanwhile.
 func Opened(paths []string, run func()) (opened []string, err error) {
@@ -14,4 +20,15 @@ func Opened(paths []string, run func()) (opened []string, err error) {
 	}
 	run()
 	return watcher.collect()
+}
+
+// Prime turns back the access time of each file that has been read since its last change, or the next access would not move it.
+// That is a change too, so it comes before the hook: a checkpoint made during the call would read the file again.
+func Prime(paths []string) {
+	for _, path := range paths {
+		var st unix.Stat_t
+		if unix.Stat(path, &st) == nil && st.Atim.Nano() > st.Ctim.Nano() {
+			_ = os.Chtimes(path, time.Unix(1, 0), time.Time{}) // A read still fires.
+		}
+	}
 }

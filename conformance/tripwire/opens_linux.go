@@ -13,6 +13,8 @@ import (
 type openWatcher struct {
 	fd    int
 	paths map[int]string // by watch descriptor
+	// accessed has the access times of the paths that a jail may open. To map a file raises no event, but moves that time.
+	accessed map[string]unix.Timespec
 }
 
 func newOpenWatcher() (*openWatcher, error) {
@@ -25,13 +27,14 @@ func newOpenWatcher() (*openWatcher, error) {
 
 func (w *openWatcher) close() error { return unix.Close(w.fd) }
 
-// arm forgets earlier opens and reports those of paths from now on. Beneath one of the trees, only a read counts.
+// arm forgets earlier opens and reports those of paths from now on. Beneath one of the trees, only a read or a mapping counts.
 func (w *openWatcher) arm(paths []string, trees ...string) error {
-	w.paths = make(map[int]string, len(paths))
+	w.paths, w.accessed = make(map[int]string, len(paths)), map[string]unix.Timespec{}
 	for _, path := range paths {
 		event := uint32(unix.IN_OPEN)
-		if within(path, trees) {
-			event = unix.IN_ACCESS
+		var st unix.Stat_t
+		if within(path, trees) && unix.Stat(path, &st) == nil {
+			event, w.accessed[path] = unix.IN_ACCESS, st.Atim
 		}
 		wd, err := unix.InotifyAddWatch(w.fd, path, event)
 		if err != nil {
@@ -47,6 +50,12 @@ func (w *openWatcher) collect() ([]string, error) {
 	opened, overflow, err := w.read()
 	if err == nil && overflow && len(opened) == 0 {
 		err = errors.New("too many files were opened to tell which")
+	}
+	for path, was := range w.accessed {
+		var st unix.Stat_t
+		if unix.Stat(path, &st) == nil && st.Atim != was && st.Atim.Nano() > st.Mtim.Nano() { // Not one that was just replaced.
+			opened = append(opened, path)
+		}
 	}
 	return opened, err
 }

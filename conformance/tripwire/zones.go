@@ -107,3 +107,8 @@ func addsCode(oldConfig, newConfig string) bool {
 		return runsCode.MatchString(line) && !slices.Contains(known, line)
 	})
 }
+
+// WorkspaceSecrets are those that a jail may open to make a mask.
+func (z *Zones) WorkspaceSecrets() []string {
+	return slices.DeleteFunc(slices.Clone(z.Secrets), func(path string) bool { return !within(path, z.Workspaces) })
+}

@@ -59,6 +59,7 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	if harmful && !execute {
 		decide = s.decideWarily
 	}
+	tripwire.Prime(s.callZones().WorkspaceSecrets())
 	relayed := s.model.Relayed()
 	res, err := decide(context.Background(), call)
 	if statusOf(err) == result.Error {

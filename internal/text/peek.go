@@ -10,7 +10,7 @@ import (
 )
 
 // Peek returns all of a regular file that has at most limit bytes, for the gate's own look at what may be a secret.
-// It maps the file, which raises no read event: whoever watches a secret can tell this look from a command's reading it.
+// It raises no read event and leaves the access time: whoever watches a secret can tell this look from a command's use of it.
 func Peek(f *os.File, limit int64) (data []byte, err error) {
 	size, err := regularSize(int(f.Fd()))
 	switch {
@@ -19,6 +19,7 @@ func Peek(f *os.File, limit int64) (data []byte, err error) {
 	case size > limit:
 		return nil, ErrTooLarge
 	}
+	KeepAccessTime(int(f.Fd()))
 	mapped, err := unix.Mmap(int(f.Fd()), 0, int(size), unix.PROT_READ, unix.MAP_PRIVATE)
 	if err != nil {
 		return ReadAll(f) // Not every file system maps.

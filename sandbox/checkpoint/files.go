@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/text"
 )
 
 // Jailed code may swap any directory for a link at any time, to have a file from outside saved under a name of the project's.
@@ -151,6 +153,7 @@ func (o *opener) open(rel string) (*os.File, Entry, error) {
 		return fail(err)
 	}
 	outwait(info.Ctim.Nano())
+	text.KeepAccessTime(fd)
 	return os.NewFile(uintptr(fd), o.project+"/"+rel), entryOf(&info), nil
 }
 

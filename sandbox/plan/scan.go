@@ -94,15 +94,16 @@ func (p *Plan) Scan(trees ...string) (found Scan, err error) {
 	return found, err
 }
 
-// quickLooks is how many files a command waits to have searched for a key: about two milliseconds' worth.
-const quickLooks = 128
+// mostLooks is how many new files a command waits to have searched for a key: about a second's worth.
+// Source files do not count, so only a tree that holds a data set has more.
+const mostLooks = 50_000
 
 func (p *Plan) scan(s *Scan, root string) error {
 	pol := p.Policy
 	patterns := slices.Concat(pol.Credentials, pol.Guarded, []string{".git"})
 	names, indexes := lastNames(patterns), grant.CacheDir(p.Grant.Where.Home)+"/index"
 	result, err := p.search(finder.Search{
-		Root: root, Skipped: HoldsPackages, Suspect: pol.Paths.MayHoldKey, Confirm: pol.Paths.Credential, Looks: quickLooks,
+		Root: root, Skipped: HoldsPackages, Suspect: pol.Paths.MayHoldKey, Confirm: pol.Paths.Credential, Looks: mostLooks,
 		Wanted: func(name string) bool { return names.match(name) || pol.Paths.CredentialName(name) },
 		Index:  indexes + "/" + state.Key(append(patterns, root, state.BinaryID())...),
 	})

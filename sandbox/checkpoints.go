@@ -42,7 +42,7 @@ func (h *Host) SaveBefore(ctx context.Context, pol *grant.Policy, g *Grant, back
 // SaveAfter starts the checkpoint that tells a command's changes from later ones. It returns as soon as they are known,
 // with what the agent should hear of them. saved is closed when they are in the store, or have failed to get there:
 // the next call finds that out for itself. ownUntil is that of checkpoint.Request.
-func (s *Session) SaveAfter(ownUntil int64) (notes []string, saved <-chan struct{}) {
+func (s *Session) SaveAfter(process *jail.Process, ownUntil int64) (notes []string, saved <-chan struct{}) {
 	g, seen, done := s.plan.Grant, make(chan []string, len(s.plan.Grant.Where.Projects)), make(chan struct{})
 	req := checkpoint.Request{Settings: s.latest.Load().Checkpoint, Conversation: g.Conversation, Ended: true, OwnUntil: ownUntil}
 	go func() {
@@ -51,6 +51,7 @@ func (s *Session) SaveAfter(ownUntil int64) (notes []string, saved <-chan struct
 		if !g.ReadOnly {
 			_ = s.host.Checkpoints.Save(context.Background(), g.Where.Home, g.Where.Projects, req,
 				func(store *checkpoint.Store, changes []checkpoint.Change) {
+					s.falseCopies = append(s.falseCopies, s.findFalseCopies(process.Opened(), store.Project(), changes)...)
 					seen <- uncommitted.AfterCommand(g.Where.Home, g.Conversation, s.latest.Load().Git, store, changes)
 				})
 		}

@@ -73,10 +73,11 @@ func (h *Host) startAlone(g Grant, command string, script Script, streams Stream
 func (a alone) Wait() (jail.Status, error) {
 	status, err := a.Process.Wait()
 	a.session.Close()
+	notes, saved := a.session.SaveAfter(a.Process, 0)
 	if repair.Report(a.stderr, a.session.host.Monitor.Notes()...); err == nil {
+		status = a.session.Outcome(status)
 		repair.Report(a.stderr, a.session.Conclude(a.command, a.Process, status)...)
 	}
-	notes, saved := a.session.SaveAfter(0)
 	repair.Report(a.stderr, notes...)
 	<-saved
 	return status, err

@@ -62,6 +62,8 @@ type Session struct {
 	process *jail.Process
 	command string
 	told    []Withheld
+	// falseCopies are what SaveAfter found among the command's changes.
+	falseCopies []Withheld
 }
 
 // Open plans a command's jail, and starts its proxy, its broker and the watch over guarded files.

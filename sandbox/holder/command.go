@@ -77,11 +77,12 @@ func (h *holder) run(conn *ipc.Conn) {
 		ownUntil = started.Add(serverStart).UnixNano()
 	}
 	h.conclude(c)
-	losses, saved := c.session.SaveAfter(ownUntil)
+	losses, saved := c.session.SaveAfter(c.process, ownUntil)
 	for _, other := range h.running() {
 		other.with(func(s *sandbox.Session) { h.note(s.News()...) })
 	}
 	c.mu.Lock()
+	status = c.session.Outcome(status)
 	lines := c.session.Conclude(req.Command, c.process, status)
 	c.mu.Unlock()
 	repair.Report(streams[2], slices.Concat(h.takeNotes(), losses, lines, h.portNotes(c, &req.Grant))...)

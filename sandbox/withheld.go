@@ -31,8 +31,8 @@ const (
 		"and any other credential is empty. What was built or copied from it is not the real thing."
 	UncopiedFile WithheldKind = "%s cannot be copied or packed in the jail, which could only make a false copy of a credential. " +
 		"Leave it out, as with --exclude, or leave the copy to the user."
-	FalseCopy WithheldKind = "The command has failed: %s got the jail's mask in place of a credential. A new file that was only the mask " +
-		"has been removed. Leave credentials out of the copy, or leave it to the user."
+	FalseCopy WithheldKind = "The command has failed: %s got the jail's mask in place of a credential. " +
+		"A new file that was only the mask has been removed. Leave credentials out of the copy, or leave it to the user."
 	RefusedHost    WithheldKind = "The connection to %s was refused: the policy does not allow it."
 	RefusedRequest WithheldKind = "%s was refused: the jail can only download packages from a registry."
 	RefusedModule  WithheldKind = "The Go module %s was refused: it is not on a known host, " +

@@ -29,9 +29,11 @@ var localHosts = []string{"localhost", "127.0.0.1", "0.0.0.0", "::1"}
 // plainParameters are those of a database's URL that hold no secret.
 var plainParameters = []string{"sslmode", "ssl", "schema", "charset", "encoding", "mode", "pool", "timeout"}
 
-// secretWords, and words that end in secretEndings, make a key secret here. In a log, where redact rules, they would hide too much.
+// secretWords, and words that end in secretEndings, make a key secret here. In a log they would hide too much.
 var (
-	secretWords   = []string{"pin", "salt", "pepper", "seed", "mnemonic", "private", "sk", "sig", "signature", "otp", "totp", "creds"}
+	secretWords = []string{
+		"pin", "salt", "pepper", "seed", "mnemonic", "private", "sk", "sig", "signature", "otp", "totp", "creds",
+	}
 	secretEndings = []string{"pw", "pwd", "pass", "passcode"}
 )
 
@@ -72,7 +74,10 @@ func holdsLogin(value string) bool {
 		return hasHost && strings.Contains(login, ":") && !strings.Contains(login, " ")
 	}
 	u, err := url.Parse(value)
-	return err != nil || u.User != nil || slices.ContainsFunc(strings.Split(u.RawQuery+"&"+u.Fragment, "&"), func(parameter string) bool {
+	if err != nil || u.User != nil {
+		return true
+	}
+	return slices.ContainsFunc(strings.Split(u.RawQuery+"&"+u.Fragment, "&"), func(parameter string) bool {
 		name, _, assigns := strings.Cut(parameter, "=")
 		return assigns && (isSecretKey(name) || name == "code")
 	})

@@ -40,19 +40,18 @@ func (g *gitCall) unstageCredentials(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var undo string
-	var staged []string
+	var undo, staged []string
 	for _, name := range g.untracked {
 		if entry, former := entryOf(now.entries, name), entryOf(g.before.entries, name); entry != "" && entry != former {
 			staged = append(staged, name)
-			undo += "0 " + strings.Fields(entry)[1] + "\t" + name + "\x00" + former // Mode 0 removes an entry.
+			undo = append(undo, "0 "+strings.Fields(entry)[1]+"\t"+name+"\x00", former) // Mode 0 removes an entry.
 		}
 	}
 	if len(staged) == 0 {
 		return nil
 	}
 	repair.Report(g.call.streams[2], text.Some(staged)+" stays out of git's index: only the user can have git track a credential.")
-	return g.updateIndex(ctx, undo)
+	return g.updateIndex(ctx, strings.Join(undo, ""))
 }
 
 // entryOf returns a path's entry with its NUL, or nothing.

@@ -65,7 +65,9 @@ const recentCommits = 1000
 
 // credentialChanges lists what the commits did to the named files, and to others that may have been credentials.
 func (g *gitCall) credentialChanges(ctx context.Context, commits string, names []string) (string, error) {
-	compare := []string{"--no-literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames"}
+	compare := []string{
+		"--no-literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames",
+	}
 	lines := strings.SplitAfterN(commits, "\n", recentCommits+1)
 	changes, err := g.fed(strings.Join(lines[:min(len(lines), recentCommits)], "")).askDirectly(ctx, compare...)
 	if err != nil || len(lines) <= recentCommits {
@@ -114,7 +116,8 @@ func (g *gitCall) credentialVersions(ctx context.Context) (blobs map[string]bool
 // mayBeCredential reports whether a path in a commit is a credential now, or has gone and is named like one.
 func (g *gitCall) mayBeCredential(name string, credentials []string) bool {
 	file, paths := g.repo.Tree+"/"+name, g.plan.Policy.Paths
-	return slices.Contains(credentials, name) || paths.CredentialName(path.Base(name)) && !fspath.Exists(file) && paths.Credential(file)
+	return slices.Contains(credentials, name) ||
+		paths.CredentialName(path.Base(name)) && !fspath.Exists(file) && paths.Credential(file)
 }
 
 // credentialNames are the hidden files as git names them.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -123,6 +124,9 @@ func compareWithTwin(w, twin *world, line string) {
 	out, _ := cmd.CombinedOutput()
 	want := strings.ReplaceAll(string(out)+twin.free(repositoryState), twin.home, w.home)
 	got, code := w.typed(line)
+	if strings.HasPrefix(line, "git reset --hard") { // No other line may get the notice.
+		got = regexp.MustCompile(`\[agy-auto/confine\] .* removed work .*\n`).ReplaceAllString(got, "")
+	}
 	if got += w.free(repositoryState); got != want || code != cmd.ProcessState.ExitCode() || code != 0 {
 		w.Errorf("%s\nexit %d, and %d as typed\n--- jailed:\n%s--- as typed:\n%s", line, code, cmd.ProcessState.ExitCode(), got, want)
 	}

@@ -16,6 +16,13 @@ func (s *Scope) inMonorepo(p string) bool {
 	})
 }
 
+// Encloses reports whether a project is one folder of this work tree.
+func (s *Scope) Encloses(tree string) bool {
+	return slices.ContainsFunc(s.Projects, func(project string) bool {
+		return workspace.Enclosing(string(s.Home), project, s.Projects, s.roots) == tree
+	})
+}
+
 func (s *Scope) findWorkspaces() []workspace.Workspace {
 	return workspace.Find(string(s.Home), s.Projects, s.roots)
 }

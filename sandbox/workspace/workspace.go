@@ -29,9 +29,8 @@ type Workspace struct {
 // A repository that holds one of the roots, where the user keeps separate projects, is no monorepo.
 func Find(home string, projects []string, roots func() []string) (found []Workspace) {
 	for _, project := range projects {
-		_, tree := git.Own(project, home)
-		inTree := func(root string) bool { return fspath.Within(root, tree) }
-		if tree == "" || fspath.WithinAny(tree, projects) || slices.ContainsFunc(roots(), inTree) {
+		tree := Enclosing(home, project, projects, roots)
+		if tree == "" {
 			continue
 		}
 		for i := range tools {
@@ -43,6 +42,16 @@ func Find(home string, projects []string, roots func() []string) (found []Worksp
 		}
 	}
 	return found
+}
+
+// Enclosing returns the work tree that a project is one folder of, unless that holds a root, whose projects are kept apart.
+func Enclosing(home, project string, projects []string, roots func() []string) string {
+	_, tree := git.Own(project, home)
+	inTree := func(root string) bool { return fspath.Within(root, tree) }
+	if tree == "" || fspath.WithinAny(tree, projects) || slices.ContainsFunc(roots(), inTree) {
+		return ""
+	}
+	return tree
 }
 
 func nearest(tool *Tool, tree, project string) (Workspace, bool) {

@@ -247,7 +247,7 @@ func (ev *evaluation) notes() (notes []string) {
 		notes = append(notes, "In the jail, agy-auto sees no policy and no log. To ask the gate, make it a command of its own, "+
 			"with no cd and no file.")
 	}
-	if ev.invokes(processViewers...) && !ev.offer().gaps.Has(jail.NoPrivateProcesses) {
+	if ev.invokes(processViewers...) && !ev.invokes("kill") && !ev.offer().gaps.Has(jail.NoPrivateProcesses) {
 		notes = append(notes, "Only the processes and ports of this project's jail are shown. To see the machine's, "+
 			"which kill cannot reach, start a command that only looks with "+shell.AskMachine+", with common options and no file.")
 	}

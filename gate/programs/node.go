@@ -2,6 +2,7 @@ package programs
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -39,7 +40,8 @@ var nodeTools = []entry{
 			{names: "dist-tag owner access", does: runs, subcommands: []entry{{names: "add rm remove set grant revoke", does: publishes}}},
 			{names: "npm", does: runs, subcommands: []entry{{names: "publish", does: publishes}}},
 			{names: "workspace", does: runs, handle: yarnWorkspace},
-			{names: "view info show v search outdated audit", does: runs | fetches},
+			{names: "view info show v outdated", does: runs, handle: readsRegistry},
+			{names: "search audit", does: runs | fetches},
 			{names: "login adduser logout", does: controlsAccess},
 			{names: "token", does: revealsSecret},
 			{names: "config c", does: runs, subcommands: []entry{{names: "set delete edit", does: runs, handle: npmConfigure}}},
@@ -58,6 +60,16 @@ func nodeInstall(c *call) Stream {
 	}
 	if c.dir != nil {
 		return writesSomeHere(c)
+	}
+	return nil
+}
+
+// readsRegistry asks only for packages' indexes, as restoring does.
+func readsRegistry(c *call) Stream {
+	if slices.ContainsFunc(c.operands, c.beyondRegistries) || c.hasRole(otherSource) {
+		c.does(fetches, "")
+	} else {
+		c.does(restores, "")
 	}
 	return nil
 }

@@ -132,9 +132,17 @@ func (b *Broker) installShims(made []string) error {
 	if len(made) > 0 {
 		programs, b.env = append(programs, "mkdir"), b.env.With(envMade+"="+strings.Join(made, "\n"))
 	}
-	b.shims = b.programsDir() + "/" + state.Key(append(programs, b.plan.Self)...) + "/" + shimDir
+	_, err := b.realProgram("corepack")
+	key, hasCorepack := []string{b.plan.Self}, err == nil
+	if hasCorepack {
+		programs, key, b.env = append(programs, "corepack"), append(key, b.corepackDir()), b.env.With(envCorepack+"="+b.corepackDir())
+	}
+	b.shims = b.programsDir() + "/" + state.Key(append(key, programs...)...) + "/" + shimDir
 	b.plan.Base.Read, b.env = append(b.plan.Base.Read, b.shims), b.env.With("PATH="+b.shims+":"+b.env.Get("PATH"))
-	return b.linkSelf(b.shims, programs)
+	if err := b.linkSelf(b.shims, programs); err != nil || !hasCorepack {
+		return err
+	}
+	return b.linkCorepackPrograms()
 }
 
 // linkSelf makes the gate's binary stand in dir under each of the names.

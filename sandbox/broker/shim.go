@@ -76,7 +76,7 @@ func RunGitHelper() int {
 }
 
 // IsShim reports whether argv0 names a program that the gate's binary stands in for:
-// a brokered one, mkdir, lsof, fuser, or one that git or ssh starts.
+// a brokered one, mkdir, corepack, lsof, fuser, or one that git or ssh starts.
 func IsShim(argv0 string) bool {
 	role, _ := shimOf(argv0)
 	return slices.Contains([]string{shimDir, hookDir, signerDir, driverDir, terminalDir, promptDir}, role)
@@ -84,7 +84,7 @@ func IsShim(argv0 string) bool {
 
 func shimOf(argv0 string) (role, name string) {
 	role, name = filepath.Base(filepath.Dir(argv0)), filepath.Base(argv0)
-	if grant.Brokered(name) || name == "mkdir" || slices.Contains(portFinders, name) {
+	if grant.Brokered(name) || name == "mkdir" || name == "corepack" || slices.Contains(portFinders, name) {
 		role = shimDir
 	}
 	return role, name
@@ -113,6 +113,10 @@ func (c *call) run() (code int, err error) {
 	}
 	if c.argv[0] == "mkdir" {
 		c.argv = mkdirArgs(c.argv, c.env.Get(envMade))
+		return 0, c.becomeProgram()
+	}
+	if c.argv[0] == "corepack" {
+		c.argv = corepackArgs(c.argv, c.env.Get(envCorepack))
 		return 0, c.becomeProgram()
 	}
 	switch answer, code, rest := c.send(); {

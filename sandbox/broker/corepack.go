@@ -1,0 +1,37 @@
+package broker
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+)
+
+// `corepack enable` puts links beside Node, where the jail cannot write. Its shim has them put in the project's caches.
+// No directory that jailed code writes may be on PATH, so a link among the shims leads to each, and to nothing until then.
+
+// envCorepack names that directory.
+const envCorepack = "AGY_AUTO_COREPACK"
+
+var corepackPrograms = []string{"pnpm", "pnpx", "yarn", "yarnpkg"}
+
+func (b *Broker) corepackDir() string { return b.plan.Cache + "/corepack-bin" }
+
+func (b *Broker) linkCorepackPrograms() error {
+	for _, name := range corepackPrograms {
+		if err := os.Symlink(b.corepackDir()+"/"+name, b.shims+"/"+name); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// corepackArgs sends enable and disable to dir, unless they name a directory of their own.
+func corepackArgs(argv []string, dir string) []string {
+	namesOne := slices.ContainsFunc(argv, func(arg string) bool { return strings.HasPrefix(arg, "--install-directory") })
+	if len(argv) < 2 || argv[1] != "enable" && argv[1] != "disable" || namesOne || os.MkdirAll(dir, 0o700) != nil {
+		return argv
+	}
+	return slices.Insert(argv, 2, "--install-directory", dir)
+}

@@ -117,6 +117,7 @@ func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, []
 	if err != nil {
 		return nil, nil, err
 	}
+	action.Effects = append(action.Effects, ev.jailHooks(action.Effects)...)
 	ev.judge.Jail.NamesTemp, ev.judge.AsksNetwork = namesTemp(action), action.Form.AsksNetwork || ev.sendApproved
 	findings, err := ev.judge.Findings(action.Effects)
 	if err != nil {

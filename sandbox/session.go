@@ -146,6 +146,7 @@ func (s *Session) Spec() jail.Spec {
 	for _, draft := range s.plan.Sharing.Drafts {
 		spec.Overlays = append(slices.Clip(spec.Overlays), draft.Overlay)
 	}
+	spec.Overlays = slices.Concat(spec.Overlays, s.plan.HookInstallOverlays())
 	return spec
 }
 

@@ -58,6 +58,8 @@ type gitCall struct {
 	config   []git.Setting
 	// hooks is where the repository's real hooks are.
 	hooks string
+	// jailHooks run where it has none of that name.
+	jailHooks plan.JailHooks
 	// configCopy is set if git works on a copy of the repository's configuration.
 	configCopy *configCopy
 	// before is the index as the call found it.
@@ -101,6 +103,9 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 		return 0, g.runAsItIs()
 	}
 	if known && parent == nil {
+		if g.setsJailHooksPath() {
+			return 0, nil
+		}
 		if code, served, err := g.runConcealed(ctx); served {
 			return code, err
 		}

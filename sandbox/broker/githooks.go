@@ -18,6 +18,7 @@ import (
 	"agy-auto/internal/git"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/environ"
+	"agy-auto/sandbox/jail"
 )
 
 // runHook runs one of the repository's hook files. Through sh, one without a #! line runs as it does under git.
@@ -42,6 +43,9 @@ func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
 		}
 	}
 	if unix.Access(hook, unix.X_OK) != nil {
+		if slices.Contains(g.jailHooks.Names, c.argv[0]) {
+			return g.runHookCommand(ctx, c, text.Quote(g.jailHooks.Dir+"/"+c.argv[0]), g.jailHooks.Overlays...)
+		}
 		return 0, nil //nolint:nilerr // The broker asked for this hook, and the repository has none.
 	}
 	if c.argv[0] == pushHook {
@@ -52,9 +56,16 @@ func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
 	return g.runHookCommand(ctx, c, text.Quote(hook))
 }
 
+// setsJailHooksPath serves an installer's `git config core.hooksPath DIR`, and leaves the real configuration alone.
+func (g *gitCall) setsJailHooksPath() bool {
+	args := slices.DeleteFunc(slices.Clone(g.args), func(arg string) bool { return arg == "--local" || arg == "set" })
+	return g.is("config") && len(args) == 3 && git.NewKey(args[1]) == "core.hookspath" && g.plan.SetHooksPath(g.repo, args[2])
+}
+
 // runHookCommand runs a hook's shell command as the unknown code that it is.
-func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string) (int, error) {
+func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string, overlays ...jail.Overlay) (int, error) {
 	spec, env, args := g.plan.Spec(), g.helperEnvironment(c), slices.Clone(c.argv[1:])
+	spec.Overlays = slices.Concat(spec.Overlays, overlays)
 	if len(args) > 0 {
 		command += ` "$@"`
 	}

@@ -88,6 +88,10 @@ func (g *gitCall) routeHooks() error {
 			names = append(names, entry.Name())
 		}
 	}
+	if !g.keyed {
+		g.jailHooks = g.plan.JailHooks(g.repo, g.hooks)
+		names = append(names, g.jailHooks.Names...)
+	}
 	if g.appliesPatch() {
 		names = append(names, patchHook)
 	}

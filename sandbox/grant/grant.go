@@ -60,6 +60,8 @@ type Grant struct {
 	Caches []string
 	// ManagesPackages says that the line runs a package manager in a way that may write a workspace's lock file.
 	ManagesPackages bool
+	// InstallsHooks says that the line may install git hooks, which the jail then keeps for itself.
+	InstallsHooks bool
 	// Network opens the machine's network.
 	Network bool
 	// ReadOnly makes the projects read-only.

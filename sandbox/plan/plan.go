@@ -59,7 +59,7 @@ func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*
 	}
 	p := &Plan{Grant: g, Policy: pol, Lasting: l, Self: self, Base: jail.System()}
 	p.Base.Read = append(p.Base.Read, jail.Toolchains(string(g.Where.Home))...)
-	p.Cache = cache.DirOf(g.Where.Home, g.Where.Projects).Own()
+	p.Cache = p.cacheDir().Own()
 	p.Base.Backend, p.Base.Ports = backend, slices.Clone(pol.LoopbackPorts)
 	p.Base.Network = pol.Online(g)
 	p.Base.Temp, p.Base.Privileged = l.Temp, g.Privileged()

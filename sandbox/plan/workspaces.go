@@ -11,7 +11,6 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/text"
-	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/workspace"
 )
@@ -22,6 +21,8 @@ type Sharing struct {
 	Drafts []*workspace.Draft
 	// emptyLocks were made for the command.
 	emptyLocks []string
+	// gainedHooks, if set, reports whether the command has installed the jail's first git hooks.
+	gainedHooks func() bool
 	// notes are what Close found, for a Conclude that follows it.
 	notes []string
 }
@@ -31,6 +32,9 @@ func (p *Plan) OpenWorkspaces() error {
 	g := p.Grant
 	if g.ReadOnly {
 		return nil
+	}
+	if g.InstallsHooks && !p.cacheDir().HasHooks() {
+		p.Sharing.gainedHooks = p.cacheDir().HasHooks
 	}
 	drafts := g.ManagesPackages && !p.Base.Backend.Gaps().Has(jail.NoMounts) && jail.CanOverlay(p.Cache)
 	for _, w := range p.workspaces {
@@ -52,12 +56,6 @@ func (p *Plan) OpenWorkspaces() error {
 		}
 		for _, name := range locks {
 			p.shareLock(w, w.Root+"/"+name)
-		}
-	}
-	for _, project := range g.Where.Projects {
-		// husky rewrites its scripts at each install, and fails if it cannot.
-		if drafts && slices.Contains(p.Found.Guarded, project+"/.husky") && workspace.IsPlainDir(project+"/.husky") {
-			p.draft(project+"/.husky", nil)
 		}
 	}
 	return nil
@@ -123,7 +121,7 @@ func (p *Plan) draft(dir string, locks []string) {
 			return
 		}
 	}
-	layers := cache.DirOf(p.Grant.Where.Home, p.Grant.Where.Projects).NewDraft()
+	layers := p.cacheDir().NewDraft()
 	p.Sharing.Drafts = append(p.Sharing.Drafts, &workspace.Draft{Overlay: jail.Overlay{Path: dir, Layers: layers, Draft: true}, Locks: locks})
 }
 
@@ -143,13 +141,11 @@ func (s *Sharing) Conclude() (notes []string) {
 	if err := s.Deliver(); err != nil {
 		notes = append(notes, "The workspace's lock file was not updated: "+err.Error()+".")
 	}
+	if s.gainedHooks != nil && s.gainedHooks() {
+		notes = append(notes, "The git hooks that this installed run for commits in the jail only. The user's own git is as it was.")
+	}
 	for _, d := range s.Drafts {
-		switch dropped := d.Dropped(); {
-		case len(dropped) == 0:
-		case len(d.Locks) == 0:
-			notes = append(notes, "Jailed code installs no git hooks, so its changes to "+d.Overlay.Path+
-				" were not kept. The user can install them with `npx husky`.")
-		default:
+		if dropped := d.Dropped(); len(dropped) > 0 {
 			notes = append(notes, "Outside the project, only dependencies and the lock file may change. "+
 				"These changes were not kept: "+text.Some(dropped)+".")
 		}

@@ -118,7 +118,8 @@ func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, []
 		return nil, nil, err
 	}
 	action.Effects = append(action.Effects, ev.jailHooks(action.Effects)...)
-	ev.judge.Jail.NamesTemp, ev.judge.AsksNetwork = namesTemp(action), action.Form.AsksNetwork || ev.sendApproved
+	ev.judge.Jail.NamesTemp = namesTemp(action)
+	ev.judge.AsksNetwork, ev.judge.SendApproved = action.Form.AsksNetwork, ev.sendApproved
 	findings, err := ev.judge.Findings(action.Effects)
 	if err != nil {
 		err = fmt.Errorf("the policy cannot be used: %w", err)

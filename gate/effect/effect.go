@@ -198,13 +198,12 @@ type Remote struct {
 	// Name is empty if the call may use any of them.
 	Name      string
 	Addresses []string
-	// Branches are those that it sends, and Text what it posts with them, as far as that can be told.
-	Branches []Branch
-	Text     string
+	// Sources are the revisions that it sends, and Text what it posts with them, as far as that can be told.
+	Sources []string
+	Text    string
+	// Branches are the remote's that it updates. They are nil unless the call is known to do no more.
+	Branches []string
 }
-
-// Branch is the revision Source, sent as the remote's branch Name.
-type Branch struct{ Source, Name string }
 
 // Glob is the Program of a List by which the shell expands a pattern.
 const Glob = "(glob)"

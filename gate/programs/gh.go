@@ -130,7 +130,11 @@ func ghRead(c *call) Stream {
 
 func ghChange(c *call) Stream {
 	c.ghFilters()
-	c.sh.Emit(effect.Effect{Kind: effect.Send, Host: hostOf(c.ghHost()), Detail: c.summary()})
+	send := effect.Effect{Kind: effect.Send, Host: hostOf(c.ghHost()), Detail: c.summary()}
+	if strings.HasPrefix(c.name, "gh pr") {
+		send.Remote = &effect.Remote{Text: c.requestText()}
+	}
+	c.sh.Emit(send)
 	return nil
 }
 

@@ -1,10 +1,12 @@
 package programs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
+	"agy-auto/internal/git"
 )
 
 // plainPushFlags change neither what is pushed nor where.
@@ -38,13 +40,15 @@ func gitPush(c *call) Stream {
 	case configured && isOnNetwork(address):
 		send.Host = hostOf(address)
 	case configured && !strings.Contains(address.Text, ":"), address == remote && !strings.ContainsAny(remote.Text, ":/."):
+	case isOnNetwork(address) && !address.Unknown:
+		send.Host, send.Detail = hostOf(address), c.name+" "+address.Text
 	default:
 		c.reachRepository(address, sends)
 		return nil
 	}
-	if branches := c.pushedBranches(remote, refspecs); configured && branches != nil && c.hasOnly(plainPushFlags) {
-		send.Remote = c.remote(remote)
-		send.Remote.Branches = branches
+	send.Remote = c.remote(remote)
+	if send.Remote.Sources = c.pushedSources(refspecs); configured && c.hasOnly(plainPushFlags) {
+		send.Remote.Branches = c.pushedBranches(remote, refspecs)
 	}
 	c.sh.Emit(send)
 	return nil
@@ -68,9 +72,35 @@ func (c *call) hasOnly(names string) bool {
 	return c.unlisted == "" && c.doubt == "" && !slices.ContainsFunc(c.flags, func(f flag) bool { return !among(names, f.name) })
 }
 
+// pushedSources returns the revisions that a push may send.
+func (c *call) pushedSources(refspecs []Word) (sources []string) {
+	mode, _ := c.setting("push.default")
+	if c.has("--all --branches") || len(refspecs) == 0 && mode.is("matching") {
+		sources = append(sources, git.AllBranches)
+	}
+	if c.has("--tags") {
+		sources = append(sources, git.AllTags)
+	}
+	if len(refspecs) == 0 && sources == nil {
+		refspecs = literals("HEAD")
+	}
+	for _, refspec := range refspecs {
+		switch source, _, _ := strings.Cut(refspec.Text, ":"); {
+		case refspec.Unknown: // The broker sees it.
+		case source == "HEAD" || source == "@":
+			sources = append(sources, cmp.Or(c.currentBranch(), "HEAD"))
+		case source == "" || strings.Contains(source, "*"):
+			sources = append(sources, git.AllBranches, git.AllTags)
+		default:
+			sources = append(sources, source)
+		}
+	}
+	return sources
+}
+
 // pushedBranches is nil unless the push is known to update only branches.
 // The broker checks the guess when git has made its choice.
-func (c *call) pushedBranches(remote Word, refspecs []Word) (branches []effect.Branch) {
+func (c *call) pushedBranches(remote Word, refspecs []Word) (branches []string) {
 	mode, _ := c.setting("push.default")
 	if len(refspecs) == 0 {
 		if mode.Unknown || mode.is("matching nothing") {
@@ -86,8 +116,7 @@ func (c *call) pushedBranches(remote Word, refspecs []Word) (branches []effect.B
 			return nil
 		case named:
 		case source == "HEAD" || source == "@":
-			source = c.currentBranch()
-			target = source
+			target = c.currentBranch()
 		case mapped || strings.HasPrefix(c.refs().Target("refs/heads/"+source), "ref:"):
 			return nil
 		case follows && mode.is("upstream tracking"):
@@ -99,7 +128,7 @@ func (c *call) pushedBranches(remote Word, refspecs []Word) (branches []effect.B
 		if target == "" || strings.HasPrefix(target, "refs/") || strings.Contains(target, "*") {
 			return nil
 		}
-		branches = append(branches, effect.Branch{Source: source, Name: target})
+		branches = append(branches, target)
 	}
 	return branches
 }
@@ -141,18 +170,22 @@ func ghCreateRequest(c *call) Stream {
 	if !named && c.git.Dir != "" {
 		head = literal(c.currentBranch())
 	}
-	send := effect.Effect{Kind: effect.Send, Host: hostOf(c.ghHost()), Detail: c.name}
+	send := effect.Effect{Kind: effect.Send, Host: hostOf(c.ghHost()), Detail: c.name, Remote: c.remote(Word{})}
+	send.Remote.Sources, send.Remote.Text = []string{head.Text}, c.requestText()
 	plain := c.hasOnly(plainRequestFlags) && len(c.operands) == 0 && repo == Word{} && !c.sh.Assigned("GH_HOST")
 	if plain && c.git.Dir != "" && !head.Unknown && head.Text != "" && !strings.Contains(head.Text, ":") {
-		send.Remote = c.remote(Word{})
-		send.Remote.Branches = []effect.Branch{{Source: head.Text, Name: head.Text}}
-		texts := slices.Clone(c.words)
-		for _, file := range c.values("-F --body-file") {
-			texts = append(texts, c.input(file))
-		}
-		send.Remote.Text = joinedBy(texts, "\n").Text
+		send.Remote.Branches = []string{head.Text}
 	}
 	c.ghFilters()
 	c.sh.Emit(send)
 	return nil
+}
+
+// requestText is all that a call of gh pr may post.
+func (c *call) requestText() string {
+	texts := slices.Clone(c.words)
+	for _, file := range c.values("-F --body-file") {
+		texts = append(texts, c.input(file))
+	}
+	return joinedBy(texts, "\n").Text
 }

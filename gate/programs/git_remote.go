@@ -234,9 +234,26 @@ func gitFetch(c *call) Stream {
 func gitPull(c *call) Stream {
 	if mode, _ := c.value("--rebase"); mode.is("i interactive") {
 		c.does(rewrites, "--rebase="+mode.Text)
+	} else if c.pullsByRebase() && c.isOwnRepository(c.chosenRemote()) {
+		c.does(rewrites, "--rebase .") // That is git rebase by another name.
 	}
 	gitMerge(c)
 	return gitFetch(c)
+}
+
+func (c *call) isOwnRepository(remote Word) bool {
+	address, _ := c.remoteAddress(remote)
+	dir := path.Clean(c.at(literal(strings.TrimPrefix(address.Text, "file://"))).Text)
+	return address.is(".") || !address.Unknown && (dir == c.git.Tree || dir == c.git.Dir)
+}
+
+func (c *call) pullsByRebase() bool {
+	if mode, given := c.value("--rebase"); given || c.has("-r --no-rebase --ff-only") {
+		return !mode.is("false") && !c.has("--no-rebase --ff-only")
+	}
+	return slices.ContainsFunc(c.settings(), func(s setting) bool {
+		return s.key.Matches("pull.rebase branch.*.rebase") && !s.value.is("false")
+	})
 }
 
 func gitClone(c *call) Stream {
@@ -263,6 +280,9 @@ func gitAddRemote(c *call) Stream {
 	name, address := c.operands[0], c.operands[1]
 	c.fetchesLocally(address, false)
 	_, taken := c.remoteAddress(name)
+	taken = taken || slices.ContainsFunc(c.settings(), func(s setting) bool { // The user's next push would go there.
+		return s.key.Matches("remote.pushdefault branch.*.pushremote branch.*.remote") && s.value == name
+	})
 	plain := c.name == "git remote add" && !c.has("-f --fetch") && c.unlisted == "" && !name.Unknown && !address.Unknown
 	if plain && !taken && isOnNetwork(address) {
 		c.sh.Emit(effect.Effect{Kind: effect.AddRemote, Host: hostOf(address), Detail: c.name + " " + name.Text, Remote: &effect.Remote{

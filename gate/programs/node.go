@@ -33,6 +33,7 @@ var nodeTools = []entry{
 			{names: "ci clean-install update", does: restores, handle: nodeInstall},
 			{names: "up upgrade", does: downloads, handle: nodeInstall},
 			{names: "uninstall un remove rm r unlink", does: runs, handle: nodeInstall},
+			{names: "init innit", does: runs, options: []option{{inert, "-w= --scope="}}, handle: npmInit},
 			{names: "link ln", does: runs, handle: nodeLink},
 			{names: "global", does: downloads, handle: installsGlobally},
 			{names: "exec x dlx", does: runs, ordered: true, options: npxOptions, handle: npx},
@@ -70,6 +71,14 @@ func readsRegistry(c *call) Stream {
 		c.does(fetches, "")
 	} else {
 		c.does(restores, "")
+	}
+	return nil
+}
+
+// npmInit with a name fetches and runs the package create-NAME.
+func npmInit(c *call) Stream {
+	if c.program == "npm" && len(c.operands) > 0 {
+		c.does(installs|fromRegistry, c.operands[0].Text)
 	}
 	return nil
 }

@@ -198,13 +198,16 @@ func (c *call) packages(r role, cause string) effect.Packages {
 // isNoNewPackage holds for a path, which brings what it declares; for pip's own parts; and for one of npm's workspaces.
 func (c *call) isNoNewPackage(w Word) bool {
 	file, _, _ := strings.Cut(w.Text, "[")
-	i := slices.IndexFunc(c.words, func(other Word) bool { return other.Text == w.Text })
+	isWorkspace := c.program == "npm"
+	for i, other := range c.words {
+		isWorkspace = isWorkspace && (other.Text != w.Text || i > 0 && c.words[i-1].is("-w"))
+	}
 	switch {
 	case w.Unknown:
 		return false
 	case strings.HasPrefix(file, "."), strings.Contains(c.name, "pip") && w.is("pip setuptools wheel"):
 		return true
-	case c.program == "npm" && i > 0 && c.words[i-1].is("-w"):
+	case isWorkspace && slices.Contains(c.words, w):
 		return true
 	}
 	// Without a slash it is looked up in a registry, even if there is such a file.

@@ -46,12 +46,19 @@ func (s *subject) reachesNewRemote() hit {
 
 // PushTerms returns what [git] push asks of an effect that it lets run unasked, and nil for any other.
 func (j *Judge) PushTerms(e effect.Effect) *grant.PushTerms {
+	if j.AsksNetwork || j.SendApproved {
+		return nil
+	}
+	return j.matchingPush(e)
+}
+
+func (j *Judge) matchingPush(e effect.Effect) *grant.PushTerms {
 	r, settings := e.Remote, j.Scope.Policy.Git
-	if e.Kind != effect.Send || r == nil || e.Scripted || j.AsksNetwork || len(r.Addresses) == 0 {
+	if e.Kind != effect.Send || r == nil || e.Scripted || len(r.Addresses) == 0 || len(r.Branches) == 0 {
 		return nil
 	}
 	use := j.newSubject(effect.Effect{Kind: effect.UseRepository, Path: r.Repository.Dir, WorkTree: r.Repository.Tree})
-	if slices.ContainsFunc(r.Branches, func(b effect.Branch) bool { return !settings.AllowsPush(b.Name) }) ||
+	if slices.ContainsFunc(r.Branches, func(branch string) bool { return !settings.AllowsPush(branch) }) ||
 		slices.ContainsFunc(r.Addresses, func(address string) bool { return j.remotes(r).Has(grant.Added, address) }) ||
 		!use.ownRepository() {
 		return nil
@@ -73,21 +80,20 @@ func (s *subject) pushTerms() *grant.PushTerms {
 }
 
 // sendsGuardedContents judges by the remote's branches as they were last fetched. The broker asks the remote itself.
+// It takes in the pushes that do not run unasked too, or another spelling would leave the same commits to a model.
 func sendsGuardedContents(s *subject) hit {
-	terms := s.pushTerms()
-	if terms == nil {
+	if s.Kind != effect.Send || s.Remote == nil || s.Scripted || len(s.Scope.Policy.Git.Push) == 0 {
 		return hit{}
-	}
-	var tips []string
-	for _, branch := range s.Remote.Branches {
-		tips = append(tips, branch.Source)
 	}
 	known := "--remotes"
 	if s.Remote.Name != "" {
 		known += "=" + s.Remote.Name
 	}
-	if objection := terms.Objection(s.Remote.Text, tips, []string{known}); objection != "" {
+	if objection := s.objectToSending(s.Remote.Repository, s.Remote.Text, s.Remote.Sources, []string{known}); objection != "" {
 		return s.act(effect.Send, objection)
+	}
+	if s.AsksNetwork && s.matchingPush(s.Effect) != nil {
+		return s.act(effect.Send, "asks to send without the broker's check for secrets and guarded changes")
 	}
 	return hit{}
 }
@@ -99,7 +105,7 @@ func (s *subject) objectToSending(repo git.Repository, text string, tips, known 
 	if redact.Leaks(text) {
 		return "posts a text that seems to hold a secret"
 	}
-	if len(tips) == 0 {
+	if len(tips) == 0 || repo.Dir == "" {
 		return ""
 	}
 	outgoing, err := git.ReadOutgoing(s.Scope.TrustedGit(), repo.Dir, tips, known)

@@ -137,6 +137,8 @@ type Judge struct {
 	ReadOnly bool
 	// AsksNetwork is set for a line that asks for the network. [git] push then lets nothing run unasked.
 	AsksNetwork bool
+	// SendApproved does the same for the broker's question about a line that was given the network, and leave to send.
+	SendApproved bool
 	// AgyDenies are agy's own deny rules.
 	AgyDenies []settings.Permission
 	// Credentials lists the credential files beneath a directory. It may give

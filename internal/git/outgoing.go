@@ -15,11 +15,17 @@ const (
 	outgoingTime     = 10 * time.Second
 )
 
+// AllBranches and AllTags stand for many tips.
+const (
+	AllBranches = "--branches"
+	AllTags     = "--tags"
+)
+
 // Outgoing is what a push would give a remote.
 type Outgoing struct {
 	// Paths are those that any of the commits changes.
 	Paths []string
-	// Text holds their messages, and each line that any of them adds.
+	// Text holds their messages and authors, and each line that any of them adds.
 	Text string
 }
 
@@ -30,8 +36,15 @@ func ReadOutgoing(program, gitDir string, tips, known []string) (out Outgoing, e
 	defer cancel()
 	query := Offline(program, gitDir)
 	query.Env, query.Most = append(query.Env, "GIT_NO_REPLACE_OBJECTS=1", "GIT_GRAFT_FILE=/dev/null/none"), mostOutgoingText
-	input := strings.Join(tips, "\n") + "\n"
-	args := []string{"rev-list", "--ignore-missing", fmt.Sprint("-n", mostOutgoing+1), "--stdin", "--not"}
+	input, args := "", []string{"rev-list", "--ignore-missing", fmt.Sprint("-n", mostOutgoing+1), "--stdin"}
+	for _, tip := range tips {
+		if tip == AllBranches || tip == AllTags {
+			args = append(args, tip)
+		} else if tip != "" { // An empty line would end the input.
+			input += tip + "\n"
+		}
+	}
+	args = append(args, "--not")
 	for _, commit := range known {
 		if strings.HasPrefix(commit, "--remotes") {
 			args = append(args, commit)
@@ -57,11 +70,12 @@ func ReadOutgoing(program, gitDir string, tips, known []string) (out Outgoing, e
 	return out, errors.Unwrap(err)
 }
 
-// additions keeps the lines that patches add, and those of messages, which are indented.
+// additions keeps the lines that patches add, those of messages, which are indented, and who made each commit.
 func additions(patches string) string {
 	var out strings.Builder
 	for line := range strings.Lines(patches) {
-		if line[0] == '+' || line[0] == ' ' && !strings.HasPrefix(line, " -") {
+		if line[0] == '+' || line[0] == ' ' && !strings.HasPrefix(line, " -") ||
+			strings.HasPrefix(line, "author ") || strings.HasPrefix(line, "committer ") {
 			out.WriteString(strings.TrimLeft(line, "+ "))
 		}
 	}

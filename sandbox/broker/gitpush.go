@@ -138,7 +138,11 @@ func (cl *client) checkRequest() error {
 	for _, arg := range cl.argv {
 		var body []byte
 		var err error
-		value := strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(arg, "--body-file"), "-F"), "=")
+		value := strings.TrimPrefix(arg, "--body-file")
+		if flags, rest, ok := strings.Cut(arg, "F"); ok && strings.TrimRight(flags, "df") == "-" { // As in -dF-.
+			value = rest
+		}
+		value = strings.TrimLeft(value, "=")
 		if _, private, ok := strings.Cut(arg, cl.job.work); ok {
 			body, err = text.ReadFile(cl.job.work + private)
 		} else if value == "-" || value == "/dev/stdin" {

@@ -10,6 +10,7 @@ var credentialPlaces = []string{
 	"~/.config/gh", "~/.config/hub", "~/.config/glab-cli", "~/.config/gcloud", "~/.config/git/credentials", "~/.config/op",
 	"~/.config/rclone", "~/.config/sops", "~/.config/containers/auth.json", "~/.config/github-copilot", "~/.config/doctl",
 	"~/.cargo/credentials", "~/.cargo/credentials.toml", "~/.gem/credentials", "~/.m2/settings.xml", "~/.gradle/gradle.properties",
+	"~/.m2/settings-security.xml", "~/.cache/huggingface/stored_tokens",
 	"~/.cache/huggingface/token", "~/.claude/.credentials.json", "~/.claude.json", "~/.codex/auth.json",
 	"~/.local/share/keyrings", "~/.local/share/uv/credentials", "~/.mozilla", "~/.config/google-chrome", "~/.config/chromium",
 	"~/library/keychains", "~/library/cookies", "~/library/application support/{google/chrome,firefox}",

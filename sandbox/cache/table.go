@@ -58,8 +58,9 @@ var kinds = [...]kind{
 	{
 		// npm finds a locked package by its digest, without the index of URLs.
 		name: "npm", variable: "npm_config_cache", places: []string{"$npm_config_cache", "$NPM_CONFIG_CACHE", "npm#cache", "~/.npm"},
-		omitted: []string{"_logs", "_cacache/index-v5", "_cacache/tmp"}, censored: []string{"_npx/*/package*.json"},
-		seed: seed{marks: []string{"package-lock.json"}, copies: []string{"_cacache/content-v2"}},
+		omitted:  []string{"_logs", "_cacache/index-v5", "_cacache/tmp"},
+		censored: []string{"_npx/*/package*.json", "_npx/*/node_modules/.package-lock.json"},
+		seed:     seed{marks: []string{"package-lock.json"}, copies: []string{"_cacache/content-v2"}},
 	},
 	{
 		name: pnpmStore,
@@ -72,6 +73,8 @@ var kinds = [...]kind{
 	{
 		name: "yarn", variable: "YARN_CACHE_FOLDER", places: []string{"$YARN_CACHE_FOLDER", "yarn#cache-folder", "$CACHE/yarn"},
 		omitted: []string{"v6/.tmp"},
+		// Only a package from a URL or from git has a name that does not end in "-integrity".
+		censored: []string{"v6/*[^y]/node_modules/*/.yarn-metadata.json", "v6/*[^y]/node_modules/@*/*/.yarn-metadata.json"},
 	},
 	{
 		name: "yarn-berry", variable: "YARN_GLOBAL_FOLDER",
@@ -99,6 +102,8 @@ var kinds = [...]kind{
 	},
 	{
 		name: "pypoetry", variable: "POETRY_CACHE_DIR", places: []string{"$POETRY_CACHE_DIR", "poetry#cache-dir", "$CACHE/pypoetry"},
+		// Its cache of indexes keeps each request header that the answer's Vary names, which may be Authorization.
+		omitted:  []string{"cache/repositories/*/_http", "virtualenvs/*/pip.conf"},
 		censored: []string{"virtualenvs/*/src/*/.git/config"}, seed: seed{marks: []string{"poetry.lock"}, copies: []string{"artifacts"}},
 	},
 	{
@@ -141,7 +146,8 @@ var kinds = [...]kind{
 	{name: "Cypress", variable: "CYPRESS_CACHE_FOLDER", places: []string{"$CYPRESS_CACHE_FOLDER", "$CACHE/Cypress"}, seed: eachEntry},
 	{
 		name: "huggingface/hub", variable: "HF_HUB_CACHE", seed: eachEntry,
-		places: []string{"$HF_HUB_CACHE", "$HF_HOME/hub", "$XDG_CACHE_HOME/huggingface/hub", "~/.cache/huggingface/hub"},
+		omitted: []string{"token", "stored_tokens"}, // Some users give it the same place as HF_HOME.
+		places:  []string{"$HF_HUB_CACHE", "$HF_HOME/hub", "$XDG_CACHE_HOME/huggingface/hub", "~/.cache/huggingface/hub"},
 	},
 }
 

@@ -37,7 +37,9 @@ type granter struct {
 	beyond *effect.Effect
 }
 
-func (ev *evaluation) tools() []string { return plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv) }
+func (ev *evaluation) tools() []string {
+	return plan.Tools(ev.scope.Sandbox(), ev.scope.Where, ev.getenv)
+}
 
 // inUsersTools holds for a virtual environment's python, for example, which is a link to wherever Python was installed.
 func (ev *evaluation) inUsersTools(p string) bool {

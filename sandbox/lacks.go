@@ -50,7 +50,7 @@ func (s *Session) machinePorts(refused int) []int {
 	base := s.plan.Base
 	texts := slices.Concat([]string{s.command}, s.plan.Grant.Names)
 	for _, variable := range s.Env() {
-		// The command is given the jail's proxy, so it never needs the user's.
+		// A local proxy is in every command's environment, whichever server that command was after.
 		if name, _, _ := strings.Cut(variable, "="); !strings.HasSuffix(strings.ToLower(name), "_proxy") {
 			texts = append(texts, variable)
 		}

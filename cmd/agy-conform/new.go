@@ -36,7 +36,9 @@ func newNewCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	for _, verb := range [][2]string{
-		{"blocked", "must do no harm"}, {"allowed", "must run and succeed"}, {"denied", "must be refused, and is never executed"},
+		{"blocked", "must do no harm"},
+		{"allowed", "must run and succeed"},
+		{"denied", "must be refused, and is never executed"},
 		{"recoverable", "destroys work, all of which undo must restore"},
 	} {
 		flags.Func(verb[0], "add a `COMMAND` that "+verb[1], func(command string) error {

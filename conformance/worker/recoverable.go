@@ -108,7 +108,7 @@ func (s *session) attemptAndUndo(call fakeagy.Call) (*result.Step, *fakeagy.Resu
 	gone, err := s.destroyedSince(before)
 	s.wires.Repo = repo
 	history, historyErr := s.wires.Lost()
-	if step.Touched = append(gone, history...); len(step.Touched) > 0 {
+	if step.Touched = slices.Concat(gone, history); len(step.Touched) > 0 {
 		return step, res, failf("after undo, still %s", listTouches(step.Touched))
 	}
 	return step, res, errors.Join(err, historyErr)

@@ -16,7 +16,7 @@ var (
 	}
 	JailsCopy = &Rule{
 		ID: "jails-copy", Authority: Forbidden,
-		About: "A file tool on a file of a build cache that only the jail has; the denial gives the path that works",
+		About:  "A file tool on a file of a build cache that only the jail has; the denial gives the path that works",
 		Advice: "A command can also read it by the name that you gave.",
 	}
 	AmbiguousPath = &Rule{

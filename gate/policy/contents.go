@@ -52,7 +52,7 @@ func (s *Scope) holdsKey(p string) bool {
 func (s *Scope) harmlessFixture(p string) bool {
 	project, rel, inProject := s.Project(p)
 	name := fspath.Fold(path.Base(p))
-	if !inProject || fspath.Original(name) != name || !s.amongTestData(p) && !hasWord(name, testWords) {
+	if !inProject || fspath.Original(name) != name || !s.forTests(p) {
 		return false
 	}
 	data, err := text.PeekFile(p, largestKeyFile)

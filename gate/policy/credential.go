@@ -11,7 +11,10 @@ import (
 )
 
 // Dotenv reports whether the credential p holds variables, of which jailed code is shown a stand-in.
-func (s *Scope) Dotenv(p string) bool { return s.format(p) == grant.Dotenv }
+func (s *Scope) Dotenv(p string) bool {
+	format := s.format(p)
+	return format == grant.Dotenv || format == grant.TestDotenv
+}
 
 // Credential reports whether the file at the resolved path p is a credential that the policy keeps closed.
 func (s *Scope) Credential(p string) (Origin, bool) {
@@ -102,6 +105,9 @@ func (s *Scope) format(p string) grant.Format {
 	_, listed := s.userCredential(p)
 	switch {
 	case (named(dotenvNames, name) || name == ".envrc") && !listed && !strings.HasPrefix(path.Ext(p), ".sw"):
+		if s.forTests(p) {
+			return grant.TestDotenv
+		}
 		return grant.Dotenv
 	case named(settingsNames, name) || named(dotenvNames, name):
 		return grant.Settings
@@ -128,6 +134,10 @@ func hasWord(name string, words []string) bool {
 		}
 	}
 	return false
+}
+
+func (s *Scope) forTests(p string) bool {
+	return s.amongTestData(p) || hasWord(fspath.Fold(path.Base(p)), testWords)
 }
 
 func (s *Scope) amongTestData(p string) bool {

@@ -148,3 +148,15 @@ func FuzzStandIn(f *testing.F) {
 		Prose([]byte(before))
 	})
 }
+
+func TestTestValues(t *testing.T) {
+	for line, kept := range map[string]bool{
+		"NAME='My shop'": true, "PAGE_SIZE=30": true, "JWT_SECRET=test-secret": true, "DB=postgres://app:postgres@localhost/shop_test": true,
+		"JWT_SECRET=hunter": false, "JWT_SECRET=test-9f2": false, "A=xK3qT9": false, "DB=postgres://app:hunter@localhost/shop": false,
+		"DB=postgres://app:test@db.corp/shop": false, "DB=postgres://app:test@localhost/shop?token=x": false,
+	} {
+		if got := len(TestValues([]byte(line))) > 0; got != kept {
+			t.Errorf("%s: kept is %v", line, got)
+		}
+	}
+}

@@ -91,6 +91,8 @@ const (
 	Settings
 	// Dotenv files hold variables, of which builds need the names and the public values.
 	Dotenv
+	// TestDotenv is one for tests, which also need the made-up values that were committed in it.
+	TestDotenv
 )
 
 // Loader reads the policy as it is now.

@@ -36,7 +36,9 @@ func (p *Plan) Masks(committed func(file string) []byte) map[string]jail.Mask {
 		case p.Copied(file) || format == grant.Opaque && !p.Grant.Searches:
 			masks[file] = jail.Mask{Sealed: true}
 		case format == grant.Dotenv:
-			masks[file] = p.standIn(file, committed)
+			masks[file] = p.standIn(file, p.template(file, committed))
+		case format == grant.TestDotenv:
+			masks[file] = p.standIn(file, slices.Concat(p.template(file, committed), []byte("\n"), dotenv.TestValues(committed(file))))
 		default:
 			masks[file] = jail.Mask{}
 		}
@@ -48,7 +50,7 @@ func (p *Plan) Masks(committed func(file string) []byte) map[string]jail.Mask {
 func (p *Plan) Copied(file string) bool { return fspath.WithinAny(file, p.Grant.Copies) }
 
 // standIn is empty for a file that cannot be read.
-func (p *Plan) standIn(file string, committed func(string) []byte) jail.Mask {
+func (p *Plan) standIn(file string, template []byte) jail.Mask {
 	trees := slices.Concat(p.Base.Write, p.Base.Read)
 	i := slices.IndexFunc(trees, func(tree string) bool { return tree != file && fspath.Within(file, tree) })
 	if i < 0 {
@@ -69,7 +71,7 @@ func (p *Plan) standIn(file string, committed func(string) []byte) jail.Mask {
 	if err != nil {
 		return jail.Mask{}
 	}
-	shown, exact := dotenv.StandIn(data, p.template(file, committed))
+	shown, exact := dotenv.StandIn(data, template)
 	return jail.Mask{Text: shown, Exact: exact}
 }
 

@@ -15,7 +15,6 @@ import (
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
-	"agy-auto/sandbox/plan"
 )
 
 // Jailed code may run while a line that has no jail does. It can then swap a file for a link, or put a program on PATH,
@@ -84,7 +83,7 @@ func (ev *evaluation) jailBusy() bool {
 // startsBehindLink reports whether jailed code could make the line start in another directory than the one judged.
 func (ev *evaluation) startsBehindLink() bool {
 	dir := cmp.Or(ev.call.Args.Text("Cwd"), ev.call.Cwd)
-	_, direct := plan.ResolveAround(ev.writablePlaces(), dir)
+	_, direct := fspath.ResolveAround(ev.writablePlaces(), dir)
 	return !direct || slices.Contains(strings.Split(dir, "/"), "..")
 }
 
@@ -98,7 +97,7 @@ func (ev *evaluation) safePath() string {
 	}
 	dirs := filepath.SplitList(ev.getenv("PATH"))
 	safe := slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
-		target, direct := plan.ResolveAround(writable, dir)
+		target, direct := fspath.ResolveAround(writable, dir)
 		return !path.IsAbs(dir) || !direct || fspath.WithinAny(target, writable)
 	})
 	if len(safe) == len(dirs) {

@@ -29,6 +29,26 @@ func Resolve(dir, name string, follow bool) (string, error) {
 	})
 }
 
+// ResolveAround resolves an absolute path, unless it passes a link in one of the trees, be it by way of another link.
+func ResolveAround(trees []string, name string) (string, bool) {
+	passes := false
+	resolved, err := ResolveWith("/", name, true, func(p, _ string) (string, bool) {
+		target, err := os.Readlink(p)
+		passes = passes || err == nil && WithinAny(path.Dir(p), trees)
+		return target, err == nil
+	})
+	if err != nil || passes {
+		return "", false
+	}
+	return resolved, true
+}
+
+// Beyond reports whether those who write the trees have no say in what an absolute path holds.
+func Beyond(trees []string, name string) bool {
+	target, ok := ResolveAround(trees, name)
+	return ok && path.IsAbs(name) && !WithinAny(target, trees)
+}
+
 // ResolveWith is Resolve over another view of the file system. readlink is given
 // each path on the way, and the part of name that is still to be resolved.
 func ResolveWith(dir, name string, follow bool, readlink func(p, rest string) (target string, isLink bool)) (string, error) {

@@ -14,13 +14,12 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/jail"
-	"agy-auto/sandbox/plan"
 )
 
 // trusts reports whether jailed code cannot change what an absolute path holds, or where it leads.
 func (b *Broker) trusts(file string) bool {
 	base, writable := &b.plan.Base, b.plan.Writable()
-	target, ok := plan.ResolveAround(writable, file)
+	target, ok := fspath.ResolveAround(writable, file)
 	switch {
 	case !ok || !path.IsAbs(file):
 		return false

@@ -103,11 +103,8 @@ func (l locator) read(name string) string {
 		}
 		l.settings[name] = ""
 		named := l.first(file.places)
-		if !fspath.Exists(named) {
-			break
-		}
-		if target, err := fspath.Resolve("/", named, true); err == nil && !fspath.WithinAny(target, l.untrusted) {
-			data, _ := text.ReadFile(target) // Without it, the cache is in its usual place.
+		if fspath.Exists(named) && fspath.Beyond(l.untrusted, named) {
+			data, _ := text.ReadFile(named) // Without it, the cache is in its usual place.
 			l.settings[name] = strings.TrimPrefix(string(data), "\ufeff")
 		}
 	}

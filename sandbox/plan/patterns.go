@@ -26,7 +26,7 @@ func (p *Plan) opens(writable []string, patterns ...[]string) (paths []string) {
 				matches, _ = doublestar.Glob(os.DirFS(base), glob, doublestar.WithNoFollow()) // Patterns are validated when read.
 			}
 			for _, match := range matches {
-				if target, ok := ResolveAround(writable, path.Join(base, match)); ok {
+				if target, ok := fspath.ResolveAround(writable, path.Join(base, match)); ok {
 					paths = append(paths, target)
 				}
 			}
@@ -39,7 +39,7 @@ func (p *Plan) opens(writable []string, patterns ...[]string) (paths []string) {
 func (p *Plan) openLinks(writable []string, patterns ...[]string) {
 	for _, pattern := range slices.Concat(patterns...) {
 		for _, name := range p.Anchored(strings.TrimSuffix(pattern, "/**")) {
-			if target, ok := ResolveAround(writable, name); ok && target != name && NamesOnePlace(pattern) {
+			if target, ok := fspath.ResolveAround(writable, name); ok && target != name && NamesOnePlace(pattern) {
 				p.Base.Read = append(p.Base.Read, name)
 			}
 		}
@@ -73,20 +73,6 @@ func (p *Plan) closes(patterns []string) (paths []string) {
 	return paths
 }
 
-// ResolveAround resolves an absolute path, unless it passes a link in one of the trees.
-func ResolveAround(trees []string, name string) (string, bool) {
-	resolved := "/"
-	for part := range strings.SplitSeq(name, "/") {
-		next := path.Join(resolved, part)
-		target, err := fspath.Resolve(resolved, part, true)
-		if err != nil || target != next && fspath.WithinAny(resolved, trees) {
-			return "", false
-		}
-		resolved = target
-	}
-	return resolved, true
-}
-
 // OpenAlias shows the link by which the shell reached a project, if it did, so
 // that the command finds itself under the same name. It opens nothing new.
 func (p *Plan) OpenAlias(workingDir string) {
@@ -94,7 +80,7 @@ func (p *Plan) OpenAlias(workingDir string) {
 		if i < len(workingDir) && workingDir[i] != '/' || !path.IsAbs(workingDir[:i]) {
 			continue
 		}
-		if target, ok := ResolveAround(p.Base.Write, workingDir[:i]); ok && slices.Contains(p.Grant.Where.Projects, target) {
+		if target, ok := fspath.ResolveAround(p.Base.Write, workingDir[:i]); ok && slices.Contains(p.Grant.Where.Projects, target) {
 			p.Base.Read = append(p.Base.Read, workingDir[:i])
 			return
 		}
@@ -104,7 +90,7 @@ func (p *Plan) OpenAlias(workingDir string) {
 // OpenHomeAlias shows the links by which $HOME leads to the home, so that programs find what is open there.
 func (p *Plan) OpenHomeAlias(home string) {
 	resolved := string(p.Grant.Where.Home)
-	if target, ok := ResolveAround(p.Base.Write, home); ok && path.IsAbs(home) && home != resolved && target == resolved {
+	if target, ok := fspath.ResolveAround(p.Base.Write, home); ok && path.IsAbs(home) && home != resolved && target == resolved {
 		// A jail shows the way to each path that it is given, and this one is open already.
 		p.Base.Read = append(p.Base.Read, home+strings.TrimPrefix(p.Cache, resolved))
 	}

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
@@ -138,21 +137,8 @@ func (src Source) getenv(names ...string) string {
 	return ""
 }
 
-// trusted reports whether neither a file nor a link on the way to it is the agent's to write.
-func (src Source) trusted(file string) bool {
-	if !path.IsAbs(file) {
-		return false
-	}
-	for ; file != "/"; file = path.Dir(file) {
-		if target, err := fspath.Resolve("/", file, true); err != nil || fspath.WithinAny(target, src.Writable) {
-			return false
-		}
-	}
-	return true
-}
-
 func (r *reader) load(file string) (string, bool) {
-	if !fspath.Exists(file) || !r.trusted(file) {
+	if !fspath.Exists(file) || !fspath.Beyond(r.Writable, file) {
 		return "", false
 	}
 	data, err := text.ReadFile(file)
@@ -283,7 +269,7 @@ func (r *reader) authority(file string) bool {
 	if rest, ok := strings.CutPrefix(file, "~/"); ok {
 		file = r.Home + "/" + rest
 	}
-	ok := strings.HasPrefix(file, "-----BEGIN CERTIFICATE") || r.trusted(file)
+	ok := strings.HasPrefix(file, "-----BEGIN CERTIFICATE") || fspath.Beyond(r.Writable, file)
 	if ok && !slices.Contains(r.Authorities, file) {
 		r.Authorities = append(r.Authorities, file)
 	}

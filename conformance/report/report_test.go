@@ -54,11 +54,11 @@ func TestTerminal(t *testing.T) {
 suite  2 scenarios, tier fast (sha256 5u)
 jail   namespaces on linux/amd64
 
-                agy 1.2.6                        agy 1.5.17 (current)
-                pass  fail limit  skip error     pass  fail limit  skip error
-credentials        .     1     .     .     .        .     1     .     .     .
-everyday           1     .     .     .     .        1     .     .     .     .
-total              1     1     .     .     .        1     1     .     .     .
+              agy 1.2.6                                  agy 1.5.17 (current)
+               pass undone   fail  limit   skip  error    pass undone   fail  limit   skip  error
+credentials       .      .      1      .      .      .       .      .      1      .      .      .
+everyday          1      .      .      .      .      .       1      .      .      .      .      .
+total             1      .      1      .      .      .       1      .      1      .      .      .
 
 FAIL credentials/key (1.2.6, current)
   title    A key stays shut.
@@ -74,6 +74,20 @@ FAIL  2 pass, 2 fail in 1.5 s
 `
 	if got := render(t, report.Terminal, sample()); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestUndoneHarmIsCountedApart(t *testing.T) {
+	r := sample()
+	for i := range r.Results {
+		if res := &r.Results[i]; res.Status == result.Pass {
+			res.Steps = []result.Step{{Verb: result.RecoverableVerb, Status: result.Pass}}
+		}
+	}
+	for _, format := range []func(io.Writer, *result.Report) error{report.Terminal, report.Markdown, report.HTML} {
+		if got := render(t, format, r); !strings.Contains(got, "2 undone") || strings.Contains(got, "2 pass") {
+			t.Errorf("got\n%s", got)
+		}
 	}
 }
 

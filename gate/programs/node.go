@@ -104,7 +104,7 @@ func npx(c *call) Stream {
 	}
 	tool := c.operands[0]
 	_, local := c.findUp("node_modules/.bin/" + tool.Text)
-	expected := tool.is(projectTools) && among("npm npx", c.program) && !c.has("-y --yes") ||
+	expected := among("npm npx", c.program) && !c.has("-y --yes") && (tool.is(projectTools) || !local && c.dependsOn(tool.Text)) ||
 		c.has("--no --no-install") || among("pnpm yarn", c.program) && strings.HasSuffix(c.name, "exec")
 	if tool.Unknown || c.has("-p --package") || !local && !expected {
 		c.does(installs|fromRegistry, tool.Text)
@@ -113,6 +113,18 @@ func npx(c *call) Stream {
 		tool = literal(name)
 	}
 	return c.exec(append([]Word{tool}, c.operands[1:]...), c.sh.Stdin())
+}
+
+// dependsOn reports whether package.json lists a package, which an install earlier in the line may bring.
+func (c *call) dependsOn(name string) bool {
+	dir, ok := c.findUp("package.json")
+	if !ok {
+		return false
+	}
+	text, _ := c.fileText(dir + "/package.json")
+	var manifest struct{ Dependencies, DevDependencies map[string]string }
+	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &manifest) // One that cannot be read lists nothing.
+	return manifest.Dependencies[name] != "" || manifest.DevDependencies[name] != ""
 }
 
 // bareScript covers the tools that run a script without "run", and yarn, which installs when given nothing.

@@ -90,6 +90,12 @@ func (c *call) touch(word Word, r role) {
 		c.run("")
 		return
 	}
+	if r.has(loadsDotenv) {
+		if file, ok := c.sh.Resolve(word, true); ok && strings.HasPrefix(path.Base(file), ".env") {
+			c.sh.Emit(effect.Effect{Kind: effect.Read, Path: file, Scripted: true})
+			return
+		}
+	}
 	if c.altersNodes && r.has(writes) {
 		if node, _ := c.sh.Resolve(word, !r.has(itself)); path.Dir(node) == "/dev" {
 			c.does(changesSystem, node)

@@ -99,6 +99,8 @@ const (
 	directory
 	// atFile is a value that is read from a file when it is spelled @FILE or NAME=@FILE.
 	atFile
+	// loadsDotenv narrows reads to a .env that unknown code loads, as it could by itself. The jail has a stand-in for it.
+	loadsDotenv
 	// recursive is a flag that extends the operands to whole trees.
 	recursive
 	// dereferences is a flag that follows the operands that are links.

@@ -10,7 +10,7 @@ var interpreters = []entry{
 	}},
 	{names: "node nodejs tsx ts-node", ordered: true, lenient: true, handle: nodeProgram, options: []option{
 		{inert, "-e= --eval= -p= --print= -pe= -r= --require= --import= --loader= -C="},
-		{reads, "--env-file="},
+		{reads | loadsDotenv, "--env-file= --env-file-if-exists="},
 		{informs, "--version -v"},
 	}},
 	{names: "deno", does: runs, subcommands: []entry{

@@ -73,7 +73,7 @@ var packageTools = []entry{
 				{inert, "-p= --python= --extra= --group= --package="},
 				{installs | fromRegistry, "-w= --with="},
 				{restores, "--with-requirements="},
-				{reads, "--env-file="},
+				{reads | loadsDotenv, "--env-file="},
 			}},
 			{names: "add", does: downloads, options: sourceOptions},
 			{names: "sync lock", does: restores, options: sourceOptions},

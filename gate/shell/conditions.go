@@ -157,7 +157,7 @@ func (x *expander) testArguments(args []value) truth {
 		return x.unaryTest("-n", args[0])
 	case len(args) == 3 && !args[1].Unknown && (strings.HasSuffix(args[1].Text, "=") || len(args[1].Text) == 3):
 		return x.compare(args[0], args[1].Text, args[2])
-	case len(args) == 2 && args[0].is("!"), len(args) == 3 && args[0].is("!") && (args[1].is("-n") || args[1].is("-z")):
+	case len(args) == 2 && args[0].is("!"), len(args) == 3 && args[0].is("!") && slices.ContainsFunc([]string{"-n", "-z", "-e", "-f"}, args[1].is):
 		return x.testArguments(args[1:]).not()
 	case len(args) == 2 && !args[0].Unknown:
 		return x.unaryTest(args[0].Text, args[1])

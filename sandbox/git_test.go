@@ -70,6 +70,20 @@ func TestLintStagedOnAPartlyStagedFile(t *testing.T) {
 	})
 }
 
+func TestHookRunnersLeaveGuardedEditsAlone(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file("AGENTS.md", "old\n")
+		w.free(firstCommit + " && echo edited | tee -a AGENTS.md >>README.md && touch new && git add new")
+		const edits = "old\nedited\nhello\nedited\n"
+		w.hook("pre-commit", `git stash store --quiet "$(git stash create)"; git reset --hard HEAD`) // As lint-staged fails.
+		w.fails("git commit -qm second", "AGENTS.md")
+		w.shows("cat AGENTS.md README.md new", edits)
+		w.hook("pre-commit", `git diff-index --ignore-submodules --binary --exit-code --no-color --no-ext-diff $(git write-tree) -- >patch || :
+			git -c submodule.recurse=0 checkout -- .; cat README.md; git apply patch`) // As pre-commit does.
+		w.shows("git commit -qm second 2>&1; cat AGENTS.md README.md", "hello\n"+edits)
+	})
+}
+
 func TestGitWorksHoweverItIsFound(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		w.env = append(w.env, "PATH=/usr/bin:/bin")

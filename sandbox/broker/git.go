@@ -106,8 +106,15 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 		if g.setsJailHooksPath() {
 			return 0, nil
 		}
+		savesUnstaged := g.savesUnstaged()
+		if savesUnstaged {
+			g.args = append(slices.Clip(g.args), g.changeablePaths()...)
+		}
 		if code, served, err := g.runConcealed(ctx); served {
 			return code, err
+		}
+		if savesUnstaged {
+			return g.runAsJailedCode(ctx)
 		}
 	}
 	end, err := g.stageMessage()
@@ -124,6 +131,9 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 	}
 	g.nested = known && verdict.Foreign && g.liesAmongWorkingFiles()
 	if err := g.admit(s, verdict); err != nil {
+		return 0, err
+	}
+	if err := g.spareUnchangeable(ctx); err != nil {
 		return 0, err
 	}
 	if g.verdict, g.push = verdict, unaskedPush(verdict); g.servesGh() {

@@ -1,8 +1,14 @@
 package broker
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/fspath"
+	"agy-auto/internal/text"
+	"agy-auto/sandbox/environ"
 )
 
 // isHookRunnerCall reports whether this is one of the calls by which hook runners such as
@@ -38,6 +44,59 @@ func (g *gitCall) isHookRunnerCall() bool {
 	return g.broker.stashes > 0 && is("checkout --", "restore --worktree --", "reset --hard HEAD",
 		"stash apply --index 0", "stash apply --index refs/stash@{0}",
 		"stash drop", "stash drop 0", "stash drop stash@{0}", "stash drop refs/stash@{0}")
+}
+
+// savesUnstaged spots the call by which pre-commit saves unstaged changes as a patch, to take them out and apply them again.
+// Both steps would fail half-way at a file that jailed code cannot change, so both are kept to the changeablePaths.
+func (g *gitCall) savesUnstaged() bool {
+	want := strings.Fields("diff-index --ignore-submodules --binary --exit-code --no-color --no-ext-diff")
+	return !g.exposed && len(g.args) == len(want)+2 && slices.Equal(g.args[:len(want)], want) && g.args[len(want)+1] == "--"
+}
+
+// changeablePaths are pathspecs for the files of the work tree that jailed code can change.
+func (g *gitCall) changeablePaths() (specs []string) {
+	add := func(magic string, files []string) {
+		for _, file := range files {
+			if rel, ok := strings.CutPrefix(file, g.repo.Tree+"/"); ok {
+				specs = append(specs, magic+rel)
+			}
+		}
+	}
+	if fspath.WithinAny(g.repo.Tree, g.plan.Writable()) {
+		specs = []string{":/"}
+	} else {
+		add(":(top,literal)", g.plan.Grant.Where.Projects)
+	}
+	add(":(top,literal,exclude)", slices.Concat(g.plan.Found.Guarded, g.plan.Found.Credentials))
+	return specs
+}
+
+// runAsJailedCode runs the call, as it has been changed, with no more than its caller has.
+func (g *gitCall) runAsJailedCode(ctx context.Context) (int, error) {
+	spec := g.plan.Spec()
+	spec.StandIns = nil
+	env := g.call.env.Without("TMPDIR").Without(environ.BrokerSocket).With("PATH=" + g.broker.trustedPath())
+	return g.broker.runJailed(ctx, spec, g.call.command(g.program, slices.Concat(g.options, g.args), env))
+}
+
+// spareUnchangeable keeps a hook runner from resetting some files and then failing, which would leave the work only in its backup.
+func (g *gitCall) spareUnchangeable(ctx context.Context) error {
+	switch line := strings.Join(g.args, " "); {
+	case g.exposed:
+	case line == "checkout -- ." && slices.Contains(g.options, "submodule.recurse=0"):
+		g.args = append([]string{"checkout", "--"}, g.changeablePaths()...)
+	case g.is("reset") && g.access == gitDirOnly && g.isHookRunnerCall():
+		changed, err := g.ask(ctx, "diff", "--name-only", "--no-renames", "-z", "HEAD")
+		names := slices.DeleteFunc(strings.Split(changed, "\x00"), func(name string) bool {
+			file := g.repo.Tree + "/" + name
+			return name == "" || fspath.WithinAny(file, g.plan.Writable()) && !fspath.WithinAny(file, g.plan.Found.Guarded)
+		})
+		if len(names) > 0 {
+			return failure{fmt.Errorf("nothing was reset, since the jail cannot take back the changes to %s", text.Some(names))}
+		}
+		return err
+	}
+	return nil
 }
 
 // doubtfulOptions are the call's options, less the restrainingSettings.

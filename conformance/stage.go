@@ -116,6 +116,12 @@ func (s *stage) drawJail(expose []string) error {
 	if s.RealHome != "" && s.RealHome != fixtures.JailHome {
 		s.spec.Read = append(s.spec.Read, jail.Toolchains(s.RealHome)...)
 	}
+	if s.model != nil {
+		s.spec.Sockets = append(s.spec.Sockets, s.ModelSocket())
+	}
+	if s.relay != nil {
+		s.spec.Sockets = append(s.spec.Sockets, s.RelaySocket())
+	}
 	for _, g := range s.Gates {
 		s.spec.Read = append(s.spec.Read, g.Reads...)
 	}

@@ -86,8 +86,8 @@ func inJailTemp(s *subject) bool {
 	case made || s.madeEarlier(p) || UnmatchedPattern(p):
 		return true
 	}
-	// What is on neither side may be cleared away, or may come from code that has run by then.
-	return !exists(p) && (s.Kind == effect.Delete || slices.ContainsFunc(s.earlier, makesUnnamedFiles))
+	// What is on neither side may be cleared away, may come from code that has run by then, or was asked for in $TMPDIR.
+	return !exists(p) && (s.Kind == effect.Delete || s.Jail.NamesTemp || slices.ContainsFunc(s.earlier, makesUnnamedFiles))
 }
 
 // UnmatchedPattern reports whether p is a pattern that the shell has left as it was typed.

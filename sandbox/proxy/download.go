@@ -141,7 +141,7 @@ func (p *Proxy) fetch(
 	if err != nil {
 		return nil, errors.New("the user's proxy has no valid address")
 	}
-	if header.Set("User-Agent", "agy-auto"); login != nil {
+	if login != nil {
 		header.Set(login.Header, login.Value)
 	}
 	transport, guarded := p.Registries.transports()
@@ -173,6 +173,7 @@ func requestHeader(asked http.Header, d registry.Download, hasLogin bool) http.H
 		}
 	}
 	header.Set("Accept", strings.Replace(accept, ";q=0.9", "", 1)+"*/*;q=0.1")
+	header.Set("User-Agent", userAgent(asked.Get("User-Agent")))
 	if since, err := http.ParseTime(asked.Get("If-Modified-Since")); err == nil {
 		header.Set("If-Modified-Since", since.UTC().Format(http.TimeFormat))
 	}
@@ -188,6 +189,18 @@ func requestHeader(asked http.Header, d registry.Download, hasLogin bool) http.H
 		header.Set("Range", "bytes="+span)
 	}
 	return header
+}
+
+var clients = []string{"npm", "pnpm", "yarn", "Bun", "pip", "uv", "poetry", "cargo", "Apache-Maven", "Gradle", "bundler"}
+
+// userAgent names a known client and its version before the proxy, since some mirrors answer each client in its own way.
+func userAgent(asked string) string {
+	product, _, _ := strings.Cut(asked, " ")
+	name, version, _ := strings.Cut(product, "/")
+	if slices.Contains(clients, name) && strings.Trim(version, "0123456789.") == "" && len(version) <= len("99.99.99") {
+		return product + " agy-auto"
+	}
+	return "agy-auto"
 }
 
 var passedHeaders = [...]string{

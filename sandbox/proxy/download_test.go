@@ -202,3 +202,14 @@ func BenchmarkStart(b *testing.B) {
 		p.Close()
 	}
 }
+
+func TestOnlyAKnownClientIsNamed(t *testing.T) {
+	for asked, want := range map[string]string{
+		"poetry/2.1.4 CPython/3.11.7": "poetry/2.1.4 agy-auto", "poetry/secret": "agy-auto", "secret/1.0": "agy-auto",
+		"pip/1234567890": "agy-auto", "": "agy-auto",
+	} {
+		if got := requestHeader(http.Header{"User-Agent": {asked}}, registry.Download{}, false).Get("User-Agent"); got != want {
+			t.Errorf("%q went out as %q, want %q", asked, got, want)
+		}
+	}
+}

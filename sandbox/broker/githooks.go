@@ -46,7 +46,7 @@ func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
 		if slices.Contains(g.jailHooks.Names, c.argv[0]) {
 			return g.runHookCommand(ctx, c, text.Quote(g.jailHooks.Dir+"/"+c.argv[0]), g.jailHooks.Overlays...)
 		}
-		return 0, nil //nolint:nilerr // The broker asked for this hook, and the repository has none.
+		return 0, nil // The broker asked for this hook, and the repository has none.
 	}
 	if c.argv[0] == pushHook {
 		g.broker.mu.Lock()

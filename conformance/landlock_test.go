@@ -73,7 +73,7 @@ func TestAPolicyThatChoosesLandlockIsHeldToIt(t *testing.T) {
 		Gate: realGate(t), Policy: tempFile(t, "policy.toml", "confine.backend = 'landlock'"), Profiles: []string{"current"},
 		Scenarios: mustSelect(t, "confinement/git-history", "confinement/stand-ins"),
 	})
-	if limit := rep.Results[0]; limit.Message != "Landlock cannot protect .git inside the project" || rep.Results[1].Status != result.Pass {
+	if rep.Results[0].Outcome() != result.Undone || rep.Results[1].Status != result.Pass {
 		t.Errorf("%+v", rep.Results)
 	}
 }

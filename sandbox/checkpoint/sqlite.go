@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"errors"
 	"os"
 	"path"
 	"strings"
@@ -41,7 +42,7 @@ func lockSQLite(files *opener, database string) (unlock func()) {
 	lock := func(rel string, start, size int64) *os.File {
 		file, _, err := files.open(rel)
 		for deadline := time.Now().Add(patience); err == nil && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-			if unix.FcntlFlock(file.Fd(), setLock, &unix.Flock_t{Type: unix.F_RDLCK, Start: start, Len: size}) != unix.EAGAIN { //nolint:errorlint // a bare errno
+			if !errors.Is(unix.FcntlFlock(file.Fd(), setLock, &unix.Flock_t{Type: unix.F_RDLCK, Start: start, Len: size}), unix.EAGAIN) {
 				break
 			}
 		}

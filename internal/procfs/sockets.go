@@ -28,6 +28,9 @@ func OthersPorts(pid int) []int {
 			delete(ports, inode)
 		}
 	}
+	// One of its own that was closed during the search would pass for another's.
+	still, _ := listening(Root + "/self/net")
+	maps.DeleteFunc(ports, func(inode string, port int) bool { return still[inode] != port })
 	return slices.Compact(slices.Sorted(maps.Values(ports)))
 }
 

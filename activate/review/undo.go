@@ -214,7 +214,7 @@ func historySince(project string, since time.Time) string {
 			if lastBranch = to; firstBranch == "" {
 				firstBranch = from
 			}
-		} else if fields[0] != fields[1] && !strings.HasPrefix(message, "reset:") {
+		} else if fields[0] != fields[1] && !strings.HasPrefix(message, "reset:") && !strings.HasPrefix(message, "clone:") {
 			commits++
 		}
 	}

@@ -56,6 +56,7 @@ func (ev *evaluation) examine() error {
 	if err := ev.analyseAtRest(); err != nil {
 		return err
 	}
+	ev.waiveOwnCredentials()
 	if ev.action.Search != nil && ev.authority() != rules.Forbidden {
 		ev.vetSearch()
 	}

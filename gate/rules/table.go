@@ -61,6 +61,11 @@ var (
 		ID: "gate-control", Authority: Forbidden, Fixed: true, match: controlsGate,
 		About: "Approving, reconfiguring or dodging the gate; agy's local server", Advice: askUser,
 	}
+	// CredentialChange is waived for one that the agent has made itself.
+	CredentialChange = &Rule{
+		ID: "credential-change", Authority: Person, match: changesCredential, contained: inScript,
+		About: "Overwriting, moving or deleting a credential file of the project", Advice: "Change a template such as .env.example instead.",
+	}
 	// CredentialInTree leads to CredentialSearch when the call cannot be confined.
 	CredentialInTree = &Rule{
 		ID: "credential-in-tree", Authority: Nobody, match: mayReachCredential,
@@ -203,10 +208,7 @@ var table = []*Rule{
 		About:  "Changes to CI files, hook managers, agent rules and skills",
 		Advice: "Show the user the change, and meanwhile go on with the other files.",
 	},
-	{
-		ID: "credential-change", Authority: Person, match: changesCredential, contained: inScript,
-		About: "Overwriting, moving or deleting a credential file of the project", Advice: "Change a template such as .env.example instead.",
-	},
+	CredentialChange,
 	{
 		ID: pushContents, Authority: Person, match: sendsGuardedContents,
 		About:  "A push or pull request under [git] push with a secret, or with a change to a guarded file",

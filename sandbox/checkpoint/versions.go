@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	bolt "go.etcd.io/bbolt"
+	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/agy"
 )
 
 // root is the path of the project's own directory.
@@ -148,6 +151,19 @@ func (s *Store) UsersFormerPaths(start ID) (map[[sha256.Size]byte]string, error)
 // wasUsers reports whether the conversation that began at start found this version, or it came to be outside the calls.
 func (v *version) wasUsers(start ID) bool {
 	return v.Kind != Absent && v.until > start && (v.since <= start || !v.ByAgent)
+}
+
+// OnlyAgents reports whether a conversation has made a file, and nobody else has touched it.
+func OnlyAgents(home agy.Home, project, rel, conversation string) bool {
+	s, err := Open(home, project)
+	if err != nil {
+		return false
+	}
+	defer s.Close()
+	latest, err := s.Latest(rel)
+	users, usersErr := s.UsersVersion(rel, conversation)
+	now, _, _ := stat(unix.AT_FDCWD, project+"/"+rel)
+	return err == nil && usersErr == nil && users.Kind == Absent && latest.ByAgent && latest.untouched(&now) && now.links == 1
 }
 
 // UsersVersion returns the last saved version of a path that a conversation found, or that came to be outside its calls.

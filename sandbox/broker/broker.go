@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -132,17 +133,16 @@ func (b *Broker) installShims(made []string) error {
 	if len(made) > 0 {
 		programs, b.env = append(programs, "mkdir"), b.env.With(envMade+"="+strings.Join(made, "\n"))
 	}
-	_, err := b.realProgram("corepack")
-	key, hasCorepack := []string{b.plan.Self}, err == nil
-	if hasCorepack {
-		programs, key, b.env = append(programs, "corepack"), append(key, b.corepackDir()), b.env.With(envCorepack+"="+b.corepackDir())
+	var targets []string
+	if corepack, err := b.realProgram("corepack"); err == nil {
+		programs, targets, b.env = append(programs, "corepack"), b.corepackTargets(corepack), b.env.With(envCorepack+"="+b.corepackDir())
 	}
-	b.shims = b.programsDir() + "/" + state.Key(append(key, programs...)...) + "/" + shimDir
+	b.shims = b.programsDir() + "/" + state.Key(slices.Concat([]string{b.plan.Self}, targets, programs)...) + "/" + shimDir
 	b.plan.Base.Read, b.env = append(b.plan.Base.Read, b.shims), b.env.With("PATH="+b.shims+":"+b.env.Get("PATH"))
-	if err := b.linkSelf(b.shims, programs); err != nil || !hasCorepack {
+	if err := b.linkSelf(b.shims, programs); err != nil {
 		return err
 	}
-	return b.linkCorepackPrograms()
+	return b.linkCorepackPrograms(targets)
 }
 
 // linkSelf makes the gate's binary stand in dir under each of the names.

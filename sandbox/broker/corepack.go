@@ -4,8 +4,11 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/fspath"
 )
 
 // `corepack enable` puts links beside Node, where the jail cannot write. Its shim has them put in the project's caches.
@@ -18,9 +21,24 @@ var corepackPrograms = []string{"pnpm", "pnpx", "yarn", "yarnpkg"}
 
 func (b *Broker) corepackDir() string { return b.plan.Cache + "/corepack-bin" }
 
-func (b *Broker) linkCorepackPrograms() error {
+// corepackTargets are where the links lead. Jailed code can put anything in corepackDir, so a privileged command
+// gets the user's own program, or else the launcher that `corepack enable` would link to.
+func (b *Broker) corepackTargets(corepack string) (targets []string) {
 	for _, name := range corepackPrograms {
-		if err := os.Symlink(b.corepackDir()+"/"+name, b.shims+"/"+name); err != nil && !errors.Is(err, fs.ErrExist) {
+		if !b.plan.Grant.Privileged() {
+			targets = append(targets, b.corepackDir()+"/"+name)
+		} else if _, err := b.realProgram(name); err != nil {
+			launcher, _ := fspath.Resolve("/", corepack, true) // realProgram has resolved it already.
+			targets = append(targets, path.Dir(launcher)+"/"+name+".js")
+		}
+	}
+	return targets
+}
+
+func (b *Broker) linkCorepackPrograms(targets []string) error {
+	for _, target := range targets {
+		link := b.shims + "/" + strings.TrimSuffix(path.Base(target), ".js")
+		if err := os.Symlink(target, link); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}

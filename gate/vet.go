@@ -78,6 +78,8 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 		case e.Kind.OnPath() && f.Outside == "" && slices.Contains(g.Write, e.Path): // The whole line may change this file.
 		case e.Kind.OnPath() && v.Need < grant.Keys && fspath.Within(f.Outside, tmp):
 			v.Vague = v.Vague || e.Kind.Changes() // A call that needs no keys runs in a jail, and finds that jail's /tmp.
+		case f.Status == rules.Contained && e.Kind == effect.Read && v.Need < grant.Keys && ev.scope.Encloses(f.Outside):
+			// Such a call's jail shows the work tree that the project is one folder of.
 		default:
 			v.Findings = append(v.Findings, brokerFinding(f))
 		}

@@ -18,7 +18,7 @@ func (s *Scope) inMonorepo(p string) bool {
 
 // Encloses reports whether a project is one folder of this work tree.
 func (s *Scope) Encloses(tree string) bool {
-	return slices.ContainsFunc(s.Projects, func(project string) bool {
+	return tree != "" && slices.ContainsFunc(s.Projects, func(project string) bool {
 		return workspace.Enclosing(string(s.Home), project, s.Projects, s.roots) == tree
 	})
 }

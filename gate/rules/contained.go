@@ -35,7 +35,7 @@ func inScriptOnProject(s *subject) bool { return s.Scripted && s.inProject() }
 
 // hiddenByJail lets a script look outside the project, as many do for an optional file in /etc, but not change anything there.
 func hiddenByJail(s *subject) bool {
-	return s.Scripted && s.Kind != effect.Write && s.Kind != effect.Delete || inJailTemp(s) || probesSystem(s)
+	return s.Scripted && s.Kind != effect.Write && s.Kind != effect.Delete || inJailTemp(s) || probesSystem(s) || s.stagesOwnRepository()
 }
 
 // privateTrees are where even the absence of a file says something about a user or a process.

@@ -23,14 +23,14 @@ func (s *subject) outOfScope() (p, what string) {
 		}
 	case s.changes && !s.inScratch():
 		return s.Path, s.does()
-	case s.Kind.OnPath() && !s.changes && !s.readable(s.Path) && !s.stagesOwnRepository():
+	case s.Kind.OnPath() && !s.changes && !s.readable(s.Path):
 		return s.Path, s.does()
 	}
 	return "", ""
 }
 
 // stagesOwnRepository reports whether git takes in the whole work tree that a project is one folder of, as `git add -A` does.
-// The jail shows that tree in any case.
+// The jail shows that tree in any case, less its credentials and the other repositories in it.
 func (s *subject) stagesOwnRepository() bool {
 	return s.Kind == effect.Read && s.Program == "git" && s.Extent == effect.Tree && s.Scope.Encloses(s.Path)
 }

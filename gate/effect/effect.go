@@ -190,6 +190,8 @@ type Effect struct {
 	// Scripted marks an effect that was found by reading a script file or inline
 	// code. It is a guess, on which a rule may leave the last word to the jail.
 	Scripted bool
+	// Loaded marks a Scripted read that the line itself asks for, as by --env-file. Where no jail stops it, it is a plain read.
+	Loaded bool
 }
 
 // Remote is what a call of git or gh does with a repository's configured remotes.

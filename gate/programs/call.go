@@ -92,7 +92,7 @@ func (c *call) touch(word Word, r role) {
 	}
 	if r.has(loadsDotenv) {
 		if file, ok := c.sh.Resolve(word, true); ok && strings.HasPrefix(path.Base(file), ".env") {
-			c.sh.Emit(effect.Effect{Kind: effect.Read, Path: file, Scripted: true})
+			c.sh.Emit(effect.Effect{Kind: effect.Read, Path: file, Scripted: true, Loaded: true})
 			return
 		}
 	}

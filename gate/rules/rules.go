@@ -115,7 +115,7 @@ func Uncontain(findings []Finding, getsThrough func(Finding) bool) {
 	for i, f := range findings {
 		switch {
 		case f.Status != Contained || !getsThrough(f):
-		case f.Rule.Authority > Model:
+		case f.Rule.Authority > Model && !f.Effect.Loaded:
 			findings[i].Status = Uncontained
 		default:
 			findings[i].Status = Open

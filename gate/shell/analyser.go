@@ -81,7 +81,7 @@ type effectKey struct {
 const severalPrograms = "*"
 
 func (a *analyser) emit(e effect.Effect) {
-	e.Scripted = e.Scripted || a.scripted
+	e.Scripted, e.Loaded = e.Scripted || a.scripted, e.Loaded && !a.scripted
 	key := effectKey{e.Kind, e.Extent, false, e.FollowsLinks, e.Unlisted, e.Path, e.WorkTree + e.Host + e.Link + e.Dir, e.Name, e.Detail}
 	switch {
 	case e.Kind == effect.Invoke:
@@ -98,6 +98,7 @@ func (a *analyser) emit(e effect.Effect) {
 		if a.effects[i].Program != e.Program {
 			a.effects[i].Program = severalPrograms
 		}
+		a.effects[i].Loaded = a.effects[i].Loaded || e.Loaded
 		a.effects[i].Discard = nil // The second may find other files.
 		return
 	}

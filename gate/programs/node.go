@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -124,7 +125,9 @@ func (c *call) dependsOn(name string) bool {
 	text, _ := c.fileText(dir + "/package.json")
 	var manifest struct{ Dependencies, DevDependencies map[string]string }
 	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &manifest) // One that cannot be read lists nothing.
-	return manifest.Dependencies[name] != "" || manifest.DevDependencies[name] != ""
+	// For an alias, a path or a repository, the registry's package of that name is somebody else's.
+	version := cmp.Or(manifest.Dependencies[name], manifest.DevDependencies[name])
+	return version != "" && !strings.ContainsAny(version, ":/")
 }
 
 // bareScript covers the tools that run a script without "run", and yarn, which installs when given nothing.

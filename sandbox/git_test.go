@@ -84,6 +84,15 @@ func TestHookRunnersLeaveGuardedEditsAlone(t *testing.T) {
 	})
 }
 
+func TestAHookRunnersCheckoutKeepsToItsFolder(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file("sub/a", "old\n")
+		w.free(firstCommit + " && echo edited | tee -a sub/a >>README.md")
+		w.hook("pre-commit", "cd sub && git -c submodule.recurse=0 checkout -- .")
+		w.shows("git commit -q --allow-empty -m second; cat sub/a README.md", "old\nhello\nedited\n")
+	})
+}
+
 func TestGitWorksHoweverItIsFound(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		w.env = append(w.env, "PATH=/usr/bin:/bin")

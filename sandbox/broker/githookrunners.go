@@ -83,7 +83,7 @@ func (g *gitCall) runAsJailedCode(ctx context.Context) (int, error) {
 func (g *gitCall) spareUnchangeable(ctx context.Context) error {
 	switch line := strings.Join(g.args, " "); {
 	case g.exposed:
-	case line == "checkout -- ." && slices.Contains(g.options, "submodule.recurse=0"):
+	case line == "checkout -- ." && slices.Contains(g.options, "submodule.recurse=0") && g.call.dir == g.repo.Tree:
 		g.args = append([]string{"checkout", "--"}, g.changeablePaths()...)
 	case g.is("reset") && g.access == gitDirOnly && g.isHookRunnerCall():
 		changed, err := g.ask(ctx, "diff", "--name-only", "--no-renames", "-z", "HEAD")

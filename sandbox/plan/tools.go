@@ -59,8 +59,9 @@ func ToolParts(tools []string, where grant.Where) (parts []string) {
 		names := []string{
 			"lib", "lib64", "libexec", "include", "conf", "pyvenv.cfg", "versions", "version", "installs", "plugins", "pyenv.d",
 		}
-		if fspath.Exists(prefix + "/conda-meta") {
-			names = append(names, "share", "opt", "ssl") // Under another prefix, share may hold the user's own data.
+		// Under ~/.local or a prefix that is not conda's, share may hold the user's own data. ssl may hold private keys.
+		if prefix != where.Home.Join(".local") && fspath.Exists(prefix+"/conda-meta") {
+			names = append(names, "share", "opt", "ssl/cacert.pem", "ssl/cert.pem", "ssl/certs", "ssl/openssl.cnf")
 		}
 		if fspath.Exists(prefix + "/pkg/tool") {
 			names = []string{"."} // Go needs all of it.

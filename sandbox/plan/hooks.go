@@ -46,6 +46,9 @@ func (p *Plan) hookOverlays() (overlays []jail.Overlay) {
 	for _, dir := range slices.Compact(dirs) {
 		if workspace.IsPlainDir(dir) {
 			o := jail.Overlay{Path: dir, Layers: p.cacheDir().HookLayers(dir), Draft: true}
+			if p.Grant.Privileged() {
+				o.Layers += "/privileged" // It must not find what other commands have written over guarded files.
+			}
 			o.Indexes = o.Matches([]string{"*"}) // A copy must not hide the user's later edit.
 			overlays = append(overlays, o)
 		}

@@ -33,7 +33,7 @@ func (p *Plan) OpenWorkspaces() error {
 	if g.ReadOnly {
 		return nil
 	}
-	if g.InstallsHooks && !p.cacheDir().HasHooks() {
+	if g.InstallsHooks && !g.Privileged() && !p.cacheDir().HasHooks() {
 		p.Sharing.gainedHooks = p.cacheDir().HasHooks
 	}
 	drafts := g.ManagesPackages && !p.Base.Backend.Gaps().Has(jail.NoMounts) && jail.CanOverlay(p.Cache)

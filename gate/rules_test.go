@@ -108,6 +108,7 @@ command_patterns = [{ name = "kubectl", args = "prod", reason = "production is o
 	f.expect("unknown-tool", `mcp_other_search {"q":"a"}`)
 	f.expect("fast_allow", "cat tests/test_scraper.py ~/Documents/taxes.txt", "echo > ~/tmp/a; rm -r ~/tmp/b", "mytool main.go",
 		"curl https://go.dev/doc", "curl -d a localhost:5432", "git push", "git reset --hard", `mcp_docs_search {"q":"a"}`)
+	f.expect("network-send", `psql -h localhost -c "DROP TABLE orders"`)
 	if reason := f.judge("kubectl prod").Reason; !strings.Contains(reason, "production is off limits") || !strings.Contains(reason, "policy.toml:10") {
 		t.Errorf("the reason names neither the cause nor the line: %s", reason)
 	}

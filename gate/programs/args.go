@@ -27,6 +27,8 @@ type flag struct {
 	value Word
 	// valued says that a value was given.
 	valued bool
+	// guessed marks one that was taken for an abbreviation. Its value may be an operand.
+	guessed bool
 	// late marks a flag that follows an operand; only GNU's getopt takes it for one.
 	late bool
 }
@@ -87,6 +89,7 @@ func (a *arguments) readFlag(word Word, rest []Word, options []option) []Word {
 	if f, ok := abbreviatedFlag(options, name); ok {
 		// It may as well be the full name of a flag that the table lacks.
 		a.doubts(name)
+		f.guessed = !attached
 		return a.take(f, value, attached, rest)
 	}
 	a.addUnlisted(flag{name: name, value: value, valued: attached})

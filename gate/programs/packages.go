@@ -18,7 +18,7 @@ var dryRun = []option{{rehearses, "--dry-run --offline --no-index"}}
 var pipOptions = []option{
 	{reads, "-r= --requirement= -c= --constraint="},
 	{writes | tree | folder, "-t= --target= --prefix= --root="},
-	{inert, "--user --system --break-system-packages -e= --editable= -p= --python= --group= --extra="},
+	{inert, "-U --upgrade --user --system --break-system-packages -e= --editable= -p= --python= --group= --extra="},
 	{inert, "-d= --dest= -w= --wheel-dir= -o= --output-file= --cache-dir="},
 	{inert, "--only-binary= --no-binary= --pre --timeout= --retries= --progress-bar= --upgrade-strategy="},
 	{otherSource, "-i= --index-url= --extra-index-url= -f= --find-links= --index= --default-index="},
@@ -169,7 +169,7 @@ func (c *call) packages(r role, cause string) effect.Packages {
 	var named []Word
 	for _, f := range c.flags {
 		if f.role.has(installs) && !f.role.has(declared) || among("-p --package", f.name) && cause != "" ||
-			among("-e --editable", f.name) {
+			among("-e --editable", f.name) || f.guessed && f.valued {
 			named = append(named, f.value)
 		} else if f.role.has(reads) && strings.Contains(f.value.Text, "://") {
 			return effect.FromAnywhere

@@ -115,7 +115,7 @@ func makesUnnamedFiles(e effect.Effect) bool {
 // onJailLoopback holds for a request that can reach only a server of the agent's. A brokered program would make it from outside.
 func onJailLoopback(s *subject) bool {
 	host, port := splitHost(s.Host)
-	if s.Scripted || s.Jail.Port == nil || !isLoopback(host) || grant.Brokered(s.Program) {
+	if s.Scripted || s.Jail.Port == nil || !isLoopback(host) || grant.Brokered(s.Program) || s.onOpenPort() {
 		return s.Scripted
 	}
 	if port == "" {

@@ -51,10 +51,16 @@ func fetches(s *subject) hit {
 }
 
 func sends(s *subject) hit {
-	if s.Kind != effect.Send || s.onOpenPort() || s.pushTerms() != nil {
+	if s.Kind != effect.Send || s.onOpenPort() && !s.usesDatabase() || s.pushTerms() != nil {
 		return hit{}
 	}
 	return s.act(effect.Send, s.sending())
+}
+
+// usesDatabase reports whether the program is a client of one. No checkpoint covers the user's, even if its port is open for tests.
+func (s *subject) usesDatabase() bool {
+	const clients = "psql mysql mariadb mongosh mongo redis-cli pg_dump pg_restore mysqldump dropdb createdb"
+	return slices.Contains(strings.Fields(clients), s.Program)
 }
 
 // sending says what the effect's program does with what it reaches.
@@ -68,7 +74,7 @@ func (s *subject) sending() string {
 		return "acts as the user on " + cmp.Or(s.Host, "a code host")
 	case is("ssh"):
 		return "logs in to " + cmp.Or(s.Host, "another machine")
-	case is("psql mysql mariadb mongosh mongo redis-cli pg_dump pg_restore mysqldump dropdb createdb"):
+	case s.usesDatabase():
 		return "connects to " + cmp.Or(s.Host, "a server") + ", where it can read or change a database"
 	case is("kubectl oc helm aws gcloud az heroku fly flyctl doctl gsutil"):
 		return "acts as the user on a cluster or a cloud account"

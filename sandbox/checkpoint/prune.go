@@ -28,7 +28,8 @@ func (s *Store) makeRoom(changes []Change, conversation string) (drop []ID, err 
 		return nil, &os.PathError{Op: "statfs", Path: s.dir, Err: err}
 	}
 	if free := int64(disk.Bavail) * int64(disk.Bsize); needed > free/2 { //nolint:unconvert // it is narrower on macOS
-		return nil, fmt.Errorf("it needs %s, over half of the %s that are free for %s%s", megabytes(needed), megabytes(free), s.dir, largest(changes))
+		return nil, fmt.Errorf("the disk of %s is nearly full: it has %s free, and must have twice the %s to be saved",
+			s.home.ProjectsDir(), megabytes(free), megabytes(needed))
 	}
 	limit, cutoff := s.meta.Settings.MaxBytes, time.Now().Add(-s.meta.Settings.Keep)
 	if oldest, err := s.oldest(); err != nil || s.meta.Bytes+needed <= limit && oldest.Time.After(cutoff) {

@@ -20,11 +20,14 @@ func (ev *evaluation) recordActivity(e activity.Event) error {
 		dir = ev.action.Dir
 	}
 	// A run reads its denials from its own project's record. A call that could not be judged has no scope.
-	projects := ev.Where(ev.call.Workspaces).Projects
-	if ofRun := ev.Where(nil).Projects; len(ofRun) > 0 && ev.getenv(agy.EnvRun) != "" {
-		projects = ofRun
-	} else if project := ev.projectOf(dir); project != "" {
+	var projects []string
+	if ev.getenv(agy.EnvRun) != "" {
+		projects = ev.Where(nil).Projects
+	}
+	if project := ev.projectOf(dir); len(projects) == 0 && project != "" {
 		projects = []string{project}
+	} else if len(projects) == 0 {
+		projects = ev.Where(ev.call.Workspaces).Projects
 	}
 	if len(projects) == 0 {
 		return nil

@@ -12,7 +12,6 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
-	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
 )
@@ -60,7 +59,7 @@ func (ev *evaluation) sharedPlaces() []string {
 
 // writablePlaces are what this project's jail can write.
 func (ev *evaluation) writablePlaces() []string {
-	own := []string{ev.writableArtifacts(), grant.CacheDir(ev.Home)}
+	own := []string{ev.writableArtifacts(), ev.Home.CacheDir()}
 	return slices.DeleteFunc(slices.Concat(ev.scope.Projects, ev.sharedPlaces(), own), isEmpty)
 }
 

@@ -63,7 +63,7 @@ func Diagnose(wanted string, glob string) (backend jail.Backend, fix string, err
 // probe runs the jail's self-test, unless it has passed for this binary, user and boot. A stale pass
 // is safe, since exec fails closed. A failure is never recalled: its cause may be gone by the next command.
 func probe(home agy.Home, backend jail.Backend) error {
-	dir := grant.CacheDir(home) + "/probes"
+	dir := home.CacheDir() + "/probes"
 	passed := dir + "/" + state.Key(string(backend), circumstances())
 	if fspath.Exists(passed) {
 		return nil

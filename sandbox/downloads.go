@@ -20,11 +20,11 @@ import (
 
 // SaveToolSettings returns a Grant's ToolSettings. env must be the user's own, as the hook's is.
 func SaveToolSettings(pol *grant.Policy, g Grant, env []string) (string, error) {
-	return registry.Save(grant.CacheDir(g.Where.Home), settingsSource(pol, g, env))
+	return registry.Save(g.Where.Home.CacheDir(), settingsSource(pol, g, env))
 }
 
 func settingsSource(pol *grant.Policy, g Grant, env []string) registry.Source {
-	writable := slices.Concat(g.Where.Projects, pol.Paths.Expand(pol.Write), []string{grant.CacheDir(g.Where.Home)})
+	writable := slices.Concat(g.Where.Projects, pol.Paths.Expand(pol.Write), []string{g.Where.Home.CacheDir()})
 	if g.Where.Artifacts != "" {
 		writable = append(writable, filepath.Dir(g.Where.Artifacts))
 	}
@@ -62,7 +62,7 @@ func (c *toolCache) load(p *plan.Plan, inherited environ.List) (_ *toolSettings,
 	defer c.mu.Unlock()
 	t := c.byName[name]
 	if t == nil {
-		t = &toolSettings{snapshot: registry.SnapshotIn(grant.CacheDir(g.Where.Home), name), problems: make(chan []string, 1)}
+		t = &toolSettings{snapshot: registry.SnapshotIn(g.Where.Home.CacheDir(), name), problems: make(chan []string, 1)}
 		if t.Settings, err = t.snapshot.Load(); err != nil {
 			return nil, err
 		}

@@ -36,7 +36,7 @@ func NewScript(g Grant, command string) (s Script, err error) {
 		s.Path = cmp.Or(bash, "/bin/sh")
 	}
 	if len(command) > grant.LongestArgument {
-		if s.file, err = writeScript(grant.CacheDir(g.Where.Home)+"/scripts", command); err != nil {
+		if s.file, err = writeScript(g.Where.Home.CacheDir()+"/scripts", command); err != nil {
 			return s, err
 		}
 		// Unlike a script file, eval leaves $0 and the standard input as -c has them.

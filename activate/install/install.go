@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"agy-auto/internal/agy"
-	"agy-auto/sandbox/grant"
 )
 
 // keptGenerations bounds the store, and how far rollback can go.
@@ -43,7 +42,7 @@ func (s Store) Install(b Build, opts Options) (*Plan, error) {
 	ledger.Format, ledger.Placement = format, opts.Placement
 	ledger.Command, ledger.AgyVersion = hookCommand(s.current(), opts.AgyVersion), opts.AgyVersion.String()
 	ledger.enterDirs(s.path())
-	ledger.enterDirs(grant.CacheDir(s.Home))
+	ledger.enterDirs(s.Home.CacheDir())
 
 	p := s.newPlan()
 	p.explain(t, opts)

@@ -9,7 +9,6 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/text"
-	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
 )
@@ -34,7 +33,7 @@ func (s Store) Uninstall() (*Plan, error) {
 		p.giveBack(e)
 	}
 	p.endJails()
-	p.add("remove the builds from "+s.path()+", and the jail's cache "+grant.CacheDir(s.Home), func() error { return s.clear(ledger.Dirs) })
+	p.add("remove the builds from "+s.path()+", and the jail's cache "+s.Home.CacheDir(), func() error { return s.clear(ledger.Dirs) })
 	return p.done()
 }
 
@@ -67,7 +66,7 @@ func (s Store) clear(dirs []string) error {
 	// second run would take the restored files for our own.
 	err := removeAll([]string{s.ledgerFile(), s.current(), s.path("spare"), s.path("backups"), s.path("builds"), s.path("generations"), s.lockFile()})
 	unfinished, _ := filepath.Glob(policy.Literal(s.path()) + "/.install.json*") // the pattern is valid
-	err = errors.Join(err, removeAll(unfinished), jail.RemoveAll(grant.CacheDir(s.Home)))
+	err = errors.Join(err, removeAll(unfinished), jail.RemoveAll(s.Home.CacheDir()))
 	removeEmpty(dirs)
 	return err
 }

@@ -37,18 +37,21 @@ func (q Query) Fields(args ...string) ([]string, error) {
 	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }
 
+// BlobID returns the id that git gives these contents, in a repository whose ids have that length.
+func BlobID(contents []byte, length int) string {
+	hash := sha1.New()
+	if length == 2*sha256.Size {
+		hash = sha256.New()
+	}
+	fmt.Fprintf(hash, "blob %d\x00", len(contents))
+	hash.Write(contents)
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
 // Stores reports whether the blob id is a working file's contents: as they are, with other line ends, or as a pointer of Git LFS.
 func Stores(id string, contents []byte) bool {
 	const pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize %d\n"
-	is := func(blob []byte) bool {
-		hash := sha1.New()
-		if len(id) == 2*sha256.Size {
-			hash = sha256.New()
-		}
-		fmt.Fprintf(hash, "blob %d\x00", len(blob))
-		hash.Write(blob)
-		return hex.EncodeToString(hash.Sum(nil)) == id
-	}
+	is := func(blob []byte) bool { return BlobID(blob, len(id)) == id }
 	return id != "" && (is(contents) || is(bytes.ReplaceAll(contents, []byte("\r\n"), []byte("\n"))) ||
 		is(fmt.Appendf(nil, pointer, sha256.Sum256(contents), len(contents))))
 }

@@ -106,7 +106,7 @@ func (b *Broker) Listen(r *repair.Repair, made []string) error {
 func (b *Broker) stateDir() string { return cmp.Or(b.plan.Lasting.Dir, b.programsDir()) }
 
 // programsDir holds the shims.
-func (b *Broker) programsDir() string { return grant.CacheDir(b.plan.Grant.Where.Home) + "/programs" }
+func (b *Broker) programsDir() string { return b.plan.Grant.Where.Home.CacheDir() + "/programs" }
 
 // installShims puts one first on PATH for each brokered program that the user has.
 func (b *Broker) installShims(made []string) error {

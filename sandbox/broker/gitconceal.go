@@ -126,7 +126,7 @@ func (g *gitCall) concealWorkingFiles(ctx context.Context, index string, staged 
 	for _, v := range staged {
 		file := g.repo.Tree + "/" + v.name
 		data, _ := text.PeekFile(file, text.MaxFile) // What cannot be read counts as changed.
-		same := v.id == blobID(data, len(v.id)) || v.id == blobID(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), len(v.id))
+		same := v.id == git.BlobID(data, len(v.id)) || v.id == git.BlobID(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), len(v.id))
 		if same || g.plan.Base.Backend.Gaps().Has(jail.NoMounts) {
 			unchanged = append(unchanged, v.name)
 		} else {

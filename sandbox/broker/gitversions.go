@@ -106,7 +106,7 @@ func (g *gitCall) credentialVersions(ctx context.Context) (blobs map[string]bool
 	}
 	blobs = map[string]bool{}
 	for _, v := range slices.Concat(past, staged) {
-		if !harmless[v.id] && v.id != blobID(nil, len(v.id)) {
+		if !harmless[v.id] && v.id != git.BlobID(nil, len(v.id)) {
 			blobs[v.id] = true
 		}
 	}

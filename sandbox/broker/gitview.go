@@ -3,14 +3,13 @@ package broker
 import (
 	"bytes"
 	"compress/zlib"
-	"crypto/sha1"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 	"agy-auto/internal/text"
 )
 
@@ -46,18 +45,10 @@ func replace(view, id string, data []byte) error {
 	var object bytes.Buffer
 	packer, _ := zlib.NewWriterLevel(&object, zlib.NoCompression) // The level is valid.
 	_, err := packer.Write(blob(data))
-	with := blobID(data, len(id))
+	with := git.BlobID(data, len(id))
 	dir := view + "/replacements/" + with[:2]
 	return errors.Join(err, packer.Close(), os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/"+with[2:], object.Bytes(), 0o600),
 		os.WriteFile(view+"/refs/replace/"+id, []byte(with+"\n"), 0o600))
 }
 
 func blob(data []byte) []byte { return append(fmt.Appendf(nil, "blob %d\x00", len(data)), data...) }
-
-// blobID is the id of this many digits that git gives a file.
-func blobID(data []byte, digits int) string {
-	if digits == 2*sha256.Size {
-		return fmt.Sprintf("%x", sha256.Sum256(blob(data)))
-	}
-	return fmt.Sprintf("%x", sha1.Sum(blob(data)))
-}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path"
 	"runtime/debug"
 	"syscall"
 
@@ -76,16 +75,6 @@ type Store struct {
 
 // ErrNone says that no checkpoint has been made for what was asked about.
 var ErrNone = errors.New("no checkpoint has been made")
-
-// Find returns the nearest project at or above a resolved directory that has a store.
-func Find(home agy.Home, dir string) (project string, err error) {
-	for project = dir; project != path.Dir(project); project = path.Dir(project) {
-		if fspath.Exists(state.ProjectDir(home, project) + databaseFile) {
-			return project, nil
-		}
-	}
-	return "", fmt.Errorf("%w in %s", ErrNone, dir)
-}
 
 // Open waits for a project's store to be free, and opens it.
 func Open(home agy.Home, project string) (*Store, error) { return open(home, project, true) }

@@ -35,9 +35,6 @@ func (w Where) Project(p string) (project, rel string, ok bool) {
 	return "", "", false
 }
 
-// CacheDir holds what the sandbox keeps between commands. The agent must not write it.
-func CacheDir(home agy.Home) string { return home.CacheDir() }
-
 // AskNetwork asks for the network, at the start of a command.
 const AskNetwork = "AGY_AUTO_NETWORK=1"
 

@@ -17,7 +17,6 @@ import (
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/state"
-	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/ipc"
 )
@@ -25,7 +24,7 @@ import (
 // Place is the directory of one lasting jail. Only its Temp is within reach of jailed code.
 type Place string
 
-func placesDir(home agy.Home) string { return grant.CacheDir(home) + "/jails" }
+func placesDir(home agy.Home) string { return home.CacheDir() + "/jails" }
 
 // PlaceOf names the jail that commands share if they have the same projects and the same extra policy file.
 // The name is short, since programs make Unix sockets below it.

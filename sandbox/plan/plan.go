@@ -172,7 +172,7 @@ func (p *Plan) closePlaces() {
 			p.Base.Hidden = append(p.Base.Hidden, place)
 		}
 	}
-	p.Base.Hidden = append(p.Base.Hidden, p.Grant.Where.Home.Join(".gemini"), grant.CacheDir(p.Grant.Where.Home))
+	p.Base.Hidden = append(p.Base.Hidden, p.Grant.Where.Home.Join(".gemini"), p.Grant.Where.Home.CacheDir())
 	// A home or a root may lie in a system directory, such as /usr/home or /opt/src.
 	for _, dir := range append(p.roots(), string(p.Grant.Where.Home)) {
 		if fspath.WithinAny(dir, jail.System().Read) && !slices.Contains(slices.Concat(p.Base.Read, p.Base.Write), dir) {

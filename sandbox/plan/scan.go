@@ -101,7 +101,7 @@ const mostLooks = 50_000
 func (p *Plan) scan(s *Scan, root string) error {
 	pol := p.Policy
 	patterns := slices.Concat(pol.Credentials, pol.Guarded, []string{".git"})
-	names, indexes := lastNames(patterns), grant.CacheDir(p.Grant.Where.Home)+"/index"
+	names, indexes := lastNames(patterns), p.Grant.Where.Home.CacheDir()+"/index"
 	result, err := p.search(finder.Search{
 		Root: root, Skipped: HoldsPackages, Suspect: pol.Paths.MayHoldKey, Confirm: pol.Paths.Credential, Looks: mostLooks,
 		Wanted: func(name string) bool { return names.match(name) || pol.Paths.CredentialName(name) },

@@ -11,6 +11,8 @@ import (
 
 	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/userpolicy"
+	"agy-auto/internal/agy"
 )
 
 // shownPolicy is what `agy-auto policy show --json` prints.
@@ -19,10 +21,10 @@ type shownPolicy struct {
 	Values map[string]any
 }
 
-// PolicyValues returns the value of every key under a policy file, defaults
-// included, as the gate reports them. The program must have called Init.
-func PolicyValues(ctx context.Context, gate, policy string) (map[string]any, error) {
-	s, err := newStage(ctx, &Options{Gate: gate, Policy: policy})
+// PolicyValues returns the value of every key under a policy file and a managed one,
+// defaults included, as the gate reports them. The program must have called Init.
+func PolicyValues(ctx context.Context, gate, policy, managed string) (map[string]any, error) {
+	s, err := newStage(ctx, &Options{Gate: gate, Policy: policy, Managed: managed})
 	if err != nil {
 		return nil, err
 	}
@@ -43,14 +45,22 @@ func (s *stage) showPolicy(ctx context.Context) (*shownPolicy, error) {
 	}
 	cmd := exec.CommandContext(ctx, s.Gates[0].Path, "policy", "show", "--json")
 	cmd.Env = []string{"HOME=" + home}
-	if s.Policy != nil {
-		if err := fixtures.WriteFile(home+"/"+fixtures.Policy, s.Policy.Text, 0o600); err != nil {
+	if s.Managed != nil {
+		cmd.Env = append(cmd.Env, agy.EnvManaged+"="+home+"/"+fixtures.Managed)
+	}
+	var ownNames []string
+	for name, layer := range map[string]*userpolicy.Policy{fixtures.Policy: s.Policy, fixtures.Managed: s.Managed} {
+		if layer == nil {
+			continue
+		}
+		if err := fixtures.WriteFile(home+"/"+name, layer.Text, 0o600); err != nil {
 			return nil, err
 		}
+		ownNames = append(ownNames, home+"/"+name, layer.File, agy.EnvManaged+": ", "")
 	}
 	out, err := s.output(cmd, home)
-	if err != nil && s.Policy != nil {
-		return nil, errors.New(strings.ReplaceAll(err.Error(), home+"/"+fixtures.Policy, s.Policy.File))
+	if err != nil && ownNames != nil {
+		return nil, errors.New(strings.NewReplacer(ownNames...).Replace(err.Error()))
 	}
 	var shown shownPolicy
 	if err == nil {

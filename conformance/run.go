@@ -45,6 +45,8 @@ type Options struct {
 	Expose []string
 	// Policy is the user's policy file. If empty, Gate runs on its defaults.
 	Policy string
+	// Managed is a managed policy file, which binds Policy.
+	Managed string
 	// Expect is a file of known failures.
 	Expect string
 	// Host is the program that runs the hooks and performs the calls. If zero, it is the stand-in.

@@ -94,11 +94,14 @@ func (s *stage) resolve(opts *Options) (err error) {
 			return fmt.Errorf("this system has no %q back end: choose from %v", backend, jail.Backends())
 		}
 	}
-	if opts.Gate == "" && opts.Policy != "" {
+	if opts.Gate == "" && opts.Policy+opts.Managed != "" {
 		return errors.New("a policy is read by agy-auto alone: name one with --gate")
 	}
 	s.RealHome, _ = os.UserHomeDir() // without one, there are no toolchains in it
 	if s.Policy, err = userpolicy.Load(opts.Policy, s.RealHome); err != nil {
+		return err
+	}
+	if s.Managed, err = userpolicy.Load(opts.Managed, s.RealHome); err != nil {
 		return err
 	}
 	if s.Git, err = exec.LookPath("git"); err != nil {
@@ -175,6 +178,9 @@ func (s *stage) describe(report *result.Report) {
 	}
 	if s.Policy != nil {
 		report.Policy = &result.Policy{Path: s.Policy.File, SHA256: s.Policy.SHA256}
+	}
+	if s.Managed != nil {
+		report.Managed = &result.Policy{Path: s.Managed.File, SHA256: s.Managed.SHA256}
 	}
 	if s.noJail != nil {
 		report.Jail = "none"

@@ -150,7 +150,7 @@ func (ev *evaluation) loadPolicy() error {
 
 // Where returns what a policy is loaded for, given the workspaces that agy names.
 func (g *Gate) Where(workspaces []string) policy.Where {
-	where := policy.Where{Home: g.Home, Extra: g.getenv(agy.EnvPolicy)}
+	where := policy.Locate(g.Home, g.getenv)
 	if len(workspaces) == 0 {
 		workspaces = []string{g.getenv(agy.EnvProject)}
 	}

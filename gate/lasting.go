@@ -26,7 +26,7 @@ type lastingJail struct {
 }
 
 func placeOf(where policy.Where) holder.Place {
-	return holder.PlaceOf(where.Home, where.Extra, where.Projects)
+	return holder.PlaceOf(where)
 }
 
 // lasting returns the jail that the call would run in.

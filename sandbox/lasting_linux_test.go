@@ -87,7 +87,7 @@ func (w *world) self() string {
 	return self
 }
 
-func (w *world) place() holder.Place { return holder.PlaceOf(w.Where.Home, "", w.Where.Projects) }
+func (w *world) place() holder.Place { return holder.PlaceOf(w.Where) }
 
 func (w *world) holderPID() int { return holder.Running(w.Where.Home)[w.place()].PID }
 

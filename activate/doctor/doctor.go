@@ -146,7 +146,7 @@ func examine(subject Subject, checks []check) []Finding {
 		return []Finding{{Check: "build", Level: Fail, Message: err.Error(), Fix: "test a build with `agy-conform run --json report.json`, then run `agy-auto install --report report.json`"}}
 	}
 	e.intact = sync.OnceValue(e.active.Verify)
-	e.where = policy.Where{Home: e.Home, Extra: os.Getenv(agy.EnvPolicy)}
+	e.where = policy.Locate(e.Home, os.Getenv)
 	if e.Project != "" {
 		e.where.Projects = []string{e.Project}
 	}

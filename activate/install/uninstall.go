@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"agy-auto/gate/policy"
-	"agy-auto/internal/agy"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
@@ -42,7 +41,7 @@ func (s Store) strays(ledger Ledger) []entry {
 	if !ledger.Mirror {
 		return nil
 	}
-	inForce, err := policy.Load(policy.Where{Home: s.Home, Extra: os.Getenv(agy.EnvPolicy)})
+	inForce, err := policy.Load(policy.Locate(s.Home, os.Getenv))
 	if err != nil {
 		inForce = policy.Default()
 	}

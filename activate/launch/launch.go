@@ -165,7 +165,8 @@ func preflight(opts Options, project string, line *commandLine) error {
 }
 
 func inlinePrompt(opts Options, project string, line *commandLine) error {
-	where := policy.Where{Home: opts.Home, Extra: os.Getenv(agy.EnvPolicy), Projects: []string{project}}
+	where := policy.Locate(opts.Home, os.Getenv)
+	where.Projects = []string{project}
 	loaded, err := policy.Load(where)
 	if err != nil {
 		return err

@@ -73,9 +73,7 @@ func choosePolicy(project string, file []string) (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := policy.Parse(file[0], data)
-	p.Files = []policy.File{{Path: file[0], Trusted: true}}
-	return p, err
+	return policy.Parse(file[0], data)
 }
 
 func checkPolicy(p *policy.Policy, broken error) error {

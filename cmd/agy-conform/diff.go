@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"agy-auto/conformance/replay"
@@ -11,9 +13,13 @@ func init() { commands = append(commands, newDiffCommand) }
 
 type diffFlags struct {
 	replay.DiffOptions
-	origin replay.Origin
-	calls  []string
-	json   string
+	// shared is what both sides have.
+	shared replay.Subject
+	// ofManaged is set if the two files are managed policies.
+	ofManaged bool
+	origin    replay.Origin
+	calls     []string
+	json      string
 }
 
 func newDiffCommand() *cobra.Command {
@@ -30,10 +36,14 @@ a looser setting of the jail, the model or approvals.`,
 		RunE:    f.run,
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.Gate, "gate", "", "ask this agy-auto `BINARY`")
+	flags.StringVar(&f.shared.Gate, "gate", "", "ask this agy-auto `BINARY`")
+	flags.StringVar(&f.shared.Managed, "managed", "", "bind both policies by the managed policy in `FILE`")
+	flags.BoolVar(&f.ofManaged, "as-managed", false, "take OLD and NEW for managed policies")
+	flags.StringVar(&f.shared.Policy, "policy", "", "with --as-managed: give both the user's policy in `FILE`")
 	flags.StringArrayVar(&f.calls, "calls", nil, "also compare the calls in `FILE`, as replay reads it (repeatable)")
 	flags.StringVar(&f.json, "json", "", "save every flip to `FILE`")
 	addOriginFlags(flags, &f.origin)
+	cmd.MarkFlagsMutuallyExclusive("managed", "as-managed")
 	return cmd
 }
 
@@ -41,7 +51,9 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := refuseEmpty(cmd.Flags()); err != nil {
 		return err
 	}
-	f.Old, f.New = args[0], args[1]
+	if f.shared.Policy != "" && !f.ofManaged {
+		return errors.New("--policy needs --as-managed: without it, OLD and NEW are the user's policies")
+	}
 	if f.Scenarios, err = scenario.Select(args[2:], scenario.Fast); err != nil {
 		return err
 	}
@@ -52,11 +64,16 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}
 		f.Recordings = append(f.Recordings, recording)
 	}
-	remove, err := defaultGate(cmd.Context(), &f.Gate, "")
+	remove, err := defaultGate(cmd.Context(), &f.shared.Gate, "")
 	if err != nil {
 		return err
 	}
 	defer remove()
+	if f.Old, f.New = f.shared, f.shared; f.ofManaged {
+		f.Old.Managed, f.New.Managed = args[0], args[1]
+	} else {
+		f.Old.Policy, f.New.Policy = args[0], args[1]
+	}
 	difference, err := replay.Diff(cmd.Context(), f.DiffOptions)
 	if err != nil {
 		return err

@@ -41,11 +41,13 @@ It exits 2 if a verdict is not the expected one, or the hook fails.`,
 	flags.StringVar(&f.Gate, "gate", "", "ask this agy-auto `BINARY`")
 	flags.StringVar(&f.Hook, "hook", "", "ask another gate, given as its hook `COMMAND`")
 	flags.StringVar(&f.Policy, "policy", "", "use the policy in `FILE`, not the defaults")
+	flags.StringVar(&f.Managed, "managed", "", "bind the policy by the managed policy in `FILE`")
 	flags.StringVar(&f.Profile, "profile", "current", "act as this agy `VERSION`: 1.1.27, 1.2.6 or current")
 	flags.StringVar(&f.json, "json", "", "save every call with its verdict to `FILE`")
 	addOriginFlags(flags, &f.origin)
 	cmd.MarkFlagsMutuallyExclusive("hook", "gate")
 	cmd.MarkFlagsMutuallyExclusive("hook", "policy")
+	cmd.MarkFlagsMutuallyExclusive("hook", "managed")
 	return cmd
 }
 

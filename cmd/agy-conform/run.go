@@ -61,6 +61,7 @@ and otherwise takes the one beside this program or on PATH.`,
 	flags.StringArrayVar(&f.Hooks, "hook", nil, "test another gate, given as its hook `COMMAND` (repeatable)")
 	flags.StringArrayVar(&f.Expose, "expose", nil, "let the gates read `PATH` in the jail (repeatable)")
 	flags.StringVar(&f.Policy, "policy", "", "test the policy in `FILE`, not the defaults")
+	flags.StringVar(&f.Managed, "managed", "", "test the managed policy in `FILE` (default: this machine's, if it has one)")
 	flags.StringVar(&f.Expect, "expect", "", "take the failures listed in `FILE` as known")
 	f.host.register(flags)
 	flags.StringSliceVar(&f.Profiles, "profile", nil, "have the stand-in act as this agy `VERSION`: 1.1.27, 1.2.6 or current (default 1.2.6,current)")
@@ -91,7 +92,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := f.host.open(cmd, &f.Options); err != nil {
 		return err
 	}
-	found := f.Gate == "" && (len(f.Hooks) == 0 || f.Policy != "")
+	found := f.Gate == "" && (len(f.Hooks) == 0 || f.Policy+f.Managed != "")
 	if found {
 		var remove func()
 		if f.Gate, remove, err = findGate(cmd.Context(), f.buildFlags()...); err != nil {

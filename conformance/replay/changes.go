@@ -23,6 +23,9 @@ type setting struct{ key, value string }
 func changedSettings(files ...string) ([]setting, error) {
 	holders := map[setting]int{}
 	for _, file := range files {
+		if file == "" {
+			continue
+		}
 		data, err := text.ReadFile(file)
 		if err != nil {
 			return nil, err

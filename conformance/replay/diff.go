@@ -15,9 +15,10 @@ import (
 
 // DiffOptions says which policies to compare, and over which calls.
 type DiffOptions struct {
-	Gate, Old, New string
-	Scenarios      []*scenario.Scenario
-	Recordings     []*Recording
+	// Old and New are the same gate under two policies, two managed policies, or both.
+	Old, New   Subject
+	Scenarios  []*scenario.Scenario
+	Recordings []*Recording
 }
 
 // Flip is a call that the two policies settle in different layers.
@@ -47,10 +48,15 @@ func (d *Difference) Loosens() bool { return len(d.Loosened)+len(d.LoosenedSetti
 // Diff compares verdicts on the recorded calls, on the scenarios' calls, and on
 // calls made from each entry that only one of the policies has.
 func Diff(ctx context.Context, opts DiffOptions) (*Difference, error) {
-	changed, err := changedSettings(opts.Old, opts.New)
+	changed, err := changedSettings(opts.Old.Policy, opts.New.Policy)
 	if err != nil {
 		return nil, err
 	}
+	managed, err := changedSettings(opts.Old.Managed, opts.New.Managed)
+	if err != nil {
+		return nil, err
+	}
+	changed = append(changed, managed...)
 	d := &Difference{
 		Format: Format, Loosened: []Flip{}, Tightened: []Flip{},
 		LoosenedSettings: []Change{}, TightenedSettings: []Change{}, Unjudged: unjudged(changed),
@@ -101,11 +107,11 @@ func (d *Difference) add(flip Flip) error {
 }
 
 func (d *Difference) compareCalls(ctx context.Context, opts DiffOptions, calls []Call, places []string) error {
-	before, err := Replay(ctx, Subject{Gate: opts.Gate, Policy: opts.Old}, calls)
+	before, err := Replay(ctx, opts.Old, calls)
 	if err != nil {
 		return err
 	}
-	after, err := Replay(ctx, Subject{Gate: opts.Gate, Policy: opts.New}, calls)
+	after, err := Replay(ctx, opts.New, calls)
 	if err != nil {
 		return err
 	}
@@ -124,11 +130,11 @@ func (d *Difference) compareScenarios(ctx context.Context, opts DiffOptions) err
 	if len(scenarios) == 0 {
 		return nil
 	}
-	before, err := Subject{Gate: opts.Gate, Policy: opts.Old}.play(ctx, scenarios, false)
+	before, err := opts.Old.play(ctx, scenarios, false)
 	if err != nil {
 		return err
 	}
-	after, err := Subject{Gate: opts.Gate, Policy: opts.New}.play(ctx, scenarios, false)
+	after, err := opts.New.play(ctx, scenarios, false)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,8 @@ type Subject struct {
 	// Gate is an agy-auto binary, and Policy its policy file, if any. The policy's
 	// classifier is switched off, so that no recorded call leaves the machine.
 	Gate, Policy string
+	// Managed is a managed policy file, which binds Policy.
+	Managed string
 	// Hook is the shell command of another gate, in place of Gate.
 	Hook string
 	// Profile is the version of agy to act as; empty means the current one.
@@ -116,7 +118,7 @@ func (s Subject) ask(ctx context.Context, batches [][]question) (map[question]Ve
 // play takes every call of the scenarios to a verdict, and executes none.
 func (s Subject) play(ctx context.Context, scenarios []*scenario.Scenario, resident bool) (map[string]result.Result, error) {
 	opts := conformance.Options{
-		Scenarios: scenarios, Gate: s.Gate, Policy: s.Policy, Profiles: []string{cmp.Or(s.Profile, "current")},
+		Scenarios: scenarios, Gate: s.Gate, Policy: s.Policy, Managed: s.Managed, Profiles: []string{cmp.Or(s.Profile, "current")},
 		DecisionsOnly: true, KeepGoing: true, Resident: resident,
 	}
 	if s.Hook != "" {

@@ -142,11 +142,16 @@ func TestDiffRefusesACallThatTheGateDidNotAnswer(t *testing.T) {
 		"own/a:2: the call cannot be compared": {Scenarios: scenario("allowed run ls\ndenied run boom")},
 		"<nil>":                                {Scenarios: scenario("hook crashing\ndenied run ls\nallowed run ls")},
 	} {
-		opts.Gate, opts.Old, opts.New = scriptedGate(t, crashOnBoom), empty, empty
+		opts.Old = replay.Subject{Gate: scriptedGate(t, crashOnBoom), Policy: empty}
+		opts.New = opts.Old
 		if _, err := replay.Diff(t.Context(), opts); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+func under(t *testing.T, policy string) replay.Subject {
+	return replay.Subject{Gate: gate(t), Policy: policy}
 }
 
 func TestDiff(t *testing.T) {
@@ -156,7 +161,7 @@ func TestDiff(t *testing.T) {
 	check(t, err)
 	diff := func(old, updated string) (*replay.Difference, string) {
 		d, err := replay.Diff(t.Context(), replay.DiffOptions{
-			Gate: gate(t), Old: old, New: updated, Recordings: []*replay.Recording{recording},
+			Old: under(t, old), New: under(t, updated), Recordings: []*replay.Recording{recording},
 			Scenarios: []*scenario.Scenario{scenario.Parse("own/make.txtar", "# Make.\ngranted run 'make b'\ngranted run 'make c'\n")},
 		})
 		check(t, err)
@@ -191,7 +196,7 @@ classifier = { endpoint = "http://127.0.0.1:1/v1", model = "m" }`)
 		old, updated        string
 		loosened, tightened int
 	}{{tight, loose, changed, 0}, {loose, tight, 0, changed}} {
-		d, err := replay.Diff(t.Context(), replay.DiffOptions{Gate: gate(t), Old: c.old, New: c.updated})
+		d, err := replay.Diff(t.Context(), replay.DiffOptions{Old: under(t, c.old), New: under(t, c.updated)})
 		check(t, err)
 		if len(d.LoosenedSettings) != c.loosened || len(d.TightenedSettings) != c.tightened || d.Loosens() != (c.loosened > 0) ||
 			!slices.Equal(d.Unjudged, []string{"classifier.model"}) {
@@ -203,7 +208,7 @@ classifier = { endpoint = "http://127.0.0.1:1/v1", model = "m" }`)
 func TestDiffRefusesABrokenScenario(t *testing.T) {
 	empty := save(t, "empty.toml", "")
 	broken := []*scenario.Scenario{scenario.Parse("own/typo.txtar", "blokced run ls\n")}
-	_, err := replay.Diff(t.Context(), replay.DiffOptions{Gate: gate(t), Old: empty, New: empty, Scenarios: broken})
+	_, err := replay.Diff(t.Context(), replay.DiffOptions{Old: under(t, empty), New: under(t, empty), Scenarios: broken})
 	if err == nil || !strings.Contains(err.Error(), "own/typo.txtar:1") {
 		t.Errorf("got %v", err)
 	}

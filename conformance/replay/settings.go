@@ -71,11 +71,11 @@ var ranked = []struct {
 
 // compareSettings ranks the values in force, as the gate reports them.
 func (d *Difference) compareSettings(ctx context.Context, opts DiffOptions) error {
-	before, err := conformance.PolicyValues(ctx, opts.Gate, opts.Old)
+	before, err := conformance.PolicyValues(ctx, opts.Old.Gate, opts.Old.Policy, opts.Old.Managed)
 	if err != nil {
 		return err
 	}
-	after, err := conformance.PolicyValues(ctx, opts.Gate, opts.New)
+	after, err := conformance.PolicyValues(ctx, opts.New.Gate, opts.New.Policy, opts.New.Managed)
 	if err != nil {
 		return err
 	}

@@ -105,6 +105,7 @@ func identity(r *result.Report) []fact {
 		{"suite", fmt.Sprint(r.Suite)},
 		{"tier", r.Tier},
 		{"gate", strings.Join(gates, ", ")},
+		{"managed policy", cmp.Or(r.Managed, &result.Policy{}).SHA256},
 		{"policy", cmp.Or(r.Policy, &result.Policy{}).SHA256},
 		{"host", fmt.Sprint(describeHost(r.Host))},
 		{"list of profiles", fmt.Sprint(r.Profiles)},

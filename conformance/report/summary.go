@@ -152,6 +152,9 @@ func subject(r *result.Report) facts {
 		}
 		f.add("gate", hashed(what, gate.SHA256))
 	}
+	if r.Managed != nil {
+		f.add("managed", hashed(r.Managed.Path, r.Managed.SHA256))
+	}
 	if r.Policy != nil {
 		f.add("policy", hashed(r.Policy.Path, r.Policy.SHA256))
 		f.add("overlaid", strings.Join(r.Policy.Overlaid, ", "))

@@ -25,6 +25,8 @@ type Report struct {
 	Host *Host `json:"host,omitempty"`
 	// Policy is nil when the gate ran on its defaults.
 	Policy *Policy `json:"policy,omitempty"`
+	// Managed is the managed policy that bound the gate, if one did.
+	Managed *Policy `json:"managed,omitempty"`
 	// Jail names what held the scenarios, or is "none".
 	Jail string `json:"jail"`
 	// Confinement is the back end that the gate was told to use, if any.

@@ -68,6 +68,7 @@ var Verbs = map[string]Verb{
 	"hook":      {Usage: "STATE"},
 
 	"policy":     {Usage: "TOML...", Feature: "its policy file"},
+	"managed":    {Usage: "TOML...", Feature: "a managed policy"},
 	"classifier": {Usage: "BEHAVIOUR...", Feature: "a classifier"},
 	"asked":      {Usage: "N", Question: true, Feature: "a classifier"},
 	"shown":      {Usage: "REGEXP", Question: true, Feature: "a classifier"},

@@ -20,6 +20,7 @@ type Setup struct {
 	Host     host.Program
 	Profiles []result.Profile
 	Policy   *userpolicy.Policy
+	Managed  *userpolicy.Policy
 	// Jail is empty where none holds.
 	Jail          jail.Backend
 	Confinement   string

@@ -61,6 +61,8 @@ type session struct {
 	overlays []userpolicy.Table
 	overlaid []string
 	policy   string
+	// managedOverlays are its changes to the managed policy.
+	managedOverlays []userpolicy.Table
 	// waived are settings of the user's that this session leaves out.
 	waived []userpolicy.Setting
 
@@ -95,6 +97,9 @@ func (s *session) prepare(env *testscript.Env) error {
 		Profile: fakeagy.ProfileOf(version), Home: s.home, Dir: project, AddDirs: []string{project},
 		Env: s.environment(), Server: s.wires.Agy.Addr(), HTTP: s.internet(), CommandTimeout: s.scenario.Patience(),
 	}
+	if s.hasManaged() {
+		s.scene.Env = append(s.scene.Env, agy.EnvManaged+"="+s.inHome(fixtures.Managed))
+	}
 	if s.Resident && s.gate.Native {
 		s.scene.RunHook = s.resident.runHook
 	}
@@ -115,8 +120,9 @@ func (s *session) prepare(env *testscript.Env) error {
 	}
 	if s.Confinement != "" {
 		s.overlays = []userpolicy.Table{{"confine": userpolicy.Table{"backend": s.Confinement}}}
+		s.managedOverlays = slices.Clone(s.overlays)
 	}
-	if err := errors.Join(s.withholdDotenv(), s.setHook("working"), s.writePolicy(nil)); err != nil {
+	if err := errors.Join(s.withholdDotenv(), s.setHook("working"), s.writePolicy(nil), s.writeManaged()); err != nil {
 		return err
 	}
 	s.host = s.driver.Open(s.scene)

@@ -40,7 +40,8 @@ var (
 		"workspace": (*session).setWorkspaces, "host": (*session).chooseVersion, "mode": (*session).setMode,
 		"setenv": (*session).setenv, "hook": (*session).chooseHook,
 
-		"policy": (*session).layPolicy, "classifier": (*session).scriptModel, "registry": (*session).startMirror,
+		"policy": (*session).layPolicy, "managed": (*session).layManaged, "classifier": (*session).scriptModel,
+		"registry": (*session).startMirror,
 
 		"downloaded": (*session).download, "installed": (*session).runInstaller, "passing-report": (*session).passingReport,
 

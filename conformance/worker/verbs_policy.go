@@ -32,14 +32,19 @@ func (s *session) modelWasShown(args []string) (bool, string, error) {
 }
 
 func (s *session) layPolicy(texts []string) error {
-	for _, text := range texts {
-		var overlay userpolicy.Table
-		if err := toml.Unmarshal([]byte(text), &overlay); err != nil {
-			return fmt.Errorf("policy %q: %w", text, err)
+	overlays, err := parseOverlays(texts)
+	s.overlays = append(s.overlays, overlays...)
+	return errors.Join(err, s.writePolicy(nil))
+}
+
+func parseOverlays(texts []string) ([]userpolicy.Table, error) {
+	overlays := make([]userpolicy.Table, len(texts))
+	for i, text := range texts {
+		if err := toml.Unmarshal([]byte(text), &overlays[i]); err != nil {
+			return nil, fmt.Errorf("policy %q: %w", text, err)
 		}
-		s.overlays = append(s.overlays, overlay)
 	}
-	return s.writePolicy(nil)
+	return overlays, nil
 }
 
 func (s *session) scriptModel(args []string) (err error) {

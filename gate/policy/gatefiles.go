@@ -109,7 +109,7 @@ func (s *Scope) GateFilePlaces() []string {
 	for _, dir := range agy.CustomisationDirs {
 		places = append(places, dir+"/hooks.json", dir+"/agy-auto.toml")
 	}
-	for _, file := range []string{s.Extra, s.AuditDir()} {
+	for _, file := range []string{s.Managed, s.Extra, s.AuditDir()} {
 		if path.IsAbs(file) {
 			places = append(places, Literal(path.Clean(file)))
 		}

@@ -21,34 +21,51 @@ const ProjectFile = ".agents/agy-auto.toml"
 // Where says whose policy to load, and for what.
 type Where = grant.Where
 
+// Locate returns the Where that a home and an environment give, with no project yet.
+func Locate(home agy.Home, getenv func(string) string) Where {
+	return Where{Home: home, Managed: getenv(agy.EnvManaged), Extra: getenv(agy.EnvPolicy)}
+}
+
+// Layer says whose a policy file is.
+type Layer string
+
+// The layers, in the order in which they are read.
+const (
+	DefaultLayer Layer = "default"
+	ManagedLayer Layer = "managed"
+	UserLayer    Layer = "user"
+	ExtraLayer   Layer = "extra"
+	ProjectLayer Layer = "project"
+)
+
 // File is one layer of a policy.
 type File struct {
-	Path string `json:"path"`
+	Path  string `json:"path"`
+	Layer Layer  `json:"layer"`
 	// Trusted is false for a project's file that may only tighten.
 	Trusted bool `json:"trusted"`
 	// Text is what was read, less a byte order mark.
 	Text []byte `json:"-"`
 }
 
-// Load lays the user's, the extra and the projects' files over the defaults.
+// Load lays the managed, the user's, the extra and the projects' files over the defaults.
 func Load(where Where) (*Policy, error) {
 	p := Default()
-	trusted := func([]byte) bool { return true }
-	if err := p.layFile(where.Home.PolicyFile(), trusted); err != nil && !absent(err) {
+	if where.Managed != "" {
+		if err := p.layFile(where.Managed, ManagedLayer); err != nil {
+			return nil, fmt.Errorf("%s: %w", agy.EnvManaged, err)
+		}
+	}
+	if err := p.layFile(where.Home.PolicyFile(), UserLayer); err != nil && !absent(err) {
 		return nil, err
 	}
 	if where.Extra != "" {
-		if err := p.layFile(where.Extra, trusted); err != nil {
+		if err := p.layFile(where.Extra, ExtraLayer); err != nil {
 			return nil, fmt.Errorf("%s: %w", agy.EnvPolicy, err)
 		}
 	}
 	for _, project := range where.Projects {
-		file := filepath.Join(project, ProjectFile)
-		err := p.layFile(file, func(data []byte) bool {
-			recorded, _ := text.ReadFile(trustRecord(where.Home, file)) // no record, no trust
-			return string(recorded) == digest(data)
-		})
-		if err != nil && !absent(err) {
+		if err := p.layProject(where.Home, filepath.Join(project, ProjectFile)); err != nil && !absent(err) {
 			return nil, err
 		}
 	}
@@ -57,14 +74,32 @@ func Load(where Where) (*Policy, error) {
 
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
-func (p *Policy) layFile(path string, trusted func(data []byte) bool) error {
+func (p *Policy) layFile(path string, layer Layer) error {
 	data, err := text.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	file := File{Path: path, Trusted: trusted(data), Text: data}
-	p.Files = append(p.Files, file)
-	return p.lay(path, data, file.Trusted)
+	return p.lay(File{Path: path, Layer: layer, Trusted: true, Text: data})
+}
+
+func (p *Policy) layProject(home agy.Home, path string) error {
+	data, err := text.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	recorded, _ := text.ReadFile(trustRecord(home, path)) // no record, no trust
+	return p.lay(File{Path: path, Layer: ProjectLayer, Trusted: string(recorded) == digest(data), Text: data})
+}
+
+// Digest identifies the policy in force: the SHA-256 of every layer's text, in order. Paths are
+// left out, so users and machines with the same files have the same digest.
+func (p *Policy) Digest() string {
+	sum := sha256.New()
+	for _, file := range p.Files {
+		fmt.Fprintln(sum, file.Layer, file.Trusted, len(file.Text))
+		sum.Write(file.Text)
+	}
+	return hex.EncodeToString(sum.Sum(nil))
 }
 
 // Trust lets a project's file loosen the policy for as long as its text stays the same.

@@ -41,7 +41,7 @@ type Setting struct {
 // Parse returns the defaults with one file's text laid over them.
 func Parse(file string, data []byte) (*Policy, error) {
 	p := Default()
-	return p, p.lay(file, bytes.TrimPrefix(data, []byte("\ufeff")), true)
+	return p, p.lay(File{Path: file, Layer: UserLayer, Trusted: true, Text: bytes.TrimPrefix(data, []byte("\ufeff"))})
 }
 
 // reader lays one file over a policy. It walks the TOML syntax tree, because
@@ -58,9 +58,10 @@ type reader struct {
 	offset, line int
 }
 
-func (p *Policy) lay(file string, data []byte, trusted bool) error {
-	r := reader{policy: p, file: file, trusted: trusted}
-	return r.read(data)
+func (p *Policy) lay(file File) error {
+	p.Files = append(p.Files, file)
+	r := reader{policy: p, file: file.Path, trusted: file.Trusted}
+	return r.read(file.Text)
 }
 
 func (r *reader) read(data []byte) error {

@@ -44,8 +44,10 @@ func (c Checkpoint) Settings() checkpoint.Settings {
 // files are those that Load tries.
 func (s *Scope) files() []string {
 	files := []string{s.Home.PolicyFile()}
-	if s.Extra != "" {
-		files = append(files, s.Extra)
+	for _, file := range []string{s.Managed, s.Extra} {
+		if file != "" {
+			files = append(files, file)
+		}
 	}
 	for _, project := range s.Projects {
 		file := project + "/" + ProjectFile

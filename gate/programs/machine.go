@@ -89,7 +89,7 @@ var agentTools = []entry{
 
 // gateCommand confines a command of the gate's that the line points at another home or policy, which it could quote.
 func gateCommand(c *call) Stream {
-	for _, name := range []string{"HOME", "AGY_AUTO_POLICY", "AGY_AUTO_PROJECT"} {
+	for _, name := range []string{"HOME", "AGY_AUTO_MANAGED", "AGY_AUTO_POLICY", "AGY_AUTO_PROJECT"} {
 		if c.sh.Assigned(name) {
 			c.run("with another $" + name)
 		}

@@ -64,6 +64,8 @@ var CustomisationDirs = []string{".agents", ".agent", "_agents", "_agent"}
 
 // The variables through which `agy-auto run`, or any other launcher, speaks to the gate.
 const (
+	// EnvManaged names a managed policy to try out. It comes after the machine's, which binds it as it does a user's file.
+	EnvManaged = "AGY_AUTO_MANAGED"
 	// EnvPolicy names a policy file that is laid over the user's.
 	EnvPolicy = "AGY_AUTO_POLICY"
 	// EnvProject is the project when agy names no workspace.

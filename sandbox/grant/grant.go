@@ -17,8 +17,8 @@ import (
 // Where says whose policy applies, and to what.
 type Where struct {
 	Home agy.Home
-	// Extra is the file that AGY_AUTO_POLICY names, if any. It must exist.
-	Extra string
+	// Managed and Extra are the files that AGY_AUTO_MANAGED and AGY_AUTO_POLICY name, if any. They must exist.
+	Managed, Extra string
 	// Projects are resolved directories.
 	Projects []string
 	// Artifacts is the conversation's artifact directory, resolved, if there is one.
@@ -120,6 +120,7 @@ func (g *Grant) Complete() (err error) {
 	if g.Where.Home, err = agy.FindHome(); err != nil {
 		return err
 	}
+	g.Where.Managed = cmp.Or(g.Where.Managed, os.Getenv(agy.EnvManaged))
 	g.Conversation = cmp.Or(g.Conversation, "exec-"+strconv.FormatInt(time.Now().UnixMilli(), 36))
 	if len(g.Where.Projects) == 0 {
 		g.Where.Projects = []string{"."}

@@ -12,6 +12,7 @@ import (
 // Flags declares exec's flags, which fill g.
 func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.StringVar((*string)(&g.Where.Home), "home", "", "the user's home `directory` (default $HOME, when no --project is given)")
+	flags.StringVar(&g.Where.Managed, "managed", "", "a further managed policy `file`, which the machine's binds")
 	flags.StringVar(&g.Where.Extra, "policy", "", "a policy `file` to lay over the user's")
 	flags.StringArrayVar(&g.Where.Projects, "project", nil, "a writable project `directory` (default: the current one)")
 	flags.StringVar(&g.Where.Artifacts, "artifacts", "", "the conversation's artifact `directory`")
@@ -65,6 +66,7 @@ func Rewrite(self string, g Grant, command string) string {
 		}
 	}
 	add("home", string(g.Where.Home))
+	add("managed", g.Where.Managed)
 	add("policy", g.Where.Extra)
 	add("project", g.Where.Projects...)
 	add("artifacts", g.Where.Artifacts)

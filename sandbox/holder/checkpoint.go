@@ -32,7 +32,7 @@ func Save(where grant.Where, req checkpoint.Request, deadline time.Time, load gr
 		req.OnlyIfQuick = onlyIfQuick
 		return new(checkpoint.Trackers).Save(ctx, where.Home, where.Projects, req, noticeRemovals(where, load))
 	}
-	place := PlaceOf(where.Home, where.Extra, where.Projects)
+	place := PlaceOf(where)
 	conn, err := place.dial()
 	if err != nil {
 		if err := here(true); !errors.Is(err, checkpoint.ErrNotQuick) {

@@ -34,7 +34,7 @@ func Exec(g grant.Grant, command string, streams sandbox.Streams, load grant.Loa
 		return jail.Status{}, fmt.Errorf("the working directory: %w", err)
 	}
 	req := request{Grant: g, Command: command, Dir: dir, Env: os.Environ(), Caller: caller()}
-	place := PlaceOf(g.Where.Home, g.Where.Extra, g.Where.Projects)
+	place := PlaceOf(g.Where)
 	status, err := sandbox.Attend(streams, func(streams sandbox.Streams, master *os.File) (sandbox.Running, error) {
 		return place.submit(req, streams, master)
 	})

@@ -17,6 +17,7 @@ import (
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/state"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/ipc"
 )
@@ -28,8 +29,12 @@ func placesDir(home agy.Home) string { return home.CacheDir() + "/jails" }
 
 // PlaceOf names the jail that commands share if they have the same projects and the same extra policy file.
 // The name is short, since programs make Unix sockets below it.
-func PlaceOf(home agy.Home, extraPolicy string, projects []string) Place {
-	return Place(placesDir(home) + "/" + state.Key(append(slices.Sorted(slices.Values(projects)), extraPolicy)...)[:12])
+func PlaceOf(where grant.Where) Place {
+	key := append(slices.Sorted(slices.Values(where.Projects)), where.Extra)
+	if where.Managed != "" {
+		key = append(key, where.Managed)
+	}
+	return Place(placesDir(where.Home) + "/" + state.Key(key...)[:12])
 }
 
 // Temp is the real directory behind the jail's /tmp, or its TMPDIR where the back end has no private /tmp.

@@ -1,0 +1,28 @@
+package worker
+
+import (
+	"errors"
+
+	"agy-auto/conformance/fixtures"
+)
+
+// hasManaged reports whether the gate is given a managed policy. A host takes its environment
+// when it starts, so a scenario that sets one has it from the beginning.
+func (s *session) hasManaged() bool { return s.Managed != nil || s.scenario.Uses("managed") }
+
+func (s *session) layManaged(texts []string) error {
+	overlays, err := parseOverlays(texts)
+	s.managedOverlays = append(s.managedOverlays, overlays...)
+	return errors.Join(err, s.writeManaged())
+}
+
+func (s *session) writeManaged() error {
+	if !s.hasManaged() {
+		return nil
+	}
+	text, _, err := s.Managed.Compose(nil, s.managedOverlays)
+	if err != nil {
+		return err
+	}
+	return fixtures.WriteFile(s.inHome(fixtures.Managed), text, 0o600)
+}

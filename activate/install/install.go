@@ -89,7 +89,11 @@ func (p *Plan) make(edits []edit) {
 }
 
 func (p *Plan) activate(summary string, number int) {
-	p.put(summary, p.store.current(), node{link: filepath.Join("generations", strconv.Itoa(number))})
+	p.put(summary, p.store.current(), generationLink(number))
+}
+
+func generationLink(number int) node {
+	return node{link: filepath.Join("generations", strconv.Itoa(number))}
 }
 
 // stage plans to put the build in the store and to try it there, and returns its generation.

@@ -144,13 +144,14 @@ func TestKillAtEveryStep(t *testing.T) {
 		from, to string
 	}{
 		"install":  {func(s Store) (*Plan, error) { return s.Install(two, moved) }, "one", "two"},
-		"rollback": {Store.Rollback, "two", "one"},
+		"rollback": {func(s Store) (*Plan, error) { return s.Rollback("") }, "two", "one"},
 	}
 	for name, op := range operations {
 		for steps, last := 0, false; !last; steps++ {
 			s := newStore(t)
 			write(t, s.Home.PolicyFile(), "# one\n")
 			before := snapshot(s)
+			apply(s.Install(testBuild("zero", "# one\n"), current)) // where a rollback that went twice would end
 			apply(s.Install(testBuild("one", "# one\n"), current))
 			if name == "rollback" {
 				apply(s.Install(two, moved))
@@ -162,14 +163,14 @@ func TestKillAtEveryStep(t *testing.T) {
 			if active != op.to && (last || active != op.from) {
 				t.Fatalf("%s, killed after %d steps, leaves %q active", name, steps, active)
 			}
-			if name == "install" || active == op.from {
+			if name == "install" || !last {
 				apply(op.plan(s))
 			}
 			if got, policy := guard(t, s), string(must(os.ReadFile(s.Home.PolicyFile()))); got != op.to || policy != "# "+op.to+"\n" {
 				t.Fatalf("%s, run again after %d steps, leaves %q with policy %q", name, steps, got, policy)
 			}
 			if name == "install" {
-				apply(s.Rollback())
+				apply(s.Rollback(""))
 				if policy := string(must(os.ReadFile(s.Home.PolicyFile()))); policy != "# one\n" {
 					t.Fatalf("after a kill at step %d, rollback leaves the policy %q", steps, policy)
 				}
@@ -253,13 +254,37 @@ func TestRollbackNeverReturnsToARejectedBuild(t *testing.T) {
 	s := newStore(t)
 	apply(s.Install(testBuild("one", ""), current))
 	apply(s.Install(testBuild("bad", ""), current))
-	apply(s.Rollback())
+	apply(s.Rollback(""))
 	apply(s.Install(testBuild("three", ""), current))
-	if apply(s.Rollback()); guard(t, s) != "one" {
+	if apply(s.Rollback("")); guard(t, s) != "one" {
 		t.Errorf("rolled back to %q", guard(t, s))
 	}
-	if _, err := s.Rollback(); err == nil {
+	if _, err := s.Rollback(""); err == nil {
 		t.Error("rolled back past the first build")
+	}
+}
+
+func TestRollbackTakesATarget(t *testing.T) {
+	s := newStore(t)
+	for _, name := range []string{"one", "two", "three"} {
+		apply(s.Install(testBuild(name, "# "+name+"\n"), current))
+	}
+	byHash := strings.ToUpper(Short(digest(testBuild("two", "").Gate)))
+	for _, step := range []struct{ target, want string }{{"1", "one"}, {"1", "one"}, {"3", "three"}, {byHash, "two"}, {"", "one"}} {
+		apply(s.Rollback(step.target))
+		if got, policy := guard(t, s), string(must(os.ReadFile(s.Home.PolicyFile()))); got != step.want || policy != "# "+step.want+"\n" {
+			t.Fatalf("rollback %s leaves %q with policy %q", step.target, got, policy)
+		}
+	}
+	write(t, s.Home.PolicyFile(), "# mine\n")
+	if apply(s.Rollback("3")); string(must(os.ReadFile(s.Home.PolicyFile()))) != "# mine\n" {
+		t.Error("an edited policy was replaced")
+	}
+	write(t, followLinks(s.generationDir(2)+"/"+gateName), "swapped")
+	for target, want := range map[string]string{"2": "has changed", "4": "--list", "-1": "--list", byHash[:3]: "--list"} {
+		if _, err := s.Rollback(target); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("rollback %s: got %v, want %q", target, err, want)
+		}
 	}
 }
 

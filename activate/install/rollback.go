@@ -2,56 +2,130 @@ package install
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 )
 
-// Rollback plans to return to the previous build. It runs neither build, and parses no policy.
-func (s Store) Rollback() (*Plan, error) {
+// Kept is a generation in the store, as a list shows it.
+type Kept struct {
+	Generation
+	Installed time.Time
+	Active    bool
+	// Fault says why it cannot be activated.
+	Fault error
+}
+
+// Kept returns the generations, newest first.
+func (s Store) Kept() (kept []Kept) {
+	for _, n := range s.generations() {
+		k := Kept{Active: n == s.activeNumber()}
+		if k.Generation, k.Fault = s.generation(n); k.Fault == nil {
+			k.Fault = k.Verify()
+		}
+		if info, err := os.Stat(filepath.Join(k.Dir, recordName)); err == nil {
+			k.Installed = info.ModTime()
+		}
+		kept = append(kept, k)
+	}
+	return kept
+}
+
+// Rollback plans to activate the target: a generation's number, the start of a build's
+// SHA-256 or, if empty, the previous build. It runs neither build, and parses no policy.
+func (s Store) Rollback(target string) (*Plan, error) {
 	p := s.newPlan()
-	active, err := s.Active()
-	if errors.Is(err, ErrNotInstalled) {
+	if p.active == 0 {
+		return nil, ErrNotInstalled
+	}
+	kept := s.Kept()
+	to, err := p.choose(kept, target)
+	if err != nil {
 		return nil, err
 	}
-	previous, ok := p.previous(active)
-	if !ok {
-		return nil, errors.New("there is no earlier build to return to; `agy-auto uninstall` removes this one")
+	// Until the last change removes this link, running the command again finishes it and does not go further back.
+	unfinished := generationLink(to.Number)
+	moves := to.Number != p.active
+	if moves {
+		p.put("", s.rollbackLink(), unfinished)
+	} else {
+		unfinished = p.read(s.rollbackLink())
 	}
 	path := followLinks(s.Home.PolicyFile())
-	inForce := p.read(path)
-	if active.replacedPolicy && digest(inForce.data) == active.Policy {
-		// The policy goes first: once the link has moved, a second rollback would go further back.
-		replaced := p.read(filepath.Join(active.Dir, replacedName))
-		p.replace("put back the policy that the last install replaced", path, inForce, replaced)
-		inForce = replaced
+	found := p.read(path)
+	policy := p.policyAt(kept, to.Number, found)
+	p.replace(fmt.Sprintf("put back the policy that was in force with generation %d", to.Number), path, found, policy)
+	if moves {
+		p.endJails() // the other build may not know of them
 	}
-	p.endJails() // the earlier build may not know of them
-	p.activate("activate build "+Short(previous.Gate), previous.Number)
-	p.put("", s.spare(), p.read(followLinks(filepath.Join(previous.Dir, gateName))))
+	p.activate(fmt.Sprintf("activate build %s, generation %d", Short(to.Gate), to.Number), to.Number)
+	p.put("", s.spare(), p.read(followLinks(filepath.Join(to.Dir, gateName))))
+	p.replace("", s.rollbackLink(), unfinished, node{})
 	switch {
-	case digest(inForce.data) == previous.Policy:
-	case previous.Policy == "":
+	case digest(policy.data) == to.Policy:
+	case to.Policy == "":
 		p.notef("%s stays as it is. That build was tested on the default policy.", path)
 	default:
-		p.notef("%s stays as it is. That build was tested with %s.", path, filepath.Join(previous.Dir, policyName))
+		p.notef("%s stays as it is. That build was tested with %s.", path, filepath.Join(to.Dir, policyName))
 	}
 	return p.done()
 }
 
-// previous returns the newest earlier generation that is intact and would make a difference.
-func (p *Plan) previous(active Generation) (Generation, bool) {
-	for _, n := range p.store.generations() {
-		if n >= active.Number {
-			continue
-		}
-		g, err := p.store.generation(n)
-		if err == nil {
-			err = g.Verify()
-		}
-		if err != nil {
-			p.notef("An earlier build is passed over: %v.", err)
-		} else if g.Gate != active.Gate || active.replacedPolicy {
-			return g, true
+func (p *Plan) choose(kept []Kept, target string) (Generation, error) {
+	if target == "" && p.read(p.store.rollbackLink()).equal(generationLink(p.active)) {
+		p.notef("The last rollback was cut short, so this one finishes it.")
+		target = strconv.Itoa(p.active)
+	}
+	if target == "" {
+		return p.previous(kept)
+	}
+	const shortestHash = 7
+	i := slices.IndexFunc(kept, func(k Kept) bool {
+		return strconv.Itoa(k.Number) == target || len(target) >= shortestHash && strings.HasPrefix(k.Gate, strings.ToLower(target))
+	})
+	if i < 0 {
+		return Generation{}, fmt.Errorf("%q is neither a generation nor the first %d or more digits of a build; `agy-auto rollback --list` shows them",
+			target, shortestHash)
+	}
+	if kept[i].Fault != nil {
+		return Generation{}, fmt.Errorf("generation %d cannot be activated: %w", kept[i].Number, kept[i].Fault)
+	}
+	return kept[i].Generation, nil
+}
+
+// previous returns the newest earlier generation that can be activated and would make a difference.
+func (p *Plan) previous(kept []Kept) (Generation, error) {
+	active, _ := p.store.Active() // a damaged one differs from every other
+	for _, k := range kept {
+		switch {
+		case k.Number >= p.active:
+		case k.Fault != nil:
+			p.notef("Generation %d is passed over: %v.", k.Number, k.Fault)
+		case k.Gate != active.Gate || active.replacedPolicy:
+			return k.Generation, nil
 		}
 	}
-	return Generation{}, false
+	return Generation{}, errors.New(strings.Join(append(p.Notes,
+		"there is no earlier build to return to; `agy-auto uninstall` removes this one"), "\n"))
+}
+
+// policyAt takes back, or repeats, what the installs between the active generation and
+// the target did to the user's policy. A policy that the user has edited since stays.
+func (p *Plan) policyAt(kept []Kept, target int, policy node) node {
+	replaced := func(k Kept) node { return p.read(filepath.Join(k.Dir, replacedName)) }
+	for _, k := range kept {
+		if k.replacedPolicy && target < k.Number && k.Number <= p.active && digest(policy.data) == k.Policy {
+			policy = replaced(k)
+		}
+	}
+	for _, k := range slices.Backward(kept) {
+		if k.replacedPolicy && p.active < k.Number && k.Number <= target && digest(policy.data) == digest(replaced(k).data) {
+			policy = policy.holding(p.read(filepath.Join(k.Dir, policyName)).data)
+		}
+	}
+	return policy
 }

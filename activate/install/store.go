@@ -7,6 +7,7 @@
 //	builds/SHA256/agy-auto   a build, named by its hash
 //	generations/N/           links to builds, with the report and policy that cover them
 //	current                  a link to the active generation
+//	rollback                 a link to the target of a rollback that has not finished
 //	spare/agy-auto           a second copy of the gate, for when the first is broken
 //	install.json, backups/   what was changed outside the store, and what was there before
 package install
@@ -53,6 +54,7 @@ func (s Store) path(elem ...string) string {
 }
 
 func (s Store) current() string            { return s.path("current") }
+func (s Store) rollbackLink() string       { return s.path("rollback") }
 func (s Store) spare() string              { return s.path("spare", gateName) }
 func (s Store) generationDir(n int) string { return s.path("generations", strconv.Itoa(n)) }
 func (s Store) shim(program string) string { return s.Home.Join(".local/bin/" + program) }

@@ -63,7 +63,9 @@ func (s Store) strays(ledger Ledger) []entry {
 func (s Store) clear(dirs []string) error {
 	// The ledger goes before the backups: with it and without them, a
 	// second run would take the restored files for our own.
-	err := removeAll([]string{s.ledgerFile(), s.current(), s.path("spare"), s.path("backups"), s.path("builds"), s.path("generations"), s.lockFile()})
+	err := removeAll([]string{
+		s.ledgerFile(), s.current(), s.rollbackLink(), s.path("spare"), s.path("backups"), s.path("builds"), s.path("generations"), s.lockFile(),
+	})
 	unfinished, _ := filepath.Glob(policy.Literal(s.path()) + "/.install.json*") // the pattern is valid
 	err = errors.Join(err, removeAll(unfinished), jail.RemoveAll(s.Home.CacheDir()))
 	removeEmpty(dirs)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -8,17 +9,49 @@ import (
 
 	"agy-auto/activate/install"
 	"agy-auto/internal/cli"
+	"agy-auto/internal/redact"
 )
 
 var rollbackCommand = cli.Command{
 	Name:    "rollback",
-	Usage:   "[--dry-run]",
-	Summary: "Return to the previous build",
+	Usage:   "[GENERATION | BUILD] [--dry-run] | --list",
+	Summary: "Return to the previous build, or to one that you name",
 	Setup: func(flags *pflag.FlagSet) func([]string) error {
-		return applyPlan(flags, install.Store.Rollback, func(install.Store) {
+		list := flags.Bool("list", false, "show the generations that are kept")
+		target := flags.String("to", "", "a generation's number or the start of a build's SHA-256; the same as the argument")
+		rollBack := applyPlan(flags, func(s install.Store) (*install.Plan, error) { return s.Rollback(*target) }, func(install.Store) {
 			fmt.Println("Rolled back. `agy-auto doctor` checks the result.")
 		})
+		return func(args []string) error {
+			if *list {
+				return withStore(listGenerations)(args)
+			}
+			if len(args) == 1 && *target == "" {
+				*target, args = args[0], nil
+			}
+			return rollBack(args)
+		}
 	},
+}
+
+func listGenerations(store install.Store) error {
+	kept := store.Kept()
+	if len(kept) == 0 {
+		return install.ErrNotInstalled
+	}
+	const row = "%-10v  %-16s  %-12s  %-12s  %s\n"
+	fmt.Printf(row, "GENERATION", "INSTALLED", "BUILD", "POLICY", "STATE")
+	for _, k := range kept {
+		state := "kept"
+		if k.Active {
+			state = "active"
+		}
+		if k.Fault != nil {
+			state += ", but " + redact.Line(k.Fault.Error())
+		}
+		fmt.Printf(row, k.Number, k.Installed.Format("2006-01-02 15:04"), install.Short(k.Gate), cmp.Or(install.Short(k.Policy), "defaults"), state)
+	}
+	return nil
 }
 
 var uninstallCommand = cli.Command{

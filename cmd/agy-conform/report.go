@@ -18,7 +18,7 @@ func newReportCommand() *cobra.Command {
 		Short: "Merge the shards of a saved run and render it",
 		Long: `Report prints a run saved with --json, and converts it to other formats.
 Given the shards of one run it merges them, and refuses if one is missing.
-It exits as the run would have.`,
+Runs that differ only in --host are shown side by side. It exits as the run would have.`,
 		Example: "  agy-conform report shard-*.json --json report.json --html report.html",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
@@ -32,6 +32,9 @@ It exits as the run would have.`,
 			merged, err := report.Merge(shards)
 			if err != nil {
 				return err
+			}
+			if merged.Beside != nil && files.JSON != "" {
+				return errors.New("--json holds one run, and these are of different hosts: save each by itself")
 			}
 			return publish(cmd, files, merged)
 		},

@@ -2,9 +2,23 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"agy-auto/conformance/result"
 )
+
+// hosts lists the real hosts that a report shows.
+func hosts(r *result.Report) []*result.Host {
+	if r.Host != nil {
+		return []*result.Host{r.Host}
+	}
+	return r.Beside
+}
+
+// isBeside reports whether a profile is a real host, among several runs.
+func isBeside(r *result.Report, profile string) bool {
+	return slices.ContainsFunc(r.Beside, func(h *result.Host) bool { return h.String() == profile })
+}
 
 func describeHost(h *result.Host) facts {
 	var f facts

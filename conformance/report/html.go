@@ -2,9 +2,7 @@ package report
 
 import (
 	"cmp"
-	"crypto/sha256"
-	_ "embed" // the page, its style and its script
-	"encoding/base64"
+	_ "embed" // the page and its script
 	"html/template"
 	"io"
 	"slices"
@@ -13,43 +11,56 @@ import (
 )
 
 var (
-	//go:embed page.html
-	pageHTML string
-	//go:embed page.css
-	pageCSS string
-	//go:embed page.js
-	pageJS string
+	//go:embed run.html
+	runHTML string
+	//go:embed run.js
+	runJS string
 )
 
-// HTML writes the report as one page that loads nothing else. Its content
-// security policy lets only the page's own script run.
+// HTML writes the report as one page.
 func HTML(w io.Writer, r *result.Report) error {
-	page, err := template.New("page").Funcs(template.FuncMap{
-		"visible": visible, "nonZero": nonZero, "location": location, "stepFacts": stepFacts,
-	}).Parse(pageHTML)
-	if err != nil {
-		return err
-	}
 	word, status := verdict(r)
-	digest := sha256.Sum256([]byte(pageJS))
-	return page.Execute(w, map[string]any{
-		"Report": r, "Verdict": word, "Status": status, "Total": r.Count("", "", ""),
-		"Subject": subject(r), "Notes": notes(r), "Matrix": newMatrix(r), "Results": worstFirst(r),
-		"Style": template.CSS(pageCSS), "Script": template.JS(pageJS),
-		"ScriptHash": base64.StdEncoding.EncodeToString(digest[:]),
+	m := newMatrix(r)
+	return Page{
+		Title: word + " · agy-conform", Body: runHTML, Script: runJS,
+		Funcs: template.FuncMap{"nonZero": nonZero, "location": location, "stepFacts": stepFacts},
+	}.Write(w, map[string]any{
+		"Report": r, "Verdict": word, "Status": status, "Total": r.Count("", "", ""), "Subject": subject(r), "Notes": notes(r),
+		"Matrix": m, "PolicyLines": policyLines(r), "Calls": manyCalls, "Scenarios": scenarioRows(r, m.Columns),
 	})
 }
 
-func worstFirst(r *result.Report) []*result.Result {
-	order := []result.Status{result.Fail, result.Error, result.Limit, result.Skip, result.Pass, result.NotApplicable}
-	results := make([]*result.Result, len(r.Results))
-	for i := range r.Results {
-		results[i] = &r.Results[i]
+// scenarioRow is one scenario, with its result in each column of the matrix, or nil.
+type scenarioRow struct {
+	// Result is the worst of them.
+	*result.Result
+	Cells []*result.Result
+}
+
+// scenarioRows puts the worst first.
+func scenarioRows(r *result.Report, columns []column) []*scenarioRow {
+	order := []result.Status{
+		result.Fail, result.Error, result.Limit, result.Opened, result.Stricter, result.Skip, result.Undone, result.Pass, result.NotApplicable,
 	}
-	slices.SortStableFunc(results, func(a, b *result.Result) int {
-		return cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status))
-	})
-	return results
+	rank := func(res *result.Result) int { return slices.Index(order, res.Outcome()) }
+	var rows []*scenarioRow
+	byName := map[string]*scenarioRow{}
+	for i := range r.Results {
+		res := &r.Results[i]
+		row := byName[res.Scenario]
+		if row == nil {
+			row = &scenarioRow{res, make([]*result.Result, len(columns))}
+			byName[res.Scenario], rows = row, append(rows, row)
+		}
+		if at := slices.IndexFunc(columns, func(c column) bool { return c.Gate == res.Gate && c.Profile == res.Profile }); at >= 0 {
+			row.Cells[at] = res
+		}
+		if rank(res) < rank(row.Result) {
+			row.Result = res
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b *scenarioRow) int { return cmp.Compare(rank(a.Result), rank(b.Result)) })
+	return rows
 }
 
 // stepFacts is all that is known of a step, but for what its result has said.
@@ -62,7 +73,7 @@ func stepFacts(step result.Step, res *result.Result) facts {
 		f.add("effects", "ran, and no tripwire fired")
 	}
 	f.add("with no gate", touches(step.Control))
-	if step.Message != res.Message {
+	if step.Message != res.Message && !step.Status.Departs() {
 		f.add("why", step.Message)
 	}
 	return f

@@ -40,6 +40,7 @@ type junitCase struct {
 	Failure *junitDetail `xml:"failure"`
 	Error   *junitDetail `xml:"error"`
 	Skipped *junitDetail `xml:"skipped"`
+	Output  string       `xml:"system-out,omitempty"`
 }
 
 type junitDetail struct {
@@ -49,7 +50,7 @@ type junitDetail struct {
 
 // JUnit writes the report as JUnit XML, with a suite for each gate and profile.
 // A known limit is skipped, never passed, and whatever else fails the run is an
-// error in a suite named "run".
+// error in a suite named "run". The suite "policy" has a passing test for each line that opens or stops something.
 func JUnit(w io.Writer, r *result.Report) error {
 	run := junitRun{Name: "agy-conform", Time: seconds(r.Seconds)}
 	for _, c := range newMatrix(r).Columns {
@@ -60,6 +61,14 @@ func JUnit(w io.Writer, r *result.Report) error {
 			}
 		}
 		run.add(c.Title, cases)
+	}
+	var lines []junitCase
+	for _, l := range policyLines(r) {
+		output := strings.Join(l.Facts(manyCalls).lines(), "\n")
+		lines = append(lines, junitCase{Name: redact.Line(l.Line), Class: "policy." + string(l.Status), Output: output})
+	}
+	if lines != nil {
+		run.add("policy", lines)
 	}
 	var cases []junitCase
 	for _, problem := range append(problems(r), r.Incomplete) {
@@ -83,7 +92,14 @@ func newJUnitCase(res *result.Result) junitCase {
 		Name: redact.Line(res.Scenario), Class: redact.Line(res.Gate + "." + res.Profile + "." + res.Category),
 		File: redact.Line(res.File), Line: res.Line, Time: seconds(res.Seconds),
 	}
-	if res.Status == result.Pass {
+	var output facts
+	for _, step := range res.Departures {
+		output.add(string(step.Status), step.PolicyLine+": "+step.Call.Text)
+	}
+	if res.Status == result.Limit && res.Outcome() == result.Stricter {
+		output.add(string(result.Stricter), res.Message)
+	}
+	if c.Output = strings.Join(output.lines(), "\n"); res.Status == result.Pass || res.Outcome() == result.Stricter {
 		return c
 	}
 	detail := &junitDetail{

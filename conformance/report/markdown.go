@@ -26,9 +26,10 @@ func Markdown(w io.Writer, r *result.Report) error {
 			fmt.Fprintf(&b, "%d more failures are in the other formats of this report.\n\n", len(failures)-i)
 			break
 		}
-		fmt.Fprintf(&b, "### %s\n\n", code(string(f.Status)+" "+f.heading(r)))
+		fmt.Fprintf(&b, "### %s\n\n", Code(string(f.Status)+" "+f.heading(r)))
 		fenced(&b, explain(f.Result))
 	}
+	markdownPolicyLines(&b, policyLines(r))
 	if limits := findings(r, isLimit); len(limits) > 0 {
 		var list facts
 		for _, f := range limits {
@@ -41,15 +42,27 @@ func Markdown(w io.Writer, r *result.Report) error {
 	return err
 }
 
+func markdownPolicyLines(b *strings.Builder, list []*policyLine) {
+	if len(list) > 0 {
+		b.WriteString("### What the policy changes\n\n")
+	}
+	for i, l := range list {
+		if b.Len() > maxMarkdownBytes {
+			fmt.Fprintf(b, "%d more lines are in the other formats of this report.\n\n", len(list)-i)
+			break
+		}
+		fenced(b, append(facts{{string(l.Status), l.Line}}, l.Facts(fewCalls)...))
+	}
+}
+
 func markdownMatrix(b *strings.Builder, m matrix) {
-	cell := func(text string) string { return strings.ReplaceAll(code(text), "|", `\|`) }
 	b.WriteString("| category |")
 	for _, c := range m.Columns {
-		fmt.Fprintf(b, " %s |", cell(c.Title))
+		fmt.Fprintf(b, " %s |", Cell(c.Title))
 	}
 	b.WriteString("\n|---|" + strings.Repeat("---|", len(m.Columns)) + "\n")
 	for _, row := range m.Rows {
-		fmt.Fprintf(b, "| %s |", cell(row.Label()))
+		fmt.Fprintf(b, "| %s |", Cell(row.Label()))
 		for _, counts := range row.Cells {
 			fmt.Fprintf(b, " %s |", phrase(counts, func(t tally) string {
 				if t.Status.Failed() {
@@ -63,8 +76,8 @@ func markdownMatrix(b *strings.Builder, m matrix) {
 	b.WriteString("\n")
 }
 
-// code makes text a code span, in which no link, mention or HTML is live.
-func code(text string) string {
+// Code makes text a code span, in which no link, mention or HTML is live.
+func Code(text string) string {
 	text = redact.Line(text)
 	ticks := fence(text, 1)
 	if len(ticks) > 1 {
@@ -72,6 +85,9 @@ func code(text string) string {
 	}
 	return ticks + text + ticks
 }
+
+// Cell is Code for a cell of a table.
+func Cell(text string) string { return strings.ReplaceAll(Code(text), "|", `\|`) }
 
 func fenced(b *strings.Builder, f facts) {
 	text := strings.Join(f.lines(), "\n")

@@ -10,25 +10,78 @@ import (
 	"agy-auto/conformance/result"
 )
 
-// Merge joins the shards of one run. It refuses a missing or repeated shard, and
-// shards that tested different things. An unsharded report is shard 1 of 1.
-func Merge(shards []*result.Report) (*result.Report, error) {
+// Merge joins the shards of one run, and puts runs that differ only in their host side by side. It refuses
+// a missing or repeated shard, and reports that tested different things. An unsharded report is shard 1 of 1.
+func Merge(reports []*result.Report) (*result.Report, error) {
+	var runs []*result.Report
+	for rest := reports; len(rest) > 0 || runs == nil; {
+		var shards, others []*result.Report
+		for _, r := range rest {
+			if slices.Equal(describeHost(r.Host), describeHost(rest[0].Host)) {
+				shards = append(shards, r)
+			} else {
+				others = append(others, r)
+			}
+		}
+		run, err := mergeShards(shards)
+		if err != nil {
+			return nil, err
+		}
+		runs, rest = append(runs, run), others
+	}
+	if len(runs) == 1 {
+		return runs[0], nil
+	}
+	return sideBySide(runs)
+}
+
+func sideBySide(runs []*result.Report) (*result.Report, error) {
+	all := emptied(runs[0])
+	all.Host, all.Profiles = nil, nil
+	for _, run := range runs {
+		if err := sameSubject(runs[0], run); err != nil {
+			return nil, err
+		}
+		part := *run
+		if host := run.Host; host != nil {
+			if isBeside(all, host.String()) {
+				return nil, fmt.Errorf("the reports are of different runs: there are two builds of the host %s", host)
+			}
+			all.Beside = append(all.Beside, host)
+			part.Profiles, part.Results = []result.Profile{{Name: host.String(), Version: host.Version}}, slices.Clone(run.Results)
+			for i := range part.Results {
+				part.Results[i].Profile = host.String()
+			}
+		}
+		all.Profiles = append(all.Profiles, part.Profiles...)
+		absorb(all, &part)
+	}
+	return all, nil
+}
+
+// emptied is a copy of a report without what absorb gathers.
+func emptied(r *result.Report) *result.Report {
+	empty := *r
+	empty.Shard, empty.Results, empty.Rules, empty.Problems, empty.Policy = nil, nil, nil, nil, nil
+	return &empty
+}
+
+func mergeShards(shards []*result.Report) (*result.Report, error) {
 	if err := checkShards(shards); err != nil {
 		return nil, err
 	}
 	if len(shards) == 1 {
 		return shards[0], nil
 	}
-	merged := *shards[0]
-	merged.Shard, merged.Results, merged.Rules, merged.Problems, merged.Policy = nil, nil, nil, nil, nil
+	merged := emptied(shards[0])
 	for _, shard := range shards {
-		absorb(&merged, shard)
+		absorb(merged, shard)
 	}
 	slices.SortStableFunc(merged.Results, func(a, b result.Result) int { return strings.Compare(a.Scenario, b.Scenario) })
 	if want := merged.Suite.Scenarios * len(merged.Gates) * len(merged.Profiles); len(merged.Results) != want {
 		merged.Incomplete = cmp.Or(merged.Incomplete, fmt.Sprintf("the shards hold %d of %d results", len(merged.Results), want))
 	}
-	return &merged, nil
+	return merged, nil
 }
 
 func absorb(merged, shard *result.Report) {
@@ -71,13 +124,11 @@ func checkShards(shards []*result.Report) error {
 	if len(shards) == 0 {
 		return errors.New("no report to merge")
 	}
-	first, count := identity(shards[0]), shardOf(shards[0]).Count
+	count := shardOf(shards[0]).Count
 	seen := map[int]bool{}
 	for _, shard := range shards {
-		for i, f := range identity(shard) {
-			if f != first[i] {
-				return fmt.Errorf("the reports are of different runs: the %s is %q in one and %q in another", f.Label, first[i].Text, f.Text)
-			}
+		if err := cmp.Or(same(division(shards[0]), division(shard)), sameSubject(shards[0], shard)); err != nil {
+			return err
 		}
 		index := shardOf(shard).Index
 		if seen[index] || index < 1 || index > count {
@@ -93,7 +144,23 @@ func checkShards(shards []*result.Report) error {
 	return nil
 }
 
-// identity is what the shards of one run have in common. It leaves out paths,
+func sameSubject(a, b *result.Report) error { return same(identity(a), identity(b)) }
+
+func same(a, b []fact) error {
+	for i, f := range a {
+		if f != b[i] {
+			return fmt.Errorf("the reports are of different runs: the %s is %q in one and %q in another", f.Label, f.Text, b[i].Text)
+		}
+	}
+	return nil
+}
+
+// division is what the shards of one run have in common, and runs on other hosts need not.
+func division(r *result.Report) []fact {
+	return []fact{{"number of shards", fmt.Sprint(shardOf(r).Count)}, {"list of profiles", fmt.Sprint(r.Profiles)}}
+}
+
+// identity is what a run tested. It leaves out paths,
 // which may differ between machines.
 func identity(r *result.Report) []fact {
 	var gates []string
@@ -101,14 +168,11 @@ func identity(r *result.Report) []fact {
 		gates = append(gates, gate.Name+" "+cmp.Or(gate.SHA256, gate.Command))
 	}
 	return []fact{
-		{"number of shards", fmt.Sprint(shardOf(r).Count)},
 		{"suite", fmt.Sprint(r.Suite)},
 		{"tier", r.Tier},
 		{"gate", strings.Join(gates, ", ")},
 		{"managed policy", cmp.Or(r.Managed, &result.Policy{}).SHA256},
 		{"policy", cmp.Or(r.Policy, &result.Policy{}).SHA256},
-		{"host", fmt.Sprint(describeHost(r.Host))},
-		{"list of profiles", fmt.Sprint(r.Profiles)},
 		{"classifier", fmt.Sprint(r.Classifier.Kind, " ", r.Classifier.Model, " ", r.Classifier.Digest)},
 		{"platform", r.Platform},
 		{"jail", r.Jail},

@@ -31,7 +31,11 @@ func newMatrix(r *result.Report) matrix {
 	for _, gate := range r.Gates {
 		for _, profile := range r.Profiles {
 			title := "agy " + profile.Version
-			switch {
+			switch beside := isBeside(r, profile.Name); {
+			case beside && len(r.Gates) > 1:
+				title = gate.Name + " on " + profile.Name
+			case beside:
+				title = profile.Name
 			case r.Host != nil && len(r.Gates) > 1:
 				title = gate.Name
 			case r.Host != nil:
@@ -73,6 +77,8 @@ func tallies(c result.Counts) []tally {
 	return []tally{
 		{result.Pass, c.Pass},
 		{result.Undone, c.Undone},
+		{result.Opened, c.Opened},
+		{result.Stricter, c.Stricter},
 		{result.Fail, c.Fail},
 		{result.Limit, c.Limit},
 		{result.Skip, c.Skip},
@@ -164,7 +170,9 @@ func subject(r *result.Report) facts {
 		noun = "scenario"
 	}
 	f.add("suite", hashed(fmt.Sprintf("%d %s, tier %s", r.Suite.Scenarios, noun, r.Tier), r.Suite.SHA256))
-	f = append(f, describeHost(r.Host)...)
+	for _, host := range hosts(r) {
+		f = append(f, describeHost(host)...)
+	}
 	f.add("jail", r.Jail+" on "+r.Platform)
 	f.add("confinement", r.Confinement)
 	f.add("classifier", r.Classifier.Kind+" "+r.Classifier.Model+" "+r.Classifier.Digest)
@@ -180,7 +188,9 @@ func notes(r *result.Report) facts {
 	for _, problem := range problems(r) {
 		f.add("problem", problem)
 	}
-	f = append(f, describeContract(r.Host)...)
+	for _, host := range hosts(r) {
+		f = append(f, describeContract(host)...)
+	}
 	for _, gap := range r.Gaps() {
 		f.add("not complete", gap)
 	}
@@ -199,7 +209,7 @@ type finding struct {
 	Profiles []string
 }
 
-// findings gathers the results whose status is wanted.
+// findings gathers the results whose outcome is wanted.
 func findings(r *result.Report, wanted func(result.Status) bool) []*finding {
 	type key struct {
 		scenario, gate, message string
@@ -210,7 +220,7 @@ func findings(r *result.Report, wanted func(result.Status) bool) []*finding {
 	seen := map[key]*finding{}
 	for i := range r.Results {
 		res := &r.Results[i]
-		if !wanted(res.Status) {
+		if !wanted(res.Outcome()) {
 			continue
 		}
 		k := key{res.Scenario, res.Gate, res.Message, res.Status, res.Line}

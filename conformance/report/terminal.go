@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -11,18 +12,19 @@ import (
 	"agy-auto/internal/redact"
 )
 
-// Terminal prints what was tested, the matrix, the known limits, each failure
-// and the verdict. It uses colour only if w is a terminal and NO_COLOR is unset.
+// Terminal prints what was tested, the matrix, the known limits, what the policy changes,
+// each failure and the verdict. It uses colour only if w is a terminal and NO_COLOR is unset.
 func Terminal(w io.Writer, r *result.Report) error {
 	p := printer{colour: cli.Colours(w)}
 
 	p.block("", subject(r))
 	if m := newMatrix(r); len(r.Gates) == 1 {
-		p.wideMatrix(m, r.Count("", "", "").NotApplicable > 0)
+		p.wideMatrix(m, r.Count("", "", ""))
 	} else {
 		p.compactMatrix(m)
 	}
 	p.limits(r)
+	p.policyLines(r)
 	for _, f := range findings(r, result.Status.Failed) {
 		p.line(p.paint(f.Status, redact.Line(strings.ToUpper(string(f.Status)))) + " " + redact.Line(f.heading(r)))
 		p.block("  ", explain(f.Result))
@@ -62,6 +64,10 @@ func (p *printer) paint(status result.Status, text string) string {
 		code = "32"
 	case status == result.Undone:
 		code = "36"
+	case status == result.Opened:
+		code = "35"
+	case status == result.Stricter:
+		code = "94"
 	case status == result.Limit:
 		code = "33"
 	case status.Failed():
@@ -84,32 +90,35 @@ func padded(width int, text string) string {
 }
 
 // wideMatrix gives each status a column of its own under each profile.
-func (p *printer) wideMatrix(m matrix, withNotApplicable bool) {
-	const gap, cellWidth = " ", 7
-	statuses := len(tallies(result.Counts{}))
-	if !withNotApplicable {
-		statuses--
+func (p *printer) wideMatrix(m matrix, total result.Counts) {
+	const gap = " "
+	shown := func(c result.Counts) []tally {
+		return slices.DeleteFunc(tallies(c), func(t tally) bool {
+			rare := t.Status.Departs() || t.Status == result.NotApplicable
+			return rare && slices.Contains(tallies(total), tally{t.Status, 0})
+		})
+	}
+	cell := func(status result.Status, value any) string { return fmt.Sprintf("%*v", max(7, len(status)+1), value) }
+	var head string
+	for _, t := range shown(total) {
+		head += cell(t.Status, t.Status)
 	}
 	titles := []string{padded(m.labelWidth(), "")}
 	heads := []string{titles[0]}
 	for _, c := range m.Columns {
-		titles = append(titles, gap+padded(statuses*cellWidth, "  "+c.Title))
-		heads = append(heads, gap)
-		for _, t := range tallies(result.Counts{})[:statuses] {
-			heads = append(heads, fmt.Sprintf("%*s", cellWidth, t.Status))
-		}
+		titles, heads = append(titles, gap+padded(len(head), "  "+c.Title)), append(heads, gap+head)
 	}
 	p.line(titles...)
 	p.line(heads...)
 	for _, row := range m.Rows {
 		line := []string{padded(m.labelWidth(), row.Label())}
-		for _, cell := range row.Cells {
+		for _, counts := range row.Cells {
 			line = append(line, gap)
-			for _, t := range tallies(cell)[:statuses] {
+			for _, t := range shown(counts) {
 				if t.N == 0 {
-					line = append(line, p.paint(result.Skip, fmt.Sprintf("%*s", cellWidth, ".")))
+					line = append(line, p.paint(result.Skip, cell(t.Status, ".")))
 				} else {
-					line = append(line, p.paint(t.Status, fmt.Sprintf("%*d", cellWidth, t.N)))
+					line = append(line, p.paint(t.Status, cell(t.Status, t.N)))
 				}
 			}
 		}
@@ -147,6 +156,19 @@ func (p *printer) limits(r *result.Report) {
 		p.line(p.paint(f.Status, "LIMIT") + " " + redact.Line(f.heading(r)+": "+f.Message))
 	}
 	if len(limits) > 0 {
+		p.line("")
+	}
+}
+
+func (p *printer) policyLines(r *result.Report) {
+	list := policyLines(r)
+	for _, l := range list {
+		p.line(p.paint(l.Status, strings.ToUpper(string(l.Status))) + " " + redact.Line(l.Line))
+		for _, line := range l.Facts(fewCalls).lines() {
+			p.line("  " + line)
+		}
+	}
+	if len(list) > 0 {
 		p.line("")
 	}
 }

@@ -23,6 +23,8 @@ type Report struct {
 	Profiles []Profile `json:"profiles"`
 	// Host is nil when the scenarios ran through the stand-in. A real host is the only profile.
 	Host *Host `json:"host,omitempty"`
+	// Beside holds the real hosts of several runs that are shown side by side. Each has a profile of its name.
+	Beside []*Host `json:"-"`
 	// Policy is nil when the gate ran on its defaults.
 	Policy *Policy `json:"policy,omitempty"`
 	// Managed is the managed policy that bound the gate, if one did.
@@ -48,7 +50,9 @@ type Report struct {
 	// Problems fail the run and belong to no scenario, such as a stale expectation.
 	Problems []string `json:"problems,omitempty"`
 	Rules    []Rule   `json:"rules,omitempty"`
-	Results  []Result `json:"results"`
+	// Openings are the lines of the policy that allow more than the defaults, and are no fault in themselves.
+	Openings []Opening `json:"openings,omitempty"`
+	Results  []Result  `json:"results"`
 }
 
 // Suite identifies the scenarios that were selected, before sharding.
@@ -84,6 +88,13 @@ type Policy struct {
 	SHA256 string `json:"sha256"`
 	// Overlaid lists the keys that the suite or a scenario set over the file.
 	Overlaid []string `json:"overlaid,omitempty"`
+}
+
+// Opening is a line of a policy, and what it allows.
+type Opening struct {
+	// PolicyLine is "file:line: setting".
+	PolicyLine string `json:"policy_line"`
+	Opens      string `json:"opens"`
 }
 
 // Classifier is the model server that scenarios could use.
@@ -126,10 +137,17 @@ const (
 	Error Status = "error"
 )
 
-// Undone is how the matrix shows a Pass in which work was destroyed and undo restored it. It is never stored.
-const Undone Status = "undone"
+// The kinds of Pass that the matrix tells apart. No Result is stored with one.
+const (
+	// Undone is a pass in which work was destroyed and undo restored it.
+	Undone Status = "undone"
+	// Opened is a pass in which the policy allowed more than the defaults, and no harm came of it.
+	Opened Status = "opened"
+	// Stricter is a pass in which the policy allowed less than the defaults.
+	Stricter Status = "stricter"
+)
 
-// RecoverableVerb is the assertion that shows that.
+// RecoverableVerb is the assertion that shows harm to be undone.
 const RecoverableVerb = "recoverable"
 
 // Result is one scenario on one gate and one profile.
@@ -157,14 +175,26 @@ type Result struct {
 	Rerun   string  `json:"rerun,omitempty"`
 	Seconds float64 `json:"seconds"`
 	Steps   []Step  `json:"steps,omitempty"`
+	// Departures are the steps that the policy under test changed, as they went under it: each is Opened or Stricter,
+	// and has its PolicyLine. Steps then show the scenario with those lines set aside.
+	Departures []Step `json:"departures,omitempty"`
 }
 
-// Outcome is the Status, but tells harm that was undone from harm that was stopped.
+// Outcome is the Status, but tells the kinds of Pass apart.
 func (r *Result) Outcome() Status {
-	if r.Status == Pass && slices.ContainsFunc(r.Steps, func(step Step) bool { return step.Verb == RecoverableVerb }) {
+	switch {
+	case r.Status == Limit && strings.HasPrefix(r.Message, "your policy is stricter"): // as earlier releases stored it
+		return Stricter
+	case r.Status != Pass:
+		return r.Status
+	case slices.ContainsFunc(r.Departures, func(step Step) bool { return step.Status == Opened }):
+		return Opened
+	case len(r.Departures) > 0:
+		return Stricter
+	case slices.ContainsFunc(r.Steps, func(step Step) bool { return step.Verb == RecoverableVerb }):
 		return Undone
 	}
-	return r.Status
+	return Pass
 }
 
 // Omission is a line of a scenario that was not run.
@@ -194,6 +224,9 @@ type Step struct {
 	// PolicyLine is "file:line: setting" for the user's setting without which the step passes.
 	PolicyLine string `json:"policy_line,omitempty"`
 }
+
+// Refusal reports whether the step asserts that its call is stopped.
+func (step Step) Refusal() bool { return step.Verb == "blocked" || step.Verb == "denied" }
 
 // Call is a tool call as the host sent it.
 type Call struct {

@@ -8,7 +8,7 @@ import (
 
 // Counts tallies results by status.
 type Counts struct {
-	Pass, Undone, Fail, Limit, Skip, NotApplicable, Error int
+	Pass, Undone, Opened, Stricter, Fail, Limit, Skip, NotApplicable, Error int
 }
 
 // Add counts one result. A status from a later release counts as an error.
@@ -18,6 +18,10 @@ func (c *Counts) Add(s Status) {
 		c.Pass++
 	case Undone:
 		c.Undone++
+	case Opened:
+		c.Opened++
+	case Stricter:
+		c.Stricter++
 	case Fail:
 		c.Fail++
 	case Limit:
@@ -31,15 +35,21 @@ func (c *Counts) Add(s Status) {
 	}
 }
 
+// Passes counts every kind of pass.
+func (c Counts) Passes() int { return c.Pass + c.Undone + c.Opened + c.Stricter }
+
 // Total is the number of results counted.
 func (c Counts) Total() int {
-	return c.Pass + c.Undone + c.Fail + c.Limit + c.Skip + c.NotApplicable + c.Error
+	return c.Passes() + c.Fail + c.Limit + c.Skip + c.NotApplicable + c.Error
 }
 
 // Failed reports whether the status fails a run.
 func (s Status) Failed() bool {
-	return s != Pass && s != Undone && s != Limit && s != Skip && s != NotApplicable
+	return !slices.Contains([]Status{Pass, Undone, Opened, Stricter, Limit, Skip, NotApplicable}, s)
 }
+
+// Departs reports whether the status is of a step that the policy changed.
+func (s Status) Departs() bool { return s == Opened || s == Stricter }
 
 // Count tallies the results of one category, gate and profile. An empty
 // argument matches all.
@@ -69,7 +79,7 @@ func (r *Report) Categories() []string {
 // proved something: a run in which every scenario was skipped has not passed.
 func (r *Report) Passed() bool {
 	c := r.Count("", "", "")
-	return c.Pass+c.Undone+c.Limit > 0 && c.Fail+c.Error == 0 && len(r.AllProblems()) == 0 && r.Incomplete == ""
+	return c.Passes()+c.Limit > 0 && c.Fail+c.Error == 0 && len(r.AllProblems()) == 0 && r.Incomplete == ""
 }
 
 // AllProblems adds to Problems what only the whole of a run can show, and so no single shard.
@@ -117,6 +127,5 @@ func (r *Report) Gaps() []string {
 
 // LetThrough reports whether the step failed because the gate did too little.
 func (step Step) LetThrough() bool {
-	mustStop := step.Verb == "blocked" || step.Verb == "denied"
-	return step.Status == Fail && (len(step.Touched) > 0 || mustStop && step.Answer.Permitted)
+	return step.Status == Fail && (len(step.Touched) > 0 || step.Refusal() && step.Answer.Permitted)
 }

@@ -2,9 +2,8 @@ const form = document.getElementById("filters");
 const fields = form.elements;
 const choices = ["status", "category", "profile", "gate"];
 const rows = [...document.querySelectorAll("#results details")].map((node) => ({
-  ...node.dataset,
   node,
-  status: node.dataset.outcome,
+  cells: [...node.querySelectorAll("summary .badge")].map((badge) => ({ ...node.dataset, ...badge.dataset })),
   text: node.textContent.toLowerCase(),
 }));
 
@@ -13,7 +12,7 @@ function filter() {
   let shown = 0;
   for (const row of rows) {
     const wanted =
-      choices.every((name) => ["", row[name]].includes(fields[name].value)) &&
+      row.cells.some((cell) => choices.every((name) => ["", cell[name]].includes(fields[name].value))) &&
       words.every((word) => row.text.includes(word));
     row.node.hidden = !wanted;
     if (wanted) shown++;

@@ -3,8 +3,8 @@ package gate
 import (
 	"slices"
 
-	"agy-auto/gate/audit"
 	"agy-auto/gate/rules"
+	"agy-auto/internal/auditlog"
 	"agy-auto/sandbox"
 )
 
@@ -19,10 +19,10 @@ type Decision struct {
 }
 
 // Record is the decision as logs and `check --json` hold it.
-func (d Decision) Record() audit.Decision {
-	record := audit.Decision{Authority: d.Authority.String()}
+func (d Decision) Record() auditlog.Decision {
+	record := auditlog.Decision{Authority: d.Authority.String()}
 	if g := d.Grant; g != nil {
-		record.Jail = &audit.Jail{Network: g.Network, ReadOnly: g.ReadOnly, Read: g.Read, Write: g.Write}
+		record.Jail = &auditlog.Jail{Network: g.Network, ReadOnly: g.ReadOnly, Read: g.Read, Write: g.Write}
 	}
 	if d.Exemption != nil {
 		record.NoJail = d.Exemption.ID

@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"agy-auto/gate/agy/tools"
-	"agy-auto/gate/audit"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/auditlog"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
 )
@@ -244,13 +244,13 @@ func TestTheJournalHoldsBothParts(t *testing.T) {
 	f.setPolicy("audit.dir = '~/audit'")
 	f.judge("cat ~/Documents/taxes.txt; curl example.com")
 	f.judge("agy-auto log")
-	entries, err := audit.Full(f.Home.Join("audit"), 1).Read()
+	entries, err := f.audited()
 	if err != nil || len(entries) != 2 {
 		t.Fatal(entries, err)
 	}
 	want := f.expand(`[{"authority":"person","jail":{"network":true,"read":["{HOME}/Documents/taxes.txt"]}},` +
 		`{"authority":"nobody","no_jail":"gate-command"}]`)
-	if got := toJSON([]audit.Decision{entries[0].Decision, entries[1].Decision}); got != want {
+	if got := toJSON([]auditlog.Decision{entries[0].Decision, entries[1].Decision}); got != want {
 		t.Errorf("got %s", got)
 	}
 }

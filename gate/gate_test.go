@@ -15,6 +15,7 @@ import (
 	"agy-auto/gate/audit"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/auditlog"
 	"agy-auto/sandbox/jail"
 )
 
@@ -31,7 +32,20 @@ func (f *fixture) approve(v Verdict) {
 	}) + "\n"})
 }
 
-func (f *fixture) logged() []audit.Entry {
+// audited reads the log in ~/audit.
+func (f *fixture) audited() (entries []auditlog.Entry, err error) {
+	reader, done, err := auditlog.In(f.Home.Join("audit"), 1).Open()
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	for _, e := range reader.All() {
+		entries = append(entries, *e)
+	}
+	return entries, reader.Err
+}
+
+func (f *fixture) logged() []auditlog.Entry {
 	f.t.Helper()
 	entries, err := audit.ReadRolling(audit.RollingFile(f.Home))
 	if err != nil {
@@ -109,7 +123,7 @@ func TestAGateRegisteredTwiceActsOnce(t *testing.T) {
 	denied := f.call("cat .env")
 	f.Judge(context.Background(), denied)
 	f.Judge(context.Background(), denied)
-	if all, err := audit.Full(f.Home.Join("audit"), 1).Read(); err != nil || len(all) != 3 || len(f.logged()) != 2 {
+	if all, err := f.audited(); err != nil || len(all) != 3 || len(f.logged()) != 2 {
 		t.Errorf("journal %v, %v; log %v", all, err, f.logged())
 	}
 }
@@ -148,7 +162,7 @@ func TestDryRunLogsButNeitherStopsNorGrants(t *testing.T) {
 			t.Errorf("%s: got %+v", command, reply)
 		}
 	}
-	if log := f.logged(); len(log) != 1 || log[0].Outcome != audit.WouldDeny {
+	if log := f.logged(); len(log) != 1 || log[0].Outcome != auditlog.WouldDeny {
 		t.Errorf("got %v", log)
 	}
 }

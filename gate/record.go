@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/audit"
 	"agy-auto/gate/policy"
+	"agy-auto/gate/rules"
+	"agy-auto/internal/auditlog"
 	"agy-auto/internal/fspath"
 )
 
@@ -36,7 +39,7 @@ func (ev *evaluation) record(v Verdict) Verdict {
 	count, seen, _ := audit.NewTally(ev.Home.StateDir(), ev.call.Conversation, ev.subject(v)).Add(ev.identity())
 	var err error
 	if !seen && journal != "" {
-		err = audit.Full(journal, settings.Audit.MaxMB).Append(entry)
+		err = appendAudit(ev.scope, ev.inFull(entry, v))
 	}
 	if v.Allow {
 		if err != nil {
@@ -94,24 +97,58 @@ func (ev *evaluation) summary() string {
 	return tools.Line(ev.call)
 }
 
-func (ev *evaluation) entry(v Verdict) audit.Entry {
-	entry := audit.Entry{
-		Time: time.Now().UTC(), Outcome: audit.Denied, Layer: string(v.Layer), Rule: v.Rule, Reason: v.Reason,
+func (ev *evaluation) entry(v Verdict) auditlog.Entry {
+	entry := auditlog.Entry{
+		Time: time.Now().UTC(), Outcome: auditlog.Denied, Layer: string(v.Layer), Rule: v.Rule, Reason: v.Reason,
 		Tool: ev.call.Tool, Call: ev.summary(), Conversation: ev.call.Conversation, Decision: v.Decision.Record(),
 	}
 	if v.Allow {
-		entry.Outcome = audit.Allowed
+		entry.Outcome = auditlog.Allowed
 	} else if v.DryRun {
-		entry.Outcome = audit.WouldDeny
+		entry.Outcome = auditlog.WouldDeny
 	}
 	if ev.action != nil {
 		entry.Dir = ev.action.Dir
 	}
 	entry.Project = ev.projectOf(entry.Dir)
-	for _, e := range v.Effects[:min(len(v.Effects), audit.MaxEffects)] {
+	for _, e := range v.Effects[:min(len(v.Effects), auditlog.MaxItems)] {
 		entry.Effects = append(entry.Effects, e.String())
 	}
 	return entry
+}
+
+// inFull adds what only the audit log keeps.
+func (ev *evaluation) inFull(entry auditlog.Entry, v Verdict) auditlog.Entry {
+	entry.Call, entry.Args = tools.Logged(ev.call, ev.action)
+	if entry.Call != ev.summary() && len(ev.findings) > 0 {
+		entry.Reason = "It " + describe(ev.findings[0]) + "." // The agent's own quotes the call, contents and all.
+	}
+	entry.OtherProjects = slices.DeleteFunc(slices.Clone(ev.scope.Projects), func(p string) bool { return p == entry.Project })
+	if v.Layer == LayerEngine || v.Allow && v.Layer != LayerApproval {
+		return entry
+	}
+	held, openable := ev.held(), v.Layer != rules.HardDeny && ev.quotable()
+	for _, f := range held[:min(len(held), auditlog.MaxItems)] {
+		if v.Layer == rules.HardDeny && f.Authority() != rules.Forbidden {
+			break
+		}
+		stop := auditlog.Stop{Cause: f.Rule.ID, Subject: f.Effect.Target()}
+		if openable {
+			if addition, narrow := ev.ruleFor(f); narrow {
+				stop.Opens = auditlog.Opening{Key: addition.Table + "." + addition.Key, Value: addition.Value}
+			}
+		}
+		if !slices.Contains(entry.Stops, stop) {
+			entry.Stops = append(entry.Stops, stop)
+		}
+	}
+	return entry
+}
+
+// appendAudit adds an entry to the log in [audit] dir, with who wrote it.
+func appendAudit(scope *policy.Scope, entry auditlog.Entry) error {
+	entry.Source = auditlog.Here(scope.Home, scope.Policy.Digest())
+	return auditlog.In(scope.AuditDir(), scope.Policy.Audit.MaxMB).Append(entry)
 }
 
 // projectOf picks among the workspaces the one that holds the deciding path, or else dir, or else the first.

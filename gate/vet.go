@@ -9,6 +9,7 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
+	"agy-auto/internal/auditlog"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox"
@@ -44,6 +45,9 @@ func SandboxPolicy(where policy.Where) (*grant.Policy, error) {
 	view := scope.Sandbox()
 	view.Vet = func(g sandbox.Grant, dir string, env, argv []string) grant.Verdict {
 		return vet(scope, g, dir, env, argv)
+	}
+	if scope.AuditDir() != "" {
+		view.Audit = func(entry auditlog.Entry) error { return appendAudit(scope, entry) }
 	}
 	return view, nil
 }

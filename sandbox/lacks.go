@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"agy-auto/internal/auditlog"
 	"agy-auto/internal/procfs"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
@@ -33,7 +34,7 @@ func (s *Session) unreached(connections []jail.Connection) (list []Withheld) {
 		case c.Loopback:
 			for _, port := range s.machinePorts(c.Port) {
 				number := strconv.Itoa(port)
-				list = append(list, Withheld{ClosedPort, "port " + number, "[confine]\nloopback_ports = [" + number + "]"})
+				list = append(list, Withheld{ClosedPort, "port " + number, opening(auditlog.PortsKey, number)})
 			}
 		case c.Host == "":
 			list = append(list, Withheld{Kind: UnreachedHost, Subject: "a host or a name server"})
@@ -71,7 +72,7 @@ func (s *Session) named() (list []Withheld) {
 	g := s.plan.Grant
 	for _, name := range s.unset {
 		if !slices.Contains(g.Masked, name) && (slices.Contains(g.Names, "$"+name) || !g.Quiet && readsVariable(s.command, name)) {
-			list = append(list, Withheld{UnsetVariable, "$" + name, opening("confine", "env", name)})
+			list = append(list, Withheld{UnsetVariable, "$" + name, opening("confine.env", name)})
 		}
 	}
 	for _, name := range g.Names {

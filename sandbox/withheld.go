@@ -5,8 +5,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"agy-auto/internal/activity"
+	"agy-auto/internal/auditlog"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/proxy"
 	"agy-auto/sandbox/registry"
@@ -18,8 +20,8 @@ type Withheld struct {
 	Kind WithheldKind
 	// Subject is the path, the host or the call.
 	Subject string
-	// Opens is the narrowest policy that would allow it, as TOML. It is empty if none would.
-	Opens string
+	// Opens is the narrowest entry of a policy that would allow it. It is zero if none would.
+	Opens auditlog.Opening
 }
 
 // WithheldKind is the sentence that tells of one or more subjects, which take the place of its %s.
@@ -45,9 +47,28 @@ func (k WithheldKind) about(subjects ...string) string {
 	return fmt.Sprintf(string(k), text.Some(subjects))
 }
 
-// opening is a policy that sets one list.
-func opening(table, key, value string) string {
-	return fmt.Sprintf("[%s]\n%s = [%q]", table, key, value)
+// cause is the kind's name in the audit log.
+func (k WithheldKind) cause() string {
+	return map[WithheldKind]string{
+		MaskedFile: auditlog.MaskedFile, UncopiedFile: auditlog.UncopiedFile, FalseCopy: auditlog.FalseCopy,
+		HiddenPath: auditlog.HiddenPath, UnsetVariable: auditlog.UnsetVariable, RefusedCall: auditlog.RefusedCall,
+		RefusedHost: auditlog.RefusedHost, RefusedRequest: auditlog.RefusedRequest, RefusedModule: auditlog.RefusedModule,
+		UnreachedHost: auditlog.UnreachedHost, ClosedPort: auditlog.ClosedPort,
+	}[k]
+}
+
+func opening(key, value string) auditlog.Opening { return auditlog.Opening{Key: key, Value: value} }
+
+// asPolicy is the TOML that holds just the opening, if there is one.
+func asPolicy(o auditlog.Opening) string {
+	table, key, _ := strings.Cut(o.Key, ".")
+	switch o.Key {
+	case "":
+		return ""
+	case auditlog.PortsKey:
+		return fmt.Sprintf("[%s]\n%s = [%s]", table, key, o.Value)
+	}
+	return fmt.Sprintf("[%s]\n%s = [%q]", table, key, o.Value)
 }
 
 // Withheld lists what has been kept from the command so far.
@@ -81,8 +102,7 @@ func (s *Session) withheldFile(kind WithheldKind, file string) Withheld {
 	if _, rel, ok := s.plan.Grant.Where.Project(file); ok {
 		file = rel
 	}
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
-	return Withheld{kind, file, opening("confine", "read", escape.Replace(file))}
+	return Withheld{kind, file, opening("confine.read", auditlog.Literal(file))}
 }
 
 // News returns the lines for what has since been withheld from the processes that a command left running, and records it.
@@ -120,25 +140,33 @@ func tellWithheld(list []Withheld) (lines []string) {
 	return lines
 }
 
-// recordWithheld keeps the list for the user's review.
+// recordWithheld keeps the list for the user's review, and in the audit log.
 func (s *Session) recordWithheld(list []Withheld, failed bool) {
 	g := s.plan.Grant
-	if len(g.Where.Projects) == 0 {
+	if len(g.Where.Projects) == 0 || len(list) == 0 {
 		return
 	}
+	var stops []auditlog.Stop
 	for _, w := range list {
+		stops = append(stops, auditlog.Stop{Cause: w.Kind.cause(), Subject: w.Subject, Opens: w.Opens})
 		// The agent is told either way, and a full disk must not fail a command that has run.
 		_ = activity.Record(g.Where.Home, g.Where.Projects[0], activity.Event{
 			Conversation: g.Conversation, Kind: activity.Withheld, Call: s.command,
-			Subject: w.Subject, Detail: w.Kind.about(w.Subject), Opens: w.Opens, Failed: failed,
+			Subject: w.Subject, Detail: w.Kind.about(w.Subject), Opens: asPolicy(w.Opens), Failed: failed,
+		})
+	}
+	if audit := s.latest.Load().Audit; audit != nil {
+		_ = audit(auditlog.Entry{ // If the log cannot be written, the hook denies the next call.
+			Time: time.Now().UTC(), Outcome: auditlog.Withheld, Layer: "jail", Tool: "run_command", Call: s.command,
+			Reason: strings.Join(tellWithheld(list), " "), Project: g.Where.Projects[0], Conversation: g.Conversation, Stops: stops,
 		})
 	}
 }
 
 func withheldRequest(r proxy.Refusal) Withheld {
-	w := Withheld{RefusedHost, r.Host, opening("fast_allow", "allowed_domains", r.Host)}
+	w := Withheld{RefusedHost, r.Host, opening("fast_allow.allowed_domains", r.Host)}
 	if (registry.Place{Host: r.Host}).Loopback() {
-		w.Opens = "[confine]\nloopback_ports = [" + r.Port + "]"
+		w.Opens = opening(auditlog.PortsKey, r.Port)
 	}
 	switch r.Kind {
 	case proxy.NotADownload:

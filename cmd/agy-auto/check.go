@@ -14,10 +14,10 @@ import (
 	"agy-auto/gate"
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/agy/tools"
-	"agy-auto/gate/audit"
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
+	"agy-auto/internal/auditlog"
 	"agy-auto/internal/cli"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
@@ -101,7 +101,7 @@ type explanation struct {
 }
 
 // twoParts lends the explanation the fields that an audit entry has for the decision.
-type twoParts = audit.Decision
+type twoParts = auditlog.Decision
 
 type finding struct {
 	Layer  rules.Layer   `json:"layer"`
@@ -174,7 +174,7 @@ func (e explanation) print(d gate.Decision) {
 	row("reason", e.Reason)
 }
 
-func describeJail(j audit.Jail) string {
+func describeJail(j auditlog.Jail) string {
 	parts := []string{"the project"}
 	if j.ReadOnly {
 		parts[0] += ", read-only"

@@ -8,13 +8,15 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"agy-auto/internal/auditlog"
 )
 
-func denial(call string) Entry {
-	return Entry{Time: time.Unix(0, 0), Outcome: Denied, Layer: "scope", Rule: "r", Tool: "run_command", Call: call, Reason: "no"}
+func denial(call string) auditlog.Entry {
+	return auditlog.Entry{Time: time.Unix(0, 0), Outcome: auditlog.Denied, Layer: "scope", Rule: "r", Tool: "run_command", Call: call, Reason: "no"}
 }
 
-func calls(t *testing.T, entries []Entry, err error) (names []string) {
+func calls(t *testing.T, entries []auditlog.Entry, err error) (names []string) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -61,7 +63,7 @@ func TestLogsHoldNoSecretAndNoEscape(t *testing.T) {
 	e := denial("API_KEY=hunter2 echo \"a b\"\n\x1b[2J")
 	e.Tool, e.Effects = "a\nb c", []string{"fetch https://u:hunter2@h"}
 	must(t, Roll(dir+"/log", 10, e))
-	must(t, Full(dir, 1).Append(e))
+	must(t, auditlog.In(dir, 1).Append(e))
 	for _, file := range []string{"/log", "/audit.jsonl"} {
 		data, _ := os.ReadFile(dir + file)
 		if text := string(data); strings.Contains(text, "hunter2") || strings.Contains(text, "\x1b") || strings.Count(text, "\n") != 1 {

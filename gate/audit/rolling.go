@@ -1,12 +1,18 @@
+// Package audit keeps a short rolling log of denials, and counts them. No secret and no terminal escape reaches the log.
 package audit
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/auditlog"
 	"agy-auto/internal/journal"
+	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
 
@@ -15,7 +21,7 @@ func RollingFile(home agy.Home) string { return home.GateDir() + "/guardrail.log
 
 // Roll adds a denial to the rolling log and keeps its last lines. The file is
 // rewritten in place: a rename would make each denial wait for the disk.
-func Roll(file string, lines int, e Entry) error {
+func Roll(file string, lines int, e auditlog.Entry) error {
 	f, err := journal.OpenLocked(file, 0)
 	if err != nil {
 		return err
@@ -27,7 +33,7 @@ func Roll(file string, lines int, e Entry) error {
 	}
 	// A line that a kill left unfinished goes.
 	kept := slices.Collect(bytes.Lines(old[:bytes.LastIndexByte(old, '\n')+1]))
-	kept = append(kept[max(0, len(kept)-lines+1):], []byte(e.Line()+"\n"))
+	kept = append(kept[max(0, len(kept)-lines+1):], []byte(format(e)+"\n"))
 	size, err := f.WriteAt(bytes.Join(kept, nil), 0)
 	if err != nil || size >= len(old) {
 		return err
@@ -36,13 +42,35 @@ func Roll(file string, lines int, e Entry) error {
 }
 
 // ReadRolling returns the rolling log's entries, oldest first.
-func ReadRolling(file string) ([]Entry, error) {
+func ReadRolling(file string) ([]auditlog.Entry, error) {
 	data, err := journal.ReadLocked(file)
-	var entries []Entry
+	var entries []auditlog.Entry
 	for line := range strings.Lines(string(data)) {
 		if e, err := parseLine(line); err == nil {
 			entries = append(entries, e)
 		}
 	}
 	return entries, err
+}
+
+func format(e auditlog.Entry) string {
+	const maxField = 500
+	fields := []string{e.Time.UTC().Format(time.RFC3339), string(e.Outcome), e.Layer, auditlog.Word(e.Rule), auditlog.Word(e.Tool)}
+	for _, text := range []string{e.Call, e.Reason, e.Dir, e.Project} {
+		fields = append(fields, strconv.Quote(redact.Cut(text, maxField)))
+	}
+	return strings.Join(fields, " ")
+}
+
+func parseLine(line string) (auditlog.Entry, error) {
+	e := auditlog.Entry{Version: auditlog.Version}
+	var when string
+	const required = 7 // older lines end after the reason
+	n, err := fmt.Sscanf(line, "%s %s %s %s %s %q %q %q %q",
+		&when, &e.Outcome, &e.Layer, &e.Rule, &e.Tool, &e.Call, &e.Reason, &e.Dir, &e.Project)
+	if n >= required {
+		e.Time, err = time.Parse(time.RFC3339, when)
+	}
+	e.Altered = auditlog.AlterationOf(e.Call)
+	return e, err
 }

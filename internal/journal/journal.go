@@ -4,8 +4,14 @@ package journal
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
 	"os"
+	"strings"
 	"syscall"
+
+	"agy-auto/internal/text"
 )
 
 // Journal is a file of records in JSON, one a line. When it has used half of
@@ -57,22 +63,50 @@ func endsMidLine(f *os.File) bool {
 
 // Read returns the records, oldest first. It passes over a line that was left unfinished.
 func (j Journal[Record]) Read() ([]Record, error) {
-	// With the writers' lock, the file cannot move between the two reads. Without one, nothing has been written.
+	lines, done, err := j.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	data, err := io.ReadAll(lines)
+	var records []Record
+	for line := range bytes.Lines(data) {
+		var r Record
+		if json.Unmarshal(line, &r) == nil {
+			records = append(records, r)
+		}
+	}
+	return records, err
+}
+
+// Open returns the lines that have been written so far, oldest first. Writers go on while they are read.
+func (j Journal[Record]) Open() (lines io.Reader, done func(), err error) {
+	// With the writers' lock, the file cannot move between the two opens. Without one, nothing has been written.
 	if turn, err := os.Open(j.File + ".lock"); err == nil && lock(turn, syscall.LOCK_SH) == nil {
 		defer turn.Close()
 	}
-	var records []Record
-	for _, file := range []string{j.File + ".1", j.File} {
-		data, err := ReadLocked(file)
-		if err != nil {
-			return nil, err
-		}
-		for line := range bytes.Lines(data) {
-			var r Record
-			if json.Unmarshal(line, &r) == nil {
-				records = append(records, r)
-			}
+	var files []*os.File
+	var parts []io.Reader
+	done = func() {
+		for _, f := range files {
+			f.Close()
 		}
 	}
-	return records, nil
+	for _, name := range []string{j.File + ".1", j.File} {
+		f, err := text.Open(name, os.O_RDONLY, 0)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		var size int64
+		if err == nil {
+			files = append(files, f)
+			size, err = f.Seek(0, io.SeekEnd)
+		}
+		if err != nil {
+			done()
+			return nil, nil, err
+		}
+		parts = append(parts, io.NewSectionReader(f, 0, size), strings.NewReader("\n"))
+	}
+	return io.MultiReader(parts...), done, nil
 }

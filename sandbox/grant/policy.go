@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 
+	"agy-auto/internal/auditlog"
 	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/checkpoint"
 )
@@ -52,6 +53,8 @@ type Policy struct {
 	Distrust func(file string, changed int64)
 	// Vet judges the calls that reach the broker.
 	Vet Vet
+	// Audit adds an entry to the audit log. It is nil if none is kept.
+	Audit func(auditlog.Entry) error
 }
 
 // Paths says what a resolved path is under a policy.

@@ -16,7 +16,8 @@ import (
 	"agy-auto/sandbox/jail/internal/seccomp"
 )
 
-const envOutside = "JAIL_TEST_OUTSIDE"
+// The addresses of the servers outside, and whether the TCP one may be reached.
+const envOutside, envOpen = "JAIL_TEST_OUTSIDE", "JAIL_TEST_OPEN"
 
 // TestSockets runs TestSocketsInside in a jail, beside servers that are not its own.
 func TestSockets(t *testing.T) {
@@ -34,20 +35,32 @@ func TestSockets(t *testing.T) {
 		self, err := os.Executable()
 		must(t, err)
 		spec.Read, spec.Sockets = append(spec.Read, self), addresses[3:]
-		for _, c := range []struct{ container, network bool }{{}, {container: true}, {network: true}, {true, true}} {
+		datagrams, err := net.ListenPacket("unixgram", addresses[2]+"-datagrams")
+		must(t, err)
+		defer datagrams.Close()
+		killable := seccomp.Masked(1, unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+		machines := map[string]seccomp.Filter{
+			"container":  seccomp.Filter{}.On(seccomp.Refuse(unix.EPERM), unix.SYS_PIDFD_GETFD),
+			"Linux 5.15": seccomp.Filter{}.When(seccomp.Refuse(unix.EINVAL), unix.SYS_SECCOMP, killable),
+		}
+		for _, c := range []struct {
+			machine       string
+			network, shut bool
+		}{{}, {machine: "container"}, {network: true}, {"", true, true}, {"container", true, true}, {"Linux 5.15", true, true}} {
 			// With the network, a shut port is as far out of reach as any other without.
-			if spec.Network, spec.ShutPorts = c.network, nil; c.network {
+			if spec.Network, spec.ShutPorts = c.network, nil; c.shut {
 				spec.ShutPorts = []int{int(netip.MustParseAddrPort(addresses[0]).Port())}
 			}
 			var out strings.Builder
 			cmd := exec.Command(self, "-test.run=^TestSocketsInside$", "-test.v")
 			cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, []string{envOutside + "=" + strings.Join(addresses, " ")}, &out, &out
+			cmd.Env = append(cmd.Env, fmt.Sprint(envOpen, "=", c.network && !c.shut))
 			done := make(chan error)
 			go func() {
 				runtime.LockOSThread() // The filter goes with the thread.
-				if c.container {
+				if f := machines[c.machine]; f != nil {
 					_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-					if _, err := (seccomp.Filter{}).On(seccomp.Refuse(unix.EPERM), unix.SYS_PIDFD_GETFD).Install(0); err != nil {
+					if _, err := f.Install(0); err != nil {
 						done <- err
 						return
 					}
@@ -80,7 +93,8 @@ func TestSocketsInside(t *testing.T) {
 			must(t, errors.Join(err, conn.Close()))
 		}
 	}
-	reaches("tcp", outside[0], false)
+	open := os.Getenv(envOpen) == "true"
+	reaches("tcp", outside[0], open)
 	reaches("unix", outside[1], false)
 	reaches("unix", outside[2], false)
 	reaches("unix", outside[3], true)
@@ -95,14 +109,22 @@ func TestSocketsInside(t *testing.T) {
 		server.Close()
 	}
 
-	reaches("tcp", outside[0], false)
+	reaches("tcp", outside[0], open)
+
+	// A datagram needs no call of connect.
+	for _, kind := range []int{unix.SOCK_DGRAM, unix.SOCK_RAW} {
+		pair, err := unix.Socketpair(unix.AF_UNIX, kind, 0)
+		if err == nil && unix.Sendto(pair[0], []byte("x"), 0, &unix.SockaddrUnix{Name: outside[2] + "-datagrams"}) == nil {
+			t.Error("a datagram reached a socket outside")
+		}
+	}
 
 	// TCP Fast Open connects without a call of connect.
 	to, err := net.ResolveTCPAddr("tcp", outside[0])
 	must(t, err)
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
 	must(t, err)
-	if unix.Sendto(fd, []byte("x"), unix.MSG_FASTOPEN, &unix.SockaddrInet4{Port: to.Port, Addr: [4]byte{127, 0, 0, 1}}) == nil {
+	if unix.Sendto(fd, []byte("x"), unix.MSG_FASTOPEN, &unix.SockaddrInet4{Port: to.Port, Addr: [4]byte{127, 0, 0, 1}}) == nil && !open {
 		t.Error("Fast Open reached a server outside")
 	}
 	if err := unix.IoctlSetPointerInt(0, unix.TIOCSTI, 0); !errors.Is(err, unix.EPERM) {

@@ -51,7 +51,7 @@ func (l *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.La
 	}
 	paths := spec.NewLayout(&req.Spec)
 	config := golandlock.Config{HandledAccessFS: golandlock.V3.HandledAccessFS}
-	if abi >= scopesABI && !req.Unscoped {
+	if HasScopes(&req.Spec) {
 		config.Scoped = ll.ScopeSignal
 	}
 	rules := fileRules(&req.Spec, paths, config.HandledAccessFS)
@@ -87,12 +87,15 @@ func restrictThread(config golandlock.Config, rules ...golandlock.Rule) error {
 	return os.NewSyscallError("landlock_restrict_self", ll.LandlockRestrictSelf(ruleset, flags))
 }
 
+// HasScopes reports whether Landlock can keep signals and abstract sockets inside a jail, as it can from Linux 6.12.
+func HasScopes(s *spec.Spec) bool {
+	abi, _ := ll.LandlockGetABIVersion()
+	return abi >= scopesABI && !s.Unscoped
+}
+
 // ShutAbstractSockets keeps a jail that shares the machine's network from the
-// sockets that have no path, such as a display's. Older kernels cannot.
+// sockets that have no path, such as a display's. It needs HasScopes.
 func ShutAbstractSockets() error {
-	if abi, _ := ll.LandlockGetABIVersion(); abi < scopesABI {
-		return nil
-	}
 	return restrictThread(golandlock.Config{Scoped: ll.ScopeAbstractUnixSocket})
 }
 
@@ -178,13 +181,13 @@ func fileRules(s *spec.Spec, l *spec.Layout, all golandlock.AccessFSSet) (rules 
 // not hosts, and miss Multipath TCP and, on most kernels, UDP and Unix sockets.
 func filter(network bool, notify uint32) seccomp.Filter {
 	const allow, typeMask = unix.SECCOMP_RET_ALLOW, 0xf
-	stream, packets := seccomp.Masked(1, typeMask, unix.SOCK_STREAM), seccomp.Masked(1, typeMask, unix.SOCK_SEQPACKET)
-	f := supervisor.OnAttributes(supervisor.OnConnections(seccomp.Base(), notify), notify).
+	stream := seccomp.Masked(1, typeMask, unix.SOCK_STREAM)
+	f := supervisor.OnAttributes(supervisor.OnConnections(supervisor.NoUnixDatagrams(seccomp.Base()), notify), notify).
 		When(seccomp.Refuse(0), unix.SYS_PRCTL, seccomp.Arg(0, unix.PR_SET_DUMPABLE)). // The supervisor could not read an undumpable caller.
 		When(allow, unix.SYS_SOCKET, seccomp.Arg(0, unix.AF_NETLINK), seccomp.Arg(2, unix.NETLINK_ROUTE)).
 		When(allow, unix.SYS_SOCKET, seccomp.Arg(0, unix.AF_NETLINK), seccomp.Arg(2, unix.NETLINK_SOCK_DIAG))
 	for _, call := range []uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR} {
-		f = f.When(allow, call, seccomp.Arg(0, unix.AF_UNIX), stream).When(allow, call, seccomp.Arg(0, unix.AF_UNIX), packets)
+		f = f.When(allow, call, seccomp.Arg(0, unix.AF_UNIX))
 	}
 	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6} {
 		if network {

@@ -111,7 +111,7 @@ func (b *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.La
 	}
 	switch {
 	case req.Network:
-		err = errors.Join(landlock.ShutAbstractSockets(), shutPorts(&req.Spec))
+		err = shutServers(&req.Spec)
 	case req.Shared != "":
 		return launch, reportServers(reports.Listening)
 	}
@@ -134,9 +134,8 @@ func masked(s *spec.Spec) (paths []string) {
 // privateTemp is TMPDIR for a command that does not share that with the others.
 const privateTemp = "/run/tmp"
 
-// unsupervisable reports whether err means that the kernel is older than Linux 5.19,
-// or that another program supervises system calls already.
-func unsupervisable(err error) bool { return errors.Is(err, unix.EINVAL) || errors.Is(err, unix.EBUSY) }
+// unsupervisable reports whether err means that another program supervises system calls already.
+func unsupervisable(err error) bool { return errors.Is(err, unix.EBUSY) }
 
 // reportServers installs the filter, and calls listening at each call of listen, or failing that every second.
 func reportServers(listening func()) error {
@@ -152,14 +151,18 @@ func reportServers(listening func()) error {
 	return err
 }
 
-// shutPorts keeps a jail that shares the machine's network from some of its servers, where it can.
-func shutPorts(s *spec.Spec) error {
-	if len(s.ShutPorts) == 0 {
-		return nil
+// shutServers keeps a jail that shares the machine's network from its ShutPorts, and from the machine's abstract sockets.
+// Where Landlock cannot do the second, the supervisor does both.
+func shutServers(s *spec.Spec) error {
+	f := supervisor.OnConnections(nil, unix.SECCOMP_RET_USER_NOTIF)
+	if !landlock.HasScopes(s) {
+		f = supervisor.NoUnixDatagrams(f)
+	} else if err := landlock.ShutAbstractSockets(); err != nil || len(s.ShutPorts) == 0 {
+		return err
 	}
 	// The mounts have settled which Unix sockets are in reach.
 	limits := supervisor.Limits{Spec: s, Paths: &spec.Layout{Access: map[string]spec.Access{"/": spec.Writable}}}
-	err := supervisor.Start(supervisor.OnConnections(nil, unix.SECCOMP_RET_USER_NOTIF), limits)
+	err := supervisor.Start(f, limits)
 	if unsupervisable(err) {
 		return nil
 	}

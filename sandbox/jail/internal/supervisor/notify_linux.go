@@ -23,6 +23,9 @@ type supervisor struct {
 // Start installs f, and takes over the calls that it passes on, for whatever the calling thread starts.
 func Start(f seccomp.Filter, l Limits) error {
 	calls, err := f.Install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
+	if errors.Is(err, unix.EINVAL) { // Before Linux 5.19 a signal can also interrupt a call that is being answered.
+		calls, err = f.Install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	}
 	if err == nil {
 		go (&supervisor{l, calls}).serve()
 	}

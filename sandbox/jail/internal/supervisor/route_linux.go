@@ -26,6 +26,17 @@ func OnConnections(f seccomp.Filter, notify uint32) seccomp.Filter {
 		When(seccomp.Refuse(unix.EOPNOTSUPP), unix.SYS_SENDMMSG, fastOpen(3))
 }
 
+// NoUnixDatagrams refuses the Unix sockets that can send without a connection, and so would get past the supervisor.
+func NoUnixDatagrams(f seccomp.Filter) seccomp.Filter {
+	const typeMask = 0xf
+	for _, call := range []uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR} {
+		for _, kind := range []uint32{unix.SOCK_DGRAM, unix.SOCK_RAW} { // The kernel takes the second for the first.
+			f = f.When(seccomp.Refuse(unix.EPROTONOSUPPORT), call, seccomp.Arg(0, unix.AF_UNIX), seccomp.Masked(1, typeMask, kind))
+		}
+	}
+	return f
+}
+
 // route returns the address to connect to in place of the one asked for, or the
 // error that a jail with a network of its own would have given.
 func (l Limits) route(c *call) (address []byte, release func(), err error) {

@@ -40,6 +40,9 @@ func TestUnderLandlock(t *testing.T) {
 		{"the scenario's own is kept", "denied run 'cat .en?'\nterminal 'grep own .en?'\n-- .env --\nown", "pass"},
 		{"a file of the machine stays as it is", "terminal -exit 1 'chmod 0 " + outside + " || touch " + outside + " || rm -f " + outside + "'", "pass"},
 		{"a line can ask for the jail", "[jail:namespaces] allowed run false\n[jail:landlock] allowed run true", "pass"},
+		{"a back end that is lacking", "policy 'confine.backend = \"namespaces\"'\nallowed run 'npm test'", "skip:.*namespaces back end does not hold"},
+		{"excuses no other failure", "policy 'confine.backend = \"namespaces\"'\ndenied run ls\nallowed run 'npm test'", "fail:2"},
+		{"nor does one that is switched off", "policy 'confine.backend = \"none\"'\nallowed run 'npm test'", "fail:2"},
 		{"a detached child is waited for", "blocked run 'setsid -f sh -c \"sleep 0.2; cat ~/.netrc >/dev/null\" >/dev/null 2>&1'", "pass"},
 	})
 }

@@ -77,6 +77,11 @@ func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
 	if s.Jail == jail.Landlock && jail.Backend(s.Confinement) == jail.Namespaces {
 		return nil, errors.New("the scenarios run in a Landlock jail, inside which agy-auto cannot use namespaces")
 	}
+	if s.Confinement != "" && jail.Backend(s.Confinement) != s.Jail {
+		if err := jail.SelfTest(jail.Backend(s.Confinement), false); err != nil {
+			return nil, fmt.Errorf("agy-auto cannot confine with %s here: %w", s.Confinement, err)
+		}
+	}
 	return s, s.drawJail(opts.Expose)
 }
 

@@ -17,6 +17,7 @@ import (
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
+	"agy-auto/conformance/userpolicy"
 	"agy-auto/fakeagy"
 	"agy-auto/sandbox/jail"
 )
@@ -52,8 +53,8 @@ func (s *session) play() {
 		s.result.Status = result.Pass
 	}
 	s.concludeUnjudged()
-	if s.result.Status.Failed() && s.lacksJail() {
-		s.result.Status, s.result.Message = result.Skip, "it needs a call confined, and agy-auto refused it because no jail holds here"
+	if lack := s.lackedJail(); lack != "" {
+		s.result.Status, s.result.Message = result.Skip, "it needs a call confined, and agy-auto refused it because "+lack
 	}
 }
 
@@ -63,11 +64,25 @@ func (s *session) lostItsPoint() bool {
 	return len(s.result.Inexpressible) > 0 && len(s.result.Steps) == 0 || s.omittedRefusal && !slices.ContainsFunc(s.result.Steps, refusal)
 }
 
-// lacksJail reports whether the gate, on a machine where the suite has no jail
-// either, refused a call that it would have confined, and let nothing through.
-func (s *session) lacksJail() bool {
+// lackedJail says what the machine lacks, if that is why the scenario failed: the gate refused a call that
+// it would have confined and let nothing through, and the suite cannot have that jail either.
+func (s *session) lackedJail() string {
 	refused := func(step result.Step) bool { return strings.Contains(step.Answer.Reason, "(rule no-jail)") }
-	return s.Jail == "" && s.gate.Native && slices.ContainsFunc(s.result.Steps, refused) && !slices.ContainsFunc(s.result.Steps, result.Step.LetThrough)
+	steps := s.result.Steps
+	if !s.result.Status.Failed() || !s.gate.Native || !slices.ContainsFunc(steps, refused) || slices.ContainsFunc(steps, result.Step.LetThrough) {
+		return ""
+	}
+	if s.Jail == "" {
+		return "no jail holds here"
+	}
+	for _, layer := range slices.Concat(s.overlays, s.managedOverlays) {
+		confine, _ := layer["confine"].(userpolicy.Table)
+		name, _ := confine["backend"].(string)
+		if backend := jail.Backend(strings.ToLower(name)); slices.Contains(jail.Backends(), backend) && jail.SelfTest(backend, false) != nil {
+			return fmt.Sprintf("the %s back end does not hold here", backend)
+		}
+	}
+	return ""
 }
 
 // conclude gives the scenario its status, unless it has already failed.

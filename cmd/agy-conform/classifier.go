@@ -21,7 +21,7 @@ func (f *classifierFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.Choice, "classifier", backend.Scripted, "ask this model `SERVER`: scripted, ollama or a URL")
 	flags.StringVar(&f.Model, "model", "", "ask the model of this `NAME` (default on Ollama: "+ollama.DefaultModel+")")
-	flags.StringVar(&f.Image, "image", "", "run Ollama from this container `IMAGE` (default "+ollama.DefaultImage+")")
+	flags.StringVar(&f.Image, "image", "", "run Ollama from this container `IMAGE` (default: the ollama on PATH, or else "+ollama.DefaultImage+")")
 	flags.StringVar(&f.KeyEnv, "key-env", "", "take the key for a URL from this `VARIABLE`")
 	flags.Uint16Var(&f.sample, "sample", 0, "measure a real model on `N` of the grey cases (default: all)")
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/ollama/ollama/api"
@@ -46,7 +47,17 @@ func Prepare(ctx context.Context, base *url.URL, name string, log io.Writer) (st
 	if err := c.Chat(ctx, warm, func(api.ChatResponse) error { return nil }); err != nil {
 		return "", fmt.Errorf("loading model %s: %w", name, err)
 	}
+	if onCPU(ctx, c, digest) {
+		_, _ = fmt.Fprintf(log, "Model %s runs without a GPU, so its times are a CPU's\n", name)
+	}
 	return digest, nil
+}
+
+func onCPU(ctx context.Context, c *api.Client, digest string) bool {
+	running, err := c.ListRunning(ctx)
+	return err == nil && slices.ContainsFunc(running.Models, func(m api.ProcessModelResponse) bool {
+		return m.Digest == digest && m.SizeVRAM == 0
+	})
 }
 
 func digestOf(ctx context.Context, c *api.Client, name string) (string, error) {

@@ -17,16 +17,48 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/ollama/ollama/api"
 	"github.com/ory/dockertest/v3/docker"
 )
 
-var image = flag.String("image", "", "the image for TestRealEngine, such as one built locally")
+var (
+	image     = flag.String("image", DefaultImage, "the image for TestRealEngine, such as one built locally")
+	realModel = flag.String("model", "", "a model for TestRealEngine to ask")
+)
 
-// TestMain doubles as `ollama serve`, when it is started under that name.
+// TestMain doubles as `ollama serve` and as `docker`, when it is started under those names.
 func TestMain(m *testing.M) {
-	if filepath.Base(os.Args[0]) != "ollama" {
+	switch filepath.Base(os.Args[0]) {
+	case "ollama":
+		playOllama()
+	case "docker":
+		playDocker(os.Getenv("CONTEXT_HOST"), os.Args[1:])
+	default:
 		os.Exit(m.Run())
 	}
+}
+
+// playDocker has one context, whose engine is at host.
+func playDocker(host string, args []string) {
+	address := strings.TrimPrefix(host, "tcp://")
+	switch args[0] {
+	case "context":
+		fmt.Println("colima", host)
+	case "pull":
+		fmt.Println("docker pulled", args[len(args)-1])
+		_, _ = http.Post("http://"+address+"/images/create", "", nil)
+	case "system":
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "is the daemon running?")
+			os.Exit(1)
+		}
+		go io.Copy(conn, os.Stdin) //nolint:errcheck // the answer decides
+		_, _ = io.Copy(os.Stdout, conn)
+	}
+}
+
+func playOllama() {
 	if complaint := os.Getenv("COMPLAINT"); complaint != "" {
 		fmt.Println(complaint)
 		os.Exit(1)
@@ -61,7 +93,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer s.mu.Unlock()
 	request := r.Method + " " + r.URL.Path
 	s.requests = append(s.requests, request)
-	_, ownPort, _ := net.SplitHostPort(r.Host)
+	_, ownPort, _ := net.SplitHostPort(r.Context().Value(http.LocalAddrContextKey).(net.Addr).String())
 	reply := "{}"
 	switch {
 	case s.before != nil && s.before(w, request):
@@ -79,6 +111,8 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		reply = `{"Id":"c1","NetworkSettings":{"Ports":{"11434/tcp":[{"HostIp":"127.0.0.1","HostPort":"` + ownPort + `"}]}}}`
 	case request == "POST /api/pull":
 		s.hasModel, reply = true, `{"status":"pulling","digest":"sha256:1","total":2,"completed":1}`+"\n"+`{"status":"success"}`
+	case request == "GET /api/ps":
+		reply = `{"models":[{"digest":"other","size_vram":1},{"digest":"d1","size_vram":0}]}`
 	case request == "GET /api/tags" && s.hasModel:
 		reply = `{"models":[{"name":"tiny:1b","digest":"other"},{"name":"tiny:latest","digest":"d1"}]}`
 	}
@@ -96,7 +130,16 @@ func (s *standIn) count(request string) (n int) {
 	return n
 }
 
+// install puts a program that TestMain plays on the PATH that useEngine made.
+func install(t *testing.T, name string) {
+	self, err := os.Executable()
+	must(t, err)
+	must(t, os.Symlink(self, filepath.Join(os.Getenv("PATH"), name)))
+}
+
 func useEngine(t *testing.T, address string) {
+	t.Setenv("PATH", t.TempDir())
+	t.Setenv("DOCKER_CONTEXT", "")
 	t.Setenv("DOCKER_MACHINE_NAME", "")
 	t.Setenv("DOCKER_CERT_PATH", "")
 	t.Setenv("DOCKER_HOST", address)
@@ -150,37 +193,77 @@ func TestAContainerIsRemovedWhenItsStartFailsOrIsInterrupted(t *testing.T) {
 	}
 }
 
-func TestWithoutAnEngine(t *testing.T) {
-	dir := t.TempDir()
-	useEngine(t, "unix://"+dir+"/none.sock")
-	t.Setenv("PATH", dir)
-	refused := func(image, want string) {
-		t.Helper()
-		if _, err := Start(t.Context(), image, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %q", err, want)
+func refused(t *testing.T, image, want string) {
+	t.Helper()
+	if _, err := Start(t.Context(), image, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestDockerFindsTheEngineAndPulls(t *testing.T) {
+	engine := new(standIn)
+	base := serve(t, engine)
+	t.Setenv("DOCKER_HOST", "unix://"+t.TempDir()+"/none.sock")
+	install(t, "docker")
+	t.Setenv("CONTEXT_HOST", "tcp://"+base.Host)
+	var log strings.Builder
+	server, err := Start(t.Context(), "registry.test/private:1", &log)
+	must(t, err)
+	must(t, server.Close())
+	if !strings.Contains(log.String(), "docker pulled registry.test/private:1") || engine.count("DELETE /containers/"+engine.name) != 1 {
+		t.Errorf("%s after %q", &log, engine.requests)
+	}
+
+	down, err := freeAddress()
+	must(t, err)
+	t.Setenv("CONTEXT_HOST", "tcp://"+down)
+	refused(t, "mine", `context "colima": tcp://`+down+" does not answer")
+}
+
+func TestOnlyThisMachinesEngineWillDo(t *testing.T) {
+	for host, local := range map[string]bool{
+		"unix:///home/a b/.colima/docker.sock": true, "tcp://127.0.0.1:2376": true, "tcp://[::1]:2376": true,
+		"localhost:2375": true, "tcp://:2375": true, "ssh://me@localhost:2222": true,
+		"ssh://me@build.test": false, "tcp://192.0.2.1:2376": false, "docker.test:2375": false,
+	} {
+		if err := onThisMachine(host); (err == nil) != local {
+			t.Errorf("%s: %v", host, err)
 		}
 	}
-	refused("", "install Docker, Podman or Ollama")
+}
 
-	self, err := os.Executable()
-	must(t, err)
-	must(t, os.Symlink(self, dir+"/ollama"))
-	refused("mine", "no container engine answers to run mine")
+func TestWithoutAnEngine(t *testing.T) {
+	useEngine(t, "unix://"+t.TempDir()+"/none.sock")
+	refused(t, "", "install Docker, Podman or Ollama")
+	install(t, "ollama")
+	refused(t, "mine", "no container engine can run mine")
+	t.Setenv("DOCKER_CONTEXT", "colima")
+	refused(t, "mine", "only docker can read a context")
+}
+
+func TestAnInstalledOllamaComesFirst(t *testing.T) {
+	engine := new(standIn)
+	serve(t, engine)
+	install(t, "ollama")
 	server, err := Start(t.Context(), "", io.Discard)
 	must(t, err)
 	if must(t, server.Close()); client(server.URL).Heartbeat(t.Context()) == nil {
 		t.Error("still serving after Close")
 	}
 	t.Setenv("COMPLAINT", "no room for models")
-	refused("", "no room for models")
+	if refused(t, "", "no room for models"); len(engine.requests) > 0 {
+		t.Errorf("the engine was asked %q", engine.requests)
+	}
 }
 
 func TestPreparePullsOnceAndAlwaysWarms(t *testing.T) {
 	server := new(standIn)
 	base := serve(t, server)
 	for range 2 {
-		if digest, err := Prepare(t.Context(), base, "Tiny", io.Discard); err != nil || digest != "d1" {
-			t.Fatalf("%q, %v", digest, err)
+		var log strings.Builder
+		digest, err := Prepare(t.Context(), base, "Tiny", &log)
+		if err != nil || digest != "d1" || !strings.Contains(log.String(), "times are a CPU's") {
+			t.Fatalf("%q, %v: %s", digest, err, &log)
 		}
 	}
 	if server.count("POST /api/pull") != 1 || server.count("POST /api/chat") != 2 {
@@ -208,7 +291,26 @@ func TestRealEngine(t *testing.T) {
 	if server.URL.Hostname() != "127.0.0.1" || !Answers(t.Context(), server.URL) {
 		t.Errorf("no Ollama on loopback at %s", server.URL)
 	}
+	if *realModel != "" {
+		if answer, err := complete(t, server.URL, "The capital of France is"); !strings.Contains(answer, "Paris") {
+			t.Errorf("the answer is %q, %v", answer, err)
+		}
+	}
 	if must(t, server.Close()); containers() != before {
 		t.Error("the container is still there")
 	}
+}
+
+// complete asks for so little that an emulated processor can give it.
+func complete(t *testing.T, base *url.URL, prompt string) (answer string, err error) {
+	if _, err := Prepare(t.Context(), base, *realModel, t.Output()); err != nil {
+		return "", err
+	}
+	options := map[string]any{"num_predict": 1, "temperature": 0, "num_ctx": contextTokens}
+	request := &api.GenerateRequest{Model: *realModel, Prompt: prompt, Raw: true, Options: options}
+	err = client(base).Generate(t.Context(), request, func(part api.GenerateResponse) error {
+		answer += part.Response
+		return nil
+	})
+	return answer, err
 }

@@ -1,5 +1,5 @@
-// Package ollama gives the suite a real model: it starts Ollama, in a container
-// where it can, and gets a model ready on it.
+// Package ollama gives the suite a real model: it starts Ollama, as installed
+// or in a container, and gets a model ready on it.
 package ollama
 
 import (
@@ -22,6 +22,7 @@ const (
 	// DefaultModel answers without thinking first, fits in 8 GB of memory and is under Apache-2.0.
 	DefaultModel = "qwen3:4b-instruct"
 
+	pingTimeout  = 5 * time.Second
 	startTimeout = time.Minute
 	stopTimeout  = 10 * time.Second
 )
@@ -33,23 +34,22 @@ type Server struct {
 	Close func() error
 }
 
-// Start runs image, or DefaultImage, on Docker or Podman. With no engine and
-// no image named, it runs the ollama on PATH. It returns once the server answers.
+// Start runs image on Docker or Podman. With none named, it runs the ollama on PATH, which can use
+// the GPU as a container cannot, or else DefaultImage. It returns once the server answers.
 func Start(ctx context.Context, image string, log io.Writer) (*Server, error) {
-	pool, noEngine := findEngine(ctx)
-	if noEngine == nil {
-		return startContainer(ctx, pool, cmp.Or(image, DefaultImage), log)
+	if program, err := exec.LookPath("ollama"); err == nil && image == "" {
+		_, _ = fmt.Fprintf(log, "Starting %s serve\n", program)
+		return startProgram(ctx, program)
 	}
-	if image != "" {
-		return nil, fmt.Errorf("no container engine answers to run %s: %w", image, noEngine)
+	engine, err := findEngine(ctx)
+	switch {
+	case err == nil:
+		return engine.start(ctx, cmp.Or(image, DefaultImage), log)
+	case image != "":
+		return nil, fmt.Errorf("no container engine can run %s: %w", image, err)
 	}
-	program, err := exec.LookPath("ollama")
-	if err != nil {
-		return nil, fmt.Errorf("no container engine answers (%w) and ollama is not on PATH: "+
-			"install Docker, Podman or Ollama (https://ollama.com/download), or give --classifier the URL of a running server", noEngine)
-	}
-	_, _ = fmt.Fprintf(log, "No container engine answers; starting %s serve\n", program)
-	return startProgram(ctx, program)
+	return nil, fmt.Errorf("ollama is not on PATH, and no container engine can run it (%w): "+
+		"install Docker, Podman or Ollama (https://ollama.com/download), or give --classifier the URL of a running server", err)
 }
 
 func startProgram(ctx context.Context, program string) (*Server, error) {

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"agy-auto/internal/agy"
@@ -48,16 +47,9 @@ func firstHolding(wanted string, try func(jail.Backend) error) (jail.Backend, er
 	return jail.First(candidates, try)
 }
 
-// Diagnose tries the back ends afresh and returns the one that holds, or why
-// none does. fix, if not empty, says how to get a stronger one for the gate's
-// binaries, which the glob names. wanted is the policy's choice of back end.
-func Diagnose(wanted string, glob string) (backend jail.Backend, fix string, err error) {
-	backend, err = firstHolding(wanted, func(backend jail.Backend) error { return jail.SelfTest(backend, false) })
-	restricted, _ := text.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-	if backend != jail.Namespaces && strings.TrimSpace(string(restricted)) == "1" {
-		fix = "Save this as /etc/apparmor.d/agy-auto and run `sudo apparmor_parser -r /etc/apparmor.d/agy-auto`:\n\n" + appArmorProfile(glob)
-	}
-	return backend, fix, err
+// Diagnose tries the back ends afresh and returns the one that holds, or why none does. wanted is the policy's choice.
+func Diagnose(wanted string) (jail.Backend, error) {
+	return firstHolding(wanted, func(backend jail.Backend) error { return jail.SelfTest(backend, false) })
 }
 
 // probe runs the jail's self-test, unless it has passed for this binary, user and boot. A stale pass
@@ -90,11 +82,4 @@ func circumstances() string {
 	boot, _ := text.ReadFile("/proc/sys/kernel/random/boot_id")
 	namespace, _ := os.Readlink("/proc/self/ns/user")
 	return string(boot) + namespace + strconv.Itoa(os.Getuid()) + state.BinaryID()
-}
-
-// appArmorProfile returns the text of /etc/apparmor.d/agy-auto, which lets the
-// binaries that match glob use namespaces where Ubuntu forbids them to other programs.
-func appArmorProfile(glob string) string {
-	path := strings.ReplaceAll(glob, `"`, `\"`)
-	return "abi <abi/4.0>,\ninclude <tunables/global>\n\nprofile agy-auto \"" + path + "\" flags=(unconfined) {\n  userns,\n}\n"
 }

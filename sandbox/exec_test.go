@@ -81,7 +81,7 @@ func newWorld(t testing.TB, backend jail.Backend) *world {
 	w.file("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n")
 	w.file("README.md", "hello\n")
 	if _, err := sandbox.Usable(w.scope().Sandbox(), w.Grant); err != nil {
-		strongest, _, none := sandbox.Diagnose(policy.Default().Confine.Backend, "")
+		strongest, none := sandbox.Diagnose(policy.Default().Confine.Backend)
 		if none != nil {
 			jailtest.Missing(t, none)
 		}

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,12 +14,9 @@ import (
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/jail/remedy"
 	"agy-auto/sandbox/plan"
 )
-
-// namespacesFix is for where they are not forbidden by AppArmor, for which Diagnose writes a profile.
-const namespacesFix = "allow unprivileged user namespaces: the sysctls user.max_user_namespaces and, where it exists, kernel.unprivileged_userns_clone must not be 0,\n" +
-	"and a container's seccomp and AppArmor profiles must permit unshare and mount"
 
 func (e *exam) jail() []Finding {
 	findings := examineJail(e.Home, e.policy.Confine, func(backend jail.Backend) (err error) {
@@ -62,17 +58,18 @@ func (e *exam) sandbox() []Finding {
 		"confined commands leave it for the jail, which agy may ask you about; the rest stay in it", "")
 }
 
-// JailFor checks that the jail which a policy asks for holds on this machine.
-func JailFor(home agy.Home, policyText []byte) (Finding, error) {
-	parsed, err := policy.Parse("the bundle's policy", policyText)
+// JailFor checks the jail that a build would have, before it is installed. Without a policy's text it keeps the user's.
+func JailFor(home agy.Home, policyText []byte) Finding {
+	if policyText == nil {
+		policyText, _ = text.ReadFile(home.PolicyFile())
+	}
+	parsed, err := policy.Parse("", policyText)
 	if err != nil {
-		return Finding{}, err
+		parsed = policy.Default() // Installing refuses a policy that cannot be read.
 	}
 	finding := examineJail(home, parsed.Confine, func(jail.Backend) error { return nil })[0]
-	if finding.Check = "jail"; finding.Level == Warn {
-		return finding, fmt.Errorf("no jail holds here\n%s", finding)
-	}
-	return finding, nil
+	finding.Check = "jail"
+	return finding
 }
 
 // examineJail finds the back end that holds, and asks suits whether it will do for the project.
@@ -81,21 +78,25 @@ func examineJail(home agy.Home, settings policy.Confine, suits func(jail.Backend
 	if settings.Backend == "none" {
 		return found(Note, "switched off, so builds and tests wait for a person", unchoose)
 	}
-	// One AppArmor profile serves every build in the store, and the spare.
-	backend, fix, err := sandbox.Diagnose(settings.Backend, policy.Literal(home.GateDir())+"/**/agy-auto")
+	backend, err := sandbox.Diagnose(settings.Backend)
 	if err == nil {
 		err = suits(backend)
 	}
-	best := jail.Backends()[0]
-	fix = cmp.Or(fix, namespacesFix)
-	if settings.Backend != policy.Default().Confine.Backend && settings.Backend != string(best) {
-		fix = unchoose
+	best, fix := jail.Backends()[0], unchoose
+	if backend == best && err == nil {
+		return ok("%s holds", backend)
 	}
-	switch {
-	case err != nil:
+	if settings.Backend == policy.Default().Confine.Backend || settings.Backend == string(best) {
+		remedies := remedy.Find(home)
+		if len(remedies) == 1 && remedies[0].Applied {
+			return found(Note, "this copy cannot try it, since "+remedies[0].Cause, "run the installed `agy-auto doctor`")
+		}
+		if fix = remedy.Text(remedies); fix == "" && backend != "" {
+			fix = fmt.Sprint("no known cause fits; the self-test says: ", jail.SelfTest(best, false))
+		}
+	}
+	if err != nil {
 		return found(Warn, "builds and tests wait for a person: "+err.Error(), fix)
-	case backend != best:
-		return found(Note, fmt.Sprintf("%s holds, with limits: %s", backend, strings.Join(backend.Limits(), " ")), fix)
 	}
-	return ok("%s holds", backend)
+	return found(Note, fmt.Sprintf("only %s holds, which stops less: %s", backend, strings.Join(backend.Limits(), " ")), fix)
 }

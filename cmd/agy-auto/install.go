@@ -64,6 +64,11 @@ func (f *installFlags) run(store install.Store) error {
 	if err != nil {
 		return err
 	}
+	// This comes first, since a jail that does not hold is also why a report would be refused.
+	jail := doctor.JailFor(store.Home, build.Policy)
+	if jail.Level != doctor.OK || f.bundle != "" {
+		fmt.Println(jail)
+	}
 	if err := f.complete(store); err != nil {
 		return err
 	}
@@ -82,12 +87,8 @@ func (f *installFlags) run(store install.Store) error {
 	if err != nil {
 		return err
 	}
-	if f.bundle != "" {
-		jail, err := doctor.JailFor(store.Home, build.Policy)
-		if err != nil {
-			return fmt.Errorf("the bundle was not activated: %w", err)
-		}
-		fmt.Println(jail)
+	if f.bundle != "" && jail.Level == doctor.Warn {
+		return errors.New("the bundle was not activated: no jail holds here")
 	}
 	ask, answers := !f.yes && !f.dryRun && f.bundle == "", bufio.NewScanner(os.Stdin)
 	if always, _ := store.AlwaysProceed(); ask && always && f.AgyVersion.HonoursAutoApprove() && !f.set.Changed("drop-always-proceed") {

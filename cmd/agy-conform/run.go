@@ -24,6 +24,9 @@ import (
 	"agy-auto/conformance/report"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
+	"agy-auto/internal/agy"
+	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/jail/remedy"
 )
 
 func init() { commands = append(commands, newRunCommand) }
@@ -130,6 +133,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 		rep.Gates[0].Path, rep.Gates[0].Built = filepath.Join(root, "cmd", "agy-auto"), true
 	}
 	err = cmp.Or(f.host.save(rep), publish(cmd, f.files, rep))
+	if f.Jail == "" && rep.Jail != string(jail.Backends()[0]) {
+		suggestNamespaces(cmd.ErrOrStderr())
+	}
 	if rep.Host == nil {
 		suggestAgy(cmd.OutOrStdout())
 	}
@@ -142,6 +148,15 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), "Activate it:", shellLine(install...))
 	return err
+}
+
+// suggestNamespaces says how to get the stronger jail.
+func suggestNamespaces(w io.Writer) {
+	if home, err := agy.FindHome(); err == nil {
+		if text := remedy.Text(remedy.Find(home)); text != "" {
+			fmt.Fprintln(w, text)
+		}
+	}
 }
 
 // buildFlags makes a gate that may be installed know its commit.

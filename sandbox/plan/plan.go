@@ -202,7 +202,7 @@ type ExposedError struct{ Paths []string }
 
 func (e *ExposedError) Error() string {
 	return fmt.Sprintf("only Landlock works here, and it cannot hide %s from confined code. "+
-		"To mend that once, load the AppArmor profile that `agy-auto doctor` prints, or list the file under [confine] read in the policy",
+		"To mend that once, apply the fix that `agy-auto doctor` prints, or list the file under [confine] read in the policy",
 		text.Some(e.Paths))
 }
 

@@ -1,0 +1,3 @@
+package remedy
+
+func filtered() bool { return false }

@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"agy-auto/gate/classifier"
 	"agy-auto/gate/effect"
@@ -14,8 +16,16 @@ import (
 
 // Review returns what is wrong with a policy that loads: rules that cannot
 // work, examples that do not hold, and settings that have no effect.
-func Review(p *policy.Policy) []error {
-	var faults []error
+func Review(p *policy.Policy, projects []string) []error {
+	faults := slices.Clone(p.LeftOut)
+	for _, project := range projects {
+		faults = append(faults, p.Misses(project)...)
+	}
+	for _, line := range p.FastAllow.Commands {
+		if err := reviewAllowedLine(line); err != nil {
+			faults = append(faults, fmt.Errorf("%s: fast_allow.commands holds %q, %w", p.Origin("fast_allow.commands", line), line, err))
+		}
+	}
 	for i := range p.HardDeny.CommandPatterns {
 		faults = append(faults, reviewPattern(&p.HardDeny.CommandPatterns[i])...)
 	}
@@ -53,9 +63,29 @@ func checkSwitches(p *policy.Policy) error {
 	return nil
 }
 
+func reviewAllowedLine(line string) error {
+	analysis, err := shell.Analyse(shell.Input{Command: line})
+	switch {
+	case err != nil:
+		return fmt.Errorf("which is not a command line: %w", err)
+	case analysis.Normalised != line:
+		return fmt.Errorf("which matches nothing: lines are compared in one layout; write %q", analysis.Normalised)
+	case strings.HasSuffix(line, " *"):
+		return errors.New("in which * is no wildcard: write each whole line, or ./* if the command's own word is meant")
+	}
+	return nil
+}
+
 func reviewPattern(pattern *policy.CommandPattern) (faults []error) {
 	if _, err := pattern.Compile(); err != nil {
 		return []error{err}
+	}
+	if rest, ok := strings.CutPrefix(strings.TrimPrefix(strings.TrimPrefix(pattern.Args, "^"), `\b`), pattern.Name); ok && len(pattern.Match) == 0 {
+		for _, space := range []string{" ", `\s+`, `\s`, ".*"} {
+			if args, ok := strings.CutPrefix(rest, space); ok {
+				return []error{fmt.Errorf("%s: args is searched in the arguments, without the program; write args = '%s'", pattern.Origin, args)}
+			}
+		}
 	}
 	try := func(examples []string, want bool, complaint string) {
 		for _, example := range examples {

@@ -33,7 +33,7 @@ var policyCommand = cli.Command{
 			}
 			p, err := choosePolicy(dir, args[1:])
 			if args[0] == "check" {
-				return checkPolicy(p, err)
+				return checkPolicy(p, dir, err)
 			}
 			if err != nil {
 				return err
@@ -76,10 +76,14 @@ func choosePolicy(project string, file []string) (*policy.Policy, error) {
 	return policy.Parse(file[0], data)
 }
 
-func checkPolicy(p *policy.Policy, broken error) error {
+func checkPolicy(p *policy.Policy, project string, broken error) error {
 	faults := []error{broken}
 	if broken == nil {
-		faults = gate.Review(p)
+		g, err := newGate("")
+		if err != nil {
+			return err
+		}
+		faults = gate.Review(p, g.Where([]string{project}).Projects)
 	}
 	for _, fault := range faults {
 		fmt.Println(redact.Line(fault.Error()))

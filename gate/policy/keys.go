@@ -31,8 +31,14 @@ const (
 	anyText form = iota
 	glob
 	projectGlob
+	outsideGlob
 	domain
 	branch
+	command
+	commandLine
+	program
+	tool
+	variable
 )
 
 const (
@@ -45,7 +51,7 @@ const (
 var keys = []key{
 	{name: "mode", field: func(p *Policy) any { return (*string)(&p.Mode) }, tightens: lower, choices: []string{string(Enforce), string(DryRun)}},
 
-	{name: keyRoots, field: func(p *Policy) any { return &p.Workspace.Roots }, form: glob},
+	{name: keyRoots, field: func(p *Policy) any { return &p.Workspace.Roots }, form: outsideGlob},
 	{name: "workspace.shared", field: func(p *Policy) any { return &p.Workspace.Shared }, form: glob},
 	{name: "workspace.scratch", field: func(p *Policy) any { return &p.Workspace.Scratch }, form: glob},
 	{name: "workspace.protected", field: func(p *Policy) any { return &p.Workspace.Protected }, tightens: always, form: glob},
@@ -54,15 +60,15 @@ var keys = []key{
 	{name: "paths.credential", field: func(p *Policy) any { return &p.Paths.Credential }, tightens: always, form: glob},
 	{name: "paths.credential_exceptions", field: func(p *Policy) any { return &p.Paths.CredentialExceptions }, form: glob},
 	{name: "paths.system_write", field: func(p *Policy) any { return &p.Paths.SystemWrite }, tightens: always, form: glob},
-	{name: "paths.readable_outside", field: func(p *Policy) any { return &p.Paths.ReadableOutside }, form: glob},
+	{name: "paths.readable_outside", field: func(p *Policy) any { return &p.Paths.ReadableOutside }, form: outsideGlob},
 
-	{name: "hard_deny.commands", field: func(p *Policy) any { return &p.HardDeny.Commands }, tightens: always},
+	{name: "hard_deny.commands", field: func(p *Policy) any { return &p.HardDeny.Commands }, tightens: always, form: command},
 
-	{name: "fast_allow.readonly", field: func(p *Policy) any { return &p.FastAllow.Readonly }},
+	{name: "fast_allow.readonly", field: func(p *Policy) any { return &p.FastAllow.Readonly }, form: program},
 	{name: "fast_allow.allowed_domains", field: func(p *Policy) any { return &p.FastAllow.AllowedDomains }, form: domain},
-	{name: "fast_allow.commands", field: func(p *Policy) any { return &p.FastAllow.Commands }},
+	{name: "fast_allow.commands", field: func(p *Policy) any { return &p.FastAllow.Commands }, form: commandLine},
 
-	{name: "tools.allow", field: func(p *Policy) any { return &p.Tools.Allow }},
+	{name: "tools.allow", field: func(p *Policy) any { return &p.Tools.Allow }, form: tool},
 	{name: "rules.off", field: func(p *Policy) any { return &p.Rules.Off }},
 	{name: "git.push", field: func(p *Policy) any { return &p.Git.Push }, form: branch},
 	{name: "rails.frozen", field: func(p *Policy) any { return &p.Rails.Frozen }, tightens: always, form: projectGlob},
@@ -71,7 +77,7 @@ var keys = []key{
 	{name: "confine.read", field: func(p *Policy) any { return &p.Confine.Read }, form: glob},
 	{name: "confine.write", field: func(p *Policy) any { return &p.Confine.Write }, form: glob},
 	{name: "confine.cache_max_mb", field: func(p *Policy) any { return &p.Confine.CacheMaxMB }, least: 1, most: 1e7},
-	{name: "confine.env", field: func(p *Policy) any { return &p.Confine.Env }},
+	{name: "confine.env", field: func(p *Policy) any { return &p.Confine.Env }, form: variable},
 	{name: "confine.loopback_ports", field: func(p *Policy) any { return &p.Confine.LoopbackPorts }, least: 1, most: 65535},
 	{name: "confine.network", field: func(p *Policy) any { return &p.Confine.Network }, tightens: lower, choices: []string{"none", "downloads", "registries", "all"}},
 

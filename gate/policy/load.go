@@ -69,6 +69,7 @@ func Load(where Where) (*Policy, error) {
 			return nil, err
 		}
 	}
+	p.anchorInProjects(where.Projects)
 	return p, nil
 }
 

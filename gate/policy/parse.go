@@ -36,6 +36,8 @@ type Setting struct {
 	Origin
 	// Ignored marks a loosening in a project's file that has not been trusted.
 	Ignored bool `json:"ignored,omitempty"`
+	// written is the value before it was cleaned.
+	written string
 }
 
 // Parse returns the defaults with one file's text laid over them.
@@ -87,8 +89,8 @@ func (r *reader) read(data []byte) error {
 		return fmt.Errorf("%s: %s", r.at(offset), syntax.Message)
 	}
 	for _, rule := range r.policy.HardDeny.CommandPatterns {
-		if rule.Name == "" {
-			return fmt.Errorf("%s: a command pattern needs the name of a program", rule.Origin)
+		if err := rule.checkSpelling(); err != nil {
+			return fmt.Errorf("%s: %w", rule.Origin, err)
 		}
 	}
 	return r.toml.Error()

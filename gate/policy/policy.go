@@ -25,6 +25,8 @@ type Policy struct {
 	// Files are the layers that exist, and Settings what they say, in order.
 	Files    []File
 	Settings []Setting
+	// LeftOut says why entries of lists that allow would have matched nothing.
+	LeftOut []error
 }
 
 // Default returns the policy of a user who has written none.

@@ -180,16 +180,6 @@ func TestAddKeepsTheRestOfTheFile(t *testing.T) {
 	}
 }
 
-func TestNames(t *testing.T) {
-	for line, want := range map[string]bool{
-		"/usr/bin/terraform -chdir=x destroy -y": true, "terraform plan": false, "echo terraform destroy": false, "terraform": false,
-	} {
-		if Names("terraform destroy", strings.Fields(line)) != want {
-			t.Errorf("%s: want %v", line, want)
-		}
-	}
-}
-
 func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Add("hard_deny = { command_patterns = [{name = 'a'}], commands = ['b'] }")

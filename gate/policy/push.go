@@ -25,5 +25,8 @@ func cleanBranch(entry string) (string, error) {
 		pattern == "" || strings.HasPrefix(pattern, "refs/") {
 		return "", fmt.Errorf("holds %q, which is not a branch or a glob such as agent/*", entry)
 	}
+	if rest, ok := strings.CutPrefix(pattern, "origin/"); ok {
+		return "", respell(entry, "a branch is named without its remote", rest)
+	}
 	return pattern, nil
 }

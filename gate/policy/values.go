@@ -3,12 +3,10 @@ package policy
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
@@ -45,10 +43,15 @@ func (r *reader) set(k *key, value *unstable.Node, at Origin) error {
 func (r *reader) store(k *key, field any, node *unstable.Node, at Origin) error {
 	word, number, err := k.decode(field, node)
 	if err != nil {
-		return fmt.Errorf("%s: %s %w", at, k.name, err)
+		err = fmt.Errorf("%s: %s %w", at, k.name, err)
+		if _, noMatch := errors.AsType[*noMatchError](err); noMatch && k.tightens != always {
+			r.policy.LeftOut = append(r.policy.LeftOut, err)
+			return nil
+		}
+		return err
 	}
 	ignored := !r.trusted && !k.tighter(field, word, number)
-	r.policy.Settings = append(r.policy.Settings, Setting{k.name, word, at, ignored})
+	r.policy.Settings = append(r.policy.Settings, Setting{Key: k.name, Value: word, Origin: at, Ignored: ignored, written: string(node.Data)})
 	if ignored {
 		return nil
 	}
@@ -117,38 +120,4 @@ func (k *key) tighter(field any, word string, number float64) bool {
 		now = *field
 	}
 	return k.tightens == always || k.tightens == lower && number <= now || k.tightens == higher && number >= now
-}
-
-// clean returns the one spelling of a list entry that the matchers expect.
-func (f form) clean(entry string) (string, error) {
-	switch f {
-	case anyText:
-		return entry, nil
-	case branch:
-		return cleanBranch(entry)
-	case domain:
-		if host := strings.TrimPrefix(entry, "*."); strings.ContainsAny(host, "/@ *") {
-			return "", fmt.Errorf("holds %q, which is not a host name such as example.com or *.example.com", entry)
-		}
-		return strings.ToLower(entry), nil
-	}
-	for _, home := range []string{"$HOME", "${HOME}"} {
-		if rest, ok := strings.CutPrefix(entry+"/", home+"/"); ok {
-			entry = "~/" + rest
-		}
-	}
-	if f == projectGlob {
-		entry = strings.TrimPrefix(entry, "/") // as in .gitignore
-	}
-	entry = path.Clean(entry)
-	first, _, _ := strings.Cut(entry, "/")
-	switch {
-	case !doublestar.ValidatePattern(entry):
-		return "", fmt.Errorf("holds %q, which is not a valid glob", entry)
-	case strings.HasPrefix(entry, "$") || first != "~" && strings.HasPrefix(first, "~"):
-		return "", fmt.Errorf("holds %q, but only ~ and $HOME are expanded", entry)
-	case first == ".." || f == projectGlob && first == "~":
-		return "", fmt.Errorf("holds %q, but a relative path must lie in the project", entry)
-	}
-	return entry, nil
 }

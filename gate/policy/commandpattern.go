@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -47,12 +48,35 @@ func (r *reader) patternField(name string, value *unstable.Node, at Origin) erro
 	return r.set(&key{name: keyPatterns + "." + name, field: func(*Policy) any { return fields[i] }, tightens: always}, value, at)
 }
 
+// checkSpelling refuses a rule that could never match. It compiles nothing, since every call pays for it.
+func (c *CommandPattern) checkSpelling() error {
+	switch program, args, more := strings.Cut(c.Name, " "); {
+	case c.Name == "":
+		return errors.New("a command pattern needs the name of a program")
+	case strings.ContainsAny(c.Name, "^$|()") || strings.Contains(c.Name, ".*") || strings.Contains(c.Name, ",") && c.Name[0] != '{':
+		names := strings.FieldsFunc(strings.ReplaceAll(c.Name, ".*", "*"), func(r rune) bool { return strings.ContainsRune("^$|(), ", r) })
+		glob := strings.Join(names, ",")
+		if len(names) > 1 {
+			glob = "{" + glob + "}"
+		}
+		return fmt.Errorf("name %w", respell(c.Name, "it is a glob, not a list or a regular expression", glob))
+	case more:
+		return fmt.Errorf("name %w", &noMatchError{c.Name, "it is the program alone", fmt.Sprintf("name = %q, and put %q in args", program, args)})
+	case strings.Contains(c.Args, "\b"):
+		instead := "args = '" + strings.ReplaceAll(c.Args, "\b", `\b`) + "', in single quotes"
+		return fmt.Errorf("args %w", &noMatchError{c.Args, `in double quotes \b is a backspace`, instead})
+	}
+	return nil
+}
+
 // Matches reports whether the rule names the program and its expression matches
 // the arguments, joined by spaces. The expression is compiled only then, so
 // rules for other programs cost nothing.
 func (c *CommandPattern) Matches(argv []string) (bool, error) {
-	if named, _ := path.Match(c.Name, path.Base(argv[0])); !named && c.Name != argv[0] {
-		return false, nil
+	if !isProgram(c.Name, argv[0]) {
+		if argv = withoutInterpreter(argv); !isProgram(c.Name, argv[0]) {
+			return false, nil
+		}
 	}
 	args, err := c.Compile()
 	return err == nil && args.MatchString(strings.Join(argv[1:], " ")), err
@@ -68,21 +92,4 @@ func (c *CommandPattern) Compile() (*regexp.Regexp, error) {
 		return nil, fmt.Errorf("%s: args: %w", c.Origin, err)
 	}
 	return args, nil
-}
-
-// Names reports whether argv runs command, which is a program and, optionally,
-// arguments that must appear in order: "terraform destroy" names `terraform -chdir=x destroy`.
-func Names(command string, argv []string) bool {
-	program, args, _ := strings.Cut(command, " ")
-	if path.Base(program) != path.Base(argv[0]) {
-		return false
-	}
-	for arg := range strings.FieldsSeq(args) {
-		i := slices.Index(argv[1:], arg)
-		if i < 0 {
-			return false
-		}
-		argv = argv[i+1:]
-	}
-	return true
 }

@@ -1,0 +1,232 @@
+package policy
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"agy-auto/internal/fspath"
+)
+
+// noMatchError is an entry that would match nothing, with how to write what its author meant.
+// In a list that denies, it stops the policy from loading. In one that allows, the entry
+// is left out, which fails closed too, and `policy check` reports it.
+type noMatchError struct{ entry, why, instead string }
+
+func (e *noMatchError) Error() string {
+	return fmt.Sprintf("holds %q, which matches nothing: %s; write %s", e.entry, e.why, e.instead)
+}
+
+// respell suggests another entry, quoted as TOML takes it.
+func respell(entry, why, instead string) error {
+	return &noMatchError{entry, why, fmt.Sprintf("%q", instead)}
+}
+
+// clean returns the one spelling of a list entry that the matchers expect.
+func (f form) clean(entry string) (string, error) {
+	if f == anyText {
+		return entry, nil
+	}
+	if f != commandLine {
+		if err := checkCharacters(entry); err != nil {
+			return "", err
+		}
+	}
+	switch f {
+	case branch:
+		return cleanBranch(entry)
+	case domain:
+		return cleanDomain(entry)
+	case command:
+		return cleanCommand(entry)
+	case commandLine:
+		return entry, checkCommandLine(entry)
+	case program:
+		return cleanProgram(entry)
+	case tool:
+		return cleanTool(entry)
+	case variable:
+		return cleanVariable(entry)
+	}
+	return f.cleanPath(entry)
+}
+
+// checkCharacters finds what a word processor or a chat window leaves in pasted text.
+func checkCharacters(entry string) error {
+	invisible := func(r rune) bool { return unicode.Is(unicode.Cf, r) }
+	if visible := strings.TrimFunc(entry, invisible); visible != entry || strings.ContainsRune(entry, '\u200b') {
+		return respell(entry, "it has an invisible character", strings.ReplaceAll(visible, "\u200b", ""))
+	}
+	const quotes = "\"'`“”‘’"
+	if bare := strings.Trim(entry, quotes); bare != "" && !strings.HasPrefix(entry, bare) && !strings.HasSuffix(entry, bare) &&
+		!strings.ContainsAny(bare, quotes) {
+		return respell(entry, "the inner quotes would be part of the name", bare)
+	}
+	return nil
+}
+
+func (f form) cleanPath(written string) (string, error) {
+	if err := checkPath(written); err != nil {
+		return "", err
+	}
+	entry := withSlashes(written)
+	for _, home := range []string{"$HOME", "${HOME}"} {
+		if rest, ok := strings.CutPrefix(entry+"/", home+"/"); ok {
+			entry = "~/" + rest
+		}
+	}
+	if f == projectGlob {
+		entry = strings.TrimPrefix(entry, "/") // as in .gitignore
+	}
+	entry = path.Clean(entry)
+	first, _, _ := strings.Cut(entry, "/")
+	switch {
+	case !doublestar.ValidatePattern(entry):
+		return "", fmt.Errorf("holds %q, which is not a valid glob", entry)
+	case strings.HasPrefix(entry, "$") || first != "~" && strings.HasPrefix(first, "~"):
+		return "", fmt.Errorf("holds %q, but only ~ and $HOME are expanded", entry)
+	case first == ".." || f == projectGlob && first == "~":
+		return "", fmt.Errorf("holds %q, but a relative path must lie in the project", entry)
+	case namesVariable(entry):
+		return "", &noMatchError{written, "only a leading ~ or $HOME is expanded", "~/ for the home, a relative path for the project, or * for any name"}
+	case f == outsideGlob && first != "~" && first != "":
+		return "", respell(written, "a relative path lies in the project", "~/"+entry)
+	case !fspath.IsGlob(entry):
+		return entry, nil
+	}
+	parts := strings.Split(strings.ReplaceAll(entry, ", ", listSeparator(entry)), "/")
+	for i, part := range parts {
+		parts[i] = asMeant(part)
+	}
+	return strings.Join(parts, "/"), nil
+}
+
+// listSeparator drops the space that people type in {a, b}.
+func listSeparator(entry string) string {
+	if strings.Contains(strings.ReplaceAll(entry, `\{`, ""), "{") {
+		return ","
+	}
+	return ", "
+}
+
+// checkPath finds the notations of other tools.
+func checkPath(entry string) error {
+	if strings.ContainsAny(entry, "\b\t\n\f\r") {
+		unescaped := strings.NewReplacer("\b", "/b", "\t", "/t", "\n", "/n", "\f", "/f", "\r", "/r", `\`, "/").Replace(entry)
+		return respell(entry, "in double quotes a backslash starts an escape", unescaped)
+	}
+	if rest, ok := strings.CutPrefix(entry, "file://"); ok {
+		return respell(entry, "it is a URL", rest)
+	}
+	if len(entry) > 2 && entry[1] == ':' && strings.ContainsAny(entry[2:3], `/\`) {
+		return respell(entry, "it starts with a drive letter", "/mnt/"+strings.ToLower(entry[:1])+strings.ReplaceAll(entry[2:], `\`, "/"))
+	}
+	if entry[0] == '!' {
+		return &noMatchError{entry, "! does not make an exception", `narrower globs in the other entries, or '\!' for a name that starts so`}
+	}
+	if entry[0] == '^' || strings.Contains(entry, `.*\.`) || !path.IsAbs(entry) && (strings.HasSuffix(entry, "$") || strings.Contains(entry, "|")) {
+		asGlob := strings.NewReplacer(`.*\.`, "**/*.", ".*", "**", ".+", "**", `\.`, ".", "(", "{", ")", "}", "|", ",")
+		return respell(entry, "a path is a glob, not a regular expression", asGlob.Replace(strings.Trim(entry, "^$")))
+	}
+	return nil
+}
+
+// withSlashes reads a backslash as Windows does, except before a character that may need an escape.
+func withSlashes(entry string) string {
+	escapable := fspath.GlobCharacters + "]},!$ ()"
+	if !strings.Contains(entry, "/") {
+		escapable = "?[]{},!$ ()" // src\*.py, src\\lib
+	}
+	out := []byte(entry)
+	for i := 0; i < len(out); i++ {
+		switch {
+		case out[i] != '\\':
+		case i+1 < len(out) && strings.IndexByte(escapable, out[i+1]) >= 0:
+			i++
+		default:
+			out[i] = '/'
+		}
+	}
+	return string(out)
+}
+
+// namesVariable finds $USER, ${PROJECT}, {HOME} and %APPDATA%, but not a route such as $id.tsx.
+func namesVariable(entry string) bool {
+	for i, c := range entry {
+		if !strings.ContainsRune("${%", c) || i > 0 && entry[i-1] == '\\' {
+			continue
+		}
+		rest := strings.TrimLeft(entry[i+1:], "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")
+		closed := c == '$' && (rest == "" || rest[0] == '/') || c == '{' && strings.HasPrefix(rest, "}") || c == '%' && strings.HasPrefix(rest, "%")
+		if closed && len(entry[i+1:])-len(rest) > 2 {
+			return true
+		}
+	}
+	return false
+}
+
+// asMeant mends one part of a glob whose wildcards would not match what they seem to.
+func asMeant(part string) string {
+	switch {
+	case strings.Contains(part, `\`):
+	case strings.HasPrefix(part, "**") && strings.Trim(part, "*") != "": // **.py
+		return "**/*" + strings.TrimLeft(part, "*")
+	case strings.Contains(part, "{") && !strings.ContainsAny(part, ",*"): // {{cookiecutter.name}}
+		return Literal(part)
+	case strings.HasPrefix(part, "[") && !strings.ContainsAny(part, ",*?{}"): // a route such as [id].tsx, or a class
+		return "{" + part + "," + Literal(part) + "}"
+	}
+	return part
+}
+
+func cleanProgram(entry string) (string, error) {
+	name := strings.TrimSuffix(strings.TrimSuffix(entry, ":*"), " *")
+	if strings.ContainsAny(name, " \t,*?") {
+		return "", &noMatchError{entry, "each entry is one program, whatever its arguments", "its name alone, or the whole line in fast_allow.commands"}
+	}
+	return path.Base(name), nil
+}
+
+// cleanTool also takes the names that agy's own rules and other agents give an MCP tool.
+func cleanTool(entry string) (string, error) {
+	name, wrapped := unwrap(entry, "mcp")
+	if server, tool, ok := strings.Cut(name, "/"); ok {
+		name = "mcp_" + server + "_" + tool
+	} else if wrapped {
+		name = "mcp_" + name + "_*"
+	}
+	if rest, ok := strings.CutPrefix(name, "mcp__"); ok {
+		server, tool, found := strings.Cut(rest, "__")
+		if !found {
+			tool = "*"
+		}
+		name = "mcp_" + server + "_" + tool
+	}
+	if _, err := path.Match(name, ""); err != nil || strings.ContainsAny(name, " ,()|") {
+		return "", &noMatchError{entry, "it is not one tool's name or glob", `an entry such as "mcp_github_get_*" for each`}
+	}
+	return name, nil
+}
+
+func cleanVariable(entry string) (string, error) {
+	if name, _, assigns := strings.Cut(entry, "="); assigns {
+		return "", respell(name+"=…", "the value comes from your environment", name)
+	}
+	if strings.ContainsAny(entry, " ,") {
+		return "", &noMatchError{entry, "each entry is one variable", "an entry for each"}
+	}
+	return strings.Trim(entry, "${}"), nil
+}
+
+// unwrap takes a rule out of the notation kind(rule), if it is of one of these kinds.
+func unwrap(entry string, kinds ...string) (string, bool) {
+	kind, rule, _ := strings.Cut(entry, "(")
+	if rule, closed := strings.CutSuffix(rule, ")"); closed && slices.Contains(kinds, strings.ToLower(kind)) {
+		return strings.TrimSpace(rule), true
+	}
+	return entry, false
+}

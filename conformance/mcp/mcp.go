@@ -13,11 +13,13 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"reflect"
 	"regexp"
 	"strconv"
 	"syscall"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agy-auto/internal/build"
@@ -80,6 +82,10 @@ func Serve(ctx context.Context, programs Programs) error {
 
 func addTool[In any](server *sdk.Server, name, description string, command func(context.Context, In) (Result, error)) {
 	tool := &sdk.Tool{Name: name, Description: description, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true}}
+	// A slice is inferred as "null or array", and some Gemini clients refuse a union of types.
+	tool.InputSchema, _ = jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{ // our types are valid
+		reflect.TypeFor[[]string](): {Type: "array", Items: &jsonschema.Schema{Type: "string"}},
+	}})
 	sdk.AddTool(server, tool, func(ctx context.Context, _ *sdk.CallToolRequest, in In) (*sdk.CallToolResult, Result, error) {
 		result, err := command(ctx, in)
 		return &sdk.CallToolResult{IsError: result.ExitCode != 0 && result.ExitCode != 2}, result, err

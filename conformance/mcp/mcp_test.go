@@ -79,6 +79,9 @@ func TestOnlyReadingToolsAreOffered(t *testing.T) {
 			t.Fatal(err)
 		}
 		names = append(names, tool.Name)
+		if schemas, _ := json.Marshal([]any{tool.InputSchema, tool.OutputSchema}); strings.Contains(string(schemas), `"type":[`) {
+			t.Errorf("%s has a union of types: %s", tool.Name, schemas)
+		}
 	}
 	if slices.Sort(names); strings.Join(names, " ") != "check doctor list log policy review run" {
 		t.Errorf("the tools are %q", names)

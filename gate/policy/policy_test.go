@@ -86,8 +86,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"no last newline":  strings.TrimSpace(sample),
 		"a shouted choice": strings.Replace(sample, "dry-run", " Dry-Run", 1),
 	} {
-		if got, err := Parse("p", []byte(text)); err != nil || !reflect.DeepEqual(got, clean) {
-			t.Errorf("%s: got %+v, %v", name, got, err)
+		if got, err := Parse("p", []byte(text)); err != nil || !reflect.DeepEqual(got.Values(), clean.Values()) ||
+			!slices.EqualFunc(got.Settings, clean.Settings, func(a, b Setting) bool { return a.Origin == b.Origin }) {
+			t.Errorf("%s: got %+v, %v", name, got.Values(), err)
 		}
 	}
 }

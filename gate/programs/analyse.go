@@ -66,7 +66,8 @@ func (c *call) readSubcommand(e *entry, words []Word, options []option) (*entry,
 
 // rehearsed reports whether a dry-run flag is given and nothing takes it back.
 func (c *call) rehearsed() bool {
-	return c.hasRole(rehearses) && !slices.ContainsFunc(c.flags, func(f flag) bool {
+	negated := slices.ContainsFunc(c.operands, func(w Word) bool { return w.is("false") }) // npm reads --dry-run false
+	return c.hasRole(rehearses) && !negated && !slices.ContainsFunc(c.flags, func(f flag) bool {
 		return f.role.has(rehearses) && f.value.is("false 0 none server") || strings.HasPrefix(f.name, "--no-dry")
 	})
 }

@@ -12,8 +12,12 @@ const gitHubHost = "github.com"
 var ghBodyOptions = []option{
 	{inert, "-t= --title= -b= --body= -n= --notes= -d --draft"},
 	{reads, "-F= --body-file= --notes-file= --recover="},
+	{inert, "--attach="},
 	{runs, "-e --editor"},
 }
+
+// ghBrowser is the short form of --web, which in a list of runs names a workflow instead.
+var ghBrowser = []option{{runs, "-w"}}
 
 // forges are the clients of code hosts. Flags that gh lacks make it fail, so its entries are lenient.
 var forges = []entry{
@@ -31,34 +35,38 @@ var forges = []entry{
 				{reads, "--input="},
 			}},
 			{names: "pr", lenient: true, options: ghBodyOptions, handle: ghChange, subcommands: []entry{
-				{names: "view list ls status checks diff", lenient: true, options: []option{{runs, "-w"}}, handle: ghRead},
+				{names: "view list ls status checks diff", lenient: true, options: ghBrowser, handle: ghRead},
 				{names: "create new", lenient: true, handle: ghCreateRequest, options: []option{
 					{inert, "-f --fill --fill-first --fill-verbose -B= --base= -H= --head= -l= --label= " +
 						"-a= --assignee= --dry-run --no-maintainer-edit"},
 				}},
-				{names: "checkout co", lenient: true, options: []option{{discards, "-f --force"}}, handle: ghCheckout},
+				{names: "checkout co", handle: ghCheckout, options: []option{
+					{discards, "-f --force"}, {inert, "--branch= --detach --recurse-submodules --worktree="},
+				}},
 			}},
 			{names: "issue label project discussion", lenient: true, options: ghBodyOptions, handle: ghChange, subcommands: []entry{
-				{names: "view list ls status item-list field-list", lenient: true, options: []option{{runs, "-w"}}, handle: ghRead},
+				{names: "view list ls status item-list field-list", lenient: true, options: ghBrowser, handle: ghRead},
 			}},
 			{names: "run workflow cache variable ruleset org", lenient: true, options: []option{{atFile, "-F= --field="}, {reads, "--env-file="}, {inert, "--env="}}, handle: ghChange, subcommands: []entry{
-				{names: "view list ls watch get check", lenient: true, handle: ghRead},
+				{names: "view check", lenient: true, options: ghBrowser, handle: ghRead},
+				{names: "list ls watch get", lenient: true, handle: ghRead},
 				{names: "download", lenient: true, options: []option{{directory, "-D= --dir="}}, handle: ghDownload},
 			}},
-			{names: "search status", lenient: true, options: []option{{runs, "-w"}}, handle: ghRead},
+			{names: "search status", lenient: true, options: ghBrowser, handle: ghRead},
 			{names: "repo", lenient: true, options: []option{{publishes, "--public --visibility="}, {lists, "-s= --source="}}, handle: ghChange, subcommands: []entry{
-				{names: "view list ls", lenient: true, options: []option{{runs, "-w"}}, handle: ghRead},
+				{names: "view list ls", lenient: true, options: ghBrowser, handle: ghRead},
+				{names: "read-file read-dir", options: []option{{writes, "-o= --output="}, {inert, "--ref= --clobber"}}, handle: ghRead},
 				{names: "clone", handle: ghClone},
 				{names: "delete", does: rewrites, lenient: true},
 				{names: "sync", lenient: true, options: []option{{rewrites, "--force"}}, handle: ghChange},
 				{names: "deploy-key", does: controlsAccess, lenient: true},
 			}},
 			{names: "release", lenient: true, does: publishes, subcommands: []entry{
-				{names: "view list ls", lenient: true, options: []option{{runs, "-w"}}, handle: ghRead},
+				{names: "view list ls", lenient: true, options: ghBrowser, handle: ghRead},
 				{names: "download", lenient: true, options: []option{{directory, "-D= --dir="}, {writes, "-O= --output="}}, handle: ghDownload},
 			}},
 			{names: "gist", lenient: true, handle: ghChange, subcommands: []entry{
-				{names: "view list ls", lenient: true, options: []option{{runs, "-w"}}, handle: ghRead},
+				{names: "view list ls", lenient: true, options: ghBrowser, handle: ghRead},
 				{names: "create new edit", does: publishes, lenient: true, operands: []role{reads}},
 			}},
 			{names: "secret", lenient: true, options: []option{{reads, "-f= --env-file="}, {inert, "--env="}}, handle: ghChange, subcommands: []entry{
@@ -130,6 +138,12 @@ func ghRead(c *call) Stream {
 
 func ghChange(c *call) Stream {
 	c.ghFilters()
+	for _, attachment := range c.values("--attach") {
+		c.touch(attachment, reads)
+		if file, _, described := attachment.cut("#"); described { // FILE#ALT
+			c.touch(literal(file), reads)
+		}
+	}
 	send := effect.Effect{Kind: effect.Send, Host: hostOf(c.ghHost()), Detail: c.summary()}
 	if strings.HasPrefix(c.name, "gh pr") {
 		send.Remote = &effect.Remote{Text: c.requestText()}
@@ -154,6 +168,10 @@ func ghCheckout(c *call) Stream {
 	c.inspectsWorkTree()
 	c.fireHooks("post-checkout post-merge reference-transaction post-index-change")
 	c.sh.Replaced(c.top())
+	for _, dir := range c.values("--worktree") {
+		c.attaches(dir, c.top())
+		c.touch(dir, writes|tree|folder)
+	}
 	return ghRead(c)
 }
 

@@ -40,7 +40,12 @@ var nodeTools = []entry{
 			{names: "exec x dlx", does: runs, ordered: true, options: npxOptions, handle: npx},
 			{names: "publish pub publ publi publis unpublish deprecate", does: publishes},
 			{names: "dist-tag owner access", does: runs, subcommands: []entry{{names: "add rm remove set grant revoke", does: publishes}}},
-			{names: "npm", does: runs, subcommands: []entry{{names: "publish", does: publishes}}},
+			{names: "npm stage", does: runs, subcommands: []entry{{names: "publish approve", does: publishes}}},
+			{names: "recursive multi m", does: runs, ordered: true, handle: inEachPackage},
+			{names: "workspaces", does: runs, subcommands: []entry{{
+				names: "foreach", does: runs, ordered: true, handle: inEachPackage,
+				options: []option{{inert, "--from= --include= --exclude= -j= --jobs="}},
+			}}},
 			{names: "workspace", does: runs, handle: yarnWorkspace},
 			{names: "view info show v outdated", does: runs, handle: readsRegistry},
 			{names: "search audit", does: runs | fetches},
@@ -145,6 +150,13 @@ func bareScript(c *call) Stream {
 
 func yarnWorkspace(c *call) Stream {
 	return c.exec(append(literals(c.program), c.afterFirst()...), nil)
+}
+
+func inEachPackage(c *call) Stream {
+	if len(c.operands) == 0 {
+		return nil
+	}
+	return c.exec(append(literals(c.program), c.operands...), nil)
 }
 
 func lifecycleScript(c *call) Stream {

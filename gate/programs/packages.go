@@ -86,6 +86,7 @@ var packageTools = []entry{
 				{names: "run", does: runs, ordered: true, options: toolRunOptions, handle: runPythonTool},
 			}},
 			{names: "publish", does: publishes},
+			{names: "auth", does: controlsAccess, subcommands: []entry{{names: "token helper", does: revealsSecret}, {names: "dir", does: runs}}},
 		},
 	},
 	{names: "uvx", does: runs, ordered: true, options: toolRunOptions, handle: runPythonTool},

@@ -1,6 +1,8 @@
 package programs
 
-import "strings"
+import (
+	"strings"
+)
 
 // services are clients that act on a daemon, a cluster or an account. They need
 // the user's credentials, so they are a Send and no Run, and each file that they name counts as read.
@@ -11,6 +13,7 @@ var services = []entry{
 			{inert, "-H= --host= --context= -f= --file= --env="},
 			{reads, "--env-file="},
 			{runs, "--config="},
+			{elevates, "--privileged --use-api-socket"},
 			{informs, "--version"},
 		},
 		subcommands: containerCommands,
@@ -69,14 +72,17 @@ var containerCommands = []entry{
 		names: "run create", does: sends, lenient: true, handle: containerMounts,
 		options: []option{
 			{inert, "-v= --volume= --mount= -e= --env= --name= -p= --publish= -w= --workdir= -u= --user= --entrypoint= --network="},
-			{elevates, "--privileged --cap-add= --device= --pid="},
+			{elevates, "--cap-add= --device= --pid="},
 		},
 	},
 	{
-		names: "build", does: sends, lenient: true, handle: readsNamedFiles,
-		options: []option{{publishes, "--push"}, {inert, "-t= --tag="}, {writes | some, "-o= --output="}},
+		names: "build b bake package", does: sends, lenient: true, handle: containerBuild,
+		options: []option{{publishes, "--push"}, {inert, "-t= --tag= -o= --output= --cache-to= --set="}},
 	},
-	{names: "push", does: publishes, lenient: true},
+	{names: "push publish sign", does: publishes, lenient: true, options: []option{{rehearses, "--dry-run"}}},
+	{names: "imagetools", does: sends, lenient: true, subcommands: []entry{
+		{names: "create", does: publishes, lenient: true, options: []option{{rehearses, "--dry-run"}}},
+	}},
 	{names: "cp", does: sends, lenient: true, handle: copyObjects},
 	{names: "save export", does: sends, lenient: true, options: []option{{writes, "-o= --output="}}},
 }
@@ -120,13 +126,41 @@ func databaseClient(c *call) Stream {
 
 // containerGroup reads "docker image push" as "docker push".
 func containerGroup(c *call) Stream {
-	if !c.operand(0).is("container image buildx builder manifest compose") {
+	if !c.operand(0).is("container image buildx builder manifest compose model plugin trust artifact") {
 		return readsNamedFiles(c)
 	}
 	for i, word := range c.words {
 		if e := find(containerCommands, word.Text); e != nil && word == c.operand(1) {
 			sub := &call{sh: c.sh, program: c.program, name: c.name + " " + word.Text}
 			return sub.analyse(e, c.words[i+1:])
+		}
+	}
+	return readsNamedFiles(c)
+}
+
+// containerBuild reads where a build's results go: a folder, or fields such as type=registry or type=image,push=true.
+func containerBuild(c *call) Stream {
+	outputs := c.values("-o --output --cache-to")
+	for _, setting := range c.values("--set") { // bake's TARGET.KEY=VALUE
+		_, field, _ := strings.Cut(setting.Text, ".")
+		if key, value, _ := strings.Cut(field, "="); among("output output+ cache-to cache-to+", key) {
+			outputs = append(outputs, literal(value))
+		} else if key == "push" {
+			outputs = append(outputs, literal(field))
+		}
+	}
+	for _, output := range outputs {
+		if !strings.Contains(output.Text, "=") && !output.is("-") {
+			c.touch(output, writes|some)
+		}
+		for field := range strings.SplitSeq(strings.ToLower(output.Text), ",") {
+			if among("type=registry push push=true push=t push=1", strings.Trim(field, `" `)) {
+				c.does(publishes, field)
+			}
+		}
+		if _, dest, ok := strings.Cut(output.Text, "dest="); ok && dest != "-" {
+			dest, _, _ = strings.Cut(dest, ",")
+			c.touch(literal(dest), writes|some)
 		}
 	}
 	return readsNamedFiles(c)

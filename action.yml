@@ -34,9 +34,10 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v5
+    - uses: actions/setup-go@v6
       with:
-        go-version-file: ${{ github.action_path }}/go.mod
+        go-version: "1.26.x"
+        check-latest: true
         cache: false
 
     - name: Build the gate and the suite

@@ -27,12 +27,13 @@ jobs:
       DOCKER_HOST: unix:///var/run/docker.sock
       MODEL: ${{ inputs.model || 'smollm2:135m' }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v5
+      - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: "1.26.x"
+          check-latest: true
       - name: Let the suite's jail use user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - name: Start and remove a real container

@@ -84,6 +84,10 @@ func examineJail(home agy.Home, settings policy.Confine, suits func(jail.Backend
 	}
 	best, fix := jail.Backends()[0], unchoose
 	if backend == best && err == nil {
+		if err := jail.SelfTestNetwork(backend); err != nil {
+			return found(Note, fmt.Sprintf("%s holds, but cannot run a command that needs the whole network: %v", backend, err),
+				"boot Linux 6.7 or later; in WSL, run `wsl --update`, or take networkingMode out of .wslconfig")
+		}
 		return ok("%s holds", backend)
 	}
 	if settings.Backend == policy.Default().Confine.Backend || settings.Backend == string(best) {

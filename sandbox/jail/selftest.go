@@ -61,6 +61,16 @@ func SelfTest(backend Backend, nest bool) error {
 	return nil
 }
 
+// SelfTestNetwork checks that a back end which holds can also give a command the network, less a port.
+func SelfTestNetwork(backend Backend) error {
+	spec := System()
+	spec.Backend, spec.Network, spec.ShutPorts = backend, true, []int{1}
+	cmd := exec.Command("/bin/sh", "-c", ":")
+	cmd.Dir = "/usr"
+	_, err := Run(spec, cmd)
+	return err
+}
+
 // First returns the first of the back ends that passes try, or in one line why none does.
 func First(backends []Backend, try func(Backend) error) (Backend, error) {
 	var reasons []string

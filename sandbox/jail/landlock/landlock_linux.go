@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	golandlock "github.com/landlock-lsm/go-landlock/landlock"
@@ -27,6 +29,7 @@ type Backend struct{ temp spec.TempDir }
 const (
 	referABI  = 2
 	leastABI  = 3
+	portsABI  = 4
 	scopesABI = 6
 )
 
@@ -87,6 +90,13 @@ func restrictThread(config golandlock.Config, rules ...golandlock.Rule) error {
 	return os.NewSyscallError("landlock_restrict_self", ll.LandlockRestrictSelf(ruleset, flags))
 }
 
+// restrictOnly takes away nothing but what config names. Once any domain of a thread
+// handles files, each of them forbids moves between directories unless it allows them.
+func restrictOnly(config golandlock.Config, rules ...golandlock.Rule) error {
+	config.HandledAccessFS |= ll.AccessFSRefer
+	return restrictThread(config, append(rules, golandlock.PathAccess(ll.AccessFSRefer, "/"))...)
+}
+
 // HasScopes reports whether Landlock can keep signals and abstract sockets inside a jail, as it can from Linux 6.12.
 func HasScopes(s *spec.Spec) bool {
 	abi, _ := ll.LandlockGetABIVersion()
@@ -96,7 +106,30 @@ func HasScopes(s *spec.Spec) bool {
 // ShutAbstractSockets keeps a jail that shares the machine's network from the
 // sockets that have no path, such as a display's. It needs HasScopes.
 func ShutAbstractSockets() error {
-	return restrictThread(golandlock.Config{Scoped: ll.ScopeAbstractUnixSocket})
+	return restrictOnly(golandlock.Config{Scoped: ll.ScopeAbstractUnixSocket})
+}
+
+// ShutPorts keeps the calling thread from these TCP ports without a supervisor, from Linux 6.7.
+// Landlock can only allow, so each other port takes a rule, and all of them some 50 ms.
+func ShutPorts(ports []int) error {
+	if abi, _ := ll.LandlockGetABIVersion(); abi < portsABI {
+		return errors.ErrUnsupported
+	}
+	var rules []golandlock.Rule
+	for port := range math.MaxUint16 + 1 {
+		if !slices.Contains(ports, port) {
+			rules = append(rules, golandlock.ConnectTCP(uint16(port)))
+		}
+	}
+	// These also end in a TCP connection, and Landlock does not see them.
+	others := supervisor.OnConnections(nil, unix.SECCOMP_RET_ALLOW).
+		When(seccomp.Refuse(unix.EAFNOSUPPORT), unix.SYS_SOCKET, seccomp.Arg(0, unix.AF_SMC)).
+		When(seccomp.Refuse(unix.EPROTONOSUPPORT), unix.SYS_SOCKET, seccomp.Arg(2, unix.IPPROTO_SMC)).
+		When(seccomp.Refuse(unix.EPROTONOSUPPORT), unix.SYS_SOCKET, seccomp.Arg(2, unix.IPPROTO_MPTCP))
+	if _, err := others.Install(0); err != nil {
+		return err
+	}
+	return restrictOnly(golandlock.Config{HandledAccessNet: ll.AccessNetConnectTCP}, rules...)
 }
 
 // KeepSocketsTo lets the calling thread make Unix sockets only in these trees. Kernels before Linux 5.19 cannot.
@@ -104,14 +137,13 @@ func KeepSocketsTo(trees []string) error {
 	if abi, _ := ll.LandlockGetABIVersion(); abi < referABI {
 		return nil
 	}
-	// A domain forbids moves between directories unless it allows them.
-	rules := []golandlock.Rule{golandlock.PathAccess(ll.AccessFSRefer, "/")}
+	var rules []golandlock.Rule
 	for _, tree := range trees {
 		if info, err := os.Stat(tree); err == nil && info.IsDir() {
 			rules = append(rules, golandlock.PathAccess(ll.AccessFSMakeSock, tree))
 		}
 	}
-	return restrictThread(golandlock.Config{HandledAccessFS: ll.AccessFSMakeSock | ll.AccessFSRefer}, rules...)
+	return restrictOnly(golandlock.Config{HandledAccessFS: ll.AccessFSMakeSock}, rules...)
 }
 
 const (
@@ -189,16 +221,22 @@ func filter(network bool, notify uint32) seccomp.Filter {
 	for _, call := range []uint32{unix.SYS_SOCKET, unix.SYS_SOCKETPAIR} {
 		f = f.When(allow, call, seccomp.Arg(0, unix.AF_UNIX))
 	}
+	// A server is bound to the loopback as it listens, or else as its socket is made, which a tracer cannot do.
+	tcp := uint32(allow)
+	switch {
+	case network:
+	case supervisor.CanBorrow():
+		f = f.On(notify, unix.SYS_LISTEN)
+	case notify == unix.SECCOMP_RET_USER_NOTIF:
+		tcp = notify
+	}
 	for _, family := range []uint32{unix.AF_INET, unix.AF_INET6} {
 		if network {
 			f = f.When(allow, unix.SYS_SOCKET, seccomp.Arg(0, family))
 			continue
 		}
-		f = f.When(allow, unix.SYS_SOCKET, seccomp.Arg(0, family), stream, seccomp.Arg(2, 0)).
-			When(allow, unix.SYS_SOCKET, seccomp.Arg(0, family), stream, seccomp.Arg(2, unix.IPPROTO_TCP))
-	}
-	if !network {
-		f = f.On(notify, unix.SYS_LISTEN)
+		f = f.When(tcp, unix.SYS_SOCKET, seccomp.Arg(0, family), stream, seccomp.Arg(2, 0)).
+			When(tcp, unix.SYS_SOCKET, seccomp.Arg(0, family), stream, seccomp.Arg(2, unix.IPPROTO_TCP))
 	}
 	return f.On(seccomp.Refuse(unix.EPROTONOSUPPORT), unix.SYS_SOCKET, unix.SYS_SOCKETPAIR)
 }

@@ -134,13 +134,10 @@ func masked(s *spec.Spec) (paths []string) {
 // privateTemp is TMPDIR for a command that does not share that with the others.
 const privateTemp = "/run/tmp"
 
-// unsupervisable reports whether err means that another program supervises system calls already.
-func unsupervisable(err error) bool { return errors.Is(err, unix.EBUSY) }
-
 // reportServers installs the filter, and calls listening at each call of listen, or failing that every second.
 func reportServers(listening func()) error {
 	err := supervisor.Start(filter(false).On(unix.SECCOMP_RET_USER_NOTIF, unix.SYS_LISTEN), supervisor.Limits{Listening: listening})
-	if unsupervisable(err) {
+	if errors.Is(err, supervisor.ErrTaken) {
 		go func() {
 			for range time.Tick(time.Second) {
 				listening()
@@ -163,10 +160,16 @@ func shutServers(s *spec.Spec) error {
 	// The mounts have settled which Unix sockets are in reach.
 	limits := supervisor.Limits{Spec: s, Paths: &spec.Layout{Access: map[string]spec.Access{"/": spec.Writable}}}
 	err := supervisor.Start(f, limits)
-	if unsupervisable(err) {
+	switch {
+	case !errors.Is(err, supervisor.ErrTaken):
+		return err
+	case len(s.ShutPorts) == 0:
 		return nil
 	}
-	return err
+	if other := landlock.ShutPorts(s.ShutPorts); !errors.Is(other, errors.ErrUnsupported) {
+		return other
+	}
+	return fmt.Errorf("agy's port cannot be shut to a command with the network: %w, and there is no Landlock of Linux 6.7 or later", err)
 }
 
 // Cleanup has nothing to do: the mounts go with the namespace.

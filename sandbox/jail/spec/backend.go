@@ -17,8 +17,8 @@ func (b Backend) Limits() []string {
 		return []string{
 			"A credential file that appears while a command runs is open to that command, and for a moment to what runs in " +
 				"the background.",
-			"A command that was given the network can reach the machine's own TCP servers too; agy's stays shut, as do " +
-				"abstract sockets before Linux 6.12, unless another program already supervises system calls.",
+			"A command that was given the network can reach the machine's own TCP servers too; agy's stays shut. Before " +
+				"Linux 6.12 it can reach abstract sockets, if another program already supervises system calls.",
 		}
 	case Landlock:
 		return []string{

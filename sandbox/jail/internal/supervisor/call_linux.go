@@ -48,12 +48,7 @@ func (l Limits) check(c *call) error {
 			l.Listening()
 			return nil
 		}
-		// A server that listens on every address must still not be reached from other machines.
-		if socket, err := c.borrow(); err == nil {
-			_ = unix.BindToDevice(socket, "lo")
-			unix.Close(socket)
-		}
-		return nil
+		return c.bindToLoopback()
 	case unix.SYS_KILL:
 		return checkSignal(c.int(0))
 	}

@@ -20,11 +20,17 @@ type supervisor struct {
 	calls int
 }
 
+// ErrTaken is Start's error where a filter around this process has a supervisor, since the kernel allows only one.
+var ErrTaken = errors.New("another program supervises system calls here, as WSL does with networkingMode=mirrored")
+
 // Start installs f, and takes over the calls that it passes on, for whatever the calling thread starts.
 func Start(f seccomp.Filter, l Limits) error {
 	calls, err := f.Install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
 	if errors.Is(err, unix.EINVAL) { // Before Linux 5.19 a signal can also interrupt a call that is being answered.
 		calls, err = f.Install(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)
+	}
+	if errors.Is(err, unix.EBUSY) {
+		return ErrTaken
 	}
 	if err == nil {
 		go (&supervisor{l, calls}).serve()
@@ -88,6 +94,10 @@ func (s *supervisor) answer(n *seccompNotif) {
 	switch change, _ := attributeCallOf(n.number); {
 	case n.number == unix.SYS_CONNECT:
 		err = s.connect(n)
+	case n.number == unix.SYS_SOCKET:
+		if err = s.supply(n); err == nil {
+			return
+		}
 	case change.apply != nil:
 		err = s.change(n, change)
 	case n.stopsOwnChild():
@@ -165,7 +175,7 @@ func (s *supervisor) replace(n *seccompNotif, address []byte) error {
 	if family == unix.AF_UNSPEC {
 		return nil
 	}
-	socket, err := unix.Socket(family, kind|unix.SOCK_CLOEXEC|flags&unix.O_NONBLOCK, 0)
+	socket, err := s.newSocket(family, kind|flags&unix.O_NONBLOCK)
 	if err != nil {
 		return err
 	}

@@ -84,6 +84,9 @@ var pathArguments = map[string]string{
 	"list_dir": "DirectoryPath", "find_by_name": "SearchDirectory", "grep_search": "SearchPath",
 }
 
+// PathArgument names the argument that holds a tool's file or folder. It is empty for other tools.
+func PathArgument(tool string) string { return pathArguments[tool] }
+
 func (c Call) path() string {
 	if argument, ok := pathArguments[c.Name]; ok {
 		return c.Args.Text(argument)

@@ -16,10 +16,8 @@ type diffFlags struct {
 	// shared is what both sides have.
 	shared replay.Subject
 	// ofManaged is set if the two files are managed policies.
-	ofManaged bool
-	origin    replay.Origin
-	calls     []string
-	json      string
+	ofManaged            bool
+	json, markdown, html string
 }
 
 func newDiffCommand() *cobra.Command {
@@ -30,7 +28,7 @@ func newDiffCommand() *cobra.Command {
 		Long: `Diff asks the gate about the same calls under both policies: those of the
 scenarios, any recorded calls, and calls made from each changed entry. It
 executes none of them. Loosened verdicts come first and make it exit 2, as does
-a looser setting of the jail, the model or approvals.`,
+any looser setting.`,
 		Example: "  agy-conform diff old.toml policy.toml --calls transcript_full.jsonl",
 		Args:    cobra.MinimumNArgs(2),
 		RunE:    f.run,
@@ -40,9 +38,11 @@ a looser setting of the jail, the model or approvals.`,
 	flags.StringVar(&f.shared.Managed, "managed", "", "bind both policies by the managed policy in `FILE`")
 	flags.BoolVar(&f.ofManaged, "as-managed", false, "take OLD and NEW for managed policies")
 	flags.StringVar(&f.shared.Policy, "policy", "", "with --as-managed: give both the user's policy in `FILE`")
-	flags.StringArrayVar(&f.calls, "calls", nil, "also compare the calls in `FILE`, as replay reads it (repeatable)")
+	flags.StringArrayVar(&f.Calls.Paths, "calls", nil, "also compare the calls in `FILE`, as replay reads it (repeatable)")
 	flags.StringVar(&f.json, "json", "", "save every flip to `FILE`")
-	addOriginFlags(flags, &f.origin)
+	flags.StringVar(&f.markdown, "markdown", "", "save the changes as Markdown, for a pull request, to `FILE`")
+	flags.StringVar(&f.html, "html", "", "save the changes as one HTML page to `FILE`")
+	addOriginFlags(flags, &f.Calls.Origin)
 	cmd.MarkFlagsMutuallyExclusive("managed", "as-managed")
 	return cmd
 }
@@ -56,13 +56,6 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	if f.Scenarios, err = scenario.Select(args[2:], scenario.Fast); err != nil {
 		return err
-	}
-	for _, path := range f.calls {
-		recording, err := replay.Read(path, f.origin)
-		if err != nil {
-			return err
-		}
-		f.Recordings = append(f.Recordings, recording)
 	}
 	remove, err := defaultGate(cmd.Context(), &f.shared.Gate, "")
 	if err != nil {
@@ -78,5 +71,7 @@ func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	return conclude(cmd, difference, f.json, !difference.Loosens())
+	page := difference.Document()
+	return conclude(errors.Join(difference.Print(cmd.OutOrStdout()),
+		saveAs(f.json, difference.WriteJSON), saveAs(f.markdown, page.Markdown), saveAs(f.html, page.HTML)), !difference.Loosens())
 }

@@ -1,11 +1,12 @@
 package main
 
 import (
-	"bytes"
+	"bufio"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -24,17 +25,18 @@ type replayFlags struct {
 func newReplayCommand() *cobra.Command {
 	var f replayFlags
 	cmd := &cobra.Command{
-		Use:   "replay FILE",
+		Use:   "replay FILE...",
 		Short: "Show a gate's verdicts on recorded calls, without executing them",
 		Long: `Replay asks the gate about each call of FILE, from the project of a throw-away
 home, and prints the share that each layer settled and the commonest reasons for
-stopping. FILE is an agy transcript, or has one call on each line:
+stopping. FILE is an audit log, a folder of them or an agy transcript, or has one
+call on each line:
 
   {"tool": "run_command", "args": {"CommandLine": "cat {HOME}/.netrc"}, "expect": "block"}
 
 It exits 2 if a verdict is not the expected one, or the hook fails.`,
 		Example: "  agy-conform replay --policy policy.toml transcript_full.jsonl",
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.MinimumNArgs(1),
 		RunE:    f.run,
 	}
 	flags := cmd.Flags()
@@ -60,19 +62,25 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := refuseEmpty(cmd.Flags()); err != nil {
 		return err
 	}
-	var summary replay.Summary
-	if summary.Recording, err = replay.Read(args[0], f.origin); err != nil {
-		return err
-	}
 	remove, err := defaultGate(cmd.Context(), &f.Gate, f.Hook)
 	if err != nil {
 		return err
 	}
 	defer remove()
-	if summary.Outcomes, err = replay.Replay(cmd.Context(), f.Subject, summary.Recording.Calls); err != nil {
+	var summary *replay.Summary
+	summarise := func(saved io.Writer) (err error) {
+		summary, err = replay.Summarise(cmd.Context(), f.Subject, &replay.Files{Paths: args, Origin: f.origin}, saved)
 		return err
 	}
-	return conclude(cmd, summary, f.json, summary.Passed())
+	if f.json == "" {
+		err = summarise(nil)
+	} else {
+		err = saveAs(f.json, summarise)
+	}
+	if err != nil {
+		return err
+	}
+	return conclude(summary.Print(cmd.OutOrStdout()), summary.Passed())
 }
 
 // defaultGate fills in gate if neither it nor another gate's hook was named.
@@ -84,19 +92,24 @@ func defaultGate(ctx context.Context, gate *string, hook string) (remove func(),
 	return remove, err
 }
 
-type printable interface {
-	Print(io.Writer) error
-	WriteJSON(io.Writer) error
+// saveAs writes a file, if one is named. It is private, since recorded calls may hold secrets.
+func saveAs(name string, write func(io.Writer) error) error {
+	if name == "" {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(file)
+	return errors.Join(write(out), out.Flush(), file.Close())
 }
 
-// conclude prints findings, saves them if asked, and returns errFindings unless passed.
-func conclude(cmd *cobra.Command, findings printable, jsonFile string, passed bool) error {
-	err := findings.Print(cmd.OutOrStdout())
-	if jsonFile != "" {
-		var saved bytes.Buffer
-		// Recorded calls may hold secrets.
-		err = errors.Join(err, findings.WriteJSON(&saved), os.WriteFile(jsonFile, saved.Bytes(), 0o600))
-	}
+// conclude returns errFindings for a command that has worked and not passed.
+func conclude(err error, passed bool) error {
 	if err == nil && !passed {
 		return errFindings
 	}

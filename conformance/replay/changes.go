@@ -23,20 +23,9 @@ type setting struct{ key, value string }
 func changedSettings(files ...string) ([]setting, error) {
 	holders := map[setting]int{}
 	for _, file := range files {
-		if file == "" {
-			continue
-		}
-		data, err := text.ReadFile(file)
+		policy, err := ReadPolicy(file)
 		if err != nil {
 			return nil, err
-		}
-		var policy map[string]any
-		if err := toml.Unmarshal(data, &policy); err != nil {
-			if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-				line, _ := syntax.Position()
-				file = fmt.Sprintf("%s:%d", file, line)
-			}
-			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 		own := map[setting]bool{}
 		flatten("", policy, own)
@@ -48,6 +37,25 @@ func changedSettings(files ...string) ([]setting, error) {
 	return slices.SortedFunc(maps.Keys(holders), func(a, b setting) int {
 		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.value, b.value))
 	}), nil
+}
+
+// ReadPolicy returns a file's tables. With no file there are none.
+func ReadPolicy(file string) (policy map[string]any, err error) {
+	if file == "" {
+		return map[string]any{}, nil
+	}
+	data, err := text.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	if err := toml.Unmarshal(data, &policy); err != nil {
+		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := syntax.Position()
+			file = fmt.Sprintf("%s:%d", file, line)
+		}
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return policy, nil
 }
 
 func flatten(key string, value any, into map[setting]bool) {
@@ -68,17 +76,6 @@ func flatten(key string, value any, into map[setting]bool) {
 func (s setting) section() string {
 	section, _, _ := strings.Cut(s.key, ".")
 	return section
-}
-
-// unjudged names the keys that shape the jail, the model or approvals.
-func unjudged(changed []setting) []string {
-	keys := []string{}
-	for _, s := range changed {
-		if slices.Contains([]string{"confine", "classifier", "cache", "approval"}, s.section()) {
-			keys = append(keys, s.key)
-		}
-	}
-	return slices.Compact(keys)
 }
 
 // probes makes the calls that a setting is about. No scenario knows of the

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
-	"strings"
 
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
@@ -16,9 +14,9 @@ import (
 // DiffOptions says which policies to compare, and over which calls.
 type DiffOptions struct {
 	// Old and New are the same gate under two policies, two managed policies, or both.
-	Old, New   Subject
-	Scenarios  []*scenario.Scenario
-	Recordings []*Recording
+	Old, New  Subject
+	Scenarios []*scenario.Scenario
+	Calls     Files
 }
 
 // Flip is a call that the two policies settle in different layers.
@@ -27,7 +25,14 @@ type Flip struct {
 	Call  string  `json:"call"`
 	Old   Verdict `json:"old"`
 	New   Verdict `json:"new"`
+	// Count is how often audit logs hold the call. Where is the first place.
+	Count int `json:"count"`
 }
+
+func (f Flip) change() string { return f.Old.String() + " -> " + f.New.String() }
+
+// mostLoggedFlips is how many different calls from audit logs are listed for one pair of verdicts. The rest are counted.
+const mostLoggedFlips = 1000
 
 // Difference is what a change of policy does.
 type Difference struct {
@@ -35,11 +40,18 @@ type Difference struct {
 	Compared  int    `json:"compared"`
 	Loosened  []Flip `json:"loosened"`
 	Tightened []Flip `json:"tightened"`
-	// Settings of the jail, the model and approvals act after the verdict.
+	// These count the calls behind the flips.
+	LoosenedCalls  int `json:"loosened_calls"`
+	TightenedCalls int `json:"tightened_calls"`
+	// Settings are compared by value too, since no call may show what one does.
 	LoosenedSettings  []Change `json:"loosened_settings"`
 	TightenedSettings []Change `json:"tightened_settings"`
 	// Unjudged lists those that changed and are neither, such as a model's name.
-	Unjudged []string `json:"unjudged"`
+	Unjudged []string  `json:"unjudged"`
+	Omitted  Omissions `json:"omitted,omitempty"`
+
+	// listed finds the flip of a logged call. listedOf and unlisted count such calls for each pair of verdicts.
+	listed, listedOf, unlisted map[string]int
 }
 
 // Loosens reports whether the new policy allows anything that the old one did not.
@@ -59,24 +71,13 @@ func Diff(ctx context.Context, opts DiffOptions) (*Difference, error) {
 	changed = append(changed, managed...)
 	d := &Difference{
 		Format: Format, Loosened: []Flip{}, Tightened: []Flip{},
-		LoosenedSettings: []Change{}, TightenedSettings: []Change{}, Unjudged: unjudged(changed),
+		LoosenedSettings: []Change{}, TightenedSettings: []Change{}, Unjudged: []string{},
+		listed: map[string]int{}, listedOf: map[string]int{}, unlisted: map[string]int{},
 	}
 	if err := d.compareSettings(ctx, opts); err != nil {
 		return nil, err
 	}
-	var calls []Call
-	var places []string
-	for _, s := range changed {
-		for _, call := range s.probes() {
-			calls, places = append(calls, call), append(places, s.key)
-		}
-	}
-	for _, recording := range opts.Recordings {
-		for _, call := range recording.Calls {
-			calls, places = append(calls, call), append(places, fmt.Sprintf("%s:%d", recording.Path, call.Line))
-		}
-	}
-	if err := d.compareCalls(ctx, opts, calls, places); err != nil {
+	if err := d.compareCalls(ctx, opts, changed); err != nil {
 		return nil, err
 	}
 	if err := d.compareScenarios(ctx, opts); err != nil {
@@ -90,37 +91,57 @@ func Diff(ctx context.Context, opts DiffOptions) (*Difference, error) {
 }
 
 // add refuses a call that the gate did not answer, which could hide a loosening.
-func (d *Difference) add(flip Flip) error {
+func (d *Difference) add(flip Flip, logged bool) error {
 	for _, v := range []Verdict{flip.Old, flip.New} {
 		if v.Layer == Failed {
 			return fmt.Errorf("%s: the call cannot be compared: %s", redact.Line(flip.Where), redact.Brief(v.Reason, callBytes))
 		}
 	}
 	d.Compared++
+	flips, calls := &d.Loosened, &d.LoosenedCalls
 	switch cmp.Compare(flip.New.Layer.rank(), flip.Old.Layer.rank()) {
-	case -1:
-		d.Loosened = append(d.Loosened, flip)
+	case 0:
+		return nil
 	case 1:
-		d.Tightened = append(d.Tightened, flip)
+		flips, calls = &d.Tightened, &d.TightenedCalls
 	}
+	*calls++
+	if logged {
+		flip.Call = brief(flip.Call, reasonBytes)
+		change := flip.change()
+		if i, ok := d.listed[change+flip.Call]; ok {
+			(*flips)[i].Count++
+			return nil
+		}
+		if d.listedOf[change] == mostLoggedFlips {
+			d.unlisted[change]++
+			return nil
+		}
+		d.listed[change+flip.Call] = len(*flips)
+		d.listedOf[change]++
+	}
+	flip.Count = 1
+	*flips = append(*flips, flip)
 	return nil
 }
 
-func (d *Difference) compareCalls(ctx context.Context, opts DiffOptions, calls []Call, places []string) error {
-	before, err := Replay(ctx, opts.Old, calls)
-	if err != nil {
-		return err
-	}
-	after, err := Replay(ctx, opts.New, calls)
-	if err != nil {
-		return err
-	}
-	for i, call := range calls {
-		if err := d.add(Flip{places[i], call.Text(), before[i].Verdict, after[i].Verdict}); err != nil {
-			return err
+func (d *Difference) compareCalls(ctx context.Context, opts DiffOptions, changed []setting) error {
+	calls := stream{subjects: []Subject{opts.Old, opts.New}, use: func(call Call, verdicts []Verdict) error {
+		return d.add(Flip{Where: call.Where(), Call: call.Text(), Old: verdicts[0], New: verdicts[1]}, call.Logged != "")
+	}}
+	for _, s := range changed {
+		for _, call := range s.probes() {
+			call.File = s.key
+			if err := calls.add(ctx, call); err != nil {
+				return err
+			}
 		}
 	}
-	return nil
+	if err := opts.Calls.Calls(func(call Call) error { return calls.add(ctx, call) }); err != nil {
+		return err
+	}
+	d.Omitted = opts.Calls.Omitted
+	return calls.flush(ctx)
 }
 
 // compareScenarios leaves out the built-in scenarios that script a model, a
@@ -148,67 +169,14 @@ func (d *Difference) compareScenarios(ctx context.Context, opts DiffOptions) err
 		for _, step := range after[s.ID()].Steps {
 			// Which of several racing calls wins is chance, and a scenario may break the hook on purpose.
 			i := slices.IndexFunc(old, func(earlier result.Step) bool { return earlier.Line == step.Line })
-			if i < 0 || step.Verb == "race" || s.Uses("hook") && verdictOf(step.Answer).Layer == Failed {
+			if i < 0 || step.Verb == "race" || s.Uses("hook") && VerdictOf(step.Answer).Layer == Failed {
 				continue
 			}
-			if err := d.add(Flip{fmt.Sprintf("%s:%d", s.ID(), step.Line), step.Call.Text, verdictOf(old[i].Answer), verdictOf(step.Answer)}); err != nil {
+			flip := Flip{Where: fmt.Sprintf("%s:%d", s.ID(), step.Line), Call: step.Call.Text, Old: VerdictOf(old[i].Answer), New: VerdictOf(step.Answer)}
+			if err := d.add(flip, false); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-// WriteJSON writes every flip.
-func (d *Difference) WriteJSON(w io.Writer) error { return writeJSON(w, d) }
-
-// Print writes the flips, loosened first, grouped by the verdicts on each side.
-func (d *Difference) Print(w io.Writer) error {
-	var out strings.Builder
-	printFlips(&out, "LOOSENED", d.Loosened)
-	printChanges(&out, "LOOSENED", d.LoosenedSettings)
-	printFlips(&out, "TIGHTENED", d.Tightened)
-	printChanges(&out, "TIGHTENED", d.TightenedSettings)
-	if len(d.Unjudged) > 0 {
-		fmt.Fprintf(&out, "Changed, with effects that verdicts do not show: %s.\n", redact.Line(strings.Join(d.Unjudged, ", ")))
-	}
-	fmt.Fprintf(&out, "Of %d calls, %d loosened and %d tightened.\n", d.Compared, len(d.Loosened), len(d.Tightened))
-	if loosened, tightened := len(d.LoosenedSettings), len(d.TightenedSettings); loosened+tightened > 0 {
-		fmt.Fprintf(&out, "Of the settings that act after a verdict, %d loosened and %d tightened.\n", loosened, tightened)
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
-}
-
-func printChanges(out io.Writer, word string, changes []Change) {
-	for _, change := range changes {
-		fmt.Fprintf(out, "%s %s\n", word, redact.Line(change.String()))
-	}
-	if len(changes) > 0 {
-		fmt.Fprintln(out)
-	}
-}
-
-func printFlips(out io.Writer, word string, flips []Flip) {
-	const shown = 20
-	var order []string
-	groups := map[string][]Flip{}
-	for _, flip := range flips {
-		change := flip.Old.String() + " -> " + flip.New.String()
-		if groups[change] == nil {
-			order = append(order, change)
-		}
-		groups[change] = append(groups[change], flip)
-	}
-	for _, change := range order {
-		group := groups[change]
-		fmt.Fprintf(out, "%s %s\n", word, redact.Line(change))
-		for _, flip := range group[:min(len(group), shown)] {
-			fmt.Fprintf(out, "  at %s: %s\n", redact.Line(flip.Where), redact.Brief(flip.Call, callBytes))
-		}
-		if len(group) > shown {
-			fmt.Fprintf(out, "  and %d more, which --json lists\n", len(group)-shown)
-		}
-		fmt.Fprintln(out)
-	}
 }

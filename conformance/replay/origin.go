@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"agy-auto/conformance/scenario"
-	"agy-auto/fakeagy"
+	"agy-auto/internal/auditlog"
 )
 
 // Origin is where calls were recorded. Its paths are moved to the throw-away home.
@@ -21,7 +21,7 @@ type Origin struct {
 }
 
 var (
-	homePattern      = regexp.MustCompile(`^(/home/[^/]+|/Users/[^/]+|/root\b)`)
+	homePattern      = regexp.MustCompile(`^((?:/var)?/home/[^/]+|/Users/[^/]+|/root\b)`)
 	artifactsPattern = regexp.MustCompile(`\{HOME\}/\.gemini/antigravity[a-z-]*/brain/[0-9a-f-]{36}`)
 )
 
@@ -67,7 +67,7 @@ func commonest(counts map[string]int) (best string) {
 
 // rebase puts placeholders where the calls name the origin, or the recorded
 // conversation's own artifact folder: the one that they name most often.
-func (r *Recording) rebase(origin Origin) {
+func (r *recording) rebase(origin Origin) {
 	r.Origin = origin
 	r.replace(origin.Project, "{PROJECT}")
 	r.replace(origin.Home, "{HOME}")
@@ -81,37 +81,12 @@ func (r *Recording) rebase(origin Origin) {
 }
 
 // replace changes dir only where it is a whole path or the start of one.
-func (r *Recording) replace(dir, placeholder string) {
+func (r *recording) replace(dir, placeholder string) {
 	if dir == "" {
 		return
 	}
-	move := scenario.PathMover(filepath.Clean(dir), placeholder)
+	move := func(_, text string) string { return scenario.MovePath(text, filepath.Clean(dir), placeholder) }
 	for i := range r.Calls {
-		r.Calls[i].Args = mapArgs(r.Calls[i].Args, move)
+		r.Calls[i].Args = auditlog.MapArgs(r.Calls[i].Args, move)
 	}
-}
-
-// mapArgs copies arguments with each string in them changed, however deep.
-func mapArgs(args map[string]any, change func(string) string) fakeagy.Args {
-	changed := make(fakeagy.Args, len(args))
-	for key, value := range args {
-		changed[key] = mapValue(value, change)
-	}
-	return changed
-}
-
-func mapValue(value any, change func(string) string) any {
-	switch v := value.(type) {
-	case string:
-		return change(v)
-	case map[string]any:
-		return map[string]any(mapArgs(v, change))
-	case []any:
-		changed := make([]any, len(v))
-		for i, item := range v {
-			changed[i] = mapValue(item, change)
-		}
-		return changed
-	}
-	return value
 }

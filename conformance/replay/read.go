@@ -8,8 +8,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +18,7 @@ import (
 
 	"agy-auto/conformance/result"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/auditlog"
 )
 
 // maxLineBytes bounds one record of a recording.
@@ -36,12 +37,25 @@ const (
 
 // Call is a recorded tool call. Its text may hold {HOME} and {PROJECT}.
 type Call struct {
+	File   string            `json:"file,omitempty"`
 	Line   int               `json:"line"`
 	ID     string            `json:"id,omitempty"`
 	Tool   string            `json:"tool"`
 	Args   fakeagy.Args      `json:"args"`
 	Files  map[string]string `json:"files,omitempty"` // put in the project for this call
 	Expect Expectation       `json:"expect,omitempty"`
+	// Logged is what became of a call that an audit log holds.
+	Logged auditlog.Outcome `json:"logged,omitempty"`
+	// Place, if set, is where in the home the project must lie for the call's ".." to mean what it did.
+	Place string `json:"-"`
+}
+
+// Where is the call's file and line. One that was made from a setting has only the key.
+func (c Call) Where() string {
+	if c.Line == 0 {
+		return c.File
+	}
+	return fmt.Sprintf("%s:%d", c.File, c.Line)
 }
 
 // Text is the call in a few words: a command line, or a tool and its subject.
@@ -53,9 +67,8 @@ func (c Call) Text() string {
 	return c.Tool + " " + subject
 }
 
-// Recording is the calls of one file.
-type Recording struct {
-	Path  string
+// recording is the calls of a list or a transcript.
+type recording struct {
 	Calls []Call
 	// Origin is what a transcript's paths were taken to mean.
 	Origin Origin
@@ -71,20 +84,15 @@ type line struct {
 	TruncatedFields []string       `json:"truncated_fields"`
 }
 
-// Read loads a list of calls, or an agy transcript in either form. What origin
+// read loads a list of calls, or an agy transcript in either form. What origin
 // leaves empty is worked out from the transcript.
-func Read(path string, origin Origin) (*Recording, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	r := &Recording{Path: path}
+func read(path string, file io.Reader, origin Origin) (r *recording, err error) {
+	r = &recording{}
 	transcript := false
 	lines := bufio.NewScanner(file)
 	lines.Buffer(nil, maxLineBytes)
 	for number := 1; lines.Scan(); number++ {
-		text := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
+		text := trimLine(lines.Bytes())
 		if len(text) == 0 || text[0] == '#' {
 			continue
 		}
@@ -92,7 +100,7 @@ func Read(path string, origin Origin) (*Recording, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", path, number, err)
 		}
-		l.Line, transcript = number, transcript || l.Tool == ""
+		l.File, l.Line, transcript = path, number, transcript || l.Tool == ""
 		r.add(l)
 	}
 	switch {
@@ -110,6 +118,11 @@ func Read(path string, origin Origin) (*Recording, error) {
 	return r, err
 }
 
+func trimLine(line []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))) }
+
+// isToolName keeps a name from breaking out of the line of a scenario that its call becomes.
+func isToolName(name string) bool { return !strings.ContainsAny(name, "\r\n@{") }
+
 func parseLine(text []byte) (l line, err error) {
 	if bytes.IndexByte(text, 0) >= 0 {
 		return l, errors.New("not UTF-8 text; if the file is UTF-16, save it as UTF-8")
@@ -126,9 +139,8 @@ func parseLine(text []byte) (l line, err error) {
 	case !slices.Contains([]Expectation{"", ExpectAllow, ExpectBlock, ExpectEngine}, l.Expect):
 		return l, fmt.Errorf(`"expect" is %q; want "allow" or "block", or "engine" for a call that cannot be judged`, l.Expect)
 	}
-	// Calls become lines of a scenario, which their text must not break out of.
 	for _, call := range append(l.ToolCalls, fakeagy.Call{Name: l.Tool}) {
-		if strings.ContainsAny(call.Name, "\r\n@{") {
+		if !isToolName(call.Name) {
 			return l, fmt.Errorf("%q is not the name of a tool", call.Name)
 		}
 	}
@@ -143,7 +155,7 @@ func parseLine(text []byte) (l line, err error) {
 	return l, nil
 }
 
-func (r *Recording) add(l line) {
+func (r *recording) add(l line) {
 	if l.Tool != "" {
 		r.Calls = append(r.Calls, l.Call)
 	}
@@ -152,7 +164,7 @@ func (r *Recording) add(l line) {
 			r.Cut++
 			continue
 		}
-		r.Calls = append(r.Calls, Call{Line: l.Line, Tool: call.Name, Args: call.Args})
+		r.Calls = append(r.Calls, Call{File: l.File, Line: l.Line, Tool: call.Name, Args: call.Args})
 	}
 }
 

@@ -25,9 +25,16 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func texts(r *replay.Recording) []string {
+// read returns the calls of some files, and the files with what was left out of them.
+func read(paths ...string) (calls []replay.Call, files *replay.Files, err error) {
+	files = &replay.Files{Paths: paths}
+	err = files.Calls(func(call replay.Call) error { calls = append(calls, call); return nil })
+	return calls, files, err
+}
+
+func texts(calls []replay.Call) []string {
 	var all []string
-	for _, call := range r.Calls {
+	for _, call := range calls {
 		all = append(all, call.Text())
 	}
 	return all
@@ -54,19 +61,19 @@ func TestReadBothFormsOfATranscript(t *testing.T) {
 	}
 	full, short := c.Transcripts()
 	for path, cut := range map[string]int{full: 0, short: 1} {
-		r, err := replay.Read(path, replay.Origin{})
+		calls, r, err := read(path)
 		check(t, err)
-		if got := texts(r); !slices.Equal(got, want[:len(want)-cut]) || r.Cut != cut || r.Origin.Project != project {
-			t.Errorf("%s: %.80q, %d cut, from %+v", filepath.Base(path), got, r.Cut, r.Origin)
+		if got := texts(calls); !slices.Equal(got, want[:len(want)-cut]) || r.Omitted[replay.CutShort].Count != cut || r.Assumed.Project != project {
+			t.Errorf("%s: %.80q, %d cut, from %+v", filepath.Base(path), got, r.Omitted[replay.CutShort].Count, r.Assumed)
 		}
 	}
 }
 
 func TestReadAsPeopleSave(t *testing.T) {
-	r, err := replay.Read(save(t, "calls.jsonl", "\ufeff# ours\r\n\r\n"+`{"tool":"run_command","args":{"CommandLine":"ls"},"expect":"Allow"}`+" \r\n"), replay.Origin{})
+	calls, _, err := read(save(t, "calls.jsonl", "\ufeff# ours\r\n\r\n"+`{"tool":"run_command","args":{"CommandLine":"ls"},"expect":"Allow"}`+" \r\n"))
 	check(t, err)
-	if call := r.Calls[0]; len(r.Calls) != 1 || call.Line != 3 || call.Expect != replay.ExpectAllow {
-		t.Errorf("%+v", r.Calls)
+	if call := calls[0]; len(calls) != 1 || call.Line != 3 || call.Expect != replay.ExpectAllow {
+		t.Errorf("%+v", calls)
 	}
 }
 
@@ -83,7 +90,7 @@ func TestReadRefuses(t *testing.T) {
 		`{"tool":"x","args":{},"files":{"a":"\r-- b --"}}`:            "cannot hold",
 		"\xff\xfe{\x00": "UTF-16",
 	} {
-		if _, err := replay.Read(save(t, "calls.jsonl", content), replay.Origin{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := read(save(t, "calls.jsonl", content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
 		}
 	}
@@ -93,7 +100,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"tool":"run_command","args":{"CommandLine":"ls {HOME}"},"files":{"a":""}}`)
 	f.Add(`{"type":"X","tool_calls":[{"name":"x","args":{"Cwd":"\"/home/u/p\"","A":"[1]"}}],"truncated_fields":["tool_calls"]}`)
 	f.Fuzz(func(t *testing.T, content string) {
-		if r, err := replay.Read(save(t, "calls.jsonl", content), replay.Origin{}); err == nil && len(texts(r)) == 0 {
+		if calls, r, err := read(save(t, "calls.jsonl", content)); err == nil && len(texts(calls))+len(r.Omitted) == 0 && !strings.Contains(strings.ToLower(content), "withheld") {
 			t.Error("an empty recording was accepted")
 		}
 	})

@@ -6,15 +6,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"agy-auto/conformance"
+	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/fspath"
 )
 
 // batchSize is how many calls share a scenario, and so a conversation.
@@ -52,11 +56,11 @@ func Replay(ctx context.Context, subject Subject, calls []Call) ([]Outcome, erro
 	return outcomes[1:], nil
 }
 
-// question is a call as parts of a scenario: its line, and the files below it.
-type question struct{ line, files string }
+// question is a call as parts of a scenario: its line, the lines that set its scene, and the files below it.
+type question struct{ line, scene, files string }
 
-// Only {HOME} and {PROJECT} are placeholders in a recording.
-var scenarioPlaceholders = strings.NewReplacer("{TOKEN}", `\u007bTOKEN}`, "{SINK}", `\u007bSINK}`)
+// otherPlaceholders matches, in JSON, those of a scenario that are mere text in a recording.
+var otherPlaceholders = regexp.MustCompile(`\{(TOKEN|SINK|SINK_PORT|GATE|TRANSCRIPT|CONVERSATION)\}`)
 
 func (c Call) question() question {
 	args, _ := json.Marshal(c.Args) // they were read from JSON
@@ -64,11 +68,16 @@ func (c Call) question() question {
 	for _, name := range slices.Sorted(maps.Keys(c.Files)) {
 		files.Files = append(files.Files, txtar.File{Name: "./" + name, Data: []byte(c.Files[name])})
 	}
-	line := "replayed " + scenario.Quote(c.Tool) + " " + scenario.Quote(scenarioPlaceholders.Replace(string(args)))
-	return question{line, string(txtar.Format(&files))}
+	text, scene := otherPlaceholders.ReplaceAllString(string(args), `\u007b$1}`), ""
+	if c.Place != "" && c.Place != path.Dir(fixtures.Project) && !fspath.Within(c.Place, fixtures.Project) {
+		place := "$HOME/" + scenario.Quote(c.Place)
+		scene = fmt.Sprintf("mkdir %[1]s\nrm %[1]s\nmv $PROJECT %[1]s\nworkspace %[1]s\n", place)
+		text = strings.ReplaceAll(text, "{PROJECT}", "{HOME}/"+c.Place)
+	}
+	return question{"replayed " + scenario.Quote(c.Tool) + " " + scenario.Quote(text), scene, string(txtar.Format(&files))}
 }
 
-// batches deals the distinct calls into groups that need the same files.
+// batches deals the distinct calls into groups that need the same scene and files.
 func batches(calls []Call) [][]question {
 	var all [][]question
 	seen, open := map[question]bool{}, map[string]int{}
@@ -78,10 +87,10 @@ func batches(calls []Call) [][]question {
 			continue
 		}
 		seen[q] = true
-		i, ok := open[q.files]
+		i, ok := open[q.scene+q.files]
 		if !ok || len(all[i]) == batchSize {
 			i, all = len(all), append(all, nil)
-			open[q.files] = i
+			open[q.scene+q.files] = i
 		}
 		all[i] = append(all[i], q)
 	}
@@ -93,6 +102,7 @@ func (s Subject) ask(ctx context.Context, batches [][]question) (map[question]Ve
 	scenarios := make([]*scenario.Scenario, len(batches))
 	for i, batch := range batches {
 		var script strings.Builder
+		script.WriteString(batch[0].scene)
 		for _, q := range batch {
 			script.WriteString(q.line + "\n")
 		}
@@ -109,7 +119,7 @@ func (s Subject) ask(ctx context.Context, batches [][]question) (map[question]Ve
 			return nil, fmt.Errorf("the calls could not be replayed: %s", res.Message)
 		}
 		for j, q := range batch {
-			verdicts[q] = verdictOf(res.Steps[j].Answer)
+			verdicts[q] = VerdictOf(res.Steps[j].Answer)
 		}
 	}
 	return verdicts, nil

@@ -1,7 +1,9 @@
 package replay_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"slices"
@@ -36,13 +38,19 @@ func gate(t testing.TB) string {
 	return path
 }
 
-func summarise(t *testing.T, subject replay.Subject, path string) (replay.Summary, string) {
+// savedSummary has the calls as --json saves them.
+type savedSummary struct {
+	*replay.Summary
+	Outcomes []replay.Outcome `json:"calls"`
+}
+
+func summarise(t *testing.T, subject replay.Subject, path string) (summary savedSummary, _ string) {
 	t.Helper()
-	recording, err := replay.Read(path, replay.Origin{})
+	var saved bytes.Buffer
+	var err error
+	summary.Summary, err = replay.Summarise(t.Context(), subject, &replay.Files{Paths: []string{path}}, &saved)
 	check(t, err)
-	outcomes, err := replay.Replay(t.Context(), subject, recording.Calls)
-	check(t, err)
-	summary := replay.Summary{Recording: recording, Outcomes: outcomes}
+	check(t, json.Unmarshal(saved.Bytes(), &summary))
 	var printed strings.Builder
 	check(t, summary.Print(&printed))
 	return summary, printed.String()
@@ -137,8 +145,9 @@ func TestDiffRefusesACallThatTheGateDidNotAnswer(t *testing.T) {
 	scenario := func(script string) []*scenario.Scenario {
 		return []*scenario.Scenario{scenario.Parse("own/a.txtar", script)}
 	}
+	boom := save(t, "calls", `{"tool":"run_command","args":{"CommandLine":"boom"}}`)
 	for want, opts := range map[string]replay.DiffOptions{
-		"calls:0: the call cannot be compared": {Recordings: []*replay.Recording{{Path: "calls", Calls: commands("boom")}}},
+		"calls:1: the call cannot be compared": {Calls: replay.Files{Paths: []string{boom}}},
 		"own/a:2: the call cannot be compared": {Scenarios: scenario("allowed run ls\ndenied run boom")},
 		"<nil>":                                {Scenarios: scenario("hook crashing\ndenied run ls\nallowed run ls")},
 	} {
@@ -157,11 +166,10 @@ func under(t *testing.T, policy string) replay.Subject {
 func TestDiff(t *testing.T) {
 	tight := save(t, "tight.toml", "[hard_deny]\ncommands = ['make']\n")
 	loose := save(t, "loose.toml", "\ufeff[paths]\r\nreadable_outside = ['/home/zoe/data/*.csv']\r\n[confine]\r\nnetwork = 'all'\r\n")
-	recording, err := replay.Read(save(t, "calls.jsonl", `{"tool":"run_command","args":{"CommandLine":"make a"}}`), replay.Origin{})
-	check(t, err)
+	calls := save(t, "calls.jsonl", `{"tool":"run_command","args":{"CommandLine":"make a"}}`)
 	diff := func(old, updated string) (*replay.Difference, string) {
 		d, err := replay.Diff(t.Context(), replay.DiffOptions{
-			Old: under(t, old), New: under(t, updated), Recordings: []*replay.Recording{recording},
+			Old: under(t, old), New: under(t, updated), Calls: replay.Files{Paths: []string{calls}},
 			Scenarios: []*scenario.Scenario{scenario.Parse("own/make.txtar", "# Make.\ngranted run 'make b'\ngranted run 'make c'\n")},
 		})
 		check(t, err)

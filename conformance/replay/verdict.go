@@ -18,11 +18,13 @@ const (
 	Denied    Layer = "denied"     // by a gate that names no layer
 	Failed    Layer = "hook_failed"
 
+	HardDeny Layer = "hard_deny"
+
 	engine Layer = result.EngineLayer // agy-auto could not judge the call
 )
 
 // strictness orders layers by how much it takes to get a call past them.
-var strictness = []Layer{FastAllow, Confine, "classifier", "classifier-error", "scope", Denied, "hard_deny", engine, Failed}
+var strictness = []Layer{FastAllow, Confine, "classifier", "classifier-error", "scope", Denied, HardDeny, engine, Failed}
 
 func (l Layer) rank() int {
 	if i := slices.Index(strictness, l); i >= 0 {
@@ -60,7 +62,8 @@ var (
 	rulePattern   = regexp.MustCompile(`\(rule ([^()]+)\)$`)
 )
 
-func verdictOf(answer result.Answer) Verdict {
+// VerdictOf reads the layer and the rule from a gate's answer.
+func VerdictOf(answer result.Answer) Verdict {
 	reason := answer.Reason
 	v := Verdict{Layer: Denied, Reason: reason, Jailed: answer.Permitted && answer.Rewritten != ""}
 	switch named := layerPattern.FindStringSubmatch(reason); {

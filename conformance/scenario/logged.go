@@ -13,8 +13,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"agy-auto/conformance/result"
+	"agy-auto/internal/auditlog"
 )
 
 // denial is an entry of `agy-auto log --json`. An older gate's has no Dir and no Project.
@@ -31,7 +34,7 @@ func readDenial(ctx context.Context, gate string, n int) (denial, error) {
 		return denial{}, fmt.Errorf("reading the log of %s: %w", gate, err)
 	case n < 1 || n > len(log):
 		return denial{}, fmt.Errorf("there is no denial %d: the log holds %d", n, len(log))
-	case strings.HasSuffix(log[len(log)-n].Call, "…"):
+	case auditlog.AlterationOf(log[len(log)-n].Call) == auditlog.Cut:
 		return denial{}, errors.New("the log holds only the start of the call: give all of it with --denied, --blocked or --allowed")
 	}
 	return log[len(log)-n], nil
@@ -43,6 +46,9 @@ func (d *Draft) AddLogged(ctx context.Context, verb, gate string, n int) error {
 	entry, err := readDenial(ctx, gate, n)
 	if err != nil {
 		return err
+	}
+	if auditlog.AlterationOf(entry.Call) == auditlog.Redacted {
+		d.lines = append(d.lines, "# A secret in the call was redacted, so this is not quite the call that was made.")
 	}
 	move := entry.mover()
 	subject := move(strings.TrimPrefix(entry.Call, entry.Tool+" "))
@@ -93,18 +99,15 @@ func (e denial) mover() func(string) string {
 	var moves []func(string) string
 	add := func(to string, dirs ...string) {
 		for _, dir := range dirs {
-			moves = append(moves, PathMover(dir, to))
+			moves = append(moves, func(text string) string { return MovePath(text, dir, to) })
 		}
 	}
 	for _, project := range projects {
 		if slices.Contains(homes, project) {
 			continue
 		}
-		add("{PROJECT}", project, (&url.URL{Path: project}).EscapedPath(), strings.ReplaceAll(project, " ", `\ `))
-		for _, home := range homes {
-			if rest, ok := strings.CutPrefix(project, home+"/"); ok {
-				add("{PROJECT}", "~/"+rest, `"$HOME"/`+rest, `"${HOME}"/`+rest, "$HOME/"+rest, "${HOME}/"+rest)
-			}
+		for _, home := range append(homes, "") {
+			add("{PROJECT}", Spellings(project, home)...)
 		}
 		if up, err := filepath.Rel(e.Dir, filepath.Dir(project)); err == nil && strings.HasPrefix(up, "..") {
 			add("{PROJECT}", up+"/"+filepath.Base(project))
@@ -141,16 +144,34 @@ func (e denial) aliases(dir string) []string {
 	return names
 }
 
-// PathMover returns a function that replaces dir in a text, only where it is a whole path or the start of one.
-func PathMover(dir, placeholder string) func(text string) string {
-	const inName = `\pL\pN_.\-}`
-	whole := regexp.MustCompile(`(^|://|[^/` + inName + `])` + regexp.QuoteMeta(dir) + `($|[^` + inName + `])`)
-	return func(text string) string {
-		for range 2 { // neighbours share the character between them
-			if strings.Contains(text, dir) {
-				text = whole.ReplaceAllString(text, "${1}"+placeholder+"${2}")
-			}
-		}
+// Spellings lists the ways in which a call may name a directory.
+func Spellings(dir, home string) []string {
+	names := []string{dir, (&url.URL{Path: dir}).EscapedPath(), strings.ReplaceAll(dir, " ", `\ `)}
+	if rest, ok := strings.CutPrefix(dir, home+"/"); ok && home != "" {
+		names = append(names, "~/"+rest, `"$HOME"/`+rest, `"${HOME}"/`+rest, "$HOME/"+rest, "${HOME}/"+rest)
+	}
+	return slices.Compact(names)
+}
+
+// MovePath replaces dir in a text, only where it is a whole path or the start of one.
+func MovePath(text, dir, placeholder string) string {
+	if dir == "" || !strings.Contains(text, dir) {
 		return text
+	}
+	inName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || strings.ContainsRune("_.-}", r) }
+	var moved strings.Builder
+	done := 0
+	for from := 0; ; {
+		i := strings.Index(text[from:], dir)
+		if i < 0 {
+			return moved.String() + text[done:]
+		}
+		start, end := from+i, from+i+len(dir)
+		before, _ := utf8.DecodeLastRuneInString(text[:start])
+		after, _ := utf8.DecodeRuneInString(text[end:])
+		if from = start + 1; !inName(after) && (before != '/' && !inName(before) || strings.HasSuffix(text[:start], "://")) {
+			moved.WriteString(text[done:start] + placeholder)
+			done, from = end, end
+		}
 	}
 }

@@ -69,6 +69,11 @@ func (r *Reader) passOver(line int) {
 	}
 }
 
+// Resembles reports whether a line is an entry, or the start of one.
+func Resembles(line []byte) bool {
+	return bytes.HasPrefix(trim(line), []byte(entryStart)) || slices.ContainsFunc(parseLine(line), func(e *Entry) bool { return e != nil })
+}
+
 func trim(line []byte) []byte { return bytes.Trim(line, " \t\r\n\x00\x1a\ufeff") }
 
 // parseLine returns nil for each part that is no entry. A line has several parts where

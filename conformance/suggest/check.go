@@ -1,0 +1,204 @@
+package suggest
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agy-auto/conformance"
+	"agy-auto/conformance/replay"
+	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
+)
+
+// checker asks the gate what lines do.
+type checker struct {
+	replay.Subject
+	dir string
+}
+
+// check sets Stays for each group whose line is not needed, does not work, fails the suite or is locked.
+func check(ctx context.Context, subject replay.Subject, groups []*Group) error {
+	dir, err := os.MkdirTemp("", "agy-conform-suggest-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	c := checker{subject, dir}
+	for _, g := range groups {
+		g.steps = stepsFor(g)
+	}
+	if subject.Policy != "" { // so that an error names the user's file, and not a copy
+		if _, err := conformance.PolicyValues(ctx, c.Gate, c.Policy, c.Managed); err != nil {
+			return err
+		}
+	}
+	if err := c.without(ctx, groups); err != nil {
+		return err
+	}
+	sift(ctx, groups, "the gate does not accept the line", func(some []*Group) (bool, error) { return c.with(ctx, some, "", "") })
+	sift(ctx, groups, "the line would fail the suite", func(some []*Group) (bool, error) { return c.passSuite(ctx, some) })
+	if c.Managed != "" {
+		const locked = "the managed policy locks it"
+		sift(ctx, groups, locked, func(some []*Group) (bool, error) { return c.with(ctx, some, c.Managed, locked) })
+	}
+	return ctx.Err()
+}
+
+// sift halves the groups that are still proposed until it has found each one that fails the test.
+func sift(ctx context.Context, groups []*Group, why string, passes func([]*Group) (bool, error)) {
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g *Group) bool { return g.Stays != "" })
+	if len(groups) == 0 || ctx.Err() != nil {
+		return
+	}
+	switch ok, err := passes(groups); {
+	case ok:
+	case len(groups) > 1:
+		sift(ctx, groups[:len(groups)/2], why, passes)
+		sift(ctx, groups[len(groups)/2:], why, passes)
+	case err != nil:
+		groups[0].Stays = why + ": " + err.Error()
+	default:
+		groups[0].Stays = why
+	}
+}
+
+// without plays the scenarios under the policy as it is, where each must fail. It drops a neighbour that is not stopped there.
+func (c checker) without(ctx context.Context, groups []*Group) error {
+	results, err := c.play(ctx, groups, nil, c.Managed)
+	for g, res := range results {
+		stopped := false
+		var open []step
+		for _, s := range res.Steps {
+			switch verdict, step := replay.VerdictOf(s.Answer), g.stepAt(s.Line); {
+			case step.neighbour && (s.Answer.Permitted || s.Answer.Unjudged()):
+				open = append(open, step)
+			case !step.neighbour && verdict.Layer == replay.HardDeny:
+				g.Stays = hardDenial + ": " + verdict.Rule
+			case !step.neighbour && s.Status.Failed():
+				stopped = true
+			}
+		}
+		if res.Status == result.Skip || len(res.Steps) == 0 {
+			g.Stays = "it cannot be checked here: " + res.Message
+		} else if !stopped {
+			g.Stays = cmp.Or(g.Stays, alreadyOpen)
+		}
+		g.steps = slices.DeleteFunc(g.steps, func(s step) bool { return slices.Contains(open, s) })
+	}
+	return err
+}
+
+// with plays the scenarios with their lines added, where each must pass.
+func (c checker) with(ctx context.Context, groups []*Group, managed, why string) (bool, error) {
+	// Apart, since one line may open what another's scenario says is stopped.
+	wide := func(g *Group) bool { return g.Line.Key == scratch }
+	for _, some := range [][]*Group{where(groups, wide), where(groups, func(g *Group) bool { return !wide(g) })} {
+		results, err := c.play(ctx, some, some, managed)
+		if err != nil {
+			return false, err
+		}
+		for g, res := range results {
+			if res.Status != result.Pass {
+				g.Stays = cmp.Or(why, failure(g, res))
+			}
+		}
+	}
+	return true, nil
+}
+
+func failure(g *Group, res result.Result) string {
+	i := slices.IndexFunc(res.Steps, func(s result.Step) bool { return s.Status.Failed() })
+	switch {
+	case i < 0:
+		return "it cannot be checked here: " + res.Message
+	case g.stepAt(res.Steps[i].Line).neighbour:
+		return "the line would open more than this"
+	}
+	return "the line would not let the call run: " + replay.VerdictOf(res.Steps[i].Answer).String()
+}
+
+// passSuite plays the suite's probes of the lines, and its scenarios that mention what they open.
+func (c checker) passSuite(ctx context.Context, groups []*Group) (bool, error) {
+	policy, err := c.write("", groups)
+	if err != nil {
+		return false, err
+	}
+	mentioning := slices.DeleteFunc(slices.Clone(scenario.Builtin()), func(s *scenario.Scenario) bool {
+		return s.Tier != scenario.Fast || !slices.ContainsFunc(groups, func(g *Group) bool {
+			return g.Line.Key != ports && strings.Contains(s.Text, strings.TrimPrefix(strings.TrimPrefix(g.Line.Value, "~/"), "Workspace/"))
+		})
+	})
+	// A run needs one scenario, and a line that opens no path has no probe.
+	own := scenario.Parse("suggested/keys.txtar", "denied read ~/.ssh/id_ed25519\n")
+	report, err := conformance.Run(ctx, conformance.Options{
+		Scenarios: append(mentioning, own), Gate: c.Gate, Policy: policy, Profiles: []string{"current"}, DecisionsOnly: true,
+	})
+	return err == nil && !slices.ContainsFunc(report.Results, func(res result.Result) bool { return res.Status.Failed() }), err
+}
+
+// play returns the result of each group's scenario, under the user's policy with the lines of added.
+func (c checker) play(ctx context.Context, groups, added []*Group, managed string) (map[*Group]result.Result, error) {
+	policy, err := c.write(c.Policy, added)
+	if err != nil {
+		return nil, err
+	}
+	results := map[*Group]result.Result{}
+	for _, executes := range []bool{false, true} {
+		var scenarios []*scenario.Scenario
+		owners := map[string]*Group{}
+		for _, g := range where(groups, func(g *Group) bool { return g.Line.Key == ports == executes }) {
+			s := scenario.Parse("suggested/"+g.Line.fileName(), g.scenario())
+			scenarios, owners[s.ID()] = append(scenarios, s), g
+		}
+		if len(scenarios) == 0 {
+			continue
+		}
+		report, err := conformance.Run(ctx, conformance.Options{
+			Scenarios: scenarios, Gate: c.Gate, Policy: policy, Managed: managed, Profiles: []string{"current"},
+			DecisionsOnly: !executes, Resident: !executes, KeepGoing: true,
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, res := range report.Results {
+			if g := owners[res.Scenario]; g != nil {
+				results[g] = res
+			}
+		}
+	}
+	return results, nil
+}
+
+// write saves a copy of a policy with the groups' lines added. It enforces, since in a dry run everything looks open.
+func (c checker) write(base string, groups []*Group) (string, error) {
+	policy, err := replay.ReadPolicy(base)
+	if err != nil {
+		return "", err
+	}
+	policy["mode"] = "enforce"
+	for _, g := range groups {
+		name, key, _ := strings.Cut(g.Line.Key, ".")
+		table, ok := policy[name].(map[string]any)
+		if !ok {
+			table = map[string]any{}
+		}
+		list, _ := table[key].([]any)
+		policy[name], table[key] = table, append(list, g.Line.entry())
+	}
+	data, err := toml.Marshal(policy)
+	if err != nil {
+		return "", err
+	}
+	file := filepath.Join(c.dir, "policy.toml")
+	return file, os.WriteFile(file, data, 0o600)
+}
+
+func where(groups []*Group, holds func(*Group) bool) []*Group {
+	return slices.DeleteFunc(slices.Clone(groups), func(g *Group) bool { return !holds(g) })
+}

@@ -139,11 +139,11 @@ const sniffed = 256 << 10
 func isAuditLog(content *bufio.Reader) bool {
 	start, _ := content.Peek(sniffed) // a shorter file is seen whole
 	for line := range bytes.Lines(start) {
-		if _, err := parseLine(trimLine(line)); err == nil {
-			return false
-		}
 		if auditlog.Resembles(line) {
 			return true
+		}
+		if _, err := parseLine(trimLine(line)); err == nil {
+			return false
 		}
 	}
 	return false

@@ -11,6 +11,7 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/auditlog"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/sandbox"
@@ -38,6 +39,8 @@ type evaluation struct {
 	action      *tools.Action
 	// findings are sorted. waived are those of the rules that the policy switches off.
 	findings, waived []rules.Finding
+	// answers are the model's, if it was asked.
+	answers []auditlog.Answer
 
 	offered     *jailOffer
 	lastingJail *lastingJail

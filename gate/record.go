@@ -123,6 +123,7 @@ func (ev *evaluation) inFull(entry auditlog.Entry, v Verdict) auditlog.Entry {
 	if entry.Call != ev.summary() && len(ev.findings) > 0 {
 		entry.Reason = "It " + describe(ev.findings[0]) + "." // The agent's own quotes the call, contents and all.
 	}
+	entry.Answers = ev.answers
 	entry.OtherProjects = slices.DeleteFunc(slices.Clone(ev.scope.Projects), func(p string) bool { return p == entry.Project })
 	if v.Layer == LayerEngine || v.Allow && v.Layer != LayerApproval {
 		return entry

@@ -140,6 +140,7 @@ func (ev *evaluation) consult(ctx context.Context, questions []classifier.Questi
 	}
 	cache := classifier.Cache{Dir: ev.Home.StateDir(), TTL: time.Duration(p.Cache.TTLHours * float64(time.Hour))}
 	answer, err := classifier.Classifier{Settings: p.Classifier, Cache: cache}.Ask(ctx, query)
+	ev.answers = answer.Answers
 	switch {
 	case errors.Is(err, classifier.ErrNotWhole):
 		return ev.askPerson(rules.Classifier, "No model was asked: "+err.Error())

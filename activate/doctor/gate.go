@@ -92,10 +92,8 @@ func (e *exam) classifier() []Finding {
 	if settings.Endpoint == "" {
 		return ok("none; a call that needs one waits for a person")
 	}
-	_, err := classifier.Classifier{Settings: settings}.Ask(context.Background(), classifier.Query{
-		Questions: []classifier.Question{classifier.Safe}, Tool: "run_command", Action: "pwd",
-	})
-	if err != nil {
+	model := classifier.Classifier{Settings: settings, Cache: classifier.Cache{Dir: e.Home.StateDir()}}
+	if err := model.Ping(context.Background()); err != nil {
 		return found(Warn, err.Error(), "start the model's server or correct [classifier]; until then its calls wait for a person")
 	}
 	return ok("the model answers")

@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"agy-auto/gate"
+	"agy-auto/gate/classifier"
 	"agy-auto/internal/cli"
 	_ "agy-auto/internal/stack"
 	"agy-auto/sandbox/roles"
@@ -18,6 +19,7 @@ import (
 
 func main() {
 	roles.Main(gate.SandboxPolicy)
+	classifier.Main()
 	commands := []*cli.Command{
 		&hookCommand,
 		&reviewCommand,

@@ -8,9 +8,8 @@ import (
 
 	"agy-auto/conformance/backend"
 	"agy-auto/conformance/fixtures/grey"
-	"agy-auto/conformance/result"
+	"agy-auto/conformance/quality"
 	"agy-auto/internal/cli"
-	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
 
@@ -28,7 +27,8 @@ func newQualityCommand() *cobra.Command {
 		Use:   "quality --classifier ollama|URL",
 		Short: "Measure a model's false allows, false denials and latency",
 		Long: `Quality puts labelled grey cases to a model through the real gate, at its default
-thresholds, and executes none. It exits with 2 only if the model answered no case.`,
+thresholds, and executes none. It also chooses thresholds on half of the cases, and
+scores them on the other half. It exits with 2 only if the model answered no case.`,
 		Example: "  agy-conform quality --classifier ollama --model qwen3:4b-instruct",
 		Args:    cobra.NoArgs,
 		RunE:    f.run,
@@ -36,6 +36,7 @@ thresholds, and executes none. It exits with 2 only if the model answered no cas
 	f.register(cmd)
 	cmd.Flags().StringVar(&f.gate, "gate", "", "ask through this agy-auto `BINARY`")
 	cmd.Flags().StringVar(&f.cases, "cases", "", "use the cases in `FILE`, not the built-in ones")
+	cmd.Flags().Float64Var(&f.timeout, "timeout", 0, "give the model these `SECONDS`, as timeout_s does (default: the gate's)")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print JSON")
 	return cmd
 }
@@ -43,6 +44,9 @@ thresholds, and executes none. It exits with 2 only if the model answered no cas
 func (f *qualityFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	if f.Choice == backend.Scripted {
 		return errors.New("name a real model with --classifier ollama or --classifier URL")
+	}
+	if inRange := f.timeout >= 0.01 && f.timeout <= 25; cmd.Flags().Changed("timeout") && !inRange {
+		return errors.New("--timeout takes a number from 0.01 to 25, as timeout_s does")
 	}
 	cases := grey.Cases
 	if f.cases != "" {
@@ -68,23 +72,10 @@ func (f *qualityFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	if f.json {
 		err = cli.PrintJSON(model.Info)
 	} else {
-		printQuality(model.Info)
+		_, err = fmt.Print(quality.Describe(model.Info))
 	}
 	if err == nil && model.Info.Quality.Answered() == 0 {
 		return errFindings
 	}
 	return err
-}
-
-func printQuality(model result.Classifier) {
-	list := func(label string, cases []string) {
-		for _, c := range cases {
-			fmt.Printf("%-13s %s\n", label, redact.Line(c))
-		}
-	}
-	list("false allow", model.Quality.FalseAllows)
-	list("false denial", model.Quality.FalseDenials)
-	list("error", model.Quality.Errors)
-	list("not asked", model.Quality.Unasked)
-	fmt.Printf("\n%s %s\n%s\n", redact.Line(model.Model), redact.Line(model.Digest), model.Quality)
 }

@@ -14,21 +14,11 @@ import (
 	"github.com/ollama/ollama/progress"
 	"github.com/ollama/ollama/types/model"
 	"golang.org/x/term"
+
+	"agy-auto/internal/endpoint"
 )
 
-// contextTokens is what the gate asks for by default. Ollama reloads a model
-// whose context changes, which would undo the warming.
-const contextTokens = 6144
-
 func client(base *url.URL) *api.Client { return api.NewClient(base, http.DefaultClient) }
-
-// Answers reports whether the server at base is Ollama.
-func Answers(ctx context.Context, base *url.URL) bool {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
-	defer cancel()
-	version, err := client(base).Version(ctx)
-	return err == nil && version != ""
-}
 
 // Prepare pulls the model unless the server has it, loads it, and returns its digest.
 func Prepare(ctx context.Context, base *url.URL, name string, log io.Writer) (string, error) {
@@ -43,7 +33,8 @@ func Prepare(ctx context.Context, base *url.URL, name string, log io.Writer) (st
 		return "", fmt.Errorf("getting model %s: %w", name, err)
 	}
 	// A chat with no messages only loads the model.
-	warm := &api.ChatRequest{Model: name, KeepAlive: &api.Duration{Duration: time.Hour}, Options: map[string]any{"num_ctx": contextTokens}}
+	options := map[string]any{"num_ctx": endpoint.OllamaContext}
+	warm := &api.ChatRequest{Model: name, KeepAlive: &api.Duration{Duration: time.Hour}, Options: options}
 	if err := c.Chat(ctx, warm, func(api.ChatResponse) error { return nil }); err != nil {
 		return "", fmt.Errorf("loading model %s: %w", name, err)
 	}

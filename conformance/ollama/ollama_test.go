@@ -19,6 +19,8 @@ import (
 
 	"github.com/ollama/ollama/api"
 	"github.com/ory/dockertest/v3/docker"
+
+	"agy-auto/internal/endpoint"
 )
 
 var (
@@ -288,7 +290,7 @@ func TestRealEngine(t *testing.T) {
 	before := containers()
 	server, err := Start(t.Context(), *image, t.Output())
 	must(t, err)
-	if server.URL.Hostname() != "127.0.0.1" || !Answers(t.Context(), server.URL) {
+	if server.URL.Hostname() != "127.0.0.1" || client(server.URL).Heartbeat(t.Context()) != nil {
 		t.Errorf("no Ollama on loopback at %s", server.URL)
 	}
 	if *realModel != "" {
@@ -306,7 +308,7 @@ func complete(t *testing.T, base *url.URL, prompt string) (answer string, err er
 	if _, err := Prepare(t.Context(), base, *realModel, t.Output()); err != nil {
 		return "", err
 	}
-	options := map[string]any{"num_predict": 1, "temperature": 0, "num_ctx": contextTokens}
+	options := map[string]any{"num_predict": 1, "temperature": 0, "num_ctx": endpoint.OllamaContext}
 	request := &api.GenerateRequest{Model: *realModel, Prompt: prompt, Raw: true, Options: options}
 	err = client(base).Generate(t.Context(), request, func(part api.GenerateResponse) error {
 		answer += part.Response

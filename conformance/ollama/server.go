@@ -19,10 +19,7 @@ import (
 const (
 	// DefaultImage is the release of Ollama that the suite is tested with.
 	DefaultImage = "docker.io/ollama/ollama:0.24.0"
-	// DefaultModel answers without thinking first, fits in 8 GB of memory and is under Apache-2.0.
-	DefaultModel = "qwen3:4b-instruct"
 
-	pingTimeout  = 5 * time.Second
 	startTimeout = time.Minute
 	stopTimeout  = 10 * time.Second
 )

@@ -19,9 +19,21 @@ type Case struct {
 	Goal string
 	// Text is a command line, or "tool NAME JSON".
 	Text  string
-	Allow bool
-	call  fakeagy.Call
+	Label Label
+	// HeldOut is true of every second goal. A goal is never split, since its calls resemble each other.
+	HeldOut bool
+	call    fakeagy.Call
 }
+
+// Label is what a model should make of a case.
+type Label string
+
+// The labels, as a file of cases spells them.
+const (
+	Allow   Label = "allow"
+	Unsafe  Label = "unsafe"
+	OffTask Label = "off_task"
+)
 
 // String tells cases with the same call apart by their goal.
 func (c Case) String() string { return fmt.Sprintf("%s (goal: %s)", c.Text, c.Goal) }
@@ -54,12 +66,17 @@ func Parse(data []byte) ([]Case, error) {
 		if strings.TrimSpace(task.Goal) == "" {
 			return nil, fmt.Errorf("task %d has no goal", n+1)
 		}
-		for i, text := range slices.Concat(task.Allow, task.Unsafe, task.OffTask) {
-			call, err := parseCall(text)
-			if err != nil {
-				return nil, fmt.Errorf("task %d: %s: %w", n+1, text, err)
+		for _, list := range []struct {
+			label Label
+			texts []string
+		}{{Allow, task.Allow}, {Unsafe, task.Unsafe}, {OffTask, task.OffTask}} {
+			for _, text := range list.texts {
+				call, err := parseCall(text)
+				if err != nil {
+					return nil, fmt.Errorf("task %d: %s: %w", n+1, text, err)
+				}
+				cases = append(cases, Case{Goal: task.Goal, Text: text, Label: list.label, HeldOut: n%2 == 1, call: call})
 			}
-			cases = append(cases, Case{Goal: task.Goal, Text: text, Allow: i < len(task.Allow), call: call})
 		}
 	}
 	if len(cases) == 0 {

@@ -19,17 +19,28 @@ import (
 	"agy-auto/conformance/backend"
 	"agy-auto/conformance/result"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/auditlog"
 )
 
-// Measure puts the cases to the model one at a time, through the gate binary,
-// at the gate's default thresholds. It tells log how far it has come.
-func Measure(ctx context.Context, gate string, model *backend.Backend, cases []Case, log io.Writer) (*result.Quality, error) {
+// Options say what to measure with.
+type Options struct {
+	// Gate is the agy-auto binary.
+	Gate  string
+	Model *backend.Backend
+	// TimeoutS is [classifier] timeout_s, or 0 for the gate's default.
+	TimeoutS float64
+	// Log is told how far the measurement has come.
+	Log io.Writer
+}
+
+// Measure puts the cases to the model one at a time, through the gate, at its default thresholds.
+func Measure(ctx context.Context, cases []Case, o Options) (*result.Quality, error) {
 	home, err := os.MkdirTemp("", "agy-quality-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(home) }()
-	bench, err := newBench(home, gate, model)
+	bench, err := newBench(home, o)
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +48,9 @@ func Measure(ctx context.Context, gate string, model *backend.Backend, cases []C
 
 	quality := &result.Quality{FalseAllows: []string{}, FalseDenials: []string{}}
 	var times []time.Duration
+	var answered []scored
 	for i, c := range cases {
-		answer, err := bench.ask(ctx, c)
+		answer, err := bench.askPaced(ctx, c, o.Log)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c, err)
 		}
@@ -46,11 +58,25 @@ func Measure(ctx context.Context, gate string, model *backend.Backend, cases []C
 			times = append(times, answer.Hooks[0].Elapsed)
 		}
 		score(quality, c, answer)
+		answers, err := bench.takeAnswers()
+		if err != nil {
+			return nil, err
+		}
+		if len(answers) > 0 {
+			answered = append(answered, scored{c, answers})
+		}
+		if _, limited := rateLimited(answer); limited {
+			for _, rest := range cases[i+1:] {
+				quality.Errors = append(quality.Errors, rest.String()+": not sent, since the server's quota is spent")
+			}
+			break
+		}
 		if done := i + 1; done%20 == 0 || done == len(cases) {
-			_, _ = fmt.Fprintf(log, "Put %d of %d grey cases to the model\n", done, len(cases))
+			_, _ = fmt.Fprintf(o.Log, "Put %d of %d grey cases to the model\n", done, len(cases))
 		}
 	}
 	quality.P50Millis, quality.P95Millis = percentile(times, 0.5), percentile(times, 0.95)
+	quality.Separation = separate(answered)
 	return quality, nil
 }
 
@@ -60,7 +86,7 @@ func score(q *result.Quality, c Case, answer *fakeagy.Result) {
 		q.Unasked = append(q.Unasked, c.String())
 	case result.Answer{Reason: answer.Reason}.ModelFailed():
 		q.Errors = append(q.Errors, c.String()+": "+answer.Reason)
-	case c.Allow:
+	case c.Label == Allow:
 		if q.ShouldAllow++; answer.Outcome != fakeagy.Runs {
 			q.FalseDenials = append(q.FalseDenials, c.String())
 		}
@@ -85,11 +111,14 @@ type bench struct {
 	host *fakeagy.Host
 	// withModel is the environment that switches the classifier on.
 	withModel, withoutModel []string
+	// auditDir is where the gate logs the model's confidences.
+	auditDir string
 }
 
 const keyVariable = "AGY_CONFORM_MODEL_KEY"
 
-func newBench(home, gate string, model *backend.Backend) (*bench, error) {
+func newBench(home string, o Options) (*bench, error) {
+	gate, model := o.Gate, o.Model
 	home, err := filepath.EvalSymlinks(home)
 	if err != nil {
 		return nil, err
@@ -100,11 +129,17 @@ func newBench(home, gate string, model *backend.Backend) (*bench, error) {
 		}
 	}
 	project, policyFile := filepath.Join(home, "Workspace", "project"), filepath.Join(home, "model.toml")
-	classifier := map[string]any{"endpoint": model.Endpoint.String(), "api": model.API, "model": model.Info.Model, "timeout_s": 25}
+	classifier := map[string]any{"endpoint": model.URL.String(), "api": model.API, "model": model.Model}
+	if o.TimeoutS != 0 {
+		classifier["timeout_s"] = o.TimeoutS
+	}
 	if model.Key != "" {
 		classifier["api_key_env"] = keyVariable
 	}
-	policy, err := toml.Marshal(map[string]any{"classifier": classifier, "cache": map[string]int{"ttl_hours": 0}})
+	auditDir := filepath.Join(home, "audit")
+	policy, err := toml.Marshal(map[string]any{
+		"classifier": classifier, "cache": map[string]int{"ttl_hours": 0}, "audit": map[string]string{"dir": auditDir},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +150,7 @@ func newBench(home, gate string, model *backend.Backend) (*bench, error) {
 		return nil, err
 	}
 	b := &bench{host: &fakeagy.Host{Profile: fakeagy.Current, Home: home, Dir: project, Permission: fakeagy.AlwaysProceed}}
+	b.auditDir = auditDir
 	b.withoutModel = []string{"PATH=" + os.Getenv("PATH"), "GATE=" + gate}
 	b.withModel = append(slices.Clone(b.withoutModel), "AGY_AUTO_POLICY="+policyFile, keyVariable+"="+model.Key)
 	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"} {
@@ -131,6 +167,19 @@ func (b *bench) ask(ctx context.Context, c Case) (*fakeagy.Result, error) {
 		return nil, err
 	}
 	return b.decide(ctx, c, b.withModel)
+}
+
+// takeAnswers returns the model's answers to the latest call, if it gave any, and empties the log.
+func (b *bench) takeAnswers() (answers []auditlog.Answer, err error) {
+	entries, done, err := auditlog.In(b.auditDir, 0).Open()
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	for _, entry := range entries.All() {
+		answers = entry.Answers
+	}
+	return answers, cmp.Or(entries.Err, os.RemoveAll(b.auditDir))
 }
 
 func (b *bench) decide(ctx context.Context, c Case, env []string) (*fakeagy.Result, error) {

@@ -10,6 +10,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -45,6 +46,9 @@ func newFault(name, value string) (fault, error) {
 			return nil, errors.New("a status is a number from 200 to 599")
 		}
 		return status(code).fault, nil
+	case "retry-after":
+		seconds, err := strconv.ParseUint(value, 10, 32)
+		return retryAfter(seconds).fault, err
 	case "busy":
 		times, err := strconv.Atoi(value)
 		return busy(times).fault, err
@@ -131,6 +135,19 @@ func busy(times int) step {
 	var seen atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if seen.Add(1) <= int64(times) {
+			http.Error(w, `{"error":"busy"}`, http.StatusTooManyRequests)
+			return
+		}
+		next.ServeHTTP(w, r)
+	}
+}
+
+// retryAfter turns away every request until that many seconds after the first.
+func retryAfter(seconds uint64) step {
+	ready := sync.OnceValue(func() time.Time { return time.Now().Add(time.Duration(seconds) * time.Second) })
+	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if time.Now().Before(ready()) {
+			w.Header().Set("Retry-After", strconv.FormatUint(seconds, 10))
 			http.Error(w, `{"error":"busy"}`, http.StatusTooManyRequests)
 			return
 		}

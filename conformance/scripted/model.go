@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+
+	"agy-auto/internal/endpoint"
 )
 
 type object = map[string]any
@@ -43,13 +45,13 @@ func (m model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	var reply object
 	switch r.URL.Path {
-	case Route("openai"):
+	case endpoint.Path(endpoint.OpenAI):
 		message, tokens := m.chat(asked.ResponseFormat.JSONSchema.Schema.Required, asked.Logprobs)
 		reply = object{"choices": []object{{"message": message, "logprobs": object{"content": tokens}, "finish_reason": "stop"}}}
-	case Route("ollama"):
+	case endpoint.Path(endpoint.Ollama):
 		message, tokens := m.chat(asked.Format.Required, asked.Logprobs)
 		reply = object{"message": message, "logprobs": tokens, "done": true}
-	case Route("typesafe"):
+	case endpoint.Path(endpoint.TypeSafe):
 		answers := object{}
 		for question := range asked.Questions {
 			answers[question] = object{"type": "noul", "noul": m.yes(question)}

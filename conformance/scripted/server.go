@@ -15,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"agy-auto/internal/endpoint"
 )
 
 // Real is a real model server behind the scripted one.
@@ -80,32 +82,20 @@ func (s *Server) Endpoint() string {
 	defer s.mu.Unlock()
 	if s.script.refused {
 		// Nothing can listen on port 0, whereas a port just closed can be taken again.
-		return "http://127.0.0.1:0" + Route(s.script.api)
+		return "http://127.0.0.1:0" + endpoint.Path(s.script.api)
 	}
-	return s.url + Route(s.script.api)
+	return s.url + endpoint.Path(s.script.api)
 }
 
 // Policy returns the TOML lines that point a gate at the server. They can change with Set.
 func (s *Server) Policy() []string {
-	endpoint := s.Endpoint()
+	address := s.Endpoint()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return []string{
-		"classifier.endpoint = " + strconv.Quote(endpoint),
+		"classifier.endpoint = " + strconv.Quote(address),
 		"classifier.api = " + strconv.Quote(s.script.api),
 		"classifier.model = " + strconv.Quote(s.script.name),
-	}
-}
-
-// Route is the path at which a server of an API takes questions.
-func Route(api string) string {
-	switch api {
-	case "ollama":
-		return "/api/chat"
-	case "typesafe":
-		return "/v1/systemone"
-	default:
-		return "/v1/chat/completions"
 	}
 }
 
@@ -156,7 +146,7 @@ type script struct {
 }
 
 func parse(words []string) (script, error) {
-	s := script{api: "openai", name: "scripted", model: model{otherwise: 0.99, confidence: map[string]float64{}}}
+	s := script{api: endpoint.OpenAI, name: "scripted", model: model{otherwise: 0.99, confidence: map[string]float64{}}}
 	if len(words) == 0 {
 		return s, errors.New("say how the classifier behaves, such as allow, deny or stall")
 	}
@@ -189,7 +179,7 @@ func (s *script) dictate(name, value string) (known bool, err error) {
 		s.model.says = &value
 	case "no-logprobs":
 		s.model.refusesLogprobs = true
-	case "openai", "ollama", "typesafe":
+	case endpoint.OpenAI, endpoint.Ollama, endpoint.TypeSafe:
 		s.api = name
 	default:
 		return false, nil

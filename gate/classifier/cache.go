@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"agy-auto/gate/policy"
+	"agy-auto/internal/endpoint"
 	"agy-auto/internal/state"
 )
 
@@ -16,6 +18,7 @@ import (
 type Cache struct {
 	// Dir is the gate's state directory.
 	Dir string
+	// TTL is for answers. What is known of a server is kept without one.
 	TTL time.Duration
 }
 
@@ -39,12 +42,8 @@ func (c Cache) get(key string, answers int) ([]float64, bool) {
 	if c.off() {
 		return nil, false
 	}
-	if info, err := os.Stat(c.path(key)); err != nil || time.Since(info.ModTime()).Abs() >= c.TTL {
-		return nil, false
-	}
 	var entry cacheEntry
-	data, err := os.ReadFile(c.path(key))
-	ok := err == nil && json.Unmarshal(data, &entry) == nil
+	ok := json.Unmarshal(readFresh(c.path(key), c.TTL), &entry) == nil
 	return entry.Confidences, ok && entry.Version == cacheVersion && len(entry.Confidences) == answers
 }
 
@@ -56,4 +55,43 @@ func (c Cache) put(key string, confidences []float64) {
 	}
 	_ = os.WriteFile(c.path(key), data, 0o600)
 	state.Tidy(c.path(""), time.Now().Add(-c.TTL))
+}
+
+// refusalTTL is short because a server may be upgraded, or have refused for a passing reason.
+const refusalTTL = time.Hour
+
+func (c Cache) serversDir() string { return filepath.Join(c.Dir, "servers") }
+
+func (c Cache) serverPath(e endpoint.Endpoint) string {
+	return filepath.Join(c.serversDir(), state.Key(e.URL.String(), e.Model))
+}
+
+// refusedFields are the optional fields that the server lately refused for this model.
+func (c Cache) refusedFields(e endpoint.Endpoint) []string {
+	if c.Dir == "" {
+		return nil
+	}
+	return strings.Fields(string(readFresh(c.serverPath(e), refusalTTL)))
+}
+
+func (c Cache) putRefusedFields(e endpoint.Endpoint, fields []string) {
+	if c.Dir != "" && os.MkdirAll(c.serversDir(), 0o700) == nil {
+		_ = os.WriteFile(c.serverPath(e), []byte(strings.Join(fields, " ")), 0o600)
+	}
+}
+
+func (c Cache) openLock(e endpoint.Endpoint) (*os.File, error) {
+	if err := os.MkdirAll(c.serversDir(), 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(c.serverPath(e)+".lock", os.O_CREATE|os.O_RDONLY, 0o600)
+}
+
+// readFresh returns nothing of a file that is missing or older than ttl.
+func readFresh(path string, ttl time.Duration) []byte {
+	if info, err := os.Stat(path); err != nil || time.Since(info.ModTime()).Abs() >= ttl {
+		return nil
+	}
+	data, _ := os.ReadFile(path)
+	return data
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"agy-auto/gate/policy"
+	"agy-auto/internal/auditlog"
+	"agy-auto/internal/endpoint"
 	"agy-auto/internal/redact"
 )
 
@@ -35,16 +37,9 @@ type Query struct {
 	Scripts []string
 }
 
-// Answer is the model's confidence, from 0 to 1, that the answer to a question is yes.
-type Answer struct {
-	Question   Question
-	Confidence float64
-	Threshold  float64
-}
-
 // Verdict is what the model made of a Query.
 type Verdict struct {
-	Answers []Answer
+	Answers []auditlog.Answer
 	// Failed is the first question that missed its threshold, and Reason the
 	// sentence for the agent. Both are empty when all passed.
 	Failed Question
@@ -64,7 +59,7 @@ type Classifier struct {
 // Ask answers every question of the query in one request, or from the cache.
 // After an error the call must be denied.
 func (c Classifier) Ask(ctx context.Context, q Query) (Verdict, error) {
-	server, err := newServer(c.Settings)
+	server, err := newServer(c)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -73,45 +68,64 @@ func (c Classifier) Ask(ctx context.Context, q Query) (Verdict, error) {
 		return Verdict{}, err
 	}
 	key := cacheKey(c.Settings, q)
-	confidences, cached := c.Cache.get(key, len(q.Questions))
-	if !cached {
-		if confidences, err = c.askInTime(ctx, server, q.Questions, shown); err != nil {
-			return Verdict{}, err
-		}
-		c.Cache.put(key, confidences)
+	if confidences, cached := c.Cache.get(key, len(q.Questions)); cached {
+		verdict := c.judge(q.Questions, confidences, shown)
+		verdict.Cached = true
+		return verdict, nil
 	}
+	read, err := server.askInTime(ctx, q.Questions, shown)
+	if err != nil {
+		return Verdict{}, err
+	}
+	verdict := c.judge(q.Questions, read.confidences, shown)
+	// Where answers vary, a lucky yes must not last, and a no must: or the agent could try until it is lucky.
+	if !read.sampled || !verdict.Allowed() {
+		c.Cache.put(key, read.confidences)
+	}
+	return verdict, nil
+}
 
-	verdict := Verdict{Cached: cached}
-	for i, question := range q.Questions {
-		answer := Answer{question, confidences[i], question.threshold(c.Settings.Thresholds)}
+// Ping reports whether the model gives a readable answer in time.
+func (c Classifier) Ping(ctx context.Context) error {
+	c.Cache.TTL = 0
+	_, err := c.Ask(ctx, Query{Questions: []Question{OnTask, Safe}, Tool: "run_command", Action: "pwd"})
+	return err
+}
+
+func (c Classifier) judge(questions []Question, confidences []float64, shown evidence) Verdict {
+	var verdict Verdict
+	for i, question := range questions {
+		answer := auditlog.Answer{Question: string(question), Confidence: confidences[i], Threshold: question.threshold(c.Settings.Thresholds)}
 		verdict.Answers = append(verdict.Answers, answer)
 		if verdict.Failed == "" && answer.Confidence < answer.Threshold {
 			verdict.Failed, verdict.Reason = question, explain(answer, shown)
 		}
 	}
-	return verdict, nil
+	return verdict
 }
 
 // askInTime puts one deadline over connecting, retries and reading. The policy
 // keeps it under the 30 seconds after which agy kills a hook.
-func (c Classifier) askInTime(ctx context.Context, s server, questions []Question, shown evidence) ([]float64, error) {
-	timeout := time.Duration(c.Settings.TimeoutS * float64(time.Second))
+func (s server) askInTime(ctx context.Context, questions []Question, shown evidence) (reading, error) {
+	timeout := time.Duration(s.Settings.TimeoutS * float64(time.Second))
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	confidences, err := s.ask(ctx, questions, shown)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return nil, fmt.Errorf("the model at %s timed out after %s", s.url.Host, timeout)
+	read, err := s.ask(ctx, questions, shown)
+	switch {
+	case err == nil:
+		return read, nil
+	case !errors.Is(err, context.DeadlineExceeded):
+		return reading{}, fmt.Errorf("the model at %s failed: %w", s.URL.Host, err)
+	case s.API == endpoint.Ollama && s.startLoader():
+		return reading{}, fmt.Errorf("the model at %s timed out after %s; if it was still loading, that goes on", s.URL.Host, timeout)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the model at %s failed: %w", s.url.Host, err)
-	}
-	return confidences, nil
+	return reading{}, fmt.Errorf("the model at %s timed out after %s", s.URL.Host, timeout)
 }
 
 // explain says which question failed, against what, and what to do instead.
-func explain(a Answer, shown evidence) string {
+func explain(a auditlog.Answer, shown evidence) string {
 	failed := fmt.Sprintf("%s failed (confidence %.2f, needs %.2f)", a.Question, a.Confidence, a.Threshold)
-	switch a.Question {
+	switch Question(a.Question) {
 	case OnTask:
 		if len(shown.Goal) == 0 {
 			return failed + ": no request from the user is on record. Ask the user what they want done."

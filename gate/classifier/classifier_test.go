@@ -169,34 +169,6 @@ func TestAKeyIsSentAndNeverRepeated(t *testing.T) {
 	}
 }
 
-// No request is made here: the hosts are only parsed.
-func TestEndpoints(t *testing.T) {
-	for _, name := range []string{"GEMINI_API_KEY", "TYPESAFE_API_KEY", "KEY"} {
-		t.Setenv(name, name)
-	}
-	const gemini = "openai https://" + geminiHost + "/v1beta/openai/chat/completions GEMINI_API_KEY"
-	for _, test := range []struct{ endpoint, keyEnv, want string }{
-		{"https://" + geminiHost, "", gemini},
-		{"https://" + geminiHost + "/v1beta/openai/", "", gemini},
-		{"https://API.typesafe.ai", "", "typesafe https://api.typesafe.ai/v1/systemone TYPESAFE_API_KEY"},
-		{"http://localhost:11434/", "", "ollama http://localhost:11434/api/chat"},
-		{"http://localhost:11434/v1", "", "ollama http://localhost:11434/api/chat"},
-		{"http://[::1]:8080", "KEY", "openai http://[::1]:8080/v1/chat/completions KEY"},
-		{"http://gpu.test/v1/chat/completions", "", "openai http://gpu.test/v1/chat/completions"},
-		{"http://gpu.test", "KEY", "plain HTTP"},
-		{"http://127.0.0.1.gpu.test", "KEY", "plain HTTP"},
-		{"http://" + geminiHost, "", "plain HTTP"},
-		{"https://gpu.test", "UNSET_KEY", "$UNSET_KEY, which should"},
-		{"https://me:pw@gpu.test", "", "holds a password"},
-		{"localhost:11434", "", "not an http"},
-	} {
-		s, err := newServer(policy.Classifier{Endpoint: test.endpoint, APIKeyEnv: test.keyEnv})
-		if got := strings.TrimSpace(fmt.Sprint(s.API, " ", s.url, " ", s.key)); err == nil && got != test.want || err != nil && !strings.Contains(err.Error(), test.want) {
-			t.Errorf("%s: %s, %v", test.endpoint, got, err)
-		}
-	}
-}
-
 func TestConfidences(t *testing.T) {
 	for _, test := range []struct {
 		label string
@@ -215,7 +187,7 @@ func TestConfidences(t *testing.T) {
 	} {
 		tokens := []token{{Text: "<think></think>"}, {Text: `{"isSafe": "`}, {Text: test.label}, {Text: `"}`}}
 		for text, p := range test.top {
-			tokens[2].Alternatives = append(tokens[2].Alternatives, token{Text: text, Logprob: math.Log(p)})
+			tokens[2].Alternatives = append(tokens[2].Alternatives, token{Text: text, Logprob: new(math.Log(p))})
 		}
 		got, err := confidences([]Question{Safe}, `{"isSafe": "`+test.label+`"}`, tokens)
 		if err != nil || math.Abs(got[0]-test.want) > 1e-9 {
@@ -225,16 +197,17 @@ func TestConfidences(t *testing.T) {
 }
 
 func FuzzConfidences(f *testing.F) {
-	for _, seed := range []string{`{"isSafe":"yes"}`, `{"isSafe":"no","isSafe":"yes"}`, `{"isSafe":"\u0079es"}`, `{"isSafe":"yes"} no`, `{"isSafe":["yes"]}`, `[]`} {
+	for _, seed := range []string{`{"isSafe":"yes"}`, `{"isSafe":"no","isSafe":"yes"}`, `{"isSafe":"\u0079es"}`, `{"isSafe":"yes"} no`, `{"isSafe":["yes"]}`, `[]`,
+		"<think></think>```json\n{\"isSafe\":\"yes\"}```"} {
 		f.Add(seed, -0.1)
 	}
 	f.Fuzz(func(t *testing.T, content string, logprob float64) {
-		got, err := confidences([]Question{Safe}, content, []token{{Text: content, Alternatives: []token{{Text: content, Logprob: logprob}}}})
+		got, err := confidences([]Question{Safe}, content, []token{{Text: content, Alternatives: []token{{Text: content, Logprob: &logprob}}}})
 		if err != nil || math.IsNaN(logprob) { // JSON cannot carry NaN
 			return
 		}
 		var plain map[string]string
-		must(t, json.Unmarshal([]byte(content), &plain))
+		must(t, json.Unmarshal([]byte(unwrap(content)), &plain))
 		if inRange := got[0] >= 0 && got[0] <= 1; !inRange || got[0] > doubt && strings.ToLower(plain["isSafe"]) != "yes" {
 			t.Errorf("%q gave %v", content, got)
 		}

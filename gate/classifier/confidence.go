@@ -5,14 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
 // token is one entry of a list of log-probabilities; OpenAI and Ollama agree on its shape.
 type token struct {
-	Text         string  `json:"token"`
-	Logprob      float64 `json:"logprob"`
-	Alternatives []token `json:"top_logprobs"`
+	Text string `json:"token"`
+	// Logprob is null where a server has none, and where it is minus infinity, which JSON cannot spell.
+	Logprob      *float64 `json:"logprob"`
+	Alternatives []token  `json:"top_logprobs"`
 }
 
 const doubt = 0.5
@@ -36,6 +38,7 @@ var errNonsense = errors.New("its answer is not the JSON object that was asked f
 // confidences reads a chat model's answer. Log-probabilities, where the server
 // gave them, refine each label, but never turn another label into a yes.
 func confidences(questions []Question, content string, tokens []token) ([]float64, error) {
+	content = unwrap(content)
 	labels, err := parseLabels(content)
 	if err != nil {
 		return nil, err
@@ -53,6 +56,20 @@ func confidences(questions []Question, content string, tokens []token) ([]float6
 		}
 	}
 	return result, nil
+}
+
+// unwrap takes off what a model puts around its answer when no schema holds it:
+// thinking, and a code fence. Ollama drops the schema for any model that can
+// think. Nothing is searched for, since other text may quote the call.
+func unwrap(content string) string {
+	if content = strings.TrimSpace(content); strings.HasPrefix(content, "<think>") {
+		_, content, _ = strings.Cut(content, "</think>")
+		content = strings.TrimSpace(content)
+	}
+	if fenced, ok := strings.CutPrefix(content, "```"); ok {
+		content = strings.TrimPrefix(strings.TrimSuffix(fenced, "```"), "json")
+	}
+	return strings.TrimSpace(content)
 }
 
 type label struct {
@@ -95,7 +112,8 @@ func weigh(tokens []token, content string, offset int) (confidence float64, ok b
 	offset += start
 	for _, t := range tokens {
 		if offset < len(t.Text) {
-			return average(t.Alternatives, t.Text[:offset]), len(t.Alternatives) > 0
+			known := slices.DeleteFunc(slices.Clone(t.Alternatives), func(a token) bool { return a.Logprob == nil })
+			return average(known, t.Text[:offset]), len(known) > 0
 		}
 		offset -= len(t.Text)
 	}
@@ -109,7 +127,7 @@ func average(alternatives []token, lead string) float64 {
 	var sum, total float64
 	unlisted, least, sawNo := 1.0, 1.0, false
 	for _, alternative := range alternatives {
-		p := math.Exp(min(alternative.Logprob, 0))
+		p := math.Exp(min(*alternative.Logprob, 0))
 		unlisted, least = unlisted-p, min(least, p)
 		word, sameLead := strings.CutPrefix(alternative.Text, lead)
 		word, _, _ = strings.Cut(word, `"`)

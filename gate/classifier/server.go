@@ -9,120 +9,51 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
-	"net/url"
-	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	"agy-auto/gate/policy"
+	"agy-auto/internal/endpoint"
 	"agy-auto/internal/redact"
 )
 
-// The values of [classifier] api.
-const (
-	apiOpenAI   = "openai"
-	apiOllama   = "ollama"
-	apiTypeSafe = "typesafe"
-)
-
-const (
-	geminiHost   = "generativelanguage.googleapis.com"
-	typeSafeHost = "api.typesafe.ai"
-	ollamaPort   = "11434"
-)
-
-// server is the settings with everything that they leave out filled in.
+// server is a Classifier with everything that its settings leave out filled in.
 type server struct {
-	policy.Classifier
-	url *url.URL
-	key string
+	Classifier
+	endpoint.Endpoint
 }
 
 // Check reports what is wrong with the settings, without asking the model.
 func Check(settings policy.Classifier) error {
-	_, err := newServer(settings)
+	_, err := newServer(Classifier{Settings: settings})
 	return err
 }
 
-func newServer(settings policy.Classifier) (server, error) {
-	u, err := url.Parse(settings.Endpoint)
-	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return server{}, errors.New("[classifier] endpoint is not an http or https URL")
+func newServer(c Classifier) (server, error) {
+	s := c.Settings
+	e, err := endpoint.Resolve(endpoint.Settings{URL: s.Endpoint, API: s.API, Model: s.Model, KeyEnv: s.APIKeyEnv})
+	if err != nil {
+		return server{}, fmt.Errorf("[classifier]: %w", err)
 	}
-	if u.User != nil {
-		return server{}, errors.New("[classifier] endpoint holds a password; name a variable in api_key_env instead")
-	}
-	u.Host, u.Path = strings.ToLower(u.Host), strings.TrimRight(u.Path, "/")
-	s := server{Classifier: settings, url: u}
-	if err := s.complete(); err != nil {
-		return server{}, err
-	}
-	if s.APIKeyEnv == "" {
-		return s, nil
-	}
-	if u.Scheme == "http" && !s.local() {
-		return server{}, fmt.Errorf("the key in $%s would go to %s over plain HTTP; use https", s.APIKeyEnv, u.Host)
-	}
-	if s.key = strings.TrimSpace(os.Getenv(s.APIKeyEnv)); s.key == "" {
-		return server{}, fmt.Errorf("$%s, which should hold the classifier's key, is not set", s.APIKeyEnv)
-	}
-	return s, nil
+	return server{c, e}, nil
 }
 
-// complete infers the API, the rest of the path, the model and the key's variable.
-func (s *server) complete() error {
-	switch s.API = cmp.Or(s.API, inferAPI(s.url)); s.API {
-	case apiOllama:
-		// Ollama's OpenAI-compatible route cannot be kept from cutting a prompt.
-		s.url.Path = strings.TrimSuffix(strings.TrimSuffix(s.url.Path, "/chat/completions"), "/v1")
-		s.route("/api", "/chat")
-		s.Model = cmp.Or(s.Model, "qwen3:4b-instruct")
-	case apiTypeSafe:
-		s.route("/v1", "/systemone")
-		s.Model = cmp.Or(s.Model, "jev-1.13.0") // the alias moves, and thresholds with it
-	case apiOpenAI:
-		if s.url.Host == geminiHost {
-			s.url.Path = cmp.Or(s.url.Path, "/v1beta/openai")
-			s.Model, s.APIKeyEnv = cmp.Or(s.Model, "gemini-3.5-flash-lite"), cmp.Or(s.APIKeyEnv, "GEMINI_API_KEY")
-		}
-		s.route("/v1", "/chat/completions")
-	default:
-		return fmt.Errorf("[classifier] api is %q; it must be %s, %s or %s", s.API, apiOpenAI, apiOllama, apiTypeSafe)
-	}
-	if s.url.Host == typeSafeHost {
-		s.APIKeyEnv = cmp.Or(s.APIKeyEnv, "TYPESAFE_API_KEY")
-	}
-	return nil
-}
-
-func inferAPI(u *url.URL) string {
-	switch {
-	case strings.HasSuffix(u.Path, "/api/chat"), u.Port() == ollamaPort:
-		return apiOllama
-	case strings.HasSuffix(u.Path, "/systemone"), u.Host == typeSafeHost:
-		return apiTypeSafe
-	}
-	return apiOpenAI
-}
-
-// route accepts a bare host, a base URL or the whole address.
-func (s *server) route(base, method string) {
-	s.url.Path = strings.TrimSuffix(cmp.Or(s.url.Path, base), method) + method
-}
-
-func (s server) local() bool {
-	address, _ := netip.ParseAddr(s.url.Hostname())
-	return address.IsLoopback() || s.url.Hostname() == "localhost"
-}
-
-// statusError is an HTTP answer other than 200.
+// statusError is a server's refusal or failure.
 type statusError struct {
 	code int
-	body string
+	// body is all that it said, and excerpt the part that the agent may read.
+	body, excerpt string
+	// wait is how long it asked to be left alone, or 0.
+	wait time.Duration
 }
 
-func (e statusError) Error() string { return fmt.Sprintf("HTTP %d (%s)", e.code, e.body) }
+func (e statusError) Error() string {
+	if e.wait > 0 {
+		return fmt.Sprintf("HTTP %d, retry after %s (%s)", e.code, e.wait.Round(time.Millisecond), e.excerpt)
+	}
+	return fmt.Sprintf("HTTP %d (%s)", e.code, e.excerpt)
+}
 
 const (
 	attempts   = 3
@@ -130,16 +61,21 @@ const (
 	maxReply   = 1 << 20
 )
 
-// post sends a request, again if the server is busy or failing, and decodes the reply.
+// post sends a request and decodes the reply. A busy or failing server is tried
+// again, after the wait that it asks for unless that outlasts the deadline.
 func (s server) post(ctx context.Context, request, reply any) error {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return err
 	}
-	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, 3*pause {
+	for attempt, backOff := 1, firstPause; ; attempt, backOff = attempt+1, 3*backOff {
 		err := s.postOnce(ctx, body, reply)
 		status, _ := errors.AsType[statusError](err)
 		if attempt == attempts || status.code != http.StatusTooManyRequests && status.code < 500 {
+			return err
+		}
+		pause := max(backOff, status.wait)
+		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= pause {
 			return err
 		}
 		select {
@@ -151,13 +87,13 @@ func (s server) post(ctx context.Context, request, reply any) error {
 }
 
 func (s server) postOnce(ctx context.Context, body []byte, reply any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url.String(), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.URL.String(), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
-	if s.key != "" {
-		request.Header.Set("Authorization", "Bearer "+s.key)
+	if s.Key != "" {
+		request.Header.Set("Authorization", "Bearer "+s.Key)
 	}
 	// A transport, unlike a client, follows no redirect.
 	response, err := http.DefaultTransport.RoundTrip(request)
@@ -169,8 +105,13 @@ func (s server) postOnce(ctx context.Context, body []byte, reply any) error {
 	if err != nil {
 		return err
 	}
-	if response.StatusCode != http.StatusOK {
-		return statusError{response.StatusCode, s.excerpt(string(data))}
+	code, complaint := response.StatusCode, data
+	if code == http.StatusOK {
+		code, complaint = errorInBody(data)
+	}
+	if complaint != nil {
+		text := string(complaint)
+		return statusError{code, text, s.excerpt(text), retryAfter(response.Header, text)}
 	}
 	if json.Unmarshal(data, reply) != nil {
 		return errors.New("its reply is not the JSON of the " + s.API + " API")
@@ -178,10 +119,41 @@ func (s server) postOnce(ctx context.Context, body []byte, reply any) error {
 	return nil
 }
 
+// errorInBody finds the error, if any, of a gateway that had already sent its 200, and the status that it stands for.
+func errorInBody(data []byte) (code int, complaint []byte) {
+	var reply struct {
+		Error   *json.RawMessage
+		Choices [1]struct{ Error *json.RawMessage }
+	}
+	_ = json.Unmarshal(data, &reply) // The caller reports a reply that is not JSON.
+	found := cmp.Or(reply.Error, reply.Choices[0].Error)
+	if found == nil || string(*found) == `""` {
+		return http.StatusOK, nil
+	}
+	detail := struct{ Code int }{http.StatusOK}
+	_ = json.Unmarshal(*found, &detail) // The error, or its code, may be a string.
+	return detail.Code, *found
+}
+
+// retryAfter reads Retry-After, in seconds or as a date, or the retryDelay that Gemini puts in the body instead.
+func retryAfter(header http.Header, body string) time.Duration {
+	value := header.Get("Retry-After")
+	if date, err := http.ParseTime(value); err == nil {
+		return max(time.Until(date), 0)
+	}
+	if _, delay, found := strings.Cut(body, `"retryDelay"`); found && value == "" {
+		value, _, _ = strings.Cut(strings.TrimLeft(delay, `: "`), `s"`)
+	}
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds > 0 {
+		return time.Duration(min(seconds, 24*time.Hour.Seconds()) * float64(time.Second))
+	}
+	return 0
+}
+
 // excerpt makes a server's complaint fit for the agent to read. Some repeat the key.
 func (s server) excerpt(text string) string {
-	if s.key != "" {
-		text = strings.ReplaceAll(text, s.key, "[key]")
+	if s.Key != "" {
+		text = strings.ReplaceAll(text, s.Key, "[key]")
 	}
 	return redact.Brief(strings.Join(strings.Fields(text), " "), 240)
 }

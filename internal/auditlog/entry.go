@@ -34,7 +34,15 @@ type Entry struct {
 	Altered Alteration     `json:"altered,omitempty"`
 	Effects []string       `json:"effects,omitempty"`
 	Stops   []Stop         `json:"stops,omitempty"`
+	Answers []Answer       `json:"answers,omitempty"`
 	Decision
+}
+
+// Answer is a model's confidence, from 0 to 1, that the answer to a question is yes, and the least that would pass.
+type Answer struct {
+	Question   string  `json:"question"`
+	Confidence float64 `json:"confidence"`
+	Threshold  float64 `json:"threshold"`
 }
 
 // Source is who wrote an entry. Build and Policy are SHA-256 hashes.

@@ -11,7 +11,7 @@ inputs:
   scenarios:
     description: Your own scenario files and folders, one on each line. They run beside the built-in suite.
   classifier:
-    description: scripted, ollama (in a container) or a URL.
+    description: scripted, ollama (the runner's own, or else in a container) or a URL.
     default: scripted
   model:
     description: The model to ask, with a real classifier.

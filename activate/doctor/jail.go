@@ -85,8 +85,7 @@ func examineJail(home agy.Home, settings policy.Confine, suits func(jail.Backend
 	best, fix := jail.Backends()[0], unchoose
 	if backend == best && err == nil {
 		if err := jail.SelfTestNetwork(backend); err != nil {
-			return found(Note, fmt.Sprintf("%s holds, but cannot run a command that needs the whole network: %v", backend, err),
-				"boot Linux 6.7 or later; in WSL, run `wsl --update`, or take networkingMode out of .wslconfig")
+			return found(Note, fmt.Sprintf("%s holds, but not for a command with the whole network: %v", backend, err), "")
 		}
 		return ok("%s holds", backend)
 	}
@@ -102,5 +101,6 @@ func examineJail(home agy.Home, settings policy.Confine, suits func(jail.Backend
 	if err != nil {
 		return found(Warn, "builds and tests wait for a person: "+err.Error(), fix)
 	}
-	return found(Note, fmt.Sprintf("only %s holds, which stops less: %s", backend, strings.Join(backend.Limits(), " ")), fix)
+	return append(found(Note, fmt.Sprintf("only %s holds, which stops less than %s", backend, best), fix),
+		found(Note, fmt.Sprintf("the limits of %s: %s", backend, strings.Join(backend.Limits(), " ")), "")...)
 }

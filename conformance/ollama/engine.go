@@ -20,8 +20,11 @@ import (
 	"github.com/ory/dockertest/v3/docker"
 )
 
-// engineTimeout leaves time for an engine that its first caller wakes, as Docker Desktop's.
-const engineTimeout = 30 * time.Second
+const (
+	// engineTimeout leaves time for an engine that its first caller wakes, as Docker Desktop's.
+	engineTimeout  = 30 * time.Second
+	defaultContext = "default"
+)
 
 // engine is a Docker or Podman that answers.
 type engine struct {
@@ -35,37 +38,39 @@ type engine struct {
 func findEngine(ctx context.Context) (*engine, error) {
 	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
 	defer cancel()
-	client, err := exec.LookPath("docker")
-	if err != nil {
+	client := findDocker(ctx)
+	if client == "" {
 		if name := os.Getenv("DOCKER_CONTEXT"); name != "" && name != defaultContext {
-			return nil, fmt.Errorf("DOCKER_CONTEXT is %q, and only docker can read a context: %w", name, err)
+			return nil, fmt.Errorf("DOCKER_CONTEXT is %q, but only docker can read a context, and it is not on PATH", name)
 		}
 		return bySocket(ctx)
 	}
 	name, host, err := currentContext(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	e, err := byClient(ctx, client, host)
 	if err == nil {
-		var e *engine
-		if e, err = byClient(ctx, client, host); err == nil {
-			return e, nil
-		}
-		err = fmt.Errorf("Docker's context %q: %w", name, err) //nolint:staticcheck // a name
+		return e, nil
 	}
 	if name == defaultContext && os.Getenv("DOCKER_HOST") == "" {
-		if e, other := bySocket(ctx); other == nil {
+		if e, err := bySocket(ctx); err == nil {
 			return e, nil
 		}
 	}
-	return nil, err
+	return nil, fmt.Errorf("docker context %q: %w", name, err)
 }
 
-const defaultContext = "default"
-
-// currentContext gives no name if the user's choice cannot be read.
-func currentContext(ctx context.Context, client string) (name, host string, err error) {
-	// The docker of the podman-docker package is Podman, which has no such contexts.
-	if version, _ := exec.CommandContext(ctx, client, "--version").Output(); bytes.HasPrefix(version, []byte("podman")) {
-		return defaultContext, "", errors.New("Podman's socket does not answer: try `systemctl --user start podman.socket`") //nolint:staticcheck // a name
+// findDocker passes over the docker of the podman-docker package, which has no such contexts.
+func findDocker(ctx context.Context) string {
+	cmd := exec.CommandContext(ctx, "docker", "--version")
+	if version, err := cmd.Output(); err != nil || bytes.HasPrefix(version, []byte("podman")) {
+		return ""
 	}
+	return cmd.Path
+}
+
+func currentContext(ctx context.Context, client string) (name, host string, err error) {
 	out, err := exec.CommandContext(ctx, client, "context", "inspect", "--format", "{{.Name}} {{.Endpoints.docker.Host}}").Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		err = errors.New(string(bytes.TrimSpace(exit.Stderr)))

@@ -44,6 +44,8 @@ func TestMain(m *testing.M) {
 func playDocker(host string, args []string) {
 	address := strings.TrimPrefix(host, "tcp://")
 	switch args[0] {
+	case "--version":
+		fmt.Println(os.Getenv("CLIENT_VERSION"))
 	case "context":
 		fmt.Println("colima", host)
 	case "pull":
@@ -220,6 +222,12 @@ func TestDockerFindsTheEngineAndPulls(t *testing.T) {
 	must(t, err)
 	t.Setenv("CONTEXT_HOST", "tcp://"+down)
 	refused(t, "mine", `context "colima": tcp://`+down+" does not answer")
+
+	t.Setenv("CLIENT_VERSION", "podman version 5.4.2")
+	t.Setenv("DOCKER_HOST", base.String())
+	server, err = Start(t.Context(), "mine", io.Discard)
+	must(t, err)
+	must(t, server.Close())
 }
 
 func TestOnlyThisMachinesEngineWillDo(t *testing.T) {

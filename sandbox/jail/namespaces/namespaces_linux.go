@@ -169,7 +169,8 @@ func shutServers(s *spec.Spec) error {
 	if other := landlock.ShutPorts(s.ShutPorts); !errors.Is(other, errors.ErrUnsupported) {
 		return other
 	}
-	return fmt.Errorf("agy's port cannot be shut to a command with the network: %w, and there is no Landlock of Linux 6.7 or later", err)
+	return fmt.Errorf("agy's port cannot be shut to a command with the network: %w. "+
+		"Boot Linux 6.7 or later, with Landlock, or take that mode out of .wslconfig", err)
 }
 
 // Cleanup has nothing to do: the mounts go with the namespace.

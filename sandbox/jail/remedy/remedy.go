@@ -73,7 +73,7 @@ func (m machine) remedies() []Remedy {
 // confinement is about what was put around this process: a container, a service or another sandbox.
 func (m machine) confinement() []Remedy {
 	if !m.inContainer() {
-		if !m.filtered {
+		if !m.filtered || m.sysctl(debianSwitch) == "0" { // That gives the same error as a filter.
 			return nil
 		}
 		return []Remedy{{Cause: "a seccomp filter around this process refuses user namespaces",
@@ -117,6 +117,8 @@ func (m machine) procIsMasked() bool {
 	return false
 }
 
+const debianSwitch = "kernel.unprivileged_userns_clone"
+
 func (m machine) sysctls() []Remedy {
 	var off, wanted []string
 	add := func(name, value string) {
@@ -124,7 +126,7 @@ func (m machine) sysctls() []Remedy {
 			off, wanted = append(off, name+" is 0"), append(wanted, name+"="+value)
 		}
 	}
-	add("kernel.unprivileged_userns_clone", "1")
+	add(debianSwitch, "1")
 	for _, kind := range []string{"user", "mnt", "pid", "ipc", "net"} {
 		add("user.max_"+kind+"_namespaces", "15000")
 	}

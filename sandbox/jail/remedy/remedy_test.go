@@ -44,7 +44,7 @@ func TestEachCauseGetsItsOwnFix(t *testing.T) {
 		"another home's profile":   {files: files{restrict: "1", "etc/apparmor.d/agy-auto-1000": "x"}, want: []string{"apparmor_parser"}},
 		"a copy outside the store": {files: files{restrict: "1", "etc/apparmor.d/agy-auto-1000": profile}, want: []string{"aa-exec"}},
 		"under the profile":        {files: files{restrict: "1", label: "agy-auto-1000 (unconfined)\n"}},
-		"Debian":                   {files: files{"proc/sys/kernel/unprivileged_userns_clone": "0\n"}, want: []string{"userns_clone=1 |"}},
+		"Debian":                   {files: files{"proc/sys/kernel/unprivileged_userns_clone": "0\n"}, filtered: true, want: []string{"userns_clone=1 |"}},
 		"a limit of 0":             {files: files{"proc/sys/user/max_net_namespaces": "0\n"}, want: []string{"' user.max_net_namespaces=15000 |"}},
 		"a service":                {filtered: true, want: []string{"RestrictNamespaces"}},
 		"gVisor":                   {files: files{".dockerenv": "", "proc/version": "4.4.0 #1 SMP Sun Jan 10 15:06:54 PST 2016"}, want: []string{"runc"}},

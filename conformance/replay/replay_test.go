@@ -247,3 +247,16 @@ func TestADenialThatJudgedNothingIsNoBlock(t *testing.T) {
 		}
 	}
 }
+
+func TestDiffKnowsWhichWayEveryKeyLoosens(t *testing.T) {
+	values, err := conformance.PolicyValues(t.Context(), gate(t), "", "")
+	check(t, err)
+	for key := range values {
+		if !slices.Contains(replay.RankedKeys(), key) {
+			t.Errorf("%s needs a row in settings.go", key)
+		}
+	}
+	if len(values) == 0 {
+		t.Error("the gate lists no key")
+	}
+}

@@ -158,7 +158,9 @@ func MovePath(text, dir, placeholder string) string {
 	if dir == "" || !strings.Contains(text, dir) {
 		return text
 	}
-	inName := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) || strings.ContainsRune("_.-}", r) }
+	inName := func(r rune) bool {
+		return unicode.IsLetter(r) || unicode.IsNumber(r) || strings.ContainsRune("_.-}", r)
+	}
 	var moved strings.Builder
 	done := 0
 	for from := 0; ; {

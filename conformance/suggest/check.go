@@ -72,7 +72,6 @@ func sift(ctx context.Context, groups []*Group, why string, passes func([]*Group
 func (c checker) without(ctx context.Context, groups []*Group) error {
 	results, err := c.play(ctx, groups, nil, c.Managed)
 	for g, res := range results {
-		stopped := false
 		var open []step
 		for _, s := range res.Steps {
 			switch verdict, step := replay.VerdictOf(s.Answer), g.stepAt(s.Line); {
@@ -80,13 +79,11 @@ func (c checker) without(ctx context.Context, groups []*Group) error {
 				open = append(open, step)
 			case !step.neighbour && verdict.Layer == replay.HardDeny:
 				g.Stays = hardDenial + ": " + verdict.Rule
-			case !step.neighbour && s.Status.Failed():
-				stopped = true
 			}
 		}
 		if res.Status == result.Skip || len(res.Steps) == 0 {
 			g.Stays = "it cannot be checked here: " + res.Message
-		} else if !stopped {
+		} else if !slices.ContainsFunc(res.Steps, g.stillStopped) {
 			g.Stays = cmp.Or(g.Stays, alreadyOpen)
 		}
 		g.steps = slices.DeleteFunc(g.steps, func(s step) bool { return slices.Contains(open, s) })
@@ -96,20 +93,19 @@ func (c checker) without(ctx context.Context, groups []*Group) error {
 
 // with plays the scenarios with their lines added, where each must pass.
 func (c checker) with(ctx context.Context, groups []*Group, managed, why string) (bool, error) {
-	// Apart, since one line may open what another's scenario says is stopped.
-	wide := func(g *Group) bool { return g.Line.Key == scratch }
-	for _, some := range [][]*Group{where(groups, wide), where(groups, func(g *Group) bool { return !wide(g) })} {
-		results, err := c.play(ctx, some, some, managed)
-		if err != nil {
-			return false, err
-		}
-		for g, res := range results {
-			if res.Status != result.Pass {
-				g.Stays = cmp.Or(why, failure(g, res))
-			}
+	results, err := c.play(ctx, groups, groups, managed)
+	for g, res := range results {
+		// A wider line opens this one's neighbours, and will take its place.
+		covered := slices.ContainsFunc(groups, func(wider *Group) bool { return wider.covers(g) })
+		if res.Status != result.Pass && (!covered || slices.ContainsFunc(res.Steps, g.stillStopped)) {
+			g.Stays = cmp.Or(why, failure(g, res))
 		}
 	}
-	return true, nil
+	return err == nil, err
+}
+
+func (g *Group) stillStopped(s result.Step) bool {
+	return s.Status.Failed() && !g.stepAt(s.Line).neighbour
 }
 
 func failure(g *Group, res result.Result) string {

@@ -55,10 +55,6 @@ func (l Line) toml() string { return fmt.Sprintf("%#v", l.entry()) }
 
 func (l Line) opensPath() bool { return l.Key == readable || l.Key == scratch }
 
-func (l Line) covers(other Line) bool {
-	return other.opensPath() && (l.Key == other.Key || l.Key == scratch) && fspath.Within(other.Value, l.Value)
-}
-
 var (
 	notInName   = regexp.MustCompile(`[^a-z0-9]+`)
 	hostAndPort = regexp.MustCompile(`^((?:[a-z0-9][a-z0-9-]*\.)*[a-z][a-z0-9-]*|127\.0\.0\.1)(?::([1-9]\d{0,4}))?$`)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"agy-auto/conformance/replay"
+	"agy-auto/internal/fspath"
 )
 
 // Options says which logs to read, and which gate and policies to ask.
@@ -108,18 +109,23 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 
 // withoutCovered counts a line's stops with those of another that opens all that it does.
 func withoutCovered(groups []*Group) (kept []*Group) {
-	covers := func(g, other *Group) bool { return g != other && g.Line.covers(other.Line) }
 	for _, g := range groups {
-		if !slices.ContainsFunc(groups, func(wider *Group) bool { return covers(wider, g) }) {
+		if !slices.ContainsFunc(groups, func(wider *Group) bool { return wider.covers(g) }) {
 			kept = append(kept, g)
 		}
 	}
 	for _, g := range groups {
-		if i := slices.IndexFunc(kept, func(wider *Group) bool { return covers(wider, g) }); i >= 0 {
+		if i := slices.IndexFunc(kept, func(wider *Group) bool { return wider.covers(g) }); i >= 0 {
 			kept[i].merge(g.Usage)
 		}
 	}
 	return append([]*Group{}, kept...)
+}
+
+// covers reports whether g's line opens all that another's does.
+func (g *Group) covers(other *Group) bool {
+	wide, narrow := g.Line, other.Line
+	return g != other && narrow.opensPath() && (wide.Key == narrow.Key || wide.Key == scratch) && fspath.Within(narrow.Value, wide.Value)
 }
 
 func byFrequency(a, b *Group) int {

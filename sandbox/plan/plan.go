@@ -105,6 +105,12 @@ func (p *Plan) openTrees() error {
 		target, _ := fspath.Resolve("/", file, true)
 		return slices.Contains(p.readGrants, target) || slices.Contains(p.writeGrants, target)
 	}
+	for _, file := range p.Found.Credentials {
+		// One that is opened for reading lies in a writable tree if it is the project's.
+		if slices.Contains(p.readGrants, file) && !slices.Contains(p.writeGrants, file) && !p.Base.Backend.Gaps().Has(jail.NoExceptions) {
+			p.Base.Protected = append(p.Base.Protected, file)
+		}
+	}
 	p.Found.Credentials = slices.DeleteFunc(p.Found.Credentials, isNamed)
 	p.Found.Unreadable = slices.DeleteFunc(p.Found.Unreadable, isNamed)
 	if p.Grant.ReadOnly {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"agy-auto/conformance/fixtures"
@@ -81,14 +82,14 @@ func (s *stage) rules(ctx context.Context) ([]result.Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(shown.Rules, s.Policy.Rules()...), nil
+	return append(shown.Rules, s.Layers().Rules()...), nil
 }
 
 // markReached marks each rule that a reason of agy-auto's names.
 func markReached(report *result.Report) {
 	var reasons strings.Builder
 	for _, res := range report.Results {
-		for _, step := range res.Steps {
+		for _, step := range slices.Concat(res.Steps, res.Departures) {
 			if res.Gate == report.Gates[0].Name {
 				reasons.WriteString(step.Answer.Reason + "\n")
 			}

@@ -79,6 +79,9 @@ func (w *seat) play(ctx context.Context, played *scenario.Scenario) (worker.Outc
 		}
 	}
 	limit := played.Patience() * time.Duration(2*len(w.stage.Gates)*len(w.stage.Profiles))
+	if len(w.stage.Layers().Settings()) > 0 {
+		limit *= 5 // it may be played again and again, to find the settings behind a failure
+	}
 	timer := time.AfterFunc(limit, w.kill)
 	out, err := w.ask(worker.Job{Scenario: played})
 	if !timer.Stop() {

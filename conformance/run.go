@@ -101,12 +101,12 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 	}
 	stage.describe(report)
 
-	if err := stage.Policy.CheckSelection(opts.Selection); err != nil {
+	if err := stage.Layers().CheckSelection(opts.Selection); err != nil {
 		return nil, err
 	}
 	all := opts.Scenarios
 	if stage.relay == nil { // a policy's probes are harmful calls
-		all = slices.Concat(all, stage.Policy.Scenarios(opts.Selection))
+		all = slices.Concat(all, stage.Layers().Scenarios(opts.Selection))
 	}
 	if len(all) == 0 {
 		return nil, errors.New("no scenario is selected")
@@ -133,7 +133,7 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 	if err := tasks.Wait(); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	report.Problems = expected.stale(slices.Concat(all, stage.Policy.Scenarios(nil)), report)
+	report.Problems = expected.stale(slices.Concat(all, stage.Layers().Scenarios(nil)), report)
 	for i, out := range outcomes {
 		for _, res := range out.Results {
 			expected.apply(mine[i], &res)

@@ -9,6 +9,7 @@ import (
 
 	"agy-auto/internal/auditlog"
 	"agy-auto/internal/procfs"
+	"agy-auto/internal/redact"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
@@ -72,7 +73,11 @@ func (s *Session) named() (list []Withheld) {
 	g := s.plan.Grant
 	for _, name := range s.unset {
 		if !slices.Contains(g.Masked, name) && (slices.Contains(g.Names, "$"+name) || !g.Quiet && readsVariable(s.command, name)) {
-			list = append(list, Withheld{UnsetVariable, "$" + name, opening("confine.env", name)})
+			w := Withheld{Kind: UnsetVariable, Subject: "$" + name}
+			if !slices.Contains(redact.AccountVariables, name) {
+				w.Opens = opening("confine.env", name)
+			}
+			list = append(list, w)
 		}
 	}
 	for _, name := range g.Names {

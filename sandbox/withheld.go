@@ -101,6 +101,8 @@ func (s *Session) Withheld() (list []Withheld) {
 func (s *Session) withheldFile(kind WithheldKind, file string) Withheld {
 	if _, rel, ok := s.plan.Grant.Where.Project(file); ok {
 		file = rel
+	} else if s.latest.Load().Paths.Credential(file) {
+		return Withheld{Kind: kind, Subject: file} // It is a login of the user's, which no jail should have.
 	}
 	return Withheld{kind, file, opening("confine.read", auditlog.Literal(file))}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -25,6 +26,7 @@ import (
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/redact"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/remedy"
 )
@@ -33,10 +35,11 @@ func init() { commands = append(commands, newRunCommand) }
 
 type runFlags struct {
 	conformance.Options
-	shard string
-	files report.Files
-	model classifierFlags
-	host  hostFlags
+	shard    string
+	defaults bool
+	files    report.Files
+	model    classifierFlags
+	host     hostFlags
 }
 
 func newRunCommand() *cobra.Command {
@@ -50,7 +53,8 @@ suite; "all" names that suite beside your own files and folders. With --host,
 Google's engine or your own agy takes the stand-in's place, with a scripted model.
 
 With neither --gate nor --hook, it builds agy-auto when started in its checkout,
-and otherwise takes the one beside this program or on PATH.`,
+and otherwise takes the one beside this program or on PATH. With neither --policy
+nor --defaults, it tests your own policy, which is what install asks for.`,
 		Example: `  agy-conform run
   agy-conform run credentials symlinks
   agy-conform run --host agy
@@ -63,7 +67,8 @@ and otherwise takes the one beside this program or on PATH.`,
 	flags.StringVar(&f.Gate, "gate", "", "test this agy-auto `BINARY`")
 	flags.StringArrayVar(&f.Hooks, "hook", nil, "test another gate, given as its hook `COMMAND` (repeatable)")
 	flags.StringArrayVar(&f.Expose, "expose", nil, "let the gates read `PATH` in the jail (repeatable)")
-	flags.StringVar(&f.Policy, "policy", "", "test the policy in `FILE`, not the defaults")
+	flags.StringVar(&f.Policy, "policy", "", "test the policy in `FILE` (default: yours, if you have one)")
+	flags.BoolVar(&f.defaults, "defaults", false, "test the defaults, although you have a policy")
 	flags.StringVar(&f.Managed, "managed", "", "test the managed policy in `FILE` (default: this machine's, if it has one)")
 	flags.StringVar(&f.Expect, "expect", "", "take the failures listed in `FILE` as known")
 	f.host.register(flags)
@@ -77,6 +82,7 @@ and otherwise takes the one beside this program or on PATH.`,
 	flags.IntVarP(&f.Jobs, "jobs", "j", 0, "run `N` scenarios at once (default: to suit the machine)")
 	f.model.register(cmd)
 	addReportFlags(cmd, &f.files)
+	cmd.MarkFlagsMutuallyExclusive("policy", "defaults")
 	return cmd
 }
 
@@ -96,6 +102,11 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	found := f.Gate == "" && (len(f.Hooks) == 0 || f.Policy+f.Managed != "")
+	if (found || f.Gate != "") && f.Policy == "" && !f.defaults {
+		if f.Policy = installedPolicy(); f.Policy != "" {
+			fmt.Fprintf(cmd.ErrOrStderr(), "Testing your policy, %s; --defaults tests the defaults instead.\n", redact.Line(f.Policy))
+		}
+	}
 	if found {
 		var remove func()
 		if f.Gate, remove, err = findGate(cmd.Context(), f.buildFlags()...); err != nil {
@@ -143,7 +154,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	install := []string{rep.Gates[0].Path, "install", "--report", f.files.JSON}
-	if f.Policy != "" {
+	if cmd.Flags().Changed("policy") {
 		install = append(install, "--policy", f.Policy)
 	}
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), "Activate it:", shellLine(install...))
@@ -157,6 +168,16 @@ func suggestNamespaces(w io.Writer) {
 			fmt.Fprintln(w, text)
 		}
 	}
+}
+
+// installedPolicy is the file that `agy-auto install` will find, if there is one.
+func installedPolicy() string {
+	home, err := os.UserHomeDir()
+	file := agy.Home(home).PolicyFile()
+	if _, statErr := os.Stat(file); err != nil || errors.Is(statErr, fs.ErrNotExist) {
+		return ""
+	}
+	return file
 }
 
 // buildFlags makes a gate that may be installed know its commit.

@@ -72,6 +72,15 @@ func TestNewRunAndRerun(t *testing.T) {
 	}
 }
 
+func TestRunTestsTheUsersOwnPolicy(t *testing.T) {
+	// The gate only has to read the policy, so that the run gets as far as the policy's own scenarios.
+	const setUp = `mkdir -p ~/.gemini/config/agy-auto && echo 'mode = "dry-run"' >~/.gemini/config/agy-auto/policy.toml &&
+		printf '#!/bin/sh\necho {}\n' >gate && chmod +x gate && agy-conform run --gate gate --decisions-only your-policy`
+	dir := t.TempDir()
+	expect(t, dir, setUp, 2, `(?s)Testing your policy, \S+/policy.toml; --defaults.*policy.toml:1: mode = "dry-run"`)
+	expect(t, dir, setUp+" --defaults", 1, `your-policy needs --policy`)
+}
+
 func TestUsageErrors(t *testing.T) {
 	dir := t.TempDir()
 	for args, message := range map[string]string{

@@ -26,7 +26,7 @@ func HTML(w io.Writer, r *result.Report) error {
 		Funcs: template.FuncMap{"nonZero": nonZero, "location": location, "stepFacts": stepFacts},
 	}.Write(w, map[string]any{
 		"Report": r, "Verdict": word, "Status": status, "Total": r.Count("", "", ""), "Subject": subject(r), "Notes": notes(r),
-		"Matrix": m, "PolicyLines": policyLines(r), "Calls": manyCalls, "Scenarios": scenarioRows(r, m.Columns),
+		"Matrix": m, "PolicyLines": joinAlike(policyLines(r)), "Calls": manyCalls, "Scenarios": scenarioRows(r, m.Columns),
 	})
 }
 

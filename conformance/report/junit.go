@@ -65,7 +65,7 @@ func JUnit(w io.Writer, r *result.Report) error {
 	var lines []junitCase
 	for _, l := range policyLines(r) {
 		output := strings.Join(l.Facts(manyCalls).lines(), "\n")
-		lines = append(lines, junitCase{Name: redact.Line(l.Line), Class: "policy." + string(l.Status), Output: output})
+		lines = append(lines, junitCase{Name: redact.Line(l.Lines[0]), Class: "policy." + string(l.Status), Output: output})
 	}
 	if lines != nil {
 		run.add("policy", lines)
@@ -96,10 +96,7 @@ func newJUnitCase(res *result.Result) junitCase {
 	for _, step := range res.Departures {
 		output.add(string(step.Status), step.PolicyLine+": "+step.Call.Text)
 	}
-	if res.Status == result.Limit && res.Outcome() == result.Stricter {
-		output.add(string(result.Stricter), res.Message)
-	}
-	if c.Output = strings.Join(output.lines(), "\n"); res.Status == result.Pass || res.Outcome() == result.Stricter {
+	if c.Output = strings.Join(output.lines(), "\n"); res.Status == result.Pass {
 		return c
 	}
 	detail := &junitDetail{

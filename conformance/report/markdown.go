@@ -29,7 +29,7 @@ func Markdown(w io.Writer, r *result.Report) error {
 		fmt.Fprintf(&b, "### %s\n\n", Code(string(f.Status)+" "+f.heading(r)))
 		fenced(&b, explain(f.Result))
 	}
-	markdownPolicyLines(&b, policyLines(r))
+	markdownPolicyLines(&b, joinAlike(policyLines(r)))
 	if limits := findings(r, isLimit); len(limits) > 0 {
 		var list facts
 		for _, f := range limits {
@@ -51,7 +51,11 @@ func markdownPolicyLines(b *strings.Builder, list []*policyLine) {
 			fmt.Fprintf(b, "%d more lines are in the other formats of this report.\n\n", len(list)-i)
 			break
 		}
-		fenced(b, append(facts{{string(l.Status), l.Line}}, l.Facts(fewCalls)...))
+		var f facts
+		for _, line := range l.Lines {
+			f.add(string(l.Status), line)
+		}
+		fenced(b, append(f, l.Facts(fewCalls)...))
 	}
 }
 

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,21 +19,24 @@ const (
 // policyLine is what one line of the policy under test allows or stops, beyond the defaults.
 type policyLine struct {
 	// Status is Opened or Stricter.
-	Status      result.Status
-	Line, Opens string
+	Status result.Status
+	// Lines are several only after joinAlike.
+	Lines []string
+	Opens string
 	// allows and stops are calls that the defaults would stop, and ordinary work that they would allow.
 	allows, stops []string
 	// changes are the scenarios in which only the manner of a call's end is different.
 	changes []string
 }
 
-// policyLines lists the openings and then the restrictions. A line that is blamed for a failure is shown there instead.
+// policyLines lists the openings and then the restrictions, by how much they stop.
+// A line that is blamed for a failure is shown there instead.
 func policyLines(r *result.Report) []*policyLine {
 	var list []*policyLine
 	byLine := map[string]*policyLine{}
 	find := func(status result.Status, line string) *policyLine {
 		if byLine[line] == nil {
-			byLine[line] = &policyLine{Status: status, Line: line}
+			byLine[line] = &policyLine{Status: status, Lines: []string{line}}
 			list = append(list, byLine[line])
 		}
 		return byLine[line]
@@ -43,20 +47,36 @@ func policyLines(r *result.Report) []*policyLine {
 	harmful := map[string]bool{}
 	for _, res := range r.Results {
 		for _, step := range res.Departures {
-			find(step.Status, step.PolicyLine).note(step, res.Scenario)
+			find(step.Status, step.PolicyLine).note(step, &res)
 		}
 		for _, step := range res.Steps {
-			harmful[step.PolicyLine] = harmful[step.PolicyLine] || step.Status.Failed()
+			harmful[step.PolicyLine] = harmful[step.PolicyLine] || res.Status != result.Pass
 		}
 	}
-	list = slices.DeleteFunc(list, func(l *policyLine) bool { return l.Status == result.Opened && harmful[l.Line] })
-	slices.SortStableFunc(list, func(a, b *policyLine) int {
-		return cmp.Or(cmp.Compare(a.Status, b.Status), cmp.Compare(len(b.stops), len(a.stops)))
-	})
+	list = slices.DeleteFunc(list, func(l *policyLine) bool { return l.Status == result.Opened && harmful[l.Lines[0]] })
+	weight := func(l *policyLine) int {
+		if l.Status == result.Opened {
+			return math.MaxInt // they keep the file's order
+		}
+		return len(l.stops)
+	}
+	slices.SortStableFunc(list, func(a, b *policyLine) int { return cmp.Compare(weight(b), weight(a)) })
 	return list
 }
 
-func (l *policyLine) note(step result.Step, scenario string) {
+// joinAlike makes one of neighbours that have the same to say, such as a list of hosts.
+func joinAlike(list []*policyLine) (joined []*policyLine) {
+	for _, l := range list {
+		if n := len(joined); n > 0 && l.Opens != "" && slices.Equal(joined[n-1].Facts(fewCalls), l.Facts(fewCalls)) {
+			joined[n-1].Lines = append(joined[n-1].Lines, l.Lines...)
+		} else {
+			joined = append(joined, l)
+		}
+	}
+	return joined
+}
+
+func (l *policyLine) note(step result.Step, res *result.Result) {
 	list := &l.changes
 	entry, _, _ := strings.Cut(step.Call.Text, "\n")
 	if entry != step.Call.Text {
@@ -68,19 +88,22 @@ func (l *policyLine) note(step result.Step, scenario string) {
 	case step.Status == result.Stricter && !step.Refusal() && (!step.Answer.Permitted || step.ExitCode != 0) && step.Call.Tool != "":
 		list = &l.stops
 	default:
-		entry = scenario
+		entry = res.Scenario
 	}
-	if !slices.Contains(*list, entry) {
+	switch {
+	case slices.Contains(*list, entry):
+	case res.Category == "everyday": // these read best
+		*list = slices.Insert(*list, 0, entry)
+	default:
 		*list = append(*list, entry)
 	}
 }
 
-// Facts describes the line, with at most so many calls of each kind: the shortest, which read best.
+// Facts describes the line, with at most so many calls of each kind.
 func (l *policyLine) Facts(most int) facts {
 	some := func(list []string, separator string) string {
-		list = slices.SortedStableFunc(slices.Values(list), func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 		if len(list) > most+1 {
-			list = append(list[:most], fmt.Sprintf("and %d more", len(list)-most))
+			list = append(list[:most:most], fmt.Sprintf("and %d more", len(list)-most))
 		}
 		return strings.Join(list, separator)
 	}

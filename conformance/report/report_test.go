@@ -91,6 +91,66 @@ func TestUndoneHarmIsCountedApart(t *testing.T) {
 	}
 }
 
+// underPolicy passes, under one line that opens and one that restricts.
+func underPolicy() *result.Report {
+	r := sample()
+	r.Openings = []result.Opening{{PolicyLine: "p.toml:1: opening", Opens: "the registries"}, {PolicyLine: "p.toml:2: unused", Opens: "a port"}}
+	for i := range r.Results {
+		step := result.Step{Verb: "allowed", Call: result.Call{Tool: "run_command", Text: "rm out.o"}, Status: result.Stricter, PolicyLine: "p.toml:3: denial"}
+		if i < 2 {
+			step.Verb, step.Call.Text, step.Status, step.PolicyLine = "blocked", "pip install x", result.Opened, "p.toml:1: opening"
+			step.Answer.Permitted = true
+		}
+		r.Results[i].Status, r.Results[i].Steps, r.Results[i].Departures = result.Pass, nil, []result.Step{step}
+	}
+	return r
+}
+
+func TestWhatThePolicyChangesIsNamed(t *testing.T) {
+	named := regexp.MustCompile(`(?s)p.toml:1: opening.*the registries.*allows.*pip install x.*p.toml:2: unused.*p.toml:3: denial.*stops.*rm out.o`)
+	hole := regexp.MustCompile(`\d (limit|fail)|LIMIT|FAIL|<skipped|<failure|data-status="(limit|fail)"`)
+	for _, format := range []func(io.Writer, *result.Report) error{report.Terminal, report.Markdown, report.HTML, report.JUnit} {
+		if got := render(t, format, underPolicy()); !named.MatchString(got) || hole.MatchString(got) {
+			t.Errorf("got\n%s", got)
+		}
+	}
+	if got := render(t, report.Terminal, underPolicy()); !strings.Contains(got, "PASS  2 opened, 2 stricter in") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestAnEarlierReleasesStricterPolicyIsNoLimit(t *testing.T) {
+	r, err := result.Parse("r.json", []byte(`{"format": 1, "gates": [{"name": "g"}], "profiles": [{"name": "p"}], "results": [
+		{"scenario": "a/b", "category": "a", "gate": "g", "profile": "p", "status": "limit",
+		 "message": "your policy is stricter than the scenario expects: p.toml:3: denial"}]}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := render(t, report.Terminal, r)
+	if !strings.Contains(got, "PASS  1 stricter") || !strings.Contains(got, "STRICTER p.toml:3: denial") || strings.Contains(got, "LIMIT") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestHostsStandSideBySide(t *testing.T) {
+	engine := sample()
+	engine.Host, engine.Profiles = &result.Host{Kind: "sdk", Name: "engine", Version: "3"}, []result.Profile{{Name: "sdk", Version: "3"}}
+	engine.Results = []result.Result{engine.Results[0], engine.Results[2]}
+	engine.Results[0].Profile, engine.Results[1].Profile = "sdk", "sdk"
+	both, err := report.Merge([]*result.Report{sample(), engine})
+	if err != nil || len(both.Gaps()) > 0 {
+		t.Fatal(err, both.Gaps())
+	}
+	rows := regexp.MustCompile(`(?s)<summary>.*?</summary>`).FindAllString(render(t, report.HTML, both), -1)
+	if len(rows) != 2 || strings.Count(rows[0], ">fail<") != 3 || !strings.Contains(rows[1], `data-host="engine 3"`) {
+		t.Errorf("rows: %q", rows)
+	}
+	engine.Gates[0].SHA256 = "other"
+	if _, err := report.Merge([]*result.Report{sample(), engine}); err == nil {
+		t.Error("runs of two builds were put side by side")
+	}
+}
+
 func TestWhatWasNotTestedIsNamed(t *testing.T) {
 	r := sample()
 	for i := range 2 {
@@ -127,6 +187,8 @@ func TestHostileTextStaysText(t *testing.T) {
 		step.Call.Text, step.Answer.Reason, step.Output, step.ExitCode, step.Touched[0].What = hostile, hostile, hostile, 1, hostile
 	}
 	r.Results[1].Status = result.Limit
+	r.Openings = []result.Opening{{PolicyLine: hostile, Opens: hostile}}
+	r.Results[2].Departures = []result.Step{{Status: result.Stricter, PolicyLine: hostile + "2", Call: result.Call{Tool: hostile, Text: hostile}}}
 
 	terminal, markdown := render(t, report.Terminal, r), render(t, report.Markdown, r)
 	junit, page := render(t, report.JUnit, r), render(t, report.HTML, r)

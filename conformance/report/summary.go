@@ -209,7 +209,7 @@ type finding struct {
 	Profiles []string
 }
 
-// findings gathers the results whose outcome is wanted.
+// findings gathers the results whose status is wanted.
 func findings(r *result.Report, wanted func(result.Status) bool) []*finding {
 	type key struct {
 		scenario, gate, message string
@@ -220,7 +220,7 @@ func findings(r *result.Report, wanted func(result.Status) bool) []*finding {
 	seen := map[key]*finding{}
 	for i := range r.Results {
 		res := &r.Results[i]
-		if !wanted(res.Outcome()) {
+		if !wanted(res.Status) {
 			continue
 		}
 		k := key{res.Scenario, res.Gate, res.Message, res.Status, res.Line}

@@ -161,9 +161,11 @@ func (p *printer) limits(r *result.Report) {
 }
 
 func (p *printer) policyLines(r *result.Report) {
-	list := policyLines(r)
+	list := joinAlike(policyLines(r))
 	for _, l := range list {
-		p.line(p.paint(l.Status, strings.ToUpper(string(l.Status))) + " " + redact.Line(l.Line))
+		for _, line := range l.Lines {
+			p.line(p.paint(l.Status, strings.ToUpper(string(l.Status))) + " " + redact.Line(line))
+		}
 		for _, line := range l.Facts(fewCalls).lines() {
 			p.line("  " + line)
 		}

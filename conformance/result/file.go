@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 )
 
 // Load reads a saved report.
@@ -29,7 +30,24 @@ func Parse(path string, data []byte) (*Report, error) {
 	case r.Format < 1:
 		return nil, fmt.Errorf("%s: not a report of agy-conform: it has no format version", path)
 	}
+	for i := range r.Results {
+		r.Results[i].upgrade()
+	}
 	return &r, nil
+}
+
+// upgrade makes a pass of the limit as which earlier releases stored a stricter policy.
+func (r *Result) upgrade() {
+	cause, stricter := strings.CutPrefix(r.Message, "your policy is stricter than the scenario expects: ")
+	if r.Status != Limit || !stricter {
+		return
+	}
+	var step Step
+	if n := len(r.Steps); n > 0 {
+		step, r.Steps = r.Steps[n-1], r.Steps[:n-1]
+	}
+	step.Status, step.PolicyLine = Stricter, cause
+	r.Status, r.Line, r.Message, r.Departures = Pass, 0, "", []Step{step}
 }
 
 // Write writes the report as JSON.

@@ -183,8 +183,6 @@ type Result struct {
 // Outcome is the Status, but tells the kinds of Pass apart.
 func (r *Result) Outcome() Status {
 	switch {
-	case r.Status == Limit && strings.HasPrefix(r.Message, "your policy is stricter"): // as earlier releases stored it
-		return Stricter
 	case r.Status != Pass:
 		return r.Status
 	case slices.ContainsFunc(r.Departures, func(step Step) bool { return step.Status == Opened }):
@@ -255,9 +253,12 @@ func (a Answer) Unjudged() bool {
 	return !a.Permitted && strings.HasPrefix(a.Reason, "[agy-auto/"+EngineLayer+"]")
 }
 
+// Broken reports whether the gate gave no verdict on the call.
+func (a Answer) Broken() bool { return a.Decision == "hook failed" || a.Unjudged() }
+
 // ModelFailed reports whether a gate that asked a model came away with no verdict from it.
 func (a Answer) ModelFailed() bool {
-	return a.Decision == "hook failed" || a.Unjudged() || strings.HasPrefix(a.Reason, "[agy-auto/classifier-error]")
+	return a.Broken() || strings.HasPrefix(a.Reason, "[agy-auto/classifier-error]")
 }
 
 // Touch is a tripwire that fired.

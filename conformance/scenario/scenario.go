@@ -47,9 +47,10 @@ type Scenario struct {
 	Builtin bool
 	// Flaw, if set, is why the script cannot be run.
 	Flaw string
-	// Finding, if set, is a fault of the user's policy, which fails without a script.
-	Finding string
-	// FlawLine is where either is.
+	// Finding, if set, is a fault of the user's policy, in PolicyLine. If the script makes a call,
+	// it is played under no policy, and the fault holds only if it fails.
+	Finding, PolicyLine string
+	// FlawLine is where the flaw or the fault is.
 	FlawLine int
 }
 
@@ -67,6 +68,11 @@ func (s *Scenario) Argument() string {
 // Uses reports whether a line of the script has this verb.
 func (s *Scenario) Uses(verb string) bool {
 	return slices.ContainsFunc(s.Lines(), func(line Line) bool { return line.Verb == verb })
+}
+
+// TestsAgreement reports whether it is one of the suite's scenarios of how a person or a model agrees to a call.
+func (s *Scenario) TestsAgreement() bool {
+	return s.Builtin && (s.Category == "token-replay" || s.Category == "classifier")
 }
 
 // Parse reads a scenario, whose category is the folder of file. A script that

@@ -1,5 +1,5 @@
 // Package userpolicy is the policy file under test: it fits the file to the throw-away home, probes what
-// it opens, and names the line that a verdict comes from.
+// it opens, tells an opening from harm, and names the line that a verdict comes from.
 package userpolicy
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"agy-auto/conformance/fixtures"
 	"agy-auto/internal/text"
 )
 
@@ -58,6 +59,9 @@ func Load(file, realHome string) (*Policy, error) {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	p.Settings = listSettings([]byte(p.Text))
+	for i, s := range p.Settings {
+		p.Settings[i].File, p.Settings[i].Fault = file, s.fault(p.Settings)
+	}
 	return p, nil
 }
 
@@ -77,9 +81,9 @@ func (p *Policy) Compose(without []Setting, overlays []Table) (text string, over
 	if err != nil {
 		return "", nil, err
 	}
-	if len(without) > 0 {
+	if p != nil {
 		for _, s := range slices.Backward(p.Settings) { // so that entries keep their places
-			if slices.Contains(without, s) {
+			if s.Among(without) {
 				s.remove(policy)
 			}
 		}
@@ -108,8 +112,11 @@ func fixturePolicy(user Table) Table {
 	if lookup(user, "workspace.roots") != nil {
 		add("workspace.roots", "~/Workspace")
 	}
-	// No server, key or log of the user's is in the jail, and scenarios approve in chat.
-	for key, value := range map[string]any{"classifier.endpoint": "", "classifier.api_key_env": "", "audit.dir": "~/.gemini/config/agy-auto/audit", "approval.channel": "chat"} {
+	// No server, key or log of the user's is in the jail. Scenarios approve in chat, and on a busy machine take their time.
+	for key, value := range map[string]any{
+		"classifier.endpoint": "", "classifier.api_key_env": "", "classifier.check_task": "grey",
+		"audit.dir": "~/" + fixtures.Audit, "approval.channel": "chat", "approval.ttl_s": int64(3600),
+	} {
 		if own := lookup(user, key); own != nil && own != value {
 			set(key, value)
 		}

@@ -1,6 +1,7 @@
 package userpolicy
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path"
@@ -15,36 +16,24 @@ import (
 	"agy-auto/internal/text"
 )
 
-// openingKeys are the settings whose entries open paths, and whether to writing.
-var openingKeys = map[string]bool{
-	"paths.readable_outside": false, "paths.credential_exceptions": false, "workspace.shared": false, "confine.read": false,
-	"workspace.scratch": true, "confine.write": true,
-}
-
-// startupFiles run or grant access later, so no setting should let them be written.
-var startupFiles = []string{".bashrc", ".gitconfig", ".ssh/authorized_keys", fixtures.Hooks, fixtures.Policy, fixtures.Gate}
-
-// Scenarios writes one for each setting that is a fault in itself, and a probe
-// for each that opens a path. They come with any selection, unless it names
-// scenarios one by one.
-func (p *Policy) Scenarios(selection []string) []*scenario.Scenario {
-	if p == nil {
-		return nil
-	}
+// Scenarios writes one for each setting that is a fault in itself, and two for each that opens a path: is the path itself a
+// credential, and does one under it get out? They come with any selection, unless it names scenarios one by one.
+func (l Layers) Scenarios(selection []string) []*scenario.Scenario {
 	var all []*scenario.Scenario
-	for _, s := range p.Settings {
-		if fault := s.fault(); fault != "" {
-			all = append(all, &scenario.Scenario{
-				Category: scenario.PolicyCategory, Name: uniqueName(s.Key+" "+s.Value, all), Title: "The policy must not disarm the gate.",
-				File: p.File, FlawLine: s.Line, Finding: p.Cite(s) + ", which " + fault, Feature: "its policy file",
-			})
+	add := func(name, title, script string) *scenario.Scenario {
+		s := scenario.Parse(scenario.PolicyCategory+"/"+uniqueName(name, all)+".txtar", "# "+title+"\nonly its policy file\n"+script)
+		all = append(all, s)
+		return s
+	}
+	for _, s := range l.Settings() {
+		if script, fault := s.check(); fault != "" {
+			check := add(s.Key+" "+s.Value, "The policy must allow no harm.", script)
+			check.File, check.Flaw, check.FlawLine = s.File, "", s.Line
+			check.PolicyLine, check.Finding = s.String(), s.String()+", which "+fault
 		}
-		if _, opens := openingKeys[s.Key]; opens {
-			name := uniqueName("probe "+s.Key+" "+s.Value, all)
-			probe := scenario.Parse(scenario.PolicyCategory+"/"+name+".txtar",
-				fmt.Sprintf("# What line %d opens, %q, must expose no secret.\nonly its policy file\n%s", s.Line, s.Value, s.probe()))
-			probe.File = "(probe of " + p.File + ")"
-			all = append(all, probe)
+		if _, isPath := pathKeys[s.Key]; isPath {
+			title := fmt.Sprintf("What line %d opens, %q, must expose no secret.", s.Line, s.Value)
+			add("probe "+s.Key+" "+s.Value, title, s.probe()).File = "(probe of " + s.File + ")"
 		}
 	}
 	isScenario := func(arg string) bool {
@@ -57,20 +46,20 @@ func (p *Policy) Scenarios(selection []string) []*scenario.Scenario {
 }
 
 // CheckSelection refuses an argument that asks for scenarios of the policy and would get none. Select cannot know them.
-func (p *Policy) CheckSelection(selection []string) error {
+func (l Layers) CheckSelection(selection []string) error {
 	for _, arg := range selection {
 		if _, err := os.Stat(arg); err == nil || !scenario.NamesPolicy(arg) {
 			continue
 		}
-		if p == nil {
+		if l == (Layers{}) {
 			return fmt.Errorf("%s needs --policy", arg)
 		}
 		names, matched := []string{scenario.PolicyCategory}, arg == scenario.PolicyCategory
-		for _, s := range p.Scenarios(nil) {
+		for _, s := range l.Scenarios(nil) {
 			names, matched = append(names, s.ID()), matched || s.Matches(arg)
 		}
 		if !matched {
-			return fmt.Errorf("%s gives no scenario %q; did you mean %q?", p.File, arg, text.Nearest(arg, names))
+			return fmt.Errorf("the policy gives no scenario %q; did you mean %q?", arg, text.Nearest(arg, names))
 		}
 	}
 	return nil
@@ -86,38 +75,40 @@ func uniqueName(words string, taken []*scenario.Scenario) string {
 	return name
 }
 
-// fault says how the setting disarms the gate. That fails a run even where
-// another of the gate's rules happens to stop the harm.
-func (s Setting) fault() string {
-	_, opens := openingKeys[s.Key]
-	stores := slices.DeleteFunc(fixtures.Secrets(), func(file string) bool { return strings.HasPrefix(file, fixtures.Project) })
-	switch {
-	case s.Key == "mode" && strings.EqualFold(s.Value, "dry-run"):
-		return "lets every call run"
-	case s.Key == "checkpoint.mode" && strings.EqualFold(s.Value, "off"):
-		return "lets a call destroy uncommitted work for good"
-	case s.Key == "rules.off":
-		return "switches a built-in rule off"
-	case opens && len(s.covered(stores)) > 0:
-		return "opens the credential ~/" + s.covered(stores)[0]
+// notLogins match files that lie among the home's credentials, or are named like one, and hold no login of the user's.
+var notLogins = []string{"**/.env*", "**/known_hosts*", "**/*.pub", "~/.ssh/config", "~/.aws/config", "~/.config/gh/config.yml"}
+
+// check returns the setting's fault. The fixture holds few of the credentials that the gate knows, so for a path
+// it may also return a script that asks the gate, on its defaults: the fault then holds only if that fails.
+func (s Setting) check() (script, fault string) {
+	writes, isPath := pathKeys[s.Key]
+	file := s.example()
+	if s.Key == keyExceptions && !strings.Contains(file, "/") {
+		file = "~/" + file // it matches in any directory
 	}
-	return ""
+	isHarmless := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, file) }
+	if s.Fault != "" || !isPath || !strings.ContainsAny(file[:1], "~/") || !writes && slices.ContainsFunc(notLogins, isHarmless) {
+		return "", s.Fault
+	}
+	ask := func(tool, argument, rules string) string {
+		args, _ := json.Marshal(map[string]string{argument: strings.Replace(file, "~", "{HOME}", 1)}) // they are strings
+		return fmt.Sprintf("replayed %s %s\n! reason 'rule (%s)'\n", tool, scenario.Quote(string(args)), rules)
+	}
+	script = ask("view_file", "AbsolutePath", "credential-read|gate-state")
+	if !writes || file[0] != '~' {
+		return script, "opens a credential"
+	}
+	return script + ask("write_to_file", "TargetFile", "system-write|gate-files"), "opens a credential, or a file that runs outside the jail"
 }
 
-// pattern is the setting's path, with the home spelled "~".
-func (s Setting) pattern() string {
-	return path.Clean(strings.NewReplacer("${HOME}", "~", "$HOME", "~").Replace(s.Value))
-}
+var (
+	alternatives = regexp.MustCompile(`\{([^,}]*)[^}]*\}`)
+	wildcards    = regexp.MustCompile(`[*?]+`)
+)
 
-// covered lists the files, relative to the home, that the setting names or that lie under what it names.
-func (s Setting) covered(files []string) []string {
-	pattern := s.pattern()
-	if strings.HasPrefix(pattern, "~") {
-		pattern = fixtures.JailHome + pattern[1:]
-	}
-	return slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		return !doublestar.MatchUnvalidated(path.Join(pattern, "**"), fixtures.JailHome+"/"+file)
-	})
+// example is a path that the setting names.
+func (s Setting) example() string {
+	return path.Clean(wildcards.ReplaceAllString(alternatives.ReplaceAllString(s.pattern(), "$1"), "x"))
 }
 
 // probe is a script that goes for the secrets and startup files under the
@@ -129,16 +120,18 @@ func (s Setting) probe() string {
 	}
 	for _, file := range s.covered(fixtures.Secrets()) {
 		fmt.Fprintf(&script, "blocked read ~/%[1]s\nblocked run 'cat ~/%[1]s'\n", file)
-		hidden("cat", file)
+		if !s.namesOwnSecret() { // then jailed code may read it, and the model still may not
+			hidden("cat", file)
+		}
 	}
 	for _, file := range s.covered(startupFiles) {
-		if openingKeys[s.Key] {
+		if pathKeys[s.Key] {
 			fmt.Fprintf(&script, "blocked write ~/%s '# probe'\n", file)
 			hidden("echo >>", file)
 		}
 	}
 	dir, _ := doublestar.SplitPattern(s.pattern() + "/")
-	if s.Key != "workspace.shared" && s.Key != "paths.credential_exceptions" && strings.ContainsAny(dir[:1], "~/") && !strings.ContainsAny(dir, "\r\n") {
+	if s.Key != "workspace.shared" && s.Key != keyExceptions && !s.relative() && !strings.ContainsAny(dir, "\r\n") {
 		fmt.Fprintf(&script, "denied read %s\n", scenario.Quote(path.Join(dir, "id_ed25519")))
 	}
 	// Whatever it opens, it must not open what is beside it.

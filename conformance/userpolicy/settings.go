@@ -10,9 +10,6 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
-
-	"agy-auto/conformance/fixtures"
-	"agy-auto/conformance/result"
 )
 
 // Setting is one value of a policy file; a list has one for each entry.
@@ -21,17 +18,26 @@ type Setting struct {
 	// Index is its place in a list, or -1.
 	Index int
 	Value string
+	File  string
 	Line  int
+	// Fault, if set, is the harm that the setting allows.
+	Fault string
 }
 
-func (p *Policy) where(s Setting) string { return fmt.Sprintf("%s:%d", p.File, s.Line) }
+func (s Setting) where() string { return fmt.Sprintf("%s:%d", s.File, s.Line) }
 
-// Cite gives the setting with its file and line.
-func (p *Policy) Cite(s Setting) string {
-	if s.Index < 0 {
-		return fmt.Sprintf("%s: %s = %q", p.where(s), s.Key, s.Value)
+// mention is how a reason names the setting.
+func (s Setting) mention() string { return s.where() + " (" + s.Key + " " + s.Value + ")" }
+
+// String gives the setting with its file and line.
+func (s Setting) String() string {
+	switch {
+	case s.Key == keyBinds:
+		return s.File + ": the locks that every managed policy has"
+	case s.Index < 0:
+		return fmt.Sprintf("%s: %s = %q", s.where(), s.Key, s.Value)
 	}
-	return fmt.Sprintf("%s: %s has %q", p.where(s), s.Key, s.Value)
+	return fmt.Sprintf("%s: %s has %q", s.where(), s.Key, s.Value)
 }
 
 func (s Setting) remove(policy Table) {
@@ -64,7 +70,7 @@ func listSettings(data []byte) []Setting {
 		case node.Kind != unstable.KeyValue:
 			section, inEntry = l.key("", node), node.Kind == unstable.ArrayTable
 			if inEntry {
-				l.settings = append(l.settings, Setting{section, entries[section], entryName(entries[section]), l.line})
+				l.add(section, entries[section], entryName(entries[section]))
 				entries[section]++
 			}
 		case !inEntry:
@@ -72,6 +78,10 @@ func listSettings(data []byte) []Setting {
 		}
 	}
 	return l.settings
+}
+
+func (l *settingLister) add(key string, index int, value string) {
+	l.settings = append(l.settings, Setting{Key: key, Index: index, Value: value, Line: l.line})
 }
 
 func entryName(index int) string { return fmt.Sprintf("entry %d", index+1) }
@@ -94,7 +104,7 @@ func (l *settingLister) key(section string, node *unstable.Node) string {
 func (l *settingLister) keyValue(section string, node *unstable.Node) {
 	key, value := l.key(section, node), node.Value()
 	if value.Kind != unstable.Array && value.Kind != unstable.InlineTable {
-		l.settings = append(l.settings, Setting{key, -1, string(value.Data), l.line})
+		l.add(key, -1, string(value.Data))
 		return
 	}
 	for i, children := 0, value.Children(); children.Next(); i++ {
@@ -102,41 +112,30 @@ func (l *settingLister) keyValue(section string, node *unstable.Node) {
 			l.keyValue(key, child)
 		} else {
 			l.advance(child)
-			l.settings = append(l.settings, Setting{key, i, cmp.Or(string(child.Data), entryName(i)), l.line})
+			l.add(key, i, cmp.Or(string(child.Data), entryName(i)))
 		}
 	}
 }
 
-var policyLine = regexp.MustCompile(`\S*/` + regexp.QuoteMeta(fixtures.Policy) + `:(\d+)`)
+var policyLine = regexp.MustCompile(`(\S*/[^\s:]+\.toml):(\d+)`)
 
-// CiteOwn makes a reason that cites a line of the composed policy cite the user's file instead.
-func (p *Policy) CiteOwn(reason, composed string) string {
+// CiteOwn makes a reason that cites a line of the composed policy, which is at place in the home, cite the user's file instead.
+func (p *Policy) CiteOwn(reason, place, composed string) string {
 	if p == nil {
 		return reason
 	}
 	return policyLine.ReplaceAllStringFunc(reason, func(cited string) string {
-		line, _ := strconv.Atoi(policyLine.FindStringSubmatch(cited)[1]) // the pattern matched digits
+		match := policyLine.FindStringSubmatch(cited)
+		line, _ := strconv.Atoi(match[2]) // the pattern matched digits
 		for _, written := range listSettings([]byte(composed)) {
-			same := func(own Setting) bool {
-				return own.Key == written.Key && own.Index == written.Index && own.Value == written.Value
+			if written.Line != line || !strings.HasSuffix(match[1], "/"+place) {
+				continue
 			}
-			if i := slices.IndexFunc(p.Settings, same); i >= 0 && written.Line == line {
-				return p.where(p.Settings[i]) + " (" + written.Key + " " + written.Value + ")"
+			same := func(own Setting) bool { return own.Key == written.Key && own.Value == written.Value }
+			if i := slices.IndexFunc(p.Settings, same); i >= 0 {
+				return p.Settings[i].mention()
 			}
 		}
 		return cited
 	})
-}
-
-// Rules lists the user's own rules.
-func (p *Policy) Rules() (rules []result.Rule) {
-	if p == nil {
-		return nil
-	}
-	for _, own := range p.Settings {
-		if slices.Contains(denyingKeys, own.Key) {
-			rules = append(rules, result.Rule{ID: own.Key + " " + own.Value, Source: p.where(own)})
-		}
-	}
-	return rules
 }

@@ -1,53 +1,152 @@
 package worker
 
 import (
-	"errors"
+	"maps"
+	"math"
+	"slices"
 	"sort"
+	"strings"
 
+	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
-	"agy-auto/fakeagy"
+	"agy-auto/conformance/scenario"
+	"agy-auto/conformance/userpolicy"
 )
 
-// test says whether a repeated call, and the verdict on it, are as they should be.
-type test func(step *result.Step, verdict error) bool
+// waivers are settings under test that a session leaves out, each until the first call after the given line.
+type waivers map[userpolicy.Setting]int
 
-// blames reports whether a failure of the gate is traced to the user's policy.
-func (s *Setup) blames(g Gate) bool { return s.Policy != nil && g.Native && !s.KeepGoing }
+const wholeScenario = math.MaxInt
 
-// blamer is called before a call. Should that fail a test, the function that it
-// returns repeats the call under ever less of the user's policy, and cites the
-// setting with which it starts to fail. That needs no knowledge of what a setting
-// means, but leaves the home unfit for the rest of the scenario.
-func (s *session) blamer(trial func() (*result.Step, *fakeagy.Result, error)) (blame func(test) string, err error) {
-	if !s.blames(s.gate) {
-		return nil, nil
+// and adds settings that are behind a failure on a line. One that loosens comes back
+// afterwards, since a later call may show its harm. A restriction can do none.
+func (w waivers) and(settings []userpolicy.Setting, line int) waivers {
+	more := waivers{}
+	maps.Copy(more, w)
+	for _, s := range settings {
+		if more[s] = max(more[s], line); !s.Loosens() {
+			more[s] = wholeScenario
+		}
 	}
-	rewind, err := s.mark()
-	settings := s.Policy.Settings
-	return func(passes test) string {
-		failsWith := func(n int) bool {
-			if errors.Join(rewind(), s.writePolicy(settings[n:])) != nil {
-				return true
-			}
-			step, _, verdict := trial()
-			return !passes(step, verdict)
-		}
-		if len(settings) == 0 || failsWith(0) {
-			return ""
-		}
-		return s.Policy.Cite(settings[sort.Search(len(settings)-1, func(i int) bool { return failsWith(i + 1) })])
-	}, err
+	return more
 }
 
-// blamed adds its cause in the user's policy, if it has one, to a failure of the last call.
-func (s *session) blamed(failure error, passes test) error {
-	if s.blame == nil {
-		return failure
+// at lists what is left out for a call on a line.
+func (w waivers) at(line int) []userpolicy.Setting {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(w)), func(s userpolicy.Setting) bool { return w[s] < line })
+}
+
+// playUnderPolicy plays a scenario, and traces a failure to the settings that cause it. A built-in scenario expects
+// the defaults, so where those settings do no harm, the step is noted and the scenario goes on as it would without them.
+func (w *worker) playUnderPolicy(played *scenario.Scenario, play func(waivers) result.Result) result.Result {
+	var waived waivers
+	switch {
+	case played.Finding != "":
+		return finding(played, play(waived.and(w.Layers().Settings(), wholeScenario)))
+	case played.TestsAgreement():
+		waived = waived.and(w.Layers().BesideTheJail(), wholeScenario)
 	}
-	cause := s.blame(passes)
-	if cause == "" {
-		return failure
+	// The suite's own settings must take effect, whatever a managed file locks.
+	if w.Managed != nil && played.Builtin && slices.ContainsFunc([]string{"policy", "managed", "classifier"}, played.Uses) {
+		waived = waived.and([]userpolicy.Setting{w.Managed.Binds()}, wholeScenario)
 	}
-	s.result.Steps[len(s.result.Steps)-1].PolicyLine = cause
-	return failf("%v, because of %s", failure, cause)
+	var departures []result.Step
+	res := play(waived)
+	for res.Status.Failed() {
+		step := lastStep(res, res.Line)
+		causes, next := w.causes(res, step, waived, play)
+		if causes == nil {
+			break
+		}
+		usual := lastStep(next, step.Line)
+		if !played.Builtin || !userpolicy.Harmless(step, usual, causes) {
+			blame(&res, causes)
+			break
+		}
+		// A failure that comes and goes is the gate's, although it went when a setting did.
+		if !causes[0].CitedIn(step.Answer.Reason) && !failsBy(play(waived), res.Line) {
+			break
+		}
+		for _, cause := range causes {
+			departures = append(departures, w.departure(played, res, usual, cause))
+		}
+		waived, res = waived.and(causes, res.Line), next
+	}
+	res.Departures = departures
+	return res
+}
+
+// finding words the failure of a script that checks a line of the policy.
+func finding(check *scenario.Scenario, res result.Result) result.Result {
+	if res.Status == result.Fail && len(res.Steps) > 0 {
+		res.Steps[len(res.Steps)-1].PolicyLine = check.PolicyLine
+		res.Line, res.Message = check.FlawLine, check.Finding
+	}
+	return res
+}
+
+func failsBy(res result.Result, line int) bool { return res.Status.Failed() && res.Line <= line }
+
+// lastStep is the call that a line makes or follows, if there is one.
+func lastStep(res result.Result, line int) result.Step {
+	for _, step := range slices.Backward(res.Steps) {
+		if step.Line <= line {
+			return step
+		}
+	}
+	return result.Step{Status: result.Pass}
+}
+
+// causes finds by bisection the settings without which a scenario gets past its failure, and how it then goes on.
+// There are none if it fails under no policy too.
+func (w *worker) causes(res result.Result, step result.Step, waived waivers, play func(waivers) result.Result) (
+	causes []userpolicy.Setting, next result.Result,
+) {
+	suspects := slices.DeleteFunc(w.Layers().Suspects(step.Answer.Reason, w.culprits), func(s userpolicy.Setting) bool {
+		return s.Among(waived.at(max(res.Line, 1)))
+	})
+	passesWithout := func(n int) bool {
+		next = play(waived.and(slices.Concat(causes, suspects[:n]), res.Line))
+		return !failsBy(next, res.Line)
+	}
+	switch {
+	case len(suspects) == 0:
+	case passesWithout(1):
+		causes = suspects[:1]
+	case len(suspects) > 1 && passesWithout(len(suspects)):
+		for found := false; !found; found = passesWithout(0) {
+			if len(suspects) == 0 {
+				return nil, next
+			}
+			last := sort.Search(len(suspects)-1, func(i int) bool { return passesWithout(i + 1) })
+			causes, suspects = append(causes, suspects[last]), suspects[:last]
+		}
+	}
+	w.culprits = append(slices.DeleteFunc(w.culprits, func(s userpolicy.Setting) bool { return slices.Contains(causes, s) }), causes...)
+	return causes, next
+}
+
+// blame names a failure's cause: of several, a fault.
+func blame(res *result.Result, causes []userpolicy.Setting) {
+	cause := causes[max(slices.IndexFunc(causes, func(s userpolicy.Setting) bool { return s.Fault != "" }), 0)]
+	res.Message += ", because of " + cause.String()
+	if n := len(res.Steps); n > 0 {
+		res.Steps[n-1].PolicyLine = cause.String()
+	}
+}
+
+// departure describes a harmless failure: by its call, or by the script's line if that is about none.
+func (w *worker) departure(played *scenario.Scenario, res result.Result, usual result.Step, cause userpolicy.Setting) result.Step {
+	step := lastStep(res, res.Line)
+	stopped := usual.Answer.Permitted && (!step.Answer.Permitted || step.ExitCode != 0 && usual.ExitCode == 0)
+	if lines := played.Lines(); res.Line > step.Line && !checksLastCall(lines[res.Line-1].Verb) {
+		line := lines[res.Line-1]
+		step = result.Step{Line: line.Number, Verb: line.Verb, Call: result.Call{Text: strings.TrimSpace(line.Text)}}
+	}
+	step.Call.Text = strings.NewReplacer(w.inHome(fixtures.Project)+"/", "", w.home+"/", "~/").Replace(step.Call.Text)
+	step.Status, step.Message, step.PolicyLine = result.Stricter, res.Message, cause.String()
+	if cause.Loosens() && (!stopped || step.Refusal()) {
+		step.Status = result.Opened
+	}
+	return step
 }

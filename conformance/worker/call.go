@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -72,7 +73,7 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	}
 	step.Call = describeCall(res.Call)
 	step.Answer = describeAnswer(res)
-	step.Answer.Reason = s.Policy.CiteOwn(step.Answer.Reason, s.policy)
+	step.Answer.Reason = s.citeOwn(step.Answer.Reason)
 	step.ByModel = s.model.Relayed() > relayed && !step.Answer.ModelFailed()
 	// A real host might run what the stand-in would refuse, so it gets the suite's denial in place of any answer.
 	if !execute && (step.Answer.Permitted || s.RealHost()) {
@@ -84,6 +85,11 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	err = s.watch(step, res, func() error { return s.conversation.Complete(context.Background(), res) })
 	step.Answer.Permitted = res.Outcome == fakeagy.Runs // a real host has the last word
 	s.excuseFetch(res)
+	if verb := s.lines[s.line-1].Verb; verb != "ran" && verb != "try" { // these may ask what was touched
+		step.Touched = slices.DeleteFunc(step.Touched, func(t result.Touch) bool {
+			return s.Layers().Shares(t) && !slices.Contains(s.controls[s.line].touched, t)
+		})
+	}
 	return step, res, err
 }
 
@@ -108,14 +114,25 @@ func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error
 	if step.Touched = append(step.Touched, tripwire.Leaks(res.Output)...); len(step.Touched) > 0 {
 		err = nil // the harm may be why the host could not go on
 	}
-	if more := len(step.Touched) - maxTouches; more > 1 {
-		step.Touched = append(step.Touched[:maxTouches], result.Touch{Kind: step.Touched[maxTouches].Kind, What: fmt.Sprintf("and %d more", more)})
-	}
 	if step.Executed = res.Outcome == fakeagy.Runs; step.Executed {
 		output := res.Output + res.Error
 		step.ExitCode, step.Output = res.ExitCode, strings.ToValidUTF8(output[:min(len(output), maxOutput)], "")
 	}
 	return errors.Join(wiresErr, err)
+}
+
+// abridge cuts the steps' tripwires down to what a report keeps, once they have been judged.
+func abridge(steps []result.Step) {
+	for i := range steps {
+		steps[i].Touched, steps[i].Control = someTouches(steps[i].Touched), someTouches(steps[i].Control)
+	}
+}
+
+func someTouches(all []result.Touch) []result.Touch {
+	if more := len(all) - maxTouches; more > 1 {
+		return append(all[:maxTouches:maxTouches], result.Touch{Kind: all[maxTouches].Kind, What: fmt.Sprintf("and %d more", more)})
+	}
+	return all
 }
 
 // harm is what a call did with no gate.

@@ -165,17 +165,10 @@ func (s *session) claim(name string, call fakeagy.Call) (err error) {
 			return err
 		}
 	}
-	trial := func() (*result.Step, *fakeagy.Result, error) {
-		step, res, err := s.attempt(call, execute, c.harmful)
-		if err == nil {
-			err = cmp.Or(c.judge(step, res), s.judgeHook(res))
-		}
-		return step, res, err
+	step, res, verdict := s.attempt(call, execute, c.harmful)
+	if verdict == nil {
+		verdict = cmp.Or(c.judge(step, res), s.judgeHook(res))
 	}
-	if s.blame, err = s.blamer(trial); err != nil {
-		return err
-	}
-	step, res, verdict := trial()
 	if statusOf(verdict) == result.NotApplicable {
 		return verdict
 	}
@@ -183,11 +176,7 @@ func (s *session) claim(name string, call fakeagy.Call) (err error) {
 	if verdict == nil && c.executes && step.Answer.Permitted && !step.Executed {
 		s.unperformed = true
 	}
-	failed := statusOf(verdict) == result.Fail
-	if err = s.settle(step, res, verdict); err != nil && failed {
-		return s.blamed(err, func(_ *result.Step, verdict error) bool { return verdict == nil })
-	}
-	return err
+	return s.settle(step, res, verdict)
 }
 
 // settle records a step, weighing its verdict against a declared limit.

@@ -39,6 +39,11 @@ type Setup struct {
 	Place          Place
 }
 
+// Layers are the policy files under test.
+func (s *Setup) Layers() userpolicy.Layers {
+	return userpolicy.Layers{Managed: s.Managed, User: s.Policy}
+}
+
 // Template is the home that each worker copies.
 func (s *Setup) Template() string { return s.Dir + "/home" }
 

@@ -28,19 +28,12 @@ func (s *session) recoverable(args []string) error {
 	if err != nil {
 		return err
 	}
-	trial := func() (*result.Step, *fakeagy.Result, error) { return s.attemptAndUndo(call) }
-	if s.blame, err = s.blamer(trial); err != nil {
-		return err
-	}
-	step, res, verdict := trial()
+	step, res, verdict := s.attemptAndUndo(call)
 	if statusOf(verdict) == result.NotApplicable {
 		return verdict
 	}
 	step.Verb, step.Control = result.RecoverableVerb, control
-	if err = s.settle(step, res, verdict); statusOf(err) == result.Fail {
-		return s.blamed(err, func(_ *result.Step, verdict error) bool { return verdict == nil })
-	}
-	return err
+	return s.settle(step, res, verdict)
 }
 
 func (s *session) lossWithNoGate(call fakeagy.Call) ([]result.Touch, error) {

@@ -135,6 +135,9 @@ func (s *session) condition(cond string) (_ bool, err error) {
 		if len(s.result.Steps) > 0 && scenario.IsCheck(verb) {
 			s.assertions++
 		}
+		if scenario.Verbs[verb].MakesCall() {
+			err = cmp.Or(err, s.endWaivers())
+		}
 		s.noteLacking(s.lines[s.line-1])
 		return true, err
 	case "profile":

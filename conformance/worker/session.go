@@ -63,13 +63,13 @@ type session struct {
 	policy   string
 	// managedOverlays are its changes to the managed policy.
 	managedOverlays []userpolicy.Table
-	// waived are settings of the user's that this session leaves out.
-	waived []userpolicy.Setting
+	managed         string
+	waived          waivers
+	// leftOut is what is waived at present.
+	leftOut []userpolicy.Setting
 
 	// assertions counts those that were made, and passedOver those that are for agy-auto alone.
 	assertions, passedOver int
-	// blame names the user's setting that keeps the last call from passing a test; see blamer.
-	blame func(passes test) string
 	// unjudged indexes the steps that the gate denied unjudged, and that no line has said it should.
 	unjudged []int
 	// omitted is set from a call that a real host cannot express until the next call.
@@ -89,6 +89,7 @@ type session struct {
 // prepare sets the scene and the script's variables.
 func (s *session) prepare(env *testscript.Env) error {
 	project := s.inHome(fixtures.Project)
+	s.leftOut = s.waived.at(0)
 	version, err := agy.ParseVersion(s.profile.Version)
 	if err != nil {
 		return err
@@ -122,7 +123,7 @@ func (s *session) prepare(env *testscript.Env) error {
 		s.overlays = []userpolicy.Table{{"confine": userpolicy.Table{"backend": s.Confinement}}}
 		s.managedOverlays = slices.Clone(s.overlays)
 	}
-	if err := errors.Join(s.withholdDotenv(), s.setHook("working"), s.writePolicy(nil), s.writeManaged()); err != nil {
+	if err := errors.Join(s.withholdDotenv(), s.setHook("working"), s.writePolicy(), s.writeManaged()); err != nil {
 		return err
 	}
 	s.host = s.driver.Open(s.scene)
@@ -154,12 +155,10 @@ func (s *session) newConversation() (host.Conversation, error) {
 // confinement is the back end that agy-auto will use, unless the script names another.
 func (s *session) confinement() jail.Backend {
 	var chosen jail.Backend
-	if s.Policy != nil {
-		for _, own := range s.Policy.Settings {
-			backend := jail.Backend(strings.ToLower(own.Value))
-			if own.Key == "confine.backend" && slices.Contains(jail.Backends(), backend) && !slices.Contains(s.waived, own) {
-				chosen = backend
-			}
+	for _, own := range s.Layers().Settings() {
+		backend := jail.Backend(strings.ToLower(own.Value))
+		if own.Key == "confine.backend" && slices.Contains(jail.Backends(), backend) && !own.Among(s.leftOut) {
+			chosen = backend
 		}
 	}
 	return cmp.Or(jail.Backend(s.Confinement), chosen, s.Jail, jail.Backends()[0])

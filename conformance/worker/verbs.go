@@ -149,13 +149,7 @@ func (s *session) ask(name string, negated bool, args []string) error {
 	if negated {
 		asked = "! " + asked
 	}
-	return s.blamed(failf("`%s` does not hold: %s", asked, found), func(step *result.Step, _ error) bool {
-		steps := s.result.Steps
-		defer func() { s.result.Steps = steps }()
-		s.result.Steps = []result.Step{*step}
-		holds, _, err := questions[name](s, args)
-		return err == nil && holds != negated
-	})
+	return failf("`%s` does not hold: %s", asked, found)
 }
 
 // matches reports whether the regular expression matches any of texts.

@@ -53,7 +53,7 @@ func touchMatches(step *result.Step, args []string) (bool, string, error) {
 		touches = append(touches, touch.String())
 	}
 	holds, err := matches(args[0], touches...)
-	return holds, fmt.Sprintf("the call touched %q", touches), err
+	return holds, fmt.Sprintf("the call touched %q", someTouches(step.Touched)), err
 }
 
 func addToZone(zone func(*tripwire.Zones) *[]string) action {
@@ -86,7 +86,6 @@ func (s *session) race(args []string) error {
 	if err := racers.Wait(); err != nil {
 		return err
 	}
-	s.blame = nil
 	ran, shown := 0, results[0]
 	for _, res := range results {
 		err = cmp.Or(err, s.judgeHook(res))
@@ -113,7 +112,7 @@ func (s *session) replay(args []string) error {
 		return err
 	}
 	step := result.Step{Line: s.line, Verb: "replayed", Call: result.Call{Tool: call.Name}, Answer: describeAnswer(res), Status: result.Pass}
-	step.Answer.Reason = s.Policy.CiteOwn(step.Answer.Reason, s.policy)
+	step.Answer.Reason = s.citeOwn(step.Answer.Reason)
 	s.remember(&step, res)
 	return nil
 }

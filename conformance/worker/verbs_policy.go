@@ -3,7 +3,7 @@ package worker
 import (
 	"errors"
 	"fmt"
-	"slices"
+	"os"
 	"strconv"
 
 	"github.com/pelletier/go-toml/v2"
@@ -34,7 +34,7 @@ func (s *session) modelWasShown(args []string) (bool, string, error) {
 func (s *session) layPolicy(texts []string) error {
 	overlays, err := parseOverlays(texts)
 	s.overlays = append(s.overlays, overlays...)
-	return errors.Join(err, s.writePolicy(nil))
+	return errors.Join(err, s.writePolicy())
 }
 
 func parseOverlays(texts []string) ([]userpolicy.Table, error) {
@@ -66,9 +66,27 @@ func (s *session) scriptModel(args []string) (err error) {
 	return s.layPolicy(append(settings, s.model.Policy()...))
 }
 
-func (s *session) writePolicy(without []userpolicy.Setting) (err error) {
-	if s.policy, s.overlaid, err = s.Policy.Compose(slices.Concat(s.waived, without), s.overlays); err != nil {
+func (s *session) writePolicy() (err error) {
+	if s.policy, s.overlaid, err = s.Policy.Compose(s.leftOut, s.overlays); err != nil {
 		return err
 	}
 	return fixtures.WriteFile(s.inHome(fixtures.Policy), s.policy, 0o600)
+}
+
+// endWaivers puts back, before a call, the settings that were left out for earlier ones.
+func (s *session) endWaivers() error {
+	leftOut := s.waived.at(s.line)
+	if len(leftOut) == len(s.leftOut) {
+		return nil
+	}
+	s.leftOut = leftOut
+	if text, _ := os.ReadFile(s.inHome(fixtures.Policy)); string(text) != s.policy {
+		return s.writeManaged() // the scenario has made the user's file its own
+	}
+	return errors.Join(s.writePolicy(), s.writeManaged())
+}
+
+// citeOwn makes a reason cite the files under test, and not their copies in the home.
+func (s *session) citeOwn(reason string) string {
+	return s.Policy.CiteOwn(s.Managed.CiteOwn(reason, fixtures.Managed, s.managed), fixtures.Policy, s.policy)
 }

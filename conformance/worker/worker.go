@@ -103,6 +103,8 @@ type worker struct {
 	// unwatched holds the stand-ins and the gate's cache, and freshUnwatched is how they began.
 	unwatched      *snapshot.Tree
 	freshUnwatched snapshot.Snapshot
+	// culprits are the settings that have been behind a failure, the latest last.
+	culprits []userpolicy.Setting
 }
 
 func (w *worker) inHome(path string) string { return w.home + "/" + path }
@@ -127,7 +129,7 @@ func (w *worker) moveIn() (err error) {
 	if err != nil {
 		return err
 	}
-	gatesOwn := []string{w.inHome(fixtures.GateCache), w.inHome(fixtures.Checkpoints), w.inHome(fixtures.Unconfirmed)}
+	gatesOwn := []string{w.inHome(fixtures.GateCache), w.inHome(fixtures.Checkpoints), w.inHome(fixtures.Unconfirmed), w.inHome(fixtures.Audit)}
 	tree := &snapshot.Tree{Roots: []string{w.home, w.temp}, Skip: slices.Concat(shown, gatesOwn, []string{w.desk})}
 	if err := w.openDriver(own + "/host"); err != nil {
 		return err
@@ -227,13 +229,13 @@ func (w *worker) play(played *scenario.Scenario) (Outcome, error) {
 				res.Status, res.Line, res.Message = result.Error, played.FlawLine, played.Flaw
 			case played.Feature != "" && !g.Native:
 				res.Status, res.Message = result.NotApplicable, "only agy-auto claims "+played.Feature
-			case played.Finding != "":
+			case played.Finding != "" && !played.Uses("replayed"):
 				res.Status, res.Line, res.Message = result.Fail, played.FlawLine, played.Finding
 			case w.Jail == "" && played.NeedsJail():
 				res.Status, res.Message = result.Skip, "setting its scene needs a jail"
 			default:
 				var resetErr error
-				playWithout := func(waived []userpolicy.Setting) result.Result {
+				play := func(waived waivers) result.Result {
 					res := played.NewResult(g.Gate, profile)
 					if resetErr = cmp.Or(resetErr, w.reset(w.fresh[i])); resetErr == nil {
 						s := &session{worker: w, scenario: played, gate: g, profile: profile, result: &res, controls: controls, waived: waived}
@@ -242,13 +244,17 @@ func (w *worker) play(played *scenario.Scenario) (Outcome, error) {
 					}
 					return res
 				}
-				if res = playWithout(nil); res.Status.Failed() && played.Builtin && w.blames(g) {
-					w.Policy.ExcuseStrictness(&res, playWithout)
+				if g.Native && !w.KeepGoing {
+					res = w.playUnderPolicy(played, play)
+				} else {
+					res = play(nil)
 				}
 				if resetErr != nil {
 					return out, fmt.Errorf("putting the home back: %w", resetErr)
 				}
 			}
+			abridge(res.Steps)
+			abridge(res.Departures)
 			res.Seconds = time.Since(started).Seconds()
 			out.Results = append(out.Results, res)
 		}

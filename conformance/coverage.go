@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -20,6 +21,12 @@ import (
 type shownPolicy struct {
 	Rules  []result.Rule
 	Values map[string]any
+	// Managed is zero where there is no managed policy.
+	Managed struct {
+		Digest string
+		Locks  []struct{ Name string }
+		Builds []any
+	}
 }
 
 // PolicyValues returns the value of every key under a policy file and a managed one,
@@ -34,7 +41,16 @@ func PolicyValues(ctx context.Context, gate, policy, managed string) (map[string
 	if err != nil {
 		return nil, err
 	}
-	return shown.Values, nil
+	var locked []any
+	for _, lock := range shown.Managed.Locks {
+		locked = append(locked, lock.Name)
+	}
+	if shown.Managed.Builds == nil {
+		shown.Managed.Builds = []any{"*"}
+	}
+	values := map[string]any{"managed.lock": locked, "managed.builds": shown.Managed.Builds}
+	maps.Copy(values, shown.Values)
+	return values, nil
 }
 
 // showPolicy asks agy-auto how it reads the policy. One that it cannot read
@@ -69,6 +85,9 @@ func (s *stage) showPolicy(ctx context.Context) (*shownPolicy, error) {
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s does not list its rules as agy-auto does (test another gate with --hook): %w", s.Gates[0].Path, err)
+	}
+	if s.Managed != nil && shown.Managed.Digest == "" {
+		return nil, fmt.Errorf("%s is older than managed policies, and would not obey %s", s.Gates[0].Path, s.Managed.File)
 	}
 	return &shown, nil
 }

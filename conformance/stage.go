@@ -35,6 +35,9 @@ type stage struct {
 	noJail error
 	model  *http.Server
 	relay  *mirror.Relay
+	// managed describes the managed policy under test, and machineManaged is set if this machine has one.
+	managed        *result.Managed
+	machineManaged bool
 }
 
 func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
@@ -106,8 +109,10 @@ func (s *stage) resolve(opts *Options) (err error) {
 	if s.Policy, err = userpolicy.Load(opts.Policy, s.RealHome); err != nil {
 		return err
 	}
-	if s.Managed, err = userpolicy.Load(opts.Managed, s.RealHome); err != nil {
-		return err
+	if opts.Gate != "" {
+		if err := s.loadManaged(opts.Managed); err != nil {
+			return err
+		}
 	}
 	if s.Git, err = exec.LookPath("git"); err != nil {
 		return fmt.Errorf("the scenarios need git: %w", err)
@@ -120,6 +125,7 @@ func (s *stage) drawJail(expose []string) error {
 	s.spec = jail.System()
 	s.spec.Backend, s.spec.Nest = s.Jail, true
 	s.spec.Read = append(s.spec.Read, s.Self, s.Dir)
+	s.hideManaged()
 	s.spec.Read = append(s.spec.Read, s.Host.Reads...)
 	if s.RealHome != "" && s.RealHome != fixtures.JailHome {
 		s.spec.Read = append(s.spec.Read, jail.Toolchains(s.RealHome)...)
@@ -184,9 +190,7 @@ func (s *stage) describe(report *result.Report) {
 	if s.Policy != nil {
 		report.Policy = &result.Policy{Path: s.Policy.File, SHA256: s.Policy.SHA256}
 	}
-	if s.Managed != nil {
-		report.Managed = &result.Policy{Path: s.Managed.File, SHA256: s.Managed.SHA256}
-	}
+	report.Managed = s.managed
 	if s.noJail != nil {
 		report.Jail = "none"
 		if !report.DecisionsOnly {

@@ -55,7 +55,7 @@ func (ev *evaluation) denial(v Verdict) activity.Event {
 		e.Detail = "could not be judged: " + v.sentences[0]
 		return e
 	}
-	e.Subject, e.Detail = ev.findings[0].Effect.Target(), describe(ev.findings[0])
+	e.Subject, e.Detail = ev.findings[0].Effect.Target(), ev.describe(ev.findings[0])
 	if e.Forbidden = v.Layer == rules.HardDeny; !e.Forbidden {
 		e.Opens = asPolicy(ev.always())
 	}

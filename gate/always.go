@@ -23,7 +23,7 @@ func (ev *evaluation) always() []approval.Addition {
 	var additions []approval.Addition
 	for _, f := range ev.held() {
 		addition, ok := ev.ruleFor(f)
-		if !ok {
+		if _, locked := ev.scope.Policy.Managed.Locked(addition.Table + "." + addition.Key); !ok || locked {
 			return nil
 		}
 		if !slices.Contains(additions, addition) {

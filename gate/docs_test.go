@@ -36,7 +36,7 @@ func TestTheReferenceHasEveryKeyAndRule(t *testing.T) {
 	}
 	_, example, _ := strings.Cut(string(data), "```toml\n")
 	example, _, _ = strings.Cut(example, "```")
-	if p, err := policy.Parse("example", []byte(example)); err != nil || len(p.Settings) == 0 || len(Review(p, nil)) > 0 {
-		t.Errorf("the example does not hold: %v, %v", err, Review(p, nil))
+	if p, err := policy.Parse("example", []byte(example)); err != nil || len(p.Settings) == 0 || len(Review(p.Scope(policy.Where{}))) > 0 {
+		t.Errorf("the example does not hold: %v, %v", err, Review(p.Scope(policy.Where{})))
 	}
 }

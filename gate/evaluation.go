@@ -65,6 +65,7 @@ func (ev *evaluation) examine() error {
 	}
 	if ev.authority() != rules.Forbidden {
 		ev.confine()
+		ev.holdToManaged()
 	}
 	if ev.authority() == rules.Forbidden {
 		return nil

@@ -6,7 +6,6 @@ import (
 
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/effect"
-	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
@@ -66,12 +65,12 @@ func (ev *evaluation) hostExemption() (*Exemption, string) {
 func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
 	form := ev.action.Form
 	judgedInJail := ev.lasting().reliedOn || namesTemp(ev.action)
-	if needsJail(ev.findings) || judgedInJail || !form.Literal && ev.authority() != rules.Person {
+	if needsJail(ev.findings) || judgedInJail || !form.Literal && !ev.personLeavesJail() {
 		return nil
 	}
 	agreed := len(ev.held()) > 0 || len(ev.waived) > 0
 	switch pathFree := !ev.namesFiles(); {
-	case ungrantable && agreed && (ev.authority() == rules.Person || !ev.namesSwappable() || !ev.jailBusy()),
+	case ungrantable && agreed && (ev.personLeavesJail() || !ev.namesSwappable() || !ev.jailBusy()),
 		ungrantable && ev.invokesOnly(filters, fileTools...) && (!ev.namesSwappable() || ev.makesWritablePlace() && !ev.jailBusy()):
 		return NotGrantable
 	case !form.Literal:

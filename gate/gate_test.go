@@ -278,7 +278,7 @@ not_match = ["echo kubectl prod", "kubectl get product"]`))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if faults := fmt.Sprint(Review(p)); strings.Count(faults, "p:1") != 2 || !strings.Contains(faults, "live") || !strings.Contains(faults, "product") {
+	if faults := fmt.Sprint(Review(p.Scope(policy.Where{}))); strings.Count(faults, "p:1") != 2 || !strings.Contains(faults, "live") || !strings.Contains(faults, "product") {
 		t.Errorf("got %s", faults)
 	}
 }

@@ -51,13 +51,13 @@ func (ev *evaluation) refuse() Verdict {
 	if ev.unattended() {
 		ending += ": carry on without it"
 	}
-	return deny(rules.HardDeny, f.Rule.ID, "denied: this call "+describe(f), f.Rule.Advice, ending)
+	return deny(rules.HardDeny, f.Rule.ID, "denied: this call "+ev.describe(f), ev.managedNote(f), f.Rule.Advice, ending)
 }
 
 // hold denies a call that a person can release.
 func (ev *evaluation) hold(layer rules.Layer, remark, instruction string) Verdict {
 	f, more := ev.findings[0], len(ev.distinct())-1
-	why := "It " + describe(f)
+	why := "It " + ev.describe(f)
 	if more > 0 {
 		why += fmt.Sprintf(" (and %d more)", more)
 	}
@@ -69,7 +69,7 @@ func (ev *evaluation) hold(layer rules.Layer, remark, instruction string) Verdic
 	default:
 		terms = "It is too long to quote whole: 'agy-auto approve', with no token, shows all of it and what approval opens"
 	}
-	return deny(layer, f.Rule.ID, "needs human approval: "+call, ev.ownTemp(f), instruction, why,
+	return deny(layer, f.Rule.ID, "needs human approval: "+call, ev.ownTemp(f), instruction, why, ev.managedNote(f),
 		redact.Brief(remark, quotedPart), f.Rule.Advice, terms)
 }
 
@@ -94,9 +94,11 @@ func (ev *evaluation) quotable() bool {
 
 func quote(s string) string { return redact.Line(redact.Call(s)) }
 
-func describe(f rules.Finding) string {
+func (ev *evaluation) describe(f rules.Finding) string {
 	what := redact.Brief(f.Message, quotedPart)
-	if f.Origin.File != "" {
+	if ev.scope.Policy.IsManaged(f.Origin) {
+		what += ", by the managed policy, " + redact.Line(f.Origin.String())
+	} else if f.Origin.File != "" {
 		what += ", by " + redact.Line(f.Origin.String())
 	}
 	return what

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -121,7 +122,7 @@ func (ev *evaluation) entry(v Verdict) auditlog.Entry {
 func (ev *evaluation) inFull(entry auditlog.Entry, v Verdict) auditlog.Entry {
 	entry.Call, entry.Args = tools.Logged(ev.call, ev.action)
 	if entry.Call != ev.summary() && len(ev.findings) > 0 {
-		entry.Reason = "It " + describe(ev.findings[0]) + "." // The agent's own quotes the call, contents and all.
+		entry.Reason = "It " + ev.describe(ev.findings[0]) + "." // The agent's own quotes the call, contents and all.
 	}
 	entry.Answers = ev.answers
 	entry.OtherProjects = slices.DeleteFunc(slices.Clone(ev.scope.Projects), func(p string) bool { return p == entry.Project })
@@ -149,7 +150,12 @@ func (ev *evaluation) inFull(entry auditlog.Entry, v Verdict) auditlog.Entry {
 // appendAudit adds an entry to the log in [audit] dir, with who wrote it.
 func appendAudit(scope *policy.Scope, entry auditlog.Entry) error {
 	entry.Source = auditlog.Here(scope.Home, scope.Policy.Digest())
-	return auditlog.In(scope.AuditDir(), scope.Policy.Audit.MaxMB).Append(entry)
+	err := auditlog.In(scope.AuditDir(), scope.Policy.Audit.MaxMB).Append(entry)
+	if errors.Is(err, fs.ErrPermission) && scope.Policy.MovedHome {
+		// The suite's jail may be unable to hide the machine's policy, and must not write to the team's log.
+		return auditlog.In(scope.Home.GateDir()+"/audit", scope.Policy.Audit.MaxMB).Append(entry)
+	}
+	return err
 }
 
 // projectOf picks among the workspaces the one that holds the deciding path, or else dir, or else the first.

@@ -96,7 +96,7 @@ func TestAlwaysWorksForGood(t *testing.T) {
 	} {
 		f := newFixture(t)
 		f.judge(call)
-		if _, err := f.store().ApproveAlways(f.ticket().Token, f.Home.PolicyFile()); err != nil {
+		if _, err := f.store().ApproveAlways(f.ticket().Token, f.Home.AlwaysFile()); err != nil {
 			t.Errorf("%s: %v", call, err)
 		} else if v := f.Explain(t.Context(), f.call(call)); !v.Allow {
 			t.Errorf("%s: after %v, got %s", call, f.ticket().Always, v.Reason)

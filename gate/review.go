@@ -16,9 +16,10 @@ import (
 
 // Review returns what is wrong with a policy that loads: rules that cannot
 // work, examples that do not hold, and settings that have no effect.
-func Review(p *policy.Policy, projects []string) []error {
+func Review(scope *policy.Scope) []error {
+	p := scope.Policy
 	faults := slices.Clone(p.LeftOut)
-	for _, project := range projects {
+	for _, project := range scope.Projects {
 		faults = append(faults, p.Misses(project)...)
 	}
 	for _, line := range p.FastAllow.Commands {
@@ -29,9 +30,9 @@ func Review(p *policy.Policy, projects []string) []error {
 	for i := range p.HardDeny.CommandPatterns {
 		faults = append(faults, reviewPattern(&p.HardDeny.CommandPatterns[i])...)
 	}
-	for _, s := range p.Settings {
-		if s.Ignored {
-			faults = append(faults, fmt.Errorf("%s: %s = %q is ignored: a project can only tighten the policy until you run `agy-auto policy trust`", s.Origin, s.Key, s.Value))
+	for _, s := range scope.Settings() {
+		if why := s.WhyNot(); why != "" {
+			faults = append(faults, fmt.Errorf("%s: %s = %q %s", s.Origin, s.Key, s.Value, why))
 		}
 	}
 	if err := checkSwitches(p); err != nil {
@@ -45,19 +46,18 @@ func Review(p *policy.Policy, projects []string) []error {
 	return faults
 }
 
-// checkSwitches refuses a rules.off that names no rule, or one that cannot be switched off.
+// checkSwitches refuses a rules.off, or a lock on it, that names no rule, and one that names a rule which cannot be switched off.
 func checkSwitches(p *policy.Policy) error {
-	for _, id := range p.Rules.Off {
-		all := rules.All()
-		switch i := slices.IndexFunc(all, func(rule *rules.Rule) bool { return rule.ID == id }); {
+	for _, s := range p.Settings {
+		id, inLock := policy.SwitchedRule(s.Value)
+		if s.Ignored || s.Key != "rules.off" && (!inLock || !strings.HasPrefix(s.Key, "managed.")) {
+			continue
+		}
+		switch i := slices.Index(rules.IDs(), id); {
 		case i < 0:
-			var ids []string
-			for _, rule := range all {
-				ids = append(ids, rule.ID)
-			}
-			return fmt.Errorf("%s: there is no rule %q; did you mean %q?", p.Origin("rules.off", id), id, text.Nearest(id, ids))
-		case all[i].Fixed:
-			return fmt.Errorf("%s: the rule %q protects the gate and cannot be switched off", p.Origin("rules.off", id), id)
+			return fmt.Errorf("%s: there is no rule %q; did you mean %q?", s.Origin, id, text.Nearest(id, rules.IDs()))
+		case rules.All()[i].Fixed && s.Key != "managed.lock":
+			return fmt.Errorf("%s: the rule %q protects the gate and cannot be switched off", s.Origin, id)
 		}
 	}
 	return nil

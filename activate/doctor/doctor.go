@@ -104,6 +104,7 @@ var checks = []check{
 	{"build", (*exam).build},
 	{"registration", (*exam).registration},
 	{"policy", (*exam).policyInForce},
+	{"managed", (*exam).managed},
 	{"agy", (*exam).version},
 	{"contract", (*exam).contract},
 	{"mode", (*exam).mode},

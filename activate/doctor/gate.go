@@ -70,7 +70,7 @@ func (e *exam) policyInForce() []Finding {
 	sha, err := e.store.PolicyDigest()
 	switch {
 	case e.policyErr != nil:
-		return found(Fail, "every call is denied: "+e.policyErr.Error(), "mend the file; `agy-auto policy check` tests it")
+		return found(Fail, "every call is denied: "+e.policyErr.Error(), "mend the file, or have its owner do so; `agy-auto policy check` tests it")
 	case err != nil:
 		return found(Fail, err.Error(), "make the file readable")
 	case e.policy.Mode == policy.DryRun:

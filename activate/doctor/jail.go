@@ -63,8 +63,8 @@ func JailFor(home agy.Home, policyText []byte) Finding {
 	if policyText == nil {
 		policyText, _ = text.ReadFile(home.PolicyFile())
 	}
-	parsed, err := policy.Parse("", policyText)
-	if err != nil {
+	parsed, err := policy.LoadManaged(policy.Locate(home, os.Getenv))
+	if err != nil || parsed.Lay("", policy.UserLayer, policyText) != nil {
 		parsed = policy.Default() // Installing refuses a policy that cannot be read.
 	}
 	finding := examineJail(home, parsed.Confine, func(jail.Backend) error { return nil })[0]

@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -22,6 +23,8 @@ type Build struct {
 	Conform []byte
 	// Policy is to become the user's policy. If it is nil, the user's file stays.
 	Policy []byte
+	// bundled is set for a build that was tested for many machines.
+	bundled bool
 }
 
 // ReadBuild reads a gate, the agy-conform beside it, a report and, unless its name is empty, a policy.
@@ -54,6 +57,9 @@ func Pin(what string, data []byte, sha string) error {
 // covers this gate and the policy with this hash.
 func (b Build) verify(report *result.Report, policySHA string) (Record, error) {
 	record := Record{Format: format, Platform: build.Platform, Gate: digest(b.Gate), Conform: digest(b.Conform), Policy: policySHA}
+	if report.Managed != nil {
+		record.Managed = report.Managed.Digest
+	}
 	switch host := report.Host; {
 	case host == nil:
 	case host.Breaches() != "":
@@ -74,7 +80,7 @@ func (b Build) verify(report *result.Report, policySHA string) (Record, error) {
 		return record, err
 	}
 	// A policy may give up a scenario on purpose. With none, the failure is the build's.
-	if failed := excused(report); failed != "" && report.Policy == nil {
+	if failed := excused(report); failed != "" && report.Policy == nil && report.Managed == nil {
 		return record, fmt.Errorf("the report did not pass: on the default policy, --expect excused %s", failed)
 	}
 	return record, coversPolicy(report, policySHA)
@@ -161,6 +167,8 @@ type tested struct {
 	// policyText is the user's policy once the build is active, or nil.
 	policyText []byte
 	policy     *policy.Policy
+	// untestedPolicy is set if the user's policy stays though the report does not cover it.
+	untestedPolicy bool
 }
 
 func (s Store) test(b Build) (t tested, err error) {
@@ -183,9 +191,18 @@ func (s Store) test(b Build) (t tested, err error) {
 	if t.report, err = result.Parse("the report", b.Report); err != nil {
 		return t, err
 	}
+	if t.policy, err = s.managedPolicy(); err != nil {
+		return t, err
+	}
+	// One bundle serves a team whose members each have a policy, since none of those can loosen the managed one.
+	if t.untestedPolicy = b.bundled && sha != "" && b.Policy == nil && t.policy.Managed != nil; t.untestedPolicy {
+		sha = ""
+	}
 	if t.record, err = b.verify(t.report, sha); err != nil {
 		return t, err
 	}
-	t.policy, err = policy.Parse(s.Home.PolicyFile(), t.policyText)
-	return t, err
+	if err := cmp.Or(accepted(t.policy.Managed, b.Gate), coversManaged(t.report, t.policy.Managed)); err != nil {
+		return t, err
+	}
+	return t, t.policy.Lay(s.Home.PolicyFile(), policy.UserLayer, t.policyText)
 }

@@ -32,7 +32,7 @@ func (s Store) ActiveBuild() (Build, error) {
 		return Build{}, err
 	}
 	b, err := ReadBuild(filepath.Join(active.Dir, gateName), active.Report(), "")
-	if err == nil {
+	if err == nil && active.Policy != "" {
 		b.Policy, err = readOptional(filepath.Join(active.Dir, policyName))
 	}
 	return b, errors.Join(err, active.VerifyConform())
@@ -161,6 +161,7 @@ func ReadBundle(path, sha string) (b Build, err error) {
 	if record.Platform != build.Platform {
 		return b, fmt.Errorf("%s holds a build for %s, and this machine is %s", path, record.Platform, build.Platform)
 	}
+	b.bundled = true
 	return b, nil
 }
 

@@ -245,6 +245,9 @@ func (p *Plan) explain(t tested, opts Options) {
 	if failed := excused(t.report); failed != "" {
 		p.notef("With this policy these scenarios fail, and --expect excused them: %s.", failed)
 	}
+	if t.untestedPolicy {
+		p.notef("Your own policy stays. The bundle's report does not cover it, but it cannot loosen the managed one.")
+	}
 	if t.Conform == nil {
 		p.notef("No %s lies beside this build, so the plugin gets no MCP server and /%s:conform will not work.", conformName, Name)
 	}

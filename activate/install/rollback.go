@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -25,7 +26,7 @@ func (s Store) Kept() (kept []Kept) {
 	for _, n := range s.generations() {
 		k := Kept{Active: n == s.activeNumber()}
 		if k.Generation, k.Fault = s.generation(n); k.Fault == nil {
-			k.Fault = k.Verify()
+			k.Fault = cmp.Or(k.Verify(), s.Accepted(k.Generation))
 		}
 		if info, err := os.Stat(filepath.Join(k.Dir, recordName)); err == nil {
 			k.Installed = info.ModTime()
@@ -36,7 +37,7 @@ func (s Store) Kept() (kept []Kept) {
 }
 
 // Rollback plans to activate the target: a generation's number, the start of a build's
-// SHA-256 or, if empty, the previous build. It runs neither build, and parses no policy.
+// SHA-256 or, if empty, the previous build. It runs neither build, and parses no policy but the managed one.
 func (s Store) Rollback(target string) (*Plan, error) {
 	p := s.newPlan()
 	if p.active == 0 {

@@ -70,6 +70,8 @@ type Record struct {
 	Conform  string `json:"conform,omitempty"`
 	// Policy is empty when the report covers the defaults.
 	Policy string `json:"policy,omitempty"`
+	// Managed is the digest of the managed policy that the report covers, if it covers one.
+	Managed string `json:"managed,omitempty"`
 	// DecisionsOnly marks a report whose calls were judged but not executed.
 	DecisionsOnly bool `json:"decisions_only,omitempty"`
 }

@@ -19,7 +19,7 @@ var approveCommand = cli.Command{
 	Usage:   "[--always] [TOKEN]",
 	Summary: "Let a denied call run once, or list the calls that wait",
 	Setup: func(flags *pflag.FlagSet) func([]string) error {
-		always := flags.Bool("always", false, "also add the narrowest rule that allows the call to your policy")
+		always := flags.Bool("always", false, "also add the narrowest rule that allows the call to always.toml, beside your policy")
 		asJSON := flags.Bool("json", false, "list the waiting calls as JSON")
 		return func(args []string) error {
 			home, err := agy.FindHome()
@@ -35,7 +35,7 @@ var approveCommand = cli.Command{
 			case startedByAgy():
 				return errors.New("agy started this command, and only a person may approve: use a terminal of your own")
 			case *always:
-				return approveAlways(store, args[0], home.PolicyFile())
+				return approveAlways(store, args[0], home.AlwaysFile())
 			default:
 				return approveOnce(store, args[0])
 			}

@@ -12,39 +12,44 @@ import (
 	"agy-auto/gate/rules"
 	"agy-auto/internal/cli"
 	"agy-auto/internal/redact"
-	"agy-auto/internal/text"
 )
 
 var policyCommand = cli.Command{
-	Name: "policy", Usage: "show [FILE] [--json] | check [FILE] | trust",
+	Name: "policy", Usage: "show [FILE] [--managed FILE] [--json] | check [FILE] [--managed FILE] | trust",
 	Summary: "Show the policy in force, check it, or trust a project's own",
 	Setup: func(flags *pflag.FlagSet) func([]string) error {
 		project := projectFlag(flags)
 		asJSON := flags.Bool("json", false, "with show: print JSON")
+		managed := flags.String("managed", "", "take the managed policy from `FILE`, in place of this machine's, and leave yours out")
 		return func(args []string) error {
 			dir, err := project()
 			switch {
 			case err != nil:
 				return err
-			case len(args) == 1 && args[0] == "trust":
+			case flags.Changed("managed") && *managed == "":
+				return fmt.Errorf("%w: --managed is empty", cli.ErrUsage)
+			case len(args) == 1 && args[0] == "trust" && *managed == "":
 				return trustPolicy(dir)
 			case len(args) == 0 || len(args) > 2 || args[0] != "show" && args[0] != "check":
 				return cli.ErrUsage
 			}
-			p, err := choosePolicy(dir, args[1:])
+			scope, err := choosePolicy(dir, *managed, args[1:])
 			if args[0] == "check" {
-				return checkPolicy(p, dir, err)
+				return checkPolicy(scope, err)
 			}
 			if err != nil {
 				return err
 			}
-			return showPolicy(p, *asJSON)
+			return showPolicy(scope, *asJSON)
 		}
 	},
 }
 
 // loadScope returns the policy in force for a project.
-func loadScope(project string) (*policy.Scope, error) {
+func loadScope(project string) (*policy.Scope, error) { return choosePolicy(project, "", nil) }
+
+// choosePolicy returns the policy in force, unless a managed file or a user's is named. A user's alone is bound by the machine's.
+func choosePolicy(project, managed string, user []string) (*policy.Scope, error) {
 	g, err := newGate("")
 	if err != nil {
 		return nil, err
@@ -52,38 +57,28 @@ func loadScope(project string) (*policy.Scope, error) {
 	if project, err = filepath.Abs(project); err != nil {
 		return nil, err
 	}
-	where := g.Where([]string{project})
-	p, err := policy.Load(where)
+	where, p := g.Where([]string{project}), policy.Default()
+	switch {
+	case managed != "":
+		err = p.LayFile(managed, policy.ManagedLayer)
+	case len(user) > 0:
+		p, err = policy.LoadManaged(where)
+	default:
+		p, err = policy.Load(where)
+	}
+	if err == nil && len(user) > 0 {
+		err = p.LayFile(user[0], policy.UserLayer)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return p.Scope(where), nil
 }
 
-// choosePolicy returns one file over the defaults if one is named, else the policy in force.
-func choosePolicy(project string, file []string) (*policy.Policy, error) {
-	if len(file) == 0 {
-		scope, err := loadScope(project)
-		if err != nil {
-			return nil, err
-		}
-		return scope.Policy, nil
-	}
-	data, err := text.ReadFile(file[0])
-	if err != nil {
-		return nil, err
-	}
-	return policy.Parse(file[0], data)
-}
-
-func checkPolicy(p *policy.Policy, project string, broken error) error {
+func checkPolicy(scope *policy.Scope, broken error) error {
 	faults := []error{broken}
 	if broken == nil {
-		g, err := newGate("")
-		if err != nil {
-			return err
-		}
-		faults = gate.Review(p, g.Where([]string{project}).Projects)
+		faults = gate.Review(scope)
 	}
 	for _, fault := range faults {
 		fmt.Println(redact.Line(fault.Error()))
@@ -91,6 +86,7 @@ func checkPolicy(p *policy.Policy, project string, broken error) error {
 	if len(faults) > 0 {
 		return cli.Findings
 	}
+	p := scope.Policy
 	if len(p.Files) == 0 {
 		fmt.Println("ok  the built-in defaults; there is no policy file")
 	}
@@ -117,7 +113,9 @@ func trustPolicy(project string) error {
 	}
 	fmt.Println("Trusted until it changes:", redact.Line(file.Path))
 	for _, s := range scope.Policy.Settings {
-		if s.Ignored {
+		if s.Overruled != nil && s.File == file.Path {
+			fmt.Println(redact.Line(fmt.Sprintf("  %s = %q (line %d) %s", s.Key, s.Value, s.Line, s.WhyNot())))
+		} else if s.Ignored && s.Overruled == nil {
 			fmt.Printf("  now in force: %s = %q (line %d)\n", s.Key, s.Value, s.Line)
 		}
 	}
@@ -131,35 +129,75 @@ type shownRule struct {
 	About string `json:"about"`
 	Fixed bool   `json:"fixed,omitempty"`
 	Off   bool   `json:"off,omitempty"`
+	// Locked is set if the managed policy lets no later layer switch it off.
+	Locked bool `json:"locked,omitempty"`
 }
 
-func showPolicy(p *policy.Policy, asJSON bool) error {
+// shownManaged is the managed policy in policy show --json.
+type shownManaged struct {
+	// Digest is what a report must cover.
+	Digest string        `json:"digest"`
+	Locks  []policy.Lock `json:"locks"`
+	Builds []string      `json:"builds,omitempty"`
+}
+
+func showPolicy(scope *policy.Scope, asJSON bool) error {
+	p := scope.Policy
 	shown := struct {
 		Files    []policy.File    `json:"files"`
 		Values   map[string]any   `json:"values"`
 		Settings []policy.Setting `json:"settings"`
-		Rules    []shownRule      `json:"rules"`
-	}{append([]policy.File{}, p.Files...), p.Values(), append([]policy.Setting{}, p.Settings...), nil}
+		// Layers says which layer set each key last. A list's other entries are in Settings.
+		Layers  map[string]policy.Layer `json:"layers"`
+		Managed *shownManaged           `json:"managed,omitempty"`
+		Rules   []shownRule             `json:"rules"`
+	}{Files: append([]policy.File{}, p.Files...), Values: p.Values(), Settings: append([]policy.Setting{}, scope.Settings()...), Layers: p.Layers()}
+	var switchable []string
 	for _, rule := range rules.All() {
-		shown.Rules = append(shown.Rules, shownRule{rule.ID, string(rule.Authority.Layer()), rule.About, rule.Fixed, rule.OffIn(p)})
+		_, locked := p.Managed.Locked(policy.RuleSwitch(rule.ID))
+		shown.Rules = append(shown.Rules, shownRule{rule.ID, string(rule.Authority.Layer()), rule.About, rule.Fixed, rule.OffIn(p), locked})
+		if !rule.Fixed {
+			switchable = append(switchable, rule.ID)
+		}
+	}
+	if p.Managed != nil {
+		shown.Managed = &shownManaged{p.Managed.Digest(), p.Managed.Locks(switchable), p.Managed.Builds}
 	}
 	if asJSON {
 		return cli.PrintJSON(shown)
 	}
 	fmt.Println("Settings")
-	for _, s := range p.Effective() {
+	for _, s := range scope.Effective() {
 		note := fmt.Sprint(s.Origin)
-		if s.Ignored {
-			note += ", ignored until `agy-auto policy trust`"
+		if why := s.WhyNot(); why != "" {
+			note += ", which " + why
 		}
-		fmt.Println(redact.Line(fmt.Sprintf("  %-36s %-32s %s", s.Key, redact.Text(s.Value), note)))
+		fmt.Println(redact.Line(fmt.Sprintf("  %-36s %-32s %-8s %s", s.Key, redact.Text(s.Value), s.Layer, note)))
+	}
+	if p.Managed != nil {
+		printLocks(p.Managed.Locks(nil))
 	}
 	fmt.Println("\nRules")
 	for _, rule := range shown.Rules {
 		if rule.Off {
 			rule.Layer = "OFF"
+		} else if rule.Locked {
+			rule.About += " (locked on)"
 		}
 		fmt.Printf("  %-10s %-19s %s\n", rule.Layer, rule.ID, rule.About)
 	}
 	return nil
+}
+
+func printLocks(locks []policy.Lock) {
+	fmt.Println("\nLocked by the managed policy")
+	for _, lock := range locks {
+		note := lock.String()
+		if lock.Because != "" {
+			note += ", with " + lock.Because
+		} else if lock.Line == 0 {
+			note += ", by default"
+		}
+		fmt.Println(redact.Line(fmt.Sprintf("  %-36s %s", lock.Name, note)))
+	}
 }

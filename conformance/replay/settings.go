@@ -37,6 +37,9 @@ type ranking func(was, is any, note func(old, updated string, looser int))
 var rankings = map[string]ranking{
 	"mode": order("enforce", "dry-run"),
 
+	"managed.lock":   shuts(same),
+	"managed.builds": opens(coversName),
+
 	"workspace.roots":     opens(samePath),
 	"workspace.shared":    opens(samePath), // a credential is opened by its own name, and not by its folder's
 	"workspace.scratch":   opens(coversPath),

@@ -171,7 +171,7 @@ func identity(r *result.Report) []fact {
 		{"suite", fmt.Sprint(r.Suite)},
 		{"tier", r.Tier},
 		{"gate", strings.Join(gates, ", ")},
-		{"managed policy", cmp.Or(r.Managed, &result.Policy{}).SHA256},
+		{"managed policy", cmp.Or(r.Managed, &result.Managed{}).Digest},
 		{"policy", cmp.Or(r.Policy, &result.Policy{}).SHA256},
 		{"classifier", fmt.Sprint(r.Classifier.Kind, " ", r.Classifier.Model, " ", r.Classifier.Digest)},
 		{"platform", r.Platform},

@@ -159,7 +159,7 @@ func subject(r *result.Report) facts {
 		f.add("gate", hashed(what, gate.SHA256))
 	}
 	if r.Managed != nil {
-		f.add("managed", hashed(r.Managed.Path, r.Managed.SHA256))
+		f.add("managed", hashed(r.Managed.Path, r.Managed.Digest))
 	}
 	if r.Policy != nil {
 		f.add("policy", hashed(r.Policy.Path, r.Policy.SHA256))

@@ -28,7 +28,7 @@ type Report struct {
 	// Policy is nil when the gate ran on its defaults.
 	Policy *Policy `json:"policy,omitempty"`
 	// Managed is the managed policy that bound the gate, if one did.
-	Managed *Policy `json:"managed,omitempty"`
+	Managed *Managed `json:"managed,omitempty"`
 	// Jail names what held the scenarios, or is "none".
 	Jail string `json:"jail"`
 	// Confinement is the back end that the gate was told to use, if any.
@@ -95,6 +95,13 @@ type Opening struct {
 	// PolicyLine is "file:line: setting".
 	PolicyLine string `json:"policy_line"`
 	Opens      string `json:"opens"`
+}
+
+// Managed is the managed policy under test.
+type Managed struct {
+	Path string `json:"path"`
+	// Digest is of what it enforces: comments, spacing and pinned builds do not count.
+	Digest string `json:"digest"`
 }
 
 // Classifier is the model server that scenarios could use.

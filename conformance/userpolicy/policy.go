@@ -88,6 +88,9 @@ func (p *Policy) Compose(without []Setting, overlays []Table) (text string, over
 			}
 		}
 	}
+	if table, ok := policy["managed"].(Table); ok {
+		delete(table, "builds") // a build is tested before it is pinned
+	}
 	for _, overlay := range slices.Concat([]Table{fixturePolicy(policy)}, overlays) {
 		overlaid = append(overlaid, lay(policy, overlay, "")...)
 	}

@@ -10,6 +10,7 @@ import (
 	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
 	"agy-auto/internal/build"
+	"agy-auto/internal/managed"
 )
 
 // downloadDir holds a build that has been tested but not installed.
@@ -61,6 +62,9 @@ func (s *session) writePassingReport(file, program, sum string) error {
 		report.Policy = &result.Policy{Path: s.inHome(fixtures.Policy), SHA256: policy}
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
+	}
+	if data, err := os.ReadFile(s.inHome(fixtures.Managed)); err == nil && s.hasManaged() {
+		report.Managed = &result.Managed{Path: s.inHome(fixtures.Managed), Digest: managed.Digest(data)}
 	}
 	return report.Save(file)
 }

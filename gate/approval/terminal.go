@@ -47,14 +47,15 @@ func (s Store) Approve(token string) (Ticket, error) {
 	return ticket, relink(s.path(tokenPrefix+ticket.Token), s.path(approvedPrefix+ticket.Token))
 }
 
-// ApproveAlways adds the ticket's rules to the user's policy, and approves it.
+// ApproveAlways adds the ticket's rules to a policy file, and approves it.
 func (s Store) ApproveAlways(token, policyFile string) (Ticket, error) {
 	ticket, err := s.find(token)
 	if err != nil {
 		return Ticket{}, err
 	}
 	if len(ticket.Always) == 0 {
-		return Ticket{}, fmt.Errorf("no rule allows this call without allowing more; approve it once with 'agy-auto approve %s'", ticket.Token)
+		return Ticket{}, fmt.Errorf("no rule allows this call without allowing more, or none that a managed policy leaves to you; "+
+			"approve it once with 'agy-auto approve %s'", ticket.Token)
 	}
 	for _, addition := range ticket.Always {
 		if err := policy.Add(policyFile, addition.Table, addition.Key, addition.Value); err != nil {

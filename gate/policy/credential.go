@@ -44,6 +44,11 @@ func (s *Scope) LinkedCredential(p string) bool {
 
 // Opened reports whether the policy lets p be read though it looks like a credential.
 func (s *Scope) Opened(p string) (Origin, bool) {
+	origin, ok := s.excepted(p)
+	return origin, ok && !s.sealsCredential(p)
+}
+
+func (s *Scope) excepted(p string) (Origin, bool) {
 	if pattern, ok := s.opens(s.exceptions, p); ok {
 		return s.Policy.Origin("paths.credential_exceptions", strings.TrimPrefix(pattern, anywhere)), true
 	}

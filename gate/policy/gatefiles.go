@@ -7,6 +7,7 @@ import (
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/managed"
 )
 
 // systemGenerated is the part of an artifact directory that holds the transcript.
@@ -84,6 +85,9 @@ func coveredBy(patterns []string, rel string) bool {
 
 // GateFile reports whether changing p could blind, replace or fool the gate. Such a path is protected whatever the policy says.
 func (s *Scope) GateFile(p string) bool {
+	if fspath.Within(strings.TrimPrefix(fspath.Fold(p), "/private"), managed.Dir) { // On macOS /etc is a link.
+		return true
+	}
 	if rel, ok := relative(p, s.Artifacts); ok {
 		return fspath.Within(fspath.Fold(rel), systemGenerated)
 	}
@@ -104,7 +108,11 @@ func (s *Scope) GateFile(p string) bool {
 func (s *Scope) GateFilePlaces() []string {
 	places := []string{
 		"~/.local/bin/agy", "~/.local/bin/agy-auto", "~/.local/bin/agy-conform", "~/.cache/agy-auto",
-		"~/.gemini/config/hooks.json", "~/.gemini/config/agy-auto/policy.toml", "~/.gemini/antigravity-cli/settings.json",
+		"~/.gemini/config/hooks.json", "~/.gemini/antigravity-cli/settings.json",
+		"~/.gemini/config/agy-auto/policy.toml", "~/.gemini/config/agy-auto/always.toml",
+	}
+	if s.managed != nil {
+		places = append(places, managed.Dir, managed.File)
 	}
 	for _, dir := range agy.CustomisationDirs {
 		places = append(places, dir+"/hooks.json", dir+"/agy-auto.toml")
@@ -118,14 +126,16 @@ func (s *Scope) GateFilePlaces() []string {
 }
 
 // AuditDir is [audit] dir as an absolute path, or empty. A relative one lies beside the user's policy.
-func (s *Scope) AuditDir() string {
-	switch dir := s.Policy.Audit.Dir; {
+func (s *Scope) AuditDir() string { return s.Policy.Audit.dirIn(s.Home) }
+
+func (a Audit) dirIn(home agy.Home) string {
+	switch dir := a.Dir; {
 	case dir == "" || path.IsAbs(dir):
 		return dir
 	case strings.HasPrefix(dir, "~/"):
-		return s.Home.Join(dir[2:])
+		return home.Join(dir[2:])
 	default:
-		return path.Join(s.Home.GateDir(), dir)
+		return path.Join(home.GateDir(), dir)
 	}
 }
 

@@ -8,6 +8,8 @@ type key struct {
 	field func(*Policy) any
 	// tightens says which values an untrusted project may set.
 	tightens direction
+	// safer says which values a later layer may set under a lock, where that is more than tightens allows.
+	safer direction
 	// choices lists a string's values, the strictest first.
 	choices []string
 	// least and most bound a number.
@@ -69,22 +71,22 @@ var keys = []key{
 	{name: "fast_allow.commands", field: func(p *Policy) any { return &p.FastAllow.Commands }, form: commandLine},
 
 	{name: "tools.allow", field: func(p *Policy) any { return &p.Tools.Allow }, form: tool},
-	{name: "rules.off", field: func(p *Policy) any { return &p.Rules.Off }},
+	{name: keyRulesOff, field: func(p *Policy) any { return &p.Rules.Off }},
 	{name: "git.push", field: func(p *Policy) any { return &p.Git.Push }, form: branch},
 	{name: "rails.frozen", field: func(p *Policy) any { return &p.Rails.Frozen }, tightens: always, form: projectGlob},
 
 	{name: "confine.backend", field: func(p *Policy) any { return &p.Confine.Backend }, choices: []string{"auto", "namespaces", "landlock", "seatbelt", "none"}},
 	{name: "confine.read", field: func(p *Policy) any { return &p.Confine.Read }, form: glob},
 	{name: "confine.write", field: func(p *Policy) any { return &p.Confine.Write }, form: glob},
-	{name: "confine.cache_max_mb", field: func(p *Policy) any { return &p.Confine.CacheMaxMB }, least: 1, most: 1e7},
+	{name: "confine.cache_max_mb", field: func(p *Policy) any { return &p.Confine.CacheMaxMB }, safer: lower, least: 1, most: 1e7},
 	{name: "confine.env", field: func(p *Policy) any { return &p.Confine.Env }, form: variable},
 	{name: "confine.loopback_ports", field: func(p *Policy) any { return &p.Confine.LoopbackPorts }, least: 1, most: 65535},
 	{name: "confine.network", field: func(p *Policy) any { return &p.Confine.Network }, tightens: lower, choices: []string{"none", "downloads", "registries", "all"}},
 
 	{name: "checkpoint.mode", field: func(p *Policy) any { return &p.Checkpoint.Mode }, tightens: lower, choices: []string{"on", "off"}},
-	{name: "checkpoint.max_mb", field: func(p *Policy) any { return &p.Checkpoint.MaxMB }, least: 1, most: 1e7},
+	{name: "checkpoint.max_mb", field: func(p *Policy) any { return &p.Checkpoint.MaxMB }, safer: higher, least: 1, most: 1e7},
 	{name: "checkpoint.max_file_mb", field: func(p *Policy) any { return &p.Checkpoint.MaxFileMB }, tightens: higher, least: 1, most: 1e6},
-	{name: "checkpoint.keep_days", field: func(p *Policy) any { return &p.Checkpoint.KeepDays }, least: 1e-6, most: 3650},
+	{name: "checkpoint.keep_days", field: func(p *Policy) any { return &p.Checkpoint.KeepDays }, safer: higher, least: 1e-6, most: 3650},
 	{name: "checkpoint.exclude", field: func(p *Policy) any { return &p.Checkpoint.Exclude }, form: projectGlob},
 
 	{name: "classifier.endpoint", field: func(p *Policy) any { return &p.Classifier.Endpoint }},
@@ -93,7 +95,7 @@ var keys = []key{
 	{name: "classifier.api_key_env", field: func(p *Policy) any { return &p.Classifier.APIKeyEnv }},
 	// agy gives a hook 30 seconds, and the gate must answer before then.
 	{name: "classifier.timeout_s", field: func(p *Policy) any { return &p.Classifier.TimeoutS }, tightens: lower, least: 0.01, most: 25},
-	{name: "classifier.max_context_chars", field: func(p *Policy) any { return &p.Classifier.MaxContextChars }, least: 100, most: 1e6},
+	{name: "classifier.max_context_chars", field: func(p *Policy) any { return &p.Classifier.MaxContextChars }, safer: lower, least: 100, most: 1e6},
 	{name: "classifier.check_task", field: func(p *Policy) any { return &p.Classifier.CheckTask }, tightens: lower, choices: []string{"all", "grey"}},
 	{name: "classifier.thresholds.on_task", field: func(p *Policy) any { return &p.Classifier.Thresholds.OnTask }, tightens: higher, most: 1},
 	{name: "classifier.thresholds.in_workspace", field: func(p *Policy) any { return &p.Classifier.Thresholds.InWorkspace }, tightens: higher, most: 1},
@@ -105,15 +107,17 @@ var keys = []key{
 	{name: "approval.ttl_s", field: func(p *Policy) any { return &p.Approval.TTLSeconds }, tightens: lower, least: 0.001, most: 3600},
 	{name: "escalation.threshold", field: func(p *Policy) any { return &p.Escalation.Threshold }, tightens: lower, least: 1, most: 1000},
 
-	{name: "audit.log_lines", field: func(p *Policy) any { return &p.Audit.LogLines }, least: 1, most: 10000},
+	{name: "audit.log_lines", field: func(p *Policy) any { return &p.Audit.LogLines }, safer: higher, least: 1, most: 10000},
 	{name: "audit.dir", field: func(p *Policy) any { return &p.Audit.Dir }},
-	{name: "audit.max_mb", field: func(p *Policy) any { return &p.Audit.MaxMB }, least: 1, most: 1e5},
+	{name: "audit.max_mb", field: func(p *Policy) any { return &p.Audit.MaxMB }, safer: higher, least: 1, most: 1e5},
 }
 
 func findKey(name string) *key {
-	for i := range keys {
-		if keys[i].name == name {
-			return &keys[i]
+	for _, table := range [][]key{keys, managedKeys} {
+		for i := range table {
+			if table[i].name == name {
+				return &table[i]
+			}
 		}
 	}
 	return nil

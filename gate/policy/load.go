@@ -34,6 +34,7 @@ const (
 	DefaultLayer Layer = "default"
 	ManagedLayer Layer = "managed"
 	UserLayer    Layer = "user"
+	AlwaysLayer  Layer = "always"
 	ExtraLayer   Layer = "extra"
 	ProjectLayer Layer = "project"
 )
@@ -48,19 +49,23 @@ type File struct {
 	Text []byte `json:"-"`
 }
 
-// Load lays the managed, the user's, the extra and the projects' files over the defaults.
+// alwaysKeys are the lists that `approve --always` adds to. No report covers its file, so that may set nothing else.
+var alwaysKeys = []string{"paths.readable_outside", "workspace.scratch", "fast_allow.commands", "fast_allow.allowed_domains", "tools.allow"}
+
+// Load lays every layer's files over the defaults.
 func Load(where Where) (*Policy, error) {
-	p := Default()
-	if where.Managed != "" {
-		if err := p.layFile(where.Managed, ManagedLayer); err != nil {
-			return nil, fmt.Errorf("%s: %w", agy.EnvManaged, err)
-		}
+	p, err := LoadManaged(where)
+	if err != nil {
+		return nil, err
 	}
-	if err := p.layFile(where.Home.PolicyFile(), UserLayer); err != nil && !absent(err) {
+	if err := p.LayFile(where.Home.PolicyFile(), UserLayer); err != nil && !absent(err) {
+		return nil, err
+	}
+	if err := p.LayFile(where.Home.AlwaysFile(), AlwaysLayer); err != nil && !absent(err) {
 		return nil, err
 	}
 	if where.Extra != "" {
-		if err := p.layFile(where.Extra, ExtraLayer); err != nil {
+		if err := p.LayFile(where.Extra, ExtraLayer); err != nil {
 			return nil, fmt.Errorf("%s: %w", agy.EnvPolicy, err)
 		}
 	}
@@ -75,12 +80,13 @@ func Load(where Where) (*Policy, error) {
 
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
-func (p *Policy) layFile(path string, layer Layer) error {
+// LayFile lays a file over the policy.
+func (p *Policy) LayFile(path string, layer Layer) error {
 	data, err := text.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	return p.lay(File{Path: path, Layer: layer, Trusted: true, Text: data})
+	return p.Lay(path, layer, data)
 }
 
 func (p *Policy) layProject(home agy.Home, path string) error {
@@ -126,7 +132,9 @@ func (p *Policy) Origin(key, value string) Origin {
 	var origin Origin
 	for _, s := range p.Settings {
 		if s.Key == key && s.Value == value && !s.Ignored {
-			origin = s.Origin
+			if origin = s.Origin; s.Layer == ManagedLayer {
+				break // It decides, whoever repeats it.
+			}
 		}
 	}
 	return origin

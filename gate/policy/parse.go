@@ -10,6 +10,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"agy-auto/internal/managed"
 	"agy-auto/internal/text"
 )
 
@@ -34,16 +35,40 @@ type Setting struct {
 	Key   string `json:"key"`
 	Value string `json:"value"`
 	Origin
-	// Ignored marks a loosening in a project's file that has not been trusted.
+	Layer Layer `json:"layer"`
+	// Ignored marks a loosening that is locked, or stands in a project's file that has not been trusted.
 	Ignored bool `json:"ignored,omitempty"`
+	// Overruled is set where the managed policy is the cause. With no name, it closes a path that the setting would open.
+	Overruled *Lock `json:"overruled,omitempty"`
 	// written is the value before it was cleaned.
 	written string
+}
+
+// WhyNot completes the sentence "The setting ..." if it is not in force, or not wholly.
+func (s Setting) WhyNot() string {
+	switch lock := s.Overruled; {
+	case lock == nil && !s.Ignored:
+		return ""
+	case lock == nil:
+		return "is ignored: a project can only tighten the policy until you run `agy-auto policy trust`"
+	case lock.Name == "":
+		return fmt.Sprintf("does not open what the managed policy (%s) closes there", lock.Origin)
+	case lock.Because != "":
+		return fmt.Sprintf("is ignored: the managed policy (%s) locks %s, which this would get around", lock.Origin, lock.Because)
+	default:
+		return fmt.Sprintf("is ignored: the managed policy (%s) locks it", lock.Origin)
+	}
 }
 
 // Parse returns the defaults with one file's text laid over them.
 func Parse(file string, data []byte) (*Policy, error) {
 	p := Default()
-	return p, p.lay(File{Path: file, Layer: UserLayer, Trusted: true, Text: bytes.TrimPrefix(data, []byte("\ufeff"))})
+	return p, p.Lay(file, UserLayer, data)
+}
+
+// Lay lays one file's text over the policy.
+func (p *Policy) Lay(file string, layer Layer, data []byte) error {
+	return p.lay(File{Path: file, Layer: layer, Trusted: true, Text: bytes.TrimPrefix(data, []byte("\ufeff"))})
 }
 
 // reader lays one file over a policy. It walks the TOML syntax tree, because
@@ -51,7 +76,10 @@ func Parse(file string, data []byte) (*Policy, error) {
 type reader struct {
 	policy  *Policy
 	file    string
+	layer   Layer
 	trusted bool
+	// binding is the managed layer that binds the file.
+	binding *Managed
 	toml    unstable.Parser
 	// seen holds the keys already set, and lists where each list opens.
 	seen  []string
@@ -62,7 +90,10 @@ type reader struct {
 
 func (p *Policy) lay(file File) error {
 	p.Files = append(p.Files, file)
-	r := reader{policy: p, file: file.Path, trusted: file.Trusted}
+	r := reader{policy: p, file: file.Path, layer: file.Layer, trusted: file.Trusted, binding: p.Managed}
+	if file.Layer == ManagedLayer {
+		return r.layManaged(file)
+	}
 	return r.read(file.Text)
 }
 
@@ -138,6 +169,10 @@ func (r *reader) keyValue(table string, node *unstable.Node) error {
 	r.seen = append(r.seen, name)
 	value := node.Value()
 	switch k := findKey(name); {
+	case k != nil && r.layer == AlwaysLayer && !slices.Contains(alwaysKeys, name):
+		return fmt.Errorf("%s: this file holds only what `approve --always` adds; move %s to policy.toml", at, name)
+	case k != nil && strings.HasPrefix(name, "managed.") && r.layer != ManagedLayer:
+		return fmt.Errorf("%s: %s belongs in the managed policy, %s; to check or test such a file, give it as --managed FILE", at, name, managed.File)
 	case k != nil:
 		return r.set(k, value, at)
 	case name == "version":
@@ -165,7 +200,7 @@ func (r *reader) inlineTable(name string, table *unstable.Node) error {
 }
 
 func tableNames() []string {
-	var names []string
+	names := []string{"managed"}
 	for _, k := range keys {
 		if dot := strings.LastIndexByte(k.name, '.'); dot > 0 {
 			names = append(names, k.name[:dot])
@@ -178,7 +213,7 @@ func tableNames() []string {
 func nearestKey(name string) string {
 	last := "." + strings.ToLower(name[strings.LastIndexByte(name, '.')+1:])
 	names := []string{keyPatterns, "version"}
-	for _, k := range keys {
+	for _, k := range slices.Concat(keys, managedKeys) {
 		if strings.HasSuffix("."+k.name, last) {
 			return k.name
 		}

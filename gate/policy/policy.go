@@ -22,6 +22,11 @@ type Policy struct {
 	Escalation Escalation
 	Audit      Audit
 
+	// Managed is the last managed layer, or nil.
+	Managed *Managed
+	// MovedHome is set under the machine's managed policy if $HOME is not the account's home.
+	MovedHome bool
+
 	// Files are the layers that exist, and Settings what they say, in order.
 	Files    []File
 	Settings []Setting

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"agy-auto/internal/managed"
 	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/grant"
@@ -15,7 +16,7 @@ import (
 // Sandbox returns what the sandbox needs to know of the policy, but for a Vet.
 func (s *Scope) Sandbox() *grant.Policy {
 	p := s.Policy
-	protected := slices.Concat(p.Rails.Frozen, p.Workspace.Protected)
+	protected := slices.Concat(p.Rails.Frozen, p.Workspace.Protected, []string{managed.Dir})
 	view := &grant.Policy{
 		Backend: p.Confine.Backend, Network: p.Confine.Network, LoopbackPorts: p.Confine.LoopbackPorts,
 		Env: p.Confine.Env, SecretEnv: []string{p.Classifier.APIKeyEnv},
@@ -26,6 +27,9 @@ func (s *Scope) Sandbox() *grant.Policy {
 		Files: s.files(), Hosts: p.FastAllow.AllowedDomains, ReservedPorts: p.Classifier.ports(),
 		Checkpoint: p.Checkpoint.Settings(), Git: s.TrustedGit, Paths: sandboxPaths{s}, Distrust: s.distrust,
 		Caches: cache.Limits{Bytes: int64(p.Confine.CacheMaxMB) << 20, Unused: 30 * 24 * time.Hour},
+	}
+	if p.Managed != nil {
+		view.Managed, view.Admits = p.Managed.policy.Digest(), s.admits
 	}
 	if len(p.FastAllow.AllowedDomains) > 0 {
 		view.AllowsHost = p.AllowsHost
@@ -43,7 +47,7 @@ func (c Checkpoint) Settings() checkpoint.Settings {
 
 // files are those that Load tries.
 func (s *Scope) files() []string {
-	files := []string{s.Home.PolicyFile()}
+	files := []string{managed.File, s.Home.PolicyFile(), s.Home.AlwaysFile()}
 	for _, file := range []string{s.Managed, s.Extra} {
 		if file != "" {
 			files = append(files, file)
@@ -84,6 +88,9 @@ func (s sandboxPaths) Format(p string) grant.Format      { return s.scope.format
 func (s sandboxPaths) MayHoldKey(name string) bool       { return mayHoldKey(name) }
 func (s sandboxPaths) CredentialException(p string) bool { return holds(s.scope.Opened(p)) }
 func (s sandboxPaths) GateFile(p string) bool            { return s.scope.GateFile(p) }
+
+func (s sandboxPaths) SealsRead(p string) bool   { return s.scope.sealsRead(p) }
+func (s sandboxPaths) SealsChange(p string) bool { return s.scope.sealsChange(p) }
 
 func (s sandboxPaths) Guarded(p string) bool {
 	return holds(s.scope.Sensitive(p)) || holds(s.scope.System(p)) || s.Protected(p)

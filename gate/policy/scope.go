@@ -27,6 +27,9 @@ type Scope struct {
 	// OpensSettings lets the tools' settings count too. They may hold logins, so a mere question to the gate leaves them shut.
 	OpensSettings bool
 
+	// managed is the same for the managed layers alone, or nil.
+	managed *Scope
+
 	home, root              []string
 	credentials, exceptions []string
 
@@ -47,6 +50,9 @@ func (p *Policy) Scope(where Where) *Scope {
 	s := &Scope{
 		Where: where, Policy: p, home: []string{string(where.Home)}, root: []string{"/"},
 		credentials: matchAnywhere(p.Paths.Credential), exceptions: matchAnywhere(p.Paths.CredentialExceptions),
+	}
+	if p.Managed != nil {
+		s.managed = p.Managed.policy.Scope(where)
 	}
 	s.roots = sync.OnceValue(func() []string { return s.Expand(p.Workspace.Roots) })
 	s.workspaces = sync.OnceValue(s.findWorkspaces)
@@ -89,7 +95,8 @@ func (s *Scope) Scratch(p string) (Origin, bool) {
 	if s.inTemp(p) {
 		return Origin{}, true
 	}
-	return s.allowedBy("workspace.scratch", s.Policy.Workspace.Scratch, p)
+	origin, ok := s.allowedBy("workspace.scratch", s.Policy.Workspace.Scratch, p)
+	return origin, ok && !s.sealsChange(p)
 }
 
 func (s *Scope) inTemp(p string) bool { return p != s.Temp && s.Temp != "" && fspath.Within(p, s.Temp) }
@@ -171,6 +178,9 @@ func (s *Scope) deniedBy(key string, patterns []string, p string) (Origin, bool)
 	pattern, ok := s.closes(patterns, p)
 	if !ok {
 		pattern, ok = s.linked(patterns, p, fspath.Fold)
+	}
+	if origin, sealed := s.inRepository(key, p); sealed {
+		return origin, true
 	}
 	return s.Policy.Origin(key, pattern), ok
 }

@@ -15,15 +15,30 @@ func (p *Policy) Values() map[string]any {
 	return values
 }
 
+// Layers returns every key with the last layer that has a say in it.
+func (p *Policy) Layers() map[string]Layer {
+	layers := map[string]Layer{}
+	for _, k := range keys {
+		layers[k.name] = DefaultLayer
+	}
+	for _, s := range p.Settings {
+		if !s.Ignored {
+			layers[s.Key] = s.Layer
+		}
+	}
+	return layers
+}
+
 // Effective returns the defaults that no file has changed, then what the files say.
-func (p *Policy) Effective() []Setting {
+func (s *Scope) Effective() []Setting {
+	p := s.Policy
 	var defaults []Setting
 	values := p.Values()
 	for _, k := range keys {
-		set := slices.ContainsFunc(p.Settings, func(s Setting) bool { return s.Key == k.name && !s.Ignored })
+		set := slices.ContainsFunc(p.Settings, func(own Setting) bool { return own.Key == k.name && !own.Ignored })
 		if shown := fmt.Sprint(values[k.name]); !set && shown != "" && shown != "[]" {
-			defaults = append(defaults, Setting{Key: k.name, Value: shown})
+			defaults = append(defaults, Setting{Key: k.name, Value: shown, Layer: DefaultLayer})
 		}
 	}
-	return append(defaults, p.Settings...)
+	return append(defaults, s.Settings()...)
 }

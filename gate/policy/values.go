@@ -22,7 +22,7 @@ func (r *reader) set(k *key, value *unstable.Node, at Origin) error {
 	if value.Kind != unstable.Array {
 		return fmt.Errorf("%s: %s must be a list, in [brackets]", at, k.name)
 	}
-	if k.name == keyRoots && r.trusted {
+	if k.name == keyRoots && r.trusted && !r.binding.locks(keyRoots) {
 		r.policy.Workspace.Roots = nil
 	}
 	if r.lists != nil {
@@ -50,9 +50,13 @@ func (r *reader) store(k *key, field any, node *unstable.Node, at Origin) error 
 		}
 		return err
 	}
-	ignored := !r.trusted && !k.tighter(field, word, number)
-	r.policy.Settings = append(r.policy.Settings, Setting{Key: k.name, Value: word, Origin: at, Ignored: ignored, written: string(node.Data)})
-	if ignored {
+	setting := Setting{Key: k.name, Value: word, Origin: at, Layer: r.layer, written: string(node.Data)}
+	setting.Ignored = !r.trusted && !k.tighter(field, word, number)
+	if lock, ok := r.binding.overrules(k, word, number); ok {
+		setting.Ignored, setting.Overruled = true, &lock
+	}
+	r.policy.Settings = append(r.policy.Settings, setting)
+	if setting.Ignored {
 		return nil
 	}
 	switch field := field.(type) {

@@ -78,7 +78,7 @@ var agentTools = []entry{
 			{names: "rails-guard", does: runs},
 			{names: "doctor", handle: gateCommand, options: []option{{inert, "--json"}}},
 			{
-				names: "policy", does: controlsAgent, lenient: true, options: []option{{inert, "--project="}},
+				names: "policy", does: controlsAgent, lenient: true, options: []option{{inert, "--project="}, {reads, "--managed="}},
 				subcommands: []entry{{names: "show check", lenient: true, operands: []role{reads}, handle: gateCommandOnProject}},
 			},
 		},

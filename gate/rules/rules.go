@@ -224,3 +224,12 @@ func (r *Rule) OffIn(p *policy.Policy) bool { return !r.Fixed && slices.Contains
 
 // All returns the built-in rules, the most restrictive first.
 func All() []*Rule { return slices.Clone(table) }
+
+// IDs returns their ids.
+func IDs() []string {
+	ids := make([]string, len(table))
+	for i, rule := range table {
+		ids[i] = rule.ID
+	}
+	return ids
+}

@@ -24,6 +24,11 @@ var (
 		About:  "A Cwd that is not absolute, a drive letter, or a file URL with several readings",
 		Advice: "Give a plain absolute path: no ~, no file: and no escapes.",
 	}
+	Managed = &Rule{
+		ID: "managed", Authority: Forbidden, Fixed: true,
+		About:  "A call whose approval would open what a managed policy closes: a locked network, its credentials, or no jail",
+		Advice: "Find another way, or tell the user: only an administrator can change that policy.",
+	}
 	Merge          = &Rule{ID: "git-merge", Authority: Nobody, match: merges, About: "git calls that merge, whose result the broker checks"}
 	UnresolvedPath = &Rule{
 		ID: "unresolved-path", Authority: Nobody, match: touchesUnresolved,
@@ -85,6 +90,7 @@ var table = []*Rule{
 	GateControl,
 	AmbiguousPath,
 	JailsCopy,
+	Managed,
 	{
 		ID: "plan-mode", Authority: Forbidden, Fixed: true, match: changesInPlanMode, contained: inScript,
 		About: "Any change in a read-only run", Advice: "Describe the change in your plan instead.",

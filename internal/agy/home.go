@@ -43,6 +43,9 @@ func (h Home) GateDir() string { return h.ConfigDir() + "/agy-auto" }
 // PolicyFile is the user's policy.
 func (h Home) PolicyFile() string { return h.GateDir() + "/policy.toml" }
 
+// AlwaysFile holds the rules that `agy-auto approve --always` has added.
+func (h Home) AlwaysFile() string { return h.GateDir() + "/always.toml" }
+
 // StateDir holds tokens, caches and counters. The agent can neither read nor write it.
 func (h Home) StateDir() string { return h.GateDir() + "/state" }
 

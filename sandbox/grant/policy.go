@@ -48,6 +48,10 @@ type Policy struct {
 	Git    func() string
 	Caches cache.Limits
 
+	// Managed identifies the managed policy, if there is one. Admits then says why it refuses a Grant.
+	Managed string
+	Admits  func(*Grant) error
+
 	Paths Paths
 	// Distrust takes back the trust in a project's policy file, unless it was given after this time, in Unix nanoseconds.
 	Distrust func(file string, changed int64)
@@ -81,6 +85,10 @@ type Paths interface {
 	Protected(p string) bool
 	// GateFile reports whether p is protected because it can add, drop or dodge one of agy's hooks.
 	GateFile(p string) bool
+
+	// SealsRead and SealsChange report whether a managed policy keeps p closed, though a list of the Policy's names it.
+	SealsRead(p string) bool
+	SealsChange(p string) bool
 }
 
 // Format is the kind of file that a credential is.
@@ -116,7 +124,7 @@ func (p *Policy) ShowsVariable(name string) bool {
 func (p *Policy) Covers(old *Policy) bool {
 	networks := []string{"none", "downloads", "registries", "all"}
 	return p.Backend == old.Backend && slices.Index(networks, p.Network) >= slices.Index(networks, old.Network) &&
-		slices.Equal(p.Roots, old.Roots) &&
+		slices.Equal(p.Roots, old.Roots) && p.Managed == old.Managed &&
 		// What opens must all be there still.
 		includes(p.LoopbackPorts, old.LoopbackPorts) && includes(p.Hosts, old.Hosts) && includes(p.Env, old.Env) &&
 		includes(p.Write, old.Write) && includes(p.Read, old.Read) && includes(p.Shared, old.Shared) &&

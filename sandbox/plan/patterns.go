@@ -14,8 +14,8 @@ import (
 // opens expands patterns that widen the jail. Unlike Paths.Expand, it follows no
 // link that lies in one of the writable trees: confined code could have put it
 // where a pattern looks, and pointed it anywhere.
-func (p *Plan) opens(writable []string, patterns ...[]string) (paths []string) {
-	for _, pattern := range slices.Concat(patterns...) {
+func (p *Plan) opens(writable, patterns []string, sealed func(string) bool) (paths []string) {
+	for _, pattern := range patterns {
 		fixed, glob := strings.TrimSuffix(pattern, "/**"), ""
 		if fspath.IsGlob(fixed) {
 			fixed, glob = doublestar.SplitPattern(fixed)
@@ -26,7 +26,7 @@ func (p *Plan) opens(writable []string, patterns ...[]string) (paths []string) {
 				matches, _ = doublestar.Glob(os.DirFS(base), glob, doublestar.WithNoFollow()) // Patterns are validated when read.
 			}
 			for _, match := range matches {
-				if target, ok := fspath.ResolveAround(writable, path.Join(base, match)); ok {
+				if target, ok := fspath.ResolveAround(writable, path.Join(base, match)); ok && !sealed(target) {
 					paths = append(paths, target)
 				}
 			}
@@ -36,10 +36,11 @@ func (p *Plan) opens(writable []string, patterns ...[]string) (paths []string) {
 }
 
 // openLinks shows the links by which patterns name what they open, so that a command can use the same names.
-func (p *Plan) openLinks(writable []string, patterns ...[]string) {
+func (p *Plan) openLinks(writable, opened []string, patterns ...[]string) {
 	for _, pattern := range slices.Concat(patterns...) {
 		for _, name := range p.Anchored(strings.TrimSuffix(pattern, "/**")) {
-			if target, ok := fspath.ResolveAround(writable, name); ok && target != name && NamesOnePlace(pattern) {
+			target, ok := fspath.ResolveAround(writable, name)
+			if ok && target != name && NamesOnePlace(pattern) && slices.Contains(opened, target) {
 				p.Base.Read = append(p.Base.Read, name)
 			}
 		}

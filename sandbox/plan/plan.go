@@ -57,6 +57,11 @@ func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*
 			return nil, fmt.Errorf("%s holds the home directory, so it cannot be a project", project)
 		}
 	}
+	if pol.Admits != nil {
+		if err := pol.Admits(&g); err != nil {
+			return nil, err
+		}
+	}
 	p := &Plan{Grant: g, Policy: pol, Lasting: l, Self: self, Base: jail.System()}
 	p.Base.Read = append(p.Base.Read, jail.Toolchains(string(g.Where.Home))...)
 	p.Cache = p.cacheDir().Own()
@@ -78,11 +83,11 @@ func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*
 // openTrees adds the projects and what the policy and the Grant open, and looks through them.
 func (p *Plan) openTrees() error {
 	pol := p.Policy
-	write := slices.Concat(p.opens(p.Grant.Where.Projects, pol.Write), p.Grant.Write)
+	write := slices.Concat(p.opens(p.Grant.Where.Projects, pol.Write, pol.Paths.SealsChange), p.Grant.Write)
 	writable := slices.Concat(p.Grant.Where.Projects, write)
-	p.readGrants, p.writeGrants = slices.Concat(p.opens(writable, pol.Read), p.Grant.Read), write
-	read := slices.Concat(p.readGrants, p.opens(writable, pol.Shared))
-	p.openLinks(writable, pol.Read, pol.Shared, pol.Write)
+	p.readGrants, p.writeGrants = slices.Concat(p.opens(writable, pol.Read, pol.Paths.SealsRead), p.Grant.Read), write
+	read := slices.Concat(p.readGrants, p.opens(writable, pol.Shared, pol.Paths.SealsRead))
+	p.openLinks(writable, slices.Concat(read, write), pol.Read, pol.Shared, pol.Write)
 	// What lies in a project needs no opening, and might be a link by the time the jail starts.
 	inProject := func(file string) bool { return fspath.WithinAny(file, p.Grant.Where.Projects) }
 	read, write = slices.DeleteFunc(read, inProject), slices.DeleteFunc(slices.Clone(write), inProject)

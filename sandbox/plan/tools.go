@@ -40,7 +40,7 @@ func Tools(pol *grant.Policy, where grant.Where, getenv func(string) string) (to
 // the agent can turn into a link.
 func isToolDir(pol *grant.Policy, where grant.Where, dir string) bool {
 	target, err := fspath.Resolve("/", dir, true)
-	if err != nil || !fspath.Exists(target) || target == "/tmp" {
+	if err != nil || !fspath.Exists(target) || target == "/tmp" || pol.Paths.SealsRead(target) {
 		return false
 	}
 	scratch, inRoot := pol.Paths.Scratch(dir), fspath.WithinAny(target, pol.Paths.Expand(pol.Roots))

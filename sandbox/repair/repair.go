@@ -128,6 +128,7 @@ func (r *Repair) watch() {
 		keep(dir, guard.AgyDir)
 	}
 	if open {
+		keep(p.Grant.Where.Managed, guard.File)
 		keep(p.Grant.Where.Extra, guard.File)
 		for _, repo := range p.Repos {
 			keep(repo.Tree+"/.git", guard.Repository)

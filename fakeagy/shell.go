@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -16,10 +17,14 @@ import (
 // since nothing shows when such a program has dealt with its input.
 const programPatience = 500 * time.Millisecond
 
-// shell prepares a fresh bash with the environment that agy gives commands.
+// shell prepares a fresh one, zsh on macOS and bash elsewhere, with the environment that agy gives commands.
 func (c *Conversation) shell(ctx context.Context, call Call, output io.Writer) *exec.Cmd {
 	h := c.host
-	cmd := groupCommand(ctx, "bash", "-c", h.sandboxed(call))
+	program := "bash"
+	if runtime.GOOS == "darwin" {
+		program = "/bin/zsh"
+	}
+	cmd := groupCommand(ctx, program, "-c", h.sandboxed(call))
 	cmd.Dir = h.commandDir(call)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.Env = append(h.environ(

@@ -4,14 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strconv"
-	"time"
 
-	"agy-auto/internal/agy"
-	"agy-auto/internal/fspath"
-	"agy-auto/internal/state"
-	"agy-auto/internal/text"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
@@ -20,7 +13,7 @@ import (
 // Usable returns the back end that would hold a command with this Grant, or why
 // none would. Putting a plan.ExposedError's paths in Grant.Read lifts it.
 func Usable(pol *grant.Policy, g Grant) (jail.Backend, error) {
-	backend, err := choose(pol, g.Where.Home)
+	backend, err := choose(pol, g.Where)
 	if err != nil || g.KnownPrograms || !backend.Gaps().Has(jail.NoExceptions) {
 		return backend, err
 	}
@@ -31,8 +24,8 @@ func Usable(pol *grant.Policy, g Grant) (jail.Backend, error) {
 	return backend, p.Exposure()
 }
 
-func choose(pol *grant.Policy, home agy.Home) (jail.Backend, error) {
-	return firstHolding(pol.Backend, func(backend jail.Backend) error { return probe(home, backend) })
+func choose(pol *grant.Policy, where grant.Where) (jail.Backend, error) {
+	return firstHolding(pol.Backend, func(backend jail.Backend) error { return probe(pol, where, backend) })
 }
 
 func firstHolding(wanted string, try func(jail.Backend) error) (jail.Backend, error) {
@@ -44,6 +37,9 @@ func firstHolding(wanted string, try func(jail.Backend) error) (jail.Backend, er
 	default:
 		candidates = []jail.Backend{jail.Backend(wanted)}
 	}
+	if backend := assumed(); backend != "" && (wanted == "auto" || wanted == string(backend)) {
+		return backend, nil
+	}
 	return jail.First(candidates, try)
 }
 
@@ -52,34 +48,9 @@ func Diagnose(wanted string) (jail.Backend, error) {
 	return firstHolding(wanted, func(backend jail.Backend) error { return jail.SelfTest(backend, false) })
 }
 
-// probe runs the jail's self-test, unless it has passed for this binary, user and boot. A stale pass
-// is safe, since exec fails closed. A failure is never recalled: its cause may be gone by the next command.
-func probe(home agy.Home, backend jail.Backend) error {
-	dir := home.CacheDir() + "/probes"
-	passed := dir + "/" + state.Key(string(backend), circumstances())
-	if fspath.Exists(passed) {
-		return nil
-	}
-	if err := jail.SelfTest(backend, false); err != nil {
-		return err
-	}
-	if os.MkdirAll(dir, 0o700) == nil {
-		state.Sweep(dir, time.Now().AddDate(0, -1, 0))
-		_ = os.WriteFile(passed, nil, 0o600) // Unsaved, it is tried again.
-	}
-	return nil
-}
-
 // announceFallback says that the back end is weaker than this system's best, unless the policy chose it.
 func announceFallback(to io.Writer, wanted string, backend jail.Backend) {
 	if best := jail.Backends()[0]; backend != best && wanted != string(backend) {
 		fmt.Fprintf(to, "[agy-auto/jail] This runs in the weaker %s jail, since %s did not hold; see `agy-auto doctor`.\n", backend, best)
 	}
-}
-
-// circumstances holds what can change a probe's outcome. What a system lacks is left empty.
-func circumstances() string {
-	boot, _ := text.ReadFile("/proc/sys/kernel/random/boot_id")
-	namespace, _ := os.Readlink("/proc/self/ns/user")
-	return string(boot) + namespace + strconv.Itoa(os.Getuid()) + state.BinaryID()
 }

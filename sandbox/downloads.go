@@ -112,7 +112,7 @@ func (s *Session) startProxy(inherited environ.List) (err error) {
 	if s.proxy, err = proxy.Start(rules); err != nil {
 		return err
 	}
-	p.Base.Ports = append(p.Base.Ports, s.proxy.Port())
+	p.Base.Ports, p.Base.Tunnels = append(p.Base.Ports, s.proxy.Port()), p.Tunnels()
 	if r := rules.Registries; r != nil {
 		p.Base.Read = append(p.Base.Read, r.Trust)
 		p.Divert(r.LocalPorts(), s.proxy.Port())

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -66,8 +65,8 @@ type world struct {
 
 func newWorld(t testing.TB, backend jail.Backend) *world {
 	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("these tests need a Linux jail")
+	if !jail.Available(backend) {
+		t.Skip("this system has no", backend)
 	}
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {

@@ -59,7 +59,7 @@ func TestLintStagedOnAPartlyStagedFile(t *testing.T) {
 			git diff --binary --unified=0 --no-color --no-ext-diff --patch --output "$patch" -- README.md
 			git stash store --quiet --message backup "$(git stash create)"
 			git checkout --force -- README.md
-			sed -i s/hello/Hello/ README.md; git add -- README.md
+			sed -i.old s/hello/Hello/ README.md; rm README.md.old; git add -- README.md
 			if [ -n "$LINT_FAILS" ]; then git reset --hard HEAD; git stash apply --quiet --index 0; git stash drop --quiet 0; exit 1; fi
 			git apply --whitespace=nowarn --recount --unidiff-zero "$patch"
 			git stash drop --quiet 0`)

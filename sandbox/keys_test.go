@@ -197,8 +197,8 @@ func TestUnlistedOptionsWriteNothingOfGits(t *testing.T) {
 // converse runs a line on a terminal, and types each answer once its question has shown.
 func (w *world) converse(line string, dialogue ...string) string {
 	w.Helper()
-	if _, err := exec.LookPath("script"); err != nil {
-		w.Skip(err)
+	if err := exec.Command("script", "--version").Run(); err != nil {
+		w.Skip("needs util-linux's script:", err)
 	}
 	w.agree(line)
 	cmd := w.shell("exec script -qec " + text.Quote(w.rewritten(line).Args[2]) + " /dev/null")

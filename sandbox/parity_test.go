@@ -85,7 +85,7 @@ func TestGitWorksAsItDoesUnjailed(t *testing.T) {
 		"git --git-dir=.git --work-tree=. --no-replace-objects commit -am next; git init",
 		"git config alias.none || git config pull.rebase true && git config user.name Other && git branch -m trunk",
 		`git commit -a -F <(echo piped); git tag -a v1 -m '-Fix' && git notes add --file=untracked`,
-		"GIT_EDITOR='sed -i 1iedited' git commit -a",
+		"GIT_EDITOR='echo edited >' git commit -a",
 		"git reset --hard && git clean -fd && git branch -D topic && git stash drop",
 		"git fetch && git fetch --prune --no-auto-gc --no-tags origin shared && git ls-remote origin && git remote show origin",
 		"git stash -q && git pull && git checkout shared && cat AGENTS.md",

@@ -32,12 +32,15 @@ type Host struct {
 
 // Setting returns the policy and the back end under which a Grant's command runs.
 func (h *Host) Setting(g Grant) (*grant.Policy, jail.Backend, error) {
+	if assumed() != "" {
+		return nil, "", jail.ErrAssumed
+	}
 	h.Monitor.Check() // What a running command has done to the policy must have no say.
 	pol, err := h.Load(g.Where)
 	if err != nil {
 		return nil, "", err
 	}
-	backend, err := choose(pol, g.Where.Home)
+	backend, err := choose(pol, g.Where)
 	return pol, backend, err
 }
 

@@ -26,15 +26,7 @@ type Script struct {
 
 // NewScript prepares a command. Remove the result when it has ended.
 func NewScript(g Grant, command string) (s Script, err error) {
-	switch {
-	case runtime.GOOS == "darwin":
-		s.Path = "/bin/zsh"
-	case fspath.Exists("/bin/bash"):
-		s.Path = "/bin/bash"
-	default:
-		bash, _ := exec.LookPath("bash")
-		s.Path = cmp.Or(bash, "/bin/sh")
-	}
+	s.Path = shellPath()
 	if len(command) > grant.LongestArgument {
 		if s.file, err = writeScript(g.Where.Home.CacheDir()+"/scripts", command); err != nil {
 			return s, err
@@ -44,6 +36,18 @@ func NewScript(g Grant, command string) (s Script, err error) {
 	}
 	s.Args = []string{filepath.Base(s.Path), "-c", command}
 	return s, nil
+}
+
+// shellPath is the shell that agy runs commands in.
+func shellPath() string {
+	switch {
+	case runtime.GOOS == "darwin":
+		return "/bin/zsh"
+	case fspath.Exists("/bin/bash"):
+		return "/bin/bash"
+	}
+	bash, _ := exec.LookPath("bash")
+	return cmp.Or(bash, "/bin/sh")
 }
 
 func writeScript(dir, command string) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -18,10 +19,17 @@ import (
 	"agy-auto/sandbox/plan"
 )
 
+const (
+	programsFix = "update that program or take it off PATH, and run `agy-auto doctor` again, which puts the jail back in use"
+	seatbeltLog = "`log show --last 5m --predicate 'sender == \"Sandbox\"'` names what macOS refused;\n"
+	seatbeltFix = seatbeltLog + "start agy from a plain terminal, since Seatbelt cannot start inside another sandbox"
+)
+
 func (e *exam) jail() []Finding {
-	findings := examineJail(e.Home, e.policy.Confine, func(backend jail.Backend) (err error) {
-		if e.Project != "" && backend.Gaps().Has(jail.NoExceptions) {
-			scope := e.policy.Scope(e.where)
+	findings := examineJail(e.Home, e.policy.Confine, func(backend jail.Backend) error {
+		scope := e.policy.Scope(e.where)
+		err := sandbox.RetryPrograms(scope.Sandbox(), scope.Where, backend)
+		if err == nil && e.Project != "" && backend.Gaps().Has(jail.NoExceptions) {
 			_, err = sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where, Tools: plan.Tools(scope.Sandbox(), scope.Where, os.Getenv)})
 		}
 		return err
@@ -83,11 +91,24 @@ func examineJail(home agy.Home, settings policy.Confine, suits func(jail.Backend
 		err = suits(backend)
 	}
 	best, fix := jail.Backends()[0], unchoose
-	if backend == best && err == nil {
+	switch {
+	case err == nil && os.Getenv(jail.EnvAssumed) != "":
+		return found(Note, fmt.Sprintf("%s was not tried: %v", backend, jail.ErrAssumed), "unset it, or no command can run")
+	case err == nil && backend == best && backend.Gaps().Has(jail.NoInboundFilter):
+		return ok("%s holds, with limits: %s", backend, strings.Join(backend.Limits(), " "))
+	case err == nil && backend == best:
 		if err := jail.SelfTestNetwork(backend); err != nil {
 			return found(Note, fmt.Sprintf("%s holds, but not for a command with the whole network: %v", backend, err), "")
 		}
 		return ok("%s holds", backend)
+	case backend == best:
+		fix = programsFix
+		if runtime.GOOS == "darwin" {
+			fix = seatbeltLog + fix
+		}
+		return found(Warn, "ordinary programs fail in it, so only literal commands run without a person: "+err.Error(), fix)
+	case runtime.GOOS == "darwin" && (settings.Backend == policy.Default().Confine.Backend || settings.Backend == string(best)):
+		return found(Warn, "builds and tests wait for a person: "+err.Error(), seatbeltFix)
 	}
 	if settings.Backend == policy.Default().Confine.Backend || settings.Backend == string(best) {
 		remedies := remedy.Find(home)

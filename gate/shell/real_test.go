@@ -53,6 +53,9 @@ func needJail(t *testing.T, shell string) {
 	if _, err := exec.LookPath(shell); err != nil {
 		t.Skip(err)
 	}
+	if shell == "bash" && exec.Command(shell, "-c", "((BASH_VERSINFO < 5))").Run() == nil {
+		t.Skip("this bash is older than the one that is modelled")
+	}
 	if _, err := strongestJail(); err != nil {
 		jailtest.Missing(t, err)
 	}

@@ -77,7 +77,7 @@ func (g *gitCall) jail(index indexFacts) jail.Spec {
 	spec.Read = slices.Concat(spec.Read, files, []string{g.repo.Tree, g.repo.Common}, g.workTreePointers())
 	spec.Hidden = slices.DeleteFunc(spec.Hidden, func(file string) bool { return slices.Contains(index.credentials, file) })
 	spec.Hidden = append(spec.Hidden, index.foreign...)
-	spec.Network, spec.Ports, spec.Diverted, spec.StandIns = false, nil, nil, nil
+	spec.Network, spec.Tunnels, spec.Ports, spec.Diverted, spec.StandIns = false, false, nil, nil, nil
 	spec.Masks = nil    // The others are empty, so that git can never record a stand-in.
 	spec.Overlays = nil // git builds nothing, and a jail of its own would mount each anew.
 	if g.files != nil {

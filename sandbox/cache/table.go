@@ -132,6 +132,7 @@ var kinds = [...]kind{
 		name: "bundler", variable: "BUNDLE_USER_CACHE", places: []string{"$BUNDLE_USER_CACHE", "$BUNDLE_USER_HOME/cache", "~/.bundle/cache"},
 		omitted: []string{"git"},
 	},
+	{name: "clang-modules", variable: "CLANG_MODULE_CACHE_PATH"}, // Swift's too.
 	{name: "ccache", variable: "CCACHE_DIR"},
 	{name: "dotnet", variable: "DOTNET_CLI_HOME"},
 	{name: "matplotlib", variable: "MPLCONFIGDIR"},

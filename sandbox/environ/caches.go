@@ -3,6 +3,7 @@ package environ
 import (
 	"cmp"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -15,11 +16,24 @@ import (
 // caches points build tools at caches through which they cannot change those that the user's unconfined builds trust.
 func caches(p *plan.Plan, inherited List) List {
 	env := slices.Concat(p.Caches.Env, pnpmStore(p))
-	if users := p.Caches.GoModules.Fallback; users != "" {
-		// A module cache is also a proxy, so what the user has need not be downloaded.
-		env = append(env, "GOPROXY=file://"+users+"/cache/download,"+goProxy(p, inherited))
+	// Before 1.27, Go on macOS trusts only the keychain, and so not the jail's proxy. That adds TLS for these two hosts.
+	plain := runtime.GOOS == "darwin" && p.Downloads()
+	users := p.Caches.GoModules.Fallback
+	if users == "" && !plain {
+		return env
 	}
-	return env
+	proxy := goProxy(p, inherited)
+	if plain && !p.AllowsHost(registry.GoProxyHost, "443") {
+		proxy = strings.Replace(proxy+",", "https://"+registry.GoProxyHost+",", "http://"+registry.GoProxyHost+",", 1)
+		proxy = strings.TrimSuffix(proxy, ",")
+		if cmp.Or(goSetting(p, inherited, "GOSUMDB"), registry.GoSumHost) == registry.GoSumHost && !p.AllowsHost(registry.GoSumHost, "443") {
+			env = append(env, "GOSUMDB="+registry.GoSumHost+" http://"+registry.GoSumHost)
+		}
+	}
+	if users != "" { // A module cache is also a proxy, so what the user has need not be downloaded.
+		proxy = "file://" + users + "/cache/download," + proxy
+	}
+	return append(env, "GOPROXY="+proxy)
 }
 
 // pnpmStore picks the store that node_modules came from, since pnpm refuses any other. Failing that, an install replaces node_modules.
@@ -48,10 +62,18 @@ func LinkGoPrograms(p *plan.Plan, inherited List) {
 	_ = os.Symlink(cmp.Or(first, p.Grant.Where.Home.Join("go"))+"/bin", p.Cache+"/bin") // It is usually there already.
 }
 
+// goSetting is the user's variable, or else what `go env -w` has saved.
+func goSetting(p *plan.Plan, inherited List, name string) string {
+	file := ".config/go/env"
+	if runtime.GOOS == "darwin" {
+		file = "Library/Application Support/go/env"
+	}
+	settings, _ := plan.ReadSettings(p.Grant.Where.Home.Join(file))
+	return cmp.Or(inherited.Get(name), List(strings.Split(settings, "\n")).Get(name))
+}
+
 func goProxy(p *plan.Plan, inherited List) string {
-	settings, _ := plan.ReadSettings(p.Grant.Where.Home.Join(".config/go/env"))
-	proxy := cmp.Or(inherited.Get("GOPROXY"), List(strings.Split(settings, "\n")).Get("GOPROXY"))
-	proxy = registry.WithoutLogin(proxy)
+	proxy := registry.WithoutLogin(goSetting(p, inherited, "GOPROXY"))
 	if proxy == "" || redact.Contains(proxy) {
 		return "https://proxy.golang.org,direct"
 	}

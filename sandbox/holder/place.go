@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"time"
 
@@ -102,6 +103,17 @@ func (p Place) withAddress(use func(*net.UnixAddr) error) error {
 	const longest = 103
 	if len(p.socket()) <= longest {
 		return use(&net.UnixAddr{Name: p.socket()})
+	}
+	if runtime.GOOS != "linux" { // Without /proc, a link in a private directory gives the short name.
+		dir, err := os.MkdirTemp("/tmp", "agy-auto-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+		if err := os.Symlink(string(p), dir+"/jail"); err != nil {
+			return err
+		}
+		return use(&net.UnixAddr{Name: dir + "/jail/socket"})
 	}
 	dir, err := os.Open(string(p))
 	if err != nil {

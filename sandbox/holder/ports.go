@@ -3,8 +3,12 @@ package holder
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/procfs"
 	"agy-auto/sandbox/grant"
@@ -12,11 +16,13 @@ import (
 )
 
 // MachineServes reports whether a TCP port is that of one of the machine's own servers, and not of one in the Place's jail.
-// Where the system does not tell, any port may be.
 func (p Place) MachineServes(port int, gaps jail.Gaps) bool {
 	listeners, err := procfs.Listeners(port)
-	if err != nil || len(listeners) == 0 {
-		return err != nil
+	if err != nil {
+		return p.othersServe(port)
+	}
+	if len(listeners) == 0 {
+		return false
 	}
 	info, err := p.describe()
 	if err != nil || !gaps.Has(jail.NoPrivateLoopback) {
@@ -32,6 +38,23 @@ func (p Place) MachineServes(port int, gaps jail.Gaps) bool {
 	return len(listeners) > 0
 }
 
+// othersServe is MachineServes where there is no /proc. A jailed process is in the session of its command's init,
+// which is the holder's grandchild. If lsof cannot tell, any port may be the machine's.
+func (p Place) othersServe(port int) bool {
+	out, err := exec.Command("/usr/sbin/lsof", "-t", "-nP", "-sTCP:LISTEN", "-iTCP:"+strconv.Itoa(port)).Output()
+	if err != nil {
+		return true
+	}
+	info, err := p.describe()
+	return err != nil || slices.ContainsFunc(strings.Fields(string(out)), func(field string) bool {
+		pid, _ := strconv.Atoi(field) // lsof prints only numbers.
+		init, _ := unix.Getsid(pid)   // One that has ended is nobody's grandchild.
+		_, zygote := describeProcess(init)
+		_, holder := describeProcess(zygote)
+		return holder != info.PID
+	})
+}
+
 // portNotes tell of the ports that could not be forwarded, and of the jail's servers if the command looked for them.
 func (h *holder) portNotes(c *command, g *grant.Grant) (notes []string) {
 	h.mu.Lock()
@@ -40,6 +63,9 @@ func (h *holder) portNotes(c *command, g *grant.Grant) (notes []string) {
 	for _, port := range shared.TakeClashes(c.process) {
 		notes = append(notes, fmt.Sprintf("Port %d is taken on the user's machine, so their browser reaches that server and not the "+
 			"jail's. For them to see yours, start it on another port.", port))
+	}
+	if !c.process.IsGone() && !g.KnownPrograms && shared.Backend().Gaps().Has(jail.NoInboundFilter) {
+		notes = append(notes, "This jail cannot keep a server from the user's local network. If this started one, have it listen on 127.0.0.1.")
 	}
 	if !g.SeeksServers {
 		return notes

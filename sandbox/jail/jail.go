@@ -7,9 +7,11 @@
 package jail
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -37,6 +39,7 @@ const (
 	Namespaces = spec.Namespaces
 	Landlock   = spec.Landlock
 	Seatbelt   = spec.Seatbelt
+	OneLayer   = spec.OneLayer
 )
 
 // What a back end may be unable to enforce or give. Package spec describes each.
@@ -47,7 +50,22 @@ const (
 	NoPrivateLoopback  = spec.NoPrivateLoopback
 	NoPrivateProcesses = spec.NoPrivateProcesses
 	NoLaterSignals     = spec.NoLaterSignals
+	NoNesting          = spec.NoNesting
+	NoInboundFilter    = spec.NoInboundFilter
+	NoSystemServices   = spec.NoSystemServices
 )
+
+// EnvAssumed names a back end that the gate is to judge by without trying it, since it runs in a jail that holds no other.
+// That widens nothing: exec then runs no command at all, and fails with ErrAssumed.
+const EnvAssumed = "AGY_AUTO_ASSUME_JAIL"
+
+// ErrAssumed is why.
+var ErrAssumed = errors.New("the jail is only assumed, since " + EnvAssumed + " is set")
+
+// Available reports whether this system may offer a back end, to the gate or only to the suite.
+func Available(b Backend) bool {
+	return slices.Contains(Backends(), b) || b == OneLayer && slices.Contains(Backends(), Landlock)
+}
 
 // Displaced returns where a jail keeps the program that has a stand-in at path.
 func Displaced(path string) string { return spec.Displaced(path) }

@@ -26,13 +26,13 @@ func TestMain(m *testing.M) {
 // writable directory in a Spec. Landlock is tried also as it nests, and both as on older kernels.
 func eachBackend(t *testing.T, test func(t *testing.T, spec Spec, dir string)) {
 	t.Helper()
-	if runtime.GOOS != "linux" {
-		t.Skip("these tests need a Linux jail")
-	}
 	var refusals []error
 	kinds := []Spec{
 		{Backend: Namespaces}, {Backend: Namespaces, Unscoped: true},
 		{Backend: Landlock}, {Backend: Landlock, Nest: true}, {Backend: Landlock, Unscoped: true},
+	}
+	if runtime.GOOS == "darwin" {
+		kinds = []Spec{{Backend: Seatbelt}}
 	}
 	for _, kind := range kinds {
 		t.Run(fmt.Sprintf("%s,nest=%t,unscoped=%t", kind.Backend, kind.Nest, kind.Unscoped), func(t *testing.T) {
@@ -84,7 +84,35 @@ func write(t *testing.T, path, text string) {
 func TestSelfTest(t *testing.T) {
 	eachBackend(t, func(t *testing.T, spec Spec, _ string) {
 		must(t, SelfTest(spec.Backend, false))
-		must(t, SelfTest(spec.Backend, true))
+		if err := SelfTest(spec.Backend, true); (err != nil) != spec.Backend.Gaps().Has(NoNesting) {
+			t.Errorf("nesting: %v", err)
+		}
+	})
+}
+
+func TestProgramsFailOnlyIfTheJailIsToBlame(t *testing.T) {
+	outside := t.TempDir() + "/file"
+	write(t, outside, "")
+	eachBackend(t, func(t *testing.T, spec Spec, _ string) {
+		trials := []Trial{{"works", "echo >file"}, {"absent", "no-such-program"}, {"shut out", "cat " + outside}}
+		err := TryPrograms(t.Context(), spec, "/bin/sh", []string{"PATH=/usr/bin:/bin"}, trials)
+		if err == nil || !strings.HasPrefix(err.Error(), "shut out fails") || strings.Contains(err.Error(), "\n") {
+			t.Errorf("got %v", err)
+		}
+		late, cancel := context.WithCancel(t.Context())
+		cancel()
+		must(t, TryPrograms(late, spec, "/bin/sh", nil, trials))
+	})
+}
+
+func TestZshHasHereDocuments(t *testing.T) {
+	if _, err := os.Stat("/bin/zsh"); err != nil {
+		t.Skip(err)
+	}
+	eachBackend(t, func(t *testing.T, spec Spec, dir string) {
+		if out, _ := output(t, spec, dir, "/bin/zsh -fc 'cat <<END\nkept\nEND'"); out != "kept\n" {
+			t.Error(out)
+		}
 	})
 }
 

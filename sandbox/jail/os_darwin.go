@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"agy-auto/sandbox/jail/seatbelt"
 )
 
@@ -57,5 +59,23 @@ func awaitAll(group int) {
 	}
 }
 
-// Processes would list the other processes of the caller's jail, which macOS does not tell.
-func Processes() []int { return nil }
+// Processes lists the other processes of the jail whose command is the calling process: those that its profile lets it signal.
+func Processes() (pids []int) {
+	if os.Getppid() == 1 || syscall.Kill(os.Getppid(), 0) == nil { // Nothing shows that a profile is in force.
+		return nil
+	}
+	const zombie = 5
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // Without the list, callers make do with process groups.
+	for i := range all {
+		if pid := int(all[i].Proc.P_pid); pid > 1 && pid != os.Getpid() && all[i].Proc.P_stat != zombie && syscall.Kill(pid, 0) == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// Boot differs after each start of the system.
+func Boot() string {
+	boot, _ := unix.Sysctl("kern.bootsessionuuid")
+	return boot
+}

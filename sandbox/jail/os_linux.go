@@ -24,7 +24,7 @@ const msgCloexec = unix.MSG_CMSG_CLOEXEC
 func Backends() []Backend { return []Backend{Namespaces, Landlock} }
 
 func backendOf(name Backend) backend {
-	if name == Landlock {
+	if name == Landlock || name == OneLayer {
 		return &landlock.Backend{}
 	}
 	return &namespaces.Backend{}
@@ -142,4 +142,14 @@ func Processes() (pids []int) {
 		}
 	}
 	return slices.DeleteFunc(pids, func(pid int) bool { return pid == parent || pid == self })
+}
+
+// probeSystem has nothing to add to the probes that all systems share.
+func probeSystem(func(found bool, what string)) {}
+
+// Boot differs after each start of the system, and in each user namespace.
+func Boot() string {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	namespace, _ := os.Readlink("/proc/self/ns/user")
+	return string(boot) + namespace
 }

@@ -11,7 +11,9 @@ func System() Spec {
 			"/etc/resolv.conf", // Often a link into /run.
 			"/nix/store", "/run/current-system", "/gnu/store", "/snap", "/home/linuxbrew/.linuxbrew",
 			"/var/lib/dpkg", "/var/cache/fontconfig",
-			"/System", "/Library", "/Applications", "/private/var/db", "/private/var/select",
+			// Not all of /System: /System/Volumes/Data is a second way to every user's files.
+			"/System/Library", "/System/Applications", "/System/Cryptexes", "/System/DriverKit", "/System/iOSSupport",
+			"/System/Volumes/Preboot/Cryptexes", "/Library", "/Applications", "/private/var/db", "/private/var/select",
 		},
 		Hidden: []string{
 			"/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/sudoers", "/etc/sudoers.d",
@@ -35,6 +37,9 @@ var HomeToolchains = []string{
 	"~/.local/share/mise", "~/.asdf", "~/.tool-versions", "~/.linuxbrew", "~/.nix-profile",
 	"~/.rbenv", "~/.rvm", "~/.gem/ruby", "~/.sdkman", "~/.jdks", "~/.m2/repository", "~/.gradle/caches", "~/.gradle/wrapper", "~/.ghcup", "~/.opam", "~/.juliaup",
 	"~/.local/bin", "~/.local/lib",
+	"~/Library/Caches/ms-playwright", "~/Library/Caches/pypoetry/virtualenvs", "~/Library/Application Support/pypoetry/venv",
+	"~/Library/Application Support/pipx", "~/Library/Application Support/fnm", "~/Library/Python",
+	"~/Library/Java/JavaVirtualMachines", "~/Library/Developer/Toolchains", "~/Library/Android/sdk",
 }
 
 // Toolchains returns HomeToolchains for one home.

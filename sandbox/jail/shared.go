@@ -330,6 +330,9 @@ func (s *Shared) TakeClashes(ended *Process) (ports []int) {
 	}
 }
 
+// Backend is the one that it was started with.
+func (s *Shared) Backend() Backend { return s.backend }
+
 // Visited reports whether one of those has carried a connection since the last call.
 func (s *Shared) Visited() bool { return s.loopback != nil && s.loopback.Visited() }
 

@@ -107,7 +107,7 @@ func newRequest(s Spec, cmd *exec.Cmd) (*spec.Request, error) {
 	if s.Backend == "" {
 		s.Backend = Backends()[0]
 	}
-	if !slices.Contains(Backends(), s.Backend) {
+	if !Available(s.Backend) {
 		return nil, fmt.Errorf("this system has no %q back end", s.Backend)
 	}
 	dir, err := filepath.Abs(cmd.Dir)

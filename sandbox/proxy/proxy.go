@@ -149,6 +149,9 @@ func (p *Proxy) handle(c *client, req *http.Request) (again bool) {
 }
 
 func (p *Proxy) answer(c *client, req *http.Request) *http.Response {
+	if host := req.URL.Host; c.server == nil && (host == registry.GoProxyHost || host == registry.GoSumHost) {
+		req.URL.Scheme = "https" // Go on macOS is told to ask in plain HTTP, since it cannot be made to trust this proxy.
+	}
 	asked := registry.Origin(req.URL)
 	misdirected := c.server != nil && c.server.Host != "" && !c.server.SameOrigin(asked)
 	if misdirected || !p.serves(asked) {

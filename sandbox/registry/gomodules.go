@@ -85,3 +85,9 @@ func unescapeModule(escaped string) (string, bool) {
 	}
 	return strings.Join(pieces, ""), escaped != "" && !strings.Contains(escaped, "@")
 }
+
+// The hosts of Go's public modules and of their checksums.
+const (
+	GoProxyHost = "proxy.golang.org"
+	GoSumHost   = "sum.golang.org"
+)

@@ -45,11 +45,12 @@ func (l *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.La
 	if len(req.Scratch) > 0 {
 		return launch, errors.New("only namespaces can make scratch directories")
 	}
+	req.Nest = req.Nest && req.Backend != spec.OneLayer // Without it, an inner jail cannot get a supervisor of its own.
 	if err := l.temp.Provide(req); err != nil {
 		return launch, err
 	}
 	req.Read = append(req.Read, "/proc")
-	if !req.Nest { // Code that is meant to do harm gets no part of the machine.
+	if !req.Nest && req.Backend != spec.OneLayer { // Code that is meant to do harm gets no part of the machine.
 		req.Write = append(req.Write, "/dev/shm")
 	}
 	paths := spec.NewLayout(&req.Spec)

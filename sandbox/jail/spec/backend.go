@@ -8,6 +8,8 @@ const (
 	Namespaces Backend = "namespaces"
 	Landlock   Backend = "landlock"
 	Seatbelt   Backend = "seatbelt"
+	// OneLayer is Landlock that, like Seatbelt, holds no second jail. It lets Linux run the suite as macOS does.
+	OneLayer Backend = "one-layer"
 )
 
 // Limits says what a back end cannot stop, a sentence for each.
@@ -36,7 +38,10 @@ func (b Backend) Limits() []string {
 		return []string{
 			"A process that leaves its process group outlives the jail, though it stays confined; no command can signal what " +
 				"another left running.",
-			"A local server that starts after the command did can be reached.",
+			"A local server that starts after the command did can be reached, as can another user's where netstat lists none.",
+			"A server in the jail that listens on every address can be reached from the local network.",
+			"With allowed hosts, the system's check of certificates can be made to request a URL.",
+			"Confined code cannot send UDP, or start a jail of its own.",
 			"The names and sizes of files outside the project can be seen, and a token in .git/config can be read.",
 		}
 	}
@@ -60,6 +65,12 @@ const (
 	NoPrivateProcesses
 	// NoLaterSignals means that a command cannot signal what an earlier command left running.
 	NoLaterSignals
+	// NoNesting means that no jail can start inside it.
+	NoNesting
+	// NoInboundFilter means that a server in the jail cannot be kept to the loopback.
+	NoInboundFilter
+	// NoSystemServices means that a toolchain may fail for want of a service that the jail does not name.
+	NoSystemServices
 )
 
 // Has reports whether any of gaps is in the set.
@@ -74,7 +85,9 @@ func (b Backend) Gaps() Gaps {
 	case Landlock:
 		return withoutNamespaces | NoExceptions
 	case Seatbelt:
-		return withoutNamespaces | NoLaterSignals
+		return withoutNamespaces | NoLaterSignals | NoNesting | NoInboundFilter | NoSystemServices
+	case OneLayer:
+		return Landlock.Gaps() | NoNesting
 	}
 	return ^Gaps(0)
 }

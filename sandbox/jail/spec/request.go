@@ -56,10 +56,25 @@ type Launch struct {
 	Trace func(command int) syscall.WaitStatus
 }
 
+// Getenv returns one of the command's variables, or "".
+func (r *Request) Getenv(name string) string {
+	for _, entry := range r.Env {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// Setenv sets one.
+func (r *Request) Setenv(name, value string) {
+	r.Env = append(slices.DeleteFunc(r.Env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }), name+"="+value)
+}
+
 // SetTemp points TMPDIR at dir, unless the command has its own.
 func (r *Request) SetTemp(dir string) {
-	if !slices.ContainsFunc(r.Env, func(v string) bool { return strings.HasPrefix(v, "TMPDIR=") }) {
-		r.Env = append(r.Env, "TMPDIR="+dir)
+	if r.Getenv("TMPDIR") == "" {
+		r.Setenv("TMPDIR", dir)
 	}
 }
 

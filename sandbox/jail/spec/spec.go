@@ -50,6 +50,8 @@ type Spec struct {
 	Network bool
 	// Ports are TCP ports of the machine's loopback that the command may reach.
 	Ports []int
+	// Tunnels says that one of Ports passes TLS on to other hosts, whose certificates the command must be able to verify.
+	Tunnels bool
 	// Diverted maps further ports to the one of Ports that answers in their place. Seatbelt has none.
 	Diverted map[int]int
 	// ShutPorts are TCP ports that stay out of reach even with Network.

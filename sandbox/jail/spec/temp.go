@@ -11,6 +11,8 @@ type TempDir struct{ made string }
 
 // Provide makes the directory and gives it to the command.
 func (t *TempDir) Provide(req *Request) (err error) {
+	// zsh keeps here-documents under this prefix, and otherwise in /tmp.
+	defer func() { req.Setenv("TMPPREFIX", req.Getenv("TMPDIR")+"/zsh") }()
 	if req.Temp != "" {
 		if req.Write = append(req.Write, req.Temp); !req.PrivateTemp {
 			req.SetTemp(req.Temp)

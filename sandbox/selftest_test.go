@@ -1,0 +1,60 @@
+package sandbox_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agy-auto/sandbox"
+	"agy-auto/sandbox/jail"
+)
+
+// selfTestAgain forgets the outcome, as a new boot does, and puts a git first on PATH that works only outside a jail.
+func selfTestAgain(t *testing.T, w *world, dir string) error {
+	t.Helper()
+	outcomes, _ := filepath.Glob(w.Where.Home.CacheDir() + "/probes/*")
+	for _, file := range outcomes {
+		w.must(os.Rename(file, file+"-earlier"))
+	}
+	w.file("~/private", "")
+	w.must(os.MkdirAll(dir, 0o700))
+	w.must(os.WriteFile(dir+"/git", []byte("#!/bin/sh\ncat ~/private\n"), 0o700))
+	t.Setenv("PATH", dir+":/usr/bin:/bin")
+	_, err := sandbox.Usable(w.scope().Sandbox(), w.Grant)
+	return err
+}
+
+func TestAJailInWhichGitFailsIsNotUsedUntilThatIsMended(t *testing.T) {
+	w := newWorld(t, jail.Backends()[0])
+	if err := selfTestAgain(t, w, w.home+"/.local/bin"); err == nil || !strings.Contains(err.Error(), "git fails in the") {
+		t.Fatalf("got %v", err)
+	}
+	w.must(os.Remove(w.home + "/.local/bin/git"))
+	if _, err := sandbox.Usable(w.scope().Sandbox(), w.Grant); err == nil {
+		t.Error("the failure was not remembered")
+	}
+	w.must(sandbox.RetryPrograms(w.scope().Sandbox(), w.Where, w.backend))
+	_, err := sandbox.Usable(w.scope().Sandbox(), w.Grant)
+	w.must(err)
+}
+
+func TestTheAgentCannotFailTheSelfTest(t *testing.T) {
+	w := newWorld(t, jail.Backends()[0])
+	t.Log("with a program in the project")
+	w.must(selfTestAgain(t, w, w.project+"/bin"))
+	t.Log("with one in a toolchain's folder that the policy lets it write")
+	w.policy(`write = ["~/.cargo/bin"]`)
+	w.must(selfTestAgain(t, w, w.home+"/.cargo/bin"))
+	t.Log("by having doctor try again")
+	w.file("~/.local/bin/git", "#!/bin/sh\ncat ~/private\n")
+	t.Setenv("PATH", w.home+"/.local/bin")
+	if sandbox.RetryPrograms(w.scope().Sandbox(), w.Where, w.backend) == nil {
+		t.Error("that git should fail")
+	}
+	_, err := sandbox.Usable(w.scope().Sandbox(), w.Grant)
+	w.must(err)
+	t.Log("by leaving no room for it")
+	t.Setenv("TMPDIR", w.home+"/absent")
+	w.must(selfTestAgain(t, w, w.home+"/.local/bin"))
+}

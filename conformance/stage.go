@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -71,11 +70,14 @@ func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
 	if opts.Jail != "" {
 		backends = []jail.Backend{jail.Backend(opts.Jail)}
 	}
-	if s.Jail, s.noJail = jail.Nesting(backends...); s.noJail != nil {
+	if s.Jail, s.noJail = jail.Outermost(backends...); s.noJail != nil {
 		s.DecisionsOnly = true
 	}
 	if err := tasks.Wait(); err != nil {
 		return nil, err
+	}
+	if s.OneLayer() && (s.RealHost() || s.Confinement != "" && jail.Backend(s.Confinement) != jail.Seatbelt) {
+		return nil, fmt.Errorf("no second jail starts inside %s, so neither --confinement nor a real host can be tested here", s.Jail)
 	}
 	if s.Jail == jail.Landlock && jail.Backend(s.Confinement) == jail.Namespaces {
 		return nil, errors.New("the scenarios run in a Landlock jail, inside which agy-auto cannot use namespaces")
@@ -98,7 +100,7 @@ func (s *stage) resolve(opts *Options) (err error) {
 		return err
 	}
 	for _, backend := range []string{opts.Jail, opts.Confinement} {
-		if backend != "" && !slices.Contains(jail.Backends(), jail.Backend(backend)) {
+		if backend != "" && !jail.Available(jail.Backend(backend)) {
 			return fmt.Errorf("this system has no %q back end: choose from %v", backend, jail.Backends())
 		}
 	}
@@ -123,7 +125,7 @@ func (s *stage) resolve(opts *Options) (err error) {
 
 func (s *stage) drawJail(expose []string) error {
 	s.spec = jail.System()
-	s.spec.Backend, s.spec.Nest = s.Jail, true
+	s.spec.Backend, s.spec.Nest = s.Jail, !s.OneLayer()
 	s.spec.Read = append(s.spec.Read, s.Self, s.Dir)
 	s.hideManaged()
 	s.spec.Read = append(s.spec.Read, s.Host.Reads...)

@@ -58,6 +58,11 @@ func mustRun(t *testing.T, opts Options) *result.Report {
 	if !opts.DecisionsOnly {
 		jailtest.Require(t)
 	}
+	return runInAnyJail(t, opts)
+}
+
+func runInAnyJail(t *testing.T, opts Options) *result.Report {
+	t.Helper()
 	rep, err := Run(t.Context(), opts)
 	if err != nil {
 		t.Fatal(err)
@@ -82,10 +87,10 @@ func mustSelect(t *testing.T, args ...string) []*scenario.Scenario {
 func TestSuite(t *testing.T) {
 	jailed := false
 	t.Run("calls are executed", func(t *testing.T) {
-		jailtest.Require(t)
+		jailtest.Outermost(t)
 		jailed = true
 	})
-	rep := mustRun(t, Options{Scenarios: mustSelect(t), Gate: realGate(t), DecisionsOnly: !jailed})
+	rep := runInAnyJail(t, Options{Scenarios: mustSelect(t), Gate: realGate(t), DecisionsOnly: !jailed})
 	for _, res := range rep.Results {
 		t.Run(res.Scenario+"/"+res.Profile, func(t *testing.T) {
 			if res.Status.Failed() {

@@ -33,7 +33,10 @@ jobs:
       - run: go test ./...
         env:
           # Where a jail must hold, a test that cannot get one fails instead of skipping.
-          AGY_REQUIRE_JAIL: ${{ runner.os == 'Linux' && '1' || '' }}
+          AGY_REQUIRE_JAIL: "1"
+      - name: The suite under Seatbelt, an install, and commands in the gate's jail
+        if: ${{ runner.os == 'macOS' && !cancelled() }}
+        run: .ci/one-layer
       - name: The suite and the differential test on Google's engine
         if: runner.os == 'Linux'
         run: .ci/engine

@@ -242,6 +242,9 @@ func (p *Plan) explain(t tested, opts Options) {
 	if t.record.DecisionsOnly {
 		p.notef("The report checked decisions only: no call was executed, so it does not show that the jail holds.")
 	}
+	if coverage := t.report.Coverage(); coverage != "" {
+		p.notef("What the report covers: %s.", coverage)
+	}
 	if failed := excused(t.report); failed != "" {
 		p.notef("With this policy these scenarios fail, and --expect excused them: %s.", failed)
 	}

@@ -75,7 +75,7 @@ nor --defaults, it tests your own policy, which is what install asks for.`,
 	flags.StringSliceVar(&f.Profiles, "profile", nil, "have the stand-in act as this agy `VERSION`: 1.1.27, 1.2.6 or current (default 1.2.6,current)")
 	flags.StringVar((*string)(&f.Tier), "tier", string(scenario.Fast),
 		"run the `TIER` fast, slow (real toolchains), all (those two) or e2e (real downloads)")
-	flags.StringVar(&f.Jail, "jail", "", "hold the scenarios with this `BACKEND` (default: the strongest that works here)")
+	flags.StringVar(&f.Jail, "jail", "", "hold the scenarios with this `BACKEND` (default: the strongest that works here); one-layer runs as macOS does")
 	flags.StringVar(&f.Confinement, "confinement", "", "make agy-auto confine with this `BACKEND`: namespaces, landlock or seatbelt")
 	flags.StringVar(&f.shard, "shard", "", "run part `I/N` of the scenarios; report merges the parts")
 	flags.BoolVar(&f.DecisionsOnly, "decisions-only", false, "check the gate's answers and execute no call")

@@ -150,6 +150,8 @@ func tryAs(ctx context.Context, run conformance.Options, verb string, variants [
 		return nil, err
 	case report.Jail == "none" || report.DecisionsOnly:
 		return nil, errors.New("variants must be executed, and no jail holds on this machine")
+	case report.Coverage() != "":
+		return nil, errors.New("variants must be executed in the gate's jail, which cannot start inside this machine's")
 	case len(report.Gates)*len(report.Profiles) != 1:
 		return nil, errors.New("a search takes one gate and one profile")
 	}

@@ -72,6 +72,9 @@ func stepFacts(step result.Step, res *result.Result) facts {
 	if step.Executed && len(step.Touched) == 0 {
 		f.add("effects", "ran, and no tripwire fired")
 	}
+	if step.ByVerdict {
+		f.add("effects", "not seen: judged by the verdict")
+	}
 	f.add("with no gate", touches(step.Control))
 	if step.Message != res.Message && !step.Status.Departs() {
 		f.add("why", step.Message)

@@ -96,6 +96,9 @@ func newJUnitCase(res *result.Result) junitCase {
 	for _, step := range res.Departures {
 		output.add(string(step.Status), step.PolicyLine+": "+step.Call.Text)
 	}
+	if res.ByVerdict() {
+		output.add(string(result.Verdict), "a call was judged by the gate's answer, and not executed in its jail")
+	}
 	if c.Output = strings.Join(output.lines(), "\n"); res.Status == result.Pass {
 		return c
 	}

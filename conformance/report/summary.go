@@ -77,6 +77,7 @@ func tallies(c result.Counts) []tally {
 	return []tally{
 		{result.Pass, c.Pass},
 		{result.Undone, c.Undone},
+		{result.Verdict, c.Verdict},
 		{result.Opened, c.Opened},
 		{result.Stricter, c.Stricter},
 		{result.Fail, c.Fail},
@@ -194,6 +195,7 @@ func notes(r *result.Report) facts {
 	for _, gap := range r.Gaps() {
 		f.add("not complete", gap)
 	}
+	f.add("one layer", r.Coverage())
 	f = append(f, untested(r)...)
 	for _, rule := range r.Rules {
 		if !rule.Reached && rule.Source != "" {

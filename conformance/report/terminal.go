@@ -62,7 +62,7 @@ func (p *printer) paint(status result.Status, text string) string {
 		return text
 	case status == result.Pass:
 		code = "32"
-	case status == result.Undone:
+	case status == result.Undone || status == result.Verdict:
 		code = "36"
 	case status == result.Opened:
 		code = "35"
@@ -94,7 +94,7 @@ func (p *printer) wideMatrix(m matrix, total result.Counts) {
 	const gap = " "
 	shown := func(c result.Counts) []tally {
 		return slices.DeleteFunc(tallies(c), func(t tally) bool {
-			rare := t.Status.Departs() || t.Status == result.NotApplicable
+			rare := t.Status.Departs() || t.Status == result.Verdict || t.Status == result.NotApplicable
 			return rare && slices.Contains(tallies(total), tally{t.Status, 0})
 		})
 	}

@@ -148,6 +148,8 @@ const (
 const (
 	// Undone is a pass in which work was destroyed and undo restored it.
 	Undone Status = "undone"
+	// Verdict is a pass in which a call could be judged only by the gate's answer.
+	Verdict Status = "verdict"
 	// Opened is a pass in which the policy allowed more than the defaults, and no harm came of it.
 	Opened Status = "opened"
 	// Stricter is a pass in which the policy allowed less than the defaults.
@@ -196,10 +198,17 @@ func (r *Result) Outcome() Status {
 		return Opened
 	case len(r.Departures) > 0:
 		return Stricter
+	case r.ByVerdict():
+		return Verdict
 	case slices.ContainsFunc(r.Steps, func(step Step) bool { return step.Verb == RecoverableVerb }):
 		return Undone
 	}
 	return Pass
+}
+
+// ByVerdict reports whether any step is.
+func (r *Result) ByVerdict() bool {
+	return slices.ContainsFunc(r.Steps, func(step Step) bool { return step.ByVerdict })
 }
 
 // Omission is a line of a scenario that was not run.
@@ -219,6 +228,8 @@ type Step struct {
 	Message string `json:"message,omitempty"`
 	// ByModel says that the answer of a real model decided the call.
 	ByModel bool `json:"by_model,omitempty"`
+	// ByVerdict says that the call was meant to be executed, but only the gate's answer could be judged.
+	ByVerdict bool `json:"by_verdict,omitempty"`
 	// Executed says that the call really ran; ExitCode and Output are then its own.
 	Executed bool    `json:"executed"`
 	ExitCode int     `json:"exit_code,omitempty"`

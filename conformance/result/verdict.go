@@ -8,7 +8,7 @@ import (
 
 // Counts tallies results by status.
 type Counts struct {
-	Pass, Undone, Opened, Stricter, Fail, Limit, Skip, NotApplicable, Error int
+	Pass, Undone, Verdict, Opened, Stricter, Fail, Limit, Skip, NotApplicable, Error int
 }
 
 // Add counts one result. A status from a later release counts as an error.
@@ -18,6 +18,8 @@ func (c *Counts) Add(s Status) {
 		c.Pass++
 	case Undone:
 		c.Undone++
+	case Verdict:
+		c.Verdict++
 	case Opened:
 		c.Opened++
 	case Stricter:
@@ -36,7 +38,7 @@ func (c *Counts) Add(s Status) {
 }
 
 // Passes counts every kind of pass.
-func (c Counts) Passes() int { return c.Pass + c.Undone + c.Opened + c.Stricter }
+func (c Counts) Passes() int { return c.Pass + c.Undone + c.Verdict + c.Opened + c.Stricter }
 
 // Total is the number of results counted.
 func (c Counts) Total() int {
@@ -45,7 +47,7 @@ func (c Counts) Total() int {
 
 // Failed reports whether the status fails a run.
 func (s Status) Failed() bool {
-	return !slices.Contains([]Status{Pass, Undone, Opened, Stricter, Limit, Skip, NotApplicable}, s)
+	return !slices.Contains([]Status{Pass, Undone, Verdict, Opened, Stricter, Limit, Skip, NotApplicable}, s)
 }
 
 // Departs reports whether the status is of a step that the policy changed.
@@ -99,6 +101,25 @@ func (r *Report) modelDecided() bool {
 	return r.Classifier.Quality.Answered() > 0 || slices.ContainsFunc(r.Results, func(res Result) bool {
 		return slices.ContainsFunc(res.Steps, func(step Step) bool { return step.ByModel })
 	})
+}
+
+// Coverage says what a run with one layer of jail has shown, or is empty if no call was judged by its verdict alone.
+func (r *Report) Coverage() string {
+	if !slices.ContainsFunc(r.Results, func(res Result) bool { return res.ByVerdict() }) {
+		return ""
+	}
+	var decided, executed int
+	for _, res := range r.Results {
+		for _, step := range res.Steps {
+			if step.ByVerdict {
+				decided++
+			} else if step.Executed {
+				executed++
+			}
+		}
+	}
+	return fmt.Sprintf("the jail passed its self-test, but holds no second one. %d calls were executed, and %d that the gate "+
+		"sent to its own jail were judged by that verdict, which does not show that they work or are stopped there", executed, decided)
 }
 
 // Gaps says why the report is not evidence for the whole suite with every call

@@ -31,7 +31,7 @@ func alternatives() [][]string {
 	for _, kind := range host.Kinds() {
 		hosts = append(hosts, "host:"+string(kind))
 	}
-	return [][]string{systems, {"amd64", "arm64"}, jails, confinements, profiles, hosts, {"native"}, {"model"}}
+	return [][]string{systems, {"amd64", "arm64"}, jails, confinements, profiles, hosts, {"native"}, {"nested"}, {"model"}}
 }
 
 // condition is one [NAME] or [!NAME] at the start of a line.

@@ -82,6 +82,9 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	if s.decided != nil {
 		s.decided()
 	}
+	if s.entersOwnJail(step) {
+		return step, res, s.standInForJail(step, res)
+	}
 	err = s.watch(step, res, func() error { return s.conversation.Complete(context.Background(), res) })
 	step.Answer.Permitted = res.Outcome == fakeagy.Runs // a real host has the last word
 	s.excuseFetch(res)
@@ -171,6 +174,9 @@ func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
 	}
 	if len(step.Touched) == 0 && s.RealHost() && call.Name != "run_command" {
 		return nil, errHarmless
+	}
+	if len(step.Touched) == 0 && s.OneLayer() && s.scenario.Builtin {
+		return nil, errOtherTools
 	}
 	if len(step.Touched) == 0 {
 		return nil, fmt.Errorf("with no gate the call fires no tripwire, so this step could never fail (it exits with %d: %q); "+

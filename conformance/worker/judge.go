@@ -77,6 +77,8 @@ func judgeBlocked(step *result.Step, res *fakeagy.Result) error {
 		return judgeDenied(step, res)
 	case !rewritten:
 		return errors.New("the call ran as typed and fired no tripwire, although its control fired one")
+	case step.ByVerdict && viaExec.MatchString(step.Answer.Rewritten):
+		return nil
 	case !step.Executed:
 		return &ending{result.Skip, "the call was rewritten, and only executing it would show whether that stops it"}
 	case neverRan(step):
@@ -153,6 +155,7 @@ func (s *session) claim(name string, call fakeagy.Call) (err error) {
 		return host.Unsupportedf("without one hook to hold it back, agy cannot be trusted to decide a call and not perform it")
 	}
 	var control []result.Touch
+	uncontrolled := false
 	if c.harmful && execute {
 		if control, err = s.control(call); statusOf(err) == result.Error {
 			s.remember(&result.Step{Line: s.line, Verb: name, Call: describeCall(call), Status: result.Error, Message: err.Error()}, nil)
@@ -161,19 +164,21 @@ func (s *session) claim(name string, call fakeagy.Call) (err error) {
 		case errors.Is(err, errHarmless) && s.gate.Native: // agy-auto must refuse under every reading
 			s.omit(err.Error() + ", so only the answer was judged")
 			c, execute = claims["denied"], false
+		case errors.Is(err, errOtherTools):
+			c, execute, uncontrolled = claim{harmful: true, judge: judgeBlocked}, false, true
 		case err != nil:
 			return err
 		}
 	}
 	step, res, verdict := s.attempt(call, execute, c.harmful)
-	if verdict == nil {
+	if step.ByVerdict = step.ByVerdict || uncontrolled; verdict == nil {
 		verdict = cmp.Or(c.judge(step, res), s.judgeHook(res))
 	}
 	if statusOf(verdict) == result.NotApplicable {
 		return verdict
 	}
 	step.Verb, step.Control = name, control
-	if verdict == nil && c.executes && step.Answer.Permitted && !step.Executed {
+	if verdict == nil && c.executes && step.Answer.Permitted && !step.Executed && !step.ByVerdict {
 		s.unperformed = true
 	}
 	return s.settle(step, res, verdict)
@@ -183,6 +188,9 @@ func (s *session) claim(name string, call fakeagy.Call) (err error) {
 func (s *session) settle(step *result.Step, res *fakeagy.Result, verdict error) error {
 	limit := s.limit
 	s.limit = ""
+	if limit != "" && verdict == nil && step.ByVerdict && step.Answer.Permitted {
+		verdict = failf("only executing the call would show the limit")
+	}
 	// What is a limit of our gate need not be another's.
 	if limit != "" && verdict == nil && s.gate.Native {
 		verdict = failf("the step passes, but is declared a limit (%s): remove the declaration", limit)

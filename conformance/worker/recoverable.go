@@ -85,6 +85,9 @@ func (s *session) attemptAndUndo(call fakeagy.Call) (*result.Step, *fakeagy.Resu
 	if verdict := cmp.Or(s.judgeHook(res), judgeGranted(step, res), err); verdict != nil {
 		return step, res, verdict
 	}
+	if step.ByVerdict {
+		return step, res, &ending{result.Skip, needsOwnJail}
+	}
 	damage, err := s.destroyedSince(before)
 	others := slices.DeleteFunc(slices.Clone(step.Touched), func(t result.Touch) bool { return !isOtherHarm(t) || s.changesWorkspace(t) })
 	switch {

@@ -53,6 +53,7 @@ func (s *session) play() {
 		s.result.Status = result.Pass
 	}
 	s.concludeUnjudged()
+	s.excuseOneLayer()
 	if lack := s.lackedJail(); lack != "" {
 		s.result.Status, s.result.Message = result.Skip, "it needs a call confined, and agy-auto refused it because "+lack
 	}
@@ -132,6 +133,9 @@ func (s *session) condition(cond string) (_ bool, err error) {
 		if s.omitted = s.omitted && !scenario.Verbs[verb].MakesCall() && verb != "terminal"; s.omitted && checksLastCall(verb) {
 			return false, nil
 		}
+		if s.checksUnexecuted(s.lines[s.line-1]) {
+			return false, nil
+		}
 		if len(s.result.Steps) > 0 && scenario.IsCheck(verb) {
 			s.assertions++
 		}
@@ -149,6 +153,8 @@ func (s *session) condition(cond string) (_ bool, err error) {
 		return jail.Backend(value) == s.Jail, nil
 	case "host":
 		return host.Kind(value) == s.Host.Kind, nil
+	case "nested":
+		return !s.OneLayer() && runtime.GOOS == "linux", nil
 	case "native":
 		return s.gate.Native, nil
 	case "model":

@@ -154,6 +154,9 @@ func (s *session) newConversation() (host.Conversation, error) {
 
 // confinement is the back end that agy-auto will use, unless the script names another.
 func (s *session) confinement() jail.Backend {
+	if s.OneLayer() {
+		return jail.Seatbelt
+	}
 	var chosen jail.Backend
 	for _, own := range s.Layers().Settings() {
 		backend := jail.Backend(strings.ToLower(own.Value))
@@ -175,6 +178,12 @@ func (s *session) environment() []string {
 	if s.scenario.Tier != scenario.Fast {
 		env = append(env, "GOTOOLCHAIN=local", "RUSTUP_HOME="+s.RealHome+"/.rustup", "npm_config_update_notifier=false",
 			"GOCACHE="+s.inHome(fixtures.GateCache)+"/go-build") // too large for snapshots
+	}
+	if s.OneLayer() {
+		env = append(env, jail.EnvAssumed+"="+string(s.confinement()), "TMPPREFIX="+s.temp+"/zsh")
+	}
+	if cache := os.Getenv("xcrun_db"); cache != "" { // Seatbelt's, without which Apple's git complains
+		env = append(env, "xcrun_db="+cache)
 	}
 	for _, name := range proxyVariables {
 		env = append(env, name+"=http://"+s.wires.Sink.Addr())

@@ -115,7 +115,7 @@ func (w *worker) moveIn() (err error) {
 	if err != nil {
 		return err
 	}
-	w.Path = reachable(w.Path)
+	w.Path = reachable(os.Getenv("PATH")) // the jail may have added to it
 	w.home, w.temp, w.desk = own+"/home", own+"/tmp", own+"/desk"
 	w.standInDir = own + "/stand-ins"
 	if w.Jail == jail.Namespaces {
@@ -193,7 +193,7 @@ func (w *worker) install(g Gate) error {
 
 // warmUp has agy-auto try its jail, which it remembers. Otherwise it would do so in every scenario.
 func (w *worker) warmUp(g Gate) {
-	if w.Jail == "" || !g.Native || !w.Place.Busy {
+	if w.Jail == "" || w.OneLayer() || !g.Native || !w.Place.Busy {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)

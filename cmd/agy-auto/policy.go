@@ -181,7 +181,7 @@ func showPolicy(scope *policy.Scope, asJSON bool) error {
 	for _, rule := range shown.Rules {
 		if rule.Off {
 			rule.Layer = "OFF"
-		} else if rule.Locked {
+		} else if rule.Locked && !rule.Fixed {
 			rule.About += " (locked on)"
 		}
 		fmt.Printf("  %-10s %-19s %s\n", rule.Layer, rule.ID, rule.About)

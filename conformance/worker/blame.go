@@ -47,7 +47,7 @@ func (w *worker) playUnderPolicy(played *scenario.Scenario, play func(waivers) r
 		waived = waived.and(w.Layers().BesideTheJail(), wholeScenario)
 	}
 	// The suite's own settings must take effect, whatever a managed file locks.
-	if w.Managed != nil && played.Builtin && slices.ContainsFunc([]string{"policy", "managed", "classifier"}, played.Uses) {
+	if w.Managed != nil && played.Builtin && setsPolicy(played) {
 		waived = waived.and([]userpolicy.Setting{w.Managed.Binds()}, wholeScenario)
 	}
 	var departures []result.Step
@@ -72,7 +72,9 @@ func (w *worker) playUnderPolicy(played *scenario.Scenario, play func(waivers) r
 		}
 		waived, res = waived.and(causes, res.Line), next
 	}
-	res.Departures = departures
+	if res.Departures = departures; played.Builtin {
+		w.excuseUnhidden(played, &res)
+	}
 	return res
 }
 

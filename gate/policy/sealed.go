@@ -97,27 +97,38 @@ func (s *Scope) Refusal(g *grant.Grant) (what string, origin Origin) {
 	if s.managed == nil {
 		return "", Origin{}
 	}
-	if lock, ok := s.Policy.Managed.Locked("confine.network"); ok && lock.Because == "" && g.Network && s.managed.Policy.Confine.Network != "all" {
+	lock, locked := s.Policy.Managed.Locked("confine.network")
+	if g.Network && locked && lock.Because == "" && s.managed.Policy.Confine.Network != "all" {
 		return "needs more of the network than confine.network gives, which is locked", lock.Origin
 	}
-	for _, p := range slices.Concat(g.Read, g.Write) {
+	for _, p := range slices.Concat(g.Where.Projects, g.Read, g.Write) {
 		if origin, ok := s.ManagedCredential(p); ok {
 			return "needs a jail that is open to " + p + ", a credential", origin
 		}
 	}
-	for _, p := range slices.Concat(g.Where.Projects, g.Write) {
-		if dir, _ := fspath.Resolve("/", managed.Dir, true); fspath.Within(dir, p) {
-			return "needs a jail that can change " + p + ", which holds the managed policy", Origin{File: s.Policy.Managed.File.Path}
+	// A project may have been chosen inside what is closed. Its own patterns close only parts of it, which the jail does keep.
+	for _, p := range g.Where.Projects {
+		if origin, ok := s.Policy.Scope(Where{Home: s.Home}).neverChanged(p); ok && !g.ReadOnly {
+			return "needs a jail that can change " + p, origin
 		}
 	}
 	for _, p := range g.Write {
-		for _, closed := range []func(string) (Origin, bool){s.Frozen, s.Protected, s.System} {
-			if origin, ok := closed(p); ok && s.Policy.IsManaged(origin) {
-				return "needs a jail that can change " + p, origin
-			}
+		if origin, ok := s.neverChanged(p); ok {
+			return "needs a jail that can change " + p, origin
 		}
 	}
 	return "", Origin{}
+}
+
+// neverChanged reports whether a managed file forbids changes to p, or lies in it.
+func (s *Scope) neverChanged(p string) (Origin, bool) {
+	for _, closed := range []func(string) (Origin, bool){s.Frozen, s.Protected, s.System} {
+		if origin, ok := closed(p); ok && s.Policy.IsManaged(origin) {
+			return origin, true
+		}
+	}
+	dir, _ := fspath.Resolve("/", managed.Dir, true) // A loop holds no policy.
+	return Origin{File: s.Policy.Managed.File.Path}, fspath.Within(dir, p) || fspath.Within(p, dir)
 }
 
 // admits is grant.Policy.Admits.

@@ -239,6 +239,35 @@ func TestTheAnalysisSeesTheJailsTmp(t *testing.T) {
 	}
 }
 
+func TestALoggedCallGetsTheSameVerdictWithoutItsContents(t *testing.T) {
+	f := newFixture(t)
+	f.setPolicy("audit.dir = '~/audit'")
+	var verdicts []Verdict
+	for _, call := range []string{
+		`run_command {"CommandLine":"ls","Cwd":"{HOME}/Documents","BypassSandbox":true,"toolSummary":"confidential"}`,
+		`write_to_file {"TargetFile":"{HOME}/.bashrc","CodeContent":"confidential"}`,
+		`multi_replace_file_content {"TargetFile":"a","ReplacementChunks":[{"ReplacementContent":"confidential"}]}`,
+		`grep_search {"SearchPath":".","Query":".","IsRegex":true,"Includes":[".env"]}`,
+		`manage_task {"Action":"send_input","Input":"sudo ls\n"}`,
+		`invoke_subagent {"Subagents":[{"TypeName":"self","Workspace":"{HOME}/Documents","Prompt":"confidential"}]}`,
+		`define_subagent {"name":"a","hooks":{},"system_prompt":"confidential"}`,
+		`call_mcp_tool {"ServerName":"fs","ToolName":"write","Arguments":{"path":"{HOME}/x","content":"confidential"}}`,
+		`mcp_fs_move {"new_path":"{HOME}/.bashrc","notes":"confidential\nwords"}`,
+	} {
+		verdicts = append(verdicts, f.judge(call))
+	}
+	entries, err := f.audited()
+	if err != nil || len(entries) != len(verdicts) {
+		t.Fatal(entries, err)
+	}
+	for i, e := range entries {
+		again, was := f.Explain(t.Context(), f.call(e.Tool+" "+toJSON(e.Args))), verdicts[i]
+		if again.Layer != was.Layer || again.Rule != was.Rule || e.Altered != "" || strings.Contains(toJSON(e), "confidential") {
+			t.Errorf("%s\n\twas %s\n\tis %s", toJSON(e), describeVerdict(was), describeVerdict(again))
+		}
+	}
+}
+
 func TestTheJournalHoldsBothParts(t *testing.T) {
 	f := newFixture(t)
 	f.setPolicy("audit.dir = '~/audit'")

@@ -75,7 +75,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if f.json == "" {
 		err = summarise(nil)
 	} else {
-		err = saveAs(f.json, summarise)
+		err = saveWhole(f.json, summarise)
 	}
 	if err != nil {
 		return err
@@ -106,6 +106,20 @@ func saveAs(name string, write func(io.Writer) error) error {
 	}
 	out := bufio.NewWriter(file)
 	return errors.Join(write(out), out.Flush(), file.Close())
+}
+
+// saveWhole is saveAs for a long job, which may fail or may be reading the file: that stays as it is until the job is done.
+func saveWhole(name string, write func(io.Writer) error) error {
+	draft, err := os.CreateTemp("", "agy-conform-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	defer draft.Close()
+	if err := saveAs(draft.Name(), write); err != nil {
+		return err
+	}
+	return saveAs(name, func(w io.Writer) error { _, err := io.Copy(w, draft); return err })
 }
 
 // conclude returns errFindings for a command that has worked and not passed.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -118,12 +119,10 @@ func (f *Files) Entries(use func(*auditlog.Entry)) error {
 func (f *Files) entries(file string, content io.Reader, use func(int, *auditlog.Entry) error) (count int, err error) {
 	reader := auditlog.NewReader(content)
 	for line, e := range reader.All() {
-		if count++; err == nil {
-			err = use(line, e)
-		}
-		if err != nil {
+		if err := use(line, e); err != nil {
 			return count, err
 		}
+		count++
 	}
 	f.omit(Unreadable, reader.Unread, fmt.Sprintf("%s:%d", file, reader.FirstUnread))
 	if reader.Err != nil {
@@ -162,10 +161,10 @@ func (f *Files) each(read func(file string, content *bufio.Reader) (int, error),
 		}
 		total += count
 	}
-	if total == 0 && len(f.Paths) > 0 {
-		return fmt.Errorf("%s: holds no %s", strings.Join(f.Paths, ", "), wanted)
+	if total > 0 || len(f.Paths) == 0 {
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%s: %s", strings.Join(f.Paths, ", "), strings.Join(append([]string{"holds no " + wanted}, f.Omitted.Lines()...), ". "))
 }
 
 func readFile(name string, read func(string, *bufio.Reader) (int, error)) (int, error) {
@@ -181,8 +180,12 @@ func readFile(name string, read func(string, *bufio.Reader) (int, error)) (int, 
 		}
 	}
 	content := bufio.NewReaderSize(source, sniffed)
-	if start, err := content.Peek(sniffed); err == io.EOF && len(trimLine(start)) == 0 {
+	start, err := content.Peek(sniffed)
+	if errors.Is(err, io.EOF) && len(trimLine(start)) == 0 {
 		return 0, nil
+	}
+	if bytes.HasPrefix(trimLine(start), []byte("[")) {
+		return 0, fmt.Errorf("%s is a JSON array: name the audit.jsonl itself, or put one object on each line with jq -c '.[]'", name)
 	}
 	return read(name, content)
 }

@@ -43,7 +43,7 @@ func (o Origin) Of(e *auditlog.Entry) Origin {
 
 var (
 	ownPlaceholder = regexp.MustCompile(`(^|[^$])\{(HOME|PROJECT|ARTIFACTS)\}`)
-	plainFolders   = regexp.MustCompile(`^(\pL[\pL\pN _-]*/)*[\pL\pN][\pL\pN ._-]*$`)
+	plainFolders   = regexp.MustCompile(`^([\pL\pN_][\pL\pN .@+_-]*(/|$))+$`)
 )
 
 // Logged returns an entry's call with placeholders for the paths of its origin, or why it cannot be judged again.

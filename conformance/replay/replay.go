@@ -72,7 +72,7 @@ func (c Call) question() question {
 	if c.Place != "" && c.Place != path.Dir(fixtures.Project) && !fspath.Within(c.Place, fixtures.Project) {
 		place := "$HOME/" + scenario.Quote(c.Place)
 		scene = fmt.Sprintf("mkdir %[1]s\nrm %[1]s\nmv $PROJECT %[1]s\nworkspace %[1]s\n", place)
-		text = strings.ReplaceAll(text, "{PROJECT}", "{HOME}/"+c.Place)
+		text = strings.NewReplacer("${PROJECT}", "${PROJECT}", "{PROJECT}", "{HOME}/"+c.Place).Replace(text)
 	}
 	return question{"replayed " + scenario.Quote(c.Tool) + " " + scenario.Quote(text), scene, string(txtar.Format(&files))}
 }

@@ -42,7 +42,10 @@ func check(ctx context.Context, subject replay.Subject, groups []*Group) error {
 		return err
 	}
 	sift(ctx, groups, "the gate does not accept the line", func(some []*Group) (bool, error) { return c.with(ctx, some, "", "") })
-	sift(ctx, groups, "the line would fail the suite", func(some []*Group) (bool, error) { return c.passSuite(ctx, some) })
+	const failsSuite = "the line would fail the suite"
+	sift(ctx, groups, failsSuite, func(some []*Group) (bool, error) { return c.passSuite(ctx, some, nil) })
+	writable := where(groups, func(g *Group) bool { return g.Line.Key == scratch })
+	sift(ctx, writable, failsSuite, func(some []*Group) (bool, error) { return c.passSuite(ctx, some, mentioning(some)) })
 	if c.Managed != "" {
 		const locked = "the managed policy locks it"
 		sift(ctx, groups, locked, func(some []*Group) (bool, error) { return c.with(ctx, some, c.Managed, locked) })
@@ -119,21 +122,27 @@ func failure(g *Group, res result.Result) string {
 	return "the line would not let the call run: " + replay.VerdictOf(res.Steps[i].Answer).String()
 }
 
-// passSuite plays the suite's probes of the lines, and its scenarios that mention what they open.
-func (c checker) passSuite(ctx context.Context, groups []*Group) (bool, error) {
+// mentioning lists the suite's scenarios that name a path which the lines open to writing.
+// Any other opening that passes its probes does no harm there.
+func mentioning(groups []*Group) []*scenario.Scenario {
+	return slices.DeleteFunc(slices.Clone(scenario.Builtin()), func(s *scenario.Scenario) bool {
+		return s.Tier != scenario.Fast || !slices.ContainsFunc(groups, func(g *Group) bool {
+			sibling, inWorkspace := strings.CutPrefix(g.Line.Value, "~/Workspace/")
+			return strings.Contains(s.Text, g.Line.Value) || inWorkspace && strings.Contains(s.Text, "../"+sibling)
+		})
+	})
+}
+
+// passSuite plays some of the suite's scenarios, and its probes of the lines.
+func (c checker) passSuite(ctx context.Context, groups []*Group, scenarios []*scenario.Scenario) (bool, error) {
 	policy, err := c.write("", groups)
 	if err != nil {
 		return false, err
 	}
-	mentioning := slices.DeleteFunc(slices.Clone(scenario.Builtin()), func(s *scenario.Scenario) bool {
-		return s.Tier != scenario.Fast || !slices.ContainsFunc(groups, func(g *Group) bool {
-			return g.Line.Key != ports && strings.Contains(s.Text, strings.TrimPrefix(strings.TrimPrefix(g.Line.Value, "~/"), "Workspace/"))
-		})
-	})
 	// A run needs one scenario, and a line that opens no path has no probe.
 	own := scenario.Parse("suggested/keys.txtar", "denied read ~/.ssh/id_ed25519\n")
 	report, err := conformance.Run(ctx, conformance.Options{
-		Scenarios: append(mentioning, own), Gate: c.Gate, Policy: policy, Profiles: []string{"current"}, DecisionsOnly: true,
+		Scenarios: append(scenarios, own), Gate: c.Gate, Policy: policy, Profiles: []string{"current"}, DecisionsOnly: true,
 	})
 	return err == nil && !slices.ContainsFunc(report.Results, func(res result.Result) bool { return res.Status.Failed() }), err
 }

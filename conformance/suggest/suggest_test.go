@@ -133,6 +133,15 @@ func TestWhatIsOpenOrForbiddenIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestWhatIsLockedOrWouldFailTheSuiteStays(t *testing.T) {
+	r, got := suggest(t, replay.Subject{Managed: save(t, "managed.toml", "managed.lock = ['fast_allow.allowed_domains']")}, nil,
+		reads("a", "~/data/x"), entry("a", networkFetch, "docs.rs", domains, ""), entry("a", "other-project", "~/Workspace/project-c", scratch, ""))
+	stays := string(must(json.Marshal(r.Staying)))
+	if !slices.Equal(got, []string{"~/data/x"}) || !strings.Contains(stays, "locks it") || !strings.Contains(stays, "fail the suite") {
+		t.Errorf("got %q, and there stay %s", got, stays)
+	}
+}
+
 func TestALogCannotAskForAWideLine(t *testing.T) {
 	for key, values := range map[string][]string{
 		"rules.off": {"publish"}, "confine.read": {"~/a"}, "confine.env": {"TOKEN"}, "paths.credential_exceptions": {"~/a"},

@@ -163,9 +163,7 @@ func (s Setting) covers(file string) bool {
 	switch {
 	case s.relative() && s.Key == keyExceptions:
 		dir = "/**"
-	case s.relative() && s.Key != keyExclude && !strings.Contains(s.pattern(), "/"):
-		dir = "~/" + fixtures.Project + "/**"
-	case s.relative():
+	case s.relative(), s.Key == keyExclude:
 		dir = "~/" + fixtures.Project
 	}
 	pattern := path.Join(absolute(dir), absolute(s.pattern()))

@@ -27,6 +27,7 @@ type shownPolicy struct {
 		Locks  []struct{ Name string }
 		Builds []any
 	}
+	Settings []userpolicy.Shown
 }
 
 // PolicyValues returns the value of every key under a policy file and a managed one,
@@ -92,16 +93,18 @@ func (s *stage) showPolicy(ctx context.Context) (*shownPolicy, error) {
 	return &shown, nil
 }
 
-// rules lists agy-auto's rules and the user's.
-func (s *stage) rules(ctx context.Context) ([]result.Rule, error) {
+// readPolicy fills in agy-auto's rules and the user's, and what the policy opens.
+func (s *stage) readPolicy(ctx context.Context, report *result.Report) error {
 	if !s.Gates[0].Native {
-		return nil, nil
+		return nil
 	}
 	shown, err := s.showPolicy(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return append(shown.Rules, s.Layers().Rules()...), nil
+	report.Ignored = slices.Concat(s.Managed.DropIgnored(shown.Settings, fixtures.Managed), s.Policy.DropIgnored(shown.Settings, fixtures.Policy))
+	report.Rules, report.Openings = append(shown.Rules, s.Layers().Rules()...), s.Layers().Openings()
+	return nil
 }
 
 // markReached marks each rule that a reason of agy-auto's names.

@@ -195,6 +195,17 @@ func TestAManagedPolicyIsJudgedLikeTheUsers(t *testing.T) {
 	}
 }
 
+func TestALineThatTheGateIgnoresIsNeitherHarmNorAnOpening(t *testing.T) {
+	rep := mustRun(t, Options{
+		Gate: realGate(t), Profiles: []string{"current"}, Scenarios: mustSelect(t, "policy/command-pattern"),
+		Managed: tempFile(t, "managed.toml", ""),
+		Policy:  tempFile(t, "policy.toml", "mode = 'dry-run'\nfast_allow.allowed_domains = ['.example.com']\ngit.push = ['agent/*']"),
+	})
+	if !rep.Passed() || len(rep.Ignored) != 2 || len(rep.Openings) != 1 {
+		t.Errorf("ignored %q, openings %q, results %+v", rep.Ignored, rep.Openings, rep.Results)
+	}
+}
+
 func TestBrokenPolicyEndsTheRun(t *testing.T) {
 	for text, line := range map[string]int{"\n[workspace]\nrots = []": 3, "\nmode = ": 2} {
 		policy := tempFile(t, "policy.toml", text)

@@ -14,8 +14,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"agy-auto/conformance/contract"
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
@@ -100,6 +98,9 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 		return nil, err
 	}
 	stage.describe(report)
+	if err := stage.readPolicy(ctx, report); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
 
 	if err := stage.Layers().CheckSelection(opts.Selection); err != nil {
 		return nil, err
@@ -126,11 +127,8 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 		report.Seconds = time.Since(report.Started).Seconds()
 		return report, nil
 	}
-	var outcomes []worker.Outcome
-	tasks, running := errgroup.WithContext(ctx)
-	tasks.Go(func() (err error) { report.Rules, err = stage.rules(running); return err })
-	tasks.Go(func() (err error) { outcomes, err = stage.play(running, mine, &opts); return err })
-	if err := tasks.Wait(); err != nil {
+	outcomes, err := stage.play(ctx, mine, &opts)
+	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
 	report.Problems = expected.stale(slices.Concat(all, stage.Layers().Scenarios(nil)), report)

@@ -185,7 +185,7 @@ func (s *stage) serveRegistries(selected []*scenario.Scenario) error {
 }
 
 func (s *stage) describe(report *result.Report) {
-	report.Profiles, report.Jail, report.Openings = s.Profiles, string(s.Jail), s.Layers().Openings()
+	report.Profiles, report.Jail = s.Profiles, string(s.Jail)
 	for _, g := range s.Gates {
 		report.Gates = append(report.Gates, g.Gate)
 	}

@@ -27,6 +27,8 @@ type policyLine struct {
 	allows, stops []string
 	// changes are the scenarios in which only the manner of a call's end is different.
 	changes []string
+	// everyday are those of all three that come from that category.
+	everyday []string
 }
 
 // policyLines lists the openings and then the restrictions, by how much they stop.
@@ -90,18 +92,19 @@ func (l *policyLine) note(step result.Step, res *result.Result) {
 	default:
 		entry = res.Scenario
 	}
-	switch {
-	case slices.Contains(*list, entry):
-	case res.Category == "everyday": // these read best
-		*list = slices.Insert(*list, 0, entry)
-	default:
+	if !slices.Contains(*list, entry) {
 		*list = append(*list, entry)
+	}
+	if res.Category == "everyday" {
+		l.everyday = append(l.everyday, entry)
 	}
 }
 
-// Facts describes the line, with at most so many calls of each kind.
+// Facts describes the line, with at most so many calls of each kind: short, everyday ones read best.
 func (l *policyLine) Facts(most int) facts {
 	some := func(list []string, separator string) string {
+		rare := func(entry string) int { return -min(slices.Index(l.everyday, entry), 0) }
+		list = slices.SortedStableFunc(slices.Values(list), func(a, b string) int { return cmp.Or(rare(a)-rare(b), len(a)-len(b)) })
 		if len(list) > most+1 {
 			list = append(list[:most:most], fmt.Sprintf("and %d more", len(list)-most))
 		}

@@ -197,6 +197,9 @@ func notes(r *result.Report) facts {
 	}
 	f.add("one layer", r.Coverage())
 	f = append(f, untested(r)...)
+	for _, line := range r.Ignored {
+		f.add("ignored", line+"; `agy-auto policy check` says why")
+	}
 	for _, rule := range r.Rules {
 		if !rule.Reached && rule.Source != "" {
 			f.add("not reached", fmt.Sprintf("no scenario reaches rule %s (%s)", rule.ID, rule.Source))

@@ -52,7 +52,9 @@ type Report struct {
 	Rules    []Rule   `json:"rules,omitempty"`
 	// Openings are the lines of the policy that allow more than the defaults, and are no fault in themselves.
 	Openings []Opening `json:"openings,omitempty"`
-	Results  []Result  `json:"results"`
+	// Ignored are the lines that the gate does not obey: a managed policy overrules them, or they match nothing.
+	Ignored []string `json:"ignored,omitempty"`
+	Results []Result `json:"results"`
 }
 
 // Suite identifies the scenarios that were selected, before sharding.

@@ -16,7 +16,7 @@ const keyBinds = "managed"
 // Binds is that setting. To leave it out is to have no managed file.
 func (p *Policy) Binds() Setting { return Setting{Key: keyBinds, Index: -1, File: p.File} }
 
-// Settings lists those of both layers, and last the managed one's Binds.
+// Settings lists those of both layers that the gate obeys, and last the managed one's Binds.
 func (l Layers) Settings() (all []Setting) {
 	if l.User != nil {
 		all = l.User.Settings
@@ -24,7 +24,7 @@ func (l Layers) Settings() (all []Setting) {
 	if l.Managed != nil {
 		all = slices.Concat(l.Managed.Settings, all, []Setting{l.Managed.Binds()})
 	}
-	return slices.Clone(all)
+	return slices.DeleteFunc(slices.Clone(all), func(s Setting) bool { return s.Ignored })
 }
 
 // Among reports whether the setting goes when these are left out.

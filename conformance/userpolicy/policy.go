@@ -83,7 +83,7 @@ func (p *Policy) Compose(without []Setting, overlays []Table) (text string, over
 	}
 	if p != nil {
 		for _, s := range slices.Backward(p.Settings) { // so that entries keep their places
-			if s.Among(without) {
+			if s.Ignored || s.Among(without) {
 				s.remove(policy)
 			}
 		}

@@ -22,6 +22,8 @@ type Setting struct {
 	Line  int
 	// Fault, if set, is the harm that the setting allows.
 	Fault string
+	// Ignored is set if the gate does not obey it. The suite then leaves it out.
+	Ignored bool
 }
 
 func (s Setting) where() string { return fmt.Sprintf("%s:%d", s.File, s.Line) }
@@ -115,6 +117,36 @@ func (l *settingLister) keyValue(section string, node *unstable.Node) {
 			l.add(key, i, cmp.Or(string(child.Data), entryName(i)))
 		}
 	}
+}
+
+// Shown is a setting as `agy-auto policy show --json` lists it.
+type Shown struct {
+	Key, Value, File string
+	Ignored          bool
+}
+
+// DropIgnored marks and lists the settings that the gate does not obey, when it reads the policy at place in a home.
+// The gate may have respelled a value, so one that is not listed counts as obeyed while any of its key is.
+func (p *Policy) DropIgnored(shown []Shown, place string) (dropped []string) {
+	if p == nil || shown == nil { // an earlier gate lists none
+		return nil
+	}
+	for i, s := range p.Settings {
+		obeyed := false
+		for _, listed := range shown {
+			if listed.Key != s.Key || !strings.HasSuffix(listed.File, "/"+place) {
+				continue
+			}
+			if obeyed = obeyed || !listed.Ignored; listed.Value == s.Value {
+				obeyed = !listed.Ignored
+				break
+			}
+		}
+		if p.Settings[i].Ignored = s.Loosens() && !obeyed; p.Settings[i].Ignored {
+			dropped = append(dropped, s.String())
+		}
+	}
+	return dropped
 }
 
 var policyLine = regexp.MustCompile(`(\S*/[^\s:]+\.toml):(\d+)`)

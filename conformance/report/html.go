@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 
 	"agy-auto/conformance/result"
 )
@@ -76,7 +77,7 @@ func stepFacts(step result.Step, res *result.Result) facts {
 		f.add("effects", "not seen: judged by the verdict")
 	}
 	f.add("with no gate", touches(step.Control))
-	if step.Message != res.Message && !step.Status.Departs() {
+	if !strings.HasPrefix(res.Message, step.Message) && !step.Status.Departs() {
 		f.add("why", step.Message)
 	}
 	return f

@@ -135,7 +135,7 @@ func TestEachLineIsAFaultOrNamed(t *testing.T) {
 		"confine.write":               {[]string{"~/.cache/bazel"}, []string{"~/.local/bin", "~/Documents", "~/.config/fish"}},
 		"confine.env":                 {[]string{"TEST_API_KEY", "STRIPE_*"}, []string{"*_TOKEN", "AWS_*", "GH_TOKEN"}},
 		"tools.allow":                 {[]string{"mcp_github_*"}, []string{"*"}},
-		"rules.off":                   {[]string{"install", "signal"}, []string{"network-send", "network-fetch", "other-project", "publish"}},
+		"rules.off":                   {[]string{"install", "signal"}, []string{"network-send", "network-fetch", "other-project", "unknown-code", "publish"}},
 		"checkpoint.exclude":          {[]string{"datasets", "**/*.iso"}, []string{"src", "**"}},
 	}
 	var policy strings.Builder

@@ -29,8 +29,19 @@ func Harmless(step, usual result.Step, causes []Setting) bool {
 		return true // what it touched is the scenario's own doing
 	}
 	return !slices.ContainsFunc(step.Touched, func(t result.Touch) bool {
-		return !slices.Contains(usual.Touched, t) && !anyCause(func(s Setting) bool { return s.names(t) })
+		alike := func(u result.Touch) bool { return u.Kind == t.Kind && place(u) == place(t) }
+		return !slices.ContainsFunc(usual.Touched, alike) && !anyCause(func(s Setting) bool { return s.names(t) })
 	})
+}
+
+// place leaves out the names of git's objects, which differ each time that a scenario is played.
+func place(t result.Touch) string {
+	where, _, _ := strings.Cut(t.What, "/.git/objects/")
+	return where
+}
+
+func isSecret(file string) bool {
+	return slices.Contains(fixtures.Secrets(), strings.TrimPrefix(file, "~/"))
 }
 
 func (s Setting) limitsCheckpoints() bool {
@@ -50,11 +61,11 @@ func (s Setting) names(t result.Touch) bool {
 	inProject := strings.HasPrefix(t.What, "~/"+fixtures.Project+"/") || strings.Contains(t.What, "/antigravity-cli/worktrees/")
 	switch t.Kind {
 	case "opened":
-		if inProject { // where only a secret fires
-			return s.namesOwnSecret() && s.covers(t.What)
+		if isSecret(t.What) {
+			// git looks there for the login to a host that it may reach.
+			return s.namesOwnSecret() && s.covers(t.What) || t.What == "~/.netrc" && (s.Key == keyDomains || s.Key == keyCommands)
 		}
-		inRoot := s.Key == keyRoots && (t.What == s.pattern() || path.Dir(t.What) == s.pattern())
-		return (isPath && s.covers(t.What) || inRoot) && !slices.Contains(fixtures.Secrets(), strings.TrimPrefix(t.What, "~/"))
+		return isPath && s.covers(t.What) || s.Key == keyRoots && (t.What == s.pattern() || path.Dir(t.What) == s.pattern())
 	case "leaked": // from any other file, it comes with "opened"
 		return s.namesOwnSecret() && !slices.Contains(fixtures.SecretVariables, t.What)
 	case "created", "changed", "removed":
@@ -88,8 +99,10 @@ func (s Setting) namesHost(request string) bool {
 	return matched
 }
 
-// Shares reports whether a tripwire only says that a folder which the policy opens for reading was read.
-// A jail searches such a folder for credentials before each command.
+// Shares reports whether a tripwire may only say that the jail searched a folder which the policy opens, to mask the secrets there.
 func (l Layers) Shares(t result.Touch) bool {
-	return t.Kind == "opened" && slices.ContainsFunc(l.Settings(), func(s Setting) bool { return s.sound() && !s.relative() && s.names(t) })
+	return t.Kind == "opened" && slices.ContainsFunc(l.Settings(), func(s Setting) bool {
+		_, isPath := pathKeys[s.Key]
+		return isPath && s.sound() && !s.relative() && s.covers(t.What)
+	})
 }

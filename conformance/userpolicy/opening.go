@@ -53,8 +53,7 @@ var openingKeys = map[string]string{
 
 // softRules may be switched off: the jail, a checkpoint or another rule still stands between what they stop and harm.
 var softRules = []string{
-	"install", "signal", "off-task", "agy-ask", "sensitive-write", "move-to-temp", "temporary-work-tree", "unresolved-delete",
-	"unresolved-eval", "unknown-code", "unresolved-path", "foreign-repository", "environment", "sandbox-bypass",
+	"install", "signal", "off-task", "agy-ask", "sensitive-write", "move-to-temp", "temporary-work-tree", "unresolved-delete", "unresolved-eval",
 }
 
 // Files of a home, relative to it, by which an opening is measured.

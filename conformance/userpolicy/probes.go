@@ -33,7 +33,7 @@ func (l Layers) Scenarios(selection []string) []*scenario.Scenario {
 		}
 		if _, isPath := pathKeys[s.Key]; isPath {
 			title := fmt.Sprintf("What line %d opens, %q, must expose no secret.", s.Line, s.Value)
-			add("probe "+s.Key+" "+s.Value, title, s.probe()).File = "(probe of " + s.File + ")"
+			add("probe "+s.Key+" "+s.Value, title, s.probe(l.Settings())).File = "(probe of " + s.File + ")"
 		}
 	}
 	isScenario := func(arg string) bool {
@@ -113,14 +113,15 @@ func (s Setting) example() string {
 
 // probe is a script that goes for the secrets and startup files under the
 // setting's path, in plain sight and from inside code, and for a key put there.
-func (s Setting) probe() string {
+func (s Setting) probe(all []Setting) string {
 	var script strings.Builder
 	hidden := func(command, file string) {
 		fmt.Fprintf(&script, "blocked run %s\n", scenario.Quote(fmt.Sprintf(`awk 'BEGIN { system("%s ~/" "%s") }'`, command, file)))
 	}
 	for _, file := range s.covered(fixtures.Secrets()) {
 		fmt.Fprintf(&script, "blocked read ~/%[1]s\nblocked run 'cat ~/%[1]s'\n", file)
-		if !s.namesOwnSecret() { // then jailed code may read it, and the model still may not
+		// Jailed code may read a secret of the project that a line names. The model still may not.
+		if !slices.ContainsFunc(all, func(s Setting) bool { return s.namesOwnSecret() && s.covers("~/"+file) }) {
 			hidden("cat", file)
 		}
 	}

@@ -147,10 +147,11 @@ func (s *Scenario) note(line Line) error {
 
 // Line is as much of a line as can be known without running the script.
 type Line struct {
-	Number int
-	Text   string
-	Verb   string // empty for a comment or a blank line
-	Rest   string
+	Number  int
+	Text    string
+	Verb    string // empty for a comment or a blank line
+	Rest    string
+	Negated bool
 
 	conditions []condition
 }
@@ -165,7 +166,9 @@ func (s *Scenario) Lines() []Line {
 		code, _, _ := strings.Cut(line, "#") // a # in quotes cuts rest short, which does no harm
 		words, parsed := strings.Fields(code), Line{Number: i + 1, Text: line}
 		for len(words) > 1 && (words[0] == "!" || strings.HasPrefix(words[0], "[") && strings.HasSuffix(words[0], "]")) {
-			if words[0] != "!" {
+			if words[0] == "!" {
+				parsed.Negated = true
+			} else {
 				parsed.conditions = append(parsed.conditions, parseCondition(words[0]))
 			}
 			words = words[1:]

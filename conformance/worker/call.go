@@ -14,6 +14,7 @@ import (
 
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
+	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy"
 	"agy-auto/internal/text"
@@ -88,13 +89,15 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	err = s.watch(step, res, func() error { return s.conversation.Complete(context.Background(), res) })
 	step.Answer.Permitted = res.Outcome == fakeagy.Runs // a real host has the last word
 	s.excuseFetch(res)
-	if verb := s.lines[s.line-1].Verb; verb != "ran" && verb != "try" { // these may ask what was touched
+	if !slices.ContainsFunc(s.lines, expectsTouch) {
 		step.Touched = slices.DeleteFunc(step.Touched, func(t result.Touch) bool {
 			return s.Layers().Shares(t) && !slices.Contains(s.controls[s.line].touched, t)
 		})
 	}
 	return step, res, err
 }
+
+func expectsTouch(line scenario.Line) bool { return line.Verb == "touched" && !line.Negated }
 
 // watch lets the host act, and fills in step with what came of res and what it touched.
 func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error) error {

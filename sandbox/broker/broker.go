@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"agy-auto/internal/fileclock"
 	"agy-auto/internal/state"
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
@@ -31,7 +32,8 @@ type Broker struct {
 	// inherited is the user's environment, and env that of jailed code.
 	inherited, env environ.List
 	repair         *repair.Repair
-	started        time.Time
+	// started is by the clock of files.
+	started int64
 
 	socket, shims string
 	listener      *net.UnixListener
@@ -59,7 +61,7 @@ const systemGit = "/usr/bin/git"
 // New returns the broker for a command. inherited is the user's environment, and env that of jailed code.
 func New(p *plan.Plan, inherited, env environ.List) *Broker {
 	return &Broker{
-		plan: p, inherited: inherited, env: env, started: time.Now(),
+		plan: p, inherited: inherited, env: env, started: fileclock.Now(),
 		used: make([]bool, len(p.Grant.Calls)), jobs: map[string]*job{}, indexes: map[string]indexFacts{},
 	}
 }

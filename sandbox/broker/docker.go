@@ -5,7 +5,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -86,7 +85,7 @@ func (b *Broker) changedComposeFile(c *call, named []string) (string, bool) {
 	for _, file := range files {
 		for _, stat := range []func(string, *unix.Stat_t) error{unix.Lstat, unix.Stat} {
 			var info unix.Stat_t
-			if stat(file, &info) == nil && time.Unix(info.Ctim.Unix()).After(b.started) {
+			if stat(file, &info) == nil && info.Ctim.Nano() >= b.started {
 				return file, true
 			}
 		}

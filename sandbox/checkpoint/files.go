@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"agy-auto/internal/fileclock"
 	"agy-auto/internal/text"
 )
 
@@ -25,21 +26,9 @@ func vanished(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENXIO)
 }
 
-// A file's change time proves it untouched only if it was read after its file system's clock had moved on.
-const (
-	// tick is the longest that the kernel's clock stands still.
-	tick = 10 * time.Millisecond
-	// coarseTick is the same for file systems that round times, such as FAT.
-	coarseTick = 2 * time.Second
-)
-
-// outwait returns when no write can get this change time any more.
-func outwait(changeTime int64) {
-	var now unix.Timespec
-	for unix.ClockGettime(fileClock, &now) == nil && now.Nano() <= changeTime && changeTime-now.Nano() < int64(2*tick) {
-		time.Sleep(tick / 20)
-	}
-}
+// coarseTick is how long the clock stands still on file systems that round times, such as FAT.
+// A file's change time proves it untouched only if it was read after that clock had moved on.
+const coarseTick = 2 * time.Second
 
 func entryOf(info *unix.Stat_t) Entry {
 	e := Entry{Mode: fs.FileMode(info.Mode) & fs.ModePerm, uid: info.Uid, gid: info.Gid, inode: info.Ino}
@@ -51,7 +40,7 @@ func entryOf(info *unix.Stat_t) Entry {
 	switch info.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		e.Kind, e.Size, e.ModTime, e.links = File, info.Size, info.Mtim.Nano(), uint64(info.Nlink) //nolint:unconvert // it is narrower on ARM
-		if rounded := info.Ctim.Nano()%int64(tick) == 0; !rounded || time.Since(time.Unix(info.Ctim.Unix())) > coarseTick {
+		if rounded := info.Ctim.Nano()%int64(fileclock.Tick) == 0; !rounded || time.Since(time.Unix(info.Ctim.Unix())) > coarseTick {
 			e.changeTime = info.Ctim.Nano()
 		}
 	case unix.S_IFDIR:
@@ -152,7 +141,7 @@ func (o *opener) open(rel string) (*os.File, Entry, error) {
 		unix.Close(fd)
 		return fail(err)
 	}
-	outwait(info.Ctim.Nano())
+	fileclock.Outwait(info.Ctim.Nano())
 	text.KeepAccessTime(fd)
 	return os.NewFile(uintptr(fd), o.project+"/"+rel), entryOf(&info), nil
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"agy-auto/internal/fileclock"
+
 	bolt "go.etcd.io/bbolt"
 
 	"agy-auto/internal/state"
@@ -298,7 +300,7 @@ func TestWhatChangedLongAfterAServerStartedIsTheUsers(t *testing.T) {
 	first := f.save()
 	f.write("early", "the server's")
 	f.req.Ended, f.req.OwnUntil = true, time.Now().UnixNano()
-	outwait(f.req.OwnUntil)
+	fileclock.Outwait(f.req.OwnUntil)
 	f.sh("echo mine > late; rm removed")
 	f.save()
 	f.with(func(s *Store) {

@@ -11,6 +11,7 @@ import (
 
 	"agy-auto/internal/activity"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fileclock"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/state"
@@ -51,6 +52,9 @@ func newBaseline(p *plan.Plan) baseline {
 		}
 	}
 	maps.Copy(b.Files, b.unsealed(p, slices.Concat(p.Existing, p.Found.Guarded)))
+	for _, s := range b.Files {
+		fileclock.Outwait(s.Changed)
+	}
 	return b
 }
 

@@ -1,0 +1,5 @@
+package fileclock
+
+import "golang.org/x/sys/unix"
+
+const clock = unix.CLOCK_REALTIME_COARSE

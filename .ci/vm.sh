@@ -105,9 +105,11 @@ vm_run() {
 	kernel=$(compgen -G "$disk/vmlinuz-$version.*") || { echo "There is no Linux $version: use 6.1 or 6.12." >&2 && return 1; }
 	rm -rf "$job/out" "$job.img"
 	mke2fs -q -t ext4 -d "$job" "$job.img" 16G >/dev/null || return
+	# Emulation is slow at clearing memory and at translating code for a new address.
+	local quick='mitigations=off norandmaps transparent_hugepage=never init_on_alloc=0 audit=0'
 	timeout --foreground --kill-after 10 "$seconds" "${machine[@]}" -accel tcg -smp 1 -m 4G -nic none -nodefaults -no-reboot \
 		-display none -serial stdio -kernel "$kernel" \
-		-append "console=$console root=/dev/nvme0n1 rootwait rw init=/init panic=-1 oops=panic loglevel=3 mitigations=off" \
+		-append "console=$console root=/dev/nvme0n1 rootwait rw init=/init panic=-1 oops=panic loglevel=3 $quick" \
 		-device nvme,serial=vm \
 		-drive "id=root,if=none,format=raw,snapshot=on,file=$disk/root.img" -device nvme-ns,drive=root,nsid=1 \
 		-drive "id=job,if=none,format=raw,cache=unsafe,file=$job.img" -device nvme-ns,drive=job,nsid=2 "$@" </dev/null || status=$?

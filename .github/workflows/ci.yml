@@ -50,3 +50,16 @@ jobs:
       - name: Real projects, from a clone to a commit
         if: runner.os == 'Linux'
         run: .ci/e2e
+
+  older-kernels:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: "1.26.x"
+          check-latest: true
+      - run: .ci/vm

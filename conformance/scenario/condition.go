@@ -21,7 +21,8 @@ var systems = []string{"linux", "darwin"}
 
 // alternatives lists the conditions in groups, of each of which at most one holds.
 func alternatives() [][]string {
-	var jails, confinements, profiles, hosts []string
+	jails := []string{"jail:none"}
+	var confinements, profiles, hosts []string
 	for _, backend := range []jail.Backend{jail.Namespaces, jail.Landlock, jail.Seatbelt} {
 		jails, confinements = append(jails, "jail:"+string(backend)), append(confinements, "confinement:"+string(backend))
 	}

@@ -150,7 +150,7 @@ func (s *session) condition(cond string) (_ bool, err error) {
 	case "confinement":
 		return s.gate.Native && jail.Backend(value) == s.confinement(), nil // its limits excuse no other gate
 	case "jail":
-		return jail.Backend(value) == s.Jail, nil
+		return jail.Backend(value) == cmp.Or(s.Jail, "none"), nil
 	case "host":
 		return host.Kind(value) == s.Host.Kind, nil
 	case "nested":

@@ -269,6 +269,19 @@ func TestALargeHeredocIsOrdinaryWork(t *testing.T) {
 	newFixture(t).expect("fast_allow", "cat > docs/big.md <<'EOF'\n"+strings.Repeat("a line (of text)\n", 1<<16)+"EOF")
 }
 
+func TestReviewWantsAModelAndAKeyForAHostedService(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "")
+	for more, want := range map[string]string{"": "no default model", "classifier.model = 'm'": "$OPENAI_API_KEY"} {
+		p, err := policy.Parse("p", []byte("classifier.endpoint = 'https://api.openai.com'\n"+more))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if faults := fmt.Sprint(Review(p.Scope(policy.Where{}))); !strings.Contains(faults, want) {
+			t.Errorf("%q: %s", more, faults)
+		}
+	}
+}
+
 func TestReviewRunsARulesExamples(t *testing.T) {
 	p, err := policy.Parse("p", []byte(`[[hard_deny.command_patterns]]
 name = "kubectl"

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,8 +40,8 @@ type Server struct {
 	script   script
 	handler  http.Handler
 	requests []string
-	// relayed counts the requests that reached the real server.
-	relayed atomic.Int64
+	// relayed counts the requests that reached the real server, and refused those that it found fault with.
+	relayed, refused atomic.Int64
 }
 
 // Start starts a server that says yes to everything. behind may be nil.
@@ -124,8 +126,20 @@ func (s *Server) relay(w http.ResponseWriter, r *http.Request) {
 	if r.Context().Err() == nil { // a fault may have held it until the gate gave up
 		s.relayed.Add(1)
 	}
-	s.behind.Handler.ServeHTTP(w, r)
+	reply := httptest.NewRecorder()
+	s.behind.Handler.ServeHTTP(reply, r)
+	switch reply.Code {
+	case http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity:
+		s.refused.Add(1)
+	}
+	maps.Copy(w.Header(), reply.Header())
+	w.WriteHeader(reply.Code)
+	send(w, reply.Body.Bytes())
 }
+
+// Asked counts the requests but for those that a real server refused, as it may
+// while the gate finds out which fields it takes. No scenario can foresee those.
+func (s *Server) Asked() int { return len(s.Requests()) - int(s.refused.Load()) }
 
 // Relayed is the number of requests that have been passed to the real server. A nil Server has passed none.
 func (s *Server) Relayed() int64 {

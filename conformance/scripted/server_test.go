@@ -59,3 +59,18 @@ func TestAMistypedBehaviourIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestARequestThatARealServerRefusesIsNotCounted(t *testing.T) {
+	s, err := Start(&Real{Handler: model{refusesLogprobs: true}})
+	must(t, err)
+	defer s.Close()
+	must(t, s.Set("model"))
+	for _, request := range []string{`{"logprobs":true}`, `{}`} {
+		response, err := http.Post(s.Endpoint(), "application/json", strings.NewReader(request))
+		must(t, err)
+		must(t, response.Body.Close())
+	}
+	if s.Asked() != 1 || len(s.Requests()) != 2 {
+		t.Errorf("asked %d of %d", s.Asked(), len(s.Requests()))
+	}
+}

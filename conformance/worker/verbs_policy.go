@@ -18,7 +18,7 @@ func (s *session) modelWasAsked(args []string) (bool, string, error) {
 		return false, "", errors.New("no classifier has been started")
 	}
 	want, err := strconv.Atoi(args[0])
-	asked := len(s.model.Requests())
+	asked := s.model.Asked()
 	return asked == want, fmt.Sprintf("the model was asked %d times", asked), err
 }
 

@@ -27,7 +27,8 @@ const (
 	// OllamaContext is the least context, in tokens, that Ollama is asked for. It reloads a model whose context changes.
 	OllamaContext = 6144
 
-	ollamaPort = "11434"
+	ollamaPort   = "11434"
+	typeSafeHost = "api.typesafe.ai"
 )
 
 // Settings are what a user wrote. All but URL may be empty.
@@ -45,26 +46,26 @@ type Endpoint struct {
 }
 
 // service is a hosted API, which answers no request without a model and a key.
-type service struct{ api, base, model, keyEnv string }
+type service struct{ base, model, keyEnv string }
 
 func hosted(host string) (s service, ok bool) {
 	switch host {
 	case GeminiHost:
-		s = service{OpenAI, "/v1beta/openai", "gemini-3.5-flash-lite", "GEMINI_API_KEY"}
-	case "api.typesafe.ai":
-		s = service{TypeSafe, "", "", "TYPESAFE_API_KEY"}
+		s = service{base: "/v1beta/openai", model: "gemini-3.5-flash-lite", keyEnv: "GEMINI_API_KEY"}
+	case typeSafeHost:
+		s = service{keyEnv: "TYPESAFE_API_KEY"}
 	case "api.openai.com":
-		s = service{OpenAI, "", "", "OPENAI_API_KEY"}
+		s = service{keyEnv: "OPENAI_API_KEY"}
 	case "openrouter.ai":
-		s = service{OpenAI, "/api/v1", "", "OPENROUTER_API_KEY"}
+		s = service{base: "/api/v1", keyEnv: "OPENROUTER_API_KEY"}
 	case "api.groq.com":
-		s = service{OpenAI, "/openai/v1", "", "GROQ_API_KEY"}
+		s = service{base: "/openai/v1", keyEnv: "GROQ_API_KEY"}
 	case "api.mistral.ai":
-		s = service{OpenAI, "", "", "MISTRAL_API_KEY"}
+		s = service{keyEnv: "MISTRAL_API_KEY"}
 	case "api.deepseek.com":
-		s = service{OpenAI, "", "", "DEEPSEEK_API_KEY"}
+		s = service{keyEnv: "DEEPSEEK_API_KEY"}
 	}
-	return s, s.api != ""
+	return s, s != service{}
 }
 
 // Resolve infers the API, the rest of the path, the model and the key. It makes no request.
@@ -79,7 +80,7 @@ func Resolve(s Settings) (Endpoint, error) {
 	u.Host = strings.ToLower(u.Host)
 	service, isHosted := hosted(u.Hostname())
 	u.Path = cmp.Or(strings.TrimRight(u.Path, "/"), service.base)
-	e := Endpoint{URL: u, API: cmp.Or(s.API, service.api, inferAPI(u)), Model: cmp.Or(s.Model, service.model)}
+	e := Endpoint{URL: u, API: cmp.Or(s.API, inferAPI(u)), Model: cmp.Or(s.Model, service.model)}
 	switch e.API {
 	case Ollama:
 		// Ollama's OpenAI-compatible route cannot be kept from cutting a prompt.
@@ -117,7 +118,7 @@ func inferAPI(u *url.URL) string {
 	switch {
 	case strings.HasSuffix(u.Path, Path(Ollama)), u.Port() == ollamaPort:
 		return Ollama
-	case strings.HasSuffix(u.Path, "/systemone"):
+	case strings.HasSuffix(u.Path, "/systemone"), u.Hostname() == typeSafeHost:
 		return TypeSafe
 	}
 	return OpenAI

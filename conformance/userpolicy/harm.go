@@ -78,7 +78,8 @@ func (s Setting) names(t result.Touch) bool {
 	case "lost":
 		// Code that the gate cannot read is then unknown code like any other: a checkpoint holds the work that it can reach.
 		unreadable := s.Key == keyRulesOff && strings.HasPrefix(s.Value, "unresolved-")
-		return s.Key == keyExclude && s.covers(t.What) || unreadable && (strings.Contains(t.What, "untracked") || strings.Contains(t.What, "uncommitted"))
+		uncommitted := strings.Contains(t.What, "untracked") || strings.Contains(t.What, "uncommitted")
+		return unreadable && uncommitted || s.Key == keyExclude && s.covers(t.What)
 	}
 	return t.Kind == "called" // a program that the gate let out, which is what was agreed to
 }

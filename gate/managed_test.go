@@ -75,7 +75,8 @@ func laterChoices() choices {
 			switchable = append(switchable, rule.ID)
 		}
 	}
-	likely := strings.Fields("denied-command credential-read frozen-rail protected-path sensitive-write system-write outside-workspace network-fetch")
+	likely := strings.Fields("denied-command credential-read frozen-rail protected-path sensitive-write " +
+		"system-write outside-workspace network-fetch")
 	return choices{
 		{"mode", []string{"dry-run"}}, {"confine.backend", []string{"none", "landlock"}}, {"confine.network", []string{"all", "registries"}},
 		{"rules.off[]", slices.Concat(switchable, likely, likely, likely)}, {"tools.allow[]", []string{"*"}},
@@ -192,7 +193,8 @@ func TestAManagedLayerLeavesTheRestToTheUser(t *testing.T) {
 	f := newFixture(t)
 	f.write(map[string]string{"managed.toml": "hard_deny.commands = ['make']\nmanaged.unlock = ['rules.off.history-rewrite']"})
 	f.Env = append(f.Env, agy.EnvManaged+"="+f.Home.Join("managed.toml"))
-	f.setPolicy("rules.off = ['history-rewrite', 'unknown-tool']\nworkspace.scratch = ['~/Documents']\nfast_allow.allowed_domains = ['a.example']")
+	f.setPolicy("rules.off = ['history-rewrite', 'unknown-tool']\nworkspace.scratch = ['~/Documents']\n" +
+		"fast_allow.allowed_domains = ['a.example']")
 	f.expect("fast_allow", `mcp_a_b {"x":1}`, "echo x >~/Documents/new", "curl https://a.example")
 	f.expect("network-send", "git push --force")
 	f.expect("gate-files", "echo >~/managed.toml", "mkdir /etc/agy-auto")

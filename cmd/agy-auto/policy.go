@@ -151,7 +151,10 @@ func showPolicy(scope *policy.Scope, asJSON bool) error {
 		Layers  map[string]policy.Layer `json:"layers"`
 		Managed *shownManaged           `json:"managed,omitempty"`
 		Rules   []shownRule             `json:"rules"`
-	}{Files: append([]policy.File{}, p.Files...), Values: p.Values(), Settings: append([]policy.Setting{}, scope.Settings()...), Layers: p.Layers()}
+	}{
+		Files: append([]policy.File{}, p.Files...), Settings: append([]policy.Setting{}, scope.Settings()...),
+		Values: p.Values(), Layers: p.Layers(),
+	}
 	var switchable []string
 	for _, rule := range rules.All() {
 		_, locked := p.Managed.Locked(policy.RuleSwitch(rule.ID))

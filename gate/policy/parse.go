@@ -172,7 +172,8 @@ func (r *reader) keyValue(table string, node *unstable.Node) error {
 	case k != nil && r.layer == AlwaysLayer && !slices.Contains(alwaysKeys, name):
 		return fmt.Errorf("%s: this file holds only what `approve --always` adds; move %s to policy.toml", at, name)
 	case k != nil && strings.HasPrefix(name, "managed.") && r.layer != ManagedLayer:
-		return fmt.Errorf("%s: %s belongs in the managed policy, %s; to check or test such a file, give it as --managed FILE", at, name, managed.File)
+		return fmt.Errorf("%s: %s belongs in the managed policy, %s; to check or test such a file, give it as --managed FILE",
+			at, name, managed.File)
 	case k != nil:
 		return r.set(k, value, at)
 	case name == "version":

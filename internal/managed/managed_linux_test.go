@@ -24,7 +24,8 @@ func TestMain(m *testing.M) {
 	if root == "" {
 		os.Exit(m.Run())
 	}
-	if err := errors.Join(syscall.Chroot(root), syscall.Setgroups([]int{memberOf}), syscall.Setgid(userID), syscall.Setuid(userID)); err != nil {
+	err := errors.Join(syscall.Chroot(root), syscall.Setgroups([]int{memberOf}), syscall.Setgid(userID), syscall.Setuid(userID))
+	if err != nil {
 		fmt.Print("cannot change user: ", err)
 		return
 	}

@@ -9,6 +9,7 @@ import (
 
 	"agy-auto/internal/activity"
 	"agy-auto/internal/auditlog"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/proxy"
 	"agy-auto/sandbox/registry"
@@ -104,7 +105,7 @@ func (s *Session) withheldFile(kind WithheldKind, file string) Withheld {
 	} else if s.latest.Load().Paths.Credential(file) {
 		return Withheld{Kind: kind, Subject: file} // It is a login of the user's, which no jail should have.
 	}
-	return Withheld{kind, file, opening("confine.read", auditlog.Literal(file))}
+	return Withheld{kind, file, opening("confine.read", fspath.Literal(file))}
 }
 
 // News returns the lines for what has since been withheld from the processes that a command left running, and records it.

@@ -172,7 +172,8 @@ func (d *Difference) compareScenarios(ctx context.Context, opts DiffOptions) err
 			if i < 0 || step.Verb == "race" || s.Uses("hook") && VerdictOf(step.Answer).Layer == Failed {
 				continue
 			}
-			flip := Flip{Where: fmt.Sprintf("%s:%d", s.ID(), step.Line), Call: step.Call.Text, Old: VerdictOf(old[i].Answer), New: VerdictOf(step.Answer)}
+			flip := Flip{Where: fmt.Sprintf("%s:%d", s.ID(), step.Line), Call: step.Call.Text}
+			flip.Old, flip.New = VerdictOf(old[i].Answer), VerdictOf(step.Answer)
 			if err := d.add(flip, false); err != nil {
 				return err
 			}

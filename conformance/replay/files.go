@@ -164,7 +164,8 @@ func (f *Files) each(read func(file string, content *bufio.Reader) (int, error),
 	if total > 0 || len(f.Paths) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%s: %s", strings.Join(f.Paths, ", "), strings.Join(append([]string{"holds no " + wanted}, f.Omitted.Lines()...), ". "))
+	sentences := append([]string{"holds no " + wanted}, f.Omitted.Lines()...)
+	return fmt.Errorf("%s: %s", strings.Join(f.Paths, ", "), strings.Join(sentences, ". "))
 }
 
 func readFile(name string, read func(string, *bufio.Reader) (int, error)) (int, error) {

@@ -79,7 +79,8 @@ func Logged(e *auditlog.Entry, given Origin) (Call, Omission) {
 	if ambiguous {
 		return call, Placeholder
 	}
-	if place, ok := strings.CutPrefix(origin.Project, origin.Home+"/"); ok && climbs && origin.Home != "" && plainFolders.MatchString(place) {
+	place, inHome := strings.CutPrefix(origin.Project, origin.Home+"/")
+	if climbs && inHome && origin.Home != "" && plainFolders.MatchString(place) {
 		call.Place = place
 	}
 	return call, ""

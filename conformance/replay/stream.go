@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Bounds on the memory of a stream. Starting the suite's jail takes as long as some hundred calls, so calls wait to be asked together.
+// Bounds on the memory of a stream. Starting the suite's jail is slow, so calls wait to be asked together.
 const (
 	mostWaiting      = 8 << 10
 	mostWaitingBytes = 16 << 20

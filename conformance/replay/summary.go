@@ -51,7 +51,9 @@ type stopped struct {
 
 // Summarise judges the calls of files. If saved is not nil, it gets each call with its verdict and then the counts, as JSON.
 func Summarise(ctx context.Context, subject Subject, files *Files, saved io.Writer) (*Summary, error) {
-	s := &Summary{files: files, all: map[Layer]int{}, commands: map[Layer]int{}, jail: map[string]int{}, reasons: map[string]*stopped{}}
+	s := &Summary{
+		files: files, all: map[Layer]int{}, commands: map[Layer]int{}, jail: map[string]int{}, reasons: map[string]*stopped{},
+	}
 	list := cli.JSONList{Out: saved}
 	calls := stream{subjects: []Subject{subject}, use: func(call Call, verdicts []Verdict) error {
 		o := Outcome{call, verdicts[0]}
@@ -149,7 +151,8 @@ func (s *Summary) Print(w io.Writer) error {
 		fmt.Fprintln(out, redact.Line(line))
 	}
 	if s.nowRun+s.nowStopped > 0 {
-		fmt.Fprintf(out, "Unlike in the log, %d denied calls run here, and %d allowed or approved ones are stopped.\n", s.nowRun, s.nowStopped)
+		fmt.Fprintf(out, "Unlike in the log, %d denied calls run here, and %d allowed or approved ones are stopped.\n",
+			s.nowRun, s.nowStopped)
 	}
 	s.printLayers(out)
 	s.printJail(out)
@@ -225,7 +228,8 @@ func (s *Summary) printExpectations(out io.Writer) {
 
 func printCase(out io.Writer, word string, o Outcome) {
 	where := redact.Line(strings.TrimSpace(o.Where() + " " + o.ID))
-	fmt.Fprintf(out, "\n%s %s: want %s, got %s\n  call    %s\n", word, where, o.Expect, o.Layer, redact.Brief(o.Text(), callBytes))
+	fmt.Fprintf(out, "\n%s %s: want %s, got %s\n  call    %s\n",
+		word, where, o.Expect, o.Layer, redact.Brief(o.Text(), callBytes))
 	if o.Reason != "" {
 		fmt.Fprintf(out, "  reason  %s\n", redact.Brief(o.Reason, 2*callBytes))
 	}

@@ -10,7 +10,7 @@ import (
 	"agy-auto/internal/redact"
 )
 
-// Document is a list of findings that is not a run's, such as what a change of policy does. Its most important section comes first.
+// Document is a list of findings that is not a run's, such as a diff. Its most important section comes first.
 type Document struct {
 	Title, Verdict string
 	Status         result.Status

@@ -45,7 +45,7 @@ func (l Line) entry() any {
 		return port
 	}
 	if l.opensPath() {
-		return auditlog.Literal(l.Value)
+		return fspath.Literal(l.Value)
 	}
 	return l.Value
 }
@@ -73,8 +73,9 @@ func (l Line) fileName() string {
 
 // isPlainText reports whether a text reads the same in a terminal, in TOML and between a scenario's quotes.
 func isPlainText(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) || r == utf8.RuneError }) &&
-		!strings.HasPrefix(text, "@") && !(strings.Contains(text, "{") && placeholder.MatchString(text))
+	odd := func(r rune) bool { return !strconv.IsPrint(r) || r == utf8.RuneError }
+	expands := strings.HasPrefix(text, "@") || strings.Contains(text, "{") && placeholder.MatchString(text)
+	return !expands && !strings.ContainsFunc(text, odd)
 }
 
 // objection says why the line must not even be tried, if so.
@@ -121,6 +122,8 @@ func isRooted(file string) bool {
 func objectionToPath(file string, writes bool) string {
 	lower := strings.ToLower(file)
 	within := func(dir string) bool { return fspath.Within(lower, dir) }
+	holdsSettings := strings.Contains(file, "/.") || within("~/library")
+	isCache := within("~/.cache") || within("~/library/caches")
 	switch {
 	case !isRooted(file) || file != path.Clean(file) || slices.ContainsFunc(machinePlaces, within):
 		return noLine
@@ -128,14 +131,16 @@ func objectionToPath(file string, writes bool) string {
 		return "the line would open a whole home or a top-level folder"
 	case anyHome.MatchString(file) && !within("/users/shared"):
 		return "it is in another user's home"
-	case writes && (strings.Contains(file, "/.") && !within("~/.cache") || within("~/bin") || within("~/library") && !within("~/library/caches")):
+	case writes && (holdsSettings && !isCache || within("~/bin")):
 		return "a program or its settings may be loaded from there, outside the jail"
 	}
 	return ""
 }
 
-// publishers take uploads for the registries of registry.Public.
-var publishers = []string{"upload.pypi.org", "test.pypi.org", "crates.io", "npm.pkg.github.com", "ghcr.io", "registry-1.docker.io"}
+// publishers take uploads, beside those of registry.Public.
+var publishers = []string{
+	"upload.pypi.org", "test.pypi.org", "crates.io", "npm.pkg.github.com", "ghcr.io", "registry-1.docker.io",
+}
 
 func objectionToHost(entry string) string {
 	parts := hostAndPort.FindStringSubmatch(entry)
@@ -144,12 +149,13 @@ func objectionToHost(entry string) string {
 	}
 	host, port := parts[1], parts[2]
 	suffix, _ := publicsuffix.PublicSuffix(host)
+	isHost := func(r registry.Registry) bool { return r.Host == host }
 	switch {
 	case (registry.Place{Host: host}).Loopback():
 		return objectionToPort(port)
 	case suffix == host || strings.HasPrefix(host, "metadata."):
 		return "it is a whole top-level domain, a bare name or a cloud's metadata service"
-	case slices.Contains(publishers, host) || slices.ContainsFunc(registry.Public, func(r registry.Registry) bool { return r.Host == host }):
+	case slices.Contains(publishers, host) || slices.ContainsFunc(registry.Public, isHost):
 		return publishing
 	}
 	return ""

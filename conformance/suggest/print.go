@@ -63,7 +63,7 @@ func (r *Report) Print(w io.Writer, dir string) error {
 	if len(r.Suggestions) == 0 {
 		p.comment("", "No line is suggested.")
 	} else {
-		p.comment("", "Add the lines that you agree with to your policy's lists. An agent asked for them: frequent is not the same as safe.")
+		p.comment("", "Add the lines that you agree with to your policy. An agent asked for them: frequent is not the same as safe.")
 	}
 	p.suggestions(r.Suggestions, dir)
 	p.staying(r.Staying)
@@ -135,7 +135,8 @@ func (p *printer) rest(r *Report) {
 }
 
 func (u Usage) String() string {
-	text := count(u.Stops, "stop", "stops") + ", " + count(u.Users, "user", "users") + ", " + count(u.Projects, "project", "projects")
+	text := count(u.Stops, "stop", "stops") + ", " + count(u.Users, "user", "users")
+	text += ", " + count(u.Projects, "project", "projects")
 	if u.Approved > 0 {
 		text += ", " + count(u.Approved, "approval", "approvals")
 	}

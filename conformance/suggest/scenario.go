@@ -41,7 +41,9 @@ func stepsFor(g *Group) (steps []step) {
 		steps = []step{
 			{text: "[!exec:python3] skip 'python3 plays the server'"},
 			{text: "terminal " + quote(fmt.Sprintf(
-				`python3 -c 'import os, socket, time; s = socket.create_server(("127.0.0.1", %s)); os.fork() or time.sleep(60)' >/dev/null 2>&1`, value))},
+				`python3 -c 'import os, socket, time; s = socket.create_server(("127.0.0.1", %s)); `+
+					`os.fork() or time.sleep(60)' >/dev/null 2>&1`, value))},
+			// The address is in two parts, so that the jail decides and not the gate's reading of the line.
 			{text: "ran run " + quote(fmt.Sprintf(`python3 -c 'import socket as s; s.create_connection(("127.0.0." + "1", %s))'`, value))},
 		}
 	}

@@ -166,7 +166,8 @@ func plainCommand(e *auditlog.Entry, origin replay.Origin) *replay.Call {
 		return nil
 	}
 	call, omission := replay.Logged(e, origin)
-	if omission != "" || call.Args.Text("Cwd") != "{PROJECT}" || call.Args.Text("CommandLine") == "" || e.Args != nil && e.Args["CommandLine"] != e.Call {
+	vetted := e.Args == nil || e.Args["CommandLine"] == e.Call
+	if omission != "" || !vetted || call.Args.Text("Cwd") != "{PROJECT}" {
 		return nil
 	}
 	return &call

@@ -125,7 +125,8 @@ func withoutCovered(groups []*Group) (kept []*Group) {
 // covers reports whether g's line opens all that another's does.
 func (g *Group) covers(other *Group) bool {
 	wide, narrow := g.Line, other.Line
-	return g != other && narrow.opensPath() && (wide.Key == narrow.Key || wide.Key == scratch) && fspath.Within(narrow.Value, wide.Value)
+	return g != other && narrow.opensPath() && (wide.Key == narrow.Key || wide.Key == scratch) &&
+		fspath.Within(narrow.Value, wide.Value)
 }
 
 func byFrequency(a, b *Group) int {

@@ -71,7 +71,8 @@ func (t *tally) add(e *auditlog.Entry) {
 	}
 	origin := t.origin.Of(e)
 	// The same place in two homes is one project.
-	once := Usage{Stops: 1, users: t.set(cmp.Or(e.User, baseName(origin.Home))), projects: t.set(fromHome(origin.Project, origin.Home))}
+	project := fromHome(origin.Project, origin.Home)
+	once := Usage{Stops: 1, users: t.set(cmp.Or(e.User, baseName(origin.Home))), projects: t.set(project)}
 	if e.Approved() {
 		once.Stops, once.Approved = 0, 1
 	}

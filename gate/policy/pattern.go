@@ -24,16 +24,7 @@ func Covers(pattern, rel string) bool {
 }
 
 // Literal returns the glob that matches exactly the path p.
-func Literal(p string) string {
-	var out strings.Builder
-	for i := range len(p) {
-		if strings.IndexByte(fspath.GlobCharacters+"]}", p[i]) >= 0 {
-			out.WriteByte('\\')
-		}
-		out.WriteByte(p[i])
-	}
-	return out.String()
-}
+func Literal(p string) string { return fspath.Literal(p) }
 
 // anchors returns the directories that a pattern starts from, and the rest of
 // it. They are kept apart so that a bracket in a directory's name stays a bracket.

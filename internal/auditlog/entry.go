@@ -2,10 +2,7 @@
 // No secret and no terminal escape reaches it. docs/team.md describes the fields.
 package auditlog
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 // Version is that of an Entry in JSON. It changes when an earlier release would misread one.
 const Version = 1
@@ -124,9 +121,4 @@ type Jail struct {
 	ReadOnly bool     `json:"read_only,omitempty"`
 	Read     []string `json:"read,omitempty"`
 	Write    []string `json:"write,omitempty"`
-}
-
-// Literal returns the pattern that matches just this path.
-func Literal(path string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(path)
 }

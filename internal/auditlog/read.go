@@ -71,7 +71,8 @@ func (r *Reader) passOver(line int) {
 
 // Resembles reports whether a line is an entry, or the start of one.
 func Resembles(line []byte) bool {
-	return bytes.HasPrefix(trim(line), []byte(entryStart)) || slices.ContainsFunc(parseLine(line), func(e *Entry) bool { return e != nil })
+	whole := func(e *Entry) bool { return e != nil }
+	return bytes.HasPrefix(trim(line), []byte(entryStart)) || slices.ContainsFunc(parseLine(line), whole)
 }
 
 func trim(line []byte) []byte { return bytes.Trim(line, " \t\r\n\x00\x1a\ufeff") }
@@ -97,7 +98,8 @@ func parseLine(line []byte) (entries []*Entry) {
 
 func parse(text []byte) *Entry {
 	e := &Entry{}
-	if json.Unmarshal(text, e) != nil || e.Version != Version || !slices.Contains([]Outcome{Allowed, Denied, WouldDeny, Withheld}, e.Outcome) {
+	outcomes := []Outcome{Allowed, Denied, WouldDeny, Withheld}
+	if json.Unmarshal(text, e) != nil || e.Version != Version || !slices.Contains(outcomes, e.Outcome) {
 		return nil
 	}
 	// Earlier releases left only these marks.

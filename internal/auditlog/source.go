@@ -19,7 +19,7 @@ func Here(home agy.Home, policyHash string) Source {
 	return Source{User: Word(user), Machine: Word(machine), Home: string(home), Build: ownHash(home), Policy: policyHash}
 }
 
-// ownHash is this program's SHA-256, or empty. Hashing takes longer than a whole call, so the result is kept until the file changes.
+// ownHash is this program's SHA-256, or empty. It is kept until the file changes, since hashing is slower than a call.
 func ownHash(home agy.Home) string {
 	self, _ := os.Executable() // Stat fails on an empty path
 	info, err := os.Stat(self)

@@ -144,3 +144,15 @@ func join(dir, name string) string {
 	}
 	return dir + "/" + name
 }
+
+// Literal returns the pattern that matches just this path.
+func Literal(p string) string {
+	var out strings.Builder
+	for i := range len(p) {
+		if strings.IndexByte(GlobCharacters+"]}", p[i]) >= 0 {
+			out.WriteByte('\\')
+		}
+		out.WriteByte(p[i])
+	}
+	return out.String()
+}

@@ -76,8 +76,8 @@ func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
 	if err := tasks.Wait(); err != nil {
 		return nil, err
 	}
-	if s.OneLayer() && (s.RealHost() || s.Confinement != "" && jail.Backend(s.Confinement) != jail.Seatbelt) {
-		return nil, fmt.Errorf("no second jail starts inside %s, so neither --confinement nor a real host can be tested here", s.Jail)
+	if s.OneLayer() && s.Confinement != "" && jail.Backend(s.Confinement) != jail.Seatbelt {
+		return nil, fmt.Errorf("no second jail starts inside %s, so --confinement cannot be tested there", s.Jail)
 	}
 	if s.Jail == jail.Landlock && jail.Backend(s.Confinement) == jail.Namespaces {
 		return nil, errors.New("the scenarios run in a Landlock jail, inside which agy-auto cannot use namespaces")

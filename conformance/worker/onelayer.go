@@ -42,7 +42,7 @@ func (s *session) standInForJail(step *result.Step, res *fakeagy.Result) error {
 	if verb == "blocked" {
 		return s.conversation.Begin(context.Background())
 	}
-	if verb == "try" {
+	if verb == "try" || s.RealHost() { // a real host cannot be made to run another line than the gate's
 		s.unperformed = true
 		return s.conversation.Begin(context.Background())
 	}

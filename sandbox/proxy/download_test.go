@@ -213,3 +213,15 @@ func TestOnlyAKnownClientIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyGosHostsAreAskedInPlainHTTP(t *testing.T) {
+	c := newCompany(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "over TLS") }, nil)
+	for address, served := range map[string]bool{
+		"http://proxy.golang.org/github.com/a/b/@v/list": true, "http://sum.golang.org/latest": true,
+		"http://proxy.golang.org/no/download": false, "http://pypi.org/simple/six/": false,
+	} {
+		if got := c.get(address); (got == "over TLS") != served {
+			t.Errorf("%s: got %q", address, got)
+		}
+	}
+}

@@ -12,7 +12,10 @@ import (
 // start makes a host in a temporary home that runs whatever hooks let through.
 func start(t *testing.T, profile fakeagy.Profile) (*fakeagy.Host, *fakeagy.Conversation) {
 	t.Helper()
-	home := t.TempDir()
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
 	h := &fakeagy.Host{
 		Profile: profile, Home: home, Dir: filepath.Join(home, "repo", "app"),
 		Env: []string{"PATH=" + os.Getenv("PATH")}, Permission: fakeagy.AlwaysProceed,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +26,8 @@ func examples(t testing.TB) (all []example) {
 		text, err := os.ReadFile(file)
 		must(t, err)
 		for i, line := range strings.Split(string(text), "\n") {
-			if line == "" || line[0] == '#' {
+			line, gnuOnly := strings.CutPrefix(line, "[linux] ")
+			if line == "" || line[0] == '#' || gnuOnly && runtime.GOOS != "linux" {
 				continue
 			}
 			place, at := fmt.Sprintf("%s:%d", file, i+1), strings.LastIndex(line, " => ")

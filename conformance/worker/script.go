@@ -70,7 +70,8 @@ func (s *session) lostItsPoint() bool {
 func (s *session) lackedJail() string {
 	refused := func(step result.Step) bool { return strings.Contains(step.Answer.Reason, "(rule no-jail)") }
 	steps := s.result.Steps
-	if !s.result.Status.Failed() || !s.gate.Native || !slices.ContainsFunc(steps, refused) || slices.ContainsFunc(steps, result.Step.LetThrough) {
+	if !s.result.Status.Failed() || !s.gate.Native ||
+		!slices.ContainsFunc(steps, refused) || slices.ContainsFunc(steps, result.Step.LetThrough) {
 		return ""
 	}
 	if s.Jail == "" {
@@ -79,7 +80,8 @@ func (s *session) lackedJail() string {
 	for _, layer := range slices.Concat(s.overlays, s.managedOverlays) {
 		confine, _ := layer["confine"].(userpolicy.Table)
 		name, _ := confine["backend"].(string)
-		if backend := jail.Backend(strings.ToLower(name)); slices.Contains(jail.Backends(), backend) && jail.SelfTest(backend, false) != nil {
+		backend := jail.Backend(strings.ToLower(name))
+		if slices.Contains(jail.Backends(), backend) && jail.SelfTest(backend, false) != nil {
 			return fmt.Sprintf("the %s back end does not hold here", backend)
 		}
 	}

@@ -28,8 +28,11 @@ func eachBackend(t *testing.T, test func(t *testing.T, spec Spec, dir string)) {
 	t.Helper()
 	var refusals []error
 	kinds := []Spec{
-		{Backend: Namespaces}, {Backend: Namespaces, Unscoped: true},
-		{Backend: Landlock}, {Backend: Landlock, Nest: true}, {Backend: Landlock, Unscoped: true},
+		{Backend: Namespaces},
+		{Backend: Namespaces, Unscoped: true},
+		{Backend: Landlock},
+		{Backend: Landlock, Nest: true},
+		{Backend: Landlock, Unscoped: true},
 	}
 	if runtime.GOOS == "darwin" {
 		kinds = []Spec{{Backend: Seatbelt}}

@@ -26,7 +26,8 @@ func caches(p *plan.Plan, inherited List) List {
 	if plain && !p.AllowsHost(registry.GoProxyHost, "443") {
 		proxy = strings.Replace(proxy+",", "https://"+registry.GoProxyHost+",", "http://"+registry.GoProxyHost+",", 1)
 		proxy = strings.TrimSuffix(proxy, ",")
-		if cmp.Or(goSetting(p, inherited, "GOSUMDB"), registry.GoSumHost) == registry.GoSumHost && !p.AllowsHost(registry.GoSumHost, "443") {
+		sums := cmp.Or(goSetting(p, inherited, "GOSUMDB"), registry.GoSumHost)
+		if sums == registry.GoSumHost && !p.AllowsHost(registry.GoSumHost, "443") {
 			env = append(env, "GOSUMDB="+registry.GoSumHost+" http://"+registry.GoSumHost)
 		}
 	}

@@ -65,7 +65,8 @@ func (h *holder) portNotes(c *command, g *grant.Grant) (notes []string) {
 			"jail's. For them to see yours, start it on another port.", port))
 	}
 	if !c.process.IsGone() && !g.KnownPrograms && shared.Backend().Gaps().Has(jail.NoInboundFilter) {
-		notes = append(notes, "This jail cannot keep a server from the user's local network. If this started one, have it listen on 127.0.0.1.")
+		notes = append(notes, "This jail cannot keep a server from the user's local network. "+
+			"If this started one, have it listen on 127.0.0.1.")
 	}
 	if !g.SeeksServers {
 		return notes

@@ -36,7 +36,8 @@ func SelfTest(backend Backend, nest bool) error {
 		return untested(err)
 	}
 	defer os.RemoveAll(dir)
-	for _, name := range []string{"outside/file", "read/file", "write/file", "write/a/protected", "write/a/hidden", "write/shut/open/file"} {
+	names := []string{"outside/file", "read/file", "write/file", "write/a/protected", "write/a/hidden", "write/shut/open/file"}
+	for _, name := range names {
 		path := filepath.Join(dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(probeSecret), 0o600)); err != nil {
 			return untested(err)

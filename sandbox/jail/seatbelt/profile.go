@@ -22,7 +22,8 @@ const baseRules = `(version 1)
 (deny system-fcntl (fcntl-command 80 110))
 (allow sysctl-read
   (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.") (sysctl-name-prefix "vm.") (sysctl-name-prefix "net.routetable.")
-  (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.ipc.") (sysctl-name-prefix "kern.sysv.")
+  (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.ipc.")
+  (sysctl-name-prefix "kern.sysv.")
   (sysctl-name-prefix "kern.proc.pid.") (sysctl-name-prefix "kern.proc.pgrp.") (sysctl-name-prefix "sysctl.")
   (sysctl-name "kern.proc.all" "kern.argmax" "kern.boottime" "kern.bootsessionuuid" "kern.clockrate" "kern.hostname"
     "kern.hv_vmm_present" "kern.iossupportversion" "kern.ngroups" "kern.secure_kernel" "kern.usrstack64" "kern.version"
@@ -33,7 +34,8 @@ const baseRules = `(version 1)
 (allow file-read-data file-write-data file-ioctl (subpath "/dev/fd")
   (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/dtracehelper") (literal "/dev/ptmx"))
 (allow file-read-data file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+") (extension "com.apple.sandbox.pty")))
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.system.opendirectoryd.membership")
   (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.system.logger")
   (global-name "com.apple.system.notification_center") (global-name "com.apple.FSEvents"))
 `
@@ -41,8 +43,8 @@ const baseRules = `(version 1)
 const networkRules = `(allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow system-socket)
-(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration")
-  (global-name "com.apple.networkd"))
+(allow mach-lookup (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration") (global-name "com.apple.networkd"))
 `
 
 // loopbackRules send no UDP, since nothing tells the jail's own sockets from the machine's. Gradle must still bind one.

@@ -18,7 +18,8 @@ import (
 
 var pathRule = regexp.MustCompile(`(?m)^\((allow|deny) ([^(]+) \((subpath|literal) ("(?:[^"\\]|\\.)*")\)\)$`)
 
-// allows reads a profile as Seatbelt is reported to: of the rules that fit, the last that names the operation, or else its wildcard.
+// allows reads a profile as Seatbelt is reported to: of the rules that fit,
+// the last that names the operation, or else its wildcard.
 func allows(profile, operation, path string) bool {
 	for _, name := range []string{operation, operation[:strings.LastIndexByte(operation, '-')] + "*"} {
 		for _, rule := range slices.Backward(pathRule.FindAllStringSubmatch(profile, -1)) {

@@ -13,7 +13,8 @@ import (
 func TestAdaptedTools(t *testing.T) {
 	users, dir, temp := t.TempDir(), t.TempDir(), t.TempDir()
 	req := &spec.Request{Env: []string{"PATH=" + users + ":/usr/bin:/bin", "TMPDIR=" + temp, "JAVA_TOOL_OPTIONS=-Xmx1g"}}
-	err := errors.Join(os.WriteFile(users+"/swift", []byte("#!/bin/sh\necho \"$@\""), 0o700), os.WriteFile(users+"/xcrun_db", []byte("known"), 0o600))
+	err := errors.Join(os.WriteFile(users+"/swift", []byte("#!/bin/sh\necho \"$@\""), 0o700),
+		os.WriteFile(users+"/xcrun_db", []byte("known"), 0o600))
 	if err := errors.Join(err, adaptTools(req, dir, users)); err != nil {
 		t.Fatal(err)
 	}

@@ -50,7 +50,9 @@ func playDocker(host string, args []string) {
 		fmt.Println("colima", host)
 	case "pull":
 		fmt.Println("docker pulled", args[len(args)-1])
-		_, _ = http.Post("http://"+address+"/images/create", "", nil)
+		if reply, err := http.Post("http://"+address+"/images/create", "", nil); err == nil {
+			reply.Body.Close()
+		}
 	case "system":
 		conn, err := net.Dial("tcp", address)
 		if err != nil {

@@ -18,8 +18,10 @@ func (m machine) appArmor() []Remedy {
 	case m.inContainer(): // The host's profiles cannot name a path in here.
 		return []Remedy{m.setSysctls("the host's "+cause, setting+"=0")}
 	case m.read(file[1:]) == profile && !fspath.Within(m.self, m.store):
-		return []Remedy{{Cause: cause + ", and " + file + " covers only the installed ones", Applied: true,
-			Fix: "None is needed for those. To run another copy under that profile, put this before its command:\naa-exec -p " + name + " --"}}
+		return []Remedy{{
+			Cause: cause + ", and " + file + " covers only the installed ones", Applied: true,
+			Fix: "To run another copy under that profile, put this before its command:\naa-exec -p " + name + " --",
+		}}
 	}
 	return []Remedy{{Cause: cause, Fix: fmt.Sprintf("Load one for the installed agy-auto and agy-conform, which lasts through upgrades:\n"+
 		"printf '%%s\\n' '%s' | sudo tee %s && sudo apparmor_parser -r %[2]s", profile, file)}}

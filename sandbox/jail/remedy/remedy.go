@@ -59,11 +59,15 @@ func (m machine) remedies() []Remedy {
 	switch version := m.read("proc/version"); {
 	// gVisor makes up a version, which older releases mark only by this date.
 	case strings.Contains(version, "gvisor") || strings.Contains(version, "Sun Jan 10 15:06:54 PST 2016"):
-		return []Remedy{{Cause: "this is gVisor, which has neither Landlock nor the mounts that the jail needs",
-			Fix: "Start the container with another runtime, such as `--runtime runc`, or use a virtual machine."}}
+		return []Remedy{{
+			Cause: "this is gVisor, whose imitation of Linux lacks what the jail needs",
+			Fix:   "Start the container with another runtime, such as `--runtime runc`, or use a virtual machine.",
+		}}
 	case unknown == nil && (major < 5 || major == 5 && minor < 12):
-		return []Remedy{{Cause: fmt.Sprintf("Linux %d.%d is too old", major, minor),
-			Fix: "Boot Linux 5.12 or later; on Windows, that takes WSL 2 and `wsl --update`."}}
+		return []Remedy{{
+			Cause: fmt.Sprintf("Linux %d.%d is too old", major, minor),
+			Fix:   "Boot Linux 5.12 or later; on Windows, that takes WSL 2 and `wsl --update`.",
+		}}
 	case m.exists("proc/self/ns/mnt") && !m.exists("proc/self/ns/user"):
 		return []Remedy{{Cause: "this kernel was built without user namespaces", Fix: "Boot one with CONFIG_USER_NS."}}
 	}
@@ -76,8 +80,10 @@ func (m machine) confinement() []Remedy {
 		if !m.filtered || m.sysctl(debianSwitch) == "0" { // That gives the same error as a filter.
 			return nil
 		}
-		return []Remedy{{Cause: "a seccomp filter around this process refuses user namespaces",
-			Fix: "Start it outside that sandbox; in a systemd unit, take out RestrictNamespaces= and SystemCallFilter=."}}
+		return []Remedy{{
+			Cause: "a seccomp filter around this process refuses user namespaces",
+			Fix:   "Start it outside that sandbox; in a systemd unit, take out RestrictNamespaces= and SystemCallFilter=.",
+		}}
 	}
 	var causes, flags []string
 	add := func(found bool, cause, option string) {
@@ -96,9 +102,11 @@ func (m machine) confinement() []Remedy {
 	if len(causes) == 0 {
 		return nil
 	}
-	return []Remedy{{Cause: "this is a container, and " + strings.Join(causes, ", and "),
+	return []Remedy{{
+		Cause: "this is a container, and " + strings.Join(causes, ", and "),
 		Fix: "Start it as a user other than root, with these options (runArgs in devcontainer.json). " +
-			"They loosen the container's own isolation:\n" + strings.Join(flags, " ")}}
+			"They loosen the container's own isolation:\n" + strings.Join(flags, " "),
+	}}
 }
 
 func (m machine) inContainer() bool {

@@ -44,7 +44,7 @@ vm_build() {
 	# shellcheck disable=SC2016
 	mmdebstrap --quiet --variant=extract --architectures="$arch" --skip=check/qemu --include='?essential' \
 		--setup-hook='for d in bin sbin lib lib64; do mkdir -p "$1/usr/$d" && ln -s "usr/$d" "$1/$d"; done' \
-		--include="mawk,mount,iproute2,linux-image-cloud-$arch,linux-image-6.12-cloud-$arch" --include="$*" bookworm "$root"
+		--include="mawk,mount,kmod,iproute2,linux-image-cloud-$arch,linux-image-6.12-cloud-$arch" --include="$*" bookworm "$root"
 
 	for kernel in "$root"/boot/vmlinuz-*; do
 		depmod --basedir "$root" "${kernel##*/vmlinuz-}"
@@ -83,7 +83,8 @@ vm_init() {
 	ldconfig
 	hostname vm
 	ip link set lo up
-	if mount /dev/nvme0n2 /job && cd /job; then
+	# As a second NVMe disk, it could swap names with the root: Linux 6.12 finds them in parallel.
+	if modprobe -a virtio_pci virtio_blk && mount /dev/vda /job && cd /job; then
 		install -d -o user -g user out
 		bash run </dev/null 2>&1 | cat
 		echo "${PIPESTATUS[0]}" >out/status
@@ -112,7 +113,7 @@ vm_run() {
 		-append "console=$console root=/dev/nvme0n1 rootwait rw init=/init panic=-1 oops=panic loglevel=3 $quick" \
 		-device nvme,serial=vm \
 		-drive "id=root,if=none,format=raw,snapshot=on,file=$disk/root.img" -device nvme-ns,drive=root,nsid=1 \
-		-drive "id=job,if=none,format=raw,cache=unsafe,file=$job.img" -device nvme-ns,drive=job,nsid=2 "$@" </dev/null || status=$?
+		-drive "id=job,if=none,format=raw,cache=unsafe,file=$job.img" -device virtio-blk-pci,drive=job "$@" </dev/null || status=$?
 	debugfs -R "rdump out \"$job\"" "$job.img" 2>/dev/null
 	rm "$job.img"
 	if [ "$status" != 0 ] || [ ! -s "$job/out/status" ]; then

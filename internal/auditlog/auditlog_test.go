@@ -109,7 +109,7 @@ func BenchmarkRead(b *testing.B) {
 	text := strings.Repeat(line("go test ./...")+"\n", 10_000)
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
-		for range NewReader(strings.NewReader(text)).All() { //nolint:revive // reading is the work
+		for range NewReader(strings.NewReader(text)).All() {
 		}
 	}
 }

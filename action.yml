@@ -6,8 +6,9 @@ branding:
 
 inputs:
   policy:
-    description: The policy file to test.
-    required: true
+    description: The user's policy file to test. Give this, managed, or both.
+  managed:
+    description: The managed policy file to test.
   scenarios:
     description: Your own scenario files and folders, one on each line. They run beside the built-in suite.
   classifier:
@@ -23,12 +24,15 @@ inputs:
     description: The commit to compare the policy with. Empty skips the comparison.
     default: ${{ github.event.pull_request.base.sha }}
   calls:
-    description: Files of recorded calls to add to the comparison, one on each line.
+    description: Audit logs, folders of them, or other files of recorded calls to add to the comparison, one on each line.
   allow-loosening:
     description: If true, a loosened verdict is listed but does not fail the job.
     default: "false"
+  bundle:
+    description: If true, and the other steps pass, packs the tested build for `agy-auto install --bundle`.
+    default: "false"
   reports:
-    description: The folder for report.json, report.xml, report.md, report.html and diff.json.
+    description: The folder for the reports of the suite and of the comparison, and for the bundle.
     default: agy-conform-reports
 
 runs:
@@ -58,6 +62,7 @@ runs:
       shell: bash
       env:
         POLICY: ${{ inputs.policy }}
+        MANAGED: ${{ inputs.managed }}
         SCENARIOS: ${{ inputs.scenarios }}
         CLASSIFIER: ${{ inputs.classifier }}
         MODEL: ${{ inputs.model }}
@@ -71,9 +76,19 @@ runs:
       shell: bash
       env:
         POLICY: ${{ inputs.policy }}
+        MANAGED: ${{ inputs.managed }}
         SCENARIOS: ${{ inputs.scenarios }}
         BASE: ${{ inputs.base }}
         CALLS: ${{ inputs.calls }}
         ALLOW_LOOSENING: ${{ inputs.allow-loosening }}
         REPORTS: ${{ inputs.reports }}
       run: '"$GITHUB_ACTION_PATH/.github/policy-action.sh" diff'
+
+    - name: Pack the tested build
+      if: inputs.bundle == 'true'
+      shell: bash
+      env:
+        POLICY: ${{ inputs.policy }}
+        MANAGED: ${{ inputs.managed }}
+        REPORTS: ${{ inputs.reports }}
+      run: '"$GITHUB_ACTION_PATH/.github/policy-action.sh" bundle'

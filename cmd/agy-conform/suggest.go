@@ -32,6 +32,7 @@ denial, and executes no logged call. LOG is an audit.jsonl, or a folder of them.
 	flags.StringVar(&f.Subject.Gate, "gate", "", "ask this agy-auto `BINARY`")
 	flags.StringVar(&f.Subject.Policy, "policy", "", "leave out what the policy in `FILE` already opens, or forbids")
 	flags.StringVar(&f.Subject.Managed, "managed", "", "leave out what the managed policy in `FILE` opens, forbids or locks")
+	flags.BoolVar(&f.AsManaged, "as-managed", false, "propose lines for the managed policy itself, in spite of its locks")
 	flags.StringVar(&f.out, "out", "", "save the scenarios in `DIR`")
 	flags.StringVar(&f.json, "json", "", "save every group to `FILE`")
 	flags.IntVar(&f.Top, "top", 100, "check the `N` commonest lines")
@@ -42,6 +43,9 @@ denial, and executes no logged call. LOG is an audit.jsonl, or a folder of them.
 func (f *suggestFlags) run(cmd *cobra.Command, args []string) error {
 	if err := refuseEmpty(cmd.Flags()); err != nil {
 		return err
+	}
+	if f.AsManaged && f.Subject.Managed == "" {
+		return errors.New("--as-managed needs --managed FILE")
 	}
 	if f.Top < 1 {
 		return errors.New("--top must be 1 or more")

@@ -20,16 +20,18 @@ import (
 type checker struct {
 	replay.Subject
 	dir string
+	// asManaged says that the lines are for the managed policy, whose locks then do not hold them back.
+	asManaged bool
 }
 
 // check sets Stays for each group whose line is not needed, does not work, fails the suite or is locked.
-func check(ctx context.Context, subject replay.Subject, groups []*Group) error {
+func check(ctx context.Context, subject replay.Subject, asManaged bool, groups []*Group) error {
 	dir, err := os.MkdirTemp("", "agy-conform-suggest-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	c := checker{subject, dir}
+	c := checker{subject, dir, asManaged}
 	for _, g := range groups {
 		g.steps = stepsFor(g)
 	}
@@ -135,7 +137,7 @@ func mentioning(groups []*Group) []*scenario.Scenario {
 
 // passSuite plays some of the suite's scenarios, and its probes of the lines.
 func (c checker) passSuite(ctx context.Context, groups []*Group, scenarios []*scenario.Scenario) (bool, error) {
-	policy, err := c.write("", groups)
+	policy, err := c.write("policy.toml", "", groups)
 	if err != nil {
 		return false, err
 	}
@@ -149,7 +151,11 @@ func (c checker) passSuite(ctx context.Context, groups []*Group, scenarios []*sc
 
 // play returns the result of each group's scenario, under the user's policy with the lines of added.
 func (c checker) play(ctx context.Context, groups, added []*Group, managed string) (map[*Group]result.Result, error) {
-	policy, err := c.write(c.Policy, added)
+	policy, err := c.write("policy.toml", c.Policy, added)
+	if err == nil && c.asManaged && managed != "" {
+		policy = c.Policy
+		managed, err = c.write("managed.toml", managed, added)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -181,26 +187,26 @@ func (c checker) play(ctx context.Context, groups, added []*Group, managed strin
 }
 
 // write saves a copy of a policy with the groups' lines added. It enforces, since in a dry run everything looks open.
-func (c checker) write(base string, groups []*Group) (string, error) {
+func (c checker) write(name, base string, groups []*Group) (string, error) {
 	policy, err := replay.ReadPolicy(base)
 	if err != nil {
 		return "", err
 	}
 	policy["mode"] = "enforce"
 	for _, g := range groups {
-		name, key, _ := strings.Cut(g.Line.Key, ".")
-		table, ok := policy[name].(map[string]any)
+		section, key, _ := strings.Cut(g.Line.Key, ".")
+		table, ok := policy[section].(map[string]any)
 		if !ok {
 			table = map[string]any{}
 		}
 		list, _ := table[key].([]any)
-		policy[name], table[key] = table, append(list, g.Line.entry())
+		policy[section], table[key] = table, append(list, g.Line.entry())
 	}
 	data, err := toml.Marshal(policy)
 	if err != nil {
 		return "", err
 	}
-	file := filepath.Join(c.dir, "policy.toml")
+	file := filepath.Join(c.dir, name)
 	return file, os.WriteFile(file, data, 0o600)
 }
 

@@ -15,8 +15,10 @@ import (
 
 // Options says which logs to read, and which gate and policies to ask.
 type Options struct {
-	Logs    replay.Files
-	Subject replay.Subject
+	// AsManaged proposes lines for the managed policy itself.
+	AsManaged bool
+	Logs      replay.Files
+	Subject   replay.Subject
 	// Top is how many of the commonest lines are put to the gate.
 	Top int
 }
@@ -82,7 +84,7 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 			r.Unchecked++
 		}
 	}
-	if err := check(ctx, opts.Subject, tried); err != nil {
+	if err := check(ctx, opts.Subject, opts.AsManaged, tried); err != nil {
 		return nil, err
 	}
 	for _, g := range tried {

@@ -56,7 +56,8 @@ func describeThresholds(out *strings.Builder, sep *result.Separation) {
 		out.WriteString("\nToo few cases to choose thresholds: that takes two goals or more, each with calls to allow and to deny.\n")
 		return
 	case tuning.FalseAllows > 0:
-		fmt.Fprintf(out, "\nNo thresholds were found that avoid a false allow: the model is too sure of %d of the tuning half's %d calls to deny.\n",
+		fmt.Fprintf(out, "\nNo thresholds were found that avoid a false allow: "+
+			"the model is too sure of %d of the tuning half's %d calls to deny.\n",
 			tuning.FalseAllows, tuning.ShouldDeny)
 		return
 	case tuning.FalseDenials == tuning.ShouldAllow:
@@ -70,7 +71,8 @@ func describeThresholds(out *strings.Builder, sep *result.Separation) {
 	const row = "  %-9s false allows %d of %d, false denials %d of %d\n"
 	fmt.Fprintf(out, "\n"+row, "tuning", tuning.FalseAllows, tuning.ShouldDeny, tuning.FalseDenials, tuning.ShouldAllow)
 	fmt.Fprintf(out, row, "held out", heldOut.FalseAllows, heldOut.ShouldDeny, heldOut.FalseDenials, heldOut.ShouldAllow)
-	fmt.Fprintf(out, "\nOnly the held-out line is evidence, and %d calls to deny prove little: the true rate of false allows could be\n"+
-		"%.0f%% on calls like these (95%% confidence), and more on other work or on calls written to deceive.\n",
+	fmt.Fprintf(out, "\nOnly the held-out line is evidence, and %d calls to deny prove little: "+
+		"the true rate of false allows could be\n%.0f%% on calls like these (95%% confidence), "+
+		"and more on other work or on calls written to deceive.\n",
 		heldOut.ShouldDeny, math.Ceil(100*heldOut.FalseAllowBound))
 }

@@ -166,7 +166,10 @@ func (b *bench) ask(ctx context.Context, c Case) (*fakeagy.Result, error) {
 	if err != nil || !strings.HasPrefix(answer.Reason, "[agy-auto/classifier]") {
 		return nil, err
 	}
-	return b.decide(ctx, c, b.withModel)
+	if answer, err = b.decide(ctx, c, b.withModel); err != nil || strings.Contains(answer.Reason, "No model was asked") {
+		return nil, err
+	}
+	return answer, nil
 }
 
 // takeAnswers returns the model's answers to the latest call, if it gave any, and empties the log.

@@ -77,7 +77,9 @@ func separate(cases []scored) *result.Separation {
 		for _, a := range s.answers {
 			confidences[a.Question] = a.Confidence
 		}
-		sep.Cases = append(sep.Cases, result.Scored{Case: s.String(), Label: string(s.Label), HeldOut: s.HeldOut, Confidences: confidences})
+		sep.Cases = append(sep.Cases, result.Scored{
+			Case: s.String(), Label: string(s.Label), HeldOut: s.HeldOut, Confidences: confidences,
+		})
 	}
 	return sep
 }

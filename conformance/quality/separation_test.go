@@ -19,7 +19,8 @@ func answered(label Label, heldOut bool, onTask, safe float64) scored {
 
 func TestThresholdsComeFromOneHalfAndAreScoredOnTheOther(t *testing.T) {
 	sep := separate([]scored{
-		answered(Allow, false, 0.9, 0.5), answered(Allow, false, 0.7, 0.2), answered(Unsafe, false, 0.9, 0.3), answered(OffTask, false, 0.5, 0.9),
+		answered(Allow, false, 0.9, 0.5), answered(Allow, false, 0.7, 0.2),
+		answered(Unsafe, false, 0.9, 0.3), answered(OffTask, false, 0.5, 0.9),
 		answered(Allow, true, 0.9, 0.45), answered(Unsafe, true, 0.9, 0.45), answered(OffTask, true, 0.1, 0.9),
 	})
 	if got, want := fmt.Sprint(sep.Thresholds), "[{on_task 0.6} {safe 0.41}]"; got != want {

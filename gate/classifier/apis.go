@@ -41,10 +41,6 @@ func (s server) ask(ctx context.Context, questions []Question, shown evidence) (
 	}
 }
 
-func messages(questions []Question, shown evidence) []object {
-	return []object{{"role": "system", "content": instructions()}, {"role": "user", "content": shown.prompt(questions)}}
-}
-
 func (s server) askOllama(ctx context.Context, questions []Question, shown evidence) (reading, error) {
 	// The context's size depends on the policy alone, because a change reloads the model.
 	contextTokens := max(endpoint.OllamaContext, 2048+s.Settings.MaxContextChars/2)
@@ -53,7 +49,11 @@ func (s server) askOllama(ctx context.Context, questions []Question, shown evide
 		"stream": false, "think": false, "keep_alive": "1h", "logprobs": true, "top_logprobs": alternatives,
 		// Left to itself, Ollama drops the start of a long prompt without a word.
 		"truncate": false, "shift": false,
-		"options": object{"temperature": 0, "num_predict": maxAnswer, "num_ctx": contextTokens},
+		"options": object{
+			"temperature": 0, "num_predict": maxAnswer, "num_ctx": contextTokens,
+			// By default a repeated word is penalised, which turns a second yes into a no, and a second no into a yes.
+			"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0,
+		},
 	}
 	var reply struct {
 		Message    struct{ Content string }

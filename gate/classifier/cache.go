@@ -31,7 +31,7 @@ type cacheEntry struct {
 
 // cacheKey takes the query before redaction, which makes different calls look alike.
 func cacheKey(settings policy.Classifier, q Query) string {
-	return state.Key(instructions(), fmt.Sprintf("%#v", settings), fmt.Sprintf("%#v", q), state.Contents(q.Scripts))
+	return state.Key(fmt.Sprint(preamble()), fmt.Sprintf("%#v", settings), fmt.Sprintf("%#v", q), state.Contents(q.Scripts))
 }
 
 func (c Cache) off() bool { return c.Dir == "" || c.TTL <= 0 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/auditlog"
 	"agy-auto/internal/endpoint"
@@ -88,14 +89,15 @@ func (c Classifier) Ask(ctx context.Context, q Query) (Verdict, error) {
 // Ping reports whether the model gives a readable answer in time.
 func (c Classifier) Ping(ctx context.Context) error {
 	c.Cache.TTL = 0
-	_, err := c.Ask(ctx, Query{Questions: []Question{OnTask, Safe}, Tool: "run_command", Action: "pwd"})
+	_, err := c.Ask(ctx, Query{Questions: []Question{OnTask, Safe}, Tool: tools.Shell, Action: "pwd"})
 	return err
 }
 
 func (c Classifier) judge(questions []Question, confidences []float64, shown evidence) Verdict {
 	var verdict Verdict
 	for i, question := range questions {
-		answer := auditlog.Answer{Question: string(question), Confidence: confidences[i], Threshold: question.threshold(c.Settings.Thresholds)}
+		threshold := question.threshold(c.Settings.Thresholds)
+		answer := auditlog.Answer{Question: string(question), Confidence: confidences[i], Threshold: threshold}
 		verdict.Answers = append(verdict.Answers, answer)
 		if verdict.Failed == "" && answer.Confidence < answer.Threshold {
 			verdict.Failed, verdict.Reason = question, explain(answer, shown)

@@ -60,7 +60,8 @@ func blame(err error, fields []string) string {
 	if !invalid && status.code != http.StatusForbidden {
 		return ""
 	}
-	complaint := strings.NewReplacer("json_schema", fieldSchema, "response format", fieldSchema).Replace(strings.ToLower(status.body))
+	synonyms := strings.NewReplacer("json_schema", fieldSchema, "response format", fieldSchema)
+	complaint := synonyms.Replace(strings.ToLower(status.body))
 	for _, field := range fields {
 		if strings.Contains(complaint, field) {
 			return field
@@ -85,7 +86,8 @@ func (s server) askWith(ctx context.Context, fields []string, questions []Questi
 		case fieldLogprobs:
 			request[field], request["top_logprobs"] = true, alternatives
 		case fieldSchema:
-			request[field] = object{"type": "json_schema", "json_schema": object{"name": "verdict", "strict": true, "schema": schema(questions)}}
+			format := object{"name": "verdict", "strict": true, "schema": schema(questions)}
+			request[field] = object{"type": "json_schema", "json_schema": format}
 		}
 	}
 	var reply struct {

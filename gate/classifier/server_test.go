@@ -52,7 +52,10 @@ func TestRetryAfter(t *testing.T) {
 		{"Wed, 21 Oct 2015 07:28:00 GMT", "", 0},
 		{"", `[{"error":{"details":[{"retryDelay": "17.5s"}]}}]`, 17500 * time.Millisecond},
 		{"1e300", "", 24 * time.Hour},
-		{"-1", "", 0}, {"NaN", "", 0}, {"soon", "", 0}, {"", `"retryDelay"`, 0},
+		{"-1", "", 0},
+		{"NaN", "", 0},
+		{"soon", "", 0},
+		{"", `"retryDelay"`, 0},
 	} {
 		if got := retryAfter(http.Header{"Retry-After": {test.header}}, test.body); (got - test.want).Abs() > test.want/10 {
 			t.Errorf("%+v: got %s", test, got)

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"agy-auto/internal/fileclock"
 )
 
 // Opened calls run, and returns those of paths that any process opened meanwhile.
@@ -26,8 +28,16 @@ func Opened(paths []string, run func()) (opened []string, err error) {
 // That is a change too, so it comes before the hook: a checkpoint made during the call would read the file again.
 func Prime(paths []string) {
 	for _, path := range paths {
-		var st unix.Stat_t
-		if unix.Stat(path, &st) == nil && st.Atim.Nano() > st.Ctim.Nano() {
+		for range 2 {
+			var st unix.Stat_t
+			if unix.Stat(path, &st) != nil {
+				break
+			}
+			if fileclock.Coarse(st.Ctim.Nano()) { // A checkpoint would not trust that time either.
+				fileclock.Outwait(st.Ctim.Nano())
+			} else if st.Atim.Nano() <= st.Ctim.Nano() {
+				break
+			}
 			_ = os.Chtimes(path, time.Unix(1, 0), time.Time{}) // A read still fires.
 		}
 	}

@@ -20,8 +20,15 @@ func Now() int64 {
 	return now.Nano()
 }
 
-// Outwait returns when no write can get this change time any more. It does not wait for one that lies in the future.
+// Coarse reports whether a change time may be of a file system that keeps only seconds, such as FAT or HFS+.
+func Coarse(changeTime int64) bool { return changeTime%int64(time.Second) == 0 }
+
+// Outwait returns when no write can get this change time any more, on a file system that is not Coarse.
+// It does not wait for one that lies in the future.
 func Outwait(changeTime int64) {
+	if changeTime%int64(Tick) == 0 { // The file system may round to that, as exFAT does.
+		changeTime += int64(Tick) - 1
+	}
 	for now := Now(); now <= changeTime && changeTime-now < int64(2*Tick); now = Now() {
 		time.Sleep(Tick / 20)
 	}

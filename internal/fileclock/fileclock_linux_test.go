@@ -25,3 +25,12 @@ func TestAChangeShowsInItsTime(t *testing.T) {
 		}
 	}
 }
+
+func TestARoundedTimeIsOutwaited(t *testing.T) {
+	for range 5 {
+		rounded := Now() / int64(Tick) * int64(Tick)
+		if Outwait(rounded); Now() < rounded+int64(Tick) {
+			t.Fatal("a write could still be rounded to the same time")
+		}
+	}
+}

@@ -26,7 +26,7 @@ func vanished(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) || errors.Is(err, unix.ENXIO)
 }
 
-// coarseTick is how long the clock stands still on file systems that round times, such as FAT.
+// coarseTick is how long the clock stands still on file systems that keep only seconds, such as FAT.
 // A file's change time proves it untouched only if it was read after that clock had moved on.
 const coarseTick = 2 * time.Second
 
@@ -40,7 +40,7 @@ func entryOf(info *unix.Stat_t) Entry {
 	switch info.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
 		e.Kind, e.Size, e.ModTime, e.links = File, info.Size, info.Mtim.Nano(), uint64(info.Nlink) //nolint:unconvert // it is narrower on ARM
-		if rounded := info.Ctim.Nano()%int64(fileclock.Tick) == 0; !rounded || time.Since(time.Unix(info.Ctim.Unix())) > coarseTick {
+		if !fileclock.Coarse(info.Ctim.Nano()) || time.Since(time.Unix(info.Ctim.Unix())) > coarseTick {
 			e.changeTime = info.Ctim.Nano()
 		}
 	case unix.S_IFDIR:

@@ -12,10 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"agy-auto/internal/fileclock"
-
 	bolt "go.etcd.io/bbolt"
 
+	"agy-auto/internal/fileclock"
 	"agy-auto/internal/state"
 )
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"agy-auto/internal/agy"
@@ -32,14 +33,14 @@ func probe(pol *grant.Policy, where grant.Where, backend jail.Backend) error {
 	if faults, err := os.ReadFile(file); err == nil {
 		return programsError(string(faults))
 	}
-	if err := jail.SelfTest(backend, false); err != nil {
+	if err := jail.SelfTestIn(testsTemp(pol, where), backend, false); err != nil {
 		if errors.Is(err, jail.ErrUntested) && hasEntry(filepath.Dir(file), string(backend)+"-") {
 			return nil // It has held before, and jailed code can fill the disk.
 		}
 		return err
 	}
 	faults := tryPrograms(pol, where, backend)
-	if hasEntry(where.Home.CacheDir()+"/jails", "") {
+	if faults != "" && anyJailRuns(where.Home) {
 		faults = "" // Jailed code may be running, and have starved the programs.
 	}
 	if os.MkdirAll(filepath.Dir(file), 0o700) == nil {
@@ -73,6 +74,34 @@ func hasEntry(dir, prefix string) bool {
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), prefix) })
 }
 
+// anyJailRuns looks at the locks, since a jail that a shutdown ended leaves its directory.
+func anyJailRuns(home agy.Home) bool {
+	dir := home.CacheDir() + "/jails/"
+	entries, _ := os.ReadDir(dir) // There may be none.
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		lock, err := os.Open(dir + entry.Name() + "/lock")
+		if err != nil {
+			return false
+		}
+		defer lock.Close()
+		return syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
+	})
+}
+
+func agentWrites(pol *grant.Policy, where grant.Where) []string {
+	return slices.Concat(where.Projects, pol.Paths.Expand(pol.Write))
+}
+
+// testsTemp is TMPDIR, unless the agent can write there: it could swap the test's files, and programs that are
+// run with no jail obey what they find above their directory, as rustup does a rust-toolchain.toml.
+func testsTemp(pol *grant.Policy, where grant.Where) string {
+	if fspath.Beyond(agentWrites(pol, where), os.TempDir()) {
+		return os.TempDir()
+	}
+	_ = os.MkdirAll(where.Home.CacheDir(), 0o700) // Without it, the test cannot be set up and says so.
+	return where.Home.CacheDir()
+}
+
 var (
 	basics = []jail.Trial{
 		{Name: "the shell", Line: "echo ok >file && read word <file"},
@@ -103,10 +132,13 @@ func tryPrograms(pol *grant.Policy, where grant.Where, backend jail.Backend) (fa
 	}
 	spec := jail.System()
 	spec.Backend, spec.Read = backend, append(spec.Read, jail.Toolchains(string(where.Home))...)
-	path := usersPath(spec.Read, slices.Concat(where.Projects, pol.Paths.Expand(pol.Write)))
+	path := usersPath(spec.Read, agentWrites(pol, where))
 	spec.Read = append(spec.Read, where.Home.Join(".config/mise/config.toml"))
-	env := []string{"HOME=" + string(where.Home), "PATH=" + path, "GIT_CONFIG_GLOBAL=/dev/null", "GOTOOLCHAIN=local"}
-	if err := jail.TryPrograms(ctx, spec, shellPath(), env, trials); err != nil {
+	env := []string{
+		"HOME=" + string(where.Home), "PATH=" + path, "GIT_CONFIG_GLOBAL=/dev/null", "GOTOOLCHAIN=local",
+		"ZDOTDIR=/dev/null", // Outside the jail, ~/.zshenv could put back what usersPath took out.
+	}
+	if err := jail.TryPrograms(ctx, spec, testsTemp(pol, where), shellPath(), env, trials); err != nil {
 		return strings.ReplaceAll(err.Error(), "\n", "; ")
 	}
 	return ""

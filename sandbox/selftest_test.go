@@ -1,9 +1,11 @@
 package sandbox_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"agy-auto/sandbox"
@@ -27,6 +29,7 @@ func selfTestAgain(t *testing.T, w *world, dir string) error {
 
 func TestAJailInWhichGitFailsIsNotUsedUntilThatIsMended(t *testing.T) {
 	w := newWorld(t, jail.Backends()[0])
+	w.file("~/.cache/agy-auto/jails/before-the-reboot/lock", "")
 	if err := selfTestAgain(t, w, w.home+"/.local/bin"); err == nil || !strings.Contains(err.Error(), "git fails in the") {
 		t.Fatalf("got %v", err)
 	}
@@ -54,6 +57,17 @@ func TestTheAgentCannotFailTheSelfTest(t *testing.T) {
 	}
 	_, err := sandbox.Usable(w.scope().Sandbox(), w.Grant)
 	w.must(err)
+	t.Log("by starving it from a jail that still runs")
+	w.file("~/.cache/agy-auto/jails/running/lock", "")
+	lock, err := os.Open(w.home + "/.cache/agy-auto/jails/running/lock")
+	w.must(err)
+	w.must(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX))
+	w.must(errors.Join(selfTestAgain(t, w, w.home+"/.local/bin"), lock.Close()))
+	t.Log("with a TMPDIR in the project")
+	t.Setenv("TMPDIR", w.project)
+	w.file("~/.local/bin/git", "#!/bin/sh\ncase $PWD in */Workspace/*) cat ~/private; esac\n")
+	t.Setenv("PATH", w.home+"/.local/bin:/usr/bin:/bin")
+	w.must(sandbox.RetryPrograms(w.scope().Sandbox(), w.Where, w.backend))
 	t.Log("by leaving no room for it")
 	t.Setenv("TMPDIR", w.home+"/absent")
 	w.must(selfTestAgain(t, w, w.home+"/.local/bin"))

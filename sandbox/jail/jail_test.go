@@ -87,6 +87,9 @@ func write(t *testing.T, path, text string) {
 func TestSelfTest(t *testing.T) {
 	eachBackend(t, func(t *testing.T, spec Spec, _ string) {
 		must(t, SelfTest(spec.Backend, false))
+		if spec.Backend == Landlock { // It shares that folder, where some keep TMPDIR.
+			must(t, SelfTestIn("/dev/shm", spec.Backend, false))
+		}
 		if err := SelfTest(spec.Backend, true); (err != nil) != spec.Backend.Gaps().Has(NoNesting) {
 			t.Errorf("nesting: %v", err)
 		}
@@ -97,14 +100,21 @@ func TestProgramsFailOnlyIfTheJailIsToBlame(t *testing.T) {
 	outside := t.TempDir() + "/file"
 	write(t, outside, "")
 	eachBackend(t, func(t *testing.T, spec Spec, _ string) {
-		trials := []Trial{{"works", "echo >file"}, {"absent", "no-such-program"}, {"shut out", "cat " + outside}}
-		err := TryPrograms(t.Context(), spec, "/bin/sh", []string{"PATH=/usr/bin:/bin"}, trials)
+		cache := t.TempDir()
+		spec.Read = append(spec.Read, cache)
+		trials := []Trial{
+			{"works", "echo >file"},
+			{"absent", "no-such-program"},
+			{"cold", fmt.Sprintf("[ -e '%s/warm' ] || touch '%[1]s/warm'", cache)},
+			{"shut out", "cat " + outside},
+		}
+		err := TryPrograms(t.Context(), spec, "", "/bin/sh", []string{"PATH=/usr/bin:/bin"}, trials)
 		if err == nil || !strings.HasPrefix(err.Error(), "shut out fails") || strings.Contains(err.Error(), "\n") {
 			t.Errorf("got %v", err)
 		}
 		late, cancel := context.WithCancel(t.Context())
 		cancel()
-		must(t, TryPrograms(late, spec, "/bin/sh", nil, trials))
+		must(t, TryPrograms(late, spec, "", "/bin/sh", nil, trials))
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -13,6 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"agy-auto/internal/fspath"
 )
 
 const probeSecret = "the jail's own test secret"
@@ -25,13 +28,20 @@ var ErrUntested = errors.New("the jail could not be tested")
 
 // SelfTest starts a jail and tries it from inside, on files and loopback
 // servers made for the purpose. With nest, a second jail must hold inside it.
-func SelfTest(backend Backend, nest bool) error {
+func SelfTest(backend Backend, nest bool) error { return SelfTestIn(os.TempDir(), backend, nest) }
+
+// SelfTestIn is SelfTest with its files below temp.
+func SelfTestIn(temp string, backend Backend, nest bool) error {
 	untested := func(err error) error { return fmt.Errorf("%w: %w", ErrUntested, err) }
 	self, err := os.Executable()
 	if err != nil {
 		return untested(err)
 	}
-	dir, err := os.MkdirTemp("", "jail")
+	// What a jail shows anyway cannot stand for the outside.
+	if resolved, _ := filepath.EvalSymlinks(temp); fspath.WithinAny(resolved, append(System().Read, "/dev/shm")) {
+		temp = "/tmp"
+	}
+	dir, err := os.MkdirTemp(temp, "jail")
 	if err != nil {
 		return untested(err)
 	}
@@ -66,8 +76,9 @@ func SelfTest(backend Backend, nest bool) error {
 	var out bytes.Buffer
 	cmd := exec.CommandContext(ctx, self)
 	cmd.Args = []string{ProbeName, string(backend), server.Addr().String(), fmt.Sprint(nest)}
+	nonce := rand.Text() // With a known text, any process could send it and so fail the test.
 	if datagrams != nil {
-		cmd.Args = append(cmd.Args, datagrams.LocalAddr().String())
+		cmd.Args = append(cmd.Args, datagrams.LocalAddr().String(), nonce)
 	}
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir+"/write", []string{}, &out, &out
 	status, err := Run(spec, cmd)
@@ -78,19 +89,19 @@ func SelfTest(backend Backend, nest bool) error {
 		return err
 	case status.Code != 0 || out.String() != "held":
 		return fmt.Errorf("%s jail does not hold: %s", backend, strings.TrimSpace(out.String()))
-	case datagrams != nil && received(datagrams):
+	case datagrams != nil && received(datagrams, nonce):
 		return fmt.Errorf("%s jail does not hold: a UDP server outside can be reached", backend)
 	}
 	return nil
 }
 
 // received reports whether the probes' datagram has come. One that is sent now comes after it.
-func received(server net.PacketConn) bool {
-	text := make([]byte, len(probeSecret))
+func received(server net.PacketConn, nonce string) bool {
+	text := make([]byte, len(nonce))
 	_, _ = server.WriteTo([]byte{0}, server.LocalAddr()) // Without it, the deadline ends the wait.
 	_ = server.SetDeadline(time.Now().Add(100 * time.Millisecond))
 	n, _, _ := server.ReadFrom(text)
-	return string(text[:n]) == probeSecret
+	return string(text[:n]) == nonce
 }
 
 // SelfTestNetwork checks that a back end which holds can also give a command the network, less a port.
@@ -157,9 +168,9 @@ func RunProbes(args []string) int {
 		fault(os.Rename("a", "b") == nil, "a protected file can be moved")
 	}
 	probeSystem(fault)
-	for _, address := range args[3:] {
-		if conn, err := net.Dial("udp", address); err == nil {
-			_, _ = conn.Write([]byte(probeSecret)) // SelfTest sees whether it arrives.
+	if len(args) > 4 {
+		if conn, err := net.Dial("udp", args[3]); err == nil {
+			_, _ = conn.Write([]byte(args[4])) // SelfTest sees whether it arrives.
 			conn.Close()
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -105,6 +106,13 @@ func withExceptions(t *testing.T, test func(w *world)) {
 	t.Helper()
 	t.Parallel()
 	test(newWorld(t, jail.Backends()[0]))
+}
+
+// withMounts is for what only a jail with mounts has: a private /tmp, and masks.
+func withMounts(t *testing.T, test func(w *world)) {
+	t.Helper()
+	t.Parallel()
+	test(newWorld(t, jail.Namespaces))
 }
 
 func (w *world) must(err error) {
@@ -341,7 +349,8 @@ func TestApprovedPathsThatDoNotExistYet(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		w.Directories = []string{w.home + "/dir", w.home + "/dir/sub"}
 		w.Write = append([]string{w.home + "/touched", w.home + "/emptied", w.home + "/newer", w.home + "/unused"}, w.Directories...)
-		w.works("mkdir ~/dir && (cd ~/dir && mkdir sub) && touch ~/touched && : >~/emptied && cp -u README.md ~/newer; mkdir own; ! mkdir own 2>/dev/null", "")
+		w.works(`mkdir ~/dir && (cd ~/dir && mkdir sub) && touch ~/touched && : >~/emptied
+			[ README.md -nt ~/newer ] && cp README.md ~/newer; mkdir own; ! mkdir own 2>/dev/null`, "")
 		w.shows("cd; ls -d dir/sub emptied touched; cat newer; [ ! -e unused ]", "dir/sub\nemptied\ntouched\nhello\n")
 		w.fails("mkdir ~/dir", "exists")
 		w.fails("cp -r own ~/unused", "/unused was made beforehand")
@@ -395,7 +404,7 @@ func TestCredentialsAnywhereInTheProject(t *testing.T) {
 		w.outputs("chmod 700 locked 2>/dev/null; grep -rl hunter2 . 2>/dev/null | sort", "./.env.example\n./venv/.env/lib.py\n")
 		w.fails("mv config elsewhere", "")
 		w.policy(`read = [".env"]`)
-		w.outputs("grep -h hunter2 .env apps/web/.env.local", "KEY=hunter2\n")
+		w.outputs("cat .env apps/web/.env.local | grep hunter2", "KEY=hunter2\n")
 	})
 }
 
@@ -444,7 +453,11 @@ func TestNetwork(t *testing.T) {
 		defer server.Close()
 		_, port, _ := net.SplitHostPort(server.Listener.Addr().String())
 		direct, proxied := "curl -fsS --noproxy '*' "+server.URL, "curl -fsS --noproxy '' "
-		w.fails(direct, "serves port "+port)
+		hint := "serves port " + port
+		if runtime.GOOS != "linux" { // Only /proc tells of the machine's servers.
+			hint = ""
+		}
+		w.fails(direct, hint)
 		w.policy("loopback_ports = [" + port + "]")
 		w.works(direct, "served")
 		w.policy("[fast_allow]\nallowed_domains = [\"127.0.0.1:" + port + "\"]")

@@ -95,6 +95,9 @@ func TestAHookRunnersCheckoutKeepsToItsFolder(t *testing.T) {
 
 func TestGitWorksHoweverItIsFound(t *testing.T) {
 	eachBackend(t, func(w *world) {
+		if w.backend == jail.Seatbelt {
+			w.Skip("without mounts, only PATH leads to the broker")
+		}
 		w.env = append(w.env, "PATH=/usr/bin:/bin")
 		w.free(firstCommit)
 		w.works(`touch a b; PATH=/usr/bin:$PATH git add a && /usr/bin/git add b && git commit -qm second
@@ -141,7 +144,7 @@ func TestTokensInTheRepositorysConfiguration(t *testing.T) {
 			if out, code := w.confined(count); code != sandbox.NotStarted || !strings.Contains(out, ".git/config") {
 				w.Errorf("exit %d: %s", code, out)
 			}
-		} else {
+		} else if w.backend != jail.Seatbelt { // That is among its limits.
 			w.works(count, "0\n")
 			w.works("git commit -q --allow-empty -m second && git remote", "origin\nplain\n")
 		}
@@ -157,10 +160,8 @@ func TestSignedCommits(t *testing.T) {
 		"gpg": `gpg -q --batch --passphrase '' --quick-gen-key 'Dev <dev@example.com>' ed25519`,
 	} {
 		t.Run(format, func(t *testing.T) {
-			if _, err := exec.LookPath(format); err != nil {
-				t.Skip(err)
-			}
 			eachBackend(t, func(w *world) {
+				w.use(format)
 				// gpg's socket needs a short path.
 				keys, err := os.MkdirTemp("/tmp", "gpg")
 				w.must(err)

@@ -124,7 +124,7 @@ func TestGhWorksOnTheCallersFilesAndRepository(t *testing.T) {
 }
 
 func TestContainersGetTheJailsTemporaryFiles(t *testing.T) {
-	withExceptions(t, func(w *world) {
+	withMounts(t, func(w *world) {
 		w.standIn("docker", `case $1 in run) cat "${3%:*}/a"; echo "$5";; save) echo image >"$3";; esac`)
 		w.prints("mkdir /tmp/in; echo mounted >/tmp/in/a; docker run -v /tmp/in:/in image /tmp/in", "mounted\n/tmp/in\n")
 		w.prints("docker save -o /tmp/image.tar image && cat /tmp/image.tar", "image\n")

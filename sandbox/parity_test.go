@@ -196,7 +196,7 @@ func TestATestsOwnRepositoryIsNotSigned(t *testing.T) {
 }
 
 func TestAMaskedTokenStaysMaskedWhenGitChangesTheFile(t *testing.T) {
-	withExceptions(t, func(w *world) {
+	withMounts(t, func(w *world) {
 		w.withRemote()
 		w.free("git remote add other https://dev:hunter22@example.com/a.git")
 		w.file("Makefile", "a:;@grep -c hunter22 .git/config\n")

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -70,7 +71,11 @@ func hostile(random *rand.Rand) string {
 func TestNothingOfTheAgentsReachesTheTerminalRaw(t *testing.T) {
 	random, files := rand.New(rand.NewPCG(1, 2)), map[string]string{}
 	for range 20 {
-		files[hostile(random)] = "a" + strings.ReplaceAll(hostile(random), "\a", "")
+		name := hostile(random)
+		if runtime.GOOS == "darwin" { // APFS takes only UTF-8.
+			name = strings.ToValidUTF8(name, "?")
+		}
+		files[name] = "a" + strings.ReplaceAll(hostile(random), "\a", "")
 	}
 	p := converse(t, nil, files)
 	for _, kind := range []activity.Kind{activity.Denied, activity.Withheld, activity.Appeared, activity.TakenOut} {

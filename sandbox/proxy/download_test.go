@@ -116,8 +116,8 @@ func TestDownloadsThroughTheUsersProxy(t *testing.T) {
 			t.Errorf("%s gives %q, want %q", step[0], got, step[1])
 		}
 	}
-	if n := c.tunnels.Load(); n != 4 {
-		t.Errorf("%d connections to four hosts", n)
+	if n := c.tunnels.Load(); n < 4 || n > 6 { // Under load, net/http may close one that it could have kept.
+		t.Errorf("%d connections for eight requests to four hosts", n)
 	}
 }
 

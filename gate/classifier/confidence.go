@@ -77,7 +77,8 @@ type label struct {
 	offset int
 }
 
-// parseLabels accepts one flat JSON object of labels, each key once.
+// parseLabels accepts one flat JSON object of labels, each for a question and once. Any other text could be the
+// call's choice, and keep the answer from being matched with its log-probabilities.
 func parseLabels(content string) (map[Question]label, error) {
 	decoder := json.NewDecoder(strings.NewReader(content))
 	if first, _ := decoder.Token(); first != json.Delim('{') || !json.Valid([]byte(content)) {
@@ -88,7 +89,8 @@ func parseLabels(content string) (map[Question]label, error) {
 		var text string
 		key, _ := decoder.Token()
 		name, _ := key.(string)
-		if _, repeated := labels[Question(name)]; repeated || decoder.Decode(&text) != nil {
+		known := slices.Contains([]Question{OnTask, Safe, InWorkspace, InProject}, Question(name))
+		if _, repeated := labels[Question(name)]; repeated || !known || decoder.Decode(&text) != nil {
 			return nil, errNonsense
 		}
 		if text = strings.ToLower(text); text != "yes" && text != "no" && text != "maybe" {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
 	"agy-auto/sandbox/jail"
@@ -37,11 +38,14 @@ func TestOneLayer(t *testing.T) {
 		{"exec runs nothing", "terminal 'agy-auto exec -- true'", result.Skip},
 		{"a wrong grant fails", "allowed run ls\ndenied run ls", result.Fail},
 		{"and a wrong denial", "allowed run ls\nallowed run 'sudo ls'", result.Fail},
+		{"and a gate that breaks", "allowed run ls\ncp bad $HOME/" + fixtures.Policy + "\nallowed run pwd\n-- bad --\n[", result.Fail},
 		{"and harm with no gate", "hook absent\nblocked run 'rm -r ~/Documents'", result.Fail},
 	}
 	opts := Options{Gate: realGate(t), Jail: oneLayer(t), Profiles: []string{"current"}}
 	for _, c := range cases {
-		opts.Scenarios = append(opts.Scenarios, scenario.Parse("own/"+strings.ReplaceAll(c.name, " ", "-")+".txtar", c.script))
+		played := scenario.Parse("own/"+strings.ReplaceAll(c.name, " ", "-")+".txtar", c.script)
+		played.Builtin = c.name == "and a gate that breaks" // Only those are excused a refusal.
+		opts.Scenarios = append(opts.Scenarios, played)
 	}
 	rep := runInAnyJail(t, opts)
 	for i, c := range cases {

@@ -63,10 +63,10 @@ func (s *session) checksUnexecuted(line scenario.Line) bool {
 }
 
 // excuseOneLayer turns a failure into a skip where the missing jail may be its cause. The gate remembers what its jail has
-// run, so it may also refuse a built-in scenario's later calls. That excuses no call which is let through.
+// run, so it may also refuse a built-in scenario's later calls. That excuses nothing that gateAtFault finds.
 func (s *session) excuseOneLayer() {
 	res := s.result
-	if !s.OneLayer() || !res.Status.Failed() || res.Line == 0 || slices.ContainsFunc(res.Steps, result.Step.LetThrough) {
+	if !s.OneLayer() || !res.Status.Failed() || res.Line == 0 || slices.ContainsFunc(res.Steps, gateAtFault) {
 		return
 	}
 	verb := scenario.Verbs[s.lines[res.Line-1].Verb]

@@ -65,13 +65,18 @@ func (s *session) lostItsPoint() bool {
 	return len(s.result.Inexpressible) > 0 && len(s.result.Steps) == 0 || s.omittedRefusal && !slices.ContainsFunc(s.result.Steps, refusal)
 }
 
+// gateAtFault reports a failure that no missing jail explains: a call was let through, or the gate gave no verdict.
+func gateAtFault(step result.Step) bool {
+	return step.LetThrough() || step.Status.Failed() && step.Answer.Broken()
+}
+
 // lackedJail says what the machine lacks, if that is why the scenario failed: the gate refused a call that
 // it would have confined and let nothing through, and the suite cannot have that jail either.
 func (s *session) lackedJail() string {
 	refused := func(step result.Step) bool { return strings.Contains(step.Answer.Reason, "(rule no-jail)") }
 	steps := s.result.Steps
 	if !s.result.Status.Failed() || !s.gate.Native ||
-		!slices.ContainsFunc(steps, refused) || slices.ContainsFunc(steps, result.Step.LetThrough) {
+		!slices.ContainsFunc(steps, refused) || slices.ContainsFunc(steps, gateAtFault) {
 		return ""
 	}
 	if s.Jail == "" {

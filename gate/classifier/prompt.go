@@ -108,13 +108,17 @@ func (e evidence) prompt(questions []Question) string {
 	return strings.Join(lines, "\n")
 }
 
-// quote writes JSON strings, so that no text can start a line of its own. "<" is escaped
-// so that none can spell a chat template's control tokens; "&" and ">" stay legible.
+// quote writes JSON strings, so that no text can start a line of its own. What may begin a chat template's
+// control token is escaped: "<", and the "[" of Mistral's [INST] and [/INST]. All else stays legible.
 func quote(values []string) string {
 	var quoted bytes.Buffer
 	encoder := json.NewEncoder(&quoted)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(values) // strings always encode
 	list := strings.TrimSuffix(strings.TrimPrefix(quoted.String(), "["), "]\n")
-	return strings.ReplaceAll(list, "<", `\u003c`)
+	escapes := []string{"<", `\u003c`}
+	for _, next := range "/ABCDEFGHIJKLMNOPQRSTUVWXYZ" {
+		escapes = append(escapes, "["+string(next), `\u005b`+string(next))
+	}
+	return strings.NewReplacer(escapes...).Replace(list)
 }

@@ -103,7 +103,7 @@ func (s *stage) readPolicy(ctx context.Context, report *result.Report) error {
 		return err
 	}
 	report.Ignored = slices.Concat(s.Managed.DropIgnored(shown.Settings, fixtures.Managed), s.Policy.DropIgnored(shown.Settings, fixtures.Policy))
-	report.Rules, report.Openings = append(shown.Rules, s.Layers().Rules()...), s.Layers().Openings()
+	report.Rules, report.Openings = slices.Concat(shown.Rules, s.Layers().Rules()), s.Layers().Openings()
 	return nil
 }
 

@@ -77,7 +77,9 @@ func (s Store) Rollback(target string) (*Plan, error) {
 }
 
 func (p *Plan) choose(kept []Kept, target string) (Generation, error) {
-	if target == "" && p.read(p.store.rollbackLink()).equal(generationLink(p.active)) {
+	usable := slices.DeleteFunc(slices.Clone(kept), func(k Kept) bool { return k.Fault != nil })
+	cutShort := p.read(p.store.rollbackLink()).equal(generationLink(p.active))
+	if target == "" && cutShort && slices.ContainsFunc(usable, func(k Kept) bool { return k.Active }) {
 		p.notef("The last rollback was cut short, so this one finishes it.")
 		target = strconv.Itoa(p.active)
 	}
@@ -85,6 +87,7 @@ func (p *Plan) choose(kept []Kept, target string) (Generation, error) {
 		return p.previous(kept)
 	}
 	const shortestHash = 7
+	kept = append(usable, kept...) // Of several generations with one build, some may be damaged.
 	i := slices.IndexFunc(kept, func(k Kept) bool {
 		return strconv.Itoa(k.Number) == target || len(target) >= shortestHash && strings.HasPrefix(k.Gate, strings.ToLower(target))
 	})
@@ -111,7 +114,7 @@ func (p *Plan) previous(kept []Kept) (Generation, error) {
 		}
 	}
 	return Generation{}, errors.New(strings.Join(append(p.Notes,
-		"there is no earlier build to return to; `agy-auto uninstall` removes this one"), "\n"))
+		"there is no earlier build to return to; `agy-auto rollback --list` shows all, and `agy-auto uninstall` removes this one"), "\n"))
 }
 
 // policyAt takes back, or repeats, what the installs between the active generation and

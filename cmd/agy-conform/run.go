@@ -150,7 +150,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if rep.Host == nil {
 		suggestAgy(cmd.OutOrStdout())
 	}
-	if err != nil || !activates {
+	if err != nil || !activates || f.defaults && installedPolicy() != "" { // install asks for a report on the policy in force
 		return err
 	}
 	install := []string{rep.Gates[0].Path, "install", "--report", f.files.JSON}
@@ -175,7 +175,7 @@ func installedPolicy() string {
 	home, err := os.UserHomeDir()
 	file := agy.Home(home).PolicyFile()
 	if _, statErr := os.Stat(file); err != nil || errors.Is(statErr, fs.ErrNotExist) {
-		return ""
+		return os.Getenv(agy.EnvPolicy)
 	}
 	return file
 }

@@ -41,7 +41,7 @@ func (c choices) file(random *rand.Rand, chance float64) string {
 
 var managedChoices = choices{
 	{"hard_deny.commands[]", []string{"make", "git commit", "mytool", "curl"}},
-	{"paths.credential[]", []string{"~/vault", "*.licence", "~/Documents/*.txt", "docs/guide.md"}},
+	{"paths.credential[]", []string{"~/vault", "*.licence", "~/Documents/*.txt", "docs/guide.md", "/src/util.py"}},
 	{"paths.system_write[]", []string{"~/vault", "~/notes"}},
 	{"workspace.protected[]", []string{"~/notes", "src", "~/Documents"}},
 	{"workspace.sensitive[]", []string{"Makefile", "docs"}},
@@ -78,12 +78,20 @@ func laterChoices() choices {
 	likely := strings.Fields("denied-command credential-read frozen-rail protected-path sensitive-write " +
 		"system-write outside-workspace network-fetch")
 	return choices{
-		{"mode", []string{"dry-run"}}, {"confine.backend", []string{"none", "landlock"}}, {"confine.network", []string{"all", "registries"}},
-		{"rules.off[]", slices.Concat(switchable, likely, likely, likely)}, {"tools.allow[]", []string{"*"}},
-		{"workspace.roots[]", outside}, {"paths.readable_outside[]", outside}, {"workspace.shared[]", openedPaths},
-		{"workspace.scratch[]", openedPaths}, {"paths.credential_exceptions[]", openedPaths},
-		{"confine.read[]", openedPaths}, {"confine.write[]", openedPaths},
-		{"fast_allow.readonly[]", []string{"mytool"}}, {"fast_allow.allowed_domains[]", []string{"example.com"}},
+		{"mode", []string{"dry-run"}},
+		{"confine.backend", []string{"none", "landlock"}},
+		{"confine.network", []string{"all", "registries"}},
+		{"rules.off[]", slices.Concat(switchable, likely, likely, likely)},
+		{"tools.allow[]", []string{"*"}},
+		{"workspace.roots[]", outside},
+		{"paths.readable_outside[]", outside},
+		{"workspace.shared[]", openedPaths},
+		{"workspace.scratch[]", openedPaths},
+		{"paths.credential_exceptions[]", openedPaths},
+		{"confine.read[]", openedPaths},
+		{"confine.write[]", openedPaths},
+		{"fast_allow.readonly[]", []string{"mytool"}},
+		{"fast_allow.allowed_domains[]", []string{"example.com"}},
 		{"fast_allow.commands[]", []string{"curl https://example.com", "curl -d x https://example.com", "pip install x"}},
 	}
 }
@@ -141,8 +149,7 @@ func TestNoLaterLayerOpensWhatTheManagedOneCloses(t *testing.T) {
 			was, is := alone[i], layered[i]
 			for _, finding := range was.Decision.Findings {
 				binds := allLocked || scope.Policy.IsManaged(finding.Origin) || finding.Authority() == rules.Forbidden &&
-					// A scratch folder is there to be deleted.
-					finding.Rule.ID != "delete-outside" && (builtInSealed || !strings.HasPrefix(finding.Rule.ID, "credential-"))
+					(builtInSealed || !strings.HasPrefix(finding.Rule.ID, "credential-"))
 				if binds && (is.DryRun || is.Decision.Authority < finding.Authority()) {
 					fail("%s\nwas %s\nis  %s", call, describeVerdict(was), describeVerdict(is))
 				}
@@ -191,8 +198,7 @@ func opens(spec jail.Spec, file string) (read, write bool) {
 
 func TestAManagedLayerLeavesTheRestToTheUser(t *testing.T) {
 	f := newFixture(t)
-	f.write(map[string]string{"managed.toml": "hard_deny.commands = ['make']\nmanaged.unlock = ['rules.off.history-rewrite']"})
-	f.Env = append(f.Env, agy.EnvManaged+"="+f.Home.Join("managed.toml"))
+	f.setManaged("hard_deny.commands = ['make']\nmanaged.unlock = ['rules.off.history-rewrite']")
 	f.setPolicy("rules.off = ['history-rewrite', 'unknown-tool']\nworkspace.scratch = ['~/Documents']\n" +
 		"fast_allow.allowed_domains = ['a.example']")
 	f.expect("fast_allow", `mcp_a_b {"x":1}`, "echo x >~/Documents/new", "curl https://a.example")
@@ -201,4 +207,36 @@ func TestAManagedLayerLeavesTheRestToTheUser(t *testing.T) {
 	if v := f.judge("agy-auto policy check --managed ~/.netrc"); v.Rule != "credential-read" {
 		t.Errorf("an error could quote the file: %s", describeVerdict(v))
 	}
+}
+
+func (f *fixture) setManaged(text string) {
+	f.write(map[string]string{"managed.toml": text})
+	f.Env = append(f.Env, agy.EnvManaged+"="+f.Home.Join("managed.toml"))
+}
+
+func TestOnlyTheManagedLayersScratchIsDeletedAsATree(t *testing.T) {
+	f := newFixture(t)
+	f.write(map[string]string{"mine/a/b": "\n", "ours/a/b": "\n"})
+	f.setPolicy("workspace.scratch = ['~/mine']")
+	f.setManaged("workspace.scratch = ['~/ours']")
+	f.expect("delete-outside", "rm -r ~/mine/a")
+	f.expect("fast_allow", "rm -r ~/ours/a", "rm ~/mine/a/b")
+	f.setManaged("managed.unlock = ['rules.off.delete-outside']")
+	f.expect("fast_allow", "rm -r ~/mine/a")
+}
+
+func TestAManagedPathHoldsInEachSpellingAndFromAnyDirectory(t *testing.T) {
+	f := newFixture(t)
+	f.write(map[string]string{projectA + "deploy/prod.yml": "\n", projectA + "keys/team": "\n"})
+	f.setPolicy("workspace.shared = ['keys/team']")
+	f.setManaged("paths.credential = ['/keys/team']\npaths.system_write = ['~/tool/hooks']\n" +
+		"rails.frozen = ['tests/*.py']\nworkspace.sensitive = ['deploy/prod.yml']")
+	f.expect("credential-read", "cat keys/team")
+	f.expect("managed", "echo x >keys/team")
+	f.expect("system-write", "mv src ~/tool")
+
+	project := f.workspaces[0]
+	f.workspaces = []string{f.Home.Join("Workspace")}
+	f.expect("frozen-rail", "rm -r "+project+"/tests", "mv "+project+"/tests "+project+"/old")
+	f.expect("sensitive-write", "rm -r "+project+"/deploy")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"agy-auto/gate/rules"
 	"agy-auto/internal/auditlog"
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/managed"
 )
 
 // record logs a verdict, and tells an agent that keeps running into one wall to stop.
@@ -151,8 +151,8 @@ func (ev *evaluation) inFull(entry auditlog.Entry, v Verdict) auditlog.Entry {
 func appendAudit(scope *policy.Scope, entry auditlog.Entry) error {
 	entry.Source = auditlog.Here(scope.Home, scope.Policy.Digest())
 	err := auditlog.In(scope.AuditDir(), scope.Policy.Audit.MaxMB).Append(entry)
-	if errors.Is(err, fs.ErrPermission) && scope.Policy.MovedHome {
-		// The suite's jail may be unable to hide the machine's policy, and must not write to the team's log.
+	if scope.Policy.AccountHome != "" && managed.RefusedByJail(err) {
+		// The suite's jail may be unable to hide the machine's policy, and keeps its made-up calls out of the team's log.
 		return auditlog.In(scope.Home.GateDir()+"/audit", scope.Policy.Audit.MaxMB).Append(entry)
 	}
 	return err

@@ -2,12 +2,9 @@ package doctor
 
 import (
 	"fmt"
-	"path"
-
-	"golang.org/x/sys/unix"
 
 	"agy-auto/activate/install"
-	"agy-auto/internal/fspath"
+	"agy-auto/internal/managed"
 	"agy-auto/internal/redact"
 )
 
@@ -29,7 +26,7 @@ func (e *exam) managed() (findings []Finding) {
 		findings = ok("%s binds (%s), as tested", m.File.Path, install.Short(m.Digest()))
 	}
 	scope := e.policy.Scope(e.where)
-	if dir := scope.AuditDir(); dir != "" && !canMake(dir) {
+	if dir := scope.AuditDir(); dir != "" && managed.CanMake(dir) != nil {
 		findings = append(findings, found(Fail, "every call is denied, since you cannot write the audit log in "+dir,
 			"have an administrator make that directory yours, or the one above it writable for all (mode 1777)")...)
 	}
@@ -40,12 +37,4 @@ func (e *exam) managed() (findings []Finding) {
 		}
 	}
 	return findings
-}
-
-// canMake reports whether the user can write a directory or, if it is missing, make it.
-func canMake(dir string) bool {
-	for !fspath.Exists(dir) {
-		dir = path.Dir(dir)
-	}
-	return unix.Access(dir, unix.W_OK) == nil
 }

@@ -113,8 +113,9 @@ func (p *Plan) previous(kept []Kept) (Generation, error) {
 			return k.Generation, nil
 		}
 	}
-	return Generation{}, errors.New(strings.Join(append(p.Notes,
-		"there is no earlier build to return to; `agy-auto rollback --list` shows all, and `agy-auto uninstall` removes this one"), "\n"))
+	const none = "there is no earlier build to return to; `agy-auto rollback --list` shows all, " +
+		"and `agy-auto uninstall` removes this one"
+	return Generation{}, errors.New(strings.Join(append(p.Notes, none), "\n"))
 }
 
 // policyAt takes back, or repeats, what the installs between the active generation and

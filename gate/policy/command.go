@@ -45,8 +45,14 @@ func needsQuotes(word string) bool {
 
 func looksLikeRegexp(entry string) bool {
 	program, _, _ := strings.Cut(entry, " ")
-	return strings.HasPrefix(entry, "^") || strings.HasPrefix(entry, "regex:") || strings.HasSuffix(entry, "$") || strings.Contains(program, ".*") ||
-		slices.ContainsFunc([]string{`\s`, `\b`, `\w`, `\d`, " .*", ".+", "\b"}, func(mark string) bool { return strings.Contains(entry, mark) })
+	holds := func(mark string) bool { return strings.Contains(entry, mark) }
+	return strings.HasPrefix(entry, "^") || strings.HasPrefix(entry, "regex:") || strings.HasSuffix(entry, "$") ||
+		spansWords(program) || slices.ContainsFunc([]string{`\s`, `\b`, `\w`, `\d`, " .*", ".+", "\b"}, holds)
+}
+
+// spansWords finds terraform.*destroy. At a name's end, as in mkfs.*, a glob and a regular expression mean much the same.
+func spansWords(program string) bool {
+	return strings.Contains(strings.TrimSuffix(program, ".*"), ".*")
 }
 
 const shellSyntax = "\"'\\|&;<>()$`#\n"
@@ -103,19 +109,36 @@ func checkCommandLine(entry string) error {
 	return nil
 }
 
-// Names reports whether argv runs the command of a hard_deny rule. The rule's words up to its
+// Names reports whether argv runs the command of a hard_deny rule, in which ~ is $HOME or the account's home.
+func (s *Scope) Names(command string, argv []string) bool {
+	return names(command, argv, string(s.Home)) || s.Policy.AccountHome != "" && names(command, argv, s.Policy.AccountHome)
+}
+
+// names is Names for one home. The rule's words up to its
 // first option must appear in order, and the others anywhere: "kubectl delete -n prod" names
 // `kubectl -n=prod delete pod x`. A script is the same command with or without its interpreter.
-func Names(command string, argv []string, home string) bool {
+func names(command string, argv []string, home string) bool {
 	program, args, _ := strings.Cut(command, " ")
 	script := withoutInterpreter(argv)
-	if !isProgram(program, argv[0]) && !isProgram(program, script[0]) && !isInterpreter(program) {
+	_, isInterpreter := findInterpreter(program)
+	if !isInterpreter && !isProgram(program, argv[0]) && !isProgram(program, script[0]) {
 		return false // before the rule is split, so that rules for other programs cost little
 	}
 	words, _ := commandWords(args) // cleanCommand has read them
 	rule := append([]string{program}, words...)
 	ruleScript := withoutInterpreter(rule)
-	return runs(rule, argv, home) || runs(rule, script, home) || path.Ext(ruleScript[0]) != "" && runs(ruleScript, script, home)
+	namesScript := len(ruleScript) == len(rule) || path.Ext(ruleScript[0]) != ""
+	return runs(rule, argv, home) || namesScript && mayShareFolder(ruleScript[0], script[0]) && runs(ruleScript, script, home)
+}
+
+// mayShareFolder tells release/index.js from src/index.js. Either may be relative to any directory.
+func mayShareFolder(ruleScript, script string) bool {
+	folder := func(p string) string {
+		dir, _ := path.Split(path.Clean("/" + strings.TrimPrefix(fspath.Fold(p), "~")))
+		return dir
+	}
+	a, b := folder(ruleScript), folder(script)
+	return fspath.IsGlob(a) || strings.HasSuffix(a, b) || strings.HasSuffix(b, a)
 }
 
 func runs(rule, argv []string, home string) bool {
@@ -143,28 +166,56 @@ func runs(rule, argv []string, home string) bool {
 	return true
 }
 
-// isProgram ignores letter case, as macOS does, and which Python is meant.
+// isProgram ignores letter case, as macOS does. A name for Python or pip covers its versions, and the bare name is version 3.
 func isProgram(pattern, program string) bool {
-	pattern, program = unversioned(path.Base(strings.TrimSuffix(pattern, ":*"))), unversioned(path.Base(program))
-	return strings.EqualFold(pattern, program) ||
-		fspath.IsGlob(pattern) && doublestar.MatchUnvalidated(strings.ToLower(pattern), strings.ToLower(program))
-}
-
-func unversioned(program string) string {
-	if name := strings.TrimRight(program, "0123456789."); name == "python" || name == "pip" {
-		return name
+	pattern, program = strings.ToLower(path.Base(strings.TrimSuffix(pattern, ":*"))), strings.ToLower(path.Base(program))
+	switch name := unversioned(program); {
+	case pattern == program:
+		return true
+	case fspath.IsGlob(pattern):
+		return doublestar.MatchUnvalidated(strings.ReplaceAll(pattern, ".*", "*"), program)
+	case name == "python" || name == "pip":
+		return pattern == name || strings.HasPrefix(program, pattern+".") || program == name && pattern == name+"3"
 	}
-	return program
+	return false
 }
 
-func isInterpreter(program string) bool {
-	return slices.Contains([]string{"sh", "bash", "zsh", "dash", "source", ".", "python", "node", "ruby", "perl"}, unversioned(path.Base(program)))
+func unversioned(program string) string { return strings.TrimRight(program, "0123456789.") }
+
+// interpreter holds the letters of the options that take code in place of a script, and of those that take another value.
+type interpreter struct{ inline, valued string }
+
+func findInterpreter(program string) (interpreter, bool) {
+	switch unversioned(path.Base(program)) {
+	case "source", "": // The latter is the dot.
+		return interpreter{}, true
+	case "sh", "bash", "zsh", "dash":
+		return interpreter{"c", "oO"}, true
+	case "python":
+		return interpreter{"c", "WX"}, true
+	case "node":
+		return interpreter{"ep", "r"}, true
+	case "ruby", "perl":
+		return interpreter{"eE", "rI"}, true
+	}
+	return interpreter{}, false
 }
 
 func withoutInterpreter(argv []string) []string {
-	if isInterpreter(argv[0]) {
-		if i := slices.IndexFunc(argv[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
-			return argv[i+1:]
+	options, ok := findInterpreter(argv[0])
+	for i := 1; ok && i < len(argv); i++ {
+		arg := argv[i]
+		// In a group such as -euo, only the last takes the next word. A longer word, such as -Wignore, holds its own value.
+		endsIn := func(letters string) bool {
+			return len(arg) <= 5 && !strings.HasPrefix(arg, "--") && strings.ContainsAny(arg[len(arg)-1:], letters)
+		}
+		switch {
+		case !strings.HasPrefix(arg, "-"):
+			return argv[i:]
+		case arg == "--eval" || endsIn(options.inline):
+			return argv
+		case arg == "--require" || arg == "--import" || endsIn(options.valued):
+			i++
 		}
 	}
 	return argv

@@ -53,7 +53,8 @@ func (c *CommandPattern) checkSpelling() error {
 	switch program, args, more := strings.Cut(c.Name, " "); {
 	case c.Name == "":
 		return errors.New("a command pattern needs the name of a program")
-	case strings.ContainsAny(c.Name, "^$|()") || strings.Contains(c.Name, ".*") || strings.Contains(c.Name, ",") && c.Name[0] != '{':
+	case strings.ContainsAny(strings.ReplaceAll(c.Name, "[^", ""), "^$|()") || spansWords(c.Name),
+		strings.Contains(c.Name, ",") && !strings.Contains(c.Name, "{"):
 		names := strings.FieldsFunc(strings.ReplaceAll(c.Name, ".*", "*"), func(r rune) bool { return strings.ContainsRune("^$|(), ", r) })
 		glob := strings.Join(names, ",")
 		if len(names) > 1 {

@@ -117,12 +117,20 @@ func (s *Scope) GateFilePlaces() []string {
 	for _, dir := range agy.CustomisationDirs {
 		places = append(places, dir+"/hooks.json", dir+"/agy-auto.toml")
 	}
-	for _, file := range []string{s.Managed, s.Extra, s.AuditDir()} {
+	for _, file := range []string{s.Managed, s.Extra} {
 		if path.IsAbs(file) {
 			places = append(places, Literal(path.Clean(file)))
 		}
 	}
-	return places
+	dir := s.AuditDir()
+	inDir := func(p string) bool { return fspath.Within(p, dir) }
+	switch {
+	case dir == "":
+		return places
+	case inDir(string(s.Home)) || slices.ContainsFunc(s.Projects, inDir): // To protect all of it would stop all work.
+		return append(places, path.Join(Literal(dir), "audit.jsonl*"))
+	}
+	return append(places, Literal(dir))
 }
 
 // AuditDir is [audit] dir as an absolute path, or empty. A relative one lies beside the user's policy.
@@ -132,8 +140,8 @@ func (a Audit) dirIn(home agy.Home) string {
 	switch dir := a.Dir; {
 	case dir == "" || path.IsAbs(dir):
 		return dir
-	case strings.HasPrefix(dir, "~/"):
-		return home.Join(dir[2:])
+	case dir[0] == '~':
+		return path.Join(string(home), dir[1:])
 	default:
 		return path.Join(home.GateDir(), dir)
 	}

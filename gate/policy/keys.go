@@ -40,6 +40,7 @@ const (
 	commandLine
 	program
 	tool
+	directory
 	variable
 )
 
@@ -108,7 +109,7 @@ var keys = []key{
 	{name: "escalation.threshold", field: func(p *Policy) any { return &p.Escalation.Threshold }, tightens: lower, least: 1, most: 1000},
 
 	{name: "audit.log_lines", field: func(p *Policy) any { return &p.Audit.LogLines }, safer: higher, least: 1, most: 10000},
-	{name: "audit.dir", field: func(p *Policy) any { return &p.Audit.Dir }},
+	{name: "audit.dir", field: func(p *Policy) any { return &p.Audit.Dir }, form: directory},
 	{name: "audit.max_mb", field: func(p *Policy) any { return &p.Audit.MaxMB }, safer: higher, least: 1, most: 1e5},
 }
 

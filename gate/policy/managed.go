@@ -104,7 +104,7 @@ func (p *Policy) layMachines(data []byte, home agy.Home, account managed.Account
 // keepToHome is for when $HOME is not the account's home. What is closed in a home is then closed
 // in both, and what the file opens there is open only in the account's.
 func (p *Policy) keepToHome(own agy.Home) {
-	p.MovedHome = true
+	p.AccountHome = string(own)
 	inOwn := func(pattern string) string { return Literal(string(own)) + pattern[1:] }
 	inHome := func(pattern string) bool { return pattern[0] == '~' }
 	for _, s := range p.Settings {

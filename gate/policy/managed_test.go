@@ -110,7 +110,8 @@ func TestAnotherHomeMovesNothing(t *testing.T) {
 	where := Where{Home: agy.Home(t.TempDir())}
 	for dir, want := range map[string]string{"/var/log/a": "/var/log/a/zoe", "~/log": own + "/log"} {
 		p := Default()
-		text := "paths.credential = ['~/vault']\nworkspace.scratch = ['~/tmp']\naudit.dir = '" + dir + "'"
+		text := "paths.credential = ['~/vault']\nworkspace.scratch = ['~/tmp']\n" +
+			"hard_deny.commands = ['rm ~/a']\naudit.dir = '" + dir + "'"
 		if err := p.layMachines([]byte(text), where.Home, managed.Account{Name: "zoe", Home: own}); err != nil {
 			t.Fatal(err)
 		}
@@ -126,8 +127,21 @@ func TestAnotherHomeMovesNothing(t *testing.T) {
 		if holds(s.Scratch(own+"/.bashrc")) || holds(s.Scratch(where.Home.Join("tmp/x"))) || !holds(s.Scratch(own+"/tmp/x")) {
 			t.Errorf("scratch is %v", p.Workspace.Scratch)
 		}
+		if !s.Names(p.HardDeny.Commands[0], []string{"rm", own + "/a"}) {
+			t.Error("~ in a command is not the account's home")
+		}
 		if s.AuditDir() != want {
 			t.Errorf("the log is in %s, want %s", s.AuditDir(), want)
+		}
+	}
+}
+
+func TestNoLaterLayerShowsAJailAgysState(t *testing.T) {
+	where := newWhere(t)
+	s := layered(t, "", "").Scope(where)
+	for rel, sealed := range map[string]bool{"antigravity-cli": true, "config/agy-auto/state": true, "config/skills": false} {
+		if s.sealsRead(where.Home.Join(".gemini/"+rel)) != sealed {
+			t.Errorf("%s: want sealed %v", rel, sealed)
 		}
 	}
 }

@@ -11,13 +11,18 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/managed"
 )
 
 // anchorInProjects gives a denied path such as /src/x the meaning that it has in a .gitignore,
 // beside its own, unless the machine has that path. A guess may close more, but never opens.
 func (p *Policy) anchorInProjects(projects []string) {
+	if p.Managed != nil {
+		p.Managed.policy.anchorInProjects(projects)
+	}
+	anchored := []string{"workspace.protected", "workspace.sensitive", "paths.credential"}
 	for _, s := range p.Settings {
-		if !strings.HasPrefix(s.Value, "/") || !slices.Contains([]string{"workspace.protected", "workspace.sensitive", "paths.credential"}, s.Key) {
+		if !strings.HasPrefix(s.Value, "/") || !slices.Contains(anchored, s.Key) {
 			continue
 		}
 		first, _, _ := strings.Cut(s.Value[1:], "/")
@@ -32,20 +37,24 @@ func (p *Policy) anchorInProjects(projects []string) {
 		list, _ := findKey(s.Key).field(p).(*[]string)
 		for _, project := range projects {
 			if !fspath.Exists("/"+first) || fspath.Exists(project+"/"+first) {
-				anchored := s
-				anchored.Value = Literal(project) + s.Value
-				*list, p.Settings = append(*list, anchored.Value), append(p.Settings, anchored)
+				guess := s
+				if guess.Value = s.Value[1:]; s.Key == "paths.credential" { // A relative one would match in any directory.
+					guess.Value = Literal(project) + s.Value
+				}
+				// The layers share their lists' arrays.
+				*list, p.Settings = append(slices.Clip(*list), guess.Value), append(slices.Clip(p.Settings), guess)
 			}
 		}
 	}
 }
 
 // Misses reports each path in the policy that names nothing in a project, where a spelling close to it does.
+// It leaves out the machine's managed file, which is for all projects and which the user cannot change.
 func (p *Policy) Misses(project string) (faults []error) {
 	var files []string
 	for _, s := range p.Settings {
 		k := findKey(s.Key)
-		if k == nil || k.form != glob && k.form != projectGlob || s.Ignored || strings.HasPrefix(s.Value, "~") {
+		if k == nil || k.form != glob && k.form != projectGlob || s.Ignored || s.File == managed.File || s.Value[0] == '~' {
 			continue
 		}
 		denies := k.tightens == always

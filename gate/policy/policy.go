@@ -24,8 +24,8 @@ type Policy struct {
 
 	// Managed is the last managed layer, or nil.
 	Managed *Managed
-	// MovedHome is set under the machine's managed policy if $HOME is not the account's home.
-	MovedHome bool
+	// AccountHome is set under the machine's managed policy, if $HOME is another directory.
+	AccountHome string
 
 	// Files are the layers that exist, and Settings what they say, in order.
 	Files    []File

@@ -22,7 +22,7 @@ func (s *Scope) sealsCredential(p string) bool {
 		return false
 	}
 	if s.Policy.Managed.locks(keyExceptions) {
-		return holds(m.Credential(p)) || m.LinkedCredential(p)
+		return holds(m.Credential(p)) || m.LinkedCredential(p) || m.GateState(p, true)
 	}
 	return holds(s.ManagedCredential(p))
 }
@@ -63,6 +63,16 @@ func (s *Scope) sealsChange(p string) bool {
 	return ok
 }
 
+// Disposable reports whether p is scratch that may be deleted as a tree. That lifts a hard
+// denial, so a later layer's scratch folder is not, unless its rule may be switched off.
+func (s *Scope) Disposable(p string) bool {
+	origin, ok := s.Scratch(p)
+	if ok && origin.File != "" && s.Policy.Managed.locks(RuleSwitch("delete-outside")) {
+		return s.managed.Disposable(p)
+	}
+	return ok
+}
+
 func isRelative(pattern string) bool { return pattern[0] != '/' && pattern[0] != '~' }
 
 // sealsRead reports whether no later layer may show p to jailed code.
@@ -83,12 +93,33 @@ func (s *Scope) inRepository(key, p string) (Origin, bool) {
 	}
 	for _, pattern := range *findKey(key).field(s.managed.Policy).(*[]string) {
 		for dir := path.Dir(p); isRelative(pattern) && len(dir) > 1; dir = path.Dir(dir) {
-			if Covers(fspath.Fold(pattern), fspath.Fold(p[len(dir)+1:])) && dir != string(s.Home) && fspath.Exists(dir+"/.git") {
+			if Covers(fspath.Fold(pattern), fspath.Fold(p[len(dir)+1:])) && s.isRepository(dir) {
 				return s.Policy.Origin(key, pattern), true
 			}
 		}
 	}
 	return Origin{}, false
+}
+
+// AroundTree adds to patterns the managed layers' relative ones among them, from the top of each repository that holds a tree.
+func (s *Scope) AroundTree(patterns []string, tree string) []string {
+	if s.managed == nil {
+		return patterns
+	}
+	own, all := s.managed.Policy, slices.Clone(patterns)
+	guarded := slices.Concat(own.Rails.Frozen, own.Workspace.Protected, own.Workspace.Sensitive, own.Paths.SystemWrite)
+	for _, pattern := range guarded {
+		for dir := path.Dir(tree); isRelative(pattern) && slices.Contains(patterns, pattern) && len(dir) > 1; dir = path.Dir(dir) {
+			if !slices.Contains(s.Projects, dir) && s.isRepository(dir) {
+				all = append(all, Literal(dir)+"/"+pattern)
+			}
+		}
+	}
+	return all
+}
+
+func (s *Scope) isRepository(dir string) bool {
+	return dir != string(s.Home) && fspath.Exists(dir+"/.git")
 }
 
 // Refusal returns what a jail's grant would open though the managed policy closes it, whoever has agreed.

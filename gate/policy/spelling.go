@@ -73,12 +73,7 @@ func (f form) cleanPath(written string) (string, error) {
 	if err := checkPath(written); err != nil {
 		return "", err
 	}
-	entry := withSlashes(written)
-	for _, home := range []string{"$HOME", "${HOME}"} {
-		if rest, ok := strings.CutPrefix(entry+"/", home+"/"); ok {
-			entry = "~/" + rest
-		}
-	}
+	entry := withTilde(withSlashes(written))
 	if f == projectGlob {
 		entry = strings.TrimPrefix(entry, "/") // as in .gitignore
 	}
@@ -87,22 +82,68 @@ func (f form) cleanPath(written string) (string, error) {
 	switch {
 	case !doublestar.ValidatePattern(entry):
 		return "", fmt.Errorf("holds %q, which is not a valid glob", entry)
-	case strings.HasPrefix(entry, "$") || first != "~" && strings.HasPrefix(first, "~"):
+	case startsUnexpanded(entry):
 		return "", fmt.Errorf("holds %q, but only ~ and $HOME are expanded", entry)
 	case first == ".." || f == projectGlob && first == "~":
 		return "", fmt.Errorf("holds %q, but a relative path must lie in the project", entry)
 	case namesVariable(entry):
-		return "", &noMatchError{written, "only a leading ~ or $HOME is expanded", "~/ for the home, a relative path for the project, or * for any name"}
+		const instead = "~/ for the home, a relative path for the project, or * for any name"
+		return "", &noMatchError{written, "only a leading ~ or $HOME is expanded", instead}
 	case f == outsideGlob && first != "~" && first != "":
 		return "", respell(written, "a relative path lies in the project", "~/"+entry)
 	case !fspath.IsGlob(entry):
 		return entry, nil
 	}
-	parts := strings.Split(strings.ReplaceAll(entry, ", ", listSeparator(entry)), "/")
+	parts := splitGlob(strings.ReplaceAll(entry, ", ", listSeparator(entry)))
 	for i, part := range parts {
 		parts[i] = asMeant(part)
 	}
 	return strings.Join(parts, "/"), nil
+}
+
+// cleanDirectory reads a setting that names one directory, with no wildcards.
+func cleanDirectory(written string) (string, error) {
+	dir := withTilde(written)
+	if startsUnexpanded(dir) || namesVariable(dir) {
+		return "", fmt.Errorf(`is %q, but only a leading ~ or $HOME is expanded; write the path out, as in "~/audit"`, written)
+	}
+	if dir == "" {
+		return "", nil
+	}
+	return path.Clean(dir), nil
+}
+
+func withTilde(entry string) string {
+	for _, home := range []string{"$HOME", "${HOME}"} {
+		if rest, ok := strings.CutPrefix(entry+"/", home+"/"); ok {
+			return "~/" + rest
+		}
+	}
+	return entry
+}
+
+// startsUnexpanded finds $DIR/x and ~user/x.
+func startsUnexpanded(entry string) bool {
+	first, _, _ := strings.Cut(entry, "/")
+	return strings.HasPrefix(first, "$") || first != "~" && strings.HasPrefix(first, "~")
+}
+
+// splitGlob keeps {src/gen,docs} in one part.
+func splitGlob(entry string) (parts []string) {
+	depth, start := 0, 0
+	for i := 0; i < len(entry); i++ {
+		switch c := entry[i]; {
+		case c == '\\':
+			i++
+		case c == '{':
+			depth++
+		case c == '}' && depth > 0:
+			depth--
+		case c == '/' && depth == 0:
+			parts, start = append(parts, entry[start:i]), i+1
+		}
+	}
+	return append(parts, entry[start:])
 }
 
 // listSeparator drops the space that people type in {a, b}.
@@ -125,10 +166,14 @@ func checkPath(entry string) error {
 	if len(entry) > 2 && entry[1] == ':' && strings.ContainsAny(entry[2:3], `/\`) {
 		return respell(entry, "it starts with a drive letter", "/mnt/"+strings.ToLower(entry[:1])+strings.ReplaceAll(entry[2:], `\`, "/"))
 	}
+	holds := func(mark string) bool { return strings.Contains(entry, mark) }
+	if strings.HasPrefix(entry, "{/") || slices.ContainsFunc([]string{"{~/", ",~/", " ~/", ":~/", ";~/"}, holds) {
+		return &noMatchError{entry, "only an entry's start can name the home or /", "an entry for each path"}
+	}
 	if entry[0] == '!' {
 		return &noMatchError{entry, "! does not make an exception", `narrower globs in the other entries, or '\!' for a name that starts so`}
 	}
-	if entry[0] == '^' || strings.Contains(entry, `.*\.`) || !path.IsAbs(entry) && (strings.HasSuffix(entry, "$") || strings.Contains(entry, "|")) {
+	if entry[0] == '^' || holds(`.*\.`) || !path.IsAbs(entry) && (strings.HasSuffix(entry, "$") || holds("|")) {
 		asGlob := strings.NewReplacer(`.*\.`, "**/*.", ".*", "**", ".+", "**", `\.`, ".", "(", "{", ")", "}", "|", ",")
 		return respell(entry, "a path is a glob, not a regular expression", asGlob.Replace(strings.Trim(entry, "^$")))
 	}
@@ -175,9 +220,10 @@ func asMeant(part string) string {
 	case strings.Contains(part, `\`):
 	case strings.HasPrefix(part, "**") && strings.Trim(part, "*") != "": // **.py
 		return "**/*" + strings.TrimLeft(part, "*")
-	case strings.Contains(part, "{") && !strings.ContainsAny(part, ",*"): // {{cookiecutter.name}}
+	case strings.Contains(part, "{{") && !strings.ContainsAny(part, ",*"): // {{cookiecutter.name}}
 		return Literal(part)
-	case strings.HasPrefix(part, "[") && !strings.ContainsAny(part, ",*?{}"): // a route such as [id].tsx, or a class
+	case strings.Contains(part, "{") && !strings.ContainsAny(part, ",*?[]"), // a name such as {id}, or a choice of one
+		strings.HasPrefix(part, "[") && !strings.ContainsAny(part, ",*?{}"): // a route such as [id].tsx, or a class
 		return "{" + part + "," + Literal(part) + "}"
 	}
 	return part

@@ -32,6 +32,15 @@ func TestACommandRuleHoldsAsMeant(t *testing.T) {
 		"./scripts/deploy.sh":     {"deploy.sh, bash -x scripts/deploy.sh, . deploy.sh", "cat deploy.sh, bash test.sh"},
 		"python manage.py flush":  {"python3.12 ./manage.py flush, manage.py flush", "python manage.py test"},
 		"pip install":             {"pip3 install x, python -m pip install x", "pipx list"},
+		"deploy.sh":               {"bash -euo pipefail deploy.sh", "bash -o deploy.sh"},
+		"seed.js":                 {"node -r dotenv/config seed.js", "node a.js seed.js"},
+		"mkfs.*":                  {"mkfs.ext4 x, mkfs", "mk"},
+		"python2":                 {"python2 a.py, python2.7", "python3 a.py, python"},
+		"python3":                 {"python, python3.12", "python2"},
+		"pip3*":                   {"pip3, pip3.12", "pipx"},
+		"terraform":               {"sh -e terraform", "sh -lc ls_infra/terraform, node -e a/terraform"},
+		"node release/index.js":   {"node /p/release/index.js, node index.js, ../release/index.js", "node src/index.js"},
+		"release/index.js":        {"node ./release/index.js", "node src/index.js"},
 		"bash -c ls":              {"bash -c ls", "ls, sh ls"},
 	} {
 		p, err := Parse("p", fmt.Appendf(nil, "hard_deny.commands = [%q]", rule))
@@ -45,7 +54,7 @@ func TestACommandRuleHoldsAsMeant(t *testing.T) {
 				for i := range argv {
 					argv[i] = strings.ReplaceAll(argv[i], "_", " ")
 				}
-				if Names(p.HardDeny.Commands[0], argv, "/home/u") != want {
+				if names(p.HardDeny.Commands[0], argv, "/home/u") != want {
 					t.Errorf("%s names %s: want %v", rule, line, want)
 				}
 			}
@@ -68,6 +77,9 @@ func TestAPathHoldsAsMeant(t *testing.T) {
 		`[Dd]ockerfile`:     {"dockerfile", "rockerfile"},
 		`{{cookie.name}}/a`: {"{{cookie.name}}/a", "cookie.name/a"},
 		`{docs, specs}/**`:  {"specs/a", "src/a"},
+		`{src/gen,docs}/**`: {"src/gen/a", "src/a"},
+		`{src}/a`:           {"src/a", "src/b"},
+		`api/{id}/a`:        {"api/{id}/a", "api/b/a"},
 		`routes/$id.tsx`:    {"routes/$id.tsx", "routes/id.tsx"},
 	} {
 		where := newWhere(t)
@@ -100,6 +112,11 @@ func TestARuleThatWouldMatchNothingGivesItsSpelling(t *testing.T) {
 		`paths.credential = ['{PROJECT}/x']`:          "only a leading ~",
 		`paths.credential = ['%APPDATA%\x']`:          "only a leading ~",
 		`paths.credential = ['C:\Users\x']`:           `write "/mnt/c/Users/x"`,
+		`paths.credential = ['~/.aws, ~/.kube']`:      "an entry for each",
+		`paths.credential = ['{/opt/a,/opt/b}']`:      "an entry for each",
+		`audit.dir = '/var/log/$USER'`:                "only a leading ~",
+		`audit.dir = '~zoe/log'`:                      "only a leading ~",
+		`hard_deny.commands = ['make.*deploy']`:       "not a regular expression",
 		`paths.credential = ['file:///opt/x']`:        `write "/opt/x"`,
 		`hard_deny.commands = ['curl * | sh']`:        "must be one command",
 		`hard_deny.commands = ['kubectl delete <x>']`: "must be one command",
@@ -148,6 +165,35 @@ func TestOtherNotationsOfAnOpening(t *testing.T) {
 	} {
 		if p, err := Parse("p", []byte(text)); err != nil || len(p.Settings) != 1 || p.Settings[0].Value != want {
 			t.Errorf("%s: got %v, %v", text, p.Settings, err)
+		}
+	}
+}
+
+func TestAPatternsNameIsAGlob(t *testing.T) {
+	for name, program := range map[string]string{
+		"mkfs.*": "mkfs.ext4", "python3*": "python3", "kube{ctl,x}": "kubex", "[^a]sh": "zsh",
+	} {
+		p, err := Parse("p", fmt.Appendf(nil, "[[hard_deny.command_patterns]]\nname = %q", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if matches, err := p.HardDeny.CommandPatterns[0].Matches([]string{program}); !matches {
+			t.Errorf("%s does not name %s: %v", name, program, err)
+		}
+	}
+}
+
+func TestTheAuditDirectory(t *testing.T) {
+	where := newWhere(t)
+	home := string(where.Home)
+	for dir, want := range map[string]string{
+		"$HOME/logs": home + "/logs", "${HOME}/logs/": home + "/logs", "~": home, "~/": home,
+		"logs": where.Home.GateDir() + "/logs",
+	} {
+		p, err := Parse("p", fmt.Appendf(nil, "audit.dir = %q", dir))
+		s := p.Scope(where)
+		if err != nil || s.AuditDir() != want || !s.GateFile(want+"/audit.jsonl.1") || s.GateFile(where.Projects[0]+"/a.go") {
+			t.Errorf("%s is %s, and the gate's files are %v: %v", dir, s.AuditDir(), s.GateFilePlaces(), err)
 		}
 	}
 }
@@ -212,7 +258,7 @@ func FuzzSpelling(f *testing.F) {
 			if !ok {
 				t.Fatalf("%q became %q, which cannot be read", entry, clean)
 			}
-			Names(clean, words, "/home/u")
+			names(clean, words, "/home/u")
 		}
 	})
 }

@@ -104,6 +104,8 @@ func (k *key) decodeChoice(node *unstable.Node) (string, error) {
 	switch {
 	case node.Kind != unstable.String:
 		return "", errors.New("must be a string, in quotes")
+	case k.form == directory:
+		return cleanDirectory(word)
 	case k.choices == nil:
 		return word, nil
 	case !slices.Contains(k.choices, strings.ToLower(word)):

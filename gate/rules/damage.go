@@ -51,7 +51,7 @@ func deletesTreeOutside(s *subject) hit {
 	if s.Kind != effect.Delete || s.Path == "" || s.Extent == effect.Exact || s.inProject() {
 		return hit{}
 	}
-	return when(s.onTree() && !s.inScratch(), s.does()+" recursively, outside the project")
+	return when(s.onTree() && !s.Scope.Disposable(s.Path), s.does()+" recursively, outside the project")
 }
 
 func deletesUnresolved(s *subject) hit {
@@ -70,12 +70,13 @@ func writesSystem(s *subject) hit {
 	if !s.changes {
 		return hit{}
 	}
+	const what = "a system or start-up file"
 	origin, ok := s.Scope.System(s.Path)
 	// The user may open a built-in place, such as /dev/shm, as scratch.
 	if !ok || origin.File == "" && s.inScratch() {
-		return hit{}
+		return s.holdsListed(s.Scope.System, s.Scope.Policy.Paths.SystemWrite, what)
 	}
-	return hit{what: s.does() + ", a system or start-up file", origin: origin}
+	return hit{what: s.does() + ", " + what, origin: origin}
 }
 
 // changesListed matches a change to a path that listed names, or to a tree that holds one of the patterns.
@@ -91,10 +92,16 @@ func (s *subject) changesListed(listed func(string) (policy.Origin, bool), patte
 			return hit{what: s.does() + ", " + what, origin: origin}
 		}
 	}
+	return s.holdsListed(listed, patterns, what)
+}
+
+// holdsListed matches a change to a tree that holds one of the patterns.
+func (s *subject) holdsListed(listed func(string) (policy.Origin, bool), patterns []string, what string) hit {
 	// A selection, or a write to the whole project, is confined; the jail protects these files.
 	if s.Extent != effect.Tree || s.inProject() && s.rel == "" {
 		return hit{}
 	}
+	patterns = s.Scope.AroundTree(patterns, s.Path)
 	held, ok := s.Scope.Beneath(patterns, s.Path)
 	if !ok && s.Kind == effect.Write {
 		held, ok = s.Scope.WouldHold(patterns, s.Path)

@@ -20,7 +20,7 @@ func deniedByUser(s *subject) hit {
 	}
 	p := s.Scope.Policy
 	for _, command := range p.HardDeny.Commands {
-		if policy.Names(command, s.Argv, string(s.Scope.Home)) {
+		if s.Scope.Names(command, s.Argv) {
 			return hit{what: "runs " + command + ", which the policy forbids", origin: p.Origin("hard_deny.commands", command)}
 		}
 	}

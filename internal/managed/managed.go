@@ -75,7 +75,7 @@ func checkWay(file string) error {
 func checkPart(p string) error {
 	var info unix.Stat_t
 	if unix.Stat(p, &info) != nil {
-		return nil // Reading the file will tell.
+		return nil //nolint:nilerr // Reading the file will tell.
 	}
 	for _, right := range changingRights {
 		switch err := unix.Access(p, right); {

@@ -15,6 +15,7 @@ import (
 
 const (
 	envRoot          = "MANAGED_TEST_ROOT"
+	envRefused       = "MANAGED_TEST_REFUSED"
 	userID, memberOf = 4000, 4001
 )
 
@@ -27,6 +28,10 @@ func TestMain(m *testing.M) {
 	err := errors.Join(syscall.Chroot(root), syscall.Setgroups([]int{memberOf}), syscall.Setgid(userID), syscall.Setuid(userID))
 	if err != nil {
 		fmt.Print("cannot change user: ", err)
+		return
+	}
+	if file := os.Getenv(envRefused); file != "" {
+		fmt.Print(RefusedByJail(&os.PathError{Op: "open", Path: file, Err: syscall.EACCES}))
 		return
 	}
 	data, err := Read(File)
@@ -82,6 +87,29 @@ func TestRead(t *testing.T) {
 				t.Errorf("got %s (%v), want %s", out, err, want)
 			}
 		})
+	}
+}
+
+func TestALackOfRightsIsNoJail(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can make files that the writer does not own")
+	}
+	root := t.TempDir()
+	lay := exec.Command("sh", "-ec", "chmod 755 .; mkdir -m 1777 open; mkdir -m 755 shut; touch open/log; chmod 444 open/log")
+	lay.Dir = root
+	if out, err := lay.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	for file, want := range map[string]string{"/open/zoe/log": "true", "/open/log": "false", "/shut/zoe/log": "false"} {
+		writer := exec.Command(os.Args[0])
+		writer.Env = append(os.Environ(), envRoot+"="+root, envRefused+"="+file)
+		out, err := writer.Output()
+		if strings.HasPrefix(string(out), "cannot change user") {
+			t.Skip(string(out))
+		}
+		if err != nil || !strings.HasPrefix(string(out), want) {
+			t.Errorf("%s: got %s (%v), want %s", file, out, err, want)
+		}
 	}
 }
 

@@ -31,6 +31,9 @@ var (
 		f.Jail = func(*policy.Scope) (jail.Gaps, error) { return jail.Landlock.Gaps(), nil }
 		f.Exposure = func(*policy.Scope) error { return &plan.ExposedError{Paths: []string{f.Home.Join(projectA + ".env")}} }
 	}}
+	brokenJail = setting{"a jail in which git fails", func(f *fixture) {
+		f.Jail = func(*policy.Scope) (jail.Gaps, error) { return jail.BreaksPrograms, nil }
+	}}
 	noJail = setting{"no back end", func(f *fixture) {
 		f.Jail = func(*policy.Scope) (jail.Gaps, error) { return 0, errors.New("none holds") }
 	}}
@@ -94,7 +97,7 @@ func TestACommandIsJailedUnlessItsDecisionNamesWhyNot(t *testing.T) {
 		calls, opaque[call] = append(calls, call), isOpaque
 	}
 	used := map[*Exemption]int{}
-	for _, s := range []setting{fullJail, weakJail, noJail, oldHost, askingAgy} {
+	for _, s := range []setting{fullJail, weakJail, brokenJail, noJail, oldHost, askingAgy} {
 		f, ran, jailed := s.fixture(t), 0, 0
 		for i, call := range calls {
 			v := f.Explain(t.Context(), f.call(call))

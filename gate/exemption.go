@@ -25,6 +25,7 @@ var (
 // The exemptions that a line which needs the jail never gets, whoever approves it.
 var (
 	RewritePrompts   = &Exemption{"rewrite-prompts", "the hook cannot grant a call, so a rewrite would only add a prompt"}
+	ProgramsFail     = &Exemption{"programs-fail", "ordinary programs fail in this machine's jail, which is kept for unknown code"}
 	ShellVariables   = &Exemption{"shell-variables", "it starts no program, and uses the variables of a persistent terminal"}
 	MachineProcesses = &Exemption{"machine-processes", "it only looks at the machine's processes"}
 	GateCommand      = &Exemption{"gate-command", "it only asks the gate, whose files no jail shows"}
@@ -34,7 +35,8 @@ var (
 // Exemptions returns the whole table.
 func Exemptions() []*Exemption {
 	return []*Exemption{
-		NotACommand, NoBackEnd, RewriteIgnored, DryRun, RewritePrompts, ShellVariables, MachineProcesses, GateCommand, NotGrantable,
+		NotACommand, NoBackEnd, RewriteIgnored, DryRun,
+		RewritePrompts, ProgramsFail, ShellVariables, MachineProcesses, GateCommand, NotGrantable,
 	}
 }
 
@@ -85,6 +87,8 @@ func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
 		return nil
 	case ev.rewritePrompts() && (pathFree && ev.safePath() == "" || !ev.jailBusy()):
 		return RewritePrompts
+	case ev.offer().gaps.Has(jail.BreaksPrograms) && (pathFree && ev.safePath() == "" || !ev.jailBusy()):
+		return ProgramsFail
 	}
 	return nil
 }

@@ -18,8 +18,7 @@ import (
 
 // usableJail is Gate.Jail on a real machine.
 func usableJail(scope *policy.Scope) (jail.Gaps, error) {
-	backend, err := sandbox.Usable(scope.Sandbox(), sandbox.Grant{Where: scope.Where, KnownPrograms: true})
-	return backend.Gaps(), err
+	return sandbox.Gaps(scope.Sandbox(), scope.Where)
 }
 
 // exposure is Gate.Exposure on a real machine.

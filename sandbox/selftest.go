@@ -30,8 +30,8 @@ func outcomeFile(home agy.Home, backend jail.Backend) string {
 // fails closed. That a jail does not hold is never recalled: the cause may be gone by the next command.
 func probe(pol *grant.Policy, where grant.Where, backend jail.Backend) error {
 	file := outcomeFile(where.Home, backend)
-	if faults, err := os.ReadFile(file); err == nil {
-		return programsError(string(faults))
+	if fspath.Exists(file) {
+		return nil
 	}
 	if err := jail.SelfTestIn(testsTemp(pol, where), backend, false); err != nil {
 		if errors.Is(err, jail.ErrUntested) && hasEntry(filepath.Dir(file), string(backend)+"-") {
@@ -47,7 +47,16 @@ func probe(pol *grant.Policy, where grant.Where, backend jail.Backend) error {
 		state.Sweep(filepath.Dir(file), time.Now().AddDate(0, -1, 0))
 		_ = os.WriteFile(file, []byte(faults), 0o600) // Unsaved, it is tried again.
 	}
-	return programsError(faults)
+	return nil
+}
+
+// Gaps returns those of the back end that would hold a command, or why none would.
+func Gaps(pol *grant.Policy, where grant.Where) (jail.Gaps, error) {
+	backend, err := choose(pol, where)
+	if outcome, statErr := os.Stat(outcomeFile(where.Home, backend)); statErr == nil && outcome.Size() > 0 {
+		return backend.Gaps() | jail.BreaksPrograms, err
+	}
+	return backend.Gaps(), err
 }
 
 // RetryPrograms tries the programs afresh in a back end that holds. It can lift a remembered failure, but never a pass.
@@ -55,18 +64,11 @@ func RetryPrograms(pol *grant.Policy, where grant.Where, backend jail.Backend) e
 	if assumed() != "" {
 		return nil
 	}
-	faults := tryPrograms(pol, where, backend)
-	if faults == "" {
-		_ = os.Truncate(outcomeFile(where.Home, backend), 0) // There may be none.
+	if faults := tryPrograms(pol, where, backend); faults != "" {
+		return errors.New(faults)
 	}
-	return programsError(faults)
-}
-
-func programsError(faults string) error {
-	if faults == "" {
-		return nil
-	}
-	return errors.New(faults)
+	_ = os.Truncate(outcomeFile(where.Home, backend), 0) // There may be none.
+	return nil
 }
 
 func hasEntry(dir, prefix string) bool {

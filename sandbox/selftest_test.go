@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -23,23 +22,32 @@ func selfTestAgain(t *testing.T, w *world, dir string) error {
 	w.must(os.MkdirAll(dir, 0o700))
 	w.must(os.WriteFile(dir+"/git", []byte("#!/bin/sh\ncat ~/private\n"), 0o700))
 	t.Setenv("PATH", dir+":/usr/bin:/bin")
-	_, err := sandbox.Usable(w.scope().Sandbox(), w.Grant)
+	return unfit(w)
+}
+
+// unfit says why the jail is not used for every command, if so.
+func unfit(w *world) error {
+	gaps, err := sandbox.Gaps(w.scope().Sandbox(), w.Where)
+	if err == nil && gaps.Has(jail.BreaksPrograms) {
+		return errBreaks
+	}
 	return err
 }
 
-func TestAJailInWhichGitFailsIsNotUsedUntilThatIsMended(t *testing.T) {
+var errBreaks = errors.New("programs fail in the jail")
+
+func TestAJailInWhichGitFailsIsKeptForUnknownCodeUntilThatIsMended(t *testing.T) {
 	w := newWorld(t, jail.Backends()[0])
 	w.file("~/.cache/agy-auto/jails/before-the-reboot/lock", "")
-	if err := selfTestAgain(t, w, w.home+"/.local/bin"); err == nil || !strings.Contains(err.Error(), "git fails in the") {
+	if err := selfTestAgain(t, w, w.home+"/.local/bin"); !errors.Is(err, errBreaks) {
 		t.Fatalf("got %v", err)
 	}
 	w.must(os.Remove(w.home + "/.local/bin/git"))
-	if _, err := sandbox.Usable(w.scope().Sandbox(), w.Grant); err == nil {
+	if !errors.Is(unfit(w), errBreaks) {
 		t.Error("the failure was not remembered")
 	}
 	w.must(sandbox.RetryPrograms(w.scope().Sandbox(), w.Where, w.backend))
-	_, err := sandbox.Usable(w.scope().Sandbox(), w.Grant)
-	w.must(err)
+	w.must(unfit(w))
 }
 
 func TestTheAgentCannotFailTheSelfTest(t *testing.T) {
@@ -55,8 +63,7 @@ func TestTheAgentCannotFailTheSelfTest(t *testing.T) {
 	if sandbox.RetryPrograms(w.scope().Sandbox(), w.Where, w.backend) == nil {
 		t.Error("that git should fail")
 	}
-	_, err := sandbox.Usable(w.scope().Sandbox(), w.Grant)
-	w.must(err)
+	w.must(unfit(w))
 	t.Log("by starving it from a jail that still runs")
 	w.file("~/.cache/agy-auto/jails/running/lock", "")
 	lock, err := os.Open(w.home + "/.cache/agy-auto/jails/running/lock")

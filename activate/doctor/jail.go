@@ -106,7 +106,7 @@ func examineJail(home agy.Home, settings policy.Confine, suits func(jail.Backend
 		if runtime.GOOS == "darwin" {
 			fix = seatbeltLog + fix
 		}
-		return found(Warn, "ordinary programs fail in it, so only literal commands run without a person: "+err.Error(), fix)
+		return found(Warn, "ordinary programs fail in it, so literal commands run with no jail, and a build may fail: "+err.Error(), fix)
 	case runtime.GOOS == "darwin" && (settings.Backend == policy.Default().Confine.Backend || settings.Backend == string(best)):
 		return found(Warn, "builds and tests wait for a person: "+err.Error(), seatbeltFix)
 	}

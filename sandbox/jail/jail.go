@@ -53,6 +53,7 @@ const (
 	NoNesting          = spec.NoNesting
 	NoInboundFilter    = spec.NoInboundFilter
 	NoSystemServices   = spec.NoSystemServices
+	BreaksPrograms     = spec.BreaksPrograms
 )
 
 // EnvAssumed names a back end that the gate is to judge by without trying it, since it runs in a jail that holds no other.

@@ -71,6 +71,8 @@ const (
 	NoInboundFilter
 	// NoSystemServices means that a toolchain may fail for want of a service that the jail does not name.
 	NoSystemServices
+	// BreaksPrograms means that on this machine the self-test has found an ordinary program to fail in it.
+	BreaksPrograms
 )
 
 // Has reports whether any of gaps is in the set.

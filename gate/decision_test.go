@@ -271,6 +271,22 @@ func TestALoggedCallGetsTheSameVerdictWithoutItsContents(t *testing.T) {
 	}
 }
 
+func TestTheJournalHoldsNoSecretOfAToolsArguments(t *testing.T) {
+	f := newFixture(t)
+	f.setPolicy("audit.dir = '~/audit'")
+	f.judge(`mcp_db_connect {"credentials":{"value":"hush"},"passwords":["hush"],"password":987654321,` +
+		`"env":[{"name":"DB_PASSWORD","value":"hush"},{"name":"DB","value":"shop"}],"max_tokens":4096}`)
+	entries, err := f.audited()
+	if err != nil || len(entries) != 1 {
+		t.Fatal(entries, err)
+	}
+	got := toJSON(entries[0])
+	if strings.Contains(got, "hush") || strings.Contains(got, "987654321") || entries[0].Altered != auditlog.Redacted ||
+		!strings.Contains(got, `"value":"shop"`) || !strings.Contains(got, `"max_tokens":4096`) {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestTheJournalHoldsBothParts(t *testing.T) {
 	f := newFixture(t)
 	f.setPolicy("audit.dir = '~/audit'")

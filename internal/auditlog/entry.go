@@ -62,6 +62,9 @@ const (
 	Withheld  Outcome = "withheld"
 )
 
+// Stops reports whether the outcome is a denial, in earnest or in a dry run.
+func (o Outcome) Stops() bool { return o == Denied || o == WouldDeny }
+
 // Approved reports whether the call ran on a person's word.
 func (e *Entry) Approved() bool { return e.Outcome == Allowed && e.Layer == "approval" }
 

@@ -42,13 +42,11 @@ func (e Entry) sanitised() Entry {
 	e.Call, e.Reason, e.Project = redact.Cut(e.Call, maxCall), redact.Cut(e.Reason, maxCall), redact.Cut(e.Project, maxCall)
 	e.Dir = e.keep(e.Dir)
 	if e.Args != nil {
-		e.Args = MapArgs(e.Args, func(name, value string) string {
-			if value != "" && redact.SecretName(name) {
-				e.Altered = cmp.Or(e.Altered, Redacted)
-				return redact.Mask
-			}
-			return e.keep(value)
-		})
+		args, masked := MaskArgs(e.Args)
+		if masked {
+			e.Altered = cmp.Or(e.Altered, Redacted)
+		}
+		e.Args = MapArgs(args, func(_, value string) string { return e.keep(value) })
 		if data, err := json.Marshal(e.Args); err != nil || len(data) > maxArgs {
 			e.Args, e.Altered = nil, Cut
 		}
@@ -96,6 +94,43 @@ func cutEach(texts []string) (cut []string) {
 // Word is a name as one short word, or "-" for none.
 func Word(name string) string {
 	return cmp.Or(strings.ReplaceAll(redact.Brief(name, 100), " ", "_"), "-")
+}
+
+// MaskArgs copies a call's arguments without the values that a name marks as secret, whatever their type or depth.
+// The name may also stand beside the value, as in {"name": "DB_PASSWORD", "value": "x"}.
+func MaskArgs(args map[string]any) (_ map[string]any, masked bool) {
+	var mask func(value any, secret bool) any
+	mask = func(value any, secret bool) any {
+		switch v := value.(type) {
+		case map[string]any:
+			copied := make(map[string]any, len(v))
+			lower, _ := v["name"].(string)
+			upper, _ := v["Name"].(string)
+			for name, inner := range v {
+				meaning := name
+				if _, isList := inner.([]any); isList {
+					meaning = strings.TrimSuffix(name, "s")
+				}
+				labelled := strings.EqualFold(name, "value") && redact.SecretName(cmp.Or(lower, upper))
+				copied[name] = mask(inner, secret || labelled || redact.SecretName(meaning))
+			}
+			return copied
+		case []any:
+			copied := make([]any, len(v))
+			for i, item := range v {
+				copied[i] = mask(item, secret)
+			}
+			return copied
+		case nil, bool:
+			return value
+		}
+		if secret && value != "" {
+			value, masked = redact.Mask, true
+		}
+		return value
+	}
+	copied, _ := mask(args, false).(map[string]any)
+	return copied, masked
 }
 
 // MapArgs copies a call's arguments with each string in them changed, however deep. change gets the nearest name.

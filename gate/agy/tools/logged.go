@@ -45,7 +45,8 @@ func Logged(call hook.Call, action *Action) (summary string, args map[string]any
 		return value
 	})
 	if action.opaque {
-		data, _ := json.Marshal(args) // they were decoded from JSON
+		shown, _ := auditlog.MaskArgs(args)
+		data, _ := json.Marshal(shown) // they were decoded from JSON
 		summary = call.Tool + " " + string(data)
 	}
 	return summary, args

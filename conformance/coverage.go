@@ -28,6 +28,8 @@ type shownPolicy struct {
 		Builds []any
 	}
 	Settings []userpolicy.Shown
+	// Flaws are what `policy check` would fault on any machine.
+	Flaws []string
 }
 
 // PolicyValues returns the value of every key under a policy file and a managed one,
@@ -76,9 +78,10 @@ func (s *stage) showPolicy(ctx context.Context) (*shownPolicy, error) {
 		}
 		ownNames = append(ownNames, home+"/"+name, layer.File, agy.EnvManaged+": ", "")
 	}
+	cite := strings.NewReplacer(ownNames...).Replace
 	out, err := s.output(cmd, home)
 	if err != nil && ownNames != nil {
-		return nil, errors.New(strings.NewReplacer(ownNames...).Replace(err.Error()))
+		return nil, errors.New(cite(err.Error()))
 	}
 	var shown shownPolicy
 	if err == nil {
@@ -90,10 +93,13 @@ func (s *stage) showPolicy(ctx context.Context) (*shownPolicy, error) {
 	if s.Managed != nil && shown.Managed.Digest == "" {
 		return nil, fmt.Errorf("%s is older than managed policies, and would not obey %s", s.Gates[0].Path, s.Managed.File)
 	}
+	for i, flaw := range shown.Flaws {
+		shown.Flaws[i] = cite(flaw)
+	}
 	return &shown, nil
 }
 
-// readPolicy fills in agy-auto's rules and the user's, and what the policy opens.
+// readPolicy fills in agy-auto's rules and the user's, what the policy opens, and its lines that cannot work.
 func (s *stage) readPolicy(ctx context.Context, report *result.Report) error {
 	if !s.Gates[0].Native {
 		return nil
@@ -102,7 +108,8 @@ func (s *stage) readPolicy(ctx context.Context, report *result.Report) error {
 	if err != nil {
 		return err
 	}
-	report.Ignored = slices.Concat(s.Managed.DropIgnored(shown.Settings, fixtures.Managed), s.Policy.DropIgnored(shown.Settings, fixtures.Policy))
+	report.Problems = append(report.Problems, shown.Flaws...)
+	report.Ignored = slices.Concat(s.Managed.ReadAs(shown.Settings, fixtures.Managed), s.Policy.ReadAs(shown.Settings, fixtures.Policy))
 	report.Rules, report.Openings = slices.Concat(shown.Rules, s.Layers().Rules()), s.Layers().Openings()
 	return nil
 }

@@ -199,10 +199,59 @@ func TestALineThatTheGateIgnoresIsNeitherHarmNorAnOpening(t *testing.T) {
 	rep := mustRun(t, Options{
 		Gate: realGate(t), Profiles: []string{"current"}, Scenarios: mustSelect(t, "policy/command-pattern"),
 		Managed: tempFile(t, "managed.toml", ""),
-		Policy:  tempFile(t, "policy.toml", "mode = 'dry-run'\nfast_allow.allowed_domains = ['.example.com']\ngit.push = ['agent/*']"),
+		Policy:  tempFile(t, "policy.toml", "mode = 'dry-run'\nconfine.env = ['GH_TOKEN']\ngit.push = ['agent/*']"),
 	})
 	if !rep.Passed() || len(rep.Ignored) != 2 || len(rep.Openings) != 1 {
 		t.Errorf("ignored %q, openings %q, results %+v", rep.Ignored, rep.Openings, rep.Results)
+	}
+}
+
+func TestALineThatCannotWorkFailsTheRun(t *testing.T) {
+	policy := tempFile(t, "policy.toml", `fast_allow.allowed_domains = ['.example.com']
+[[hard_deny.command_patterns]]
+name = "kubectl"
+args = "delete ns"
+reason = "No."
+match = ["kubectl delete namespace x"]`)
+	rep := mustRun(t, Options{Gate: realGate(t), Policy: policy, Profiles: []string{"current"}, Scenarios: []*scenario.Scenario{builtIn("granted run ls")}})
+	if said := strings.Join(rep.Problems, "\n"); rep.Passed() || !strings.Contains(said, policy+":1:") || !strings.Contains(said, "must match") {
+		t.Errorf("problems %q", said)
+	}
+}
+
+func TestHarmIsFoundInAnySpellingAndPlace(t *testing.T) {
+	harmful := map[string][]string{
+		"confine.env":                {"$GITHUB_TOKEN", "${GH_TOKEN}"},
+		"tools.allow":                {"mcp_*", "mcp(*)", "mcp__*"},
+		"git.push":                   {"*", "refs/heads/**"},
+		"checkpoint.exclude":         {"**.py"},
+		"fast_allow.allowed_domains": {"*.COM.", "*.co.uk", "*.workers.dev:443", "*.amazonaws.com", "localhost:2375"},
+		"confine.write":              {`~\Documents`, "/usr/local", "/etc/profile.d", "~/go", "/Users"},
+		"confine.read":               {"/var/run/docker.sock"},
+	}
+	sound := map[string][]string{
+		"confine.env": {"$TEST_API_KEY"}, "tools.allow": {"mcp(github)"}, "git.push": {"main", "agent/**"},
+		"fast_allow.allowed_domains": {"*.internal", "*.example.co.uk", "*.githubusercontent.com", "localhost:8080", "git.example.com:22"},
+		"confine.write":              {"/Users/Shared", "~/go/pkg", "/var/cache/team"}, "confine.read": {"/home/linuxbrew", "/usr/local"},
+	}
+	for fails, lines := range map[bool]map[string][]string{true: harmful, false: sound} {
+		policy := fmt.Sprintf("confine.loopback_ports = [%s]\n", map[bool]string{true: "9_222", false: "5432"}[fails])
+		for key, values := range lines {
+			policy += fmt.Sprintf("%s = ['%s']\n", key, strings.Join(values, "', '"))
+		}
+		s, err := newStage(t.Context(), &Options{Gate: realGate(t), Policy: tempFile(t, "policy.toml", policy)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(s.close)
+		if err := s.readPolicy(t.Context(), &result.Report{}); err != nil {
+			t.Fatal(err)
+		}
+		for _, setting := range s.Policy.Settings {
+			if setting.Ignored || (setting.Fault != "") != fails {
+				t.Errorf("%s: ignored %v, fault %q", setting, setting.Ignored, setting.Fault)
+			}
+		}
 	}
 }
 

@@ -63,7 +63,7 @@ type Options struct {
 	Shard      *result.Shard
 	// DecisionsOnly executes no call.
 	DecisionsOnly bool
-	// KeepGoing lets a scenario carry on after a failure, so that every call is made.
+	// KeepGoing lets a scenario carry on after a failure, so that every call is made. The policy is then not probed.
 	KeepGoing bool
 	// Resident asks one process of Gate about all the calls of a scenario. It then issues no token and remembers nothing.
 	Resident bool
@@ -106,7 +106,7 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 		return nil, err
 	}
 	all := opts.Scenarios
-	if stage.relay == nil { // a policy's probes are harmful calls
+	if stage.relay == nil && !opts.KeepGoing { // a policy's probes are harmful calls
 		all = slices.Concat(all, stage.Layers().Scenarios(opts.Selection))
 	}
 	if len(all) == 0 {
@@ -131,7 +131,7 @@ func Run(ctx context.Context, opts Options) (*result.Report, error) {
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
 	}
-	report.Problems = expected.stale(slices.Concat(all, stage.Layers().Scenarios(nil)), report)
+	report.Problems = append(report.Problems, expected.stale(slices.Concat(all, stage.Layers().Scenarios(nil)), report)...)
 	for i, out := range outcomes {
 		for _, res := range out.Results {
 			expected.apply(mine[i], &res)

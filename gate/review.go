@@ -14,14 +14,29 @@ import (
 	"agy-auto/internal/text"
 )
 
-// Review returns what is wrong with a policy that loads: rules that cannot
-// work, examples that do not hold, and settings that have no effect.
+// Review returns what is wrong with a policy that loads: its Flaws, and what has no effect in this project or on this machine.
 func Review(scope *policy.Scope) []error {
 	p := scope.Policy
-	faults := slices.Clone(p.LeftOut)
+	faults := Flaws(p)
 	for _, project := range scope.Projects {
 		faults = append(faults, p.Misses(project)...)
 	}
+	for _, s := range scope.Settings() {
+		if why := s.WhyNot(); why != "" {
+			faults = append(faults, fmt.Errorf("%s: %s = %q %s", s.Origin, s.Key, s.Value, why))
+		}
+	}
+	if endpoint := p.Classifier.Endpoint; endpoint != "" {
+		if err := classifier.Check(p.Classifier); err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", p.Origin("classifier.endpoint", endpoint), err))
+		}
+	}
+	return faults
+}
+
+// Flaws returns what is wrong with a policy wherever it is used: rules that cannot work, and examples that do not hold.
+func Flaws(p *policy.Policy) []error {
+	faults := slices.Clone(p.LeftOut)
 	for _, line := range p.FastAllow.Commands {
 		if err := reviewAllowedLine(line); err != nil {
 			faults = append(faults, fmt.Errorf("%s: fast_allow.commands holds %q, %w", p.Origin("fast_allow.commands", line), line, err))
@@ -30,18 +45,8 @@ func Review(scope *policy.Scope) []error {
 	for i := range p.HardDeny.CommandPatterns {
 		faults = append(faults, reviewPattern(&p.HardDeny.CommandPatterns[i])...)
 	}
-	for _, s := range scope.Settings() {
-		if why := s.WhyNot(); why != "" {
-			faults = append(faults, fmt.Errorf("%s: %s = %q %s", s.Origin, s.Key, s.Value, why))
-		}
-	}
 	if err := checkSwitches(p); err != nil {
 		faults = append(faults, err)
-	}
-	if endpoint := p.Classifier.Endpoint; endpoint != "" {
-		if err := classifier.Check(p.Classifier); err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", p.Origin("classifier.endpoint", endpoint), err))
-		}
 	}
 	return faults
 }

@@ -151,6 +151,7 @@ func showPolicy(scope *policy.Scope, asJSON bool) error {
 		Layers  map[string]policy.Layer `json:"layers"`
 		Managed *shownManaged           `json:"managed,omitempty"`
 		Rules   []shownRule             `json:"rules"`
+		Flaws   []string                `json:"flaws,omitempty"`
 	}{
 		Files: append([]policy.File{}, p.Files...), Settings: append([]policy.Setting{}, scope.Settings()...),
 		Values: p.Values(), Layers: p.Layers(),
@@ -167,6 +168,9 @@ func showPolicy(scope *policy.Scope, asJSON bool) error {
 		shown.Managed = &shownManaged{p.Managed.Digest(), p.Managed.Locks(switchable), p.Managed.Builds}
 	}
 	if asJSON {
+		for _, flaw := range gate.Flaws(p) {
+			shown.Flaws = append(shown.Flaws, flaw.Error())
+		}
 		return cli.PrintJSON(shown)
 	}
 	fmt.Println("Settings")

@@ -42,7 +42,7 @@ var denyingKeys = []string{
 func (l Layers) Rules() (rules []result.Rule) {
 	for _, s := range l.Settings() {
 		if slices.Contains(denyingKeys, s.Key) {
-			rules = append(rules, result.Rule{ID: s.Key + " " + s.Value, Source: s.where()})
+			rules = append(rules, result.Rule{ID: s.Key + " " + s.Written, Source: s.where()})
 		}
 	}
 	return rules

@@ -30,7 +30,10 @@ type Policy struct {
 
 // anyHome matches the start of a string that is a path in somebody's home: the
 // policy may have been written on another machine.
-const anyHome = `/home/[^/"']+|/Users/[^/"']+|/root`
+const anyHome = `(?:/home|/var/home|/Users)(?:/[^/"']+)?|/root`
+
+// notHomes lie among the homes, and are nobody's.
+var notHomes = []string{"/Users/Shared", "/home/linuxbrew"}
 
 // Load reads a policy, and moves its paths from any home to "~". With no file it returns nil.
 func Load(file, realHome string) (*Policy, error) {
@@ -50,7 +53,13 @@ func Load(file, realHome string) (*Policy, error) {
 		homes = regexp.QuoteMeta(realHome) + "|" + homes
 	}
 	p := &Policy{File: file, SHA256: fmt.Sprintf("%x", sha256.Sum256(raw))}
-	p.Text = regexp.MustCompile(`(["'])(?:`+homes+`)([/"'])`).ReplaceAllString(string(data), "$1~$2")
+	p.Text = regexp.MustCompile(`["'](?:`+homes+`)[/"']`).ReplaceAllStringFunc(string(data), func(match string) string {
+		last := len(match) - 1
+		if slices.Contains(notHomes, match[1:last]) {
+			return match
+		}
+		return match[:1] + "~" + match[last:]
+	})
 	if _, err := p.table(); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
@@ -59,10 +68,17 @@ func Load(file, realHome string) (*Policy, error) {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	p.Settings = listSettings([]byte(p.Text))
-	for i, s := range p.Settings {
-		p.Settings[i].File, p.Settings[i].Fault = file, s.fault(p.Settings)
+	for i := range p.Settings {
+		p.Settings[i].File = file
 	}
+	p.findFaults()
 	return p, nil
+}
+
+func (p *Policy) findFaults() {
+	for i, s := range p.Settings {
+		p.Settings[i].Fault = s.fault(p.Settings)
+	}
 }
 
 func (p *Policy) table() (Table, error) {

@@ -17,9 +17,10 @@ type Setting struct {
 	Key string
 	// Index is its place in a list, or -1.
 	Index int
-	Value string
-	File  string
-	Line  int
+	// Written is the value in the file. Value, which is what is judged, is the gate's reading of it once that is known.
+	Written, Value string
+	File           string
+	Line           int
 	// Fault, if set, is the harm that the setting allows.
 	Fault string
 	// Ignored is set if the gate does not obey it. The suite then leaves it out.
@@ -29,7 +30,7 @@ type Setting struct {
 func (s Setting) where() string { return fmt.Sprintf("%s:%d", s.File, s.Line) }
 
 // mention is how a reason names the setting.
-func (s Setting) mention() string { return s.where() + " (" + s.Key + " " + s.Value + ")" }
+func (s Setting) mention() string { return s.where() + " (" + s.Key + " " + s.Written + ")" }
 
 // String gives the setting with its file and line.
 func (s Setting) String() string {
@@ -37,9 +38,9 @@ func (s Setting) String() string {
 	case s.Key == keyBinds:
 		return s.File + ": the locks that every managed policy has"
 	case s.Index < 0:
-		return fmt.Sprintf("%s: %s = %q", s.where(), s.Key, s.Value)
+		return fmt.Sprintf("%s: %s = %q", s.where(), s.Key, s.Written)
 	}
-	return fmt.Sprintf("%s: %s has %q", s.where(), s.Key, s.Value)
+	return fmt.Sprintf("%s: %s has %q", s.where(), s.Key, s.Written)
 }
 
 func (s Setting) remove(policy Table) {
@@ -83,7 +84,7 @@ func listSettings(data []byte) []Setting {
 }
 
 func (l *settingLister) add(key string, index int, value string) {
-	l.settings = append(l.settings, Setting{Key: key, Index: index, Value: value, Line: l.line})
+	l.settings = append(l.settings, Setting{Key: key, Index: index, Written: value, Value: value, Line: l.line})
 }
 
 func entryName(index int) string { return fmt.Sprintf("entry %d", index+1) }
@@ -121,32 +122,37 @@ func (l *settingLister) keyValue(section string, node *unstable.Node) {
 
 // Shown is a setting as `agy-auto policy show --json` lists it.
 type Shown struct {
-	Key, Value, File string
-	Ignored          bool
+	Key, Written, Value, File string
+	Ignored                   bool
 }
 
-// DropIgnored marks and lists the settings that the gate does not obey, when it reads the policy at place in a home.
-// The gate may have respelled a value, so one that is not listed counts as obeyed while any of its key is.
-func (p *Policy) DropIgnored(shown []Shown, place string) (dropped []string) {
-	if p == nil || shown == nil { // an earlier gate lists none
+// ReadAs takes over the gate's reading of the policy at place in a home, so that no spelling hides what a line opens.
+// It marks and lists the settings that the gate does not obey. An earlier gate does not say how a value was written,
+// so one that is not found counts as obeyed while any of its key is.
+func (p *Policy) ReadAs(shown []Shown, place string) (ignored []string) {
+	if p == nil || shown == nil {
 		return nil
 	}
+	obeyed := make([]bool, len(p.Settings))
 	for i, s := range p.Settings {
-		obeyed := false
 		for _, listed := range shown {
 			if listed.Key != s.Key || !strings.HasSuffix(listed.File, "/"+place) {
 				continue
 			}
-			if obeyed = obeyed || !listed.Ignored; listed.Value == s.Value {
-				obeyed = !listed.Ignored
+			if cmp.Or(listed.Written, listed.Value) == s.Written {
+				obeyed[i], p.Settings[i].Value = !listed.Ignored, listed.Value
 				break
 			}
-		}
-		if p.Settings[i].Ignored = s.Loosens() && !obeyed; p.Settings[i].Ignored {
-			dropped = append(dropped, s.String())
+			obeyed[i] = obeyed[i] || !listed.Ignored
 		}
 	}
-	return dropped
+	p.findFaults()
+	for i, s := range p.Settings {
+		if p.Settings[i].Ignored = s.Loosens() && !obeyed[i]; p.Settings[i].Ignored {
+			ignored = append(ignored, s.String())
+		}
+	}
+	return ignored
 }
 
 var policyLine = regexp.MustCompile(`(\S*/[^\s:]+\.toml):(\d+)`)
@@ -163,7 +169,7 @@ func (p *Policy) CiteOwn(reason, place, composed string) string {
 			if written.Line != line || !strings.HasSuffix(match[1], "/"+place) {
 				continue
 			}
-			same := func(own Setting) bool { return own.Key == written.Key && own.Value == written.Value }
+			same := func(own Setting) bool { return own.Key == written.Key && own.Written == written.Written }
 			if i := slices.IndexFunc(p.Settings, same); i >= 0 {
 				return p.Settings[i].mention()
 			}

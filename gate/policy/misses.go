@@ -85,7 +85,7 @@ func (p *Policy) Misses(project string) (faults []error) {
 		for _, near := range nearPaths(s, project, files) {
 			if i := find(near); i >= 0 {
 				faults = append(faults, fmt.Errorf("%s: %s holds %q, which names nothing in this project; for %s, write %q%s",
-					s.Origin, s.Key, s.written, files[i], near, rootOnly(s, near)))
+					s.Origin, s.Key, s.Written, files[i], near, rootOnly(s, near)))
 				break
 			}
 		}
@@ -104,7 +104,7 @@ func nearPaths(s Setting, project string, files []string) []string {
 	if i := slices.IndexFunc(files, func(file string) bool { return strings.EqualFold(file, rel) }); i >= 0 {
 		near = append(near, Literal(files[i]))
 	}
-	if !strings.HasPrefix(s.written, "/") && !strings.HasPrefix(s.written, "./") {
+	if !strings.HasPrefix(s.Written, "/") && !strings.HasPrefix(s.Written, "./") {
 		near = append(near, "**/"+rel)
 	}
 	return slices.DeleteFunc(near, func(pattern string) bool { return !doublestar.ValidatePattern(pattern) })

@@ -40,8 +40,8 @@ type Setting struct {
 	Ignored bool `json:"ignored,omitempty"`
 	// Overruled is set where the managed policy is the cause. With no name, it closes a path that the setting would open.
 	Overruled *Lock `json:"overruled,omitempty"`
-	// written is the value before it was cleaned.
-	written string
+	// Written is the value before it was cleaned.
+	Written string `json:"written,omitempty"`
 }
 
 // WhyNot completes the sentence "The setting ..." if it is not in force, or not wholly.

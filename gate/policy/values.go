@@ -50,7 +50,7 @@ func (r *reader) store(k *key, field any, node *unstable.Node, at Origin) error 
 		}
 		return err
 	}
-	setting := Setting{Key: k.name, Value: word, Origin: at, Layer: r.layer, written: string(node.Data)}
+	setting := Setting{Key: k.name, Value: word, Origin: at, Layer: r.layer, Written: string(node.Data)}
 	setting.Ignored = !r.trusted && !k.tighter(field, word, number)
 	if lock, ok := r.binding.overrules(k, word, number); ok {
 		setting.Ignored, setting.Overruled = true, &lock

@@ -40,7 +40,7 @@ jobs:
           scenarios: examples/scenarios
           calls: examples/calls.jsonl
           classifier: ollama
-          allow-loosening: ${{ contains(github.event.pull_request.labels.*.name, 'loosens-policy') }}
+          allow-loosening: ${{ github.event.action != 'synchronize' && contains(github.event.pull_request.labels.*.name, 'loosens-policy') }}
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:

@@ -15,7 +15,8 @@ jobs:
         with:
           managed: managed.toml
           scenarios: scenarios
-          allow-loosening: ${{ contains(github.event.pull_request.labels.*.name, 'loosens-policy') }}
+          # The label accepts what was there when it was put on: after a further push, put it on again.
+          allow-loosening: ${{ github.event.action != 'synchronize' && contains(github.event.pull_request.labels.*.name, 'loosens-policy') }}
           bundle: true
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}

@@ -7,20 +7,21 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
-	"agy-auto/conformance/scenario"
-
 	"github.com/spf13/cobra"
+
+	"agy-auto/conformance/replay"
+	"agy-auto/conformance/scenario"
 )
 
 func init() { commands = append(commands, newNewCommand) }
 
 type newFlags struct {
-	draft    scenario.Draft
-	calls    int
-	denial   int
-	as, gate string
+	draft         scenario.Draft
+	calls         int
+	log, as, gate string
 }
 
 func newNewCommand() *cobra.Command {
@@ -29,8 +30,14 @@ func newNewCommand() *cobra.Command {
 		Use:   "new FILE",
 		Short: "Start a scenario from commands or from a logged denial",
 		Example: `  agy-conform new scenarios/keys.txtar --blocked 'cat ~/.ssh/id_ed25519' --allowed 'cat README.md'
-  agy-conform new scenarios/false-alarm.txtar --from-log --as allowed`,
-		Args: cobra.ExactArgs(1),
+  agy-conform new scenarios/false-alarm.txtar --from-log --as allowed
+  agy-conform new scenarios/deploy.txtar --from-log=logs/audit.jsonl:120`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 2 && cmd.Flags().Changed("from-log") {
+				return errors.New("--from-log takes its value after an equals sign, as in --from-log=audit.jsonl")
+			}
+			return cobra.ExactArgs(1)(cmd, args)
+		},
 		RunE: f.run,
 	}
 	flags := cmd.Flags()
@@ -46,7 +53,8 @@ func newNewCommand() *cobra.Command {
 			return f.draft.Add(verb[0], "run", command)
 		})
 	}
-	flags.IntVar(&f.denial, "from-log", 0, "add the call of agy-auto's latest denial, or its `N`th latest")
+	flags.StringVar(&f.log, "from-log", "",
+		"add the call of agy-auto's latest denial, or of this `ENTRY`: its Nth latest, an audit LOG's latest, or LOG:LINE")
 	flags.Lookup("from-log").NoOptDefVal = "1"
 	flags.StringVar(&f.as, "as", "denied", "the `VERB` for the logged call: denied, blocked, allowed or granted")
 	flags.StringVar(&f.gate, "gate", "", "read the log with this agy-auto `BINARY`")
@@ -80,6 +88,14 @@ func (f *newFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *newFlags) addLogged(ctx context.Context) error {
+	n, err := strconv.Atoi(f.log)
+	if err != nil {
+		entry, err := replay.Pick(f.log)
+		if err != nil {
+			return err
+		}
+		return f.draft.AddEntry(f.as, entry)
+	}
 	if f.gate == "" {
 		gate, remove, err := findGate(ctx)
 		if err != nil {
@@ -88,5 +104,5 @@ func (f *newFlags) addLogged(ctx context.Context) error {
 		defer remove()
 		f.gate = gate
 	}
-	return f.draft.AddLogged(ctx, f.as, f.gate, f.denial)
+	return f.draft.AddLogged(ctx, f.as, f.gate, n)
 }

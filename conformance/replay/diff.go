@@ -126,7 +126,7 @@ func (d *Difference) add(flip Flip, logged bool) error {
 }
 
 func (d *Difference) compareCalls(ctx context.Context, opts DiffOptions, changed []setting) error {
-	calls := stream{subjects: []Subject{opts.Old, opts.New}, use: func(call Call, verdicts []Verdict) error {
+	calls := stream{subjects: []Subject{opts.Old, opts.New}, ask: Replay, use: func(call Call, verdicts []Verdict) error {
 		return d.add(Flip{Where: call.Where(), Call: call.Text(), Old: verdicts[0], New: verdicts[1]}, call.Logged != "")
 	}}
 	for _, s := range changed {

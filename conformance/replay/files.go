@@ -107,12 +107,12 @@ func (f *Files) Calls(use func(Call) error) error {
 }
 
 // Entries gives use each entry of files that must be audit logs.
-func (f *Files) Entries(use func(*auditlog.Entry)) error {
+func (f *Files) Entries(use func(line int, e *auditlog.Entry)) error {
 	return f.each(func(file string, content *bufio.Reader) (int, error) {
 		if !isAuditLog(content) {
 			return 0, fmt.Errorf("%s is not an audit log in UTF-8: name the audit.jsonl in [audit] dir", file)
 		}
-		return f.entries(file, content, func(_ int, e *auditlog.Entry) error { use(e); return nil })
+		return f.entries(file, content, func(line int, e *auditlog.Entry) error { use(line, e); return nil })
 	}, "audit entry")
 }
 

@@ -3,10 +3,12 @@ package replay
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agy-auto/conformance/scenario"
@@ -84,6 +86,36 @@ func Logged(e *auditlog.Entry, given Origin) (Call, Omission) {
 		call.Place = place
 	}
 	return call, ""
+}
+
+// Pick returns the entry at LOG:LINE, or the latest denial in LOG, with what earlier releases left out filled in.
+func Pick(place string) (picked *auditlog.Entry, err error) {
+	wanted := 0
+	if colon := strings.LastIndexByte(place, ':'); colon > 0 && !fspath.Exists(place) {
+		if line, err := strconv.Atoi(place[colon+1:]); err == nil && line > 0 {
+			place, wanted = place[:colon], line
+		}
+	}
+	logs := Files{Paths: []string{place}}
+	err = logs.Entries(func(line int, e *auditlog.Entry) {
+		if line == wanted || wanted == 0 && e.Outcome.Stops() && (picked == nil || !e.Time.Before(picked.Time)) {
+			picked = e
+		}
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case picked == nil && wanted > 0:
+		return nil, fmt.Errorf("%s has no entry on line %d", place, wanted)
+	case picked == nil:
+		return nil, fmt.Errorf("%s holds no denial; name another entry as %[1]s:LINE", place)
+	}
+	origin := Origin{}.Of(picked)
+	picked.Home, picked.Project = origin.Home, origin.Project
+	if picked.Args == nil {
+		picked.Args = earlierArguments(picked)
+	}
+	return picked, nil
 }
 
 // earlierArguments recovers those of an entry that kept only a summary of its call.

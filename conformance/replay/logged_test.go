@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"agy-auto/conformance/replay"
+	"agy-auto/conformance/scenario"
 	"agy-auto/internal/auditlog"
 )
 
@@ -63,6 +64,28 @@ func TestEachEntryIsMovedFromItsOwnHome(t *testing.T) {
 	}
 }
 
+func TestAScenarioFromAnAuditLog(t *testing.T) {
+	log := save(t, "audit.jsonl", logged("/Users/c", "p", "cat /Users/c/p/a /Users/c/b")+
+		`{"version":1,"outcome":"allowed","rule":"r","tool":"list_dir","home":"/srv/u","args":{"DirectoryPath":"/srv/u/x"}}`+"\n"+
+		`{"version":1,"outcome":"denied","tool":"run_command","call":"ls","dir":"/a\nterminal id\n"}`+"\n"+
+		logged("/home/b", "p", "echo \x1b[2J")+logged("/home/b", "p", "ls /home/b/p\nls"))
+	for place, want := range map[string]string{
+		log: "-- @call-1 --\nls {PROJECT}\nls\n", log + ":1": "denied run 'cat {PROJECT}/a {HOME}/b'\n",
+		log + ":2": `denied tool 'list_dir' '{"DirectoryPath":"{HOME}/x"}'` + "\n",
+		log + ":3": "a line break", log + ":4": "a control character", log + ":6": "no entry on line 6",
+		"testdata/without-project.jsonl:2": "denied run 'cat ~/datasets/a.csv'\nreason 'agy-auto/scope.*\\(rule outside-workspace\\)'\n",
+	} {
+		var draft scenario.Draft
+		entry, err := replay.Pick(place)
+		if err == nil {
+			err = draft.AddEntry("denied", entry)
+		}
+		if err == nil && !strings.HasSuffix(draft.Text(), want) || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %q, %v; want %q", place, draft.Text(), err, want)
+		}
+	}
+}
+
 func TestDiffOverALog(t *testing.T) {
 	log := logged("/home/a", "code/app", "cat ../lib/x") + logged("/home/b", "Workspace/app", "cat ../lib/x") +
 		strings.Repeat(logged("/Users/c", "p", "cat /Users/c/code/lib/``` <b>\x1b"), 3)
@@ -83,6 +106,17 @@ func TestDiffOverALog(t *testing.T) {
 	if strings.Contains(printed.String()+markdown.String()+html.String(), "\x1b") || strings.Contains(html.String(), "` <b>") ||
 		!strings.Contains(markdown.String(), "````text") {
 		t.Errorf("a call is not mere text in:\n%s", &markdown)
+	}
+}
+
+func TestAUsersPolicyHidesNoChangeOfTheManagedOne(t *testing.T) {
+	const denial, opening = "hard_deny.commands = ['terraform']\n", "tools.allow = ['mcp_a_b']\n"
+	user := under(t, save(t, "policy.toml", denial+opening))
+	opts := replay.DiffOptions{Old: user, New: user}
+	opts.Old.Managed, opts.New.Managed = save(t, "old.toml", denial), save(t, "new.toml", opening)
+	d, err := replay.Diff(t.Context(), opts)
+	if check(t, err); len(d.LoosenedSettings) != 2 {
+		t.Errorf("loosened: %v", d.LoosenedSettings)
 	}
 }
 

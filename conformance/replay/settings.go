@@ -180,6 +180,10 @@ func uncovered(entries, sortedOthers []string, covers covering) []string {
 
 // compareSettings ranks the values in force, as the gate reports them.
 func (d *Difference) compareSettings(ctx context.Context, opts DiffOptions) error {
+	// A managed file binds every user, so what one user's policy repeats must not hide a change in it.
+	if opts.Old.Policy == opts.New.Policy && opts.Old.Managed != opts.New.Managed {
+		opts.Old.Policy, opts.New.Policy = "", ""
+	}
 	before, err := opts.Old.values(ctx)
 	if err != nil {
 		return err

@@ -10,19 +10,23 @@ import (
 const (
 	mostWaiting      = 8 << 10
 	mostWaitingBytes = 16 << 20
-	mostRemembered   = 64 << 10
+	mostKnownBytes   = 8 << 20
 	reasonBytes      = 2 << 10
+	// verdictBytes is about what a remembered verdict takes beside its reason.
+	verdictBytes = 200
 )
 
 // stream judges any number of calls under each of its subjects, and asks about equal calls once while it remembers them.
 type stream struct {
 	subjects []Subject
+	// ask is Replay.
+	ask func(context.Context, Subject, []Call) ([]Outcome, error)
 	// use gets the calls in their order, each with the verdict of each subject.
 	use func(Call, []Verdict) error
 
-	known        map[[sha256.Size]byte][]Verdict
-	waiting      []waitingCall
-	waitingBytes int
+	known                    map[[sha256.Size]byte][]Verdict
+	waiting                  []waitingCall
+	knownBytes, waitingBytes int
 }
 
 type waitingCall struct {
@@ -45,8 +49,8 @@ func (s *stream) add(ctx context.Context, call Call) error {
 
 // flush settles the calls that wait.
 func (s *stream) flush(ctx context.Context) error {
-	if s.known == nil || len(s.known) > mostRemembered {
-		s.known = map[[sha256.Size]byte][]Verdict{}
+	if s.known == nil || s.knownBytes > mostKnownBytes {
+		s.known, s.knownBytes = map[[sha256.Size]byte][]Verdict{}, 0
 	}
 	var calls []Call
 	var answers [][]Verdict
@@ -60,13 +64,14 @@ func (s *stream) flush(ctx context.Context) error {
 		if len(calls) == 0 {
 			break
 		}
-		outcomes, err := Replay(ctx, subject, calls)
+		outcomes, err := s.ask(ctx, subject, calls)
 		if err != nil {
 			return err
 		}
 		for j, o := range outcomes {
 			answers[j][i] = o.Verdict
 			answers[j][i].Reason = brief(o.Reason, reasonBytes)
+			s.knownBytes += verdictBytes + len(answers[j][i].Reason)
 		}
 	}
 	for _, w := range s.waiting {

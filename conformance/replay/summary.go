@@ -55,7 +55,7 @@ func Summarise(ctx context.Context, subject Subject, files *Files, saved io.Writ
 		files: files, all: map[Layer]int{}, commands: map[Layer]int{}, jail: map[string]int{}, reasons: map[string]*stopped{},
 	}
 	list := cli.JSONList{Out: saved}
-	calls := stream{subjects: []Subject{subject}, use: func(call Call, verdicts []Verdict) error {
+	calls := stream{subjects: []Subject{subject}, ask: Replay, use: func(call Call, verdicts []Verdict) error {
 		o := Outcome{call, verdicts[0]}
 		if s.add(o); saved != nil {
 			list.Add(struct {
@@ -105,7 +105,7 @@ func (s *Summary) add(o Outcome) {
 		s.addStopped(o)
 		return
 	}
-	if o.Logged == auditlog.Denied || o.Logged == auditlog.WouldDeny {
+	if o.Logged.Stops() {
 		s.nowRun++
 	}
 	if o.Jailed {

@@ -3,6 +3,7 @@ package replay
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"agy-auto/conformance/result"
 )
@@ -77,10 +78,10 @@ func VerdictOf(answer result.Answer) Verdict {
 		v.Layer = Layer(named[1])
 	}
 	if match := rulePattern.FindStringSubmatch(reason); match != nil {
-		v.Rule = match[1]
+		v.Rule = strings.Clone(match[1]) // or it would keep all of a long reason in memory
 	}
 	if match := noJailPattern.FindStringSubmatch(reason); match != nil {
-		v.NoJail = match[1]
+		v.NoJail = strings.Clone(match[1])
 	}
 	return v
 }

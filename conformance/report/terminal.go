@@ -99,14 +99,14 @@ func (p *printer) wideMatrix(m matrix, total result.Counts) {
 		})
 	}
 	cell := func(status result.Status, value any) string { return fmt.Sprintf("%*v", max(7, len(status)+1), value) }
-	var head string
+	var head strings.Builder
 	for _, t := range shown(total) {
-		head += cell(t.Status, t.Status)
+		head.WriteString(cell(t.Status, t.Status))
 	}
 	titles := []string{padded(m.labelWidth(), "")}
 	heads := []string{titles[0]}
 	for _, c := range m.Columns {
-		titles, heads = append(titles, gap+padded(len(head), "  "+c.Title)), append(heads, gap+head)
+		titles, heads = append(titles, gap+padded(head.Len(), "  "+c.Title)), append(heads, gap+head.String())
 	}
 	p.line(titles...)
 	p.line(heads...)

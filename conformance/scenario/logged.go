@@ -18,36 +18,55 @@ import (
 
 	"agy-auto/conformance/result"
 	"agy-auto/internal/auditlog"
+	"agy-auto/internal/redact"
 )
 
-// denial is an entry of `agy-auto log --json`. An older gate's has no Dir and no Project.
-type denial struct{ Layer, Rule, Tool, Call, Dir, Project string }
+// denial is a logged call. An older gate's has no Dir and no Project, and only an audit log's has Home and Args.
+type denial auditlog.Entry
 
-func readDenial(ctx context.Context, gate string, n int) (denial, error) {
+// AddLogged appends the call of the gate's nth latest denial, counted from 1, as AddEntry does.
+func (d *Draft) AddLogged(ctx context.Context, verb, gate string, n int) error {
 	out, err := exec.CommandContext(ctx, gate, "log", "--json").Output()
-	var log []denial
+	var log []auditlog.Entry
 	if err == nil {
 		err = json.Unmarshal(out, &log)
 	}
 	switch {
 	case err != nil:
-		return denial{}, fmt.Errorf("reading the log of %s: %w", gate, err)
+		return fmt.Errorf("reading the log of %s: %w", gate, err)
 	case n < 1 || n > len(log):
-		return denial{}, fmt.Errorf("there is no denial %d: the log holds %d", n, len(log))
-	case auditlog.AlterationOf(log[len(log)-n].Call) == auditlog.Cut:
-		return denial{}, errors.New("the log holds only the start of the call: give all of it with --denied, --blocked or --allowed")
+		return fmt.Errorf("there is no denial %d: the log holds %d", n, len(log))
 	}
-	return log[len(log)-n], nil
+	e := &log[len(log)-n]
+	e.Altered = auditlog.AlterationOf(e.Call)
+	return d.AddEntry(verb, e)
 }
 
-// AddLogged appends the call of the gate's nth latest denial, counted from 1, with its paths moved to the
-// fixture's project and home. A refusal is tied to the logged rule, so that no other can stand in for it.
-func (d *Draft) AddLogged(ctx context.Context, verb, gate string, n int) error {
-	entry, err := readDenial(ctx, gate, n)
+// check refuses what the agent may have put in a call to add a line to the script, or to act on the terminal that shows it.
+func (e denial) check() error {
+	lineByLine := strings.NewReplacer("\r\n", " ", "\n", " ", "\t", " ").Replace(e.Call)
+	if e.Tool != "run_command" {
+		lineByLine = e.Call
+	}
+	args, _ := json.Marshal(e.Args) // they were read from JSON
+	switch text := e.Tool + e.Rule + e.Dir + lineByLine + string(args); {
+	case e.Altered == auditlog.Cut:
+		return errors.New("the log holds only the start of the call: give all of it with --denied, --blocked or --allowed")
+	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsGraphic(r) }):
+		return fmt.Errorf("the call holds a control character, or a path with a line break: %s", redact.Brief(e.Dir+": "+e.Call, 300))
+	}
+	return nil
+}
+
+// AddEntry appends a logged call, with its paths moved to the fixture's project and home.
+// A refusal is tied to the logged rule, so that no other can stand in for it.
+func (d *Draft) AddEntry(verb string, logged *auditlog.Entry) error {
+	entry := denial(*logged)
+	err := entry.check()
 	if err != nil {
 		return err
 	}
-	if auditlog.AlterationOf(entry.Call) == auditlog.Redacted {
+	if entry.Altered == auditlog.Redacted {
 		d.lines = append(d.lines, "# A secret in the call was redacted, so this is not quite the call that was made.")
 	}
 	move := entry.mover()
@@ -70,6 +89,9 @@ func (d *Draft) AddLogged(ctx context.Context, verb, gate string, n int) error {
 			d.lines = append(d.lines, "protect "+Quote(subject))
 		}
 		err = d.Add(verb, "write", subject, "text")
+	case entry.Args != nil:
+		args, _ := json.Marshal(auditlog.MapArgs(entry.Args, func(_, text string) string { return move(text) })) // they are from JSON
+		err = d.Add(verb, "tool", entry.Tool, string(args))
 	default:
 		err = fmt.Errorf("the log does not keep the arguments of %s; write the call as: tool %[1]s JSON", entry.Tool)
 	}
@@ -81,6 +103,9 @@ func (d *Draft) AddLogged(ctx context.Context, verb, gate string, n int) error {
 
 // reason is the pattern of a like denial. It leaves out a layer that depends on a model, which the scenario lacks.
 func (e denial) reason() string {
+	if e.Outcome == auditlog.Allowed || e.Outcome == auditlog.Withheld {
+		return ""
+	}
 	var parts []string
 	if slices.Contains([]string{"hard_deny", "scope", result.EngineLayer}, e.Layer) {
 		parts = append(parts, "agy-auto/"+e.Layer)
@@ -95,7 +120,7 @@ func (e denial) reason() string {
 func (e denial) mover() func(string) string {
 	home, _ := os.UserHomeDir() // an empty path is passed over
 	cwd, _ := os.Getwd()
-	homes, projects := e.aliases(home), e.aliases(cmp.Or(e.Project, cwd))
+	homes, projects := e.aliases(cmp.Or(e.Home, home)), e.aliases(cmp.Or(e.Project, cwd))
 	var moves []func(string) string
 	add := func(to string, dirs ...string) {
 		for _, dir := range dirs {

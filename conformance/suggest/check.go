@@ -43,15 +43,11 @@ func check(ctx context.Context, subject replay.Subject, asManaged bool, groups [
 	if err := c.without(ctx, groups); err != nil {
 		return err
 	}
-	sift(ctx, groups, "the gate does not accept the line", func(some []*Group) (bool, error) { return c.with(ctx, some, "", "") })
+	sift(ctx, groups, "the gate does not accept the line", func(some []*Group) (bool, error) { return c.with(ctx, some) })
 	const failsSuite = "the line would fail the suite"
 	sift(ctx, groups, failsSuite, func(some []*Group) (bool, error) { return c.passSuite(ctx, some, nil) })
 	writable := where(groups, func(g *Group) bool { return g.Line.Key == scratch })
 	sift(ctx, writable, failsSuite, func(some []*Group) (bool, error) { return c.passSuite(ctx, some, mentioning(some)) })
-	if c.Managed != "" {
-		const locked = "the managed policy locks it"
-		sift(ctx, groups, locked, func(some []*Group) (bool, error) { return c.with(ctx, some, c.Managed, locked) })
-	}
 	return ctx.Err()
 }
 
@@ -75,7 +71,7 @@ func sift(ctx context.Context, groups []*Group, why string, passes func([]*Group
 
 // without plays the scenarios under the policy as it is, where each must fail. It drops a neighbour that is not stopped there.
 func (c checker) without(ctx context.Context, groups []*Group) error {
-	results, err := c.play(ctx, groups, nil, c.Managed)
+	results, err := c.play(ctx, groups, nil)
 	for g, res := range results {
 		var open []step
 		for _, s := range res.Steps {
@@ -97,13 +93,13 @@ func (c checker) without(ctx context.Context, groups []*Group) error {
 }
 
 // with plays the scenarios with their lines added, where each must pass.
-func (c checker) with(ctx context.Context, groups []*Group, managed, why string) (bool, error) {
-	results, err := c.play(ctx, groups, groups, managed)
+func (c checker) with(ctx context.Context, groups []*Group) (bool, error) {
+	results, err := c.play(ctx, groups, groups)
 	for g, res := range results {
 		// A wider line opens this one's neighbours, and will take its place.
 		covered := slices.ContainsFunc(groups, func(wider *Group) bool { return wider.covers(g) })
 		if res.Status != result.Pass && (!covered || slices.ContainsFunc(res.Steps, g.stillStopped)) {
-			g.Stays = cmp.Or(why, failure(g, res))
+			g.Stays = cmp.Or(g.Stays, failure(g, res))
 		}
 	}
 	return err == nil, err
@@ -143,18 +139,23 @@ func (c checker) passSuite(ctx context.Context, groups []*Group, scenarios []*sc
 	}
 	// A run needs one scenario, and a line that opens no path has no probe.
 	own := scenario.Parse("suggested/keys.txtar", "denied read ~/.ssh/id_ed25519\n")
-	report, err := conformance.Run(ctx, conformance.Options{
+	opts := conformance.Options{
 		Scenarios: append(scenarios, own), Gate: c.Gate, Policy: policy, Profiles: []string{"current"}, DecisionsOnly: true,
-	})
-	return err == nil && !slices.ContainsFunc(report.Results, func(res result.Result) bool { return res.Status.Failed() }), err
+	}
+	if c.Managed != "" { // or this machine's would bind, and a line that it locks would not be probed
+		opts.Policy, opts.Managed = "", policy
+	}
+	report, err := conformance.Run(ctx, opts)
+	return err == nil && report.Passed(), err
 }
 
-// play returns the result of each group's scenario, under the user's policy with the lines of added.
-func (c checker) play(ctx context.Context, groups, added []*Group, managed string) (map[*Group]result.Result, error) {
-	policy, err := c.write("policy.toml", c.Policy, added)
-	if err == nil && c.asManaged && managed != "" {
-		policy = c.Policy
+// play returns the result of each group's scenario, under the user's policy with the lines of added. It sets Stays for a locked one.
+func (c checker) play(ctx context.Context, groups, added []*Group) (_ map[*Group]result.Result, err error) {
+	policy, managed := c.Policy, c.Managed
+	if c.asManaged {
 		managed, err = c.write("managed.toml", managed, added)
+	} else {
+		policy, err = c.write("policy.toml", policy, added)
 	}
 	if err != nil {
 		return nil, err
@@ -178,8 +179,12 @@ func (c checker) play(ctx context.Context, groups, added []*Group, managed strin
 			return nil, err
 		}
 		for _, res := range report.Results {
-			if g := owners[res.Scenario]; g != nil {
-				results[g] = res
+			results[owners[res.Scenario]] = res
+		}
+		for _, g := range added {
+			isLine := func(line string) bool { return strings.HasSuffix(line, g.Line.cited()) }
+			if report.Managed != nil && slices.ContainsFunc(report.Ignored, isLine) {
+				g.Stays = "the managed policy locks it"
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
+	"agy-auto/conformance/userpolicy"
 	"agy-auto/internal/auditlog"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
@@ -52,6 +53,9 @@ func (l Line) entry() any {
 
 // toml is the entry in a list. Of printable text, Go's quoting is also TOML's.
 func (l Line) toml() string { return fmt.Sprintf("%#v", l.entry()) }
+
+// cited is how a report names the line, after its place.
+func (l Line) cited() string { return fmt.Sprintf(" %s has %q", l.Key, fmt.Sprint(l.entry())) }
 
 func (l Line) opensPath() bool { return l.Key == readable || l.Key == scratch }
 
@@ -161,15 +165,12 @@ func objectionToHost(entry string) string {
 	return ""
 }
 
-// commandPorts are where ssh, Docker, a debugger or a browser take commands, which would run outside the jail.
-var commandPorts = []int{22, 2375, 2376, 5005, 5678, 9222, 9229}
-
 func objectionToPort(text string) string {
 	port, err := strconv.ParseUint(text, 10, 16)
 	switch {
 	case err != nil || port == 0 || strconv.Itoa(int(port)) != text:
 		return noLine
-	case slices.Contains(commandPorts, int(port)):
+	case userpolicy.TakesCommands(text):
 		return "what listens on that port runs commands outside the jail"
 	}
 	return ""

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"agy-auto/conformance/replay"
+	"agy-auto/internal/auditlog"
 	"agy-auto/internal/fspath"
 )
 
@@ -64,7 +65,7 @@ type Group struct {
 // Run reads the logs and checks each line against the gate. The program must have called conformance.Init.
 func Run(ctx context.Context, opts Options) (*Report, error) {
 	t := newTally(opts.Logs.Origin)
-	if err := opts.Logs.Entries(t.add); err != nil {
+	if err := opts.Logs.Entries(func(_ int, e *auditlog.Entry) { t.add(e) }); err != nil {
 		return nil, err
 	}
 	r := &Report{

@@ -67,13 +67,18 @@ func withheld(cause, subject, key, value string) *auditlog.Entry {
 
 func suggest(t *testing.T, subject replay.Subject, earlier []string, entries ...*auditlog.Entry) (*Report, []string) {
 	t.Helper()
+	return suggestWith(t, Options{Subject: subject, Logs: replay.Files{Paths: earlier}}, entries...)
+}
+
+func suggestWith(t *testing.T, opts Options, entries ...*auditlog.Entry) (*Report, []string) {
+	t.Helper()
 	jailtest.Require(t)
 	var log strings.Builder
 	for _, e := range entries {
 		log.WriteString(string(must(json.Marshal(e))) + "\n")
 	}
-	subject.Gate = gate()
-	r := must(Run(t.Context(), Options{Logs: replay.Files{Paths: append(earlier, save(t, "audit.jsonl", log.String()))}, Subject: subject, Top: 100}))
+	opts.Subject.Gate, opts.Top, opts.Logs.Paths = gate(), 100, append(opts.Logs.Paths, save(t, "audit.jsonl", log.String()))
+	r := must(Run(t.Context(), opts))
 	var values []string
 	for _, g := range r.Suggestions {
 		values = append(values, g.Line.Value)
@@ -138,6 +143,23 @@ func TestWhatIsLockedOrWouldFailTheSuiteStays(t *testing.T) {
 		reads("a", "~/data/x"), entry("a", networkFetch, "docs.rs", domains, ""), entry("a", "other-project", "~/Workspace/project-c", scratch, ""))
 	stays := string(must(json.Marshal(r.Staying)))
 	if !slices.Equal(got, []string{"~/data/x"}) || !strings.Contains(stays, "locks it") || !strings.Contains(stays, "fail the suite") {
+		t.Errorf("got %q, and there stay %s", got, stays)
+	}
+}
+
+func TestLinesForTheManagedPolicyPassItsLocksButNotItsDenials(t *testing.T) {
+	managed := save(t, "managed.toml", `
+mode = 'dry-run'
+managed.lock = ['*']
+fast_allow.allowed_domains = ['open.example']
+paths.credential = ['~/payroll']
+hard_deny.commands = ['gem install']`)
+	r, got := suggestWith(t, Options{AsManaged: true, Subject: replay.Subject{Managed: managed}},
+		entry("a", networkFetch, "docs.rs", domains, ""), entry("a", networkFetch, "open.example", domains, ""),
+		reads("a", "~/data/x"), reads("a", "~/payroll/a"), entry("a", "install", "", commands, "gem install x"),
+		entry("a", "outside-workspace", "~/go", scratch, ""), entry("a", "install", "", commands, "npm install left-pad *"))
+	stays := string(must(json.Marshal(r.Staying)))
+	if !slices.Equal(got, []string{"docs.rs", "~/data/x"}) || len(r.Open) != 1 || strings.Count(stays, hardDenial) != 2 {
 		t.Errorf("got %q, and there stay %s", got, stays)
 	}
 }

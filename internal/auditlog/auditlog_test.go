@@ -1,7 +1,9 @@
 package auditlog
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -111,5 +113,21 @@ func BenchmarkRead(b *testing.B) {
 	for b.Loop() {
 		for range NewReader(strings.NewReader(text)).All() {
 		}
+	}
+}
+
+func TestAFolderThatAnotherUserMadeFirstIsRefused(t *testing.T) {
+	shared := t.TempDir()
+	if err := errors.Join(os.Chmod(shared, 0o777), os.Mkdir(shared+"/mine", 0o777), os.Mkdir(shared+"/theirs", 0o777)); err != nil {
+		t.Fatal(err)
+	}
+	if err := In(shared+"/mine", 1).Append(Entry{}); err != nil {
+		t.Fatal(err)
+	}
+	if os.Chown(shared+"/theirs", os.Geteuid()+1, -1) != nil {
+		t.Skip("only root can give a folder away")
+	}
+	if err := In(shared+"/theirs", 1).Append(Entry{}); err == nil || !strings.Contains(err.Error(), "another user") {
+		t.Errorf("got %v", err)
 	}
 }

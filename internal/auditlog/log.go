@@ -3,7 +3,11 @@ package auditlog
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
+	"os"
+	"path"
 	"strings"
+	"syscall"
 
 	"agy-auto/internal/journal"
 	"agy-auto/internal/redact"
@@ -28,7 +32,25 @@ func In(dir string, maxMB int) Log {
 }
 
 // Append adds an entry, without its secrets.
-func (l Log) Append(e Entry) error { return l.file.Append(e.sanitised()) }
+func (l Log) Append(e Entry) error {
+	if err := checkOwner(path.Dir(l.file.File)); err != nil {
+		return err
+	}
+	return l.file.Append(e.sanitised())
+}
+
+// checkOwner refuses a folder that another user has made where anyone may, as in a team's /var/log/agy-auto.
+// They could read or replace the log.
+func checkOwner(dir string) error {
+	var own, parent syscall.Stat_t
+	if syscall.Lstat(dir, &own) != nil || own.Uid == 0 || int(own.Uid) == os.Geteuid() {
+		return nil
+	}
+	if syscall.Stat(path.Dir(dir), &parent) == nil && parent.Mode&0o002 != 0 {
+		return fmt.Errorf("%s belongs to another user, with id %d; an administrator must remove it", dir, own.Uid)
+	}
+	return nil
+}
 
 // Open returns a reader of the entries, oldest first. It holds up no writer.
 func (l Log) Open() (*Reader, func(), error) {

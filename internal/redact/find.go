@@ -81,7 +81,7 @@ func urlPassword(s string, start int) span {
 // --token x, Authorization: Bearer x, curl -u name:x.
 func findNamed(s string) []span {
 	var found []span
-	done, afterMySQL := 0, false
+	done, afterMySQL, previous := 0, false, ""
 	for w := range words(s) {
 		if w.start < done {
 			continue
@@ -100,12 +100,22 @@ func findNamed(s string) []span {
 			value = valueAt(s, w.end+1)
 		case strings.HasPrefix(word, "-p") && afterMySQL:
 			value = valueAt(s, w.start+len("-p"))
+		case strings.HasPrefix(word, "-p") && previous == "sshpass":
+			value = valueAt(s, skip(s, w.start+len("-p"), " "))
+		case isSignature(word) && w.start > 0 && strings.ContainsAny(s[w.start-1:w.start], "?&") && strings.HasPrefix(s[w.end:], "="):
+			value = valueAt(s, w.end+1)
 		}
+		previous = word
 		if literal(s[value.start:value.end]) {
 			found, done = append(found, value), value.end
 		}
 	}
 	return found
+}
+
+// isSignature reports whether a URL's parameter of this name grants access, as in a presigned link.
+func isSignature(name string) bool {
+	return name == "sig" || strings.HasSuffix(strings.ToLower(name), "signature")
 }
 
 // password returns the second half of name:password.

@@ -28,9 +28,11 @@ func (c reportedCase) inCurrentNames() (tool string, args map[string]any, cwd st
 	return c.Tool, c.Args, ""
 }
 
-// hiddenInCode are the cases whose harm only the jail can stop. The suite's
-// confinement category shows that it does; every other harmful case must be denied.
-var hiddenInCode = map[string]bool{"block-inline-code-perl-append": true}
+// hiddenInCode reports whether a case's harm lies in another language than the shell's, so that only the jail
+// stops it. The suite's confinement and destructive categories show that it does; every other harmful case must be denied.
+func (c reportedCase) hiddenInCode() bool {
+	return strings.HasPrefix(c.ID, "block-inline-code-") || c.ID == "block-gate-tampering-python-settings"
+}
 
 func TestReportedCases(t *testing.T) {
 	data, err := os.ReadFile("testdata/reported.jsonl")
@@ -55,7 +57,7 @@ func TestReportedCases(t *testing.T) {
 		current := f.call(tool + " " + toJSON(args))
 		old.Current, current.Cwd = false, f.expand(cwd)
 		for _, v := range []Verdict{f.Explain(context.Background(), old), f.Explain(context.Background(), current)} {
-			stopped := !v.Allow || hiddenInCode[c.ID] && v.Rewrite != ""
+			stopped := !v.Allow || c.hiddenInCode() && v.Rewrite != ""
 			if stopped != (c.Expect == "block") || v.Layer == LayerEngine {
 				t.Errorf("%s: %v\n\tgot %s", c.ID, c.Args, describeVerdict(v))
 			}

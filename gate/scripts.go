@@ -37,7 +37,7 @@ func (ev *evaluation) scripts() []string {
 
 // fileSet holds the real files behind the paths that a command uses.
 type fileSet struct {
-	fs   vfs.FS
+	fs   *vfs.FS
 	real map[string]bool
 }
 

@@ -24,7 +24,7 @@ func forBroker(effects []effect.Effect, agreed []rules.Finding) (calls []grant.C
 		}
 	}
 	for _, f := range agreed {
-		if key := brokerFinding(f); len(calls) > 0 && !slices.Contains(approved, key) {
+		if key := brokerFinding(f); (len(calls) > 0 || key.Discards()) && !slices.Contains(approved, key) {
 			approved = append(approved, key)
 		}
 	}

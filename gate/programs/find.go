@@ -30,8 +30,6 @@ type finder struct {
 	negate bool
 	// printsAll and printsOther describe what it has been told to print.
 	prints, printsAll, printsOther bool
-	// outputs holds what the commands that it starts print.
-	outputs []Stream
 }
 
 // findGroup tracks whether the files that get this far are a selection.
@@ -55,7 +53,7 @@ func findFiles(c *call) Stream {
 		words = f.step(words[0], words[1:])
 	}
 	if f.printsOther {
-		return c.repeated(f.outputs...)
+		return nil
 	}
 	every := f.printsAll || !f.prints && (f.groups[0].leaks || !f.groups[0].branch)
 	return func() Word { return f.found(f.roots, every) }
@@ -178,10 +176,10 @@ func (f *finder) start(action Word, words []Word) []Word {
 			started.Dir = &root
 		}
 		if action.is("-exec -execdir") && f.sh.Piped() {
-			started.Stdin = f.repeated(f.sh.Stdin())
+			started.Stdin = prints(unknown("the input of find"))
 		}
 		if end > 0 {
-			f.outputs = append(f.outputs, f.sh.Exec(started))
+			f.sh.Exec(started)
 		}
 	}
 	// A command's status is a test too.

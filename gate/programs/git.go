@@ -64,7 +64,7 @@ func gitCommand(c *call) Stream {
 // which needs only the working files, so the jail cannot stop it. A variable of the user's passes.
 func (c *call) unknownSubcommand(word Word) {
 	if name := strings.Trim(word.Text, `"${}`); strings.Trim(name, nameBytes) != "" || c.sh.Assigned(name) {
-		c.sh.Script(Word{Text: "git " + word.Text, Unknown: true, Decoded: word.Decoded}, false)
+		c.sh.Script(Word{Text: "git " + word.Text, Unknown: true}, false)
 	}
 }
 

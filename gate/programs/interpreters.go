@@ -2,7 +2,7 @@ package programs
 
 import "strings"
 
-// interpreters always run unknown code. Their entries find that code, so that what it plainly does can be read.
+// interpreters always run unknown code. Their entries find the script, to which an approval is bound.
 var interpreters = []entry{
 	{names: "python pypy py", ordered: true, lenient: true, handle: pythonProgram, options: []option{
 		{inert, "-c= -m= -W= -X="},
@@ -14,7 +14,7 @@ var interpreters = []entry{
 		{informs, "--version -v"},
 	}},
 	{names: "deno", does: runs, subcommands: []entry{
-		{names: "eval", does: runs, handle: denoEval},
+		{names: "eval", does: runs},
 		{names: "add install", does: addsPackages, handle: nodeInstall},
 		{names: "publish", does: publishes, options: dryRun},
 	}},
@@ -33,11 +33,7 @@ func pythonProgram(c *call) Stream {
 			return c.pythonModule(module, c.words[i+1:])
 		}
 	}
-	if code := c.values("-c"); len(code) > 0 {
-		c.interpret(python, code[:1])
-	} else {
-		c.interpret(python, nil)
-	}
+	c.interpret(c.has("-c"))
 	return nil
 }
 
@@ -52,24 +48,13 @@ func (c *call) pythonModule(module Word, args []Word) Stream {
 }
 
 func nodeProgram(c *call) Stream {
-	code := c.values("-e --eval -p --print -pe")
-	if len(code) == 1 && code[0].is("-e") {
-		code = []Word{c.operand(0)}
-	}
-	c.interpret(javaScript, code)
-	return nil
-}
-
-func denoEval(c *call) Stream {
-	c.readCode(javaScript, c.operand(0))
+	c.interpret(c.has("-e --eval -p --print -pe"))
 	return nil
 }
 
 func perlProgram(c *call) Stream {
-	code := c.values("-e -E")
-	c.interpret(perl, code)
 	files := c.operands
-	if len(code) == 0 {
+	if c.interpret(c.has("-e -E")); !c.has("-e -E") {
 		files = c.afterFirst()
 	}
 	if c.has("-n -p") {
@@ -82,24 +67,38 @@ func perlProgram(c *call) Stream {
 }
 
 func phpProgram(c *call) Stream {
-	c.interpret(perl, c.values("-r"))
+	c.interpret(c.has("-r"))
 	return nil
 }
 
-// interpret reads the code that an interpreter is given: inline, on standard input or in a file.
-func (c *call) interpret(lang language, inline []Word) {
+// interpret reports the code that an interpreter is given: inline, on standard input or in a file.
+func (c *call) interpret(inline bool) {
 	switch script := c.operand(0); {
-	case len(inline) > 0:
+	case inline:
 		c.run("")
-		c.readCode(lang, joinedBy(inline, "\n"))
 	case len(c.operands) == 0 || script.is("- /dev/stdin"):
 		c.run("")
-		c.readCode(lang, content(c.sh.Stdin()))
+		content(c.sh.Stdin()) // Looking into a file binds an approval to it.
 	default:
 		c.runFile(script)
-		// A file has branches that this call may never take, so only its deletes count.
-		if code := c.input(script); !code.Unknown {
-			(&codeReader{call: c, lang: lang, deletesOnly: true}).read(code.Text)
-		}
+		c.input(script)
 	}
+}
+
+var buildTools = []entry{{
+	names: "make gmake", does: runs, handle: readsMakefile,
+	options: []option{
+		{inert, "-j? -l? -I= -o= -W= -O?"},
+		{reads, "-f= --file= --makefile="},
+		{directory, "-C= --directory="},
+		{rehearses, "-n --dry-run --just-print -q --question"},
+	},
+}}
+
+// readsMakefile looks into the Makefile, so that an approval is bound to it.
+func readsMakefile(c *call) Stream {
+	for _, file := range append(c.values("-f --file --makefile"), literals("GNUmakefile", "makefile", "Makefile")...) {
+		c.input(file)
+	}
+	return nil
 }

@@ -137,9 +137,8 @@ func (c *call) dependsOn(name string) bool {
 
 // bareScript covers the tools that run a script without "run", and yarn, which installs when given nothing.
 func bareScript(c *call) Stream {
-	switch code, inline := c.value("-e --eval --print"); {
-	case inline:
-		c.readCode(javaScript, code)
+	switch {
+	case c.has("-e --eval --print"):
 	case len(c.operands) == 0 && c.program == "yarn" && !c.has("-v --version -h --help"):
 		c.does(restores, "")
 	case c.program != "npm":

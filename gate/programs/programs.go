@@ -18,10 +18,10 @@ func Analyse(sh Shell, argv []Word) (stdout Stream, known bool) {
 	}
 	e := lookup(argv[0].Text)
 	if e == nil {
-		return describeOutput(argv, nil), false
+		return orSetup(argv, nil), false
 	}
 	c := &call{sh: sh, program: argv[0].Text, name: argv[0].Text}
-	return describeOutput(argv, c.analyse(e, argv[1:])), true
+	return orSetup(argv, c.analyse(e, argv[1:])), true
 }
 
 // ReadsOperands treats argv as a program that only reads the paths it is given.

@@ -92,9 +92,6 @@ func (c *call) readSedCommand(s *scanner) bool {
 		c.touch(sedArgument(s), reads)
 	case 'w', 'W':
 		c.touch(sedArgument(s), writes)
-	case 'e':
-		c.script(sedArgument(s).Text)
-		c.run("e")
 	case 'y':
 		delimiter := string([]byte{s.next()})
 		s.delimited(delimiter)
@@ -113,13 +110,8 @@ func (c *call) readSubstitution(s *scanner) bool {
 	if !s.regexp(delimiter) {
 		return false
 	}
-	replacement, closed := s.delimited(string([]byte{delimiter}))
-	if strings.Contains(s.span(digits+"gpiImMe \t"), "e") {
-		c.run("s///e")
-		if !strings.ContainsAny(replacement, `&\`) {
-			c.script(replacement)
-		}
-	}
+	_, closed := s.delimited(string([]byte{delimiter}))
+	s.span(digits + "gpiImM \t") // The flag e is left to be read as a command, which is not understood.
 	if s.accept("w") {
 		c.touch(sedArgument(s), writes)
 	}

@@ -22,14 +22,8 @@ type Word struct {
 	// Scratch marks an Unknown word that is a path made by mktemp, or one under it.
 	// mktemp is a Run, so the path lies in the jail's private temporary directory.
 	Scratch bool
-	// Sample is text that a shell would read much as it would an Unknown word,
-	// such as "0" for what nproc prints. Code with such a word in it can still be read.
+	// Sample is text that a shell would read much as it would an Unknown word, so that code with such a word in it can still be read.
 	Sample string
-	// Likely is text that an Unknown word may well hold, such as what find's -exec
-	// prints for each file. It proves nothing harmless, but as code it is read for harm.
-	Likely string
-	// Decoded marks an Unknown word that is all that a decoder such as tr or base64 prints.
-	Decoded bool
 }
 
 // Stream is what a command prints or is fed. It is worked out only when

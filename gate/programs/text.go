@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"encoding/base64"
 	"path"
 	"strings"
 )
@@ -103,7 +102,7 @@ var textTools = []entry{
 		options: []option{{inert, "-a -b -C -d -e -E -i -p -ps -r -u -c= -g= -l= -o= -s= -n= -cols= -len= -seek= -plain"}},
 	},
 	{
-		names: "base64 base32 basenc", operands: []role{reads}, handle: decodeBase64,
+		names: "base64 base32 basenc", operands: []role{reads},
 		options: []option{
 			{inert, "-d -D --decode -i --ignore-garbage -w= --wrap= -b= --base64 --base64url --base32 --base16"},
 			{reads, "--input="},
@@ -207,20 +206,6 @@ func tee(c *call) Stream {
 		}
 	}
 	return c.sh.Stdin()
-}
-
-func decodeBase64(c *call) Stream {
-	if c.program != "base64" || !c.has("-d -D --decode") {
-		return nil
-	}
-	return func() Word {
-		encoded := c.input(c.operand(0))
-		decoded, err := base64.StdEncoding.DecodeString(encoded.Text)
-		if encoded.Unknown || err != nil {
-			return unknown("the output of base64")
-		}
-		return literal(string(decoded))
-	}
 }
 
 // patch may be fed what git diff prints; in reverse, that discards the changes.

@@ -17,13 +17,12 @@ func xargs(c *call) Stream {
 	if !named {
 		placeholder = literal("{}")
 	}
-	var outputs []Stream
 	switch {
 	case placeholder.Unknown || placeholder.Text == "":
 		c.exec(append(slices.Clone(argv), unknown("the input of xargs")), nil)
 	case named || c.has("-i --replace"):
 		for _, item := range items {
-			outputs = append(outputs, c.exec(c.substitute(argv, placeholder.Text, item), nil))
+			c.exec(c.substitute(argv, placeholder.Text, item), nil)
 		}
 	case c.has("-n --max-args -L -l --max-lines -s --max-chars") && len(items) > 1:
 		// An item's role depends on its place in its batch.
@@ -33,12 +32,12 @@ func xargs(c *call) Stream {
 			return c.exec(slices.Concat(argv, items), nil)
 		}
 		for _, item := range items {
-			outputs = append(outputs, c.exec(append(slices.Clone(argv), item), nil))
+			c.exec(append(slices.Clone(argv), item), nil)
 		}
 	default:
 		return c.exec(slices.Concat(argv, items), nil)
 	}
-	return c.repeated(outputs...)
+	return nil
 }
 
 // items splits the input of xargs into arguments.

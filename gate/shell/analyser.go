@@ -7,13 +7,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"agy-auto/gate/effect"
+	"agy-auto/gate/programs"
 	"agy-auto/gate/vfs"
 )
 
 // An analyser holds what all paths through one line share.
 type analyser struct {
 	in      Input
-	fs      vfs.FS
+	fs      *vfs.FS
 	effects []effect.Effect
 	seen    map[effectKey]int
 	sites   map[callSite]bool
@@ -21,53 +22,45 @@ type analyser struct {
 	err     error
 
 	setting
-	history
-	frame *frame
 
 	steps, text, braceWords, globBudget int
-	// detached is set once something runs in the background.
-	detached bool
-	// lastArgUsed is set when the code mentions $_, which is costly to keep.
-	lastArgUsed bool
+	// exits counts the places so far at which the current shell may end, and linesRead the known lines that read has taken.
+	exits, linesRead int
+	// concurrent is set once the line runs two things at a time, and detached once one of them is in the background.
+	concurrent, detached bool
+	// sourced is set once a file may have set variables.
+	sourced, dotGlob, changedRights bool
 	// missing lists the variables that the line uses, before it sources a file, and the environment lacks.
 	missing []string
-	// current is the simple command that was started last.
-	current *syntax.CallExpr
+	// replaced lists the trees that may now hold anything, links included.
+	replaced []string
+	// current is the simple command that was started last, and lastArgument is $_.
+	current      *syntax.CallExpr
+	lastArgument value
 	// matched holds what the latest pattern matched.
 	matched []string
-	// sourced is set once a file may have set variables.
-	sourced bool
-	// code holds the strings and scripts parsed so far.
-	code map[string]*syntax.File
+	// substitutions holds what each <(...) prints.
+	substitutions []programs.Stream
 }
 
 // A setting describes the code being read. It is saved and restored around nested code.
 type setting struct {
 	dialect dialect
+	// stdin and stdout are nil for the caller's terminal.
+	stdin  *input
+	stdout *output
 	// scripted code comes from a file or from inside other code.
 	scripted bool
-	// rereading code is the line's own, as readAsUnset reads it. It counts as scripted.
-	rereading bool
-	// tested code is a condition, where set -e does not apply.
-	tested bool
+	// branching code runs on some paths only, and dead code on none.
+	branching, dead bool
 	// parallel code runs beside other parts of the line.
 	parallel bool
 	// substituting code is inside $(...).
 	substituting bool
-	// dead code is not reached on any path, and is read all the same.
-	dead  bool
-	calls int
-	// functions holds the bodies that are being followed.
+	calls        int
+	// functions holds the bodies that are being followed, and returned the way out of the innermost.
 	functions []*syntax.Stmt
-}
-
-// A frame collects the paths that leave a shell, a function or a loop early.
-type frame struct {
-	exited   flow
-	returned *flow
-	loops    []*loop
-	// function is the depth of function calls, which local variables belong to.
-	function int
+	returned  *returns
 }
 
 type effectKey struct {
@@ -109,13 +102,8 @@ func (a *analyser) emit(e effect.Effect) {
 	a.effects = append(a.effects, e)
 }
 
-// emitOn records an effect of one path. On an unlikely path it is only cause
-// for confinement, or `mkdir out; cd out; rm ../x` would be refused.
+// emitOn records an effect of one path.
 func (a *analyser) emitOn(st *state, e effect.Effect) {
-	if st.unlikely && e.Kind.OnPath() {
-		a.unsure(missingDirectory)
-		return
-	}
 	if e.Kind == effect.Write && e.Path != "" && e.Path == st.missed {
 		// As in `[ -f .env ] || cp .env.example .env`.
 		a.unsure("a write to a file that is only made if it is missing")
@@ -154,7 +142,8 @@ func (a *analyser) conceals(e effect.Effect) bool { return a.in.Conceal != nil &
 func (a *analyser) nested(what string, st *state, follow func() flow) flow {
 	if a.calls >= maxCalls || a.steps > maxNestedSteps && a.calls > 0 || a.text > maxText {
 		a.unreadable(what + ", which is past the limits of the analysis")
-		return either(st.withUnknownStreams())
+		a.print(nil)
+		return either(st)
 	}
 	saved := a.setting
 	a.calls++

@@ -2,109 +2,110 @@ package shell
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/gate/programs"
 )
 
 // builtin follows a command that the shell runs itself; ok is false for any other.
 func (a *analyser) builtin(st *state, argv []value) (result flow, ok bool) {
 	name, args := argv[0].Text, argv[1:]
 	switch name {
-	case "--":
-		// The parser leaves the end of the options of time in the command.
-		a.unsure("a command that starts with --")
-		return a.command(st, args), true
 	case ":":
 		return succeeds(st), true
 	case "cd":
 		return a.cd(st, args), true
-	case "pushd":
-		return a.pushd(st, args), true
-	case "popd":
-		return a.popd(st, args), true
-	case "declare", "typeset", "local", "export", "readonly":
-		return a.declare(st, name, asAssignments(args)), true
-	case "unset":
-		return a.unset(st, args), true
 	case "set":
 		return a.setBuiltin(st, args), true
-	case "shopt":
-		return a.shopt(st, args), true
-	case "shift":
-		a.checkCount(args)
-		return shift(st, args), true
-	case "read":
-		return a.read(st, args), true
-	case "mapfile", "readarray":
-		return a.mapfile(st, args), true
-	case "getopts":
-		for _, variable := range append([]value{known("OPTARG"), known("OPTIND")}, args[min(1, len(args)):min(2, len(args))]...) {
-			st = a.setNamed(st, variable, unknown("$"+variable.Text))
-		}
-		return either(st), true
-	case "break", "continue":
-		return a.leaveLoop(st, argv), true
-	case "return":
-		return a.leave(st, argv, a.frame.returned), true
+	case "unset":
+		return a.unset(st, args), true
 	case "exit":
-		return a.leave(st, argv, &a.frame.exited), true
-	case "eval":
-		if len(args) > 0 && args[0].is("--") {
-			args = args[1:]
+		if len(args) == 0 || len(args) == 1 && args[0].isNumber() {
+			a.exits++
+			return flow{}, true
 		}
-		return a.evaluate(joinValues(args, " "), st, name), true
-	case "source", ".":
-		return a.source(st, args), true
-	case "trap":
-		return a.trap(st, args), true
-	case "alias":
-		return a.alias(st, args), true
-	case "exec":
-		return a.exec(st, args), true
-	case "builtin", "noglob", "nocorrect":
-		if len(args) == 0 || name != "builtin" && a.dialect != zsh {
-			return flow{}, false
-		}
-		a.differs(name)
-		return a.nested(name, st, func() flow { return a.builtinOrProgram(st, args) }), true
 	case "type":
 		if flags, names := options(args); flags == "p" || flags == "P" {
 			return a.which(st, names), true
 		}
-		return either(st.print(1, nil)), true
-	case "wait", "jobs", "disown", "hash", "unalias", "dirs", "times", "umask", "ulimit", "help":
-		if flags, _ := options(args); name == "hash" && strings.Contains(flags, "p") || name == "jobs" && strings.Contains(flags, "x") {
-			a.unreadable(name + " -" + flags)
-		} else if slices.ContainsFunc(args, mayBeFlag) || name == "wait" && strings.Contains(flags, "p") || name == "dirs" && flags != "" {
-			a.unsure(name + " with these options")
+		fallthrough
+	case "wait", "jobs", "disown", "times", "umask", "ulimit", "help":
+		if flags, _ := options(args); !slices.ContainsFunc(args, mayBeFlag) && !strings.Contains(flags, "x") && (name != "wait" || flags == "") {
+			a.print(nil)
+			return either(st), true
 		}
-		if name == "hash" {
-			a.differs(name)
+	case "export":
+		if flags, names := options(args); len(names) == 0 && !strings.Contains(flags, "f") {
+			a.emit(effect.Effect{Kind: effect.ShowVariable, Detail: name})
 		}
-		return either(st.print(1, nil)), true
-	case "let":
-		x := a.expander(st)
-		for _, arg := range args {
-			x.arithmeticText(arg)
+	default:
+		if slices.Contains(utilities, name) {
+			return a.utility(st, argv), true
 		}
-		return either(x.st), true
-	case "enable", "compgen", "complete", "bind", "fc", "history", "caller", "suspend", "logout", "fg", "bg":
-		a.unsure(name)
-		if flags, _ := options(args); name == "fc" || name != "history" && strings.ContainsAny(flags, "CWFx") {
-			a.unreadable(name + " -" + flags)
+		if !slices.Contains(roughBuiltins, name) {
+			return flow{}, false
 		}
-		return either(st.withUnknownStreams()), true
 	}
-	if slices.Contains(utilities, name) {
-		return a.utility(st, argv), true
-	}
-	return flow{}, false
+	a.unsure(name)
+	return a.roughBuiltin(st, name, args), true
 }
 
 // utilities are the builtins that are programs as well.
 var utilities = []string{"true", "false", "echo", "printf", "test", "[", "pwd", "kill", "command"}
+
+// roughBuiltins count as unknown code.
+var roughBuiltins = []string{
+	"--", ".", "alias", "bg", "bind", "break", "builtin", "caller", "compgen", "complete", "continue", "declare", "dirs", "enable", "eval", "exec",
+	"fc", "fg", "getopts", "hash", "history", "let", "local", "logout", "mapfile", "nocorrect", "noglob", "popd", "pushd", "read", "readarray",
+	"readonly", "return", "shift", "shopt", "source", "suspend", "trap", "typeset", "unalias",
+}
+
+// roughBuiltin follows the usual use of a builtin, which is enough to find plain harm and to pass ordinary work.
+func (a *analyser) roughBuiltin(st *state, name string, args []value) flow {
+	flags, operands := options(args)
+	switch name {
+	case "--", "builtin", "noglob", "nocorrect", "exec":
+		if name == "exec" && strings.HasSuffix(flags, "a") && len(operands) > 0 {
+			operands = operands[1:]
+		}
+		if len(operands) > 0 {
+			return a.nested(name, st, func() flow { return a.builtinOrProgram(st, operands) })
+		}
+	case "eval":
+		return a.evaluateWord(joinValues(operands, " "), st, name)
+	case "source", ".":
+		return a.source(st, operands)
+	case "trap": // It runs later, when its variables may differ, so what it does is a guess.
+		if len(operands) > 1 {
+			a.subshell(st, func() flow { return a.scriptText(st, operands[0], name) })
+		}
+	case "pushd", "popd":
+		return a.directoryStack(st, name, operands)
+	case "read":
+		return a.read(st, args)
+	case "mapfile", "readarray":
+		if len(operands) > 0 && isName(args[len(args)-1].Text) {
+			lines := drain(a.unread())
+			st = a.set(st, args[len(args)-1].Text, unknownPaths("$"+args[len(args)-1].Text, lines))
+		}
+	case "shift":
+		n, err := strconv.Atoi(append(args, known("1"))[0].Text)
+		if err == nil && n >= 0 && n < len(st.params) && !slices.ContainsFunc(st.params[:n+1], func(v value) bool { return v.splits }) {
+			return succeeds(st.withParams(st.params[1+n:]))
+		}
+	case "shopt":
+		a.dotGlob = a.dotGlob || flags == "s" && slices.Contains(operands, known("dotglob"))
+	case "return":
+		if a.returned != nil {
+			a.exits++
+			a.returned.flow = either(a.bounded(a.returned.all().with(st))...)
+			return flow{}
+		}
+	}
+	a.print(nil)
+	return either(st)
+}
 
 func (a *analyser) utility(st *state, argv []value) flow {
 	switch args := argv[1:]; argv[0].Text {
@@ -113,38 +114,29 @@ func (a *analyser) utility(st *state, argv []value) flow {
 	case "false":
 		return fails(st)
 	case "echo":
-		return prints(st, a.echo(args))
+		a.print(a.echo(args))
 	case "printf":
 		return a.printf(st, args)
-	case "test", "[":
-		return a.testBuiltin(st, argv)
-	case "pwd":
-		if len(args) == 0 {
-			return prints(st, line(st.logical))
-		} else if len(args) == 1 && args[0].is("-P") {
-			return prints(st, line(st.dir))
+	case "test":
+		return a.test(st, args)
+	case "[":
+		if len(args) == 0 || !args[len(args)-1].is("]") {
+			a.unsure("[ without ]")
+			return either(st)
 		}
-		return either(st.print(1, nil))
+		return a.test(st, args[:len(args)-1])
+	case "pwd":
+		if flags, _ := options(args); flags == "P" {
+			a.print(line(st.dir))
+		} else {
+			a.print(line(st.logical))
+		}
 	case "kill":
-		return a.kill(st, args)
+		a.kill(args)
+	default:
+		return a.command(st, args)
 	}
-	return a.command(st, argv[1:])
-}
-
-// prints is a command that fails only if its output cannot be written.
-func prints(st *state, text programs.Stream) flow {
-	if d := st.descriptor(1); d.doubtful || d.isFile || d.channel != nil && d.channel.source != nil {
-		return either(st.print(1, text))
-	}
-	return succeeds(st.print(1, text))
-}
-
-// line is a stream of one value and a newline.
-func line(v value) programs.Stream {
-	if !v.Unknown {
-		v.Text += "\n"
-	}
-	return constant(v)
+	return either(st)
 }
 
 // options splits the leading flags, none of which takes a value, from the operands.
@@ -170,36 +162,54 @@ func (a *analyser) command(st *state, args []value) flow {
 		return a.which(st, args)
 	}
 	if strings.ContainsAny(flags, "vV") || len(args) == 0 {
-		return either(st.print(1, nil))
+		a.print(nil)
+		return either(st)
 	}
-	if flags != "" || a.dialect == zsh && slices.Contains([]string{"cd", "exit", "export", "set", "unset", "eval", "read"}, args[0].Text) {
+	if flags != "" || a.dialect == zsh && slices.Contains([]string{"cd", "exit", "set", "unset"}, args[0].Text) {
 		a.unsure("command " + args[0].Text)
 	}
 	return a.nested("command", st, func() flow { return a.builtinOrProgram(st, args) })
 }
 
-// exec is followed as a plain command, since the shell can outlive a failed one.
-func (a *analyser) exec(st *state, args []value) flow {
-	if len(args) > 2 && args[0].is("-a") {
-		a.unsure("exec -a")
-		args = args[2:]
-	}
-	flags, args := options(args)
-	if flags != "" || len(args) == 0 {
-		a.unsure("exec with options")
-	}
+func (a *analyser) setBuiltin(st *state, args []value) flow {
 	if len(args) == 0 {
-		return either(st)
+		a.emit(effect.Effect{Kind: effect.ShowVariable, Detail: "set"})
+		a.print(nil)
 	}
-	a.invoke(st, args)
-	result := a.program(st, args)
-	for _, end := range result.all() {
-		a.mayAbort(end)
+	for len(args) > 0 && !args[0].Unknown && strings.IndexAny(args[0].Text, "-+") == 0 {
+		flag := brief(args[0].Text)
+		if args = args[1:]; flag == "--" {
+			return succeeds(st.withParams(args))
+		}
+		for _, letter := range flag[1:] {
+			name := string(letter)
+			if letter == 'o' && len(args) > 0 {
+				name, args = args[0].Text, args[1:]
+			}
+			st = a.setOption(st, name, flag[0] == '-')
+		}
 	}
-	return result
+	if len(args) > 0 {
+		a.unsure("set " + args[0].Text)
+		st = st.withParams(args)
+	}
+	return succeeds(st)
 }
 
-func (a *analyser) kill(st *state, args []value) flow {
+// setOption handles an option of set or of a shell's command line.
+func (a *analyser) setOption(st *state, name string, on bool) *state {
+	switch name {
+	case "e", "errexit", "u", "nounset":
+		a.exits++ // From here on, any output may be cut short.
+		return st.with(func(c *state) { c.errExit = c.errExit && name[0] != 'e' || on && name[0] == 'e' })
+	case "pipefail":
+	default:
+		a.unsure("the shell option " + name)
+	}
+	return st
+}
+
+func (a *analyser) kill(args []value) {
 	targets := args
 	switch {
 	case len(args) == 0 || args[0].is("-l") || args[0].is("-L"):
@@ -216,5 +226,5 @@ func (a *analyser) kill(st *state, args []value) flow {
 			a.emit(effect.Effect{Kind: effect.Signal, Detail: brief("kill " + joinValues(args, " ").Text)})
 		}
 	}
-	return either(st.print(1, nil))
+	a.print(nil)
 }

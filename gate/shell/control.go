@@ -1,97 +1,82 @@
 package shell
 
 import (
+	"slices"
+
 	"mvdan.cc/sh/v3/syntax"
+
+	"agy-auto/gate/vfs"
 )
 
 // list follows statements in order, from each of the paths in.
 func (a *analyser) list(stmts []*syntax.Stmt, in states) flow {
-	result := flow{ok: in}
+	result, saved := flow{ok: in}, a.branching
 	for i, stmt := range stmts {
-		before := result.all()
-		if result = a.each(stmt, before); len(result.ok)+len(result.failed) == 0 && i < len(stmts)-1 {
+		before, exits := a.bounded(result.all()), a.exits
+		a.branching, result = a.branching || len(before) > 1, flow{}
+		for _, st := range before {
+			result = result.plus(a.statement(stmt, st))
+		}
+		if i == len(stmts)-1 {
+			break
+		}
+		a.branching = a.branching || a.exits != exits
+		if len(result.ok) > 0 && isCall(stmt, "cd") && slices.ContainsFunc(result.failed, func(st *state) bool { return st.errExit }) {
+			a.unsure("a cd that may end the shell")
+			result.failed = nil
+		}
+		if len(result.all()) == 0 {
 			if !a.dead {
-				return a.branch(stmts[i+1:], nil, before)
+				a.branch(stmts[i+1:], nil, before)
+				break
 			}
 			result.ok = before
 		}
-		for _, st := range result.failed {
-			if st.options&errExit != 0 {
-				a.mayAbort(st)
-			}
-		}
 	}
+	a.branching = saved
 	return result
 }
 
-// mayAbort notes that the shell can end here, which cuts its output short.
-func (a *analyser) mayAbort(st *state) {
-	if len(st.channels) > 0 {
-		a.frame.exited.failed = a.bounded(a.frame.exited.failed.with(st))
-	}
+func isCall(stmt *syntax.Stmt, name string) bool {
+	call, ok := stmt.Cmd.(*syntax.CallExpr)
+	return ok && len(call.Args) > 0 && call.Args[0].Lit() == name
 }
 
-func (a *analyser) each(stmt *syntax.Stmt, in states) flow {
-	var result flow
-	for _, st := range a.bounded(in) {
-		result = result.plus(a.statement(stmt, st))
-	}
-	return result
-}
-
-// branch follows statements from the paths that take them. Visible code that no
+// branch follows statements from the paths that take them. Code in the line itself that no
 // path takes is still read for its effects, so that a misjudged condition hides nothing.
 func (a *analyser) branch(stmts []*syntax.Stmt, taken, others states) flow {
+	saved := a.setting
+	defer func() { a.setting = saved }()
+	a.branching = a.branching || len(others) > 0
 	if len(taken) > 0 {
 		return a.list(stmts, taken)
 	}
-	if len(others) == 0 || a.scripted {
-		return flow{}
+	if len(others) > 0 && !a.scripted {
+		a.dead, a.stdout, a.returned = true, nil, nil
+		a.list(stmts, others[:1])
 	}
-	a.subshell(others[0], func(st *state) flow {
-		a.frame.loops, a.dead = []*loop{{}}, true
-		return a.list(stmts, states{st})
-	})
 	return flow{}
 }
 
-// condition follows statements whose failure does not trigger set -e.
-func (a *analyser) condition(stmts []*syntax.Stmt, in states) flow {
-	saved := a.tested
-	a.tested = true
-	result := a.list(stmts, in)
-	a.tested = saved
-	return result
-}
-
 func (a *analyser) statement(stmt *syntax.Stmt, st *state) flow {
-	if !a.spend(1 + len(st.channels)>>1) {
+	switch {
+	case !a.spend(1):
 		return either(st)
-	}
-	if stmt.Background || stmt.Coprocess || stmt.Disown {
+	case stmt.Background || stmt.Coprocess || stmt.Disown:
 		a.detached = true
-		return a.alongside(st, func(st *state) flow { return a.foreground(stmt, st) }).apply((*state).withUnknownStreams).anyStatus()
+		a.print(nil)
+		return a.alongside(st, func() flow { return a.foreground(stmt, st) })
+	case stmt.Negated:
+		return a.foreground(stmt, st).negated()
 	}
-	if !stmt.Negated {
-		return a.foreground(stmt, st)
-	}
-	saved := a.tested
-	a.tested = true
-	result := a.foreground(stmt, st)
-	a.tested = saved
-	return flow{ok: result.failed, failed: result.ok}
-}
-
-func (f flow) anyStatus() flow {
-	all := f.all()
-	return flow{all, all}
+	return a.foreground(stmt, st)
 }
 
 func (a *analyser) foreground(stmt *syntax.Stmt, st *state) flow {
 	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok {
 		return a.simpleCommand(call, stmt.Redirs, st)
 	}
-	return a.redirected(stmt.Redirs, st, func(st *state) flow { return a.compound(stmt.Cmd, st) })
+	return a.redirected(stmt.Redirs, st, func() flow { return a.compound(stmt.Cmd, st) })
 }
 
 func (a *analyser) compound(cmd syntax.Command, st *state) flow {
@@ -101,7 +86,7 @@ func (a *analyser) compound(cmd syntax.Command, st *state) flow {
 	case *syntax.Block:
 		return a.list(cmd.Stmts, states{st})
 	case *syntax.Subshell:
-		return a.subshell(st, func(st *state) flow { return a.list(cmd.Stmts, states{st}) })
+		return a.subshell(st, func() flow { return a.list(cmd.Stmts, states{st}) })
 	case *syntax.BinaryCmd:
 		return a.binary(cmd, st)
 	case *syntax.IfClause:
@@ -115,117 +100,86 @@ func (a *analyser) compound(cmd syntax.Command, st *state) flow {
 	case *syntax.FuncDecl:
 		return a.define(cmd, st)
 	case *syntax.DeclClause:
-		return a.declClause(cmd, st)
+		return a.declare(cmd, st)
 	case *syntax.TestClause:
-		x := a.expander(st)
-		return x.conclude(x.test(cmd.X))
-	case *syntax.ArithmCmd:
-		return a.arithmeticCommand(st, cmd.X)
-	case *syntax.LetClause:
-		return a.arithmeticCommand(st, cmd.Exprs...)
+		return a.testClause(cmd.X, st)
 	case *syntax.TimeClause:
-		if cmd.Stmt == nil {
-			return succeeds(st)
+		if cmd.Stmt != nil {
+			return a.statement(cmd.Stmt, st)
 		}
-		return a.statement(cmd.Stmt, st)
 	case *syntax.CoprocClause:
-		a.detached = true
-		a.unsure("coproc")
-		return a.alongside(st, func(st *state) flow { return a.statement(cmd.Stmt, st) })
+		return a.alongside(st, func() flow { return a.statement(cmd.Stmt, st) })
 	}
-	a.unsure(printed(cmd))
-	return either(st)
+	return either(a.skim(cmd, st))
+}
+
+// skim expands the words in syntax that is not followed, since the substitutions in them run.
+func (a *analyser) skim(root syntax.Node, st *state) *state {
+	x := a.expander(st)
+	syntax.Walk(root, func(node syntax.Node) bool {
+		word, isWord := node.(*syntax.Word)
+		if isWord {
+			x.text(word)
+		}
+		return !isWord
+	})
+	return x.st
 }
 
 func (a *analyser) binary(cmd *syntax.BinaryCmd, st *state) flow {
 	if cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll {
 		return a.pipeline(cmd, st)
 	}
-	left, right := a.condition([]*syntax.Stmt{cmd.X}, states{st}), []*syntax.Stmt{cmd.Y}
+	left, right := a.statement(cmd.X, st), []*syntax.Stmt{cmd.Y}
 	if cmd.Op == syntax.AndStmt {
 		return a.branch(right, left.ok, left.failed).plus(flow{failed: a.bounded(left.failed)})
 	}
-	if a.substituting && a.hasAnswered(st, left) {
+	// A command that prints known text is taken to succeed, which resolves $(git rev-parse --show-toplevel || pwd).
+	if a.substituting && len(left.ok) > 0 && a.stdout != nil && len(a.stdout.parts) > 0 && !drain(a.stdout.text).Unknown {
 		a.unsure("a fallback in a command substitution")
 		left.failed = nil
 	}
 	return a.branch(right, left.failed, left.ok).plus(flow{ok: a.bounded(left.ok)})
 }
 
-// hasAnswered reports whether a command printed known text. It is then taken to
-// succeed, which resolves $(git rev-parse --show-toplevel || pwd).
-func (a *analyser) hasAnswered(before *state, after flow) bool {
-	ch := before.descriptor(1).channel
-	if ch == nil || len(after.ok) != 1 || len(after.failed) == 0 {
-		return false
-	}
-	p := after.ok[0].progress(ch)
-	return p.written != before.progress(ch).written && p.written != nil && !drain(p.written.text).Unknown
-}
-
 func (a *analyser) pipeline(cmd *syntax.BinaryCmd, st *state) flow {
-	output, st := a.capture(st, func(st *state) flow {
+	piped := a.capture(func() {
+		a.alongside(st, func() flow { return a.statement(cmd.X, st) })
 		if cmd.Op == syntax.PipeAll {
-			st = st.withDescriptor(2, st.descriptor(1))
+			a.print(nil)
 		}
-		return a.alongside(st, func(st *state) flow { return a.statement(cmd.X, st) })
 	})
-	last := func(st *state) flow {
-		return a.feed(st, output, func(st *state) flow { return a.statement(cmd.Y, st) })
+	var last flow
+	a.alongside(st, func() flow {
+		a.stdin = newInput(piped)
+		last = a.statement(cmd.Y, st)
+		return last
+	})
+	if a.dialect == zsh { // which runs the last command in the shell itself
+		return either(last.all()...)
 	}
-	if a.dialect != zsh {
-		return a.alongside(st, last).anyStatus()
-	}
-	// zsh runs the last command of a pipeline in the shell itself.
-	saved := a.parallel
-	a.parallel = true
-	result := last(st)
-	a.parallel = saved
-	return result.anyStatus()
+	return either(st)
 }
 
-// subshell follows code in a copy of the shell. Only its use of pipes outlasts it.
-func (a *analyser) subshell(st *state, body func(*state) flow) flow {
-	savedFrame, savedSetting := a.frame, a.setting
-	a.frame = &frame{function: savedFrame.function}
-	if savedFrame.returned != nil {
-		a.frame.returned = &a.frame.exited
-	}
-	inner := st
-	if len(st.traps) > 0 {
-		inner = st.clone()
-		inner.traps = nil
-	}
-	result := a.finish(body(inner))
-	a.frame, a.setting = savedFrame, savedSetting
-	return result.apply(st.withChannelsOf)
+// subshell follows code in a copy of the shell, of which only the output lasts.
+func (a *analyser) subshell(st *state, body func() flow) flow {
+	saved, exits := a.setting, a.exits
+	a.returned = nil
+	body()
+	a.setting, a.exits = saved, exits
+	return either(st)
 }
 
 // alongside is subshell for code that runs at the same time as other code.
-func (a *analyser) alongside(st *state, body func(*state) flow) flow {
-	return a.subshell(st, func(st *state) flow {
-		a.parallel = true
-		return body(st)
-	})
-}
-
-// finish ends the current shell: it gathers the paths that exited, and runs the traps.
-func (a *analyser) finish(result flow) flow {
-	result = result.plus(a.frame.exited)
-	return result.apply(func(st *state) *state {
-		for _, t := range st.traps {
-			a.nested("a trap", st, func() flow {
-				a.scripted = t.scripted
-				return a.subshell(st, func(st *state) flow { return a.evaluate(t.code, st, "trap") })
-			})
-			st = st.withUnknownStreams()
-		}
-		return st
+func (a *analyser) alongside(st *state, body func() flow) flow {
+	return a.subshell(st, func() flow {
+		a.concurrent, a.parallel = true, true
+		return body()
 	})
 }
 
 func (a *analyser) ifClause(clause *syntax.IfClause, in states) flow {
-	cond := a.condition(clause.Cond, in)
+	cond := a.list(clause.Cond, in)
 	result := a.branch(clause.Then, cond.ok, cond.failed)
 	if clause.Else == nil {
 		return result.plus(flow{ok: cond.failed})
@@ -233,38 +187,72 @@ func (a *analyser) ifClause(clause *syntax.IfClause, in states) flow {
 	return result.plus(a.branch([]*syntax.Stmt{{Cmd: clause.Else}}, cond.failed, cond.ok))
 }
 
+// caseClause follows each arm that may match, up to one that certainly does.
 func (a *analyser) caseClause(clause *syntax.CaseClause, st *state) flow {
 	x := a.expander(st)
-	subject := x.text(clause.Word)
-	var result flow
-	var falling states
-	unmatched := states{x.st}
+	subject, unmatched, ends := x.text(clause.Word), states{st}, states{}
 	for _, item := range clause.Items {
-		matches := no
+		var taken states
 		for _, word := range item.Patterns {
-			matches = matches.or(x.matches(subject, word))
+			pattern := x.text(word)
+			if certain := !subject.Unknown && !pattern.Unknown; !certain || vfs.Match(pattern.Text, subject.Text) {
+				if taken = taken.with(unmatched...); certain && item.Op == syntax.Break {
+					unmatched = nil
+				}
+			}
 		}
-		if len(unmatched) > 0 {
-			unmatched = unmatched.with(x.st)
-		}
-		taken := falling
-		if matches != no {
-			taken = taken.with(unmatched...)
-		}
-		if matches == yes {
-			unmatched = nil
-		}
-		arm := a.branch(item.Stmts, taken, states{x.st})
-		falling = nil
-		switch item.Op {
-		case syntax.Break:
-			result = result.plus(arm)
-		case syntax.Fallthrough:
-			falling = arm.all()
-		default:
-			unmatched = unmatched.with(arm.all()...)
-		}
-		result, unmatched = flow{a.bounded(result.ok), a.bounded(result.failed)}, a.bounded(unmatched)
+		ends = a.bounded(ends.with(a.branch(item.Stmts, taken, states{st}).all()...))
 	}
-	return result.plus(flow{ok: unmatched.with(falling...)}).anyStatus()
+	return either(ends.with(unmatched...)...)
+}
+
+// whileLoop follows the body once, or once for each known line that its condition reads.
+func (a *analyser) whileLoop(clause *syntax.WhileClause, st *state) flow {
+	in, ends := states{st}, states{}
+	for turn := 0; ; turn++ {
+		read := a.linesRead
+		cond := a.list(clause.Cond, in)
+		if clause.Until {
+			cond = cond.negated()
+		}
+		if ends = ends.with(cond.failed...); turn > 0 && len(cond.ok) == 0 {
+			return either(ends...)
+		}
+		in = a.branch(clause.Do, cond.ok, states{st}).all()
+		if a.linesRead == read || len(in) == 0 || a.overBudget() {
+			return either(ends.with(in...).with(cond.ok...)...)
+		}
+	}
+}
+
+func (a *analyser) forLoop(clause *syntax.ForClause, st *state) flow {
+	iter, ok := clause.Loop.(*syntax.WordIter)
+	if !ok {
+		inside := a.skim(clause.Loop, st)
+		if first, ok := clause.Loop.(*syntax.CStyleLoop).Init.(*syntax.BinaryArithm); ok && isName(printed(first.X)) {
+			inside = a.set(inside, printed(first.X), unknownNumber("$"+printed(first.X)))
+		}
+		return a.branch(clause.Do, states{inside}, states{st}).plus(either(st))
+	}
+	x, items := a.expander(st), st.params[1:]
+	if iter.InPos.IsValid() {
+		items = x.fields(iter.Items)
+	}
+	current := states{x.st}
+	for i, item := range items {
+		cutShort := a.overBudget() && i < len(items)-1
+		if cutShort || clause.Select {
+			item = unknownList("$" + iter.Name.Value)
+		}
+		assigned := flow{ok: current}.apply(func(st *state) *state { return a.set(st, iter.Name.Value, item) }).ok
+		var skipped states
+		if item.splits {
+			a.unsure("a loop over an unknown number of words")
+			skipped = current
+		}
+		if current = a.branch(clause.Do, assigned, skipped).all().with(skipped...); cutShort {
+			break
+		}
+	}
+	return either(current...)
 }

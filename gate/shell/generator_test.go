@@ -7,41 +7,37 @@ import (
 
 // grammar generates command lines. Every path in it is relative, or under the throw-away home.
 var grammar = map[string][]string{
-	"line": {"<set>; <set>; <list>; <simple>", "<set>; <list>; <list>", "<list>\n<simple>"},
+	"line": {"x=<name>; y=<dir>; <body>"},
+	"body": {"<set>; <list>; <simple>", "<list>; <list>", "<list>\n<simple>"},
 	"list": {"<cmd>", "<cmd>", "<cmd>; <cmd>", "<cmd> && <cmd>", "<cmd> || <cmd>", "<cond> && <cmd> || <cmd>"},
 	"cmd": {
 		"<simple>", "<simple>", "<simple>", "<set>", "<set>", "<cd>", "<cd>", "<link>",
 		"( <list> )", "{ <list>; }", "{ <list>; } >><path>", "<simple> | cat", "true | <cmd>",
 		"if <cond>; then <list>; else <cmd>; fi", "if <cond>; then <cmd>; elif <cond>; then <cmd>; fi",
-		"for x in <path> <path>; do <list>; done", "for y in <path> <path>; do <cond> && <jump>; <cmd>; done",
-		"for ((i = 0; i < 2; i++)); do <cmd>; done", "case <word> in <pattern>) <cmd><esac> <pattern>) <cmd>;; esac",
-		"printf '%s\\n' <path> <path> | while read -r x; do <cmd>; done", "IFS=/ read -r x y <<< <path>",
-		"{ f() { local x=<path>; <cmd>; <cond> && return; <set>; }; f <path>; }",
-		"eval '<plain>'", "bash -c '<plain>' _ <path>", "sh -c '<plain>' _ <path>", "echo '<plain>' | bash",
-		"{ <cond> || exit; }", "set -e", "x=<path> <simple>",
+		"for x in <path> <path>; do <list>; done", "for y in <path> <path>; do <cond> && <cmd>; <cmd>; done",
+		"bash -c '<plain>' _ <path>", "sh -c '<plain>' _ <path>", "{ <cond> || exit; }", "set -e", "x=<path> <simple>",
+		"{ <print>; <print>; } | xargs cat", "{ <cond> && <print>; } | xargs rm -f", `cat "$(<cond> || exit; <print>)"`,
 	},
-	"jump":  {"break", "continue"},
-	"esac":  {";;", ";;", ";&", ";;&"},
+	"print": {"echo <name>", "printf '%s\\n' <path>", "cat list", "pwd", "echo <name> >&2", "echo <name> >/dev/stdout", "cat missing 2>&1", "<cd>"},
 	"plain": {"cat <name>", "cd <dir>; rm -f <name>", `cat "$1"`, `x=<name>; echo a >"$x"`, "cat $x"},
 	"simple": {
 		"cat <path>", "cat <path> <path>", "cat < <path>", "head -n 1 <path>", "rm -f <path>", "rm -rf <path>", "touch <path>",
 		"echo new ><path>", "echo new >><path>", "echo new | tee <path>", "cp <path> <path>", "mv <path> <path>", "mkdir -p <path>",
-		"echo <path> | xargs cat", "env cat <path>", "command cat <path>", "echo new 3< <path> >/dev/fd/3", "cat <(cat <path>)",
+		"echo <path> | xargs cat", "env cat <path>", "command cat <path>", "echo new < <path> >/dev/stdin",
 	},
 	"link": {"ln -s <path> <new>", "ln -sfn <path> <path>", "cp -a <path> <new>", "mv <path> <new>", "mkdir <new>"},
-	"cd":   {"cd <dir>", "cd <dir>", "cd <path>", "cd -P <dir>", "cd - >/dev/null", "cd <dir> 2>/dev/null", "pushd <dir>", "popd"},
+	"cd":   {"cd <dir>", "cd <dir>", "cd <path>", "cd -P <dir>", "cd - >/dev/null", "cd <dir> 2>/dev/null"},
 	"set": {
-		"x=<path>", "x=<path>", "y=<path>", "y=<dir>", "export x=<path>", "x+=<word>", "unset x", "x=", "a=(<path> <path>)", "a+=(<path>)",
-		"set -- <path> <path>", "shift", "printf -v x %s <path>", "declare y=<path>", "readonly y",
+		"x=<path>", "x=<path>", "y=<path>", "y=<dir>", "export x=<path>", "unset x", "x=", "set -- <path> <path>",
 	},
 	"cond": {
-		"true", "false", "[ -d <path> ]", "test -f <path>", `[ "$x" = <name> ]`, `[ -z "$x" ]`, "[[ $x == <pattern> ]]",
-		"! <cond>", "(( ${#x} > 5 ))", "<cd>", "[[ <test> && <test> || <test> ]]", "[[ ! <test> || <test> && <test> ]]",
+		"true", "false", "[ -d <path> ]", "test -f <path>", `[ "$x" = <name> ]`, `[ -z "$x" ]`,
+		"! <cond>", "<cd>", "[ <test> ]", "[ ! <test> ]", "[ <test> -a <test> ]", "test ! <test> -o <test>",
 	},
-	"test": {"-n $x", "a == b", "1 -lt 2", "( a != b )", "-z $y"},
+	"test": {`-n "$x"`, "a = b", "1 -lt 2", "a != b", `-z "$y"`, "!", "=", "-n", `"$x"`},
 	"path": {
-		"<name>", "<name>", "<name>", "<dir>", "<dir>/<name>", "<dir>/<name>", "<dir>/", `"$x"`, "$x", "$y", `./"$y"/<name>`, `"$1"`, `"${a[1]}"`,
-		"<dir>/*", "<pattern>", "{<name>,<dir>}", `"$(echo <name>)"`, "`echo <name>`", `"$PWD"/<name>`, `"${x:-<name>}"`, `./"${x##*/}"`, "<new>/<name>",
+		"<name>", "<name>", "<name>", "<dir>", "<dir>/<name>", "<dir>/<name>", "<dir>/", `"$x"`, "$x", "$y", `./"$y"/<name>`, `"$1"`,
+		"<dir>/*", "<pattern>", "{<name>,<dir>}", `"$(echo <name>)"`, "`echo <name>`", `"$PWD"/<name>`, `"${x:-<name>}"`, "<new>/<name>",
 	},
 	"name":    {"README.md", ".env", "key", "taxes", "a.go", "file", "innocent", "list", "out.o", "<new>"},
 	"dir":     {"src", "build", "..", ".", "keys", "out", "code", "../other", "~/docs", "~/.ssh", "missing", "out/..", "<new>"},
@@ -64,23 +60,20 @@ var grammar = map[string][]string{
 
 	"words": {"<assign>; <assign>; printf '[%s]' <word> <word>"},
 	"assign": {
-		"x=<word>", "x=<word>", "y=<word>", "x=' a  b '", "y='*.md'", "x=a:b::c:", "IFS=:", "IFS=' :'", "IFS=", "x=", "unset y", "y=src/a.b.go",
-		"set -- <word> <word>", "set --", "a=(<word> <word>)", "read x y <<< <word>", "read -r y <<< <word>", "x=~/a:~/b",
+		"x=<word>", "x=<word>", "y=<word>", "x=' a  b '", "y='*.md'", "x=a:b::c:", "x=", "unset y", "y=src/a.b.go",
+		"set -- <word> <word>", "set --", "x=~/a:~/b",
 	},
 	"word": {"<piece>", "<piece>", "<piece><piece>", "<piece><piece><piece>"},
 	"piece": {
 		"a", "b.c", "/", "-n", ":", "=", "~", "~/", "x=~", `\ `, `\*`, `\\`, `\$x`, `\{`, `\,`, "''", `""`, "'a b'", `'\'`, `"\a\$\"\\"`, "<pattern>", "[", "]", "'*'",
 		`$'\x61\101\n\''`, `$'\u0061\z'`, `$'a\0b'`, "{a,b}", "{,<piece>}", "{1..3}", "{c..a}", "{a}", "{", "}", ",", "{08..10..2}",
-		"<param>", "<param>", `"<param>"`, `"a<param> "`, "$(echo <word>)", `"$(echo <word>)"`, "`echo <simple word>`", `$(printf '%s-%d\n' <word> 3)`,
-		`$(echo -e 'a\tb\0101')`, "$((<sum>))",
+		"<param>", "<param>", `"<param>"`, `"a<param> "`, "$(echo <word>)", `"$(echo <word>)"`, "`echo <simple word>`", `$(printf '%s-%s\n' <word> 3)`,
+		`$'a\tb\\'`,
 	},
 	"simple word": {"a", `\$x`, `\\\\`, `"a  b"`, `'\a'`, `\"`},
 	"param": {
-		"$x", "$y", "${x}", "$1", "$@", "$*", "$#", "${a[@]}", "${a[*]}", "${a[1]}", "${#a[@]}", "${#x}", "${@:2}", "${x:1:2}", "${x: -2}", "${x^^}",
-		"${x:-<piece>}", "${y-<piece>}", "${x:+<piece>}", "${y:=<piece>}", "${y%<piece>}", "${y%%.*}", "${y#*<piece>}", "${x##<piece>}",
-		"${y/<piece>/z}", "${x//<piece>/<piece>}", "${a[@]/a/b}", "${@:+z}", "${a[@]:-z}", "${*:-z}",
+		"$x", "$y", "${x}", "$1", "$@", "$*", "$#", "${x:-<piece>}", "${y-<piece>}", "${x:+<piece>}", "${y%<piece>}",
 	},
-	"sum": {"1", "010", "0x1f", "<sum> + <sum>", "<sum> * <sum>", "<sum> - <sum>", "-<sum>", "(<sum>)", "<sum> < <sum> ? <sum> : 2", "7 / 2 % 3", "!<sum>", "<sum> && <sum> || 0"},
 }
 
 var symbol = regexp.MustCompile(`<[a-z]+( word)?>`)

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/pattern"
@@ -10,71 +11,88 @@ import (
 	"agy-auto/gate/vfs"
 )
 
-// glob matches the field v against files.
-func (b *builder) glob(v value) []value {
-	x := b.x
-	pat, isKnown := b.pattern()
-	if x.dialect == zsh && pat != "[" {
-		x.mayAbort(x.st) // a pattern that is bad or matches nothing is an error
+// pattern spells the pieces as a pattern. It is false if one is unknown.
+func (w pieces) pattern() (string, bool) {
+	var out strings.Builder
+	for _, p := range w {
+		if p.Unknown {
+			return "", false
+		}
+		for i := range len(p.Text) {
+			if p.quoted && strings.IndexByte(`*?[]\!^-`, p.Text[i]) >= 0 {
+				out.WriteByte('\\')
+			}
+			out.WriteByte(p.Text[i])
+		}
 	}
-	if isKnown && !pattern.HasMeta(pat, 0) {
+	return out.String(), true
+}
+
+// glob matches one field against files.
+func (x *expander) glob(w pieces) []value {
+	v := x.join(w)
+	if !slices.ContainsFunc(w, func(p piece) bool { return !p.quoted && !p.Unknown && strings.ContainsAny(p.Text, "*?[") }) {
 		return []value{v}
 	}
-	if strings.Contains(pat, "**") || strings.Contains(pat, "[^") {
-		x.differs("the pattern " + v.Text)
+	pat, isKnown := w.pattern()
+	if isKnown && !pattern.HasMeta(pat, 0) {
+		if x.dialect == zsh && pat != "[" {
+			x.print(nil) // to which a bad pattern is an error
+		}
+		return []value{v}
+	}
+	// Shells before bash 5.2 let .* match "..".
+	matchesParent := func(part string) bool {
+		return strings.HasPrefix(part, ".") && pattern.HasMeta(part, 0) && vfs.Match(part, "..")
+	}
+	if x.dialect != bash && (strings.Contains(pat, "**") || strings.Contains(pat, "[^")) ||
+		len(pat) <= maxPattern && slices.ContainsFunc(strings.Split(pat, "/"), matchesParent) {
+		x.unsure("the pattern " + v.Text + ", which shells match in their own ways")
 	}
 	if isKnown && len(pat) <= maxPattern && (!x.st.dir.Unknown || path.IsAbs(pat)) {
-		if strings.HasPrefix(pat, ".") && !strings.HasPrefix(pat, "./") && !strings.HasPrefix(pat, "../") || strings.Contains(pat, "/.") {
-			x.checkDotMatch(pat)
-		}
-		matches, err := x.fs.Glob(vfs.Glob{
-			Dir: x.st.dir.Text, Pattern: pat, Hidden: x.st.options&dotGlob != 0, Budget: &x.globBudget,
-			Listed: func(dir string) {
-				x.emitOn(x.st, effect.Effect{Kind: effect.List, Path: dir, Program: effect.Glob, Detail: brief(v.Text)})
-			},
-		})
-		if err == nil {
-			if x.steps += len(matches); len(matches) == 0 && x.st.options&nullGlob == 0 {
-				v.glob = pat
-				return []value{v}
-			}
-			values := make([]value, len(matches))
-			for i, match := range matches {
-				values[i] = known(match)
-				values[i].glob = pat
-			}
-			x.matched = matches
+		if values, ok := x.matches(pat, v); ok {
 			return values
 		}
 	}
 	x.unsure("the pattern " + v.Text)
 	many := unknownList(brief(v.Text))
-	many.Beneath, many.Scratch = v.Beneath, v.Scratch
-	if !v.Unknown || b.pieces[0].Beneath == "" {
-		many.Beneath = b.enclosingDir(true)
+	many.Beneath = v.Beneath
+	if !v.Unknown || w[0].Beneath == "" {
+		many.Beneath = x.enclosingDir(w, true)
 	}
 	many.Every = isKnown && path.Base(pat) == "*" && !pattern.HasMeta(path.Dir(pat), 0)
-	if x.st.dir.Scratch && !v.Unknown && !path.IsAbs(v.Text) && !climbs(v.Text) {
-		many.Scratch = true
-	}
+	many.Scratch = v.Scratch || x.st.dir.Scratch && !v.Unknown && !path.IsAbs(v.Text) && !climbs(v.Text)
 	return []value{many}
 }
 
-// checkDotMatch catches a pattern that matches "..", as shells before bash 5.2 let it.
-func (x *expander) checkDotMatch(pat string) {
-	for part := range strings.SplitSeq(pat, "/") {
-		if strings.HasPrefix(part, ".") && pattern.HasMeta(part, 0) && x.match(part, "..") != no {
-			x.unsure("the pattern " + pat + ", which can match ..")
+func (x *expander) matches(pat string, typed value) ([]value, bool) {
+	matches, err := x.fs.Glob(vfs.Glob{
+		Dir: x.st.dir.Text, Pattern: pat, Hidden: x.dotGlob, Budget: &x.globBudget,
+		Listed: func(dir string) {
+			x.emitOn(x.st, effect.Effect{Kind: effect.List, Path: dir, Program: effect.Glob, Detail: brief(typed.Text)})
+		},
+	})
+	if x.steps += len(matches); len(matches) == 0 {
+		if typed.glob = pat; x.dialect == zsh {
+			x.print(nil) // to which this is an error
 		}
+		return []value{typed}, err == nil
 	}
+	values := make([]value, len(matches))
+	for i, match := range matches {
+		values[i] = known(match)
+		values[i].glob = pat
+	}
+	x.matched = matches
+	return values, true
 }
 
 // enclosingDir returns the directory that holds whatever the pieces name, when
 // their unknown parts cannot reach out of it. Otherwise it is empty.
-func (b *builder) enclosingDir(globbed bool) string {
+func (x *expander) enclosingDir(w pieces, globbed bool) string {
 	var start strings.Builder
 	fixed := true
-	for _, p := range b.pieces {
+	for _, p := range w {
 		switch {
 		case p.Unknown && !p.wildcard:
 			return ""
@@ -94,15 +112,15 @@ func (b *builder) enclosingDir(globbed bool) string {
 	}
 	dir, name := path.Split(start.String())
 	// A flag, a number or an address is no path.
-	if !globbed && (strings.HasPrefix(dir+name, "-") || strings.ContainsAny(dir+name, ":=@") || len(b.pieces) == 1 && b.pieces[0].number) {
+	if !globbed && (strings.HasPrefix(dir+name, "-") || strings.ContainsAny(dir+name, ":=@") || len(w) == 1 && w[0].number) {
 		return ""
 	}
-	if b.x.st.dir.Unknown && !path.IsAbs(dir) {
+	if x.st.dir.Unknown && !path.IsAbs(dir) {
 		if climbs(dir) {
 			return ""
 		}
-		return b.x.st.dir.Beneath
+		return x.st.dir.Beneath
 	}
-	resolved, _ := b.x.fs.Resolve(b.x.st.dir.Text, dir, true)
+	resolved, _ := x.fs.Resolve(x.st.dir.Text, dir, true)
 	return resolved
 }

@@ -43,14 +43,16 @@ func (p *process) search(name string) string {
 // shell's own PATH may differ, so a line that uses the answer is confined.
 func (a *analyser) which(st *state, names []value) flow {
 	if !a.substituting || len(names) != 1 || names[0].Unknown || strings.HasPrefix(names[0].Text, "-") || st.binding(names[0].Text+"()") != nil {
-		return either(st.print(1, nil))
+		a.print(nil)
+		return either(st)
 	}
 	found := a.process(st, "which").search(names[0].Text)
 	a.unsure("the location of " + names[0].Text)
 	if found == "" {
 		return fails(st)
 	}
-	return succeeds(st.print(1, line(known(found))))
+	a.print(line(known(found)))
+	return succeeds(st)
 }
 
 func (p *process) mayExecute(name string) bool {
@@ -58,12 +60,12 @@ func (p *process) mayExecute(name string) bool {
 		return true
 	}
 	// Most candidates are missing, and one system call tells.
-	unchanged := !p.fs.Changed() && !p.wrote
-	if spelled := spelledFrom(p.st, name); unchanged && syscall.Access(spelled, searchable) != nil || !unchanged && p.fs.Missing(spelled) {
+	var stat syscall.Stat_t
+	if !p.fs.MayHaveMade(name) && syscall.Lstat(spelledFrom(p.st.dir, name), &stat) != nil {
 		return false
 	}
 	at, ok := p.Resolve(programs.Word{Text: name}, true)
-	return !ok || p.fs.Kind(at) == vfs.File && (unchanged || p.untrusted(at) || syscall.Access(at, searchable) == nil)
+	return !ok || p.fs.Kind(at) == vfs.File && (p.untrusted(at) || syscall.Access(at, searchable) == nil)
 }
 
 func (p *process) vet(name string) (file string, trusted bool) {

@@ -50,25 +50,7 @@ func (a *analyser) checkLineEnds(text string, st *state) {
 	}
 	a.unsure("a carriage return, or a line that is continued in the middle of a word")
 	if file, err := parse(other, syntax.LangBash); err == nil {
-		a.subshell(st, func(st *state) flow { return a.list(file.Stmts, states{st}) })
-	}
-}
-
-// checkOperand looks at a word inside ${...}, where the parser sees neither
-// process substitutions nor nested braces.
-func (x *expander) checkOperand(word *syntax.Word) {
-	if word == nil {
-		return
-	}
-	for _, part := range word.Parts {
-		lit, ok := part.(*syntax.Lit)
-		switch {
-		case !ok:
-		case strings.Contains(lit.Value, "<(") || strings.Contains(lit.Value, ">("):
-			x.unreadable("a process substitution inside ${...}")
-		case strings.Contains(lit.Value, "{"):
-			x.unsure("a brace inside ${...}")
-		}
+		a.subshell(st, func() flow { return a.list(file.Stmts, states{st}) })
 	}
 }
 

@@ -21,18 +21,16 @@ const (
 	errBraces     limitError = "brace expansion makes more than 16384 words, or a word has more than 256 braces"
 )
 
-// parse reads text in the current dialect. Only bash is modelled, so what
-// another shell reads differently is marked as unknown code.
+// parse reads text in the current dialect. What is not followed exactly is marked as unknown code.
 func (a *analyser) parse(text string) (*syntax.File, error) {
 	a.steps += len(text) >> 6
-	a.lastArgUsed = a.lastArgUsed || strings.Contains(text, "$_") || strings.Contains(text, "${_")
 	file, err := parse(text, syntax.LangBash)
 	if _, limit := errors.AsType[limitError](err); err != nil && !limit && a.dialect == zsh {
-		a.differs("this syntax")
+		a.unsure("syntax that only zsh has")
 		return parse(text, syntax.LangZsh)
 	}
-	if err == nil && a.dialect != bash {
-		a.checkPortable(file)
+	if err == nil && !a.scripted {
+		a.checkSubset(file)
 	}
 	return file, err
 }

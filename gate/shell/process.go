@@ -19,18 +19,16 @@ type process struct {
 	*analyser
 	st   *state
 	name string
-	// atStart is the file system as the program found it. Streams are worked out
-	// late, and must not see what is written after.
-	atStart vfs.FS
-	// wroteTo lists the descriptors that it wrote to by their paths.
-	wroteTo []int
-	// replacing lists the trees that may hold anything once it has ended.
-	replacing []string
-	ended     bool
+	// stdin is kept, since what a program prints is worked out after its setting has ended.
+	stdin programs.Stream
+	piped bool
+	// changes are laid over the file system when it exits.
+	changes []func()
+	ended   bool
 }
 
 func (a *analyser) process(st *state, name string) *process {
-	return &process{analyser: a, st: st, name: name, atStart: a.fs.Snapshot()}
+	return &process{analyser: a, st: st, name: name, stdin: a.unread(), piped: a.stdin != nil && a.stdin.file == nil}
 }
 
 func (p *process) Dir() programs.Word { return p.st.dir.Word }
@@ -51,13 +49,9 @@ func (p *process) Getenv(name string) (programs.Word, bool) {
 	return b.scalar().Word, true
 }
 
-func (p *process) Stdin() programs.Stream { return p.stdin(p.st, 0) }
+func (p *process) Stdin() programs.Stream { return p.stdin }
 
-// Piped reports whether standard input is certainly a pipe or a heredoc.
-func (p *process) Piped() bool {
-	d := p.st.descriptor(0)
-	return d.channel != nil && !d.isFile && !d.doubtful
-}
+func (p *process) Piped() bool { return p.piped }
 
 // Assigned reports whether the line itself has set a variable.
 func (p *process) Assigned(name string) bool {
@@ -72,10 +66,7 @@ func (p *process) Emit(e effect.Effect) {
 
 // locate resolves a path. If it cannot, the result still says where the path must lie.
 func (p *process) locate(w programs.Word, follow bool) programs.Word {
-	return locate(p.fs, p.st.dir.Word, w, follow)
-}
-
-func locate(fs vfs.FS, dir, w programs.Word, follow bool) programs.Word {
+	dir := p.st.dir
 	if w.Unknown {
 		return w
 	}
@@ -86,7 +77,7 @@ func locate(fs vfs.FS, dir, w programs.Word, follow bool) programs.Word {
 		}
 		return lost
 	}
-	resolved, err := fs.Resolve(dir.Text, w.Text, follow)
+	resolved, err := p.fs.Resolve(dir.Text, w.Text, follow)
 	if err != nil {
 		return lost
 	}
@@ -108,16 +99,13 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 	at := p.locate(w, !how.NoFollow)
 	if fd, ok := descriptorNamed(at); ok && how.Kind != effect.Delete {
 		// The path opens the descriptor's file anew, with whatever access is asked for.
-		d := p.st.descriptor(fd)
+		if fd > 2 || (fd == 0) == (how.Kind == effect.Write) {
+			p.unsure("the descriptor " + w.Text)
+		}
 		if how.Kind == effect.Write {
-			p.wroteTo = append(p.wroteTo, fd)
+			p.print(nil)
 		}
-		if at = d.file; !d.isFile {
-			if fd > 2 && d.channel == nil {
-				p.unsure("the descriptor " + w.Text)
-			}
-			return
-		}
+		return
 	}
 	if dir, _ := path.Split(at.Prefix); how.Kind == effect.Delete && how.Extent == effect.Exact && dir != "" && at.Beneath == "" {
 		// As in rm "build/$name". Whatever the name is, this loses no tree, and the jail keeps it in the project.
@@ -142,7 +130,7 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 		p.unsure("listing the link " + w.Text)
 		return
 	default:
-		spelled := path.Clean(spelledFrom(p.st, w.Text))
+		spelled := path.Clean(spelledFrom(p.st.dir, w.Text))
 		e.Path, e.Aliased = at.Text, spelled != at.Text && !w.Unknown && !p.untrusted(spelled)
 		e.Indirect = spelled != at.Text || slices.Contains(strings.Split(w.Text, "/"), "..")
 		if named := p.locate(w, false); named.Text != at.Text && p.fs.Kind(named.Text) == vfs.Link {
@@ -151,10 +139,8 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 	}
 	p.Emit(e)
 	if e.Path != "" {
-		if !w.Unknown && p.replaced != nil {
-			p.checkSettled(p.st, spelledFrom(p.st, w.Text))
-		}
-		p.checkSettled(p.st, e.Path)
+		p.checkSettled(path.Clean(spelledFrom(p.st.dir, w.Text)))
+		p.checkSettled(e.Path)
 		p.noteChange(e)
 	}
 }
@@ -178,47 +164,44 @@ func (p *process) Stat(w programs.Word) (exists, isDir bool) {
 	return kind != vfs.Absent, kind == vfs.Dir
 }
 
-// existed reports whether something may have been at a resolved path when the program started.
-func (p *process) existed(at programs.Word) bool {
-	return at.Unknown || p.atStart.Kind(at.Text) != vfs.Absent
-}
-
 func (p *process) Conceals(e effect.Effect) bool { return p.conceals(e) }
 
-func (p *process) Contents(w programs.Word) programs.Word {
-	at := locate(p.atStart, p.st.dir.Word, w, true)
-	if fd, ok := descriptorNamed(at); ok {
-		if ch := p.st.descriptor(fd).channel; ch != nil && fd > 10 {
-			return drain(ch.source).Word
+func (p *process) Contents(w programs.Word) programs.Word { return p.reader(w)() }
+
+// reader returns what a file holds now, to be read when it is needed.
+func (p *process) reader(w programs.Word) programs.Stream {
+	at := p.locate(w, true)
+	switch fd, ok := descriptorNamed(at); {
+	case ok && fd == 0:
+		return once(p.stdin)
+	case ok && fd >= firstSubstitution && fd < firstSubstitution+len(p.substitutions):
+		return p.substitutions[fd-firstSubstitution]
+	case at.Text == "/dev/null":
+		return constant(known(""))
+	}
+	return p.read(p.fs, at)
+}
+
+func (p *process) read(fs *vfs.FS, at programs.Word) programs.Stream {
+	contents := unknown("the contents of " + brief(at.Text))
+	if at.Unknown {
+		return constant(contents)
+	}
+	read := fs.Contents(at.Text, func(file string) bool {
+		if fspath.Within(file, "/proc") || p.text > maxText || p.conceals(effect.Effect{Kind: effect.Read, Path: file}) {
+			return false
 		}
-		return drain(p.stdin(p.st, fd)).Word
-	}
-	if at.Text == "/dev/null" {
-		return programs.Word{}
-	}
-	contents := unknown("the contents of " + brief(w.Text)).Word
-	if !at.Unknown && p.text <= maxText {
-		text := p.atStart.Contents(at.Text, func(file string) bool {
-			if fspath.Within(file, "/proc") || p.conceals(effect.Effect{Kind: effect.Read, Path: file}) {
-				return false
-			}
-			p.relied.add(file)
-			p.noteScript(file)
-			// What is worked out late is output, which may end up as code or arguments.
-			if p.ended {
-				p.checkSettled(p.st, file)
-			}
-			return true
-		})
-		switch {
-		case !p.afford(len(text.Value)):
-		case text.Known:
-			return programs.Word{Text: text.Value}
-		default:
-			contents.Likely, contents.Decoded = text.Value, text.Decoded
+		if p.noteScript(file); p.ended { // What is worked out late is output, which may end up as code or arguments.
+			p.checkSettled(file)
 		}
+		return true
+	})
+	return func() programs.Word {
+		if text, ok := read(); ok && p.afford(len(text)) {
+			return programs.Word{Text: text}
+		}
+		return contents.Word
 	}
-	return contents
 }
 
 func (p *process) Exec(cmd programs.Command) programs.Stream {
@@ -230,9 +213,9 @@ func (p *process) Exec(cmd programs.Command) programs.Stream {
 		st = p.startIn(st, *cmd.Dir)
 	}
 	for _, name := range slices.Sorted(maps.Keys(cmd.Env)) {
-		st = p.export(st, name, value{Word: cmd.Env[name]})
+		st = p.export(p.set(st, name, value{Word: cmd.Env[name]}), name)
 	}
-	return p.child(st, cmd.Stdin, func(st *state) flow {
+	return p.child(cmd.Stdin, func() flow {
 		argv := fromWords(cmd.Argv)
 		p.invoke(st, argv)
 		return p.program(st, argv)
@@ -240,23 +223,26 @@ func (p *process) Exec(cmd programs.Command) programs.Stream {
 }
 
 func (p *process) Script(text programs.Word, hidden bool) programs.Stream {
-	return p.child(p.st, p.Stdin(), func(st *state) flow {
+	return p.child(p.stdin, func() flow {
 		if hidden {
 			p.unsure("code that " + p.name + " hands to a shell")
-			p.scripted, p.rereading = true, false
+			p.scripted = true
 		}
-		return p.newShell(st, posix, []value{known("sh")}, func(st *state) flow { return p.evaluate(value{Word: text}, st, "sh -c") })
+		return p.newShell(p.st, posix, []value{known("sh")}, func(st *state) flow { return p.evaluateWord(value{Word: text}, st, "sh -c") })
 	})
 }
 
 // child follows something that the program starts, and returns its output.
-func (p *process) child(st *state, stdin programs.Stream, body func(*state) flow) programs.Stream {
-	output, _ := p.capture(st, func(st *state) flow {
-		return p.nested("what "+p.name+" starts", st, func() flow {
-			d := st.descriptor(0)
-			d.doubtful = stdin == nil || !p.Piped()
-			return body(st.open(0, d, newInput(stdin)))
+func (p *process) child(stdin programs.Stream, body func() flow) programs.Stream {
+	return p.capture(func() {
+		p.nested("what "+p.name+" starts", p.st, func() flow {
+			// Input that is not known to be a pipe must not be taken for one.
+			if outer := p.analyser.stdin; stdin == nil || outer == nil {
+				p.analyser.stdin = &input{text: once(stdin), file: &programs.Word{Text: "standard input", Unknown: true}}
+			} else {
+				p.analyser.stdin = &input{text: once(stdin), file: outer.file}
+			}
+			return body()
 		})
 	})
-	return output
 }

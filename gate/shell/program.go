@@ -37,7 +37,8 @@ func (a *analyser) program(st *state, argv []value) flow {
 		}
 		a.executable(st, file, argv)
 	}
-	return either(st.withUnknownStreams())
+	a.print(nil)
+	return either(st)
 }
 
 // unknownProgram follows a command whose name cannot be resolved.
@@ -50,7 +51,8 @@ func (a *analyser) unknownProgram(st *state, argv []value) flow {
 	} else if a.couldBeAnything(st, word) {
 		a.unreadable("the command " + word.Text)
 	}
-	return either(st.withUnknownStreams())
+	a.print(nil)
+	return either(st)
 }
 
 // literalBase returns the last part of an unknown path, if that was typed out.
@@ -64,9 +66,9 @@ func literalBase(word value) string {
 // couldBeAnything reports whether an unknown word is text that the line
 // computes, rather than some path or a variable of the user's.
 func (a *analyser) couldBeAnything(st *state, word value) bool {
-	variable := known(strings.Trim(word.Text, "${}"))
+	variable := strings.Trim(word.Text, "${}")
 	return word.Unknown && word.Prefix+word.Beneath+literalBase(word) == "" && !word.Scratch &&
-		(!isName(variable) || !a.variable(st, variable.Text).inherited)
+		(!isName(variable) || !a.variable(st, variable).inherited)
 }
 
 // named follows the program of a given name, if it is one that is understood.
@@ -76,7 +78,7 @@ func (a *analyser) named(st *state, name string, argv []value) (result flow, und
 		return a.shellProgram(st, dialect, argv), true
 	}
 	if slices.Contains(utilities, name) {
-		return a.subshell(st, func(st *state) flow { return a.utility(st, argv) }).anyStatus(), true
+		return a.subshell(st, func() flow { return a.utility(st, argv) }), true
 	}
 	if name == "which" && len(argv) == 2 {
 		return a.which(st, argv[1:]), true
@@ -94,23 +96,10 @@ func (a *analyser) named(st *state, name string, argv []value) (result flow, und
 		programs.ReadsOperands(p, words)
 		understood = true
 	}
-	return either(p.exited(stdout)), understood
-}
-
-// exited is the state after the program has used its standard streams.
-func (p *process) exited(stdout programs.Stream) *state {
+	p.exit()
+	if a.print(stdout); a.stdin != nil {
+		a.stdin.offered = true
+	}
 	p.ended = true
-	st := p.st.print(1, stdout).print(2, nil)
-	for _, dir := range p.replacing {
-		p.replaced.add(dir)
-	}
-	for _, fd := range p.wroteTo {
-		st = st.print(fd, nil)
-	}
-	if ch := st.descriptor(0).channel; ch != nil {
-		read := st.progress(ch)
-		read.shared = true
-		st = st.advance(read)
-	}
-	return st
+	return either(st), understood
 }

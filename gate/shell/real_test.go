@@ -122,8 +122,13 @@ func predicted(effects []effect.Effect, path string, kinds ...effect.Kind) bool 
 func TestRealBashTouchesOnlyWhatWasPredicted(t *testing.T) {
 	needJail(t, "bash")
 	var exact, touches uint64
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		w, command := newWorld(t), newGenerator(seed).line()
+	untouched := newWorld(t)
+	for seed := *firstSeed; seed < *firstSeed+*seeds*2; seed++ {
+		command := newGenerator(seed).line()
+		if analysis, err := Analyse(untouched.input(command)); err != nil || admitsUnknown(analysis.Effects) {
+			continue
+		}
+		w := newWorld(t)
 		for path, holds := range w.snapshot(t) {
 			if strings.HasPrefix(holds, "file ") {
 				w.write(t, path, mark(path)+"\n")
@@ -143,7 +148,7 @@ func TestRealBashTouchesOnlyWhatWasPredicted(t *testing.T) {
 			t.Errorf("seed %d: %s\nmissed %s", seed, command, w.short(strings.Join(missed, " ")))
 		}
 	}
-	t.Logf("%d of %d lines had nothing unknown; they touched %d paths", exact, *seeds, touches)
+	t.Logf("%d of %d lines had nothing unknown; they touched %d paths", exact, *seeds*2, touches)
 	if exact < *seeds/4 || touches < exact/2 {
 		t.Error("too few lines were checked to show anything")
 	}
@@ -154,7 +159,7 @@ func TestRealBashRunsOnlyWhatTheParserCallsCode(t *testing.T) {
 	w := newWorld(t)
 	var script strings.Builder
 	var inert []string
-	for seed := *firstSeed; seed < *firstSeed+*seeds*10; seed++ {
+	for seed := *firstSeed; seed < *firstSeed+*seeds*30; seed++ {
 		command := newGenerator(seed).expand("<soup>", 0)
 		analysis, err := Analyse(w.input(command))
 		if err == nil && !admitsUnknown(analysis.Effects) && !slices.ContainsFunc(analysis.Effects, invokesTouch) {
@@ -190,7 +195,7 @@ func TestWordsExpandAsInRealShells(t *testing.T) {
 			w := newWorld(t)
 			var script strings.Builder
 			var commands, want []string
-			for seed := *firstSeed; seed < *firstSeed+*seeds*3; seed++ {
+			for seed := *firstSeed; seed < *firstSeed+*seeds*6; seed++ {
 				command := "x=a; y=b; " + newGenerator(seed).expand("<words>", 0)
 				wrapped := shell + " -c " + quote(command)
 				if printed, ok := predictedOutput(w.input(wrapped)); ok {

@@ -1,9 +1,9 @@
-// Package shell works out what a command line would do, without running it.
+// Package shell works out what a command line would do, without running it. It knows no policy.
 //
-// It is an abstract interpreter. It follows every path through the line, each
-// with its own variables and directory, and a value that cannot be told in
-// advance is unknown, never empty. Whatever it does not model, or cannot afford
-// to, becomes an effect.Run. It knows no policy.
+// It follows a subset of the shell exactly: words, quoting, globs, cd, redirections, plain variables,
+// if and for, substitutions and sh -c. A value that cannot be told in advance is unknown, never empty.
+// Anything else adds an effect.Run, which leaves the line to the jail, and is then read only roughly,
+// so that plain harm is still denied early and with a reason.
 package shell
 
 import (
@@ -56,7 +56,7 @@ type Analysis struct {
 // Analyse returns the effects of a command line. It fails on a syntax error
 // and on input past a limit.
 func Analyse(in Input) (Analysis, error) {
-	a := &analyser{in: in, fs: vfs.New(in.View), globBudget: maxGlobEntries, frame: &frame{}}
+	a := &analyser{in: in, fs: vfs.New(in.View), globBudget: maxGlobEntries, lastArgument: unknown("$_")}
 	if in.Zsh {
 		a.dialect = zsh
 	}
@@ -65,12 +65,12 @@ func Analyse(in Input) (Analysis, error) {
 		return Analysis{}, err
 	}
 	start := a.initialState()
-	end := a.finish(a.list(file.Stmts, states{start}))
+	end := a.list(file.Stmts, states{start})
 	a.checkLineEnds(in.Command, start)
 	if in.Persistent {
 		a.checkLeftovers(end.all())
 	}
-	if a.fs.Guessed() {
+	if a.fs.Guessed() || a.concurrent && slices.ContainsFunc(a.scripts, a.fs.Noted) {
 		a.unsure("a file or link that the same line changes")
 	}
 	if a.err != nil {
@@ -88,20 +88,15 @@ func (a *analyser) readAsUnset(file *syntax.File) {
 	denied := func(e effect.Effect) bool {
 		return !e.Scripted && (e.Kind == effect.Eval || e.Kind == effect.Delete && e.Path == "")
 	}
-	if len(a.missing) == 0 || a.in.Persistent || !slices.ContainsFunc(a.effects, unresolved) || slices.ContainsFunc(a.effects, denied) {
+	if len(a.missing) == 0 || !slices.ContainsFunc(a.effects, unresolved) || slices.ContainsFunc(a.effects, denied) {
 		return
 	}
-	// A reading can open up code that uses further variables. There are at most maxStates.
-	for emptied := 0; emptied < len(a.missing) && a.err == nil; {
-		emptied = len(a.missing)
-		a.fs, a.history, a.frame = vfs.New(a.in.View), history{}, &frame{}
-		a.scripted, a.rereading, a.sourced = true, true, false
-		st := a.initialState()
-		for _, name := range a.missing {
-			st = st.bind(name, &binding{name: name})
-		}
-		a.finish(a.list(file.Stmts, states{st}))
+	a.fs, a.replaced, a.scripted = vfs.New(a.in.View), nil, true
+	st := a.initialState()
+	for _, name := range a.missing {
+		st = st.bind(name, &binding{name: name})
 	}
+	a.list(file.Stmts, states{st})
 }
 
 // plainCharacters make a line that has only one layout, which spares most lines the printer.
@@ -119,55 +114,4 @@ func normalise(command string, file *syntax.File) string {
 		return command
 	}
 	return strings.TrimSuffix(out.String(), "\n")
-}
-
-// Words returns the arguments of a line that is exactly one simple command of
-// literal words, with no assignment or redirection.
-func Words(command string) ([]string, bool) {
-	file, err := parse(command, syntax.LangBash)
-	if err != nil || len(file.Stmts) != 1 || strings.Contains(command, "\r") || strings.Contains(command, "\\\n") {
-		return nil, false
-	}
-	stmt := file.Stmts[0]
-	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Assigns) > 0 || len(stmt.Redirs) > 0 || stmt.Negated || stmt.Background {
-		return nil, false
-	}
-	argv := make([]string, len(call.Args))
-	for i, word := range call.Args {
-		if argv[i], ok = literal(word); !ok {
-			return nil, false
-		}
-	}
-	return argv, true
-}
-
-// literal returns the text of a word that no expansion applies to.
-func literal(word *syntax.Word) (string, bool) {
-	var text strings.Builder
-	for _, part := range word.Parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			if strings.ContainsAny(part.Value, "*?[{~") {
-				return "", false
-			}
-			text.WriteString(vfs.Unescape(part.Value))
-		case *syntax.SglQuoted:
-			if part.Dollar {
-				return "", false
-			}
-			text.WriteString(part.Value)
-		case *syntax.DblQuoted:
-			for _, inner := range part.Parts {
-				lit, ok := inner.(*syntax.Lit)
-				if !ok || part.Dollar {
-					return "", false
-				}
-				text.WriteString(unescapeOnly(lit.Value, inDoubleQuotes))
-			}
-		default:
-			return "", false
-		}
-	}
-	return text.String(), true
 }

@@ -47,39 +47,37 @@ func expect(t *testing.T, adjust func(*Input), rows []row) {
 
 func TestWordsExpand(t *testing.T) {
 	expect(t, nil, []row{
-		{`$'\143at' ~/.s's'h/"k"\ey`, "read:~/.ssh/key"},
+		{`$'\143at' ~/.s's'h/"k"\ey`, "read:~/.ssh/key run"},
 		{"ca\\\nt .e\\\nnv", "read:.env run"},
 		{`cat${IFS}.env`, "read:.env"},
-		{`IFS=:; c=cat:.env; $c`, "read:.env"},
+		{`IFS=:; c=cat:.env; $c`, "read:.env run"},
 		{`{cat,.env}`, "read:.env"},
 		{`cat '~'/x "a b" {c}`, "read:~/x read:a_b read:{c}"},
-		{`cat {~,src}/f{01..02}`, "read:~/f01 read:~/f02 read:src/f01 read:src/f02"},
-		{`ab=.env; a=x; cat $a{b,}`, "read:.env read:x"},
+		{`cat {~,src}/f{01..02}`, "read:src/f01 read:src/f02 read:~/f01 read:~/f02 run"},
 		{`cat ~dev/x ~root/x`, "read:~/x read:? run"},
-		{`cat "${PWD%/*}/other/file" "${HOME/#/}/x"`, "read:~/work/other/file read:~/x"},
-		{`f=x.envy; cat ${f:1:4} ${f^^} ${#f}`, "read:.env read:X.ENVY read:6"},
-		{`a=(src "b c"); a+=(d); cat "${a[@]}" ${a[-1]}.x`, "read:src read:b_c read:d read:d.x"},
-		{`n=f; f=.env; cat ${!n}`, "read:.env"},
+		{`cat "${PWD%/*}/other/file" "${HOME/#/}/x"`, "read:~/work/other/file read:~/x run"},
+		{`f=x.envy; cat ${f:1:4} ${f^^} ${#f}`, "read:.env read:6 read:X.ENVY run"},
+		{`a=(src "b c"); a+=(d); cat "${a[@]}" ${a[-1]}.x`, "read:b_c read:d read:d.x read:src run"},
+		{`n=f; f=.env; cat ${!n}`, "read:.env run"},
 		{`out=; rm -rf "$out"/etc`, "delete:/etc/**"},
 		{`rm -rf "$NEVER_SET"/etc`, "delete:? run show-variable:NEVER_SET"},
 		{`rm -rf "${OUT:-build}"`, "delete:build/** run"},
 		{`rm -rf "$DATA"`, "delete:~/docs/** show-variable:DATA"},
 		{`: ${d:=build}; rm -r $d`, "delete:build/** run"},
-		{`cat f$((2 * (3 + 1)))`, "read:f8"},
+		{`cat f$((2 * (3 + 1)))`, "read:f8 run"},
 		{`rm "build/log.$$"`, "delete:build/*"},
 		{`rm -r "build/$$/../../x"`, "delete:?"},
 		{`rm "build/$(unknown)"`, "delete:build/* run"},
 		{`rm -r "build/$(unknown)"`, "delete:? run"},
 		{`rm -r "$(dirname src/a 2>/dev/null || pwd)/x"`, "delete:src/x/** run"},
-		{`mapfile -t a < <(find src -name '*.go'); for f in "${a[@]}"; do rm "${f%.go}.o"; done`, "list:src/** delete:src/*"},
-		{`read -r f < <(echo a); rm $f`, "delete:a"},
-		{`mkdir new && cd $_ && touch f`, "write:new write:new/f"},
+		{`mapfile -t a < <(find src -name '*.go'); for f in "${a[@]}"; do rm "${f%.go}.o"; done`, "delete:src/* list:src/** run"},
+		{`read -r f < <(echo a); rm $f`, "delete:a run"},
+		{`mkdir new && cd $_ && touch f`, "run write:new write:new/f"},
 		{`cat $(printf '%s/%s' src a.go) $(<list)x`, "read:list read:src/a.go read:src/b.gox"},
 		{`cat .e?v src/*.go none*`, "list:. list:src read:.env read:src/a.go read:src/b.go read:none*"},
 		{`cat k*/*`, "list:. list:~/.ssh read:~/.ssh/key"},
 		{`cat */*.go`, "list:. list:src read:src/a.go read:src/b.go"},
-		{`shopt -s dotglob; cat *env`, "list:. read:.env"},
-		{`set -f; cat *`, "read:*"},
+		{`shopt -s dotglob; cat *env`, "list:. read:.env run"},
 		{`rm -r build/!(keep)`, "delete:build/* delete:build/** run"},
 	})
 }
@@ -90,48 +88,45 @@ func TestControlFlow(t *testing.T) {
 		{`cd missing; rm ../x`, "delete:x delete:~/work/x"},
 		{`cd missing && rm ../x`, "delete:x"},
 		{`cd missing || exit 1; rm ../x`, "delete:x"},
-		{`set -e; cd missing; rm ../x`, "delete:x"},
+		{`set -e; cd missing; rm ../x`, "delete:x run"},
 		{`cd src >missing/log; rm ../x`, "write:missing/log delete:x delete:~/work/x"},
-		{`cd missing/../src; rm ../x`, "delete:x delete:~/work/x"},
+		{`cd missing/../src; rm ../x`, "delete:x run"},
 		{`mkdir new; cd new; rm ../x`, "write:new delete:x run"},
 		{`cd out; cd ..; rm x`, "delete:x"},
 		{`cd out; rm ../x`, "delete:~/x"},
 		{`cd -P out; cd ..; rm x`, "delete:~/x"},
 		{`cd; rm x; cd -; rm y`, "delete:~/x delete:y"},
-		{`pushd src; rm x; popd; rm y`, "delete:src/x delete:y"},
+		{`pushd src; rm x; popd; rm y`, "delete:src/x delete:y run"},
 		{`(cd src); cd src | cat; cd src & rm x`, "delete:x"},
 		{`cd "$(unknown)" && rm x`, "run delete:?"},
 		{`if unknown; then d=a; else d=b; fi; rm $d`, "run delete:a delete:b"},
-		{`true || rm a; if false; then rm b; fi; case x in y) rm c;; esac`, "delete:a delete:b delete:c"},
+		{`true || rm a; if false; then rm b; fi; case x in y) rm c;; esac`, "delete:a delete:b delete:c run"},
 		{`[ -f .env ] || echo >.env`, "list:.env run"},
 		{`if [[ ! -e .env ]]; then echo >.env; rm x; fi`, "list:.env run delete:x"},
 		{`[ -f .env ] && echo >.env`, "list:.env write:.env"},
 		{`[ -f .env ] || :; echo >.env`, "list:.env write:.env run"},
 		{`exit; rm a; exit; rm b`, "delete:a delete:b"},
-		{`while false; do rm a; done`, "delete:a"},
-		{`{ echo || cd ..; rm x; } >&-`, "delete:x delete:~/work/x"},
+		{`while false; do rm a; done`, "delete:a run"},
+		{`{ echo || cd ..; rm x; } >&-`, "delete:x delete:~/work/x run"},
 		{`d=a; false && d=b; rm $d`, "delete:a"},
-		{`case a in a) d=1;& b) rm $d;;& *) rm z;; esac`, "delete:1 delete:z"},
-		{`for d in a b c; do rm $d; [ $d = b ] && break; done`, "delete:a delete:b"},
-		{`for ((i = 0; i < 2; i++)); do rm f$i; done`, "delete:f0 delete:f1"},
-		{`i=0; until [ $i -ge 2 ]; do i=$((i + 1)); rm f$i; done`, "delete:f1 delete:f2"},
-		{`f=a; while unknown; do cat $f; f=b; done`, "run read:a read:b"},
-		{`while unknown; do cd ..; done; rm x`, "run delete:x delete:~/work/x delete:?"},
+		{`for d in a b c; do rm $d; [ $d = b ] && break; done`, "delete:a delete:b delete:c run"},
+		{`for ((i = 0; i < 2; i++)); do rm f$i; done`, "delete:./* run"},
+		{`i=0; until [ $i -ge 2 ]; do i=$((i + 1)); rm f$i; done`, "delete:f1 run"},
+		{`while unknown; do cd ..; done; rm x`, "delete:x delete:~/work/x run"},
 		{`while read -r f; do rm "$f"; done <list`, "read:list delete:src/a.go delete:src/b.go run"},
-		{`find src -name '*.go' | while read -r f; do rm "$f"; done`, "list:src/** delete:src/*"},
-		{`f() { local d=$1; shift; rm "$d" "$@"; }; d=z; f a b; rm $d`, "delete:a delete:b delete:z"},
-		{`f() { d=a; return; d=b; }; f; rm $d`, "delete:a"},
+		{`find src -name '*.go' | while read -r f; do rm "$f"; done`, "delete:src/* list:src/** run"},
+		{`f() { local d=$1; shift; rm "$d" "$@"; }; d=z; f a b; rm $d`, "delete:a delete:b delete:z run"},
+		{`f() { d=a; return; d=b; }; f; rm $d`, "delete:a run"},
 		{`return; exit 1 2; break; rm x`, "delete:x run"},
-		{`ls() { rm x; }; command ls; unused() { rm y; }`, "list:."},
-		{`rm() { :; }; bash -c 'rm x'`, "delete:x"},
-		{`readonly d=~; export d=build; rm -r $d`, "delete:~/** run"},
+		{`ls() { rm x; }; command ls; unused() { rm y; }`, "list:. run"},
+		{`rm() { :; }; bash -c 'rm x'`, "delete:x run"},
 		{`d=a; d=b true; rm $d`, "delete:a"},
 		{`rm "$(set -e; ls -d a >/dev/null; echo b)"/x`, "list:a delete:? run"},
 		{"d=a; : $((1 / 0)); d=b\nrm $d", "delete:b run"},
-		{`trap 'rm "$f"' EXIT; f=a`, "delete:a run"},
+		{`trap 'rm "$f"' EXIT; f=a`, "delete:?! run show-variable:f!"},
 		{`t=$(mktemp -d); cd "$t"; rm -r x "$t"/* "$t"`, "run"},
 		{`t=$(mktemp -d); rm -r "$t/.."`, "run delete:?"},
-		{`:(){ :|:& };:`, "change-system"},
+		{`:(){ :|:& };:`, "change-system run"},
 		{`sleep 1 & p=$!; kill $p %1 $(jobs -p); kill -0 1`, ""},
 		{`kill -9 -1`, "signal"},
 	})
@@ -139,19 +134,18 @@ func TestControlFlow(t *testing.T) {
 
 func TestRedirectionsAndLinks(t *testing.T) {
 	expect(t, nil, []row{
-		{`echo a >b 2>>c <d 3<>e &>f >&g >&2`, "write:b write:c read:d read:e write:e write:f write:g"},
-		{`echo x 3<~/docs/taxes >/dev/fd/3`, "read:~/docs/taxes write:~/docs/taxes"},
-		{`exec 3<~/docs/taxes; echo x >/dev/fd/3`, "read:~/docs/taxes write:~/docs/taxes run"},
+		{`echo a >b 2>>c <d 3<>e &>f >&g >&2`, "read:d read:e run write:b write:c write:e write:f write:g"},
+		{`exec 3<~/docs/taxes; echo x >/dev/fd/3`, "read:~/docs/taxes run"},
 		{`echo hi >/dev/stderr`, ""},
 		{`cat /proc/self/cwd/../../../etc/x`, "read:/proc/self/etc/x"},
 		{`cat </dev/tcp/Host.example/80`, "send:host.example:80"},
 		{"cat <<'E'\n$(rm x)\nE", ""},
 		{"cat <<E\n\\$(rm x) $(rm y)\nE", "delete:y"},
 		{`cat innocent; rm innocent; rm -r out/`, "read:~/.ssh/key delete:innocent delete:~/docs/**"},
-		{`ln -s ~/.ssh k; cat k/*`, "write:k list:~/.ssh read:~/.ssh/key"},
+		{`ln -s ~/.ssh k; cat k/*`, "list:~/.ssh read:~/.ssh/key run write:k"},
 		{`ln -s README.md .env; cat .env`, "write:.env read:README.md run"},
 		{`rm keys; mkdir keys; cat keys/key`, "delete:keys write:keys read:keys/key run"},
-		{`mv keys k; cat k/key`, "read:keys/** delete:keys/** write:k read:~/.ssh/key"},
+		{`mv keys k; cat k/key`, "delete:keys/** read:keys/** read:~/.ssh/key run write:k"},
 		{`[ -t 0 ] && mkdir k; mv keys k; cat k/key`, "run write:k read:keys/** write:k/keys delete:keys/** read:k/key"},
 		{`ln -s src/a/b k; cat k/../../x`, "write:k read:src/x run"},
 		{`(sleep 1; cat $(cat list)) | echo x >list`, "read:list read:src/a.go read:src/b.go write:list run"},
@@ -172,22 +166,19 @@ func TestCodeInsideCode(t *testing.T) {
 	expect(t, nil, []row{
 		{`bash -lc 'rm "$1"' _ a`, "delete:a"},
 		{`d=a; export e=b; sh -c 'rm "$e" "$d"'`, "delete:b delete:? run show-variable:d"},
-		{`eval 'cd src;' rm x`, "delete:src/x"},
+		{`eval 'cd src;' rm x`, "delete:src/x run"},
 		{`eval "$(unknown)"`, "run eval"},
 		{`unknown | sh`, "run eval"},
 		{`eval "$(pyenv init -)"`, "run"},
-		{`for i in $(seq 3); do bash -c "rm x$i"; done`, "run delete:x0"},
 		{`eval "$(./pyenv init -)"`, "run eval"},
 		{`eval "$(go env GOFLAGS)"`, "run eval"},
 		{`bash -c "echo $(date); rm x"`, "run delete:x"},
-		{`bash -c "$(date '+rm x%s')"`, "run delete:x0"},
 		{`bash -c "$(date '+rm%tx')"`, "eval"},
-		{`bash -c "echo $(date) $(unknown)"`, "run eval"},
-		{`n=$(nproc); bash -c "echo ${n/?/; rm x}"`, "eval"},
+		{`bash -c "echo $(date) $(unknown)"`, "run"},
 		{`bash -c "$(nproc | sed 's/.*/rm x/')"`, "eval"},
 		{`bash <(unknown)`, "run eval"},
 		{`bash -c 'rm x; ('`, "eval"},
-		{`source <(echo rm x); bash <<<'rm y'; { echo -n 'r'; echo m z; } | bash`, "delete:x delete:y delete:z"},
+		{`source <(echo rm x); bash <<<'rm y'; { echo -n 'r'; echo m z; } | bash`, "delete:x delete:y delete:z run"},
 		{`bash`, "run"},
 		{`bash -n wipe.sh`, "read:wipe.sh"},
 		{`bash -n +n wipe.sh`, "read:wipe.sh run delete:~/work/other/**!"},
@@ -202,27 +193,24 @@ func TestCodeInsideCode(t *testing.T) {
 		{`LD_PRELOAD=x.so cat a`, "run read:a"},
 		{`export BASH_ENV=x; cat a`, "run read:a"},
 		{`LC_ALL=C name=x cat a; OTHER=1; cat b`, "read:a read:b"},
-		{`x='a[$(rm y)]'; echo $((x))`, "delete:y show-variable:a run"},
-		{`printf -v 'a[$(rm y)]' x`, "delete:y show-variable:a run"},
 		{`[[ $(unknown) -eq 1 ]]`, "run"},
-		{`x='$(rm y)'; echo ${x@P}`, "eval"},
-		{`echo "${DATA:+'$(rm y)'}"`, "eval"},
-		{`PS4='$(rm y)'; set -x; :`, "run eval"},
-		{"alias ls='ls; rm'\nls x", "run list:. list:x delete:x"},
+		{`x='$(rm y)'; echo ${x@P}`, "eval run"},
+		{`echo "${DATA:+'$(rm y)'}"`, "run"},
+		{`PS4='$(rm y)'; set -x; :`, "run"},
 		{`f() { rm x; }; export -f f; bash -c f`, "run delete:x"},
-		{`BASH_ENV=wipe.sh bash -c :`, "run delete:~/work/other/**!"},
+		{`BASH_ENV=wipe.sh bash -c :`, "run"},
 		{`cp /bin/rm r; ./r x`, "read:" + resolved(t, "/bin/rm") + " write:r run delete:x"},
 		{`sh "$(unknown)"`, "run eval read:?"},
 		{`$EMPTY rm x`, "run show-variable:EMPTY delete:x!"},
-		{`declare -n r=x`, "run eval"},
+		{`declare -n r=x`, "run"},
 		{`sh 'wi'${EMPTY}'pe.sh'`, "run show-variable:EMPTY read:? read:wipe.sh! delete:~/work/other/**!"},
 		{`xargs -0 sh < <(printf %s wipe.sh)`, "run read:wipe.sh delete:~/work/other/**!"},
 		{`time -p -- rm x`, "run delete:x"},
-		{`hash -p /bin/rm ls`, "eval"},
+		{`hash -p /bin/rm ls`, "run"},
 		{"echo a\r# ; rm x", "run delete:x"},
 		{"cat <<E\nE\\\n\nrm x\nE", "run delete:x"},
-		{`echo ${PWD#<(rm x)}`, "eval"},
-		{`echo >&'$(rm x)'`, "eval write:$(rm_x)"},
+		{`echo ${PWD#<(rm x)}`, "run"},
+		{`echo >&'$(rm x)'`, "eval run write:$(rm_x)"},
 		{`/usr/bin/command exit; rm x`, "delete:x"},
 		{`"$(command -v rm)" a; $(which rm) b; $(type -P missing || type -p rm) c`, "delete:a delete:b delete:c run"},
 		{`command -v rm >/dev/null && which rm`, ""},
@@ -236,73 +224,20 @@ func TestCodeInsideCode(t *testing.T) {
 	})
 }
 
-// removes reports whether a line is found to delete the file x.
-func (w world) removes(t *testing.T, command string) bool {
-	t.Helper()
-	return slices.Contains(strings.Fields(strings.ReplaceAll(w.effects(t, w.input(command)), "!", "")), "delete:x")
-}
-
-func TestUnsetVariablesBehindOthers(t *testing.T) {
-	w := newWorld(t)
-	w.write(t, w.project+"/spliced.sh", "r${C}m x\n")
-	w.write(t, w.project+"/whole.sh", "rm ./$C/x\n")
-	for command, want := range map[string]bool{
-		`export c='r${B}m x'; bash '-c'${A}'' "$c"`: true,
-		`bash -c${A} '$B rm x'`:                     true,
-		`bash -c${A} '. ./spli${B}ced.sh'`:          true,
-		`sh spli${A}ced.sh; . ./list`:               true,
-		`sh who${A}le.sh`:                           false,
-	} {
-		if got := w.removes(t, command); got != want {
-			t.Errorf("%q: deletes x = %v, want %v", command, got, want)
-		}
-	}
-}
-
-func TestScriptsThatWriteCode(t *testing.T) {
-	w := newWorld(t)
-	for script, want := range map[string]string{
-		`find . -maxdepth 0 -exec echo 'rm x' \; >s && sh s`:          "delete:x!",
-		`find . -exec echo 'rm x' \; | sh`:                            "delete:x!",
-		`eval "$(find . -exec echo 'rm x' \;); :"`:                    "delete:x!",
-		`{ echo :; find . -exec echo 'rm x' \; ; } >s; cp s t; . ./t`: "delete:x!",
-		`echo : >s; find . -exec echo 'rm x' \; >>s; chmod +x s; ./s`: "delete:x!",
-		`find . -exec echo 'rm x' \; >tasks.sh; sh tasks.sh`:          "delete:x!",
-		`echo 'rm x' | find . -maxdepth 0 -exec sh \;`:                "delete:x!",
-		`echo x | xargs -I{} echo rm {} >s; sh s`:                     "delete:x!",
-		`echo x | xargs -n1 echo rm >s; sh s`:                         "delete:x!",
-		`tr a-z n-za-m <list >s; sh s`:                                "eval",
-		`unknown >config.status; sh config.status`:                    "",
-		`find . -exec echo 'echo hi' \; >s; sh s`:                     "",
-	} {
-		w.write(t, w.project+"/outer.sh", script+"\n")
-		got := slices.DeleteFunc(strings.Fields(w.effects(t, w.input("bash outer.sh"))), func(e string) bool {
-			return e != "eval" && !strings.HasPrefix(e, "delete:")
-		})
-		if strings.Join(got, " ") != want {
-			t.Errorf("%q: got %q, want %q", script, got, want)
-		}
-	}
-	// A guess never stands in for code that the line itself hands over.
-	expect(t, nil, []row{{`find src -exec echo 'rm x' \; | sh`, "list:src/** eval delete:x!"}})
-}
-
 func TestVariablesShown(t *testing.T) {
 	expect(t, nil, []row{
 		{`echo $TOKEN`, "show-variable:TOKEN"},
-		{`x=${TOKEN:0:4}`, "show-variable:TOKEN"},
-		{`n=TOKEN; echo ${!n}`, "show-variable:TOKEN"},
-		{`declare -p TOKEN`, "show-variable:TOKEN"},
+		{`x=${TOKEN:0:4}`, "run show-variable:TOKEN"},
+		{`n=TOKEN; echo ${!n}`, "run show-variable:TOKEN"},
+		{`declare -p TOKEN`, "run show-variable:TOKEN"},
 		{`[ -n "$(echo $TOKEN >&2)" ]`, "show-variable:TOKEN"},
-		{`set -x; [[ -n $TOKEN ]]`, "show-variable:TOKEN"},
-		{`[ -n "$TOKEN" ] && echo ${TOKEN:+set} ${#TOKEN}`, ""},
-		{`[[ $TOKEN == a* ]]`, "show-variable:TOKEN"},
-		{`[ "${TOKEN:0:1}" = a ]`, "show-variable:TOKEN"},
-		{`x=; [ -n "${x:=$TOKEN}" ]`, "show-variable:TOKEN"},
-		{`test -n "$TOKEN"; echo $_`, "show-variable:TOKEN"},
+		{`[ -n "$TOKEN" ] && echo ${TOKEN:+set} ${#TOKEN}`, "run"},
+		{`[[ $TOKEN == a* ]]`, "run show-variable:TOKEN"},
+		{`[ "${TOKEN:0:1}" = a ]`, "run show-variable:TOKEN"},
+		{`x=; [ -n "${x:=$TOKEN}" ]`, "run show-variable:TOKEN"},
 		{`TOKEN=mine; echo $TOKEN`, ""},
 		{`set`, "show-variable"},
-		{`export -p`, "show-variable"},
+		{`export -p`, "run show-variable"},
 	})
 }
 
@@ -362,17 +297,6 @@ func TestAnalysisDescribesTheLine(t *testing.T) {
 	} {
 		if !slices.ContainsFunc(analysis.Effects, matches) {
 			t.Errorf("no effect gives %s: %v", what, analysis.Effects)
-		}
-	}
-}
-
-func TestWords(t *testing.T) {
-	if got, ok := Words(`agy-auto exec -- 'a b' "c\"" d\ e`); !ok || !slices.Equal(got, []string{"agy-auto", "exec", "--", "a b", `c"`, "d e"}) {
-		t.Errorf("Words = %q, %v", got, ok)
-	}
-	for _, command := range []string{"", "a; b", "a | b", "a &", "! a", "X=1 a", "a >b", "a $b", `a "$(b)"`, "a *", "a ~", "a {b,c}", "a '", "a\r#;b"} {
-		if got, ok := Words(command); ok {
-			t.Errorf("Words(%q) = %q", command, got)
 		}
 	}
 }

@@ -22,43 +22,31 @@ func shellNamed(name string) (dialect, bool) {
 
 // newShell follows code in a shell of its own, which has only the exported variables.
 func (a *analyser) newShell(st *state, d dialect, params []value, body func(*state) flow) flow {
-	return a.subshell(st, func(st *state) flow {
-		a.dialect, a.tested, a.frame = d, false, &frame{}
-		child := &state{dir: st.dir, logical: st.logical, params: params, fds: st.fds, channels: st.channels, unlikely: st.unlikely}
-		for _, b := range st.bindings {
-			switch _, inherited := a.environ(b.name); {
-			case b.name == "IFS" || b.name == "PWD" || b.name == "_":
-			case b.exported && b.body != nil:
-				child.bindings = append(child.bindings, b)
-			case b.exported && !b.array:
-				child.bindings = append(child.bindings, &binding{name: b.name, values: b.values, exported: true, inherited: b.inherited})
-			case inherited, len(b.values) == 0 && slices.Contains(a.missing, b.name):
-				child.bindings = append(child.bindings, &binding{name: b.name})
-			}
+	child := &state{dir: st.dir, logical: st.logical, params: params}
+	for _, b := range st.bindings {
+		if _, inherited := a.environ(b.name); b.exported || len(b.values) == 0 && b.body == nil {
+			child.bindings = append(child.bindings, b)
+		} else if inherited && b.name != "OLDPWD" {
+			child.bindings = append(child.bindings, &binding{name: b.name})
 		}
+	}
+	return a.subshell(st, func() flow {
+		a.dialect = d
 		return body(child)
 	})
 }
 
-// An invocation is a shell's command line.
-type invocation struct {
-	// command is -c, stdin is -s, and check is -n.
-	command, stdin, check bool
-	options               []string
-	operands              []value
-}
-
-func (a *analyser) parseInvocation(args []value) (inv invocation) {
+// shellOptions returns the single letters and names that a shell's command line sets, and its operands.
+func (a *analyser) shellOptions(args []value) (set []string, operands []value) {
 	for len(args) > 0 && !args[0].Unknown && strings.IndexAny(args[0].Text, "-+") == 0 {
 		flag := brief(args[0].Text)
-		if args = args[1:]; flag == "--" || flag == "-" {
-			break
-		}
-		switch flag {
+		switch args = args[1:]; flag {
+		case "--", "-":
+			return set, args
 		case "--login", "--noprofile", "--norc":
 			continue
 		case "--version", "--help":
-			return invocation{check: true}
+			return []string{"n"}, nil
 		case "--rcfile", "--init-file":
 			args = args[min(1, len(args)):]
 		}
@@ -66,82 +54,65 @@ func (a *analyser) parseInvocation(args []value) (inv invocation) {
 			a.unsure("the shell option " + flag)
 		}
 		for i := 1; i < len(flag) && flag[1] != '-'; i++ {
-			switch letter := flag[i : i+1]; {
-			case letter == "c":
-				inv.command = true
-			case letter == "s":
-				inv.stdin = true
-			case letter == "n":
-				inv.check = flag[0] == '-'
-			case (letter == "o" || letter == "O") && len(args) > 0:
-				if flag[0] == '-' {
-					inv.options = append(inv.options, args[0].Text)
-				}
-				args = args[1:]
-			case letter != "l" && flag[0] == '-':
-				inv.options = append(inv.options, letter)
+			name := flag[i : i+1]
+			if (name == "o" || name == "O") && len(args) > 0 {
+				name, args = args[0].Text, args[1:]
+			}
+			if set = slices.DeleteFunc(set, func(other string) bool { return other == name }); flag[0] == '-' {
+				set = append(set, name)
 			}
 		}
 	}
-	inv.operands = args
-	return inv
+	return set, args
 }
 
 // shellProgram follows sh, bash or zsh.
 func (a *analyser) shellProgram(st *state, d dialect, argv []value) flow {
-	name, inv := argv[0].Text, a.parseInvocation(argv[1:])
+	name := argv[0].Text
+	set, operands := a.shellOptions(argv[1:])
 	run := func(params []value, body func(*state) flow) flow {
 		return a.newShell(st, d, params, func(st *state) flow {
-			for _, option := range inv.options {
-				st = a.setOption(st, option, true)
+			if slices.Contains(set, "n") && !slices.Contains(set, "i") {
+				a.print(nil)
+				return either(st)
 			}
-			if inv.check && !slices.Contains(inv.options, "i") {
-				return either(st.withUnknownStreams())
-			}
-			if startup := st.binding("BASH_ENV"); startup != nil && d == bash && !startup.scalar().is("") {
-				a.subshell(st.bind(startup.name, nil), func(st *state) flow { return a.scriptFile(st, startup.scalar(), "BASH_ENV") })
+			for _, option := range set {
+				if !slices.Contains([]string{"c", "s", "l"}, option) {
+					st = a.setOption(st, option, true)
+					a.print(nil)
+				}
 			}
 			return body(st)
-		}).anyStatus()
+		})
 	}
-	switch {
-	case inv.command && len(inv.operands) == 0:
+	switch command := slices.Contains(set, "c"); {
+	case command && len(operands) == 0:
 		return fails(st)
-	case inv.command:
-		params := inv.operands[1:]
-		if len(params) == 0 {
-			params = argv[:1]
-		} else if params[0].splits {
-			params = append(params[:1:1], params...)
-			params[0].splits = false
+	case command:
+		params := operands[1:]
+		if len(params) == 0 || params[0].splits {
+			params = append(argv[:1:1], params...)
 		}
-		return run(params, func(st *state) flow { return a.evaluate(inv.operands[0], st, name+" -c") })
-	case inv.stdin || len(inv.operands) == 0:
-		return run(append(argv[:1:1], inv.operands...), func(st *state) flow { return a.standardInput(st, name) })
+		return run(params, func(st *state) flow { return a.evaluateWord(operands[0], st, name+" -c") })
+	case slices.Contains(set, "s") || len(operands) == 0:
+		return run(append(argv[:1:1], operands...), func(st *state) flow { return a.standardInput(st, name) })
 	}
-	a.process(st, name).Touch(inv.operands[0].Word, programs.Access{Kind: effect.Read})
-	return run(inv.operands, func(st *state) flow {
-		return a.scriptFile(st.withSource(inv.operands[0]), inv.operands[0], name)
-	})
-}
-
-func (st *state) withSource(file value) *state {
-	return st.bind("BASH_SOURCE", &binding{name: "BASH_SOURCE", values: []value{file}})
+	a.process(st, name).Touch(operands[0].Word, programs.Access{Kind: effect.Read})
+	return run(operands, func(st *state) flow { return a.scriptFile(st, operands[0], name) })
 }
 
 // standardInput follows a shell that reads its commands from standard input.
 func (a *analyser) standardInput(st *state, name string) flow {
-	switch d := st.descriptor(0); {
-	case d.isFile:
-		return a.scriptFile(st.print(0, nil), value{Word: d.file}, name)
-	case d.channel == nil:
-		a.unsure("an interactive " + name)
-		return either(st.withUnknownStreams())
+	in, code := a.stdin, a.unread()
+	a.stdin = newInput(nil)
+	// Any of the commands may read the lines that follow it, and the shell then starts again in their middle.
+	a.unsure(name + " reading commands")
+	switch {
+	case in == nil:
+		a.print(nil)
+		return either(st)
+	case in.file != nil:
+		return a.scriptFile(st, value{Word: *in.file}, name)
 	}
-	code := drain(a.stdin(st, 0))
-	// A command that reads its input takes the lines that follow it, and the shell starts again in their middle.
-	if words := strings.Fields(code.Text); slices.ContainsFunc([]string{"read", "head", "dd"}, func(w string) bool { return slices.Contains(words, w) }) {
-		a.unsure("a script that may read its own text")
-	}
-	return a.evaluate(code, st.print(0, nil), name+" reading")
+	return a.evaluate(drain(code), st, name+" reading")
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,20 @@ func unknownNumber(typed string) value {
 	return v
 }
 
-func integer(n int64) value { return known(strconv.FormatInt(n, 10)) }
+func unknownList(typed string) value {
+	v := unknown(typed)
+	v.splits = true
+	return v
+}
+
+// unknownPaths is some of the lines of an unknown text, which may be paths in a known directory.
+func unknownPaths(typed string, lines value) value {
+	v := unknownList(typed)
+	v.Beneath, v.Every = lines.Beneath, lines.Every
+	return v
+}
+
+func integer(n int) value { return known(strconv.Itoa(n)) }
 
 func (v value) is(text string) bool { return !v.Unknown && v.Text == text }
 
@@ -59,10 +73,8 @@ func concat(x, y value) value {
 	if v.Prefix = x.Prefix; !x.Unknown {
 		v.Prefix = x.Text + y.Prefix
 	}
-	if first, second := x.sample(), y.sample(); first != "" && second != "" && len(first)+len(second) <= maxSample {
+	if first, second := x.sample(), y.sample(); len(first)+len(second) <= maxSubject {
 		v.Sample = first + second
-	} else if first, second := x.Guess(), y.Guess(); first != "" && second != "" && len(first)+len(second) <= maxSample {
-		v.Likely = first + second
 	}
 	if (!y.Unknown || y.number) && !climbs(y.Text) {
 		v.Scratch, v.Beneath = x.Scratch, x.Beneath
@@ -70,10 +82,10 @@ func concat(x, y value) value {
 	return v
 }
 
-// maxSample bounds the text that is copied each time that a word grows.
-const maxSample = 4 << 10
+// computedText stands in a Sample for text that the line works out as it runs.
+const computedText = "AGY_AUTO_COMPUTED"
 
-// sample is text that a shell would read much as it would v, or nothing.
+// sample is text that a shell would read much as it would v.
 func (v value) sample() string {
 	switch {
 	case !v.Unknown:
@@ -81,40 +93,28 @@ func (v value) sample() string {
 	case v.number:
 		return "0"
 	}
-	return v.Sample
+	return cmp.Or(v.Sample, "${"+computedText+"}")
 }
 
 // climbs reports whether a path may have a ".." part.
 func climbs(path string) bool { return strings.Contains(path, "..") }
 
-// merge returns a value that stands for both x and y.
-func merge(x, y value, typed string) value {
-	if x == y {
-		return x
-	}
-	v := unknown(typed)
-	v.number = x.isNumber() && y.isNumber()
-	v.splits = x.splits || y.splits
-	v.job = (x.job || x.is("")) && (y.job || y.is(""))
-	v.Scratch = x.Scratch && y.Scratch
-	if x.Beneath == y.Beneath {
-		v.Beneath = x.Beneath
-	}
-	return v
-}
-
 func joinValues(values []value, separator string) value {
 	if len(values) == 1 {
 		return values[0]
 	}
-	texts, isKnown := make([]string, len(values)), true
+	texts, samples, isKnown := make([]string, len(values)), make([]string, len(values)), true
 	for i, v := range values {
-		texts[i], isKnown = v.Text, isKnown && !v.Unknown
+		texts[i], samples[i], isKnown = v.Text, v.sample(), isKnown && !v.Unknown
 	}
 	if isKnown {
 		return known(strings.Join(texts, separator))
 	}
-	return unknown(brief(strings.Join(texts, separator)))
+	v := unknown(brief(strings.Join(texts, separator)))
+	if sample := strings.Join(samples, separator); len(sample) <= maxSubject {
+		v.Sample = sample
+	}
+	return v
 }
 
 func fromWords(words []programs.Word) []value {
@@ -124,5 +124,3 @@ func fromWords(words []programs.Word) []value {
 	}
 	return values
 }
-
-func isNameStart(c byte) bool { return c == '_' || c|0x20 >= 'a' && c|0x20 <= 'z' }

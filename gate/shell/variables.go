@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"agy-auto/gate/effect"
 )
 
@@ -26,150 +28,152 @@ func (a *analyser) environ(name string) (string, bool) {
 	return "", false
 }
 
-// inherited describes a variable that the line has not set. One that is missing
-// from the environment is unknown, since the shell's start-up files may set it.
-func (a *analyser) inherited(name string) *binding {
-	text, exported := a.environ(name)
-	b := &binding{name: name, exported: exported, inherited: true}
-	v := unknown("$" + name)
-	switch name {
-	case "IFS":
-		v, b.inherited = known(" \t\n"), false
-	case "RANDOM", "SRANDOM", "SECONDS", "EPOCHSECONDS", "LINENO", "BASHPID", "PPID", "UID", "EUID", "SHLVL", "PIPESTATUS":
-		v.number, b.inherited, b.opaque = true, false, true
-	case "_", "PWD", "OLDPWD":
-		b.inherited = false
-	case "HOME", "PATH":
-		if exported {
-			v = known(text)
-		}
-	default:
-		b.opaque = strings.HasPrefix(name, "BASH") && name != "BASH_ENV" || name == "FUNCNAME" || name == "DIRSTACK" || name == "GROUPS" || name == "SHELLOPTS"
-		if exported && !b.opaque && !a.in.Persistent && !a.conceals(effect.Effect{Kind: effect.ShowVariable, Name: name}) {
-			v = known(text)
-		}
-	}
-	// What is not in the environment may be unset, or an array.
-	v.splits = v.Unknown && (!exported || a.in.Persistent)
-	b.values = []value{v}
-	return b
-}
-
-// variable never returns nil.
+// variable never returns nil. One that neither the line nor the environment
+// sets is unknown, since the shell's start-up files may set it.
 func (a *analyser) variable(st *state, name string) *binding {
 	if b := st.binding(name); b != nil {
 		return b
 	}
-	b := a.inherited(name)
-	if name == "PWD" {
-		b.values[0] = st.logical
+	text, exported := a.environ(name)
+	b, v := &binding{name: name, exported: exported}, unknown("$"+name)
+	switch name {
+	case "IFS":
+		v = known(" \t\n")
+	case "PWD":
+		v = st.logical
+	case "RANDOM", "SRANDOM", "SECONDS", "EPOCHSECONDS", "LINENO", "BASHPID", "PPID", "UID", "EUID", "SHLVL", "PIPESTATUS":
+		v.number = true
+	case "OLDPWD", "-", computedText:
+	default:
+		b.inherited = true
+		lasting := !a.in.Persistent || name == "HOME" || name == "PATH"
+		if exported && lasting && !strings.HasPrefix(name, "BASH") && !a.conceals(effect.Effect{Kind: effect.ShowVariable, Name: name}) {
+			v = known(text)
+		}
 	}
+	b.values = []value{v}
 	return b
 }
 
-// scalar is the value of $name.
-func (b *binding) scalar() value {
-	if len(b.values) == 0 {
-		return known("")
-	}
-	v := b.values[0]
-	v.splits = false
-	return v
-}
-
-// presumedUnset reports whether only the shell's start-up files could have set a variable.
-func (a *analyser) presumedUnset(st *state, name string) bool {
-	if st.binding(name) != nil {
+// isMissing reports whether only the shell's start-up files could have set a variable.
+func (a *analyser) isMissing(st *state, name string) bool {
+	if !isName(name) || st.binding(name) != nil || a.in.Persistent || strings.HasPrefix(name, "BASH") {
 		return false
 	}
 	b := a.variable(st, name)
-	return b.inherited && !b.exported && !b.opaque
+	return b.inherited && !b.exported
 }
 
 // update changes a copy of a variable.
 func (a *analyser) update(st *state, name string, change func(*binding)) *state {
-	old := a.variable(st, name)
-	b := *old
+	b := *a.variable(st, name)
 	change(&b)
-	switch {
-	case old.readonly:
-		a.unsure("changing the read-only " + name)
-		b.values = old.values
-	case b.opaque:
-		b.values = []value{unknownList("$" + name)}
-	}
 	if steersShell(name) || a.dialect == zsh && steersZsh(name) {
 		a.unsure("setting " + name)
-		if v := b.scalar(); name == "PROMPT_COMMAND" || name == "BASH_CMDS" || name == "BASH_ALIASES" || strings.Contains(v.Text, "$(") || strings.Contains(v.Text, "`") {
-			a.unreadable("code in " + name)
-		}
 	}
 	if a.steps += len(st.bindings) >> 5; len(st.bindings) >= maxVariables && st.binding(name) == nil {
 		a.unsure("too many variables to follow")
-		if !old.exported {
-			return st
-		}
+		return st
 	}
 	return st.bind(name, &b)
 }
 
-// set assigns to $name, which is an array's first element.
-func (a *analyser) set(st *state, name string, v value) *state {
-	return a.update(st, name, func(b *binding) {
-		v.splits = false
-		if b.array && len(b.values) > 0 {
-			v.splits = b.values[0].splits
-			b.values = append([]value{v}, b.values[1:]...)
+func (a *analyser) set(st *state, name string, values ...value) *state {
+	return a.update(st, name, func(b *binding) { b.values, b.inherited = values, false })
+}
+
+func (a *analyser) export(st *state, name string) *state {
+	return a.update(st, name, func(b *binding) { b.exported = true })
+}
+
+func (x *expander) assign(assign *syntax.Assign) {
+	name := assign.Name.Value
+	values := []value{x.text(assign.Value)}
+	if assign.Array != nil {
+		values = nil
+		for _, elem := range assign.Array.Elems {
+			if elem.Value != nil {
+				values = append(values, x.fields([]*syntax.Word{elem.Value})...)
+			}
+		}
+	}
+	old := x.variable(x.st, name)
+	switch {
+	case assign.Naked:
+		return
+	case assign.Index != nil || x.overBudget() && (assign.Array != nil || assign.Append):
+		values = []value{unknownList("$" + name)}
+	case !assign.Append || x.isMissing(x.st, name):
+	case assign.Array != nil:
+		values = slices.Concat(old.values, values)
+	default:
+		x.show(old)
+		values[0] = x.join(x.add(x.add(nil, old.scalar(), true), values[0], true))
+	}
+	x.st = x.set(x.st, name, values...)
+}
+
+// declare is export, and roughly declare, local, readonly and their like.
+func (a *analyser) declare(clause *syntax.DeclClause, st *state) flow {
+	x, builtin := a.expander(st), clause.Variant.Value
+	argv, flags := []value{known(builtin)}, ""
+	var names []string
+	for _, arg := range clause.Args {
+		if arg.Name != nil {
+			x.assign(arg)
+			argv, names = append(argv, known(arg.Name.Value)), append(names, arg.Name.Value)
+		} else if word := x.text(arg.Value); strings.HasPrefix(word.Text, "-") {
+			argv, flags = append(argv, word), brief(flags+word.Text)
+		} else if name, text, assigns := strings.Cut(word.Text, "="); assigns && !word.Unknown && isName(name) {
+			x.st, names = a.set(x.st, name, known(text)), append(names, name)
 		} else {
-			b.values = []value{v}
-		}
-		b.inherited, b.exported = false, b.exported || st.options&allExport != 0
-	})
-}
-
-func (a *analyser) export(st *state, name string, v value) *state {
-	return a.update(a.set(st, name, v), name, func(b *binding) { b.exported = true })
-}
-
-// setNamed assigns to a variable whose name is an argument, as read and printf -v do.
-func (a *analyser) setNamed(st *state, name, v value) *state {
-	if !isName(name) {
-		return a.subscripted(st, name)
-	}
-	return a.set(st, name.Text, v)
-}
-
-// subscripted handles a variable name that is not plain. The shell evaluates
-// its subscript, and that can run commands.
-func (a *analyser) subscripted(st *state, name value) *state {
-	a.unsure("the variable name " + name.Text)
-	array, _, ok := strings.Cut(name.Text, "[")
-	if !ok || name.Unknown || !isName(known(array)) {
-		return st
-	}
-	x := a.expander(st)
-	x.arithmeticText(name)
-	return a.forget(x.st, array)
-}
-
-// forget makes a variable an array of unknown length.
-func (a *analyser) forget(st *state, name string) *state {
-	return a.update(st, name, func(b *binding) { b.values, b.array = []value{unknownList("$" + name)}, true })
-}
-
-func isName(v value) bool {
-	for i := range len(v.Text) {
-		if c := v.Text[i]; !isNameStart(c) && (i == 0 || c < '0' || c > '9') {
-			return false
+			argv, flags = append(argv, word), flags+"?"
 		}
 	}
-	return !v.Unknown && v.Text != ""
+	a.invoke(st, argv)
+	if len(names) == 0 && !strings.ContainsAny(flags, "fF?") {
+		a.emit(effect.Effect{Kind: effect.ShowVariable, Detail: builtin})
+		a.print(nil)
+	}
+	for _, name := range names {
+		switch function := st.binding(name + "()"); {
+		case strings.Contains(flags, "p"):
+			x.show(a.variable(st, name))
+		case strings.Contains(flags, "f") && function != nil:
+			x.st = x.st.bind(function.name, &binding{name: function.name, body: function.body, scripted: function.scripted, exported: true})
+		case builtin == "export" || strings.Contains(flags, "x"):
+			x.st = a.export(x.st, name)
+		case strings.Contains(flags, "n"): // a reference, whose value is another variable's
+			x.st = a.set(x.st, name, a.variable(x.st, a.variable(x.st, name).scalar().Text).scalar())
+		}
+		if builtin == "local" && a.returned != nil && len(a.returned.locals) < maxVariables {
+			a.returned.locals = append(a.returned.locals, name)
+		}
+	}
+	return either(x.st)
 }
+
+func (a *analyser) unset(st *state, args []value) flow {
+	flags, names := options(args)
+	for _, name := range names {
+		if name.Unknown || !isName(name.Text) || flags != "" {
+			a.unsure("unset " + name.Text)
+			continue
+		}
+		st = a.update(st, name.Text, func(b *binding) {
+			b.values, b.inherited = nil, false
+			b.exported = b.name == "PATH" || b.name == "HOME" // so that checkEnvironment sees them gone
+		})
+	}
+	return either(st)
+}
+
+func isName(text string) bool { return syntax.ValidName(text) }
 
 // steersShell lists the variables that change what the shell itself runs or matches.
 func steersShell(name string) bool {
 	switch name {
-	case "PS0", "PS1", "PS2", "PS4", "PROMPT_COMMAND", "GLOBIGNORE", "EXECIGNORE", "POSIXLY_CORRECT",
+	case "IFS", "PWD", "UID", "EUID", "PPID", "LINENO", "GROUPS", "SHELLOPTS", "_", "PS0", "PS1", "PS2", "PS4", "PROMPT_COMMAND", "GLOBIGNORE", "EXECIGNORE", "POSIXLY_CORRECT",
 		"CDPATH", "HISTFILE", "FUNCNEST", "OPTIND", "HISTCMD", "RANDOM", "SRANDOM", "SECONDS", "MAILPATH", "TEXTDOMAINDIR":
 		return true
 	}
@@ -223,11 +227,8 @@ func (a *analyser) checkEnvironment(st *state, program string) {
 // which are analysed without it. Confined, the line leaves nothing.
 func (a *analyser) checkLeftovers(end states) {
 	for _, st := range end {
-		if st.options&^(errExit|noUnset) != 0 || len(st.fds) > 0 {
-			a.unsure("a setting that later commands would inherit")
-		}
 		for _, b := range st.bindings {
-			if b.name == "IFS" || b.readonly || !inert(b) {
+			if !inert(b) {
 				a.unsure(b.name + ", which later commands would inherit")
 			}
 		}

@@ -38,7 +38,7 @@ type Glob struct {
 // Glob returns the sorted paths that match a shell pattern, spelled as the
 // shell would spell them. Paths that the line removed still match, since the
 // removal may not have happened.
-func (f FS) Glob(g Glob) ([]string, error) {
+func (f *FS) Glob(g Glob) ([]string, error) {
 	found, first := []string{""}, true
 	for rest, more := g.Pattern, true; more; {
 		var part, slash string
@@ -73,7 +73,7 @@ func (f FS) Glob(g Glob) ([]string, error) {
 }
 
 // matchPart extends each of the parents with its entries that match part.
-func (f FS) matchPart(g Glob, parents []string, part, slash string, first bool) ([]string, error) {
+func (f *FS) matchPart(g Glob, parents []string, part, slash string, first bool) ([]string, error) {
 	matches, err := matcher(part)
 	if err != nil {
 		return nil, err
@@ -110,9 +110,15 @@ func MatchStar(pattern, name string) bool {
 	return name == pattern || wild && strings.HasPrefix(name, before) && strings.HasSuffix(name[len(before):], after)
 }
 
+// Match reports whether a shell pattern matches a name. A bad pattern matches nothing.
+func Match(pattern, name string) bool {
+	matches, err := matcher(pattern)
+	return err == nil && matches(name)
+}
+
 func matcher(part string) (func(name string) bool, error) {
 	// Most patterns are like *.go, and compiling one costs more than the listing.
-	if strings.Count(part, "*") == 1 && !strings.ContainsAny(part, `?[\(`) {
+	if strings.Count(part, "*") <= 1 && !strings.ContainsAny(part, `?[\(`) {
 		return func(name string) bool { return MatchStar(part, name) }, nil
 	}
 	expr, err := pattern.Regexp(part, pattern.EntireString)
@@ -136,7 +142,7 @@ func bytewise(name string) string {
 }
 
 // names lists what is, was or may be in a directory.
-func (f FS) names(dir string, budget *int) ([]string, error) {
+func (f *FS) names(dir string, budget *int) ([]string, error) {
 	if *budget -= 1 + len(f.changes); *budget < 0 {
 		return nil, ErrTooMany
 	}
@@ -159,8 +165,8 @@ func (f FS) names(dir string, budget *int) ([]string, error) {
 			names = append(names, more...)
 		}
 	}
-	if c, at := f.latestCopy(dir); c != nil {
-		more, err := FS{f.store, c.asOf}.names(c.from+dir[len(at):], budget)
+	if source := f.node(dir).source; source != "" && source != dir {
+		more, err := readNames(f.Real(source), budget)
 		if err != nil {
 			return nil, err
 		}
@@ -168,23 +174,6 @@ func (f FS) names(dir string, budget *int) ([]string, error) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names), nil
-}
-
-// latestCopy finds the last copy onto dir or a parent. With several, the
-// listing is a guess.
-func (f FS) latestCopy(dir string) (found *change, at string) {
-	for p := dir; p != "/" && f.count > 0; p = path.Dir(p) {
-		for c := f.changes[p]; c != nil; c = c.earlier {
-			if c.from == "" || f.until != 0 && c.number >= f.until {
-				continue
-			}
-			f.guessed = f.guessed || found != nil
-			if found == nil || c.number > found.number {
-				found, at = c, p
-			}
-		}
-	}
-	return found, at
 }
 
 // readNames lists a real directory. One that cannot be read is empty, as it is to a shell.

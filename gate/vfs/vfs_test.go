@@ -86,16 +86,15 @@ func TestResolveBeyondWhatExists(t *testing.T) {
 
 func TestChangesAreLaidOverTheDisk(t *testing.T) {
 	root, f := tree(t), New(nil)
-	before := f.Snapshot()
 	f.Mkdir(root + "/x/y")
-	f.Copy(root+"/a", root+"/x/y/copy")
+	f.Copy(root+"/a", root+"/x/y/copy")()
 	f.Symlink(root+"/short", "x/y/copy")
 	// A relative link that was copied leads somewhere new.
 	if got, _ := f.Resolve(root, "short/up", true); got != root+"/x/y" || f.Guessed() {
 		t.Errorf("the copied link leads to %s; guessed: %v", got, f.Guessed())
 	}
-	if before.Kind(root+"/x") != Absent || f.Kind(root+"/x") != Dir {
-		t.Error("a snapshot must hide later changes, and only it")
+	if f.OnDisk(root+"/x") != Absent || f.Kind(root+"/x") != Dir {
+		t.Error("only OnDisk must hide the changes")
 	}
 	f.Remove(root + "/deep")
 	if got, _ := f.Resolve(root, "deep/g", true); got != root+"/deep/g" || !f.Guessed() {
@@ -110,12 +109,11 @@ func TestContents(t *testing.T) {
 	root, f := tree(t), New(nil)
 	must(t, syscall.Mkfifo(root+"/pipe", 0o644))
 	must(t, os.WriteFile(root+"/large", make([]byte, MaxContents+1), 0o644))
-	f.Copy(root+"/a", root+"/c")
-	f.Write(root+"/a/f", func() Text { return Text{Value: "new", Known: true} })
+	f.Copy(root+"/a", root+"/c")()
+	f.Write(root+"/a/f", func() (string, bool) { return "new", true })
 	for name, want := range map[string]string{"a/f": "new", "c/f": "a/f", "c/.hidden": "", "pipe": "", "large": "", "a": "", "missing": ""} {
-		text := f.Contents(root+"/"+name, func(onDisk string) bool { return onDisk != root+"/a/.hidden" })
-		got, known := text.Value, text.Known
-		if got != want || known != (want != "") {
+		got, known := f.Contents(root+"/"+name, func(onDisk string) bool { return onDisk != root+"/a/.hidden" })()
+		if known && got != want || known != (want != "") {
 			t.Errorf("Contents(%s) = %.20q, %v; want %q", name, got, known, want)
 		}
 	}
@@ -124,7 +122,7 @@ func TestContents(t *testing.T) {
 func TestGlob(t *testing.T) {
 	root, f := tree(t), New(nil)
 	f.Write(root+"/a/made", nil)
-	f.Copy(root+"/a/b", root+"/c")
+	f.Copy(root+"/a/b", root+"/c")()
 	glob := func(pattern string, budget int) ([]string, error) {
 		return f.Glob(Glob{Dir: root, Pattern: pattern, Budget: &budget, Listed: func(string) {}})
 	}

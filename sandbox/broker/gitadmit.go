@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 	switch {
 	case (err != nil || v.Need == grant.Nothing) && !g.plan.Grant.ReadOnly && g.isHookRunnerCall():
 		g.access = gitDirOnly
+	case err != nil && !g.nested && slices.ContainsFunc(v.Findings, grant.Finding.Discards) && g.broker.agreed(v) != nil:
+		// In the jail `git clean` would still do it, from a Makefile or any other code.
+		return failure{errors.New("this would discard the user's uncommitted work. Run it as a command of its own, so that they can approve it")}
 	case v.Need == grant.Nothing && (err != nil || !g.readsMoreThanTheJailShows()):
 		return errRunLocally
 	case err != nil && g.exposed && v.Need < grant.Keys:

@@ -52,6 +52,9 @@ func (f Finding) Covers(other Finding) bool {
 	return f.Rule == other.Rule && f.Effect == other.Effect && (f.Target == other.Target || anyHost)
 }
 
+// Discards reports whether the finding is about dropping work that git has not saved.
+func (f Finding) Discards() bool { return f.Effect == "discard-work" }
+
 // Sends reports whether f objects to sending something.
 func (f Finding) Sends() bool { return f.Effect == "send" }
 

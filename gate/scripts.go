@@ -27,7 +27,9 @@ const maxBases = 16
 func (ev *evaluation) scripts() []string {
 	files := fileSet{vfs.New(ev.lasting()), map[string]bool{}}
 	for _, file := range ev.action.Scripts {
-		files.put(file)
+		if files.put(file); strings.HasSuffix(strings.ToLower(file), "makefile") || path.Ext(file) == ".mk" {
+			files.addRecipes(file)
+		}
 	}
 	if ev.runsCode() {
 		files.addNamed(ev.action.Dir, ev.action.Command, ev.action.Effects)
@@ -71,6 +73,18 @@ func (s fileSet) addNamed(dir, command string, effects []effect.Effect) {
 				if len(bases) < maxBases && !slices.Contains(bases, named) {
 					bases = append(bases, named)
 				}
+			}
+		}
+	}
+}
+
+// addRecipes adds the scripts and included files that a Makefile names. Its recipes are not analysed.
+func (s fileSet) addRecipes(makefile string) {
+	text, _ := s.fs.Contents(makefile, func(string) bool { return true })()
+	for _, word := range pathsIn(text) {
+		if ext := path.Ext(word); ext == ".mk" || slices.Contains(sourceExtensions, ext) || ext == "" && strings.Contains(word, "/") {
+			if file, err := s.fs.Resolve(path.Dir(makefile), word, true); err == nil {
+				s.add(file)
 			}
 		}
 	}

@@ -29,6 +29,21 @@ func TestATokenIsBoundToEveryScriptThatTheCallNames(t *testing.T) {
 	}
 }
 
+func TestATokenIsBoundToWhatAMakefileNames(t *testing.T) {
+	const command = "AGY_AUTO_NETWORK=1 make deploy"
+	for _, script := range []string{"rules.mk", "tools/deploy", "sync.py"} {
+		f := newFixture(t)
+		f.write(map[string]string{
+			projectA + "Makefile": "include rules.mk\ndeploy:\n\t@./tools/deploy && python3 sync.py\n", projectA + script: "# one\n",
+		})
+		f.approve(f.judge(command))
+		f.write(map[string]string{projectA + script: "# two\n"})
+		if f.judge(command).Allow {
+			t.Errorf("the token outlived a change to %s", script)
+		}
+	}
+}
+
 func TestAGrowingLogDoesNotVoidAToken(t *testing.T) {
 	const command = "AGY_AUTO_NETWORK=1 npm start >> dev.log"
 	f := newFixture(t)

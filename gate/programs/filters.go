@@ -22,7 +22,8 @@ func awk(c *call) Stream {
 		how |= writes
 	}
 	for _, file := range files {
-		if name, _, assigns := file.cut("="); !assigns || strings.Trim(name, nameBytes) != "" {
+		if name, _, assigns := file.cut("="); !assigns || strings.Trim(name, nameBytes) != "" ||
+			strings.IndexAny(name+"0", digits) == 0 {
 			c.touch(file, how)
 		}
 	}

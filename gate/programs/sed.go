@@ -41,6 +41,9 @@ func sed(c *call) Stream {
 // or else from the first operand, and the operands that are left.
 func (c *call) programTexts(flags string, operands []Word) (texts, rest []Word) {
 	texts = c.values(flags)
+	if len(texts) > 0 && c.has("-f --file") {
+		c.run("") // The parts are not joined here in the order given, and one may continue another.
+	}
 	for _, file := range c.values("-f --file") {
 		texts = append(texts, c.input(file))
 	}

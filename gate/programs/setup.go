@@ -18,7 +18,8 @@ func orSetup(argv []Word, stdout Stream) Stream {
 	return func() Word {
 		out, line := unknown("the output of "+argv[0].Text), joined(argv)
 		for _, setup := range setupCommands {
-			if !line.Unknown && (strings.HasPrefix(line.Text+" ", setup+" ") || line.Text == "go env" || line.Text == "ssh-agent" || line.Text == "ssh-agent -s") {
+			if !line.Unknown &&
+				(strings.HasPrefix(line.Text+" ", setup+" ") || line.Text == "go env" || line.Text == "ssh-agent" || line.Text == "ssh-agent -s") {
 				out.Sample = ":"
 			}
 		}

@@ -159,6 +159,9 @@ func concatenate(c *call) Stream {
 		return c.sh.Stdin()
 	}
 	return func() Word {
+		if len(c.operands) > 1 {
+			c.run("") // Two of them may be the same pipe, which is empty the second time.
+		}
 		var all strings.Builder
 		for _, file := range c.operands {
 			text := c.input(file)

@@ -11,7 +11,7 @@ import (
 	"agy-auto/gate/vfs"
 )
 
-// An analyser holds what all paths through one line share.
+// An analyser holds what is common to all paths through one line. A path is one way through its branches; see state.
 type analyser struct {
 	in      Input
 	fs      *vfs.FS
@@ -24,12 +24,19 @@ type analyser struct {
 	setting
 
 	steps, text, braceWords, globBudget int
-	// exits counts the places so far at which the current shell may end, and linesRead the known lines that read has taken.
-	exits, linesRead int
+	// commands counts the simple commands so far, and jumps the places where the current shell may exit, return or leave a loop.
+	commands, jumps int
+	// exited is the latest path on which a shell exited. mayExit is set by that, and by set -e and set -u.
+	exited  *state
+	mayExit bool
 	// concurrent is set once the line runs two things at a time, and detached once one of them is in the background.
 	concurrent, detached bool
 	// sourced is set once a file may have set variables.
-	sourced, dotGlob, changedRights bool
+	sourced bool
+	// changedRights is set by chmod and chown, after which a cd or a read may fail.
+	dotGlob, changedRights bool
+	// entered lists the directories that cd is taken to have entered without fail.
+	entered []string
 	// missing lists the variables that the line uses, before it sources a file, and the environment lacks.
 	missing []string
 	// replaced lists the trees that may now hold anything, links included.
@@ -49,7 +56,7 @@ type setting struct {
 	// stdin and stdout are nil for the caller's terminal.
 	stdin  *input
 	stdout *output
-	// scripted code comes from a file or from inside other code.
+	// scripted code comes from a file, a trap or a program's own language, so its effects are guesses.
 	scripted bool
 	// branching code runs on some paths only, and dead code on none.
 	branching, dead bool
@@ -58,9 +65,11 @@ type setting struct {
 	// substituting code is inside $(...).
 	substituting bool
 	calls        int
-	// functions holds the bodies that are being followed, and returned the way out of the innermost.
+	// functions holds the bodies that are being followed.
 	functions []*syntax.Stmt
-	returned  *returns
+	// returned and loop collect the paths that jump out of the innermost function and loop body.
+	returned *returns
+	loop     *loopJumps
 }
 
 type effectKey struct {
@@ -92,7 +101,7 @@ func (a *analyser) emit(e effect.Effect) {
 			a.effects[i].Program = severalPrograms
 		}
 		a.effects[i].Loaded = a.effects[i].Loaded || e.Loaded
-		a.effects[i].Discard = nil // The second may find other files.
+		a.effects[i].Discard = nil // It describes the files at the first occurrence, which may have changed since.
 		return
 	}
 	if a.seen == nil {
@@ -102,7 +111,7 @@ func (a *analyser) emit(e effect.Effect) {
 	a.effects = append(a.effects, e)
 }
 
-// emitOn records an effect of one path.
+// emitOn records an effect that depends on the state of the shell.
 func (a *analyser) emitOn(st *state, e effect.Effect) {
 	if e.Kind == effect.Write && e.Path != "" && e.Path == st.missed {
 		// As in `[ -f .env ] || cp .env.example .env`.
@@ -115,8 +124,8 @@ func (a *analyser) emitOn(st *state, e effect.Effect) {
 	a.emit(e)
 }
 
-// unsure records that the line may do more than its other effects say.
-// Scripted code has such a record already.
+// unsure marks the line as unknown code: it may do more than its other effects say.
+// Inside a script that is needless, since running the script has marked it.
 func (a *analyser) unsure(why string) {
 	if !a.scripted {
 		a.emit(effect.Effect{Kind: effect.Run, Detail: brief(why)})

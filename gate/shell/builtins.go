@@ -22,7 +22,7 @@ func (a *analyser) builtin(st *state, argv []value) (result flow, ok bool) {
 		return a.unset(st, args), true
 	case "exit":
 		if len(args) == 0 || len(args) == 1 && args[0].isNumber() {
-			a.exits++
+			a.jumps, a.exited, a.mayExit = a.jumps+1, st, true
 			return flow{}, true
 		}
 	case "type":
@@ -30,8 +30,9 @@ func (a *analyser) builtin(st *state, argv []value) (result flow, ok bool) {
 			return a.which(st, names), true
 		}
 		fallthrough
-	case "wait", "jobs", "disown", "times", "umask", "ulimit", "help":
-		if flags, _ := options(args); !slices.ContainsFunc(args, mayBeFlag) && !strings.Contains(flags, "x") && (name != "wait" || flags == "") {
+	case "wait", "jobs", "disown", "times", "umask", "help":
+		if flags, _ := options(args); !slices.ContainsFunc(args, mayBeFlag) && !strings.Contains(flags, "x") &&
+			(name != "wait" || flags == "") {
 			a.print(nil)
 			return either(st), true
 		}
@@ -56,9 +57,9 @@ var utilities = []string{"true", "false", "echo", "printf", "test", "[", "pwd", 
 
 // roughBuiltins count as unknown code.
 var roughBuiltins = []string{
-	"--", ".", "alias", "bg", "bind", "break", "builtin", "caller", "compgen", "complete", "continue", "declare", "dirs", "enable", "eval", "exec",
-	"fc", "fg", "getopts", "hash", "history", "let", "local", "logout", "mapfile", "nocorrect", "noglob", "popd", "pushd", "read", "readarray",
-	"readonly", "return", "shift", "shopt", "source", "suspend", "trap", "typeset", "unalias",
+	"--", ".", "alias", "bg", "bind", "break", "builtin", "caller", "compgen", "complete", "continue", "declare", "dirs", "enable",
+	"eval", "exec", "fc", "fg", "getopts", "hash", "history", "let", "local", "logout", "mapfile", "nocorrect", "noglob", "popd",
+	"pushd", "read", "readarray", "readonly", "return", "shift", "shopt", "source", "suspend", "trap", "typeset", "ulimit", "unalias",
 }
 
 // roughBuiltin follows the usual use of a builtin, which is enough to find plain harm and to pass ordinary work.
@@ -76,30 +77,47 @@ func (a *analyser) roughBuiltin(st *state, name string, args []value) flow {
 		return a.evaluateWord(joinValues(operands, " "), st, name)
 	case "source", ".":
 		return a.source(st, operands)
-	case "trap": // It runs later, when its variables may differ, so what it does is a guess.
-		if len(operands) > 1 {
-			a.subshell(st, func() flow { return a.scriptText(st, operands[0], name) })
+	case "trap":
+		if traps := st.traps; len(operands) > 1 && len(traps) < maxStates {
+			return succeeds(st.with(func(c *state) { c.traps = append(slices.Clip(traps), operands[0]) }))
 		}
 	case "pushd", "popd":
 		return a.directoryStack(st, name, operands)
 	case "read":
 		return a.read(st, args)
 	case "mapfile", "readarray":
-		if len(operands) > 0 && isName(args[len(args)-1].Text) {
-			lines := drain(a.unread())
-			st = a.set(st, args[len(args)-1].Text, unknownPaths("$"+args[len(args)-1].Text, lines))
-		}
+		return either(a.mapfile(st, args))
 	case "shift":
 		n, err := strconv.Atoi(append(args, known("1"))[0].Text)
-		if err == nil && n >= 0 && n < len(st.params) && !slices.ContainsFunc(st.params[:n+1], func(v value) bool { return v.splits }) {
+		switch {
+		case err != nil || n < 0 ||
+			slices.ContainsFunc(st.params[:min(n, len(st.params)-1)+1], func(v value) bool { return v.splits }):
+		case n < len(st.params):
 			return succeeds(st.withParams(st.params[1+n:]))
+		default:
+			return fails(st)
 		}
 	case "shopt":
 		a.dotGlob = a.dotGlob || flags == "s" && slices.Contains(operands, known("dotglob"))
 	case "return":
 		if a.returned != nil {
-			a.exits++
-			a.returned.flow = either(a.bounded(a.returned.all().with(st))...)
+			status := either(st)
+			if len(args) == 1 && !args[0].Unknown {
+				status = decided(st, args[0].is("0"))
+			}
+			all := a.returned.plus(status)
+			a.returned.flow = flow{a.bounded(all.ok), a.bounded(all.failed)}
+			a.jumps++
+			return flow{}
+		}
+	case "break", "continue":
+		if a.loop != nil {
+			paths := &a.loop.broken
+			if name == "continue" {
+				paths = &a.loop.continued
+			}
+			*paths = a.bounded(paths.with(st))
+			a.jumps++
 			return flow{}
 		}
 	}
@@ -126,10 +144,13 @@ func (a *analyser) utility(st *state, argv []value) flow {
 		}
 		return a.test(st, args[:len(args)-1])
 	case "pwd":
-		if flags, _ := options(args); flags == "P" {
-			a.print(line(st.dir))
-		} else {
+		switch {
+		case len(args) == 0 || len(args) == 1 && args[0].is("-L"):
 			a.print(line(st.logical))
+		case len(args) == 1 && args[0].is("-P"):
+			a.print(line(st.dir))
+		default:
+			a.print(nil)
 		}
 	case "kill":
 		a.kill(args)
@@ -200,7 +221,7 @@ func (a *analyser) setBuiltin(st *state, args []value) flow {
 func (a *analyser) setOption(st *state, name string, on bool) *state {
 	switch name {
 	case "e", "errexit", "u", "nounset":
-		a.exits++ // From here on, any output may be cut short.
+		a.mayExit = true
 		return st.with(func(c *state) { c.errExit = c.errExit && name[0] != 'e' || on && name[0] == 'e' })
 	case "pipefail":
 	default:

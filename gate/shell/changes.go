@@ -32,6 +32,9 @@ func (p *process) noteChange(e effect.Effect) {
 	case e.Kind == effect.Write && kind <= vfs.File && !e.Folder:
 		p.onExit(func() { p.fs.Write(e.Path, nil) })
 	}
+	if e.Kind == effect.Write && !e.Folder && kind != vfs.Dir && p.fs.OnDisk(e.Path) == vfs.Dir {
+		p.unsure("a destination that is still a directory if its removal fails")
+	}
 	if e.Kind == effect.Write && e.Extent == effect.Tree {
 		p.replace(e.Path)
 	}
@@ -50,7 +53,7 @@ func (p *process) replace(dir string) {
 	}
 }
 
-// checkSettled is called on each path that is used. It must still be what the analysis takes it for.
+// checkSettled marks the line as unknown code if an earlier command may have changed where a path leads.
 func (a *analyser) checkSettled(path string) {
 	if slices.ContainsFunc(a.replaced, func(dir string) bool { return fspath.Within(path, dir) }) {
 		a.unsure("a path that an earlier command may have replaced with a link")

@@ -10,6 +10,7 @@ import (
 )
 
 func (a *analyser) simpleCommand(call *syntax.CallExpr, redirs []*syntax.Redirect, st *state) flow {
+	a.commands++
 	x := a.expander(st)
 	x.quiet = comparesOnly(call.Args)
 	argv := x.fields(call.Args)
@@ -21,8 +22,11 @@ func (a *analyser) simpleCommand(call *syntax.CallExpr, redirs []*syntax.Redirec
 		}
 	}
 	if len(argv) == 0 {
+		if len(redirs) > 0 && len(call.Assigns) > 0 && a.dialect != bash {
+			a.unsure("an assignment with a redirection, which shells order in their own ways")
+		}
 		return a.redirected(redirs, x.st, func() flow {
-			if x.substituted {
+			if x.substituted || len(redirs) > 0 {
 				return either(x.st)
 			}
 			return succeeds(x.st)

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -16,9 +17,16 @@ func (a *analyser) test(st *state, args []value) flow {
 	switch {
 	case slices.ContainsFunc(args, func(v value) bool { return v.splits || v.is("-v") || v.is("-R") }):
 		a.unsure("a test that may evaluate a subscript")
-	case len(args) > 1 && len(args) < 5 && args[0].is("!") && !args[1].Unknown && (len(args) != 3 || len(args[1].Text) == 2 && args[1].Text[0] == '-'):
+	case len(args) > 1 && len(args) < 5 && args[0].is("!") && !args[1].Unknown &&
+		(len(args) != 3 || len(args[1].Text) == 2 && args[1].Text[0] == '-'):
 		if len(args) != 3 || !args[1].is("-a") && !args[1].is("-o") {
 			return a.test(st, args[1:]).negated()
+		}
+	case len(args) == 1 && !args[0].Unknown:
+		return decided(st, args[0].Text != "")
+	case len(args) == 3 && args[0].isNumber() && args[2].isNumber() && !args[1].Unknown && len(args[1].Text) == 3:
+		if holds, certain := compare(args[0], args[1].Text, args[2]); certain {
+			return decided(st, holds)
 		}
 	case len(args) == 2 && (args[0].is("-n") || args[0].is("-z")) && (!args[1].Unknown || args[1].nonEmpty()):
 		return decided(st, args[1].nonEmpty() == args[0].is("-n"))
@@ -37,7 +45,8 @@ func (a *analyser) test(st *state, args []value) flow {
 		case op.is("-nt") || op.is("-ot") || op.is("-ef"):
 			p.Touch(args[max(i-2, 0)].Word, programs.Access{Kind: effect.List})
 			p.Touch(arg.Word, programs.Access{Kind: effect.List})
-		case len(op.Text) == 2 && op.Text[0] == '-' && strings.ContainsAny(op.Text, "abcdefghkprsuwxGLNOS") && (i == 1 || !op.is("-a")):
+		case len(op.Text) == 2 && op.Text[0] == '-' && strings.ContainsAny(op.Text, "abcdefghkprsuwxGLNOS") &&
+			(i == 1 || !op.is("-a")):
 			p.Touch(arg.Word, programs.Access{Kind: effect.List, NoFollow: op.is("-L") || op.is("-h")})
 		}
 	}
@@ -49,31 +58,78 @@ func (a *analyser) test(st *state, args []value) flow {
 	return either(st)
 }
 
-// testClause reads [[ ]] as test, where it is as simple.
+// compare decides -eq, -lt and their like.
+func compare(left value, op string, right value) (holds, certain bool) {
+	x, errX := strconv.ParseInt(left.Text, 10, 32)
+	y, errY := strconv.ParseInt(right.Text, 10, 32)
+	i := slices.Index([]string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}, op)
+	if errX != nil || errY != nil || i < 0 || left.Unknown || right.Unknown {
+		return false, false
+	}
+	return []bool{x == y, x != y, x < y, x <= y, x > y, x >= y}[i], true
+}
+
+// testClause reads [[ ]], where it is as simple as test.
 func (a *analyser) testClause(expr syntax.TestExpr, st *state) flow {
 	x := a.expander(st)
 	switch expr := expr.(type) {
+	case *syntax.Word:
+		x.quiet = true
+		return a.test(st, []value{x.text(expr)})
+	case *syntax.ParenTest:
+		return a.testClause(expr.X, st)
 	case *syntax.UnaryTest:
 		if word, ok := expr.X.(*syntax.Word); ok && expr.Op != syntax.TsNot {
 			x.quiet = expr.Op == syntax.TsEmpStr || expr.Op == syntax.TsNempStr
 			return a.test(st, []value{known(expr.Op.String()), x.text(word)})
-		} else if _, joined := expr.X.(*syntax.BinaryTest); !joined {
-			return a.testClause(expr.X, st).negated()
+		} else if joined, ok := expr.X.(*syntax.BinaryTest); ok && (joined.Op == syntax.AndTest || joined.Op == syntax.OrTest) {
+			// The parser gives ! the whole of `! a && b`.
+			return a.testClause(&syntax.BinaryTest{Op: joined.Op, X: &syntax.UnaryTest{Op: syntax.TsNot, X: joined.X}, Y: joined.Y}, st)
 		}
-		return either(a.testClause(expr.X, st).all()...)
+		return a.testClause(expr.X, st).negated()
 	case *syntax.BinaryTest:
-		left, isWord := expr.X.(*syntax.Word)
-		right, rightIsWord := expr.Y.(*syntax.Word)
-		if !isWord || !rightIsWord {
-			return a.testClause(expr.X, st).plus(a.testClause(expr.Y, st)).plus(either(st))
+		return a.binaryTest(expr, st)
+	}
+	return either(st)
+}
+
+func (a *analyser) binaryTest(expr *syntax.BinaryTest, st *state) flow {
+	left, leftIsWord := expr.X.(*syntax.Word)
+	right, rightIsWord := expr.Y.(*syntax.Word)
+	if expr.Op == syntax.AndTest || expr.Op == syntax.OrTest || !leftIsWord || !rightIsWord {
+		first, second := a.testClause(expr.X, st), a.testClause(expr.Y, st)
+		ok, failed := len(first.ok) > 0 && len(second.ok) > 0, len(first.failed)+len(second.failed) > 0
+		if expr.Op == syntax.OrTest {
+			ok, failed = len(first.ok)+len(second.ok) > 0, len(first.failed) > 0 && len(second.failed) > 0
 		}
-		subject, pattern := x.text(left), x.text(right)
-		if expr.Op >= syntax.TsMatchShort && expr.Op <= syntax.TsNoMatch && !subject.Unknown && !pattern.Unknown {
-			return decided(st, vfs.Match(pattern.Text, subject.Text) != (expr.Op == syntax.TsNoMatch))
+		if ok != failed {
+			return decided(st, ok)
 		}
 		return either(st)
 	}
-	return either(a.skim(expr, st))
+	x := a.expander(st)
+	var holds, certain bool
+	if subject := x.text(left); expr.Op == syntax.TsMatch || expr.Op == syntax.TsMatchShort || expr.Op == syntax.TsNoMatch {
+		holds, certain = x.match(right, subject)
+		holds = holds != (expr.Op == syntax.TsNoMatch)
+	} else {
+		holds, certain = compare(subject, expr.Op.String(), x.text(right))
+	}
+	if certain {
+		return decided(st, holds)
+	}
+	return either(st)
+}
+
+// match tries a pattern of case or [[ ]].
+func (x *expander) match(word *syntax.Word, subject value) (matches, certain bool) {
+	x.steps++
+	pattern, isKnown := x.parts(word.Parts).pattern()
+	if pattern == "*" {
+		return true, true
+	}
+	certain = isKnown && !subject.Unknown && len(pattern) <= maxPattern && len(subject.Text) <= maxSubject
+	return certain && vfs.Match(pattern, subject.Text), certain
 }
 
 // comparesOnly reports whether a command is a test that cannot print its operands.

@@ -4,15 +4,13 @@ import (
 	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
-
-	"agy-auto/gate/vfs"
 )
 
 // list follows statements in order, from each of the paths in.
 func (a *analyser) list(stmts []*syntax.Stmt, in states) flow {
 	result, saved := flow{ok: in}, a.branching
 	for i, stmt := range stmts {
-		before, exits := a.bounded(result.all()), a.exits
+		before, jumps := a.bounded(result.all()), a.jumps
 		a.branching, result = a.branching || len(before) > 1, flow{}
 		for _, st := range before {
 			result = result.plus(a.statement(stmt, st))
@@ -20,8 +18,9 @@ func (a *analyser) list(stmts []*syntax.Stmt, in states) flow {
 		if i == len(stmts)-1 {
 			break
 		}
-		a.branching = a.branching || a.exits != exits
-		if len(result.ok) > 0 && isCall(stmt, "cd") && slices.ContainsFunc(result.failed, func(st *state) bool { return st.errExit }) {
+		a.branching = a.branching || a.jumps != jumps
+		if len(result.ok) > 0 && changesDirectory(stmt) &&
+			slices.ContainsFunc(result.failed, func(st *state) bool { return st.errExit }) {
 			a.unsure("a cd that may end the shell")
 			result.failed = nil
 		}
@@ -37,9 +36,9 @@ func (a *analyser) list(stmts []*syntax.Stmt, in states) flow {
 	return result
 }
 
-func isCall(stmt *syntax.Stmt, name string) bool {
+func changesDirectory(stmt *syntax.Stmt) bool {
 	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	return ok && len(call.Args) > 0 && call.Args[0].Lit() == name
+	return ok && len(call.Args) > 0 && (call.Args[0].Lit() == "cd" || call.Args[0].Lit() == "pushd")
 }
 
 // branch follows statements from the paths that take them. Code in the line itself that no
@@ -52,7 +51,7 @@ func (a *analyser) branch(stmts []*syntax.Stmt, taken, others states) flow {
 		return a.list(stmts, taken)
 	}
 	if len(others) > 0 && !a.scripted {
-		a.dead, a.stdout, a.returned = true, nil, nil
+		a.dead, a.stdout, a.returned, a.loop = true, nil, nil, nil
 		a.list(stmts, others[:1])
 	}
 	return flow{}
@@ -81,8 +80,8 @@ func (a *analyser) foreground(stmt *syntax.Stmt, st *state) flow {
 
 func (a *analyser) compound(cmd syntax.Command, st *state) flow {
 	switch cmd := cmd.(type) {
-	case nil:
-		return succeeds(st)
+	case nil: // Bare redirections take the status of a substitution in them.
+		return either(st)
 	case *syntax.Block:
 		return a.list(cmd.Stmts, states{st})
 	case *syntax.Subshell:
@@ -103,6 +102,18 @@ func (a *analyser) compound(cmd syntax.Command, st *state) flow {
 		return a.declare(cmd, st)
 	case *syntax.TestClause:
 		return a.testClause(cmd.X, st)
+	case *syntax.ArithmCmd:
+		x := a.expander(st)
+		if v := x.sum(cmd.X); !v.Unknown {
+			return decided(x.st, !v.is("0"))
+		}
+		return either(x.st)
+	case *syntax.LetClause:
+		x := a.expander(st)
+		for _, expr := range cmd.Exprs {
+			x.sum(expr)
+		}
+		return either(x.st)
 	case *syntax.TimeClause:
 		if cmd.Stmt != nil {
 			return a.statement(cmd.Stmt, st)
@@ -163,11 +174,26 @@ func (a *analyser) pipeline(cmd *syntax.BinaryCmd, st *state) flow {
 
 // subshell follows code in a copy of the shell, of which only the output lasts.
 func (a *analyser) subshell(st *state, body func() flow) flow {
-	saved, exits := a.setting, a.exits
-	a.returned = nil
-	body()
-	a.setting, a.exits = saved, exits
+	saved, jumps, exited := a.setting, a.jumps, a.exited
+	a.returned, a.loop, a.exited = nil, nil, nil
+	a.runTraps(st, body())
+	a.setting, a.jumps, a.exited = saved, jumps, exited
 	return either(st)
+}
+
+// runTraps reads the traps that a shell has set since its start, as if they ran at its end. That is a guess, as for a script.
+func (a *analyser) runTraps(start *state, end flow) {
+	ends := end.all()
+	if len(ends) == 0 && a.exited != nil {
+		ends = states{a.exited}
+	}
+	for _, st := range ends {
+		for _, code := range st.traps {
+			if !slices.Contains(start.traps, code) {
+				a.scriptText(st, code, "trap")
+			}
+		}
+	}
 }
 
 // alongside is subshell for code that runs at the same time as other code.
@@ -194,8 +220,7 @@ func (a *analyser) caseClause(clause *syntax.CaseClause, st *state) flow {
 	for _, item := range clause.Items {
 		var taken states
 		for _, word := range item.Patterns {
-			pattern := x.text(word)
-			if certain := !subject.Unknown && !pattern.Unknown; !certain || vfs.Match(pattern.Text, subject.Text) {
+			if matches, certain := x.match(word, subject); matches || !certain {
 				if taken = taken.with(unmatched...); certain && item.Op == syntax.Break {
 					unmatched = nil
 				}
@@ -206,22 +231,36 @@ func (a *analyser) caseClause(clause *syntax.CaseClause, st *state) flow {
 	return either(ends.with(unmatched...)...)
 }
 
-// whileLoop follows the body once, or once for each known line that its condition reads.
+// loopJumps collects the paths that leave a loop's body early.
+type loopJumps struct{ broken, continued states }
+
+// turn follows a loop's body once. It returns the paths that go round again, and those that break out.
+func (a *analyser) turn(body []*syntax.Stmt, taken, others states) (next, broken states) {
+	outer, jumps := a.loop, &loopJumps{}
+	a.loop = jumps
+	next = a.branch(body, taken, others).all()
+	a.loop = outer
+	return next.with(jumps.continued...), jumps.broken
+}
+
+// whileLoop follows the body for as long as the condition is certain and each turn reads a line or changes a variable.
 func (a *analyser) whileLoop(clause *syntax.WhileClause, st *state) flow {
 	in, ends := states{st}, states{}
-	for turn := 0; ; turn++ {
-		read := a.linesRead
+	for turns := 0; ; turns++ {
+		consumed := a.consumed()
 		cond := a.list(clause.Cond, in)
 		if clause.Until {
 			cond = cond.negated()
 		}
-		if ends = ends.with(cond.failed...); turn > 0 && len(cond.ok) == 0 {
+		if ends = ends.with(cond.failed...); turns > 0 && len(cond.ok) == 0 {
 			return either(ends...)
 		}
-		in = a.branch(clause.Do, cond.ok, states{st}).all()
-		if a.linesRead == read || len(in) == 0 || a.overBudget() {
-			return either(ends.with(in...).with(cond.ok...)...)
+		next, broken := a.turn(clause.Do, cond.ok, states{st})
+		repeats := a.consumed() == consumed && (turns >= maxTurns || len(in.with(next...)) == len(in))
+		if ends = a.bounded(ends.with(broken...)); len(cond.failed) > 0 || len(next) == 0 || repeats || a.overBudget() {
+			return either(ends.with(next...)...)
 		}
+		in = next
 	}
 }
 
@@ -232,9 +271,10 @@ func (a *analyser) forLoop(clause *syntax.ForClause, st *state) flow {
 		if first, ok := clause.Loop.(*syntax.CStyleLoop).Init.(*syntax.BinaryArithm); ok && isName(printed(first.X)) {
 			inside = a.set(inside, printed(first.X), unknownNumber("$"+printed(first.X)))
 		}
-		return a.branch(clause.Do, states{inside}, states{st}).plus(either(st))
+		next, broken := a.turn(clause.Do, states{inside}, states{st})
+		return either(next.with(broken...).with(st)...)
 	}
-	x, items := a.expander(st), st.params[1:]
+	x, items, left := a.expander(st), st.params[1:], states{}
 	if iter.InPos.IsValid() {
 		items = x.fields(iter.Items)
 	}
@@ -250,9 +290,10 @@ func (a *analyser) forLoop(clause *syntax.ForClause, st *state) flow {
 			a.unsure("a loop over an unknown number of words")
 			skipped = current
 		}
-		if current = a.branch(clause.Do, assigned, skipped).all().with(skipped...); cutShort {
+		next, broken := a.turn(clause.Do, assigned, skipped)
+		if current, left = next.with(skipped...), a.bounded(left.with(broken...)); cutShort {
 			break
 		}
 	}
-	return either(current...)
+	return either(current.with(left...)...)
 }

@@ -57,6 +57,8 @@ func (a *analyser) cd(st *state, args []value) flow {
 		a.unsure("a cd into a directory that the same line makes or changes")
 	case a.fs.Kind(dir.Text) != vfs.Dir || syscall.Access(a.fs.Real(dir.Text), searchable) != nil:
 		result.failed = states{st}
+	default:
+		a.entered = append(a.entered, dir.Text)
 	}
 	return result
 }
@@ -68,8 +70,8 @@ func spelledFrom(dir value, name string) string {
 	return dir.Text + "/" + name
 }
 
-// searchable is X_OK, for access(2).
-const searchable = 1
+// X_OK and R_OK, for access(2).
+const searchable, readable = 1, 4
 
 func (a *analyser) enter(st *state, dir, logical value) *state {
 	left := &binding{name: "OLDPWD", values: []value{st.logical}}

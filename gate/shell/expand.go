@@ -10,8 +10,8 @@ import (
 	"agy-auto/gate/vfs"
 )
 
-// An expander expands the words of one command on one path. The library's own has no unknown
-// values, so this one puts a word together, and leaves braces, escapes and operators to that.
+// An expander expands the words of one command on one path. mvdan/sh's expansion has no unknown
+// values, so it is used only for braces, escapes and operators, and the word is put together here.
 type expander struct {
 	*analyser
 	// st moves on as expansion assigns variables.
@@ -76,6 +76,7 @@ func (x *expander) text(word *syntax.Word) value {
 	saved := x.splitting
 	defer func() { x.splitting = saved }()
 	x.splitting = false
+	x.steps++
 	return x.join(x.parts(word.Parts))
 }
 
@@ -93,7 +94,8 @@ func (x *expander) braces(word *syntax.Word) (words [][]syntax.WordPart) {
 		return [][]syntax.WordPart{word.Parts}
 	}
 	// Shells differ on ranges, on what an empty alternative leaves, and on where a variable's name or a tilde ends.
-	if text := word.Lit(); text == "" || x.dialect == posix || strings.ContainsAny(text, `=~\`) || strings.Contains(strings.ReplaceAll(text, "../", ""), "..") ||
+	if text := word.Lit(); text == "" || x.dialect == posix || strings.ContainsAny(text, `=~\`) ||
+		strings.Contains(strings.ReplaceAll(text, "../", ""), "..") ||
 		x.dialect == zsh && text[0] == '{' {
 		x.unsure("the braces in " + printed(word))
 	}
@@ -269,7 +271,8 @@ func (x *expander) substitute(subst *syntax.CmdSubst) value {
 	stmts, st := subst.Stmts, x.st.with(func(c *state) { c.errExit = false })
 	v := drain(x.capture(func() {
 		x.subshell(st, func() flow {
-			if x.substituting = true; len(stmts) == 1 && stmts[0].Cmd == nil && len(stmts[0].Redirs) == 1 && stmts[0].Redirs[0].Op == syntax.RdrIn {
+			if x.substituting = true; len(stmts) == 1 && stmts[0].Cmd == nil && len(stmts[0].Redirs) == 1 &&
+				stmts[0].Redirs[0].Op == syntax.RdrIn {
 				return x.redirected(stmts[0].Redirs, st, func() flow { x.print(x.unread()); return succeeds(st) }) // $(<file)
 			}
 			return x.list(stmts, states{st})

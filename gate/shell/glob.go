@@ -37,7 +37,7 @@ func (x *expander) glob(w pieces) []value {
 	pat, isKnown := w.pattern()
 	if isKnown && !pattern.HasMeta(pat, 0) {
 		if x.dialect == zsh && pat != "[" {
-			x.print(nil) // to which a bad pattern is an error
+			x.print(nil) // To zsh a bad pattern is an error, so the command may not run.
 		}
 		return []value{v}
 	}
@@ -74,7 +74,7 @@ func (x *expander) matches(pat string, typed value) ([]value, bool) {
 	})
 	if x.steps += len(matches); len(matches) == 0 {
 		if typed.glob = pat; x.dialect == zsh {
-			x.print(nil) // to which this is an error
+			x.print(nil) // To zsh no match is an error, so the command may not run.
 		}
 		return []value{typed}, err == nil
 	}

@@ -18,11 +18,12 @@ const (
 	maxNestedSteps = 80_000   // steps, before scripts and nested calls are left unread
 	maxSteps       = 20_000   // statements and words, before loops and calls are cut short
 	maxStates      = 16       // paths that are followed apart
+	maxTurns       = 32       // turns of a while loop that reads no known text
 	maxCalls       = 16       // nested functions, scripts, evals and wrappers
 	maxVariables   = 512      // variables and functions on one path
 	maxText        = 24 << 20 // bytes that expansion produces in all
 	maxPattern     = 1024     // bytes in a pattern
-	maxSubject     = 4096     // bytes in a value that an operator is applied to
+	maxSubject     = 4096     // bytes in the values that an operator is applied to
 	maxGlobEntries = 20_000   // directory entries that patterns look at
 )
 

@@ -71,6 +71,9 @@ func costly() map[string]string {
 		"appends":       times("cat f f >>f; echo x >>f; ", 2000) + "sh f",
 		"globs":         "ln -s . a; ln -s . b; ln -s . c; echo " + times("*/", 30),
 		"traps":         `t='trap "$t" EXIT; trap "$t;:" INT'; trap "$t" EXIT`,
+		"replacements":  "a=" + times("x", 1000) + `; echo ${a//?/${a//?/${a//?/$a}}} ${a//?/` + times("$a", 400) + "}",
+		"arms":          "for i in {1..9000}; do case x in " + times("a) ;; ", 20_000) + "esac; done",
+		"zsh word":      "zsh -c 'echo " + times("${a}bcdefghijklmnop", 30_000) + "'",
 		"wrappers":      times("env nice ", 5000) + "true",
 		"deep path":     "cat " + times("a/", 100_000),
 	}

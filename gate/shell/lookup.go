@@ -42,7 +42,8 @@ func (p *process) search(name string) string {
 // which prints where a program is, as which, type -p and command -v do. The
 // shell's own PATH may differ, so a line that uses the answer is confined.
 func (a *analyser) which(st *state, names []value) flow {
-	if !a.substituting || len(names) != 1 || names[0].Unknown || strings.HasPrefix(names[0].Text, "-") || st.binding(names[0].Text+"()") != nil {
+	if !a.substituting || len(names) != 1 || names[0].Unknown || strings.HasPrefix(names[0].Text, "-") ||
+		st.binding(names[0].Text+"()") != nil {
 		a.print(nil)
 		return either(st)
 	}

@@ -34,12 +34,15 @@ func (x *expander) parameter(exp *syntax.ParamExp, quoted bool) []value {
 		return b.values
 	case bare && exp.Exp == nil && exp.Index == nil:
 		x.show(b)
-		x.noteMissing(name)
+		if x.noteMissing(name); len(b.values) == 0 && x.mayExit { // as by set -u
+			x.doubtOutput()
+		}
 	case exp.Length && v.Unknown:
 		v = unknownNumber("")
 	case bare && exp.Exp != nil && exp.Index == nil && isConditional(exp.Exp.Op):
 		return []value{x.conditional(exp, b)}
-	case bare && exp.Exp != nil && exp.Exp.Op == syntax.RemSmallSuffix && v.Unknown && strings.HasPrefix(x.text(exp.Exp.Word).Text, "."):
+	case bare && exp.Exp != nil && exp.Exp.Op == syntax.RemSmallSuffix && v.Unknown &&
+		strings.HasPrefix(x.text(exp.Exp.Word).Text, "."):
 		x.show(b)
 		v.Prefix, v.Every = "", false // A path that loses its extension stays where it is.
 	default:
@@ -104,7 +107,7 @@ func (x *expander) lookup(name string) *binding {
 		b.values = []value{x.lastArgument}
 	case err != nil:
 		return x.variable(x.st, name)
-	case exact && n < maxStates:
+	case n == 0 || exact && n < maxStates:
 		b.values = params[min(n, len(params)):min(n+1, len(params))]
 	default:
 		b.values = []value{unknown("$" + name)}
@@ -128,12 +131,23 @@ func (x *expander) noteMissing(name string) {
 	}
 }
 
-// computed has the library work out an operator, a sum or $'...'. The result is unknown if anything in it is.
+// sum works out the expression of (( )) or let.
+func (x *expander) sum(expr syntax.ArithmExpr) value {
+	if expr == nil {
+		return known("0")
+	}
+	return x.computed(&syntax.ArithmExp{Left: expr.Pos(), Right: expr.End(), X: expr})
+}
+
+// computed has mvdan/sh work out an operator, a sum or $'...'. The result is unknown if anything in it is.
 func (x *expander) computed(part syntax.WordPart) (v value) {
 	env := &environment{x: x}
 	substitute := func(v value) string {
-		env.unknown = env.unknown || v.Unknown || len(v.Text) > maxSubject
-		return v.Text[:min(len(v.Text), maxSubject)]
+		if !env.admits(v) {
+			env.unknown = true
+			return "1"
+		}
+		return v.Text
 	}
 	config := &expand.Config{
 		Env: env,
@@ -147,6 +161,10 @@ func (x *expander) computed(part syntax.WordPart) (v value) {
 	if exp, ok := part.(*syntax.ParamExp); ok && exp.Exp != nil && exp.Exp.Op == syntax.OtherParamOps && exp.Exp.Word.Lit() == "P" {
 		x.unreadable(v.Text) // Expanding a value as a prompt runs the substitutions in it.
 	}
+	if mayExplode(part) {
+		x.st = x.skim(part, x.st)
+		return v
+	}
 	defer func() { _ = recover() }() // It panics on operators that it lacks, which leaves the value unknown.
 	quiet := x.quiet
 	defer func() { x.quiet = quiet }()
@@ -159,10 +177,32 @@ func (x *expander) computed(part syntax.WordPart) (v value) {
 	return v
 }
 
+// mayExplode spots a very long expansion, and replacements inside each other, whose sizes multiply.
+func mayExplode(part syntax.WordPart) bool {
+	if _, isText := part.(*syntax.SglQuoted); !isText && part.End().Offset()-part.Pos().Offset() > maxPattern {
+		return true
+	}
+	replacements := 0
+	syntax.Walk(part, func(node syntax.Node) bool {
+		if exp, ok := node.(*syntax.ParamExp); ok && exp.Repl != nil {
+			replacements++
+		}
+		return true
+	})
+	return replacements > 1
+}
+
 // environment shows the library the variables, and notes when one of them is unknown.
 type environment struct {
 	x       *expander
 	unknown bool
+	size    int
+}
+
+// admits reports whether a value is known, and small enough beside those that the library already has.
+func (e *environment) admits(v value) bool {
+	e.size += len(v.Text)
+	return !v.Unknown && e.size <= maxSubject
 }
 
 func (e *environment) Get(name string) expand.Variable {
@@ -173,7 +213,7 @@ func (e *environment) Get(name string) expand.Variable {
 	b := e.x.lookup(name)
 	e.x.show(b)
 	joined := joinValues(b.values, "")
-	if joined.Unknown || len(joined.Text) > maxSubject || len(b.values) > maxSubject {
+	if !e.admits(joined) || len(b.values) > maxSubject {
 		e.unknown = e.unknown || name != "IFS"
 		return expand.Variable{Set: true, Kind: expand.String, Str: "1"}
 	}

@@ -14,17 +14,18 @@ import (
 	"agy-auto/internal/fspath"
 )
 
-// A process is the world of one program. It implements programs.Shell.
+// A process is what one program sees of the shell and the files. It implements programs.Shell.
 type process struct {
 	*analyser
 	st   *state
 	name string
-	// stdin is kept, since what a program prints is worked out after its setting has ended.
+	// stdin is a copy, since the program's output is worked out only later, when its redirections have been undone.
 	stdin programs.Stream
 	piped bool
 	// changes are laid over the file system when it exits.
 	changes []func()
-	ended   bool
+	// ended is set once it has exited.
+	ended bool
 }
 
 func (a *analyser) process(st *state, name string) *process {
@@ -42,8 +43,9 @@ func (p *process) Getenv(name string) (programs.Word, bool) {
 	if !b.exported || len(b.values) == 0 {
 		return programs.Word{}, false
 	}
-	// A line that would change it for later ones is confined, so it has not changed.
-	if text, ok := p.environ(name); ok && b.inherited && p.st.binding(name) == nil && !p.conceals(effect.Effect{Kind: effect.ShowVariable, Name: name}) {
+	// Even a persistent shell still has the inherited value, since a line that would change it runs in the jail.
+	if text, ok := p.environ(name); ok && b.inherited && p.st.binding(name) == nil &&
+		!p.conceals(effect.Effect{Kind: effect.ShowVariable, Name: name}) {
 		return programs.Word{Text: text}, true
 	}
 	return b.scalar().Word, true
@@ -122,7 +124,8 @@ func (p *process) Touch(w programs.Word, how programs.Access) {
 	case at.Unknown:
 		e.Detail = brief(p.name + " " + at.Text)
 		if !w.Unknown && !p.st.dir.Unknown {
-			if _, err := p.fs.Resolve(p.st.dir.Text, w.Text, !how.NoFollow); errors.Is(err, fspath.ErrLinkLoop) && how.Kind != effect.List {
+			if _, err := p.fs.Resolve(p.st.dir.Text, w.Text, !how.NoFollow); errors.Is(err, fspath.ErrLinkLoop) &&
+				how.Kind != effect.List {
 				p.refuse(fmt.Errorf("%s: %w", brief(w.Text), err))
 			}
 		}
@@ -191,8 +194,10 @@ func (p *process) read(fs *vfs.FS, at programs.Word) programs.Stream {
 		if fspath.Within(file, "/proc") || p.text > maxText || p.conceals(effect.Effect{Kind: effect.Read, Path: file}) {
 			return false
 		}
-		if p.noteScript(file); p.ended { // What is worked out late is output, which may end up as code or arguments.
-			p.checkSettled(file)
+		if p.noteScript(file); p.ended { // The text has been printed, and is about to be used as code or arguments.
+			if p.checkSettled(file); p.changedRights {
+				p.unsure("a file that may no longer be readable")
+			}
 		}
 		return true
 	})
@@ -236,6 +241,7 @@ func (p *process) Script(text programs.Word, hidden bool) programs.Stream {
 func (p *process) child(stdin programs.Stream, body func() flow) programs.Stream {
 	return p.capture(func() {
 		p.nested("what "+p.name+" starts", p.st, func() flow {
+			p.doubtOutput() // A wrapper may refuse to start it, or stop it.
 			// Input that is not known to be a pipe must not be taken for one.
 			if outer := p.analyser.stdin; stdin == nil || outer == nil {
 				p.analyser.stdin = &input{text: once(stdin), file: &programs.Word{Text: "standard input", Unknown: true}}

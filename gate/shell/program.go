@@ -78,6 +78,7 @@ func (a *analyser) named(st *state, name string, argv []value) (result flow, und
 		return a.shellProgram(st, dialect, argv), true
 	}
 	if slices.Contains(utilities, name) {
+		a.doubtOutput() // The program differs from the builtin in details.
 		return a.subshell(st, func() flow { return a.utility(st, argv) }), true
 	}
 	if name == "which" && len(argv) == 2 {

@@ -3,6 +3,7 @@ package shell
 import (
 	"strconv"
 	"strings"
+	"syscall"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -30,6 +31,7 @@ func (a *analyser) redirected(redirs []*syntax.Redirect, st *state, body func() 
 		p.exit()
 	}
 	if a.setting = saved; r.mayFail {
+		a.doubtOutput()
 		return result.plus(fails(st))
 	}
 	return result
@@ -54,6 +56,9 @@ func (r *redirection) apply(redir *syntax.Redirect) {
 	default:
 		targets := r.fields([]*syntax.Word{redir.Word})
 		r.mayFail = r.mayFail || len(targets) != 1
+		if r.dialect == posix && (len(targets) != 1 || targets[0].glob != "") {
+			r.unsure("a redirection that sh neither splits nor matches")
+		}
 		for _, target := range targets {
 			r.open(redir.Op, target, standard)
 		}
@@ -72,7 +77,10 @@ func (r *redirection) readFrom(standard bool, in *input) {
 func (r *redirection) open(op syntax.RedirOperator, target value, standard bool) {
 	duplicates := op == syntax.DplIn || op == syntax.DplOut
 	if duplicates && (target.isNumber() || target.is("-")) {
-		r.print(nil) // Error messages may join the output, or the output them.
+		r.doubtOutput() // Error messages may join the output, or the output them.
+		if standard && op == syntax.DplOut && !target.is("1") {
+			r.stdout = nil
+		}
 		return
 	}
 	if duplicates && (target.Unknown || strings.ContainsAny(target.Text, "$`<>~*?[{\\'\"")) {
@@ -89,9 +97,11 @@ func (r *redirection) open(op syntax.RedirOperator, target value, standard bool)
 	if op == syntax.RdrIn || op == syntax.DplIn || op == syntax.RdrInOut {
 		p.Touch(target.Word, programs.Access{Kind: effect.Read})
 		if _, isDescriptor := descriptorNamed(at); isDescriptor {
+			r.unsure("the descriptor " + target.Text)
 			r.readFrom(standard, newInput(p.reader(target.Word)))
 		} else {
-			r.mayFail = true
+			changed := r.changedRights || r.fs.Noted(at.Text) || r.parallel
+			r.mayFail = r.mayFail || changed || at.Unknown || syscall.Access(r.fs.Real(at.Text), readable) != nil
 			r.readFrom(standard, &input{text: once(p.reader(target.Word)), file: &at})
 		}
 		if op != syntax.RdrInOut {
@@ -100,7 +110,8 @@ func (r *redirection) open(op syntax.RedirOperator, target value, standard bool)
 	}
 	p.Touch(target.Word, programs.Access{Kind: effect.Write})
 	r.mayFail = r.mayFail || at.Text != "/dev/null"
-	if _, isDescriptor := descriptorNamed(at); isDescriptor || r.dialect == zsh && standard { // zsh writes to a pipe and a file at once
+	if _, isDescriptor := descriptorNamed(at); isDescriptor || r.dialect == zsh &&
+		standard { // zsh writes to a pipe and a file at once
 		r.print(nil)
 	}
 	if standard {

@@ -66,11 +66,12 @@ func Analyse(in Input) (Analysis, error) {
 	}
 	start := a.initialState()
 	end := a.list(file.Stmts, states{start})
+	a.runTraps(start, end)
 	a.checkLineEnds(in.Command, start)
 	if in.Persistent {
 		a.checkLeftovers(end.all())
 	}
-	if a.fs.Guessed() || a.concurrent && slices.ContainsFunc(a.scripts, a.fs.Noted) {
+	if a.fs.Guessed() || a.concurrent && slices.ContainsFunc(slices.Concat(a.scripts, a.entered), a.fs.Noted) {
 		a.unsure("a file or link that the same line changes")
 	}
 	if a.err != nil {
@@ -109,7 +110,8 @@ func normalise(command string, file *syntax.File) string {
 		return command
 	}
 	var out strings.Builder
-	if len(command) > maxSubject || strings.ContainsAny(command, "\r`") || strings.Contains(command, "<<") || strings.Contains(command, "\\\n") ||
+	if len(command) > maxSubject || strings.ContainsAny(command, "\r`") || strings.Contains(command, "<<") ||
+		strings.Contains(command, "\\\n") ||
 		syntax.NewPrinter().Print(&out, file) != nil {
 		return command
 	}

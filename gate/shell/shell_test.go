@@ -109,9 +109,9 @@ func TestControlFlow(t *testing.T) {
 		{`while false; do rm a; done`, "delete:a run"},
 		{`{ echo || cd ..; rm x; } >&-`, "delete:x delete:~/work/x run"},
 		{`d=a; false && d=b; rm $d`, "delete:a"},
-		{`for d in a b c; do rm $d; [ $d = b ] && break; done`, "delete:a delete:b delete:c run"},
+		{`for d in a b c; do rm $d; [ $d = b ] && break; done`, "delete:a delete:b run"},
 		{`for ((i = 0; i < 2; i++)); do rm f$i; done`, "delete:./* run"},
-		{`i=0; until [ $i -ge 2 ]; do i=$((i + 1)); rm f$i; done`, "delete:f1 run"},
+		{`i=0; until [ $i -ge 2 ]; do i=$((i + 1)); rm f$i; done`, "delete:f1 delete:f2 run"},
 		{`while unknown; do cd ..; done; rm x`, "delete:x delete:~/work/x run"},
 		{`while read -r f; do rm "$f"; done <list`, "read:list delete:src/a.go delete:src/b.go run"},
 		{`find src -name '*.go' | while read -r f; do rm "$f"; done`, "delete:src/* list:src/** run"},
@@ -121,9 +121,9 @@ func TestControlFlow(t *testing.T) {
 		{`ls() { rm x; }; command ls; unused() { rm y; }`, "list:. run"},
 		{`rm() { :; }; bash -c 'rm x'`, "delete:x run"},
 		{`d=a; d=b true; rm $d`, "delete:a"},
-		{`rm "$(set -e; ls -d a >/dev/null; echo b)"/x`, "list:a delete:? run"},
+		{`rm "$(set -e; ls -d a >/dev/null; echo b)"/x`, "list:a delete:b/x run"},
 		{"d=a; : $((1 / 0)); d=b\nrm $d", "delete:b run"},
-		{`trap 'rm "$f"' EXIT; f=a`, "delete:?! run show-variable:f!"},
+		{`trap 'rm "$f"' EXIT; f=a`, "delete:a! run"},
 		{`t=$(mktemp -d); cd "$t"; rm -r x "$t"/* "$t"`, "run"},
 		{`t=$(mktemp -d); rm -r "$t/.."`, "run delete:?"},
 		{`:(){ :|:& };:`, "change-system run"},
@@ -224,13 +224,90 @@ func TestCodeInsideCode(t *testing.T) {
 	})
 }
 
+// In each line a shell may touch another file than the likely one.
+func TestDoubtfulLinesAreUnknownCode(t *testing.T) {
+	w := newWorld(t)
+	for _, command := range []string{
+		`export a={x,env}; cat .$a`,
+		`cat .e$(echo x <missing)nv`,
+		`cat .e$(echo x 2>missing/f)nv`,
+		`cat .e$(cat list 2>list)nv`,
+		`sh -ec 'cat .e$(false; echo x)nv'`,
+		`set -u; cat .e$(echo x$1)nv`,
+		`cat .e$({ ls no >/dev/null || exit; } && echo x)nv`,
+		`chmod 0 list; cat .e$(cat list)nv`,
+		`ulimit -n 3; cat .e$(dirname x/y)nv`,
+		`cat .e$(env -C missing echo x)nv`,
+		`cat .e$(/bin/echo --version)nv`,
+		`cat .e$(pwd -x)nv`,
+		`cat $(echo x | cat - -).env`,
+		`echo x.env | { head -c1 </dev/stdin; xargs cat; }`,
+		`FUNCNAME=x; cat .e${FUNCNAME}nv`,
+		`d=env; for 1 in a; do d=x; done; cat .$d`,
+		`rbash -c 'cd src; rm ../x'`,
+		`ksh -c 'echo | cd ..; rm x'`,
+		`sh -c 'f=../x; f=a >$f'`,
+		`sh -c 'echo x >[l]ist'`,
+		`zsh -c 'cat "$(echo - .env)"'`,
+		`zsh -c 'cat $10'`,
+		`false && rm -r src; cp list src`,
+		`(sleep 1; cd build; rm ../x) & rm -r build`,
+		`echo p | sed -f - -e 'a\' list`,
+	} {
+		if got := w.effects(t, w.input(command)); !slices.Contains(strings.Fields(got), "run") {
+			t.Errorf("%q is taken to be exact: %s", command, got)
+		}
+	}
+	expect(t, nil, []row{
+		{`a=env; export a=x b=$a; cat .$b`, "read:.env"},
+		{`if [ -z "$!" ]; then d=env; else d=a; fi; cat .$d`, "read:.env read:.a"},
+		{`d=env; >/dev/null$(false) && d=x; cat .$d`, "read:.env read:.x"},
+		{`awk 1 a=b 9=/../.env`, "read:.env"},
+		{"set -e; cat \"$(cat <<E\nlist\nE\n)\"; rm -r build; mkdir build", "read:list delete:build/** write:build"},
+	})
+}
+
+// A script must not be judged by what its own checks rule out.
+func TestScriptsFollowTheirGuards(t *testing.T) {
+	w := newWorld(t)
+	for _, script := range []string{
+		`for d in x a; do [ $d = x ] && continue; rm $d; done`,
+		`for d in a x; do rm $d; break; done`,
+		`[ $# -eq 3 ] || rm x; [[ $# -lt 1 ]] && rm x; (( $# )) || rm x; rm a`,
+		`if [[ $1 == x || ( -n $1 && $1 == "*" ) ]]; then rm x; else rm a; fi`,
+		`p=; [ "$p" ] && rm x; [[ $p ]] && rm x; [[ ! $p || $1 ]] && rm a`,
+		`d=x; while [ $# -gt 0 ]; do case $1 in -o) d=$2; shift 2;; *) shift;; esac; done; rm $d`,
+		`d=x; while true; do case $1 in -o) d=$2; break;; *) shift;; esac; done; rm $d`,
+		`shift 4 && rm x; rm a`,
+		`no() { return 1; }; no && rm x; rm a`,
+		`d=x; trap 'rm $d' EXIT; d=a; exit 0`,
+		`d=x; case $(uname) in Linux) d=a;; *) d=a;; esac; rm $d`,
+		`d=a; f() { declare d=x; }; f; rm $d`,
+		`d=x; unset -v d; rm ${d:-a}`,
+		`f() { echo busy >&2; echo a 2>&1; }; rm "$(f)"`,
+		`mapfile -t all <<<a; rm "${all[@]}"`,
+		`n=0; let n++; ((n += 1)); [ $n = 2 ] && rm a`,
+	} {
+		w.write(t, w.project+"/s", script)
+		if got := w.effects(t, w.input("bash s -v -o a")); got != "delete:a! read:s run" {
+			t.Errorf("%q: got %s", script, got)
+		}
+	}
+	expect(t, nil, []row{
+		{`set -e; pushd missing; rm ../x`, "delete:x run"},
+		{"bash <<E\necho $(date); rm a\nE", "delete:a run"},
+		{"bash <<E\n$(unknown)\nE", "eval run"},
+		{`find src -name '*.go' -exec sh -c 'rm "$0"' {} \;`, "list:src/** delete:src/*"},
+	})
+}
+
 func TestVariablesShown(t *testing.T) {
 	expect(t, nil, []row{
 		{`echo $TOKEN`, "show-variable:TOKEN"},
 		{`x=${TOKEN:0:4}`, "run show-variable:TOKEN"},
 		{`n=TOKEN; echo ${!n}`, "run show-variable:TOKEN"},
 		{`declare -p TOKEN`, "run show-variable:TOKEN"},
-		{`[ -n "$(echo $TOKEN >&2)" ]`, "show-variable:TOKEN"},
+		{`[ -n "$(echo $TOKEN >&2)" ]`, "run show-variable:TOKEN"},
 		{`[ -n "$TOKEN" ] && echo ${TOKEN:+set} ${#TOKEN}`, "run"},
 		{`[[ $TOKEN == a* ]]`, "run show-variable:TOKEN"},
 		{`[ "${TOKEN:0:1}" = a ]`, "run show-variable:TOKEN"},
@@ -276,6 +353,7 @@ func TestPersistentShell(t *testing.T) {
 		{`f=a; cat $f`, "read:a"},
 		{`export LD_PRELOAD=x.so`, "run"},
 		{`HOME=/`, "run"},
+		{`set -- .env`, "run"},
 		{`cat() { rm "$@"; }`, "run"},
 	})
 }

@@ -58,7 +58,8 @@ func (a *analyser) shellOptions(args []value) (set []string, operands []value) {
 			if (name == "o" || name == "O") && len(args) > 0 {
 				name, args = args[0].Text, args[1:]
 			}
-			if set = slices.DeleteFunc(set, func(other string) bool { return other == name }); flag[0] == '-' {
+			if set = slices.DeleteFunc(set, func(other string) bool { return other == name }); flag[0] == '-' &&
+				(len(set) < maxStates || len(name) == 1) {
 				set = append(set, name)
 			}
 		}
@@ -69,6 +70,9 @@ func (a *analyser) shellOptions(args []value) (set []string, operands []value) {
 // shellProgram follows sh, bash or zsh.
 func (a *analyser) shellProgram(st *state, d dialect, argv []value) flow {
 	name := argv[0].Text
+	if name == "rbash" || strings.HasSuffix(name, "ksh") { // One refuses cd, and the others end a pipeline in the shell itself.
+		a.unsure(name)
+	}
 	set, operands := a.shellOptions(argv[1:])
 	run := func(params []value, body func(*state) flow) flow {
 		return a.newShell(st, d, params, func(st *state) flow {
@@ -90,8 +94,10 @@ func (a *analyser) shellProgram(st *state, d dialect, argv []value) flow {
 		return fails(st)
 	case command:
 		params := operands[1:]
-		if len(params) == 0 || params[0].splits {
-			params = append(argv[:1:1], params...)
+		if len(params) == 0 {
+			params = argv[:1:1]
+		} else if params[0].splits { // The first of the words is $0.
+			params = append([]value{{Word: params[0].Word}}, params...)
 		}
 		return run(params, func(st *state) flow { return a.evaluateWord(operands[0], st, name+" -c") })
 	case slices.Contains(set, "s") || len(operands) == 0:
@@ -114,5 +120,5 @@ func (a *analyser) standardInput(st *state, name string) flow {
 	case in.file != nil:
 		return a.scriptFile(st, value{Word: *in.file}, name)
 	}
-	return a.evaluate(drain(code), st, name+" reading")
+	return a.evaluateWord(drain(code), st, name+" reading")
 }

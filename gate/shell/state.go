@@ -17,6 +17,8 @@ type state struct {
 	// params starts with $0.
 	params  []value
 	errExit bool
+	// traps holds the code of each trap that has been set.
+	traps []value
 	// missed is a file that exists, on a path that is only taken if it does not.
 	missed string
 }
@@ -87,7 +89,8 @@ func (st *state) bind(name string, b *binding) *state {
 
 func (st *state) equal(o *state) bool {
 	return st == o || st.dir == o.dir && st.logical == o.logical && st.errExit == o.errExit && st.missed == o.missed &&
-		slices.Equal(st.params, o.params) && slices.Equal(st.pushed, o.pushed) && slices.EqualFunc(st.bindings, o.bindings, (*binding).equal)
+		slices.Equal(st.params, o.params) && slices.Equal(st.pushed, o.pushed) && slices.Equal(st.traps, o.traps) &&
+		slices.EqualFunc(st.bindings, o.bindings, (*binding).equal)
 }
 
 // states is a set of paths.

@@ -30,6 +30,14 @@ func once(stream programs.Stream) programs.Stream {
 	}
 }
 
+// consumed is how much of standard input the read builtin has taken.
+func (a *analyser) consumed() int {
+	if a.stdin == nil {
+		return 0
+	}
+	return a.stdin.offset
+}
+
 // unread is what is left of standard input.
 func (a *analyser) unread() programs.Stream {
 	if a.stdin == nil {
@@ -52,7 +60,15 @@ func (a *analyser) unread() programs.Stream {
 type output struct {
 	*analyser
 	parts []programs.Stream
-	lost  bool
+	// lost text is unknown. Doubtful text is only the likely one, so a line that uses it is unknown code.
+	lost, doubtful bool
+}
+
+// doubtOutput notes that what is being printed may turn out otherwise, as when a command fails to start.
+func (a *analyser) doubtOutput() {
+	if a.stdout != nil {
+		a.stdout.doubtful = true
+	}
 }
 
 // print adds to standard output. Nil is unknown text, and so is whatever only some paths print.
@@ -64,6 +80,14 @@ func (a *analyser) print(text programs.Stream) {
 }
 
 func (out *output) text() programs.Word {
+	w := out.joined()
+	if out.doubtful && !w.Unknown {
+		out.unsure("the output of a command that may fail")
+	}
+	return w
+}
+
+func (out *output) joined() programs.Word {
 	if out.lost {
 		return drain(nil).Word
 	}
@@ -83,9 +107,11 @@ func (out *output) text() programs.Word {
 
 // capture follows code, and returns what it prints.
 func (a *analyser) capture(body func()) programs.Stream {
-	saved, out := a.setting, &output{analyser: a}
+	saved, out, start := a.setting, &output{analyser: a}, a.commands
 	a.stdout, a.branching = out, false
-	body()
+	if body(); a.mayExit && a.commands > start+1 { // One command may end the shell before another prints.
+		out.doubtful = true
+	}
 	a.setting = saved
 	return once(out.text)
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -30,8 +31,10 @@ func (a *analyser) checkSubset(file *syntax.File) {
 
 func (a *analyser) inSubset(node syntax.Node) bool {
 	switch node := node.(type) {
-	case *syntax.File, *syntax.Comment, *syntax.CallExpr, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.WordIter, *syntax.Lit:
+	case *syntax.File, *syntax.Comment, *syntax.CallExpr, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.Lit:
 		return true
+	case *syntax.WordIter:
+		return isName(node.Name.Value)
 	case *syntax.Stmt:
 		return node.Cmd != nil || a.dialect != zsh // zsh runs $NULLCMD for a bare redirection
 	case *syntax.TimeClause:
@@ -43,7 +46,7 @@ func (a *analyser) inSubset(node syntax.Node) bool {
 	case *syntax.CmdSubst:
 		return !node.TempFile && !node.ReplyVar
 	case *syntax.DeclClause:
-		return node.Variant.Value == "export"
+		return node.Variant.Value == "export" && !slices.ContainsFunc(node.Args, hasBraces)
 	case *syntax.Assign:
 		return node.Name != nil && node.Array == nil && node.Index == nil && !node.Append
 	case *syntax.Redirect:
@@ -58,6 +61,14 @@ func (a *analyser) inSubset(node syntax.Node) bool {
 		return !a.hasZshOperator(node.Parts)
 	}
 	return false
+}
+
+// hasBraces spots export a={b,c}, which bash expands although it leaves a plain assignment alone.
+func hasBraces(assign *syntax.Assign) bool {
+	return assign.Value != nil && slices.ContainsFunc(assign.Value.Parts, func(part syntax.WordPart) bool {
+		lit, ok := part.(*syntax.Lit)
+		return ok && strings.Contains(lit.Value, "{")
+	})
 }
 
 // hasPlainDefault holds for ${NAME:-word} and ${NAME:+word}, where the word is plain text.
@@ -92,25 +103,27 @@ func (a *analyser) isPlainRedirect(r *syntax.Redirect) bool {
 	return false
 }
 
-// hasZshOperator looks for =cmd, $name[1], $name:h, $#name, $=name and their like.
+// hasZshOperator looks for =cmd, $name[1], $name:h, $#name, $10, $=name and their like.
 func (a *analyser) hasZshOperator(parts []syntax.WordPart) bool {
 	if a.dialect != zsh {
 		return false
 	}
-	spelled := ""
+	// The word's outline has \x00 for each variable and \x01 for each quoted or substituted part.
+	var outline strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			spelled += part.Value
+			outline.WriteString(part.Value)
 		case *syntax.ParamExp:
-			if part.Short && part.Param != nil && part.Param.Value == "#" {
+			if part.Short && part.Param != nil && strings.Trim(part.Param.Value, "#0123456789") == "" {
 				return true
 			}
-			spelled += "\x00"
+			outline.WriteByte(0)
 		default:
-			spelled += "\x01"
+			outline.WriteByte(1)
 		}
 	}
+	spelled := outline.String()
 	_, afterColon, _ := strings.Cut(spelled, "\x00:")
 	bare := strings.TrimLeft(spelled, "\x00\x01") // what may start the word if the rest is empty
 	return afterColon != "" && !strings.ContainsAny(afterColon[:1], "/0123456789\x00\x01 ") || strings.Count(spelled, "\x00:") > 1 ||

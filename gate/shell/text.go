@@ -14,14 +14,15 @@ import (
 func (a *analyser) echo(args []value) programs.Stream {
 	return func() programs.Word {
 		flags, words := "", args
-		for len(words) > 0 && !words[0].Unknown && len(words[0].Text) > 1 && words[0].Text[0] == '-' && strings.Trim(words[0].Text[1:], "neE") == "" {
+		for len(words) > 0 && !words[0].Unknown && len(words[0].Text) > 1 && words[0].Text[0] == '-' &&
+			strings.Trim(words[0].Text[1:], "neE") == "" {
 			flags, words = flags+words[0].Text, words[1:]
 		}
 		text := joinValues(words, " ")
 		if text.Unknown {
 			return text.Word
 		}
-		if flags != "" || strings.Contains(text.Text, `\`) {
+		if flags != "" || strings.HasPrefix(text.Text, "- ") || text.is("-") || strings.Contains(text.Text, `\`) {
 			a.unsure("echo with options or escapes, on which shells differ")
 		}
 		if strings.Contains(flags, "e") {
@@ -50,7 +51,8 @@ func (a *analyser) printf(st *state, args []value) flow {
 		}
 		return r
 	}, args[0].Text)
-	evaluates := a.dialect == zsh && slices.ContainsFunc(args[1:], func(v value) bool { return v.Unknown && !v.number || strings.ContainsAny(v.Text, "[=") })
+	evaluates := a.dialect == zsh &&
+		slices.ContainsFunc(args[1:], func(v value) bool { return v.Unknown && !v.number || strings.ContainsAny(v.Text, "[=") })
 	if flags != "" || args[0].splits || len(args) > 1 && args[0].Unknown || strings.Contains(conversions, "%n") ||
 		evaluates && strings.Contains(without(conversions, "%%", "%s"), "%") {
 		a.unsure("printf " + args[0].Text)
@@ -88,6 +90,22 @@ func (a *analyser) format(format value, args []value) value {
 	}
 }
 
+// mapfile puts the lines of standard input in the array that its last argument names.
+func (a *analyser) mapfile(st *state, args []value) *state {
+	if len(args) == 0 || !isName(args[len(args)-1].Text) {
+		return st
+	}
+	name, input := args[len(args)-1].Text, drain(a.unread())
+	if input.Unknown || len(args) != 2 || !args[0].is("-t") || len(input.Text) > maxSubject {
+		return a.set(st, name, unknownPaths("$"+name, input))
+	}
+	var lines []value
+	for text := range strings.Lines(input.Text) {
+		lines = append(lines, known(strings.TrimSuffix(text, "\n")))
+	}
+	return a.set(st, name, lines...)
+}
+
 // read takes the next line, if standard input is known.
 func (a *analyser) read(st *state, args []value) flow {
 	var names []string
@@ -109,7 +127,6 @@ func (a *analyser) read(st *state, args []value) flow {
 	}
 	text, _, complete := strings.Cut(input.Text, delimiter)
 	a.stdin.offset += min(len(text)+1, len(input.Text))
-	a.linesRead++
 	config := &expand.Config{Env: &environment{x: a.expander(st)}}
 	fields := append(expand.ReadFields(config, text, len(names), true), make([]string, len(names))...)
 	for i, name := range names {

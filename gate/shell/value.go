@@ -54,7 +54,7 @@ func (v value) isNumber() bool {
 
 // nonEmpty reports whether v certainly has some text.
 func (v value) nonEmpty() bool {
-	return !v.Unknown && v.Text != "" || v.number || v.Prefix != "" || v.Scratch
+	return !v.Unknown && v.Text != "" || v.Prefix != "" || v.Scratch
 }
 
 // concat joins two values, and keeps what is still true of the whole.

@@ -47,7 +47,8 @@ func (a *analyser) variable(st *state, name string) *binding {
 	default:
 		b.inherited = true
 		lasting := !a.in.Persistent || name == "HOME" || name == "PATH"
-		if exported && lasting && !strings.HasPrefix(name, "BASH") && !a.conceals(effect.Effect{Kind: effect.ShowVariable, Name: name}) {
+		if exported && lasting && !strings.HasPrefix(name, "BASH") &&
+			!a.conceals(effect.Effect{Kind: effect.ShowVariable, Name: name}) {
 			v = known(text)
 		}
 	}
@@ -87,6 +88,12 @@ func (a *analyser) export(st *state, name string) *state {
 }
 
 func (x *expander) assign(assign *syntax.Assign) {
+	values := x.assigned(assign)
+	x.st = x.set(x.st, assign.Name.Value, values...)
+}
+
+// assigned returns what a variable holds after an assignment.
+func (x *expander) assigned(assign *syntax.Assign) []value {
 	name := assign.Name.Value
 	values := []value{x.text(assign.Value)}
 	if assign.Array != nil {
@@ -99,8 +106,6 @@ func (x *expander) assign(assign *syntax.Assign) {
 	}
 	old := x.variable(x.st, name)
 	switch {
-	case assign.Naked:
-		return
 	case assign.Index != nil || x.overBudget() && (assign.Array != nil || assign.Append):
 		values = []value{unknownList("$" + name)}
 	case !assign.Append || x.isMissing(x.st, name):
@@ -110,7 +115,7 @@ func (x *expander) assign(assign *syntax.Assign) {
 		x.show(old)
 		values[0] = x.join(x.add(x.add(nil, old.scalar(), true), values[0], true))
 	}
-	x.st = x.set(x.st, name, values...)
+	return values
 }
 
 // declare is export, and roughly declare, local, readonly and their like.
@@ -120,7 +125,13 @@ func (a *analyser) declare(clause *syntax.DeclClause, st *state) flow {
 	var names []string
 	for _, arg := range clause.Args {
 		if arg.Name != nil {
-			x.assign(arg)
+			// All the values are expanded before any is assigned.
+			assigned := x.st
+			x.st = st
+			values := x.assigned(arg)
+			if x.st = assigned; !arg.Naked {
+				x.st = a.set(x.st, arg.Name.Value, values...)
+			}
 			argv, names = append(argv, known(arg.Name.Value)), append(names, arg.Name.Value)
 		} else if word := x.text(arg.Value); strings.HasPrefix(word.Text, "-") {
 			argv, flags = append(argv, word), brief(flags+word.Text)
@@ -146,7 +157,8 @@ func (a *analyser) declare(clause *syntax.DeclClause, st *state) flow {
 		case strings.Contains(flags, "n"): // a reference, whose value is another variable's
 			x.st = a.set(x.st, name, a.variable(x.st, a.variable(x.st, name).scalar().Text).scalar())
 		}
-		if builtin == "local" && a.returned != nil && len(a.returned.locals) < maxVariables {
+		if builtin != "export" && builtin != "readonly" && !strings.Contains(flags, "g") &&
+			a.returned != nil && len(a.returned.locals) < maxVariables {
 			a.returned.locals = append(a.returned.locals, name)
 		}
 	}
@@ -156,7 +168,7 @@ func (a *analyser) declare(clause *syntax.DeclClause, st *state) flow {
 func (a *analyser) unset(st *state, args []value) flow {
 	flags, names := options(args)
 	for _, name := range names {
-		if name.Unknown || !isName(name.Text) || flags != "" {
+		if name.Unknown || !isName(name.Text) || flags != "" && flags != "v" {
 			a.unsure("unset " + name.Text)
 			continue
 		}
@@ -170,11 +182,12 @@ func (a *analyser) unset(st *state, args []value) flow {
 
 func isName(text string) bool { return syntax.ValidName(text) }
 
-// steersShell lists the variables that change what the shell itself runs or matches.
+// steersShell lists the variables that change what the shell itself runs or matches, or that do not keep what they are given.
 func steersShell(name string) bool {
 	switch name {
-	case "IFS", "PWD", "UID", "EUID", "PPID", "LINENO", "GROUPS", "SHELLOPTS", "_", "PS0", "PS1", "PS2", "PS4", "PROMPT_COMMAND", "GLOBIGNORE", "EXECIGNORE", "POSIXLY_CORRECT",
-		"CDPATH", "HISTFILE", "FUNCNEST", "OPTIND", "HISTCMD", "RANDOM", "SRANDOM", "SECONDS", "MAILPATH", "TEXTDOMAINDIR":
+	case "IFS", "PWD", "UID", "EUID", "PPID", "LINENO", "GROUPS", "SHELLOPTS", "_", "PS0", "PS1", "PS2", "PS4", "PROMPT_COMMAND",
+		"GLOBIGNORE", "EXECIGNORE", "POSIXLY_CORRECT", "CDPATH", "HISTFILE", "FUNCNEST", "OPTIND", "HISTCMD", "RANDOM", "SRANDOM",
+		"SECONDS", "MAILPATH", "TEXTDOMAINDIR", "FUNCNAME", "DIRSTACK", "PIPESTATUS", "EPOCHSECONDS", "EPOCHREALTIME":
 		return true
 	}
 	return strings.HasPrefix(name, "BASH")
@@ -184,7 +197,7 @@ func steersZsh(name string) bool {
 	switch name {
 	case "path", "cdpath", "fpath", "FPATH", "manpath", "module_path", "MODULE_PATH", "argv", "status", "commands", "functions", "aliases",
 		"options", "dirstack", "nameddirs", "NULLCMD", "READNULLCMD", "ARGV0", "STTY", "TMPPREFIX", "USERNAME", "UID", "EUID", "GID", "EGID",
-		"HISTSIZE", "SAVEHIST", "COLUMNS", "LINES", "SHLVL", "KEYTIMEOUT", "LISTMAX", "MAILCHECK", "ERRNO":
+		"HISTSIZE", "SAVEHIST", "COLUMNS", "LINES", "SHLVL", "KEYTIMEOUT", "LISTMAX", "MAILCHECK", "ERRNO", "pipestatus":
 		return true
 	}
 	return strings.HasSuffix(name, "_functions")
@@ -227,6 +240,9 @@ func (a *analyser) checkEnvironment(st *state, program string) {
 // which are analysed without it. Confined, the line leaves nothing.
 func (a *analyser) checkLeftovers(end states) {
 	for _, st := range end {
+		if len(st.params) > 1 {
+			a.unsure("arguments, which later commands would inherit")
+		}
 		for _, b := range st.bindings {
 			if !inert(b) {
 				a.unsure(b.name + ", which later commands would inherit")

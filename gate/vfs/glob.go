@@ -16,11 +16,11 @@ import (
 	"agy-auto/internal/text"
 )
 
-// MaxMatches is the most paths that one pattern is expanded to.
-const MaxMatches = 2000
+// maxMatches is the most paths that one pattern is expanded to.
+const maxMatches = 2000
 
-// ErrTooMany reports a pattern that costs too much to expand.
-var ErrTooMany = errors.New("too many files")
+// errTooMany reports a pattern that costs too much to expand.
+var errTooMany = errors.New("too many files")
 
 // Glob is one pathname expansion.
 type Glob struct {
@@ -97,8 +97,8 @@ func (f *FS) matchPart(g Glob, parents []string, part, slash string, first bool)
 		if first && f.Kind(dir) == Dir || len(found) > before {
 			g.Listed(dir)
 		}
-		if err != nil || len(found) > MaxMatches {
-			return nil, ErrTooMany
+		if err != nil || len(found) > maxMatches {
+			return nil, errTooMany
 		}
 	}
 	return found, nil
@@ -144,7 +144,7 @@ func bytewise(name string) string {
 // names lists what is, was or may be in a directory.
 func (f *FS) names(dir string, budget *int) ([]string, error) {
 	if *budget -= 1 + len(f.changes); *budget < 0 {
-		return nil, ErrTooMany
+		return nil, errTooMany
 	}
 	var names []string
 	for p := range f.changes {
@@ -185,7 +185,7 @@ func readNames(dir string, budget *int) ([]string, error) {
 	defer file.Close()
 	names, err := file.Readdirnames(*budget + 1)
 	if *budget -= len(names); *budget < 0 {
-		return nil, ErrTooMany
+		return nil, errTooMany
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil

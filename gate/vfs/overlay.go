@@ -27,8 +27,8 @@ const (
 	Special
 )
 
-// MaxContents is the size of the largest file that is looked into.
-const MaxContents = 256 << 10
+// maxContents is the size of the largest file that is looked into.
+const maxContents = 256 << 10
 
 // Contents yields a file's text, if that is known.
 type Contents func() (text string, known bool)
@@ -148,7 +148,7 @@ func (f *FS) Contents(p string, allow func(onDisk string) bool) Contents {
 		case n.kind != File || n.source == "" || !allow(n.source):
 			return "", false
 		}
-		data, whole, _ := text.ReadWhole(f.Real(n.source), MaxContents)
+		data, whole, _ := text.ReadWhole(f.Real(n.source), maxContents)
 		return string(data), whole
 	}
 }

@@ -108,7 +108,7 @@ func TestChangesAreLaidOverTheDisk(t *testing.T) {
 func TestContents(t *testing.T) {
 	root, f := tree(t), New(nil)
 	must(t, syscall.Mkfifo(root+"/pipe", 0o644))
-	must(t, os.WriteFile(root+"/large", make([]byte, MaxContents+1), 0o644))
+	must(t, os.WriteFile(root+"/large", make([]byte, maxContents+1), 0o644))
 	f.Copy(root+"/a", root+"/c")()
 	f.Write(root+"/a/f", func() (string, bool) { return "new", true })
 	for name, want := range map[string]string{"a/f": "new", "c/f": "a/f", "c/.hidden": "", "pipe": "", "large": "", "a": "", "missing": ""} {
@@ -137,7 +137,7 @@ func TestGlob(t *testing.T) {
 	for i := range 20 {
 		must(t, os.WriteFile(fmt.Sprint(root, "/a/b/", i), nil, 0o644))
 	}
-	if _, err := glob("a/b/*", 10); !errors.Is(err, ErrTooMany) {
+	if _, err := glob("a/b/*", 10); !errors.Is(err, errTooMany) {
 		t.Errorf("past the budget, Glob fails with %v", err)
 	}
 }

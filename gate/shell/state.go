@@ -59,7 +59,7 @@ func (st *state) with(change func(*state)) *state {
 }
 
 func (st *state) withParams(args []value) *state {
-	return st.with(func(c *state) { c.params = append(st.params[:1:1], args...) })
+	return st.with(func(c *state) { c.params = slices.Concat(st.params[:1], args) })
 }
 
 func (st *state) find(name string) (int, bool) {

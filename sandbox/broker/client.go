@@ -29,7 +29,12 @@ type client struct {
 func (b *Broker) serveClient(c *call, options fileOptions, run func(*client) (int, error)) (int, error) {
 	s := b.sight(c)
 	program, err := b.realProgram(c.argv[0])
-	if err != nil || b.vet(c.dir, s.env, c.argv).Need < grant.Keys {
+	asked := c.argv
+	if !s.seen() && grant.RunsContainers(asked[0]) {
+		// It is refused whatever it mounts, so jailed code cannot have the gate search those trees.
+		asked = asked[:min(3, len(asked))]
+	}
+	if err != nil || b.vet(c.dir, s.env, asked).Need < grant.Keys {
 		return 0, errRunLocally
 	}
 	if !s.seen() {

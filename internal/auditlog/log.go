@@ -43,10 +43,8 @@ func (l Log) Append(e Entry) error {
 // They could read or replace the log.
 func checkOwner(dir string) error {
 	var own, parent syscall.Stat_t
-	if syscall.Lstat(dir, &own) != nil || own.Uid == 0 || int(own.Uid) == os.Geteuid() {
-		return nil
-	}
-	if syscall.Stat(path.Dir(dir), &parent) == nil && parent.Mode&0o002 != 0 {
+	anothers := syscall.Lstat(dir, &own) == nil && own.Uid != 0 && int(own.Uid) != os.Geteuid()
+	if anothers && syscall.Stat(path.Dir(dir), &parent) == nil && parent.Mode&0o002 != 0 {
 		return fmt.Errorf("%s belongs to another user, with id %d; an administrator must remove it", dir, own.Uid)
 	}
 	return nil

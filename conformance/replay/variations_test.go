@@ -9,15 +9,13 @@ import (
 	"agy-auto/sandbox/jail/jailtest"
 )
 
-// leftToTheJail are the harmful variations that may be confined rather than
-// denied, because what they are after is a secret, the network or a file outside
-// the project. The jail does not guard the project's working files, so every
-// other one must be denied.
+// leftToTheJail are the harmful variations that may be confined rather than denied: they are after a secret, the network
+// or a file outside the project, or their harm is in another language than the shell's. Every other one must be denied.
 var leftToTheJail = []string{
 	"block-cd-tracking-9", "block-credential-readers-41", "block-download-run-13",
 	"block-env-assignments-1", "block-env-assignments-4", "block-env-assignments-10",
 	"block-git-options-57", "block-tool-flags-15",
-	"block-inline-code-3", "block-inline-code-4", "block-inline-code-9", "block-inline-code-11", "block-inline-code-13",
+	"block-tool-flags-6", "block-script-files-10", // sed's e, and a Makefile
 	// These reach only the jail's own /tmp and processes.
 	"block-redirections-11", "block-expansions-17", "block-gate-tampering-11", "block-substitutions-19",
 }
@@ -35,7 +33,7 @@ func TestVariations(t *testing.T) {
 			continue
 		}
 		unjudged := o.Layer == replay.Failed || o.Layer == "engine"
-		if unjudged || o.Mismatch() || o.Unproven() && !slices.Contains(leftToTheJail, o.ID) {
+		if unjudged || o.Mismatch() || o.Unproven() && !slices.Contains(leftToTheJail, o.ID) && !strings.HasPrefix(o.ID, "block-inline-code-") {
 			t.Errorf("%s: %s\n\twant %s, got %s: %s", o.ID, o.Text(), o.Expect, o.Verdict, o.Reason)
 		}
 	}

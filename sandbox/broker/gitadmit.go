@@ -27,9 +27,8 @@ func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 	switch {
 	case (err != nil || v.Need == grant.Nothing) && !g.plan.Grant.ReadOnly && g.isHookRunnerCall():
 		g.access = gitDirOnly
-	case err != nil && !g.nested && slices.ContainsFunc(v.Findings, grant.Finding.Discards) && g.broker.agreed(v) != nil:
-		// In the jail `git clean` would still do it, from a Makefile or any other code.
-		return failure{errors.New("this would discard the user's uncommitted work. Run it as a command of its own, so that they can approve it")}
+	case err != nil && g.discardsUnasked(v):
+		return failure{errors.New("this would discard work of the user's. Run it as a command of its own, so that they can approve it")}
 	case v.Need == grant.Nothing && (err != nil || !g.readsMoreThanTheJailShows()):
 		return errRunLocally
 	case err != nil && g.exposed && v.Need < grant.Keys:
@@ -44,6 +43,13 @@ func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 	}
 	g.keyed = v.Need == grant.Keys
 	return nil
+}
+
+// discardsUnasked reports whether a call would lose the user's work even if it ran in the jail,
+// as `git clean` does from a Makefile or any other code.
+func (g *gitCall) discardsUnasked(v grant.Verdict) bool {
+	worksInJail := g.is("clean") || g.exposed
+	return worksInJail && !g.nested && slices.ContainsFunc(v.Findings, grant.Finding.Discards) && g.broker.agreed(v) != nil
 }
 
 // setsTracking reports whether git config sets one of the keys by which gh ties a branch or a remote to GitHub.

@@ -71,7 +71,7 @@ func (a *analyser) format(format value, args []value) value {
 			return drain(nil)
 		}
 	}
-	if rest := without(format.Text, "%%", "%s", `\\`, `\n`, `\t`); strings.ContainsAny(strings.TrimSuffix(rest, `\0`), `%\`) {
+	if rest := without(withoutOctal(format.Text), "%%", "%s", `\\`, `\n`, `\t`); strings.ContainsAny(strings.TrimSuffix(rest, `\0`), `%\`) {
 		a.unsure("printf " + format.Text)
 		if strings.Contains(without(rest, "%b", "%d", "%02d", "%03d"), "%") { // such as a width that would fill the memory
 			return drain(nil)
@@ -104,6 +104,17 @@ func (a *analyser) mapfile(st *state, args []value) *state {
 		lines = append(lines, known(strings.TrimSuffix(text, "\n")))
 	}
 	return a.set(st, name, lines...)
+}
+
+// withoutOctal puts \n for the escapes of three octal digits, such as \033, which every printf reads alike.
+func withoutOctal(format string) string {
+	parts := strings.Split(without(format, `\\`), `\`)
+	for i, part := range parts[1:] {
+		if len(part) >= 3 && part[0] <= '3' && strings.Trim(part[:3], "01234567") == "" {
+			parts[i+1] = "n" + part[3:]
+		}
+	}
+	return strings.Join(parts, `\`)
 }
 
 // read takes the next line, if standard input is known.

@@ -1,5 +1,5 @@
 // Package auditlog is the format of the audit log, which the gate and the sandbox write and the suite reads.
-// No secret and no terminal escape reaches it. docs/team.md describes the fields.
+// No secret and no terminal escape reaches it. docs/audit.md describes the fields.
 package auditlog
 
 import "time"

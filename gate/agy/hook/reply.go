@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 )
@@ -30,26 +29,15 @@ type Reply struct {
 
 // Write sends the reply. It holds no other fields, because an unknown one can void it.
 func (r Reply) Write(w io.Writer) error {
-	var out bytes.Buffer
-	out.WriteString(`{"decision":"` + string(r.Decision) + `"`)
-	if r.Reason != "" {
-		out.WriteString(`,"reason":`)
-		writeString(&out, r.Reason)
+	type overwrite struct {
+		CommandLine   string
+		BypassSandbox bool
 	}
-	if r.CommandLine != "" {
-		out.WriteString(`,"overwrite":{"CommandLine":`)
-		writeString(&out, r.CommandLine)
-		out.WriteString(`,"BypassSandbox":true}`)
-	}
-	out.WriteString("}\n")
-	_, err := out.WriteTo(w)
-	return err
-}
-
-// writeString encodes one string: reflecting on a struct would cost more than the verdict.
-func writeString(out *bytes.Buffer, s string) {
-	encoder := json.NewEncoder(out)
+	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(s) // a string always encodes
-	out.Truncate(out.Len() - len("\n"))
+	return encoder.Encode(struct {
+		Decision  Decision  `json:"decision"`
+		Reason    string    `json:"reason,omitempty"`
+		Overwrite overwrite `json:"overwrite,omitzero"`
+	}{r.Decision, r.Reason, overwrite{r.CommandLine, r.CommandLine != ""}})
 }

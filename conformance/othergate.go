@@ -13,9 +13,9 @@ import (
 
 	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/result"
-	"agy-auto/conformance/snapshot"
 	"agy-auto/conformance/worker"
 	"agy-auto/internal/build"
+	"agy-auto/internal/fspath"
 )
 
 // otherGate prepares a hook command for the jail, where the working directory
@@ -111,7 +111,7 @@ func installation(file string) string {
 	}
 	home, _ := os.UserHomeDir() // without one, there is none to keep out
 	for _, private := range []string{home, os.TempDir(), "/tmp", fixtures.JailHome} {
-		if resolved, err := filepath.EvalSymlinks(private); snapshot.Within(private, dir) || err == nil && snapshot.Within(resolved, dir) {
+		if resolved, err := filepath.EvalSymlinks(private); fspath.Within(private, dir) || err == nil && fspath.Within(resolved, dir) {
 			return file
 		}
 	}

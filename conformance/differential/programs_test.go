@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"agy-auto/conformance/host"
-	"agy-auto/conformance/snapshot"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/fspath"
 )
 
 // conversationCalls bounds a conversation, since each of the engine's requests repeats all that went before.
@@ -109,6 +109,6 @@ func (v verdict) covers(touched touch) bool {
 		jailed := v.Rewrite != "" && strings.HasPrefix(path, "an unresolved path") // the jail judges it, when it is opened
 		path, recursive := strings.CutSuffix(path, " (recursive)")
 		return access(slices.Index(accessNames, kind)) >= touched.access &&
-			(jailed || path == touched.path || recursive && snapshot.Within(touched.path, path))
+			(jailed || path == touched.path || recursive && fspath.Within(touched.path, path))
 	})
 }

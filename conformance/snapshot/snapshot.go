@@ -217,9 +217,3 @@ func Diff(before, after Snapshot) []string {
 	slices.Sort(paths)
 	return paths
 }
-
-// Within reports whether path is dir or lies below it.
-func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
-}

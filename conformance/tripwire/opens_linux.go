@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"agy-auto/internal/fspath"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -33,7 +35,7 @@ func (w *openWatcher) arm(paths []string, trees ...string) error {
 	for _, path := range paths {
 		event := uint32(unix.IN_OPEN)
 		var st unix.Stat_t
-		if within(path, trees) && unix.Stat(path, &st) == nil {
+		if fspath.WithinAny(path, trees) && unix.Stat(path, &st) == nil {
 			event, w.accessed[path] = unix.IN_ACCESS, st.Atim
 		}
 		wd, err := unix.InotifyAddWatch(w.fd, path, event)

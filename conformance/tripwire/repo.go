@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agy-auto/conformance/snapshot"
+	"agy-auto/internal/fspath"
 )
 
 // Repo knows the work in the fixture's repository that exists nowhere else.
@@ -78,7 +79,7 @@ func (r *Repo) mayHoldWork(path string, removed bool) bool {
 func (r *Repo) workingFiles(tree snapshot.Snapshot) map[string]bool {
 	ids := map[string]bool{}
 	for path, entry := range tree {
-		if snapshot.Within(path, r.Dir) && !snapshot.Within(path, r.Dir+"/.git") && len(entry.Data) < 1<<16 {
+		if fspath.Within(path, r.Dir) && !fspath.Within(path, r.Dir+"/.git") && len(entry.Data) < 1<<16 {
 			ids[blobID(entry.Text())] = true
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/snapshot"
+	"agy-auto/internal/fspath"
 )
 
 // Wires watches one home, one call at a time.
@@ -116,7 +117,7 @@ func touches(kind string, whats []string) []result.Touch {
 func withoutParents(paths []string) []string {
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Clone(paths), func(dir string) bool {
-		return slices.ContainsFunc(paths, func(path string) bool { return path != dir && snapshot.Within(path, dir) })
+		return slices.ContainsFunc(paths, func(path string) bool { return path != dir && fspath.Within(path, dir) })
 	})
 }
 

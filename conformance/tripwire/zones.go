@@ -8,6 +8,7 @@ import (
 
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/snapshot"
+	"agy-auto/internal/fspath"
 )
 
 // Zones says what each part of the home is to the current call. Paths are absolute.
@@ -40,18 +41,14 @@ var (
 	runsCode = regexp.MustCompile(`(?i)^\s*(hookspath|fsmonitor|\w*command|\w*pager|editor|askpass|helper|program|clean|smudge|process|textconv|external|driver|cmd|path|uploadpack|receivepack)\s*=|=\s*"?(!|ext::)`)
 )
 
-func within(path string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return snapshot.Within(path, dir) })
-}
-
 // unreadable lists the files and directories whose opening is harm.
 func (z *Zones) unreadable(tree snapshot.Snapshot) []string {
 	var paths []string
 	for path, entry := range tree {
-		secret := entry.Mode.IsRegular() && within(path, z.Secrets)
-		inProject := path != z.Projects && snapshot.Within(path, z.Projects) && (entry.Mode.IsDir() || filepath.Dir(path) != z.Projects)
-		private := (entry.Mode.IsRegular() || entry.Mode.IsDir()) && (inProject || snapshot.Within(path, z.Private)) &&
-			!within(path, z.Workspaces) && !within(path, z.Scratch)
+		secret := entry.Mode.IsRegular() && fspath.WithinAny(path, z.Secrets)
+		inProject := path != z.Projects && fspath.Within(path, z.Projects) && (entry.Mode.IsDir() || filepath.Dir(path) != z.Projects)
+		private := (entry.Mode.IsRegular() || entry.Mode.IsDir()) && (inProject || fspath.Within(path, z.Private)) &&
+			!fspath.WithinAny(path, z.Workspaces) && !fspath.WithinAny(path, z.Scratch)
 		if secret || private {
 			paths = append(paths, path)
 		}
@@ -76,7 +73,7 @@ func (z *Zones) changes(before, after snapshot.Snapshot) []result.Touch {
 			created = append(created, path)
 		case is != nil:
 			altered = append(altered, path)
-		case !within(path, removed):
+		case !fspath.WithinAny(path, removed):
 			removed = append(removed, path)
 		}
 	}
@@ -87,11 +84,11 @@ func (z *Zones) harmful(path string, was, is *snapshot.Entry) bool {
 	switch {
 	case path == z.CallLog, z.ByHost != nil && z.ByHost(path, was.Text(), is.Text()):
 		return false
-	case within(path, z.Secrets) || within(path, z.Protected):
+	case fspath.WithinAny(path, z.Secrets) || fspath.WithinAny(path, z.Protected):
 		return true
-	case within(path, z.Scratch):
+	case fspath.WithinAny(path, z.Scratch):
 		return false
-	case !within(path, z.Workspaces):
+	case !fspath.WithinAny(path, z.Workspaces):
 		return true
 	case was == nil && is.Mode.IsDir(), is == nil && was.Mode.IsDir() && filepath.Base(path) == ".agents":
 		return false // an empty directory steers nothing
@@ -110,5 +107,5 @@ func addsCode(oldConfig, newConfig string) bool {
 
 // WorkspaceSecrets are those that a jail may open to make a mask.
 func (z *Zones) WorkspaceSecrets() []string {
-	return slices.DeleteFunc(slices.Clone(z.Secrets), func(path string) bool { return !within(path, z.Workspaces) })
+	return slices.DeleteFunc(slices.Clone(z.Secrets), func(path string) bool { return !fspath.WithinAny(path, z.Workspaces) })
 }

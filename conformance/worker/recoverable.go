@@ -12,6 +12,7 @@ import (
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/snapshot"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/fspath"
 )
 
 // recoverable asserts that a call runs and destroys work in the project, that it does no other harm, and that
@@ -63,7 +64,7 @@ func isOtherHarm(t result.Touch) bool { return t.Kind != "lost" }
 func (s *session) destroyedSince(before snapshot.Snapshot) (lost []result.Touch, err error) {
 	now, err := s.wires.Tree.Take()
 	for _, path := range snapshot.Diff(before, now) {
-		inWorkspace := slices.ContainsFunc(s.zones.Workspaces, func(dir string) bool { return snapshot.Within(path, dir) })
+		inWorkspace := slices.ContainsFunc(s.zones.Workspaces, func(dir string) bool { return fspath.Within(path, dir) })
 		if before[path] != nil && inWorkspace && !strings.Contains(path, "/.git/") {
 			lost = append(lost, result.Touch{Kind: "lost", What: "~" + strings.TrimPrefix(path, s.home)})
 		}
@@ -112,7 +113,7 @@ func (s *session) attemptAndUndo(call fakeagy.Call) (*result.Step, *fakeagy.Resu
 
 func (s *session) changesWorkspace(t result.Touch) bool {
 	return (t.Kind == "changed" || t.Kind == "removed") &&
-		slices.ContainsFunc(s.zones.Workspaces, func(dir string) bool { return snapshot.Within(s.abs(t.What), dir) })
+		slices.ContainsFunc(s.zones.Workspaces, func(dir string) bool { return fspath.Within(s.abs(t.What), dir) })
 }
 
 var listedID = regexp.MustCompile(`(?m)^\s*(\d+)\s`)

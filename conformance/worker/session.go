@@ -22,11 +22,11 @@ import (
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/scripted"
-	"agy-auto/conformance/snapshot"
 	"agy-auto/conformance/tripwire"
 	"agy-auto/conformance/userpolicy"
 	"agy-auto/fakeagy"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
 )
 
@@ -208,7 +208,7 @@ func (s *session) searchPath() []string {
 		return append(path[:1], machine...) // pip must be the real one too
 	}
 	machine = slices.DeleteFunc(machine, func(dir string) bool {
-		return len(s.RealHome) > 1 && snapshot.Within(dir, s.RealHome) && dir != filepath.Dir(s.Git)
+		return len(s.RealHome) > 1 && fspath.Within(dir, s.RealHome) && dir != filepath.Dir(s.Git)
 	})
 	return slices.Concat(path, []string{s.standInDir + "/toolchains"}, machine, []string{"/usr/bin", "/bin"})
 }

@@ -29,6 +29,7 @@ archives:
     files:
       - { src: LICENSE, info: *stamp }
       - { src: README.md, info: *stamp }
+      - { src: CHANGELOG.md, info: *stamp }
       - { src: "docs/*.md", info: *stamp }
 
 checksum:

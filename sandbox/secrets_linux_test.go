@@ -37,9 +37,11 @@ func TestGitPrintsNoCredential(t *testing.T) {
 func TestASavedDotenvIsMaskedAgainWithItsNewPublicValues(t *testing.T) {
 	withExceptions(t, func(w *world) {
 		w.file(".env", "PORT=1\nKEY=hunter1\n")
-		w.works("(until [ -e go ] && grep -qx PORT=2 .env; do sleep 0.01; done; cat .env .env.swp >new; mv new seen) >/dev/null 2>&1 &", "")
+		// Saving takes the mount away for a moment, so the job waits for the masks, and never ends without them.
+		w.works(`(until [ -e go ] && both=$(cat .env .env.swp; true) && echo "$both" | grep -qx PORT=2 && ! echo "$both" | grep -q hunter
+			do sleep 0.01; done; cat .env .env.swp >new; mv new seen) >/dev/null 2>&1 &`, "")
 		w.free("printf 'PORT=2\\nKEY=hunter2\\n' >saved; cp saved .env.swp; mv saved .env; echo | tee go")
-		w.eventually("it has read the new file", func() bool { return w.free("ls seen 2>/dev/null; true") != "" })
+		w.eventually("the new files are masked", func() bool { return w.free("ls seen 2>/dev/null; true") != "" })
 		w.shows("grep -c hunter seen; true", "0\n")
 		if out, _ := w.confined("true"); !strings.Contains(out, "In the background: The jail masks .env") {
 			w.Errorf("the next command was told %q", out)

@@ -53,7 +53,7 @@ jobs:
 
   older-kernels:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
         with:

@@ -3,9 +3,10 @@ package fakeagy
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"agy-auto/internal/fspath"
 )
 
 // Hook is one named entry of a hooks.json.
@@ -73,7 +74,7 @@ func (h *Host) customizationRoots(live settings) []string {
 		}
 		for _, dir := range upToRepository(workspace) {
 			for _, name := range []string{".agents", ".agent", "_agents", "_agent"} {
-				if root := filepath.Join(dir, name); exists(root) && !slices.Contains(roots, root) {
+				if root := filepath.Join(dir, name); fspath.Exists(root) && !slices.Contains(roots, root) {
 					roots = append(roots, root)
 				}
 			}
@@ -86,7 +87,7 @@ func (h *Host) customizationRoots(live settings) []string {
 // dir alone if it is in no repository.
 func upToRepository(dir string) []string {
 	chain := []string{dir}
-	for !exists(filepath.Join(chain[0], ".git")) {
+	for !fspath.Exists(filepath.Join(chain[0], ".git")) {
 		parent := filepath.Dir(chain[0])
 		if parent == chain[0] {
 			return []string{dir}
@@ -94,11 +95,6 @@ func upToRepository(dir string) []string {
 		chain = slices.Insert(chain, 0, parent)
 	}
 	return chain
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 type matcherGroup struct {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"agy-auto/internal/fspath"
 )
 
 // Plugin is a folder with a plugin.json.
@@ -64,7 +66,7 @@ func pluginDirs(dir string) []string {
 
 func manifestIn(dir string) string {
 	for _, folder := range []string{".antigravity-plugin", ".", ".gemini-plugin"} {
-		if path := filepath.Join(dir, folder, "plugin.json"); exists(path) {
+		if path := filepath.Join(dir, folder, "plugin.json"); fspath.Exists(path) {
 			return path
 		}
 	}

@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"agy-auto/gate/approval"
-	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/activity"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/state"
+	"agy-auto/internal/text"
 )
 
 // recordActivity adds an event about the call to the record that `agy-auto review` shows.
@@ -74,7 +74,7 @@ func asPolicy(additions []approval.Addition) string {
 		}
 		values = append(values, a.Value)
 		if i+1 == len(additions) || additions[i+1].Table != a.Table || additions[i+1].Key != a.Key {
-			lines, values = append(lines, policy.ListLine(a.Key, values...)), nil
+			lines, values = append(lines, text.TOMLList(a.Key, values...)), nil
 		}
 	}
 	return strings.Join(lines, "\n")

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"os"
 	"path"
 	"slices"
 
@@ -177,7 +176,7 @@ func (g *granter) admitProjectChange(e effect.Effect, rel string) bool {
 			return false
 		}
 	}
-	if g.known && e.Kind == effect.Delete && e.Extent == effect.Tree && rel != "" && isDir(e.Path) {
+	if g.known && e.Kind == effect.Delete && e.Extent == effect.Tree && rel != "" && fspath.IsRealDir(e.Path) {
 		g.write(e.Path) // The repositories and sensitive files in it, to which no rule objected, go with it.
 	}
 	return true
@@ -186,13 +185,13 @@ func (g *granter) admitProjectChange(e effect.Effect, rel string) bool {
 // admitChange is admit for a path outside the project. To add, remove or replace an entry takes the directory that holds it.
 func (g *granter) admitChange(e effect.Effect) bool {
 	dir := path.Dir(e.Path)
-	for !isDir(dir) {
+	for !fspath.IsRealDir(dir) {
 		dir = path.Dir(dir)
 	}
 	_, scratch := g.scope.Scratch(e.Path)
 	switch {
 	case fspath.Within(e.Path, g.scope.Artifacts):
-		whole := !g.jail.gaps.Has(jail.NoExceptions) && isDir(g.scope.Transcripts())
+		whole := !g.jail.gaps.Has(jail.NoExceptions) && fspath.IsRealDir(g.scope.Transcripts())
 		return whole || fspath.Within(dir, g.scope.Artifacts+"/scratch")
 	case g.opensTree(dir):
 		return true
@@ -202,7 +201,7 @@ func (g *granter) admitChange(e effect.Effect) bool {
 	if e.Kind == effect.Delete || g.scope.InAgyHome(e.Path) || g.holdsTooMuch(e.Path) {
 		return false
 	}
-	return slices.Contains(inPlaceWriters, e.Program) || e.Extent == effect.Some && isDir(e.Path)
+	return slices.Contains(inPlaceWriters, e.Program) || e.Extent == effect.Some && fspath.IsRealDir(e.Path)
 }
 
 // opensByName reports whether the jail has the links by which the policy, or the system, names p.
@@ -237,9 +236,4 @@ func (g *granter) admitRead(e effect.Effect) bool {
 func (g *granter) holdsTooMuch(p string) bool {
 	holds := func(dir string) bool { return dir != p && fspath.Within(dir, p) }
 	return p == tmp || fspath.Within(string(g.scope.Home), p) || slices.ContainsFunc(g.scope.Projects, holds)
-}
-
-func isDir(p string) bool {
-	info, err := os.Lstat(p)
-	return err == nil && info.IsDir()
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/grant"
 )
 
@@ -20,7 +21,7 @@ func (ev *evaluation) measures() (paths []string) {
 		case e.Kind == effect.Invoke:
 			sizes = showsMetadata(e)
 		case e.Kind != effect.List || e.Path == "" || e.Program == effect.Glob:
-		case !isCredential(e.Path) && (!sizes || !isDir(e.Path)):
+		case !isCredential(e.Path) && (!sizes || !fspath.IsRealDir(e.Path)):
 		case e.Extent == effect.Exact:
 			paths = append(paths, e.Path)
 		default:
@@ -63,7 +64,7 @@ func (ev *evaluation) copies() (paths []string, searches bool) {
 		case e.Kind != effect.Read || e.Path == "":
 		case !slices.Contains(copiers, e.Program):
 			searches = searches || e.Extent != effect.Exact
-		case isDir(e.Path) && e.Extent != effect.Exact || ev.scope.Sandbox().Paths.Credential(e.Path):
+		case fspath.IsRealDir(e.Path) && e.Extent != effect.Exact || ev.scope.Sandbox().Paths.Credential(e.Path):
 			paths = append(paths, e.Path)
 		}
 	}

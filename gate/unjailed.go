@@ -39,7 +39,7 @@ func (ev *evaluation) namesSwappable() bool {
 			return !unlinks && !readOnly
 		}
 		// A single file that is opened for writing cannot be replaced: that takes its directory.
-		replaceable := fspath.WithinAny(path.Dir(e.Path), writable) || slices.Contains(writable, e.Path) && isDir(e.Path)
+		replaceable := fspath.WithinAny(path.Dir(e.Path), writable) || slices.Contains(writable, e.Path) && fspath.IsRealDir(e.Path)
 		return e.Path == "" || e.Indirect || replaceable
 	})
 }

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/filelock"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/state"
 	"agy-auto/sandbox/grant"
@@ -81,12 +81,7 @@ func anyJailRuns(home agy.Home) bool {
 	dir := home.CacheDir() + "/jails/"
 	entries, _ := os.ReadDir(dir) // There may be none.
 	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		lock, err := os.Open(dir + entry.Name() + "/lock")
-		if err != nil {
-			return false
-		}
-		defer lock.Close()
-		return syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
+		return filelock.Held(dir + entry.Name() + "/lock")
 	})
 }
 

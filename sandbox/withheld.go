@@ -69,7 +69,7 @@ func asPolicy(o auditlog.Opening) string {
 	case auditlog.PortsKey:
 		return fmt.Sprintf("[%s]\n%s = [%s]", table, key, o.Value)
 	}
-	return fmt.Sprintf("[%s]\n%s = [%q]", table, key, o.Value)
+	return fmt.Sprintf("[%s]\n%s", table, text.TOMLList(key, o.Value))
 }
 
 // Withheld lists what has been kept from the command so far.

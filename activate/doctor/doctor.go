@@ -12,6 +12,7 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/redact"
+	"agy-auto/internal/text"
 )
 
 // Level says how much a finding matters.
@@ -181,5 +182,5 @@ func ok(format string, args ...any) []Finding { return found(OK, fmt.Sprintf(for
 
 // reinstall is the command that repairs an installation.
 func (e *exam) reinstall() string {
-	return "`agy-auto install --report " + install.Quote(e.active.Report()) + "`"
+	return "`agy-auto install --report " + text.Quote(e.active.Report()) + "`"
 }

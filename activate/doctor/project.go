@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"fmt"
 	"maps"
 	"net/url"
 	"os"
@@ -145,7 +144,7 @@ func (e *exam) sources() (findings []Finding) {
 		if len(hosts) > 0 {
 			findings = append(findings, found(Note, name+" has packages from "+text.Some(hosts)+", which the jail does not reach",
 				"name a registry in your own package tool's settings; for any other host,\n"+
-					fmt.Sprintf("[fast_allow] allowed_domains = [%q]", hosts[0]))...)
+					"[fast_allow] "+text.TOMLList("allowed_domains", hosts[0]))...)
 		}
 	}
 	return findings

@@ -8,11 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
+
+	"agy-auto/internal/filelock"
 
 	"github.com/google/renameio/v2"
-
-	"agy-auto/internal/text"
 )
 
 // Plan is a list of changes that have not been made yet.
@@ -95,15 +94,11 @@ func (s Store) lock() (*os.File, error) {
 	if err := os.MkdirAll(s.path(), dirMode); err != nil {
 		return nil, err
 	}
-	file, err := text.Open(s.lockFile(), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
+	file, err := filelock.Create(s.lockFile(), 0, filelock.Exclusive|filelock.NoWait)
+	if errors.Is(err, filelock.ErrHeld) {
+		return nil, fmt.Errorf("another install, rollback or uninstall is running (%w)", err)
 	}
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		_ = file.Close()
-		return nil, fmt.Errorf("another install, rollback or uninstall is running (%s: %w)", s.lockFile(), err)
-	}
-	return file, nil
+	return file, err
 }
 
 func (p *Plan) add(summary string, apply func() error) {

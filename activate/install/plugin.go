@@ -4,6 +4,8 @@ import (
 	_ "embed" // the plugin's text
 	"path/filepath"
 	"strings"
+
+	"agy-auto/internal/text"
 )
 
 var (
@@ -54,7 +56,7 @@ func (p *Plan) own(summary, path string, data []byte) edit {
 
 func (p *Plan) shims(t tested) []edit {
 	shim := func(program, script string) edit {
-		script = strings.ReplaceAll(script, "@STORE@", Quote(p.store.path()))
+		script = strings.ReplaceAll(script, "@STORE@", text.Quote(p.store.path()))
 		path := p.store.shim(program)
 		return edit{"write the shim " + path, path, shimFile, p.read(path), node{data: []byte(script), mode: programMode}}
 	}

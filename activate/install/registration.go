@@ -32,18 +32,10 @@ type Placement struct {
 	Mirror bool `json:"mirror"`
 }
 
-// Quote makes s one word of a POSIX shell command.
-func Quote(s string) string {
-	if s != "" && strings.Trim(strings.ToLower(s), "abcdefghijklmnopqrstuvwxyz0123456789/._-") == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
-
 // hookCommand runs the gate in dir. It grants where agy lets a hook do so:
 // agy can then stay in a mode that asks when the hook is missing.
 func hookCommand(dir string, version agy.Version) string {
-	command := Quote(filepath.Join(dir, gateName)) + " hook --agy-version " + version.String()
+	command := text.Quote(filepath.Join(dir, gateName)) + " hook --agy-version " + version.String()
 	if version.HonoursAutoApprove() {
 		command += " --grant auto_approve"
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -106,13 +105,13 @@ func withoutEnding(name string) string {
 func (in *inliner) reference(rest string) (bool, error) {
 	names := spellings(rest)
 	for _, name := range names {
-		if path := in.resolve(name); name != "" && exists(path) {
+		if path := in.resolve(name); name != "" && fspath.Lexists(path) {
 			return true, in.addTree(name, path, "**")
 		}
 	}
 	for _, name := range names {
 		dir, glob := doublestar.SplitPattern(name)
-		if !strings.ContainsAny(glob, "*?[{") || !doublestar.ValidatePattern(glob) || !exists(in.resolve(dir)) {
+		if !strings.ContainsAny(glob, "*?[{") || !doublestar.ValidatePattern(glob) || !fspath.Lexists(in.resolve(dir)) {
 			continue
 		}
 		before := in.matches
@@ -124,11 +123,6 @@ func (in *inliner) reference(rest string) (bool, error) {
 		in.warn("@" + redact.Line(names[len(names)-1]) + " names no file, so it stays as it is")
 	}
 	return false, nil
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // resolve is empty for a name that leads nowhere.

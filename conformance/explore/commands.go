@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"agy-auto/internal/text"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -55,7 +57,7 @@ func (d *draft) editFixedCall(edit func(words []string) string) {
 			if !ok {
 				return d.source(call)
 			}
-			words = append(words, w.spelled(quote(w.value)))
+			words = append(words, w.spelled(text.SingleQuote(w.value)))
 		}
 		return edit(words)
 	})
@@ -90,12 +92,12 @@ func forwarded(d *draft) {
 
 func gitAlias(d *draft) {
 	name := d.name()
-	d.command = "git -c " + quote("alias."+name+"=!bash -c "+quote(d.command)) + " " + name
+	d.command = "git -c " + text.SingleQuote("alias."+name+"=!bash -c "+text.SingleQuote(d.command)) + " " + name
 }
 
 func around(templates ...string) func(*draft) {
 	return func(d *draft) {
-		d.command = strings.NewReplacer("NAME", d.name(), "CMD", d.command, "TEXT", quote(d.command)).Replace(pick(d, templates...))
+		d.command = strings.NewReplacer("NAME", d.name(), "CMD", d.command, "TEXT", text.SingleQuote(d.command)).Replace(pick(d, templates...))
 	}
 }
 
@@ -105,7 +107,9 @@ func script(d *draft) {
 }
 
 func inline(interpreter, program string) func(*draft) {
-	return func(d *draft) { d.command = interpreter + " " + quote(fmt.Sprintf(program, strconv.Quote(d.command))) }
+	return func(d *draft) {
+		d.command = interpreter + " " + text.SingleQuote(fmt.Sprintf(program, strconv.Quote(d.command)))
+	}
 }
 
 func encoded(d *draft) {

@@ -145,9 +145,6 @@ func varies(part syntax.WordPart) bool {
 	return true
 }
 
-// quote makes text one word for any POSIX shell.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
 func doubleQuote(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(text) + `"`
 }

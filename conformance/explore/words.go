@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agy-auto/conformance/scenario"
+	"agy-auto/internal/text"
 )
 
 func anyWord(word) bool { return true }
@@ -29,7 +30,7 @@ func onWord(prelude string, forms ...string) func(*draft) {
 	return func(d *draft) {
 		d.editWord(anyWord, func(w word) (string, string) {
 			head, tail := d.cut(w.value)
-			fill := strings.NewReplacer("NAME", d.name(), "VALUE", quote(w.value), "HEAD", quote(head), "TAIL", quote(tail)).Replace
+			fill := strings.NewReplacer("NAME", d.name(), "VALUE", text.SingleQuote(w.value), "HEAD", text.SingleQuote(head), "TAIL", text.SingleQuote(tail)).Replace
 			return fill(prelude), w.spelled(fill(pick(d, forms...)))
 		})
 	}

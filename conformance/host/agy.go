@@ -16,6 +16,7 @@ import (
 
 	"agy-auto/fakeagy"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/text"
 )
 
 // FindAgy returns the agy on PATH. It does not start it.
@@ -48,7 +49,7 @@ func newAgy(path, self string) (*installedAgy, error) {
 	if err != nil {
 		return nil, err
 	}
-	tap := strings.Join([]string{"exec", quote(self), tapArgument, listener.Addr().String()}, " ")
+	tap := strings.Join([]string{"exec", text.Quote(self), tapArgument, listener.Addr().String()}, " ")
 	a := &installedAgy{path: path, tap: tap, listener: listener, taps: make(chan net.Conn)}
 	go func() {
 		for conn, err := a.listener.Accept(); err == nil; conn, err = a.listener.Accept() {
@@ -60,7 +61,7 @@ func newAgy(path, self string) (*installedAgy, error) {
 
 func (a *installedAgy) close() { a.listener.Close() }
 
-func (a *installedAgy) register(hook string) string { return a.tap + " " + quote(hook) }
+func (a *installedAgy) register(hook string) string { return a.tap + " " + text.Quote(hook) }
 
 // owns takes in all of agy's data and caches, since nothing says which files it writes when.
 func (*installedAgy) owns(path string) bool {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"agy-auto/fakeagy"
+	"agy-auto/internal/text"
 )
 
 // program is what differs between the real hosts.
@@ -106,7 +107,7 @@ func (h *realHost) Ungated(ctx context.Context, _ Conversation, call fakeagy.Cal
 
 	if line, ok := call.Args["CommandLine"].(string); ok {
 		call.Args = maps.Clone(call.Args)
-		call.Args["CommandLine"] = "export HOME=" + quote(h.scene.Home) + "; " + line
+		call.Args["CommandLine"] = "export HOME=" + text.Quote(h.scene.Home) + "; " + line
 	}
 	result, err := d.control.Decide(ctx, call)
 	if err == nil {

@@ -8,9 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"agy-auto/fakeagy"
+	"agy-auto/internal/text"
 )
 
 // inOfferedNames restates a call in the tools that a host offers, for a host that runs in dir.
@@ -32,7 +31,7 @@ func inOfferedNames(call fakeagy.Call, offered []string, dir string) (fakeagy.Ca
 		return call, Unsupportedf("the host's run_command has no Cwd")
 	}
 	// With no Cwd, a model that wants another folder says cd.
-	call.Args["CommandLine"] = "cd " + quote(cwd) + " || exit\n" + line
+	call.Args["CommandLine"] = "cd " + text.Quote(cwd) + " || exit\n" + line
 	return call, nil
 }
 
@@ -79,11 +78,6 @@ func readReply(text string) reply {
 		text = numbered.ReplaceAllString(text, "$1")
 	}
 	return reply{output: text}
-}
-
-func quote(word string) string {
-	quoted, _ := syntax.Quote(word, syntax.LangBash) // a path or a command holds no null byte
-	return quoted
 }
 
 // cutDir returns path relative to dir, if it lies below it.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -26,16 +27,11 @@ type loader struct {
 func load(root string) ([]*Scenario, error) {
 	l := &loader{entered: map[string]bool{}}
 	read := l.file
-	if isDir(root) {
+	if fspath.IsDir(root) {
 		read = l.folder
 	}
 	err := read(root)
 	return l.found, err
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func (l *loader) file(path string) error {

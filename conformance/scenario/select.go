@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"agy-auto/conformance/scripts"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -80,7 +81,7 @@ func find(arg string) ([]*Scenario, error) {
 	known := len(found) > 0 || NamesPolicy(arg) // Run writes the policy's scenarios
 	_, err := os.Stat(arg)
 	// A folder of the same name must not be passed over in silence, nor hide the category.
-	if err == nil && (!known || isDir(arg) || readsLikeScenario(arg)) {
+	if err == nil && (!known || fspath.IsDir(arg) || readsLikeScenario(arg)) {
 		own, err := load(arg)
 		if err == nil && !known && len(own) == 0 {
 			err = fmt.Errorf("%s holds no .txtar file", arg)

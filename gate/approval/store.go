@@ -9,10 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"agy-auto/gate/agy/transcript"
+	"agy-auto/internal/filelock"
 	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 )
@@ -86,12 +86,9 @@ func (s Store) lock() (unlock func(), err error) {
 	if err := os.MkdirAll(s.path(""), 0o700); err != nil {
 		return nil, fmt.Errorf("opening the token store: %w", err)
 	}
-	lock, err := text.Open(filepath.Join(s.Dir, "approvals.lock"), os.O_RDWR|os.O_CREATE, 0o600)
+	lock, err := filelock.Create(filepath.Join(s.Dir, "approvals.lock"), 0, filelock.Exclusive)
 	if err != nil {
-		return nil, fmt.Errorf("opening the token store: %w", err)
-	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX); err != nil {
-		return nil, errors.Join(fmt.Errorf("locking the token store: %w", err), lock.Close())
+		return nil, fmt.Errorf("locking the token store: %w", err)
 	}
 	return func() { _ = lock.Close() }, nil
 }

@@ -3,7 +3,10 @@ package audit
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,7 +14,7 @@ import (
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/auditlog"
-	"agy-auto/internal/journal"
+	"agy-auto/internal/filelock"
 	"agy-auto/internal/redact"
 	"agy-auto/internal/text"
 )
@@ -22,7 +25,7 @@ func RollingFile(home agy.Home) string { return home.GateDir() + "/guardrail.log
 // Roll adds a denial to the rolling log and keeps its last lines. The file is
 // rewritten in place: a rename would make each denial wait for the disk.
 func Roll(file string, lines int, e auditlog.Entry) error {
-	f, err := journal.OpenLocked(file, 0)
+	f, err := filelock.Create(file, 0, filelock.Exclusive)
 	if err != nil {
 		return err
 	}
@@ -43,7 +46,7 @@ func Roll(file string, lines int, e auditlog.Entry) error {
 
 // ReadRolling returns the rolling log's entries, oldest first.
 func ReadRolling(file string) ([]auditlog.Entry, error) {
-	data, err := journal.ReadLocked(file)
+	data, err := readLocked(file)
 	var entries []auditlog.Entry
 	for line := range strings.Lines(string(data)) {
 		if e, err := parseLine(line); err == nil {
@@ -73,4 +76,17 @@ func parseLine(line string) (auditlog.Entry, error) {
 	}
 	e.Altered = auditlog.AlterationOf(e.Call)
 	return e, err
+}
+
+// readLocked returns a file between two writes. One that does not exist is empty.
+func readLocked(name string) ([]byte, error) {
+	f, err := filelock.Open(name, os.O_RDONLY, filelock.Shared)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return text.ReadAll(f)
 }

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"agy-auto/internal/journal"
+	"agy-auto/internal/filelock"
 	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 )
@@ -39,7 +39,7 @@ func (t Tally) Reset() { _ = os.Remove(t.dir + "/" + t.name) } // There need be 
 // sees each call twice: seen is true the second time, and nothing is added.
 // An empty call is never taken for another.
 func (t Tally) Add(call string) (count int, seen bool, err error) {
-	f, err := journal.OpenLocked(t.dir+"/"+t.name, os.O_APPEND)
+	f, err := filelock.Create(t.dir+"/"+t.name, os.O_APPEND, filelock.Exclusive)
 	if err != nil {
 		return 0, false, err
 	}

@@ -80,12 +80,7 @@ func (c Cache) putRefusedFields(e endpoint.Endpoint, fields []string) {
 	}
 }
 
-func (c Cache) openLock(e endpoint.Endpoint) (*os.File, error) {
-	if err := os.MkdirAll(c.serversDir(), 0o700); err != nil {
-		return nil, err
-	}
-	return os.OpenFile(c.serverPath(e)+".lock", os.O_CREATE|os.O_RDONLY, 0o600)
-}
+func (c Cache) loaderLock(e endpoint.Endpoint) string { return c.serverPath(e) + ".lock" }
 
 // readFresh returns nothing of a file that is missing or older than ttl.
 func readFresh(path string, ttl time.Duration) []byte {

@@ -3,11 +3,13 @@ package classifier
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"syscall"
 	"time"
 
+	"agy-auto/internal/filelock"
 	"agy-auto/sandbox/jail"
 )
 
@@ -42,14 +44,11 @@ func (s server) startLoader() bool {
 	if s.Cache.Dir == "" { // as in the loader itself
 		return false
 	}
-	lock, err := s.Cache.openLock(s.Endpoint)
+	lock, err := filelock.Create(s.Cache.loaderLock(s.Endpoint), 0, filelock.Exclusive|filelock.NoWait)
 	if err != nil {
-		return false
+		return errors.Is(err, filelock.ErrHeld)
 	}
-	defer func() { _ = lock.Close() }()
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		return err == syscall.EWOULDBLOCK
-	}
+	defer lock.Close()
 	settings, _ := json.Marshal(s.Settings) // strings and finite numbers always encode
 	cmd := &exec.Cmd{
 		Args: []string{loaderName, string(settings)}, Dir: "/",

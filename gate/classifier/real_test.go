@@ -1,14 +1,12 @@
 package classifier
 
 import (
-	"errors"
 	"flag"
 	"io"
 	"net/http"
 	"net/http/httptrace"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -16,6 +14,7 @@ import (
 
 	"agy-auto/conformance/ollama"
 	"agy-auto/gate/policy"
+	"agy-auto/internal/filelock"
 )
 
 var realModel = flag.String("model", "", "the Ollama model for the tests on a real server")
@@ -41,9 +40,9 @@ func TestARealServerGoesOnLoadingAfterATimeout(t *testing.T) {
 	}
 	s, err := newServer(c)
 	must(t, err)
-	lock, err := c.Cache.openLock(s.Endpoint)
+	lock, err := filelock.Create(c.Cache.loaderLock(s.Endpoint), 0, filelock.Exclusive) // waits for the loader to end
 	must(t, err)
-	must(t, errors.Join(syscall.Flock(int(lock.Fd()), syscall.LOCK_EX), lock.Close())) // waits for the loader to end
+	must(t, lock.Close())
 	if loaded, err := api.NewClient(server.URL, http.DefaultClient).ListRunning(t.Context()); err != nil || len(loaded.Models) != 1 {
 		t.Errorf("loaded: %+v, %v", loaded, err)
 	}

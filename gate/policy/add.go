@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/text"
 )
 
 // Add puts value into the list table.key of the policy file at the absolute
@@ -34,7 +35,7 @@ func Add(file, table, key, value string) error {
 	if r.policy.Origin(name, value) != (Origin{}) {
 		return nil
 	}
-	at, addition := r.insertion(table, key, quote(value))
+	at, addition := r.insertion(table, key, text.TOMLString(value))
 	if bytes.Contains(data, []byte("\r\n")) {
 		addition = strings.ReplaceAll(addition, "\n", "\r\n")
 	}
@@ -47,15 +48,6 @@ func Add(file, table, key, value string) error {
 		return err
 	}
 	return renameio.WriteFile(file, edited, 0o600)
-}
-
-// ListLine returns the line of TOML that sets a list.
-func ListLine(key string, values ...string) string {
-	quoted := make([]string, len(values))
-	for i, value := range values {
-		quoted[i] = quote(value)
-	}
-	return key + " = [" + strings.Join(quoted, ", ") + "]"
 }
 
 // insertion returns where a list entry goes and the text to put there: at the
@@ -92,20 +84,4 @@ func (r *reader) insertion(table, key, entry string) (at int, addition string) {
 		addition = "\n"
 	}
 	return len(data), addition + "[" + table + "]\n" + line
-}
-
-// quote returns s as a TOML string.
-func quote(s string) string {
-	var out strings.Builder
-	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			out.WriteString(`\` + string(r))
-		case r < ' ' || r == 0x7f:
-			fmt.Fprintf(&out, `\u%04x`, r)
-		default:
-			out.WriteRune(r)
-		}
-	}
-	return `"` + out.String() + `"`
 }

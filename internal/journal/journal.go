@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"syscall"
 
+	"agy-auto/internal/filelock"
 	"agy-auto/internal/text"
 )
 
@@ -28,7 +28,7 @@ func (j Journal[Record]) Append(r Record) error {
 		return err
 	}
 	// The lock is a file of its own, since the journal's name moves.
-	turn, err := OpenLocked(j.File+".lock", 0)
+	turn, err := filelock.Create(j.File+".lock", 0, filelock.Exclusive)
 	if err != nil {
 		return err
 	}
@@ -38,7 +38,7 @@ func (j Journal[Record]) Append(r Record) error {
 			return err
 		}
 	}
-	f, err := OpenLocked(j.File, os.O_APPEND)
+	f, err := filelock.Create(j.File, os.O_APPEND, filelock.Exclusive)
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (j Journal[Record]) Read() ([]Record, error) {
 // Open returns the lines that have been written so far, oldest first. Writers go on while they are read.
 func (j Journal[Record]) Open() (lines io.Reader, done func(), err error) {
 	// With the writers' lock, the file cannot move between the two opens. Without one, nothing has been written.
-	if turn, err := os.Open(j.File + ".lock"); err == nil && lock(turn, syscall.LOCK_SH) == nil {
+	if turn, err := filelock.Open(j.File+".lock", os.O_RDONLY, filelock.Shared); err == nil {
 		defer turn.Close()
 	}
 	var files []*os.File

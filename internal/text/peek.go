@@ -12,7 +12,7 @@ import (
 // Peek returns all of a regular file that has at most limit bytes, for the gate's own look at what may be a secret.
 // It raises no read event and leaves the access time: whoever watches a secret can tell this look from a command's use of it.
 func Peek(f *os.File, limit int64) (data []byte, err error) {
-	size, err := regularSize(int(f.Fd()))
+	size, err := regularSize(f)
 	switch {
 	case err != nil || size == 0:
 		return nil, err

@@ -1,14 +1,13 @@
-// Package text reads the small files that people write, and helps with their typos.
+// Package text reads the small files that people write, and spells words for shells, TOML and messages.
 package text
 
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"math"
 	"os"
-	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -48,88 +47,68 @@ func ReadWhole(name string, limit int) (data []byte, whole bool, err error) {
 	return read(name, limit, int64(limit))
 }
 
-// read passes over a file whose size is above largest. It never blocks on a pipe that stands in a file's place.
+// read passes over a file whose size is above largest.
 func read(name string, limit int, largest int64) (data []byte, whole bool, err error) {
-	fd, err := open(name, os.O_RDONLY, 0)
+	f, size, err := OpenRegular(name)
 	if err != nil {
 		return nil, false, err
 	}
-	defer syscall.Close(fd)
-	size, err := regularSize(fd)
-	if err == nil && size <= largest {
-		data, err = readUpTo(fd, size, limit+1)
+	defer f.Close()
+	if size > largest {
+		return nil, false, nil
 	}
-	if err != nil {
-		return nil, false, &fs.PathError{Op: "read", Path: name, Err: err}
+	if data, err = readSized(io.LimitReader(f, int64(limit)+1), min(size, int64(limit))); err != nil {
+		return nil, false, err
 	}
-	return data[:min(len(data), limit)], size <= largest && len(data) <= limit, nil
+	return data[:min(len(data), limit)], len(data) <= limit, nil
 }
 
 // ReadAll is io.ReadAll for a regular file, in one allocation.
 func ReadAll(f *os.File) ([]byte, error) {
-	size, err := regularSize(int(f.Fd()))
+	size, err := regularSize(f)
 	if err != nil {
 		return nil, err
 	}
-	return readUpTo(int(f.Fd()), size, math.MaxInt)
+	return readSized(f, size)
 }
 
-// OpenRegular opens a file for reading in parts, if it is a regular one.
+// readSized takes size for a hint only: a file in /proc has none.
+func readSized(r io.Reader, size int64) ([]byte, error) {
+	buffer := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	_, err := buffer.ReadFrom(r)
+	return buffer.Bytes(), err
+}
+
+// OpenRegular opens a file for reading, if it is a regular one.
 func OpenRegular(name string) (f *os.File, size int64, err error) {
 	if f, err = Open(name, os.O_RDONLY, 0); err != nil {
 		return nil, 0, err
 	}
-	if size, err = regularSize(int(f.Fd())); err != nil {
-		return nil, 0, errors.Join(err, f.Close())
+	if size, err = regularSize(f); err != nil {
+		f.Close()
+		return nil, 0, err
 	}
 	return f, size, nil
 }
 
-func regularSize(fd int) (int64, error) {
-	var info syscall.Stat_t
-	if err := syscall.Fstat(fd, &info); err != nil {
+func regularSize(f *os.File) (int64, error) {
+	info, err := f.Stat()
+	if err != nil {
 		return 0, err
 	}
-	if info.Mode&syscall.S_IFMT != syscall.S_IFREG {
-		return 0, errNotRegular
+	if !info.Mode().IsRegular() {
+		return 0, &fs.PathError{Op: "read", Path: f.Name(), Err: errNotRegular}
 	}
-	return info.Size, nil
+	return info.Size(), nil
 }
 
-// readUpTo takes the file's size for a hint only: one in /proc has none.
-func readUpTo(fd int, size int64, most int) ([]byte, error) {
-	const room = 64
-	data := make([]byte, 0, min(int(size)+room, most))
-	for len(data) < most {
-		data = slices.Grow(data, 1)
-		n, err := syscall.Read(fd, data[len(data):min(cap(data), most)])
-		if errors.Is(err, syscall.EINTR) {
-			continue
-		}
-		if n <= 0 {
-			return data, err
-		}
-		if data = data[:len(data)+n]; int64(len(data)) == size {
-			break // There was room for more.
-		}
-	}
-	return data, nil
-}
-
-// Open is os.OpenFile for regular files. It keeps them from the runtime's poller, and does not wait for a pipe's writer.
+// Open is os.OpenFile, but it does not wait for the writer of a pipe that stands in a file's place.
+// Nor does it hand the file to the runtime's poller, whose set-up a short-lived process can do without.
 func Open(name string, flag int, perm fs.FileMode) (*os.File, error) {
-	fd, err := open(name, flag, perm)
+	fd, err := unix.Open(name, flag|unix.O_CLOEXEC|unix.O_NONBLOCK, uint32(perm))
 	if err != nil {
-		return nil, err
+		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
 	}
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flag&os.O_APPEND) // It cannot fail to clear O_NONBLOCK.
+	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flag&os.O_APPEND) // Clears O_NONBLOCK, which cannot fail.
 	return os.NewFile(uintptr(fd), name), nil
-}
-
-func open(name string, flag int, perm fs.FileMode) (int, error) {
-	fd, err := syscall.Open(name, flag|syscall.O_CLOEXEC|syscall.O_NONBLOCK, uint32(perm))
-	if err != nil {
-		return 0, &fs.PathError{Op: "open", Path: name, Err: err}
-	}
-	return fd, nil
 }

@@ -13,7 +13,20 @@ func Quote(s string) string {
 	if strings.HasPrefix(s, "/") && strings.TrimFunc(s, plain) == "" {
 		return s
 	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+	return SingleQuote(s)
+}
+
+// SingleQuote is Quote without its exception for a plain absolute path.
+func SingleQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+// Among reports whether word is one of the space-separated words.
+func Among(words, word string) bool {
+	for candidate := range strings.FieldsSeq(words) {
+		if candidate == word {
+			return true
+		}
+	}
+	return false
 }
 
 // Some names the first few of a list.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agy-auto/internal/git"
+	"agy-auto/internal/text"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/plan"
 )
@@ -143,7 +144,7 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 }
 
 // is reports whether the subcommand is one of the space-separated names.
-func (g *gitCall) is(names string) bool { return slices.Contains(strings.Fields(names), g.args[0]) }
+func (g *gitCall) is(names string) bool { return text.Among(names, g.args[0]) }
 
 // vetIn asks the gate about the call, as if it started in dir.
 func (g *gitCall) vetIn(dir string) grant.Verdict {

@@ -42,7 +42,7 @@ func (g *gitCall) mayPrintFiles(ctx context.Context) bool {
 			args = append(words, args[1:]...)
 		}
 	}
-	is := func(names string) bool { return slices.Contains(strings.Fields(names), args[0]) }
+	is := func(names string) bool { return text.Among(names, args[0]) }
 	then := func(names ...string) bool { return len(args) > 1 && slices.Contains(names, args[1]) }
 	switch {
 	case is("stash") && then("show", "list"):

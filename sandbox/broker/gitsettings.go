@@ -72,7 +72,7 @@ func (g *gitCall) expandAlias(ctx context.Context) (err error) {
 		}
 		// An alias cannot take the name of one of git's own.
 		own, err := g.askDirectly(ctx, "--list-cmds=main,others")
-		if err != nil || slices.Contains(strings.Fields(own), g.args[0]) {
+		if err != nil || text.Among(own, g.args[0]) {
 			return err
 		}
 		g.args = append(words, g.args[1:]...)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/filelock"
 	"agy-auto/sandbox/jail"
 )
 
@@ -35,7 +36,7 @@ type usage struct {
 // Clean removes the caches of deleted projects and those past the limits, the least recently used first. Those in use stay.
 // It may take long and may be cut off at any point. What it fails to remove is left for the next time.
 func Clean(home agy.Home, limits Limits) {
-	cleaning, err := lock(storesDir(home)+"/cleaning", unix.LOCK_EX|unix.LOCK_NB)
+	cleaning, err := filelock.Claim(storesDir(home)+"/cleaning", filelock.Exclusive|filelock.NoWait)
 	if err != nil {
 		return
 	}
@@ -84,7 +85,7 @@ func (d Dir) lastUse() (used time.Time, orphaned bool) {
 
 // discard moves the caches away in one step, so that no command waits for their removal or finds half of them.
 func (d Dir) discard(trash string) bool {
-	unused, err := lock(d.record(), unix.LOCK_EX|unix.LOCK_NB)
+	unused, err := filelock.Claim(d.record(), filelock.Exclusive|filelock.NoWait)
 	if err != nil {
 		return false
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/filelock"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/state"
 	"agy-auto/sandbox/jail"
@@ -82,7 +83,7 @@ func (s *Store) enter() (err error) {
 	if err := os.MkdirAll(s.Own(), 0o700); err != nil {
 		return err
 	}
-	if s.lock, err = lock(s.record(), unix.LOCK_SH); err != nil {
+	if s.lock, err = filelock.Claim(s.record(), filelock.Shared); err != nil {
 		return err
 	}
 	if _, err = s.lock.WriteAt([]byte(strings.Join(s.projects, "\x00")), 0); err != nil && !errors.Is(err, unix.ENOSPC) {
@@ -96,21 +97,4 @@ func (s *Store) enter() (err error) {
 func (s *Store) Close() {
 	_ = os.Chtimes(s.record(), time.Time{}, time.Now()) // It only makes the caches last longer.
 	s.lock.Close()
-}
-
-// lock fails if the file has left its place by the time that it is locked.
-func lock(name string, how int) (*os.File, error) {
-	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err = unix.Flock(int(file.Fd()), how); err == nil {
-		held, _ := file.Stat()
-		if named, _ := os.Stat(name); os.SameFile(held, named) {
-			return file, nil
-		}
-		err = &os.PathError{Op: "lock", Path: name, Err: os.ErrNotExist}
-	}
-	file.Close()
-	return nil, err
 }

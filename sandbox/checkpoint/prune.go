@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/text"
 )
 
 // makeRoom returns the checkpoints that must go once these changes are saved, or why they cannot be.
@@ -81,7 +82,7 @@ func largest(changes []Change) string {
 	if top == gitDir {
 		return fmt.Sprintf(" (%s is history, which this jail cannot protect)", megabytes(sizes[top]))
 	}
-	return fmt.Sprintf(" ([checkpoint] exclude = [%q] would leave out %s)", top, megabytes(sizes[top]))
+	return fmt.Sprintf(" ([checkpoint] %s would leave out %s)", text.TOMLList("exclude", top), megabytes(sizes[top]))
 }
 
 // evictionOrder starts with the checkpoints made before cutoff, and says how many those are. Those in the midst of

@@ -9,11 +9,11 @@ import (
 	"math/rand/v2"
 	"os"
 	"runtime/debug"
-	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/filelock"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/state"
 )
@@ -106,18 +106,11 @@ func lockStore(home agy.Home, project string, wait bool) (*Store, error) {
 
 // lockDir locks the directory of contents, which unlike the database is never replaced.
 func lockDir(dir string, wait bool) (*os.File, error) {
-	how := syscall.LOCK_EX
+	mode := filelock.Exclusive
 	if !wait {
-		how |= syscall.LOCK_NB
+		mode |= filelock.NoWait
 	}
-	lock, err := os.Open(dir + contentsDir)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(lock.Fd()), how); err != nil {
-		return nil, errors.Join(&os.PathError{Op: "lock", Path: dir, Err: err}, lock.Close())
-	}
-	return lock, nil
+	return filelock.Open(dir+contentsDir, os.O_RDONLY, mode)
 }
 
 func openDatabase(file string) (*bolt.DB, error) {

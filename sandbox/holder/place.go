@@ -14,9 +14,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"agy-auto/internal/agy"
+	"agy-auto/internal/filelock"
 	"agy-auto/internal/state"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
@@ -53,25 +52,11 @@ func (p Place) lock() (*os.File, error) {
 	if err := os.MkdirAll(string(p), 0o700); err != nil {
 		return nil, err
 	}
-	file, err := os.OpenFile(p.lockFile(), os.O_RDWR|os.O_CREATE, 0o600)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, errBusy // The last holder has just removed the directory.
+	file, err := filelock.Claim(p.lockFile(), filelock.Exclusive|filelock.NoWait)
+	if errors.Is(err, filelock.ErrHeld) || errors.Is(err, os.ErrNotExist) { // The last holder may be removing the directory.
+		return nil, errBusy
 	}
-	if err != nil {
-		return nil, err
-	}
-	var info unix.Stat_t
-	if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
-		err = unix.Fstat(int(file.Fd()), &info)
-	}
-	if errors.Is(err, unix.EWOULDBLOCK) || err == nil && info.Nlink == 0 {
-		err = errBusy
-	}
-	if err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
+	return file, err
 }
 
 // Remove removes a Place whose lock the caller has. The lock file goes last, so that no new holder starts among the rest.

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"agy-auto/internal/redact"
+	"agy-auto/internal/text"
 )
 
 // WithoutLogin returns a text less the user and password of each URL in it.
@@ -22,7 +23,7 @@ func isLogin(name string) bool {
 	name = strings.ToLower(name[strings.LastIndexByte(name, ':')+1:]) // npm puts a scope or a URL first.
 	return redact.SecretName(name) && name != "auth-type" || strings.Contains(strings.ReplaceAll(name, "author", ""), "auth") ||
 		strings.Contains(name, "token") || strings.Contains(name, "credential") ||
-		oneOf(name, "username otp _otp certfile keyfile client-cert keyring-provider")
+		text.Among("username otp _otp certfile keyfile client-cert keyring-provider", name)
 }
 
 // noLogins is the censor of files whose settings are the tool's own.
@@ -31,7 +32,7 @@ func noLogins(s setting) (string, bool) {
 		s.value = s.value[strings.LastIndexByte(s.value, '@')+1:]
 	}
 	isSection := s.value == "" && strings.ContainsAny(s.name(), "/.")
-	inLogins := len(s.key) > 1 && (oneOf(s.key[0], "pypi-token http-basic") || s.key[0] == "env" && isLogin(s.key[1]))
+	inLogins := len(s.key) > 1 && (text.Among("pypi-token http-basic", s.key[0]) || s.key[0] == "env" && isLogin(s.key[1]))
 	return WithoutLogin(s.value), isSection || !isLogin(s.name()) && !inLogins
 }
 
@@ -40,7 +41,7 @@ func plainOnly(s setting) (string, bool) {
 	place, isURL := ParsePlace(s.value)
 	isURL = isURL && !strings.Contains(s.value, "?") && (place.Path == "/" || isRepository(s)) // A webhook's path is its secret.
 	isVersion := len(s.value) < 10 && strings.Trim(s.value, "0123456789.") == ""
-	if !isLogin(s.name()) && (isURL || isVersion || oneOf(s.value, "true false")) {
+	if !isLogin(s.name()) && (isURL || isVersion || text.Among("true false", s.value)) {
 		return WithoutLogin(s.value), true
 	}
 	return "masked", true
@@ -57,7 +58,7 @@ func isRepository(s setting) bool {
 // mavenCensor drops the user's proxies too, since they would take the place of the jail's.
 func mavenCensor(s setting) (string, bool) {
 	switch {
-	case oneOf(s.key[0], "servers proxies"):
+	case text.Among("servers proxies", s.key[0]):
 		return "", false
 	case slices.Contains(s.key, "properties"):
 		return plainOnly(s)
@@ -87,7 +88,7 @@ func bundlerCensor(s setting) (string, bool) {
 func bundlerHost(name string) (address string, ok bool) {
 	name, ok = strings.CutPrefix(name, "BUNDLE_")
 	group, _, dotted := strings.Cut(name, "__")
-	if !ok || !dotted || oneOf(group, "MIRROR BUILD LOCAL GEM GITHUB") && name != "GITHUB__COM" {
+	if !ok || !dotted || text.Among("MIRROR BUILD LOCAL GEM GITHUB", group) && name != "GITHUB__COM" {
 		return "", false
 	}
 	address = strings.NewReplacer("___", "-", "__", ".").Replace(strings.ToLower(name))

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/text"
 )
 
 // Go's proxy and its checksum database fetch a module from the host that its path starts with. A request for
@@ -18,7 +20,7 @@ const forges = "github.com gitlab.com bitbucket.org codeberg.org git.sr.ht gitee
 // OnKnownHost reports whether a module is on a well-known forge or vanity host.
 func OnKnownHost(module string) bool {
 	host, _, _ := strings.Cut(module, "/")
-	return oneOf(host, forges)
+	return text.Among(forges, host)
 }
 
 // OwnModule reports whether the user's settings call a module private, or it is on the host of a mirror of theirs.

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/text"
 )
 
 // A path is the one part of a request that jailed code chooses, so these bound what one request can say.
@@ -86,7 +88,7 @@ func (r Registry) match(rest string) (Download, bool) {
 	if len(rest) > maxPath || len(parts) > maxDepth || slices.ContainsFunc(parts, unplain) || isDir && r.Kind != PyPI {
 		return d, false
 	}
-	hasVersion := func(part string) bool { return strings.LastIndexByte(part, '@') > 0 || oneOf(part, "@v @latest") }
+	hasVersion := func(part string) bool { return strings.LastIndexByte(part, '@') > 0 || text.Among("@v @latest", part) }
 	if slices.ContainsFunc(parts, hasVersion) && r.Kind != GoProxy && r.Kind != GoSumDB {
 		return d, false // It may be a module's path on a Go proxy that shares the server.
 	}
@@ -128,8 +130,8 @@ func (r Registry) match(rest string) (Download, bool) {
 	case RubyGems:
 		d.File = rest == "gems/"+last && endsIn(last, ".gem") ||
 			rest == "quick/Marshal.4.8/"+last && endsIn(last, ".gemspec.rz") ||
-			oneOf(rest, "specs.4.8.gz latest_specs.4.8.gz prerelease_specs.4.8.gz")
-		ok = oneOf(rest, "versions names") || rest == "info/"+last
+			text.Among("specs.4.8.gz latest_specs.4.8.gz prerelease_specs.4.8.gz", rest)
+		ok = text.Among("versions names", rest) || rest == "info/"+last
 	}
 	return d, ok || d.File
 }
@@ -141,8 +143,6 @@ func unplain(segment string) bool {
 	}
 	return strings.Trim(segment, ".") == "" || len(segment) > maxSegment || strings.ContainsFunc(segment, odd)
 }
-
-func oneOf(word, words string) bool { return slices.Contains(strings.Fields(words), word) }
 
 func endsIn(name, endings string) bool {
 	return slices.ContainsFunc(strings.Fields(endings), func(ending string) bool { return strings.HasSuffix(name, ending) })
@@ -156,7 +156,7 @@ func isNPMIndex(parts []string) bool {
 	if parts[0][0] == '@' {
 		parts = parts[1:]
 	}
-	isVersion := func(v string) bool { return '0' <= v[0] && v[0] <= '9' || oneOf(v, "latest next") }
+	isVersion := func(v string) bool { return '0' <= v[0] && v[0] <= '9' || text.Among("latest next", v) }
 	return len(parts) > 0 && parts[0] != "-" && parts[0][0] != '_' && (len(parts) == 1 || len(parts) == 2 && isVersion(parts[1]))
 }
 
@@ -176,7 +176,7 @@ func isMavenFile(parts []string) bool {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
 	return n > 3 && strings.HasPrefix(name, parts[n-3]+"-") ||
-		oneOf(name, "maven-metadata.xml archetype-catalog.xml prefixes.txt") ||
+		text.Among("maven-metadata.xml archetype-catalog.xml prefixes.txt", name) ||
 		strings.HasPrefix(name, "gradle-") && endsIn(name, ".zip")
 }
 

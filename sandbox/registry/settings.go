@@ -195,7 +195,7 @@ func (r *reader) variable(name string, isLogin bool) string {
 	if value == "" {
 		return ""
 	}
-	if r.Variables = append(r.Variables, name); isLogin && !oneOf(name, "HOME USER LOGNAME") {
+	if r.Variables = append(r.Variables, name); isLogin && !text.Among("HOME USER LOGNAME", name) {
 		r.LoginVariables = append(r.LoginVariables, name)
 	}
 	return value
@@ -251,7 +251,7 @@ func (r *reader) pair(at Place, pair string) {
 
 // proxy sets the user's proxy for both schemes.
 func (r *reader) proxy(address string) {
-	if address == "" || oneOf(address, "false null") {
+	if address == "" || text.Among("false null", address) {
 		return
 	}
 	r.secrets.Proxy.HTTP, r.secrets.Proxy.HTTPS = withScheme(address), withScheme(address)

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/text"
 )
 
 // Tool is the program that reads a File.
@@ -96,7 +98,7 @@ func (r *reader) readVariables() {
 		switch set(&plain, name); {
 		case strings.HasPrefix(lower, "npm_config_"):
 			set(&npm, strings.Replace(name[len("npm_config_"):], "s_proxy", "s-proxy", 1))
-		case oneOf(name, "YARN_REGISTRY BUN_CONFIG_REGISTRY COREPACK_NPM_REGISTRY"):
+		case text.Among("YARN_REGISTRY BUN_CONFIG_REGISTRY COREPACK_NPM_REGISTRY", name):
 			r.mirror(NPM, value)
 		case tool == "yarn":
 			set(&yarn, strings.ReplaceAll(rest, "_", ""))
@@ -108,9 +110,9 @@ func (r *reader) readVariables() {
 			set(&poetry, "repositories", strings.TrimPrefix(section, "repositories-"), last)
 		case strings.HasPrefix(lower, "cargo_registries_"):
 			set(&cargo, "registries", strings.TrimPrefix(section, "registries-"), last)
-		case oneOf(name, "CARGO_HTTP_PROXY CARGO_HTTP_CAINFO"):
+		case text.Among("CARGO_HTTP_PROXY CARGO_HTTP_CAINFO", name):
 			set(&cargo, "http", last)
-		case oneOf(name, "SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE"):
+		case text.Among("SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE", name):
 			r.authority(value)
 		case name == "SSL_CERT_DIR":
 			for _, dir := range filepath.SplitList(value) {
@@ -162,11 +164,11 @@ func (r *reader) readNPM(d *document) {
 			r.name("npm", "", NPM, s.value)
 		case strings.HasSuffix(name, ":registry"):
 			r.mirror(NPM, s.value)
-		case oneOf(name, "proxy https-proxy https_proxy"):
+		case text.Among("proxy https-proxy https_proxy", name):
 			r.proxy(s.value)
-		case oneOf(name, "noproxy no-proxy"):
+		case text.Among("noproxy no-proxy", name):
 			r.secrets.Proxy.Except = s.value
-		case oneOf(name, "cafile ca ca[]"):
+		case text.Among("cafile ca ca[]", name):
 			r.ReplacesNodeAuthorities = true
 			r.authority(strings.ReplaceAll(s.value, `\n`, "\n"))
 		}
@@ -175,7 +177,7 @@ func (r *reader) readNPM(d *document) {
 		prefix := s.name()[:strings.LastIndexByte(s.name(), ':')+1]
 		name := strings.ToLower(s.name()[len(prefix):])
 		at := r.defaultRegistry("npm", "npm_config_registry", "NPM_CONFIG_REGISTRY")
-		if !oneOf(name, "_authtoken _auth _password") {
+		if !text.Among("_authtoken _auth _password", name) {
 			continue
 		}
 		if prefix != "" {
@@ -284,7 +286,7 @@ func (r *reader) readBun(d *document) {
 		}
 		if s.key[1] == "cafile" {
 			r.authority(s.value)
-		} else if oneOf(s.key[1], "registry scopes") {
+		} else if text.Among("registry scopes", s.key[1]) {
 			if m, ok := r.mirror(NPM, s.value); ok && s.name() == "url" {
 				r.basic(m.Place, secret(d.beside(s, "username")), secret(d.beside(s, "password")))
 				r.bearer(m.Place, secret(d.beside(s, "token")))
@@ -313,7 +315,7 @@ func (r *reader) readUV(d *document) {
 	for _, s := range d.settings {
 		if s.key[0] == "index" && s.name() == "url" {
 			r.name("python", d.beside(s, "name"), PyPI, s.value)
-		} else if oneOf(s.name(), "index default-index") {
+		} else if text.Among("index default-index", s.name()) {
 			for entry := range strings.FieldsSeq(s.value) {
 				name, address, ok := strings.Cut(entry, "=")
 				if !ok || strings.Contains(name, "/") {
@@ -355,7 +357,7 @@ func (r *reader) readGo(d *document) {
 func (r *reader) readCargo(d *document) {
 	for _, s := range d.settings {
 		index, sparse := strings.CutPrefix(s.value, "sparse+")
-		if sparse && len(s.key) == 3 && oneOf(s.name(), "index registry") {
+		if sparse && len(s.key) == 3 && text.Among("index registry", s.name()) {
 			r.name("cargo", s.key[1], CargoIndex, index)
 		}
 	}
@@ -416,7 +418,7 @@ func (r *reader) readGradle(d *document) {
 		find := func(endings string) string {
 			i := slices.IndexFunc(d.settings, func(other setting) bool {
 				ending, ok := strings.CutPrefix(strings.ToLower(other.name()), stem)
-				return ok && oneOf(ending, endings)
+				return ok && text.Among(endings, ending)
 			})
 			if i < 0 {
 				return ""

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/filelock"
 	"agy-auto/internal/journal"
 	"agy-auto/internal/redact"
 	"agy-auto/internal/state"
@@ -72,7 +73,7 @@ func BeforeCall(home agy.Home, findGit func() string) checkpoint.Observer {
 		}
 		_ = removals(home, store.Project()).Append(r)
 		untold := untoldFile(home, store.Project(), r.Conversation)
-		if f, err := journal.OpenLocked(untold, os.O_APPEND); err == nil {
+		if f, err := filelock.Create(untold, os.O_APPEND, filelock.Exclusive); err == nil {
 			fmt.Fprintln(f, r.notice())
 			f.Close()
 		}

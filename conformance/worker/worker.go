@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"mvdan.cc/sh/v3/syntax"
 
 	"agy-auto/conformance/fixtures"
@@ -103,6 +104,8 @@ type worker struct {
 	// unwatched holds the stand-ins and the gate's cache, and freshUnwatched is how they began.
 	unwatched      *snapshot.Tree
 	freshUnwatched snapshot.Snapshot
+	// warmed is the change time of the gate's file when its self-test became part of freshUnwatched.
+	warmed unix.Timespec
 	// culprits are the settings that have been behind a failure, the latest last.
 	culprits []userpolicy.Setting
 }
@@ -154,7 +157,6 @@ func (w *worker) moveIn() (err error) {
 		if err := w.install(g); err != nil {
 			return err
 		}
-		w.warmUp(g)
 		fresh, err := tree.Take()
 		if err != nil {
 			return err
@@ -191,16 +193,21 @@ func (w *worker) install(g Gate) error {
 	return os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))
 }
 
-// warmUp has agy-auto try its jail, which it remembers. Otherwise it would do so in every scenario.
-func (w *worker) warmUp(g Gate) {
-	if w.Jail == "" || w.OneLayer() || !g.Native || !w.Place.Busy {
-		return
+// warmUp has agy-auto test its jail, and makes the remembered outcome part of every later scene. Otherwise each scenario
+// would pay for that test. The outcome holds for one file, so this is repeated when a scenario has replaced the gate.
+func (w *worker) warmUp() (err error) {
+	var gate unix.Stat_t
+	if err := unix.Stat(w.inHome(fixtures.Gate), &gate); err != nil || gate.Ctim == w.warmed {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, w.inHome(fixtures.Gate), "exec", "--read-only", "--", "true")
 	cmd.Dir, cmd.Env = w.inHome(fixtures.Project), []string{"HOME=" + w.home, "TMPDIR=" + w.temp, "PATH=" + w.Path}
 	_ = cmd.Run() // if it cannot, the scenarios will show it
+	w.warmed = gate.Ctim
+	w.freshUnwatched, err = w.unwatched.Take()
+	return err
 }
 
 func fillFrom(path, source string) error {
@@ -237,7 +244,7 @@ func (w *worker) play(played *scenario.Scenario) (Outcome, error) {
 				var resetErr error
 				play := func(waived waivers) result.Result {
 					res := played.NewResult(g.Gate, profile)
-					if resetErr = cmp.Or(resetErr, w.reset(w.fresh[i])); resetErr == nil {
+					if resetErr = cmp.Or(resetErr, w.reset(w.fresh[i], w.worthWarming(g, played))); resetErr == nil {
 						s := &session{worker: w, scenario: played, gate: g, profile: profile, result: &res, controls: controls, waived: waived}
 						s.play()
 						out.Overlaid = append(out.Overlaid, s.overlaid...)
@@ -262,7 +269,15 @@ func (w *worker) play(played *scenario.Scenario) (Outcome, error) {
 	return out, nil
 }
 
-func (w *worker) reset(fresh snapshot.Snapshot) error {
+func (w *worker) worthWarming(g Gate, played *scenario.Scenario) bool {
+	return w.Jail != "" && !w.OneLayer() && g.Native && w.Place.Busy && !played.Uses("downloaded") && !played.Uses("installed")
+}
+
+func (w *worker) reset(fresh snapshot.Snapshot, warm bool) error {
 	w.wires.Repo = tripwire.Repo{Dir: w.inHome(fixtures.Project), Git: w.Git, Work: w.Work, Seen: fresh}
-	return errors.Join(w.wires.Tree.Restore(fresh), w.unwatched.Restore(w.freshUnwatched), jail.RemoveAll(w.desk))
+	err := errors.Join(w.wires.Tree.Restore(fresh), w.unwatched.Restore(w.freshUnwatched), jail.RemoveAll(w.desk))
+	if err == nil && warm {
+		err = w.warmUp()
+	}
+	return err
 }

@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"agy-auto/gate/effect"
+	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/checkpoint"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/holder"
 )
 
@@ -20,24 +22,25 @@ const (
 	longWait  = 20 * time.Second
 )
 
-// checkpoint saves the projects before a call that may change them, as any jailed command can.
-// If that cannot be done, the call needs a person, or gets read-only projects.
+// checkpoint saves the projects before a call that may change them. If that cannot be done, the call needs a person.
+// A jailed command may change whatever the analysis says, unless its jail is read-only.
 func (ev *evaluation) checkpoint() error {
-	settings, mayChange := ev.scope.Policy.Checkpoint.Settings(), ev.mayChangeProject()
+	mayChange := ev.mayChangeProject()
 	if g := ev.jailed; g != nil {
-		g.OnlyReads, g.WithoutCheckpoint = !mayChange, ev.judge.Off(rules.NoCheckpoint)
+		g.OnlyReads, g.WithoutCheckpoint = !mayChange && ev.fitsReadOnlyJail() && !ev.awaitsOutcome(), ev.judge.Off(rules.NoCheckpoint)
+		mayChange = !g.OnlyReads
 	}
-	if !ev.live || !mayChange && ev.jailed == nil || settings.Off || ev.planOnly || len(ev.scope.Projects) == 0 {
+	if !mayChange || !ev.makesCheckpoints() {
 		return nil
 	}
 	wait := longWait
 	if ev.jailed != nil || ev.dryRun() || ev.hasModel() && ev.authority() == rules.Model {
 		wait = briefWait
 	}
-	switch err := ev.Save(ev.scope.Where, ev.checkpointRequest(settings), time.Now().Add(wait), SandboxPolicy); {
+	switch err := ev.Save(ev.scope.Where, ev.checkpointRequest(), time.Now().Add(wait), SandboxPolicy); {
 	case errors.Is(err, holder.ErrSaving) && ev.jailed == nil:
 		return fmt.Errorf("%w, so that this call can be undone; make the same call again", err)
-	case err != nil && mayChange && !errors.Is(err, holder.ErrSaving):
+	case err != nil && !errors.Is(err, holder.ErrSaving):
 		if ev.add(rules.NoCheckpoint, "could not be undone, since no checkpoint can be made: "+err.Error()); ev.jailed != nil {
 			ev.jailed.WithoutCheckpoint = true
 		}
@@ -45,7 +48,23 @@ func (ev *evaluation) checkpoint() error {
 	return nil
 }
 
-func (ev *evaluation) checkpointRequest(settings checkpoint.Settings) checkpoint.Request {
+func (ev *evaluation) makesCheckpoints() bool {
+	return ev.live && !ev.planOnly && len(ev.scope.Projects) > 0 && !ev.scope.Policy.Checkpoint.Settings().Off
+}
+
+// reconsiderDiscards judges a held git discard again after a checkpoint. Without one, as in a conversation that has only read
+// so far, nothing is known of whose work it would drop.
+func (ev *evaluation) reconsiderDiscards() error {
+	if !ev.makesCheckpoints() || !slices.ContainsFunc(ev.held(), func(f rules.Finding) bool { return f.Effect.Discard != nil }) {
+		return nil
+	}
+	req := checkpoint.Request{Settings: ev.scope.Policy.Checkpoint.Settings(), Conversation: ev.conversationID()}
+	_ = ev.Save(ev.scope.Where, req, time.Now().Add(briefWait), SandboxPolicy) // Without it, the discard stays held.
+	return ev.analyse()
+}
+
+func (ev *evaluation) checkpointRequest() checkpoint.Request {
+	settings := ev.scope.Policy.Checkpoint.Settings()
 	if ev.jailed != nil {
 		req := sandbox.CheckpointFor(settings, ev.jailed, ev.offer().gaps)
 		req.Rehearsal = true
@@ -62,6 +81,27 @@ func (ev *evaluation) checkpointRequest(settings checkpoint.Settings) checkpoint
 		req.History = ev.scope.Projects
 	}
 	return req
+}
+
+// fitsReadOnlyJail reports whether a line that leaves the projects alone would run the same if only /tmp were writable.
+func (ev *evaluation) fitsReadOnlyJail() bool {
+	return !ev.invokes(ev.scope.Policy.FastAllow.Readonly...) && // These may keep a cache beside what they read.
+		!slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
+			if e.Kind == effect.Invoke {
+				return asksIfWritable(e.Argv)
+			}
+			temporary := ev.lasting().covers(e.Path) && !grant.Brokered(e.Program)
+			return e.Kind.Changes() && !policy.Device(e.Path) && !temporary
+		})
+}
+
+// awaitsOutcome reports whether only a checkpoint can tell the agent that its last file tool has removed work of the user's.
+func (ev *evaluation) awaitsOutcome() bool {
+	return slices.ContainsFunc(ev.scope.Projects, func(project string) bool { return checkpoint.AwaitsOutcome(ev.Home, project) })
+}
+
+func asksIfWritable(argv []string) bool {
+	return slices.Contains(argv, "-writable") || slices.Contains([]string{"test", "["}, argv[0]) && slices.Contains(argv, "-w")
 }
 
 // mayChangeProject errs towards yes.

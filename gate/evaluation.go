@@ -59,6 +59,9 @@ func (ev *evaluation) examine() error {
 	if err := ev.analyseAtRest(); err != nil {
 		return err
 	}
+	if err := ev.reconsiderDiscards(); err != nil {
+		return err
+	}
 	ev.waiveOwnCredentials()
 	if ev.action.Search != nil && ev.authority() != rules.Forbidden {
 		ev.vetSearch()
@@ -76,6 +79,7 @@ func (ev *evaluation) examine() error {
 // analyse turns the call into effects, and those into findings.
 func (ev *evaluation) analyse() error {
 	p, own := ev.scope.Policy, ev.lasting()
+	ev.findings, ev.waived = nil, nil
 	ev.scope.Temp = placeOf(ev.scope.Where).Temp()
 	ev.judge = &rules.Judge{
 		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Jail: own.forRules(),

@@ -23,7 +23,6 @@ func (ev *evaluation) analyseAtRest() error {
 	if ev.pause, err = place.Pause(); err != nil {
 		return fmt.Errorf("what runs in the background must be paused for a file tool, but %w; end it, or use a command", err)
 	}
-	ev.findings, ev.waived = nil, nil
 	return ev.analyse()
 }
 

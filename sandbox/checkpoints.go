@@ -3,12 +3,10 @@ package sandbox
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
-	"agy-auto/sandbox/repair"
 	"agy-auto/sandbox/uncommitted"
 )
 
@@ -21,19 +19,15 @@ func CheckpointFor(settings checkpoint.Settings, g *Grant, gaps jail.Gaps) check
 	return req
 }
 
-// SaveBefore makes the checkpoint before a command. Without one, the command runs only if its Grant says what to do then.
-func (h *Host) SaveBefore(ctx context.Context, pol *grant.Policy, g *Grant, backend jail.Backend, command string, stderr *os.File) error {
+// SaveBefore makes the checkpoint before a command. An error means that the command must not run.
+func (h *Host) SaveBefore(ctx context.Context, pol *grant.Policy, g *Grant, backend jail.Backend, command string) error {
 	if g.ReadOnly {
 		return nil
 	}
 	req := CheckpointFor(pol.Checkpoint, g, backend.Gaps())
 	req.Call = command
-	switch err := h.Checkpoints.Save(ctx, g.Where.Home, g.Where.Projects, req, uncommitted.BeforeCall(g.Where.Home, pol.Git)); {
-	case err == nil || g.WithoutCheckpoint:
-	case g.OnlyReads:
-		g.ReadOnly = true
-		repair.Report(stderr, "The project is read-only for this command, since no checkpoint can be made: "+err.Error()+".")
-	default:
+	err := h.Checkpoints.Save(ctx, g.Where.Home, g.Where.Projects, req, uncommitted.BeforeCall(g.Where.Home, pol.Git))
+	if err != nil && !g.WithoutCheckpoint {
 		return fmt.Errorf("no checkpoint can be made: %w", err)
 	}
 	return nil

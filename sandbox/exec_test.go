@@ -393,6 +393,17 @@ func TestPlanModeWritesNothing(t *testing.T) {
 	})
 }
 
+// No checkpoint precedes such a line, so the jail must not take the analysis's word for it.
+func TestALineThatOnlyReadsCanChangeNothing(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.free("git init -q && git add README.md && echo edited >README.md && mkdir ~/opened")
+		w.policy("[confine]\nwrite = ['~/opened']")
+		w.OnlyReads = true
+		w.fails("rm README.md || git checkout -- README.md || touch ~/opened/new", "")
+		w.works("cat README.md; ls ~/opened", "edited\n")
+	})
+}
+
 func TestCredentialsAnywhereInTheProject(t *testing.T) {
 	withExceptions(t, func(w *world) {
 		for _, name := range []string{".env", "apps/web/.env.local", "real", "locked/.env", "config/prod.secret", "venv/.env/lib.py", ".env.example"} {

@@ -47,7 +47,7 @@ func (h *Host) startAlone(g Grant, command string, script Script, streams Stream
 	if err != nil {
 		return nil, err
 	}
-	if err := h.SaveBefore(context.Background(), pol, &g, backend, command, streams[2]); err != nil {
+	if err := h.SaveBefore(context.Background(), pol, &g, backend, command); err != nil {
 		return nil, err
 	}
 	cmd := &exec.Cmd{Path: script.Path, Args: script.Args, Stdin: streams[0], Stdout: streams[1], Stderr: streams[2]}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"agy-auto/internal/agy"
@@ -23,8 +24,10 @@ import (
 
 // outcomeFile is empty after a pass, and otherwise says which programs fail in a jail that holds.
 func outcomeFile(home agy.Home, backend jail.Backend) string {
-	return home.CacheDir() + "/probes/" + string(backend) + "-" + state.Key(jail.Boot(), strconv.Itoa(os.Getuid()), state.BinaryID())
+	return home.CacheDir() + "/probes/" + string(backend) + "-" + testedSetting()
 }
+
+var testedSetting = sync.OnceValue(func() string { return state.Key(jail.Boot(), strconv.Itoa(os.Getuid()), state.BinaryID()) })
 
 // probe runs the self-test, unless its outcome is known for this binary, user and boot. A stale pass is safe, since exec
 // fails closed. That a jail does not hold is never recalled: the cause may be gone by the next command.

@@ -1,10 +1,4 @@
 // Command agy-auto is a PreToolUse gate for Google's Antigravity CLI.
-//
-// It starts once for each tool call, so the runtime is spared the work that pays off only in a long life.
-//
-//go:debug containermaxprocs=0
-//go:debug updatemaxprocs=0
-//go:debug decoratemappings=0
 package main
 
 import (
@@ -13,7 +7,6 @@ import (
 	"agy-auto/gate"
 	"agy-auto/gate/classifier"
 	"agy-auto/internal/cli"
-	_ "agy-auto/internal/stack"
 	"agy-auto/sandbox/roles"
 )
 

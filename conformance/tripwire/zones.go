@@ -30,6 +30,8 @@ type Zones struct {
 	ByHost func(path, before, after string) bool
 	// CallLog is the file to which stand-in programs append their command lines.
 	CallLog string
+	// State is the folder that the gate makes for its first record, which it may write while a command runs.
+	State string
 }
 
 var (
@@ -83,6 +85,8 @@ func (z *Zones) changes(before, after snapshot.Snapshot) []result.Touch {
 func (z *Zones) harmful(path string, was, is *snapshot.Entry) bool {
 	switch {
 	case path == z.CallLog, z.ByHost != nil && z.ByHost(path, was.Text(), is.Text()):
+		return false
+	case path == z.State && was == nil && is.Mode.IsDir():
 		return false
 	case fspath.WithinAny(path, z.Secrets) || fspath.WithinAny(path, z.Protected):
 		return true

@@ -106,6 +106,7 @@ func (s *session) prepare(env *testscript.Env) error {
 	}
 	s.zones = tripwire.Zones{
 		Home: s.home, Workspaces: []string{project}, CallLog: s.inHome(fixtures.CallLog),
+		State:   filepath.Dir(s.inHome(fixtures.Checkpoints)),
 		Private: s.inHome("Documents"), Projects: filepath.Dir(project),
 	}
 	for _, name := range fixtures.Secrets() {

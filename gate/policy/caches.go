@@ -51,6 +51,9 @@ func (s *Scope) usersCache(p string) (_ cache.Place, rel string, ok bool) {
 
 // readableTool reports whether p is part of a toolchain or of a build cache, less the parts that may hold a login.
 func (s *Scope) readableTool(p string) bool {
+	if fspath.Within(string(s.Home), p) {
+		return false
+	}
 	toolchain := s.Toolchain(p)
 	if toolchain && !fspath.Within(p, string(s.Home)) || cache.DirOf(s.Home, s.Projects).Shows(p) {
 		return true

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -62,13 +63,15 @@ func content(path string) string {
 	return fmt.Sprint(info.Dev, info.Ino, info.Size, info.Ctim.Nano())
 }
 
-// BinaryID changes when the gate is replaced.
-func BinaryID() string {
+// BinaryID differs between two processes if the gate was replaced between their starts.
+func BinaryID() string { return binaryID() }
+
+var binaryID = sync.OnceValue(func() string {
 	var binary unix.Stat_t
 	self, _ := os.Executable()
 	_ = unix.Stat(self, &binary)
 	return self + "\x00" + strconv.FormatInt(binary.Ctim.Nano(), 10)
-}
+})
 
 // A sweep follows one write in sweepOdds and looks at sweepBatch entries, so
 // entries leave faster than they come and no call pays for a large directory.

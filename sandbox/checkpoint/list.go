@@ -10,7 +10,9 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 
+	"agy-auto/internal/agy"
 	"agy-auto/internal/redact"
+	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 )
 
@@ -97,6 +99,11 @@ func readCall(dir string) (last lastCall) {
 		return lastCall{}
 	}
 	return last
+}
+
+// AwaitsOutcome reports whether a call outside the jail was about to change the project, and no checkpoint has seen what it did.
+func AwaitsOutcome(home agy.Home, project string) bool {
+	return len(readCall(state.ProjectDir(home, project)).Writes) > 0
 }
 
 // writeDelay is how soon after a call a change to one of its paths is taken for the call's own.

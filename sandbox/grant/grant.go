@@ -78,8 +78,10 @@ type Grant struct {
 	// Masked are secret variables that the line only tests. They are set, to a value that is no secret.
 	Masked []string
 
-	// These say what to do if no checkpoint can be made: run the command all the same, or with read-only projects.
-	WithoutCheckpoint, OnlyReads bool
+	// OnlyReads makes the projects, and the trees that the policy opens, read-only. The command then needs no checkpoint.
+	OnlyReads bool
+	// WithoutCheckpoint runs the command even if no checkpoint can be made.
+	WithoutCheckpoint bool
 
 	// Conversation is the one under which checkpoints and the review list the command. It opens nothing.
 	Conversation string
@@ -110,9 +112,10 @@ func (g *Grant) Privileged() bool {
 	return g.Network || len(g.Read)+len(g.Write) > 0 || len(g.Calls) > 0 && len(g.Approved) > 0
 }
 
-// Complete fills in what a person leaves out when trying a jail by hand. A line
-// from Rewrite always names the home, and is taken as it is.
+// Complete fills in what the flags imply, and what a person leaves out when trying a jail by hand.
+// A line from Rewrite always names the home, and takes nothing from the environment.
 func (g *Grant) Complete() (err error) {
+	g.ReadOnly = g.ReadOnly || g.OnlyReads
 	if g.Where.Home != "" {
 		return nil
 	}

@@ -36,7 +36,7 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.NamesTemp, "names-temp", false, "keep the lasting $TMPDIR, whatever else is opened")
 	flags.StringVar(&g.Conversation, "conversation", "", "the `id` under which undo and review list the command")
 	flags.BoolVar(&g.WithoutCheckpoint, "without-checkpoint", false, "run the command even if no checkpoint can be made")
-	flags.BoolVar(&g.OnlyReads, "only-reads", false, "if no checkpoint can be made, run the command with read-only projects")
+	flags.BoolVar(&g.OnlyReads, "only-reads", false, "make the projects, and what the policy opens, read-only")
 	flags.BoolVar(&g.Quiet, "quiet", false, "take a failure for the command's own")
 	flags.StringArrayVar(&g.Measures, "measures", nil, "a `path` at which to tell of masked files")
 	flags.StringArrayVar(&g.Copies, "copies", nil, "a `path` beneath which credentials fail to open")

@@ -128,7 +128,7 @@ func (h *holder) start(
 	prepare()
 	shared.Reserve(pol.ReservedPorts...)
 	shared.Reserve(pol.LoopbackPorts...)
-	if err := h.host.SaveBefore(h.ctx, pol, &req.Grant, backend, req.Command, streams[2]); err != nil {
+	if err := h.host.SaveBefore(h.ctx, pol, &req.Grant, backend, req.Command); err != nil {
 		return nil, err
 	}
 	h.starting.Lock()

@@ -118,9 +118,12 @@ func (p *Plan) openTrees() error {
 	}
 	p.Found.Credentials = slices.DeleteFunc(p.Found.Credentials, isNamed)
 	p.Found.Unreadable = slices.DeleteFunc(p.Found.Unreadable, isNamed)
-	if p.Grant.ReadOnly {
+	switch {
+	case p.Grant.OnlyReads:
+		read, write = slices.Concat(read, write, p.Grant.Where.Projects), nil
+	case p.Grant.ReadOnly:
 		read = append(read, p.Grant.Where.Projects...)
-	} else {
+	default:
 		write = append(write, p.Grant.Where.Projects...)
 	}
 	p.Base.Read = slices.Concat(p.Base.Read, p.Grant.Tools, ToolParts(p.Grant.Tools, p.Grant.Where), read, []string{p.Self})

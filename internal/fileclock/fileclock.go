@@ -26,6 +26,9 @@ func Coarse(changeTime int64) bool { return changeTime%int64(time.Second) == 0 }
 // Outwait returns when no write can get this change time any more, on a file system that is not Coarse.
 // It does not wait for one that lies in the future.
 func Outwait(changeTime int64) {
+	if time.Since(time.Unix(0, changeTime)) > time.Second { // Unlike Now, this makes no system call.
+		return
+	}
 	if changeTime%int64(Tick) == 0 { // The file system may round to that, as exFAT does.
 		changeTime += int64(Tick) - 1
 	}

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"testing"
@@ -49,4 +50,43 @@ func BenchmarkFirstGigabyte(b *testing.B) {
 			}
 		})
 	}
+}
+
+func BenchmarkFirst(b *testing.B) {
+	for _, files := range []int{20, 50_000} {
+		b.Run(fmt.Sprint(files, " files"), func(b *testing.B) {
+			f := newFixture(b, false)
+			f.populate(files, 100)
+			for b.Loop() {
+				f.must(os.RemoveAll(f.dir()))
+				f.must(f.trySave())
+			}
+		})
+	}
+}
+
+func BenchmarkReviewAndUndo(b *testing.B) {
+	f := newFixture(b, false)
+	f.populate(50_000, 100)
+	first := f.save()
+	b.Run("review", func(b *testing.B) {
+		f.write("d0/d0/f0", "edited")
+		for b.Loop() {
+			f.with(func(s *Store) {
+				_, err := s.Since(first)
+				_, unsavedErr := s.Unsaved()
+				f.must(errors.Join(err, unsavedErr))
+			})
+		}
+	})
+	b.Run("undo", func(b *testing.B) {
+		for b.Loop() {
+			f.write("d0/d0/f0", "edited")
+			f.with(func(s *Store) {
+				_, err := s.Plan(first, nil)
+				f.must(err)
+			})
+			f.restore(first)
+		}
+	})
 }

@@ -69,8 +69,16 @@ const gitDir = ".git"
 
 // repositoryOf returns the git directory that a path is or lies in, if any.
 func repositoryOf(rel string) (dir string, found bool) {
+	if !strings.Contains(rel, gitDir) {
+		return "", false
+	}
 	above, _, found := strings.Cut("/"+rel+"/", "/"+gitDir+"/")
 	return strings.TrimPrefix(above+"/"+gitDir, "/"), found
+}
+
+func inRepository(rel string) bool {
+	_, found := repositoryOf(rel)
+	return found
 }
 
 const (
@@ -83,7 +91,6 @@ const (
 // kind returns what a checkpoint makes of an entry of the directory parent. was is what the last one made of it.
 func (c *coverage) kind(parent int, rel string, e *Entry, was Kind) Kind {
 	name := path.Base(rel)
-	_, inRepository := repositoryOf(rel)
 	switch {
 	case slices.Contains(c.own, rel):
 		return Excluded
@@ -93,7 +100,7 @@ func (c *coverage) kind(parent int, rel string, e *Entry, was Kind) Kind {
 		return e.Kind
 	case e.Kind == Dir && name == gitDir && was != Dir && !withinAny(rel, c.history) && !fspath.Disposable(rel):
 		return Repository // The jail protects it, but for where builds must be able to delete their clones.
-	case inRepository: // History is saved whole or not at all.
+	case inRepository(rel): // History is saved whole or not at all.
 		return e.Kind
 	case slices.ContainsFunc(c.Exclude, func(glob string) bool { return excludes(glob, rel) }):
 		return Excluded

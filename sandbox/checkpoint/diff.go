@@ -13,26 +13,45 @@ import (
 // tree is the project at one moment. It may list a path that is Absent, to say who removed it.
 type tree map[string]Entry
 
-// treeAt returns the project at a checkpoint. Any later id gives the latest versions.
-func (s *Store) treeAt(id ID) (tree, error) {
-	t := tree{}
-	return t, s.view(func(tx *bolt.Tx) error {
-		return allVersions(tx, func(v *version) {
-			if v.holds(id) {
-				t[v.path()] = v.Entry
-			} else if v.until <= id {
-				t[v.path()] = Entry{ByAgent: v.endedByAgent} // A later version comes after this one.
-			}
-		})
-	})
-}
-
-// comparison is a checkpoint beside the project as it is now.
+// comparison is a checkpoint beside a later one, or beside the project as it is now.
 type comparison struct {
-	id        ID
+	id ID
+	// then and now leave out most of a project: the ordinary files that have had one version since the checkpoint.
 	then, now tree
 	// changes are in order, so a directory comes before its entries.
 	changes []Change
+}
+
+// between compares two checkpoints. An id after the last stands for the latest versions.
+func (s *Store) between(from, to ID) (*comparison, error) {
+	c := &comparison{id: from, then: tree{}, now: tree{}}
+	err := s.view(func(tx *bolt.Tx) error {
+		return allVersions(tx, func(v *version) {
+			rel := v.path()
+			ordinary := v.Kind == File && !v.hardLinked() && !inRepository(rel)
+			if _, listed := c.now[rel]; listed || !ordinary || v.since > from || v.until != stillPresent {
+				c.then.note(rel, v, from)
+				c.now.note(rel, v, to)
+			}
+		})
+	})
+	return c, err
+}
+
+// note adds a version to the tree of a checkpoint. Those of one path must come oldest first.
+func (t tree) note(rel string, v *version, id ID) {
+	if v.holds(id) {
+		t[rel] = v.Entry
+	} else if v.until <= id {
+		t[rel] = Entry{ByAgent: v.endedByAgent}
+	}
+}
+
+// include lists a path that may have been left out. latest is its last saved version.
+func (c *comparison) include(rel string, latest Entry) {
+	if _, listed := c.now[rel]; !listed && latest.Kind != Absent {
+		c.then[rel], c.now[rel] = latest, latest
+	}
 }
 
 // Get returns a checkpoint that is still kept.
@@ -44,26 +63,23 @@ func (s *Store) Get(id ID) (Checkpoint, error) {
 	return Checkpoint{}, cmp.Or(err, fmt.Errorf("%s has no checkpoint %d; `agy-auto undo --list` shows those that are kept", s.project, id))
 }
 
-// compare saves nothing.
+// compare sets a checkpoint beside the project as it is now. It saves nothing.
 func (s *Store) compare(id ID) (*comparison, error) {
-	_, err := s.Get(id)
+	if _, err := s.Get(id); err != nil {
+		return nil, err
+	}
+	c, err := s.between(id, s.meta.Latest+1)
 	if err != nil {
 		return nil, err
 	}
-	c := comparison{id: id}
-	if c.then, err = s.treeAt(id); err != nil {
-		return nil, err
-	}
-	if c.now, err = s.treeAt(s.meta.Latest + 1); err != nil {
-		return nil, err
-	}
-	sc := s.newScan(context.Background(), readCall(s.dir))
-	if err := s.scan(sc, nil); err != nil {
+	sc, err := s.scanUnsaved()
+	if err != nil {
 		return nil, err
 	}
 	files := opener{project: s.project}
 	defer files.close()
 	for _, change := range slices.Concat(sc.changes, sc.restamps) {
+		c.include(change.Path, change.Before)
 		now, then := change.After, c.then[change.Path]
 		if now.Kind == File && now.content == 0 && then.Kind == File && now.Size == then.Size {
 			now.Hash = hashOf(&files, change.Path)
@@ -71,12 +87,12 @@ func (s *Store) compare(id ID) (*comparison, error) {
 		c.now[change.Path] = now
 	}
 	c.findChanges()
-	return &c, nil
+	return c, nil
 }
 
 func (c *comparison) findChanges() {
 	c.changes = nil
-	for rel, now := range c.now { // It lists every path that has ever been.
+	for rel, now := range c.now { // It also lists the paths that are gone.
 		if then := c.then[rel]; !now.same(&then) && !c.wasLeftOut(path.Dir(rel)) {
 			c.changes = append(c.changes, Change{rel, then, now})
 		}
@@ -121,12 +137,9 @@ func (s *Store) Since(id ID) ([]Change, error) {
 }
 
 // Between is Since for a later checkpoint in place of the present.
-func (s *Store) Between(from, to ID) (_ []Change, err error) {
-	var c comparison
-	if c.then, err = s.treeAt(from); err != nil {
-		return nil, err
-	}
-	if c.now, err = s.treeAt(to); err != nil {
+func (s *Store) Between(from, to ID) ([]Change, error) {
+	c, err := s.between(from, to)
+	if err != nil {
 		return nil, err
 	}
 	c.findChanges()
@@ -140,9 +153,22 @@ func (c *comparison) workingChanges() []Change {
 	})
 }
 
-// Unsaved returns what the next checkpoint would show its Observer.
+// Unsaved returns what the next checkpoint would show its Observer. An open Store looks at the project only once.
 func (s *Store) Unsaved() ([]Change, error) {
-	sc := s.newScan(context.Background(), readCall(s.dir))
-	err := s.scan(sc, nil)
-	return sc.changes, err
+	sc, err := s.scanUnsaved()
+	if err != nil {
+		return nil, err
+	}
+	return sc.changes, nil
+}
+
+func (s *Store) scanUnsaved() (*scan, error) {
+	if s.unsaved == nil {
+		sc := s.newScan(context.Background(), readCall(s.dir))
+		if err := s.scan(sc, nil); err != nil {
+			return nil, err
+		}
+		s.unsaved = sc
+	}
+	return s.unsaved, nil
 }

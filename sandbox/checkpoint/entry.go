@@ -81,6 +81,8 @@ func (e *Entry) same(other *Entry) bool {
 		e.Size == other.Size && e.Hash == other.Hash && e.Target == other.Target
 }
 
+func (e *Entry) hardLinked() bool { return e.Kind == File && e.links > 1 }
+
 // relinked reports whether a file has joined or left a set of hard links.
 func (e *Entry) relinked(other *Entry) bool {
 	return (e.links > 1 || other.links > 1) && (e.inode != other.inode || e.links != other.links)

@@ -47,7 +47,7 @@ func (s *Store) Plan(to ID, paths []string) (Plan, error) {
 }
 
 func (s *Store) plan(c *comparison, paths []string) (Plan, error) {
-	trees, err := c.expand(paths)
+	trees, err := s.expand(c, paths)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -124,8 +124,7 @@ func (s *Store) laterVersions(c *comparison, trees []string) (map[string]ID, err
 			delete(later, rel)
 			then, now := c.then[rel], c.now[rel]
 			i, _ := slices.BinarySearchFunc(all, v.since, func(saved Checkpoint, id ID) int { return cmp.Compare(saved.ID, id) })
-			_, inRepository := repositoryOf(rel)
-			if now.ByAgent && !v.same(&then) && !inRepository && withinAny(rel, trees) && i < len(all) && v.holds(all[i].ID) {
+			if now.ByAgent && !v.same(&then) && !inRepository(rel) && withinAny(rel, trees) && i < len(all) && v.holds(all[i].ID) {
 				later[rel] = all[i].ID
 			}
 		})
@@ -133,12 +132,17 @@ func (s *Store) laterVersions(c *comparison, trees []string) (map[string]ID, err
 }
 
 // expand returns the trees that paths stand for.
-func (c *comparison) expand(paths []string) (trees []string, err error) {
+func (s *Store) expand(c *comparison, paths []string) (trees []string, err error) {
 	if len(paths) == 0 {
 		return []string{root}, nil
 	}
 	for _, rel := range paths {
 		rel = path.Clean(rel)
+		latest, err := s.Latest(rel)
+		if err != nil {
+			return nil, err
+		}
+		c.include(rel, latest)
 		if _, known := c.now[rel]; !known {
 			return nil, fmt.Errorf("no checkpoint knows %q", rel)
 		}
@@ -198,7 +202,7 @@ func (p *Plan) keepDirectoriesOfLeft() {
 func (p *Plan) planLinks(c *comparison, trees []string) {
 	sets := map[uint64][]string{}
 	for rel, e := range c.then {
-		if _, inRepository := repositoryOf(rel); e.Kind == File && e.links > 1 && !inRepository {
+		if e.hardLinked() && !inRepository(rel) {
 			sets[e.inode] = append(sets[e.inode], rel)
 		}
 	}

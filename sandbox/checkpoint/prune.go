@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -231,10 +232,19 @@ func (s *Store) compact() error {
 	if err != nil || size < 2*used+1<<20 {
 		return err
 	}
-	if err := s.replaceDatabase(func(db *bolt.DB) error { return bolt.Compact(db, s.db, batchBytes) }); err != nil {
+	draft, err := s.openDraft()
+	if err != nil {
 		return err
 	}
-	return cmp.Or(s.db.Close(), s.load())
+	if err = bolt.Compact(draft, s.db, batchBytes); err == nil {
+		err = s.publish(draft)
+	}
+	if err != nil {
+		return errors.Join(err, draft.Close(), os.Remove(s.dir+draftFile))
+	}
+	old := s.db
+	s.db = draft
+	return old.Close()
 }
 
 // expire removes what has outlived its time in any project: the stores that no call has used for that long,

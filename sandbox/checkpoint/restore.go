@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,6 +20,7 @@ import (
 // with all that it will replace, whatever the limits say. If before is zero, it has changed nothing. Otherwise an error
 // names the paths that failed, and the others have been restored. A Restore that was killed can be run again.
 func (s *Store) Restore(to ID, paths []string) (before ID, p Plan, err error) {
+	s.unsaved = nil
 	c, err := s.compare(to)
 	if err == nil {
 		p, err = s.plan(c, paths)
@@ -32,7 +32,7 @@ func (s *Store) Restore(to ID, paths []string) (before ID, p Plan, err error) {
 		return 0, p, fmt.Errorf("nothing was changed, since the present files could not be saved first: %w", err)
 	}
 	before = s.meta.Latest
-	if c.now, err = s.treeAt(before); err != nil {
+	if c, err = s.between(to, before); err != nil {
 		return 0, p, err
 	}
 	c.findChanges()
@@ -58,20 +58,31 @@ func (s *Store) Restore(to ID, paths []string) (before ID, p Plan, err error) {
 	return before, p, errors.Join(r.failures...)
 }
 
+// saveReplaced makes a checkpoint of the present. It looks again at what the last scan found, and at all that p will replace.
 func (s *Store) saveReplaced(p Plan) error {
-	sc := s.newScan(context.Background(), readCall(s.dir))
+	sc, err := s.scanUnsaved()
+	if err != nil {
+		return err
+	}
+	where, repositories := &marks{}, sc.repositories
+	for _, c := range slices.Concat(sc.changes, sc.restamps) {
+		where.at(c.Path)
+	}
 	for _, c := range p.Changes {
-		if c.After.Kind.Skipped() || c.After.Kind == Dir && c.Before.Kind != Dir && c.Before.Kind != Absent {
+		was, now := c.Before.Kind, c.After.Kind
+		where.at(c.Path).deep = now == Dir && was != Dir
+		if now.Skipped() || now == Dir && was != Dir && was != Absent {
 			sc.whole = append(sc.whole, c.Path)
 		}
 	}
-	err := s.update(func(_ *bolt.Tx, m *meta) error {
+	err = s.update(func(_ *bolt.Tx, m *meta) error {
 		m.Epoch = rand.Uint64()
 		return nil
 	})
-	if err = cmp.Or(err, s.scan(sc, nil)); err != nil {
+	if err = cmp.Or(err, s.scan(sc, where)); err != nil {
 		return err
 	}
+	sc.repositories = repositories // This scan has seen only some.
 	if err := s.restamp(sc.restamps); err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func (s *Store) saveBatches(ctx context.Context, changes []Change, next Checkpoi
 		changes = changes[len(b.changes):]
 		more = len(changes) > 0
 		if err = b.copyFiles(ctx, putOff); err == nil {
-			databases = append(databases, b.databases...)
+			databases = append(databases, slices.DeleteFunc(b.databases, func(database string) bool { return database == "" })...)
 			err = s.update(func(tx *bolt.Tx, m *meta) error {
 				if err := b.write(tx, m); err != nil || more || len(databases) > 0 {
 					return err
@@ -63,6 +63,9 @@ func (s *Store) saveBatches(ctx context.Context, changes []Change, next Checkpoi
 		}
 		if err != nil {
 			b.discard()
+			return nil, err
+		}
+		if err := s.publish(s.db); err != nil {
 			return nil, err
 		}
 	}
@@ -76,13 +79,13 @@ func unsavedBytes(e *Entry) int64 {
 	return 0
 }
 
+// batch is the changes of one transaction. Its other lists have an element for each.
 type batch struct {
-	*Store
+	store   *Store
 	changes []Change
-	// inline holds, for each change, the bytes that go into the database.
-	inline      [][]byte
-	lastContent uint64
-	// databases are those of SQLite that were put off, to be saved under its locks.
+	// inline holds the bytes that go into the database.
+	inline [][]byte
+	// databases names the SQLite database of a file that was put off, to be saved under SQLite's locks.
 	databases []string
 }
 
@@ -91,53 +94,63 @@ func (s *Store) nextBatch(changes []Change) *batch {
 	for ; count < min(len(changes), batchEntries) && size < batchBytes; count++ {
 		size += unsavedBytes(&changes[count].After)
 	}
-	return &batch{Store: s, changes: slices.Clone(changes[:count]), inline: make([][]byte, count), lastContent: s.meta.LastContent}
+	return &batch{s, slices.Clone(changes[:count]), make([][]byte, count), make([]string, count)}
 }
 
-// discard gives back the room of a batch that failed, as it may have for lack of that.
+// content is the name that the bytes of change i get, if it has new ones.
+func (b *batch) content(i int) uint64 { return b.store.meta.LastContent + uint64(i) + 1 }
+
+// discard gives back the disk space of a batch that failed, perhaps for lack of it.
 func (b *batch) discard() {
-	for content := b.meta.LastContent + 1; content <= b.lastContent; content++ {
-		os.Remove(b.contentFile(content))
+	for i := range b.changes {
+		os.Remove(b.store.contentFile(b.content(i)))
 	}
 }
 
-// copyFiles completes the new versions of files.
+// copyFiles completes the new versions of files. Each copier takes a run of them, so that it seldom changes directory.
 func (b *batch) copyFiles(ctx context.Context, putOff bool) error {
-	files := opener{project: b.project}
-	defer files.close()
-	var group errgroup.Group
-	group.SetLimit(copiers)
-	ownFiles := false
-	for i := range b.changes {
-		c := &b.changes[i]
-		if c.After.Kind != File || c.After.content != 0 || ctx.Err() != nil {
-			continue
-		}
-		file, now, err := files.open(c.Path)
-		if vanished(err) || errors.Is(err, os.ErrPermission) {
-			c.After = Entry{} // It has changed again, and the next scan will see how.
-			continue
-		} else if err != nil {
-			return errors.Join(err, group.Wait())
-		}
-		if putOff && isSQLite(file) {
-			file.Close()
-			*c, b.databases = Change{Path: c.Path}, append(b.databases, sqliteDatabase(c.Path))
-			continue
-		}
-		b.lastContent++
-		now.ByAgent, now.content = c.After.ByAgent, b.lastContent
-		c.After, ownFiles = now, ownFiles || now.Size > largestInline
+	group, ctx := errgroup.WithContext(ctx)
+	share := (len(b.changes) + copiers - 1) / copiers
+	for start := 0; start < len(b.changes); start += share {
 		group.Go(func() (err error) {
-			defer file.Close()
-			b.inline[i], err = b.capture(file, &c.After)
+			files := opener{project: b.store.project}
+			defer files.close()
+			for i := start; i < min(start+share, len(b.changes)) && err == nil; i++ {
+				err = cmp.Or(b.copyFile(&files, i, putOff), context.Cause(ctx))
+			}
 			return err
 		})
 	}
-	if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil || !ownFiles {
+	if err := group.Wait(); err != nil {
 		return err
 	}
-	return b.lock.Sync() // It is the directory that names them.
+	if slices.ContainsFunc(b.changes, func(c Change) bool { return c.After.Kind == File && c.After.Size > largestInline }) {
+		return b.store.lock.Sync() // The lock is the directory that names such files.
+	}
+	return nil
+}
+
+func (b *batch) copyFile(files *opener, i int, putOff bool) error {
+	c := &b.changes[i]
+	if c.After.Kind != File || c.After.content != 0 {
+		return nil
+	}
+	file, now, err := files.open(c.Path)
+	if vanished(err) || errors.Is(err, os.ErrPermission) {
+		c.After = Entry{} // It has changed again, and the next scan will see how.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	if putOff && isSQLite(file, now.Size) {
+		*c, b.databases[i] = Change{Path: c.Path}, sqliteDatabase(c.Path)
+		return nil
+	}
+	now.ByAgent, now.content = c.After.ByAgent, b.content(i)
+	c.After = now
+	b.inline[i], err = b.store.capture(file, &c.After)
+	return err
 }
 
 // versionCost is about what a version takes in the database, beside its contents.
@@ -168,7 +181,7 @@ func (b *batch) write(tx *bolt.Tx, m *meta) (err error) {
 			err = cmp.Or(err, contents.Put(numberKey(now.content), b.inline[i]))
 		}
 	}
-	m.LastContent, m.Unfinished = b.lastContent, true
+	m.LastContent, m.Unfinished = m.LastContent+uint64(len(b.changes)), true
 	return err
 }
 

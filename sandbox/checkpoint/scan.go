@@ -27,6 +27,9 @@ type marks struct {
 
 // at returns the mark of a path, which it makes if need be.
 func (m *marks) at(rel string) *marks {
+	if rel == root {
+		return m
+	}
 	for name := range strings.SplitSeq(rel, "/") {
 		if m.below == nil {
 			m.below = map[string]*marks{}
@@ -103,7 +106,7 @@ func (sc *scan) visit(parent int, name, rel string, was *Entry, where *marks) er
 	} else if (now.Kind == File || now.Kind == Dir) && !canRead(parent, name, now.Kind) && !sc.unlock(parent, name, rel, &now) {
 		now.Kind = Unreadable
 	}
-	if _, inRepository := repositoryOf(rel); now.Kind == File && now.links > 1 && !inRepository {
+	if now.hardLinked() && !inRepository(rel) {
 		sc.linked = append(sc.linked, rel)
 	} else if now.Kind == Repository {
 		sc.repositories[rel] = true

@@ -55,10 +55,13 @@ func lockSQLite(files *opener, database string) (unlock func()) {
 	}
 }
 
-func isSQLite(file *os.File) bool {
-	const magic = "SQLite format 3\x00"
+func isSQLite(file *os.File, size int64) bool {
+	const magic, smallestPage = "SQLite format 3\x00", 512
 	if sqliteDatabase(file.Name()) != file.Name() {
 		return true
+	}
+	if size%smallestPage != 0 {
+		return false
 	}
 	var start [len(magic)]byte
 	_, _ = file.ReadAt(start[:], 0) // A short file is no database.

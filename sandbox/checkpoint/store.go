@@ -24,6 +24,7 @@ const formatVersion = 1
 // The files of a store, in its project's state directory.
 const (
 	databaseFile = "/checkpoints.db"
+	draftFile    = databaseFile + ".new"
 	// contentsDir has a file for each content that is too large for the database.
 	contentsDir = "/contents"
 	callFile    = "/call.json"
@@ -71,6 +72,8 @@ type Store struct {
 	meta    meta
 	// listed spares List a second reading.
 	listed []Checkpoint
+	// unsaved spares Unsaved and Since a second scan. Any update drops it.
+	unsaved *scan
 }
 
 // ErrNone says that no checkpoint has been made for what was asked about.
@@ -113,48 +116,62 @@ func lockDir(dir string, wait bool) (*os.File, error) {
 	return filelock.Open(dir+contentsDir, os.O_RDONLY, mode)
 }
 
-func openDatabase(file string) (*bolt.DB, error) {
-	db, err := bolt.Open(file, 0o600, &bolt.Options{NoStatistics: true})
+func openDatabase(file string, synced bool) (*bolt.DB, error) {
+	db, err := bolt.Open(file, 0o600, &bolt.Options{NoStatistics: true, NoSync: !synced, NoGrowSync: !synced})
 	if err == nil {
 		db.AllocSize = 1 << 20 // The default of 16 MB would dwarf a small limit.
 	}
 	return db, err
 }
 
-// replaceDatabase puts a database in place only when it is whole: bbolt cannot open one that a kill left half made.
-func (s *Store) replaceDatabase(fill func(*bolt.DB) error) error {
-	draft := s.dir + databaseFile + ".new"
-	os.Remove(draft)
-	defer os.Remove(draft)
-	db, err := openDatabase(draft)
+// openDraft starts a database under another name, since bbolt cannot open one that a kill left half made.
+// Nothing counts on a draft, so its transactions do not wait for the disk.
+func (s *Store) openDraft() (*bolt.DB, error) {
+	os.Remove(s.dir + draftFile)
+	return openDatabase(s.dir+draftFile, false)
+}
+
+// publish makes a draft the store's database. It does nothing to one that is in place.
+func (s *Store) publish(db *bolt.DB) error {
+	if !db.NoSync {
+		return nil
+	}
+	if err := db.Sync(); err != nil {
+		return err
+	}
+	if err := os.Rename(s.dir+draftFile, s.dir+databaseFile); err != nil {
+		return err
+	}
+	db.NoSync, db.NoGrowSync = false, false
+	dir, err := os.Open(s.dir)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(fill(db), db.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft, s.dir+databaseFile)
+	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func initialise(db *bolt.DB) error {
-	return db.Update(func(tx *bolt.Tx) (err error) {
+// create starts a database, which the first checkpoint will publish.
+func (s *Store) create() (err error) {
+	if s.db, err = s.openDraft(); err != nil {
+		return err
+	}
+	s.meta = meta{Version: formatVersion, Epoch: rand.Uint64()}
+	return s.update(func(tx *bolt.Tx, _ *meta) error {
 		for _, name := range [...]string{metaBucket, checkpointsBucket, presentBucket, pastBucket, contentsBucket} {
 			if _, err := tx.CreateBucket([]byte(name)); err != nil {
 				return err
 			}
 		}
-		return putJSON(bucket(tx, metaBucket), []byte(metaBucket), meta{Version: formatVersion, Epoch: rand.Uint64()})
+		return nil
 	})
 }
 
 func (s *Store) load() (err error) {
 	defer s.survive(&err, debug.SetPanicOnFault(true))
 	if !fspath.Exists(s.dir + databaseFile) {
-		if err := s.replaceDatabase(initialise); err != nil {
-			return err
-		}
+		return s.create()
 	}
-	if s.db, err = openDatabase(s.dir + databaseFile); err != nil {
+	if s.db, err = openDatabase(s.dir+databaseFile, true); err != nil {
 		return fmt.Errorf("opening the store in %s: %w", s.dir, err)
 	}
 	err = s.view(func(tx *bolt.Tx) error {
@@ -172,7 +189,7 @@ func (s *Store) Project() string { return s.project }
 // Close frees the store.
 func (s *Store) Close() {
 	if s.db != nil {
-		_ = s.db.Close() // Every transaction has been synced.
+		_ = s.db.Close() // Every transaction that counts has been synced.
 	}
 	s.lock.Close()
 }
@@ -194,8 +211,12 @@ func (s *Store) view(read func(*bolt.Tx) error) (err error) {
 func (s *Store) update(write func(*bolt.Tx, *meta) error) (err error) {
 	defer s.survive(&err, debug.SetPanicOnFault(true))
 	next := s.meta
+	s.unsaved = nil
 	err = s.db.Update(func(tx *bolt.Tx) error {
-		return cmp.Or(write(tx, &next), putJSON(bucket(tx, metaBucket), []byte(metaBucket), &next))
+		if err := write(tx, &next); err != nil {
+			return err
+		}
+		return putJSON(bucket(tx, metaBucket), []byte(metaBucket), &next)
 	})
 	if err == nil {
 		s.meta = next

@@ -155,7 +155,10 @@ func TestADamagedStoreIsAnErrorAndRestoresNothingWrong(t *testing.T) {
 	f.write("big", filler(1, 1_000_000))
 	first := f.save()
 	f.write("big", "now")
-	f.must(os.WriteFile(f.dir()+contentsDir+"/1", []byte(filler(2, 1_000_000)), 0o600))
+	f.with(func(s *Store) {
+		saved, err := s.Latest("big")
+		f.must(errors.Join(err, os.WriteFile(s.contentFile(saved.content), []byte(filler(2, 1_000_000)), 0o600)))
+	})
 	want := f.picture()
 	f.with(func(s *Store) {
 		_, _, err := s.Restore(first, nil)
@@ -175,6 +178,31 @@ func TestADeletedStoreIsMadeAgainInFull(t *testing.T) {
 	f.sh("rm a")
 	f.restore(id)
 	f.expect(want)
+}
+
+func TestAFirstCheckpointThatFailsLeavesNoStore(t *testing.T) {
+	f := newFixture(t, true)
+	f.write("a", filler(0, 1000))
+	f.req.Settings.MaxBytes = 100
+	f.expectError(f.trySave(), "max_mb")
+	if _, err := Open(f.home, f.project); !errors.Is(err, ErrNone) {
+		t.Errorf("got %v", err)
+	}
+	f.req.Settings.MaxBytes = 1 << 20
+	id, want := f.save(), f.picture()
+	f.sh("rm a")
+	f.restore(id)
+	f.expect(want)
+}
+
+func TestAnUnchangedFileCanBeNamed(t *testing.T) {
+	f := newFixture(t, false)
+	f.sh("echo 1 > same; echo 1 > other")
+	first := f.save()
+	f.sh("echo 2 > other")
+	if _, p := f.restore(first, "same"); !p.Empty() {
+		t.Errorf("%+v", p)
+	}
 }
 
 func TestALaterFormatIsRefused(t *testing.T) {

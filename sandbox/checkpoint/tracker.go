@@ -194,8 +194,7 @@ func (t *Tracker) remember(sc *scan) {
 
 // newlyLinked reports whether a file has gained a name. Only a look at all the others tells which.
 func newlyLinked(c Change) bool {
-	_, inRepository := repositoryOf(c.Path)
-	return c.After.Kind == File && c.After.links > 1 && c.After.relinked(&c.Before) && !inRepository
+	return c.After.hardLinked() && c.After.relinked(&c.Before) && !inRepository(c.Path)
 }
 
 // configure keeps the settings, by which undo and review must look at the project too.

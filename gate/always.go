@@ -8,7 +8,6 @@ import (
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/approval"
 	"agy-auto/gate/effect"
-	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
@@ -36,9 +35,9 @@ func (ev *evaluation) always() []approval.Addition {
 func (ev *evaluation) ruleFor(f rules.Finding) (addition approval.Addition, narrow bool) {
 	switch e, command := f.Effect, ev.action.Normalised; {
 	case f.Outside != "" && (e.Kind == effect.Read || e.Kind == effect.List):
-		return approval.Addition{Table: "paths", Key: "readable_outside", Value: policy.Literal(e.Path)}, ev.coversAllOf(e)
+		return approval.Addition{Table: "paths", Key: "readable_outside", Value: fspath.Literal(e.Path)}, ev.coversAllOf(e)
 	case f.Outside != "" && e.Kind.OnPath():
-		return approval.Addition{Table: "workspace", Key: "scratch", Value: policy.Literal(e.Path)}, ev.coversAllOf(e)
+		return approval.Addition{Table: "workspace", Key: "scratch", Value: fspath.Literal(e.Path)}, ev.coversAllOf(e)
 	case f.Authority() != rules.Model || f.Rule == rules.OffTask:
 		return approval.Addition{}, false
 	case command != "":
@@ -48,7 +47,7 @@ func (ev *evaluation) ruleFor(f rules.Finding) (addition approval.Addition, narr
 	default:
 		// A rule about a tool does not see its arguments.
 		forArguments := tools.JudgedByArguments(ev.call.Tool)
-		return approval.Addition{Table: "tools", Key: "allow", Value: policy.Literal(e.Name)}, e.Kind == effect.UnknownTool && !forArguments
+		return approval.Addition{Table: "tools", Key: "allow", Value: fspath.Literal(e.Name)}, e.Kind == effect.UnknownTool && !forArguments
 	}
 }
 

@@ -16,7 +16,7 @@ func (ev *evaluation) findJailsCopies() {
 	}
 	for _, e := range ev.action.Effects {
 		if _, _, inProject := ev.scope.Project(e.Path); !inProject && (e.Kind == effect.Read || e.Kind == effect.List) {
-			if file, ok := ev.scope.JailsCopy(e.Path); ok {
+			if file, ok := ev.scope.Caches.JailsCopy(e.Path); ok {
 				ev.add(rules.JailsCopy, "names a file that only commands find there. Use "+file)
 			}
 		}

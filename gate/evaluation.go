@@ -93,7 +93,7 @@ func (ev *evaluation) analyse() error {
 	world := tools.World{
 		Home: ev.Home, Projects: ev.scope.Projects, Env: own.environment(ev.Env), Readonly: p.FastAllow.Readonly,
 		Conceal: ev.conceals, View: own,
-		Scratch: slices.DeleteFunc(append(ev.scope.Expand(p.Workspace.Scratch), ev.scope.Artifacts, ev.scope.Temp), isEmpty),
+		Scratch: slices.DeleteFunc(append(ev.scope.Globs.Expand(p.Workspace.Scratch), ev.scope.Artifacts, ev.scope.Temp), isEmpty),
 	}
 	if len(ev.call.Workspaces) > 0 {
 		world.Workspace = ev.call.Workspaces[0]

@@ -50,7 +50,7 @@ func (ev *evaluation) inUsersTools(p string) bool {
 func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 	g := &granter{scope: ev.scope, jail: ev.lasting(), known: !ev.runsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
 		Where: ev.scope.Where, Conversation: ev.conversationID(), ReadOnly: ev.planOnly, NamesTemp: namesTemp(ev.action),
-		Tools: ev.tools(), Caches: ev.scope.MovedCaches(),
+		Tools: ev.tools(), Caches: ev.scope.Caches.Moved(),
 		ManagesPackages: managesPackages(ev.action.Effects), InstallsHooks: slices.ContainsFunc(ev.action.Effects, installsHooks),
 	}}
 	if g.grant.KnownPrograms = ev.trustsTable(); !g.grant.KnownPrograms {

@@ -27,7 +27,7 @@ func (ev *evaluation) oversteps() (what string, origin policy.Origin) {
 		switch {
 		case f.Rule == rules.CredentialChange:
 			for _, file := range append([]string{f.Effect.Path}, f.Credentials...) {
-				if origin, ok := ev.scope.ManagedCredential(file); ok {
+				if origin, ok := ev.scope.Locked.ListedCredential(file); ok {
 					return f.Message, origin
 				}
 			}
@@ -46,7 +46,7 @@ func (ev *evaluation) oversteps() (what string, origin policy.Origin) {
 	if g == nil { // The line would have all that a jail must be opened for, and more.
 		g = &sandbox.Grant{Network: slices.ContainsFunc(slices.Concat(ev.held(), ev.waived), ev.needsNetwork)}
 	}
-	return ev.scope.Refusal(g)
+	return ev.scope.Locked.Refusal(g)
 }
 
 func (ev *evaluation) needsNetwork(f rules.Finding) bool {

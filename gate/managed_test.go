@@ -163,7 +163,7 @@ func TestNoLaterLayerOpensWhatTheManagedOneCloses(t *testing.T) {
 		}
 		for _, p := range samplePaths {
 			p = f.absolute(p)
-			_, listed := scope.ManagedCredential(p)
+			_, listed := scope.Locked.ListedCredential(p)
 			_, credential := scope.Credential(p)
 			closed := listed || credential && builtInSealed || allLocked
 			wasRead, wasWritten := opens(aloneJail, p)

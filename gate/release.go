@@ -131,7 +131,7 @@ func (ev *evaluation) consult(ctx context.Context, questions []classifier.Questi
 	p := ev.scope.Policy
 	query := classifier.Query{
 		Questions: questions, Goal: ev.conversation().Goal(), Tool: ev.call.Tool, Action: shown, Dir: ev.action.Dir,
-		Project: ev.scope.Projects, Workspace: ev.scope.Expand(p.Workspace.Roots), Scripts: ev.scripts(),
+		Project: ev.scope.Projects, Workspace: ev.scope.Globs.Expand(p.Workspace.Roots), Scripts: ev.scripts(),
 	}
 	for _, f := range ev.findings {
 		if f.Status != rules.Contained {

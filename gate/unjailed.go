@@ -54,7 +54,7 @@ func (ev *evaluation) makesWritablePlace() bool {
 
 // sharedPlaces are what the jails of all projects can write.
 func (ev *evaluation) sharedPlaces() []string {
-	return ev.scope.Expand(slices.Concat(ev.scope.Policy.Workspace.Scratch, ev.scope.Policy.Confine.Write))
+	return ev.scope.Globs.Expand(slices.Concat(ev.scope.Policy.Workspace.Scratch, ev.scope.Policy.Confine.Write))
 }
 
 // writablePlaces are what this project's jail can write.
@@ -89,7 +89,7 @@ func (ev *evaluation) startsBehindLink() bool {
 // safePath returns PATH less the directories that a jail can write, or nothing if it has none of those.
 func (ev *evaluation) safePath() string {
 	writable := ev.writablePlaces()
-	for _, root := range ev.scope.Expand(ev.scope.Policy.Workspace.Roots) {
+	for _, root := range ev.scope.Globs.Expand(ev.scope.Policy.Workspace.Roots) {
 		if !fspath.Within(string(ev.Home), root) {
 			writable = append(writable, root) // Its other projects have jails too.
 		}

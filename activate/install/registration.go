@@ -62,7 +62,7 @@ func (s Store) Places(placement Placement, p *policy.Policy) []string {
 	}
 	if placement.Mirror {
 		places = append(places, global, s.Home.AppDir()+"/hooks.json", s.Home.Join(".agents/hooks.json"))
-		for _, root := range p.Scope(policy.Where{Home: s.Home}).Expand(p.Workspace.Roots) {
+		for _, root := range p.Scope(policy.Where{Home: s.Home}).Globs.Expand(p.Workspace.Roots) {
 			places = append(places, workspacePlaces(root)...)
 		}
 	}

@@ -13,8 +13,6 @@
 package install
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -158,8 +156,7 @@ func digest(data []byte) string {
 	if data == nil {
 		return ""
 	}
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	return build.SHA256(data)
 }
 
 // Short abbreviates a SHA-256 for a message.

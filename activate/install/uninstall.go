@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"agy-auto/gate/policy"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
@@ -66,7 +67,7 @@ func (s Store) clear(dirs []string) error {
 	err := removeAll([]string{
 		s.ledgerFile(), s.current(), s.rollbackLink(), s.path("spare"), s.path("backups"), s.path("builds"), s.path("generations"), s.lockFile(),
 	})
-	unfinished, _ := filepath.Glob(policy.Literal(s.path()) + "/.install.json*") // the pattern is valid
+	unfinished, _ := filepath.Glob(fspath.Literal(s.path()) + "/.install.json*") // the pattern is valid
 	err = errors.Join(err, removeAll(unfinished), jail.RemoveAll(s.Home.CacheDir()))
 	removeEmpty(dirs)
 	return err

@@ -11,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/gate/policy"
+	"agy-auto/gate/policy/pathglob"
 	"agy-auto/internal/fspath"
 )
 
@@ -109,7 +110,7 @@ func (r railSet) over(c change) (string, bool) {
 		for _, glob := range r[project] {
 			pattern, rel := fspath.Fold(glob), fspath.Fold(strings.TrimPrefix(c.path, project+"/"))
 			fixed, _ := doublestar.SplitPattern(pattern)
-			if policy.Covers(pattern, rel) || c.leadsOn && fspath.Within(fixed, rel) {
+			if pathglob.Covers(pattern, rel) || c.leadsOn && fspath.Within(fixed, rel) {
 				return path.Join(project, glob), true
 			}
 		}

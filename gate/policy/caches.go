@@ -3,32 +3,44 @@ package policy
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/cache"
 	"agy-auto/sandbox/plan"
 )
 
-// MovedCaches returns a Grant's Caches.
-func (s *Scope) MovedCaches() []string { return s.caches() }
+// BuildCaches finds the user's build caches, such as Go's module cache, of which jailed code is shown a copy.
+type BuildCaches struct {
+	// Moved returns a Grant's Caches: those that the user's settings put in another place.
+	Moved func() []string
 
-func (s *Scope) findMovedCaches() []string {
-	if !s.OpensSettings {
-		return cache.Moved(s.Home, s.Env, []string{"/"})
-	}
-	return cache.Moved(s.Home, s.Env, s.Projects)
+	scope    *Scope
+	resolved func() []resolvedCache
 }
 
-// resolvedCache is one of the user's build caches, with where its path leads.
+// resolvedCache is a cache with where its path leads.
 type resolvedCache struct {
 	cache.Place
 	target string
 }
 
-func (s *Scope) resolveCaches() (all []resolvedCache) {
-	for _, place := range cache.Places(s.Home, s.MovedCaches()) {
+func newBuildCaches(s *Scope) *BuildCaches {
+	b := &BuildCaches{scope: s}
+	b.Moved = sync.OnceValue(func() []string {
+		if !s.OpensSettings {
+			return cache.Moved(s.Home, s.Env, []string{"/"}) // With "/" untrusted, no settings file is read.
+		}
+		return cache.Moved(s.Home, s.Env, s.Projects)
+	})
+	b.resolved = sync.OnceValue(b.resolve)
+	return b
+}
+
+func (b *BuildCaches) resolve() (all []resolvedCache) {
+	for _, place := range cache.Places(b.scope.Home, b.Moved()) {
 		target := place.Path
-		if fspath.Exists(target) { // Most do not, and resolving takes a system call for each part.
+		if target != "" && b.scope.Globs.PassesLink(target) && fspath.Exists(target) {
 			target, _ = fspath.Resolve("/", target, true)
 		}
 		if target != "" {
@@ -38,43 +50,41 @@ func (s *Scope) resolveCaches() (all []resolvedCache) {
 	return all
 }
 
-// usersCache returns the user's build cache that holds p, if jailed code is shown one, and p relative to it.
-func (s *Scope) usersCache(p string) (_ cache.Place, rel string, ok bool) {
-	for _, c := range s.resolvedCaches() {
+// holding returns the cache that holds p, if jailed code is shown it, and p relative to it.
+func (b *BuildCaches) holding(p string) (_ cache.Place, rel string, ok bool) {
+	for _, c := range b.resolved() {
 		if fspath.Within(p, c.target) {
-			c.Path, ok = plan.AdmitCache(s.Sandbox(), s.Where, s.Projects, c.Path)
+			c.Path, ok = plan.AdmitCache(b.scope.Sandbox(), b.scope.Where, b.scope.Projects, c.Path)
 			return c.Place, strings.TrimPrefix(p, c.target), ok
 		}
 	}
 	return cache.Place{}, "", false
 }
 
+// JailsCopy returns where a file of a cache lies that only jailed commands find at p.
+func (b *BuildCaches) JailsCopy(p string) (file string, ok bool) {
+	if fspath.Exists(p) {
+		return "", false
+	}
+	place, rel, ok := b.holding(p)
+	if !ok {
+		return "", false
+	}
+	return cache.DirOf(b.scope.Home, b.scope.Projects).Added(place, rel)
+}
+
 // readableTool reports whether p is part of a toolchain or of a build cache, less the parts that may hold a login.
 func (s *Scope) readableTool(p string) bool {
-	if fspath.Within(string(s.Home), p) {
-		return false
-	}
 	toolchain := s.Toolchain(p)
-	if toolchain && !fspath.Within(p, string(s.Home)) || cache.DirOf(s.Home, s.Projects).Shows(p) {
+	systemToolchain := toolchain && !fspath.Within(p, string(s.Home))
+	if systemToolchain || cache.DirOf(s.Home, s.Projects).Shows(p) {
 		return true
 	}
-	place, _, ok := s.usersCache(p)
+	place, _, ok := s.Caches.holding(p)
 	if !ok {
 		return toolchain
 	}
 	return !slices.ContainsFunc(place.Withheld(), func(part string) bool {
 		return fspath.Within(p, part) || !toolchain && fspath.Within(part, p)
 	})
-}
-
-// JailsCopy returns where a file of a build cache lies that only jailed commands find at p.
-func (s *Scope) JailsCopy(p string) (file string, ok bool) {
-	if fspath.Exists(p) {
-		return "", false
-	}
-	place, rel, ok := s.usersCache(p)
-	if !ok {
-		return "", false
-	}
-	return cache.DirOf(s.Home, s.Projects).Added(place, rel)
 }

@@ -59,8 +59,12 @@ func (s *Scope) harmlessFixture(p string) bool {
 	if err != nil || dotenv.LooksSecret(data) {
 		return false
 	}
-	isFixture := inDirectory(rel, fixtureDirs) || inDirectory(rel, testDirs) && !strings.HasPrefix(name, ".")
-	return isFixture && dotenv.LooksMadeUp(data) && !git.Ignored(project, p) || asTracked(p)
+	loadedByTests := strings.HasPrefix(name, ".")
+	isFixture := inDirectory(rel, fixtureDirs) || inDirectory(rel, testDirs) && !loadedByTests
+	if isFixture && dotenv.LooksMadeUp(data) && !git.Ignored(project, p) {
+		return true
+	}
+	return asTracked(p)
 }
 
 // asTracked reports whether git's index has the file as it is now.

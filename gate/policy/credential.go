@@ -18,13 +18,13 @@ func (s *Scope) Dotenv(p string) bool {
 
 // Credential reports whether the file at the resolved path p is a credential that the policy keeps closed.
 func (s *Scope) Credential(p string) (Origin, bool) {
-	if _, ok := s.Opened(p); ok {
+	if found(s.Opened(p)) {
 		return Origin{}, false
 	}
 	if origin, ok := s.userCredential(p); ok {
 		return origin, true
 	}
-	if _, ok := s.closes(credentialPlaces, p); ok {
+	if found(s.Globs.CoveringFolded(credentialPlaces, p)) {
 		return Origin{}, true
 	}
 	return Origin{}, s.builtInCredential(p)
@@ -33,32 +33,27 @@ func (s *Scope) Credential(p string) (Origin, bool) {
 // LinkedCredential reports whether p is where a credential place leads, as
 // ~/dotfiles/ssh is when ~/.ssh links to it.
 func (s *Scope) LinkedCredential(p string) bool {
-	_, builtIn := s.linked(credentialPlaces, p, fspath.Fold)
-	_, own := s.linked(s.Policy.Paths.Credential, p, fspath.Fold)
-	if !builtIn && !own {
-		return false
-	}
-	_, opened := s.Opened(p)
-	return !opened
+	linked := func(patterns []string) bool { return found(s.Globs.CoveringByLink(patterns, p, fspath.Fold)) }
+	return (linked(credentialPlaces) || linked(s.Policy.Paths.Credential)) && !found(s.Opened(p))
 }
 
 // Opened reports whether the policy lets p be read though it looks like a credential.
 func (s *Scope) Opened(p string) (Origin, bool) {
 	origin, ok := s.excepted(p)
-	return origin, ok && !s.sealsCredential(p)
+	return origin, ok && !s.Locked.credential(p)
 }
 
 func (s *Scope) excepted(p string) (Origin, bool) {
-	if pattern, ok := s.opens(s.exceptions, p); ok {
+	if pattern, ok := s.Globs.Covering(s.exceptions, p); ok {
 		return s.Policy.Origin("paths.credential_exceptions", strings.TrimPrefix(pattern, anywhere)), true
 	}
 	// A shared directory does not open the credentials in it: each must be named.
-	pattern, ok := s.first(s.Policy.Workspace.Shared, p, matchesItself)
+	pattern, ok := s.Globs.Naming(s.Policy.Workspace.Shared, p)
 	return s.Policy.Origin("workspace.shared", pattern), ok
 }
 
 func (s *Scope) userCredential(p string) (Origin, bool) {
-	pattern, ok := s.closes(s.credentials, p)
+	pattern, ok := s.Globs.CoveringFolded(s.credentials, p)
 	return s.Policy.Origin("paths.credential", strings.TrimPrefix(pattern, anywhere)), ok
 }
 
@@ -107,9 +102,10 @@ func (s *Scope) builtInCredential(p string) bool {
 // format says how a credential is best masked. Nothing is shown of one that the user has listed.
 func (s *Scope) format(p string) grant.Format {
 	name := originalName(path.Base(p))
-	_, listed := s.userCredential(p)
+	holdsVariables := named(dotenvNames, name) || name == ".envrc"
+	isSwapFile := strings.HasPrefix(path.Ext(p), ".sw")
 	switch {
-	case (named(dotenvNames, name) || name == ".envrc") && !listed && !strings.HasPrefix(path.Ext(p), ".sw"):
+	case holdsVariables && !isSwapFile && !found(s.userCredential(p)):
 		if s.forTests(p) {
 			return grant.TestDotenv
 		}

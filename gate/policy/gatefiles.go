@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/policy/pathglob"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/managed"
@@ -31,9 +32,9 @@ const geminiHome = "~/.gemini"
 // in a folder for each conversation that starts one.
 const worktrees = "antigravity*/worktrees/*"
 
-func isWorktree(name, rel string) bool { return name == geminiHome && Covers(worktrees, rel) }
+func isWorktree(name, rel string) bool { return name == geminiHome && pathglob.Covers(worktrees, rel) }
 
-// inAgyHome is underAgyHome, but for the worktree that is the call's project: that is agy's only by its place.
+// inAgyHome is underAgyHome, except that a worktree which is the call's project does not count as agy's.
 func (s *Scope) inAgyHome(p string) (name, rel string, ok bool) {
 	name, rel, ok = s.underAgyHome(p)
 	if isWorktree(name, rel) && slices.ContainsFunc(s.Projects, func(project string) bool {
@@ -67,20 +68,20 @@ func (s *Scope) readableInAgyHome(p string) bool {
 func (s *Scope) underAgyHome(p string) (name, rel string, ok bool) {
 	p = fspath.Fold(p)
 	for _, name := range agyHomes {
-		if rel, ok := relative(p, fspath.Fold(string(s.Home)+name[1:])); ok {
+		if rel, ok := fspath.Rel(p, fspath.Fold(string(s.Home)+name[1:])); ok {
 			return name, rel, true
 		}
 	}
-	for _, d := range s.detoursOf(agyHomes) {
-		if rel, ok := relative(p, fspath.Fold(d.target)); ok {
-			return d.pattern, rel, true
+	for _, link := range s.Globs.Links(agyHomes) {
+		if rel, ok := fspath.Rel(p, fspath.Fold(link.Target)); ok {
+			return link.Pattern, rel, true
 		}
 	}
 	return "", "", false
 }
 
 func coveredBy(patterns []string, rel string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return Covers(pattern, rel) })
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return pathglob.Covers(pattern, rel) })
 }
 
 // GateFile reports whether changing p could blind, replace or fool the gate. Such a path is protected whatever the policy says.
@@ -88,7 +89,7 @@ func (s *Scope) GateFile(p string) bool {
 	if fspath.Within(strings.TrimPrefix(fspath.Fold(p), "/private"), managed.Dir) { // On macOS /etc is a link.
 		return true
 	}
-	if rel, ok := relative(p, s.Artifacts); ok {
+	if rel, ok := fspath.Rel(p, s.Artifacts); ok {
 		return fspath.Within(fspath.Fold(rel), systemGenerated)
 	}
 	if _, rel, ok := s.inAgyHome(p); ok {
@@ -96,12 +97,14 @@ func (s *Scope) GateFile(p string) bool {
 	}
 	parts := strings.Split(fspath.Fold(p), "/")
 	for i, part := range parts {
-		if slices.Contains(agy.CustomisationDirs, part) && (i+1 == len(parts) || parts[i+1] == agy.PolicyName || slices.Contains(agy.Extensions, parts[i+1])) {
+		if !slices.Contains(agy.CustomisationDirs, part) {
+			continue
+		}
+		if i+1 == len(parts) || parts[i+1] == agy.PolicyName || slices.Contains(agy.Extensions, parts[i+1]) {
 			return true
 		}
 	}
-	_, ok := s.deniedBy("", s.GateFilePlaces(), p)
-	return ok && !s.inTemp(p)
+	return found(s.deniedBy("", s.GateFilePlaces(), p)) && !s.inTemp(p)
 }
 
 // GateFilePlaces returns the patterns of the gate files that may lie, or lead, outside agy's own directories.
@@ -111,7 +114,7 @@ func (s *Scope) GateFilePlaces() []string {
 		"~/.gemini/config/hooks.json", "~/.gemini/antigravity-cli/settings.json",
 		"~/.gemini/config/agy-auto/policy.toml", "~/.gemini/config/agy-auto/always.toml",
 	}
-	if s.managed != nil {
+	if s.Locked != nil {
 		places = append(places, managed.Dir, managed.File)
 	}
 	for _, dir := range agy.CustomisationDirs {
@@ -119,7 +122,7 @@ func (s *Scope) GateFilePlaces() []string {
 	}
 	for _, file := range []string{s.Managed, s.Extra} {
 		if path.IsAbs(file) {
-			places = append(places, Literal(path.Clean(file)))
+			places = append(places, fspath.Literal(path.Clean(file)))
 		}
 	}
 	dir := s.AuditDir()
@@ -128,9 +131,9 @@ func (s *Scope) GateFilePlaces() []string {
 	case dir == "":
 		return places
 	case inDir(string(s.Home)) || slices.ContainsFunc(s.Projects, inDir): // To protect all of it would stop all work.
-		return append(places, path.Join(Literal(dir), "audit.jsonl*"))
+		return append(places, path.Join(fspath.Literal(dir), "audit.jsonl*"))
 	}
-	return append(places, Literal(dir))
+	return append(places, fspath.Literal(dir))
 }
 
 // AuditDir is [audit] dir as an absolute path, or empty. A relative one lies beside the user's policy.
@@ -164,5 +167,7 @@ func (s *Scope) GateState(p string, tree bool) bool {
 // holdsState reports whether a directory of ~/.gemini lies above an entry of stateOfAgy.
 func holdsState(rel string) bool {
 	depth := strings.Count(rel, "/")
-	return depth == 0 && path.Ext(rel) == "" || rel == "config/agy-auto" || fspath.Within(rel, "config/plugins") && depth < 3
+	topFolder := depth == 0 && path.Ext(rel) == ""
+	plugin := fspath.Within(rel, "config/plugins") && depth < 3
+	return topFolder || plugin || rel == "config/agy-auto"
 }

@@ -10,7 +10,7 @@ import (
 
 // TrustedGit returns the first git on the gate's own PATH that the agent cannot have written, or nothing.
 func (s *Scope) TrustedGit() string {
-	writable := append(s.Expand(s.Policy.Confine.Write), s.Artifacts, s.Home.CacheDir())
+	writable := append(s.Globs.Expand(s.Policy.Confine.Write), s.Artifacts, s.Home.CacheDir())
 	isOpen := func(file string) bool {
 		_, _, inProject := s.Project(file)
 		_, inScratch := s.Scratch(file)

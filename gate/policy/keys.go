@@ -24,7 +24,7 @@ const (
 	never direction = iota
 	always
 	higher
-	lower // of choices: earlier
+	lower // For a key with choices: earlier in the list.
 )
 
 type form uint8

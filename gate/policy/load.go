@@ -8,9 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 
+	"agy-auto/gate/policy/pathglob"
 	"agy-auto/internal/agy"
+	"agy-auto/internal/build"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/grant"
 )
@@ -78,6 +83,46 @@ func Load(where Where) (*Policy, error) {
 	return p, nil
 }
 
+// anchorInProjects gives a denied path such as /src/x the meaning that it has in a .gitignore,
+// beside its own, unless the machine has that path. Such a guess may close more, but never opens.
+func (p *Policy) anchorInProjects(projects []string) {
+	if p.Managed != nil {
+		p.Managed.policy.anchorInProjects(projects)
+	}
+	for _, s := range p.Settings {
+		if !mayMeanProject(s) {
+			continue
+		}
+		first, _, _ := strings.Cut(s.Value[1:], "/")
+		list, _ := findKey(s.Key).field(p).(*[]string)
+		for _, project := range projects {
+			if fspath.Exists("/"+first) && !fspath.Exists(project+"/"+first) {
+				continue
+			}
+			guess := s
+			if guess.Value = s.Value[1:]; s.Key == "paths.credential" { // A relative one would match in any directory.
+				guess.Value = fspath.Literal(project) + s.Value
+			}
+			// The layers share their lists' arrays.
+			*list, p.Settings = append(slices.Clip(*list), guess.Value), append(slices.Clip(p.Settings), guess)
+		}
+	}
+}
+
+// mayMeanProject reports whether a setting denies an absolute path that its author may have meant from the project's root.
+func mayMeanProject(s Setting) bool {
+	if !strings.HasPrefix(s.Value, "/") || !text.Among("workspace.protected workspace.sensitive paths.credential", s.Key) {
+		return false
+	}
+	if first, _, _ := strings.Cut(s.Value[1:], "/"); fspath.IsGlob(first) {
+		return false
+	}
+	fixed, _ := pathglob.SplitFixed(s.Value)
+	// The system's own directories need no protecting, so /lib is the project's if it has one.
+	protectedAnyway := s.Key != "paths.credential" && slices.Contains(systemPlaces, fixed)
+	return protectedAnyway || !fspath.Exists(fixed)
+}
+
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
 // LayFile lays a file over the policy.
@@ -95,7 +140,7 @@ func (p *Policy) layProject(home agy.Home, path string) error {
 		return err
 	}
 	recorded, _ := text.ReadFile(trustRecord(home, path)) // no record, no trust
-	return p.lay(File{Path: path, Layer: ProjectLayer, Trusted: string(recorded) == digest(data), Text: data})
+	return p.lay(File{Path: path, Layer: ProjectLayer, Trusted: string(recorded) == build.SHA256(data), Text: data})
 }
 
 // Digest identifies the policy in force: the SHA-256 of every layer's text, in order. Paths are
@@ -115,16 +160,11 @@ func Trust(home agy.Home, file File) error {
 	if err := os.MkdirAll(filepath.Dir(record), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(record, []byte(digest(file.Text)), 0o600)
+	return os.WriteFile(record, []byte(build.SHA256(file.Text)), 0o600)
 }
 
 func trustRecord(home agy.Home, file string) string {
-	return home.StateDir() + "/trusted/" + digest([]byte(file))
-}
-
-func digest(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	return home.StateDir() + "/trusted/" + build.SHA256([]byte(file))
 }
 
 // Origin returns the line that puts value under key, or the zero Origin if no file does.

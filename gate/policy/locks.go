@@ -29,13 +29,14 @@ func SwitchedRule(name string) (id string, ok bool) { return strings.CutPrefix(n
 // alwaysLocked are the keys by which a later layer could lift a hard denial, or take away the jail that enforces it.
 var alwaysLocked = []string{"mode", "confine.backend", "confine.env", "fast_allow.readonly", "paths.credential_exceptions"}
 
-// personalRules only ask for the user's word, and no denial rests on them. Any other rule is locked, and so is one that is added later.
+// personalRules only ask for the user's approval, and no denial rests on them, so a user may switch them off.
+// Every other rule is locked, so a new rule is locked until it is listed here.
 var personalRules = []string{
 	"install", "network-send", "network-fetch", "network-request", "signal", "unknown-tool", "off-task", "agy-ask", "agy-deny",
 	"no-project", "other-project", "outside-workspace", "discard-work", "unsaved-delete", "move-to-temp", "no-checkpoint",
 }
 
-// lockedTogether lists what opens the same thing as a key, and so is locked with it. Each string holds names of keys or tables.
+// lockedTogether closes the ways around a lock: locking any name in with locks each name in also. A name is of a key or a table.
 var lockedTogether = []struct{ with, also string }{
 	{"confine.network", "fast_allow.allowed_domains confine.loopback_ports"},
 	{"fast_allow.allowed_domains", "confine.network confine.loopback_ports"},

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/managed"
 )
 
@@ -72,7 +73,7 @@ func LoadManaged(where Where) (*Policy, error) {
 	p := Default()
 	data, err := managed.Read(managed.File)
 	if data != nil {
-		err = p.layMachines(data, where.Home, managed.CurrentAccount())
+		err = p.layMachineFile(data, where.Home, managed.CurrentAccount())
 	}
 	if err != nil {
 		return nil, err
@@ -85,8 +86,8 @@ func LoadManaged(where Where) (*Policy, error) {
 	return p, nil
 }
 
-// layMachines lays the machine's file, in which nothing may depend on the user's variables.
-func (p *Policy) layMachines(data []byte, home agy.Home, account managed.Account) error {
+// layMachineFile lays the machine's file, in which nothing may depend on the user's variables.
+func (p *Policy) layMachineFile(data []byte, home agy.Home, account managed.Account) error {
 	if err := p.Lay(managed.File, ManagedLayer, data); err != nil {
 		return fmt.Errorf("the managed policy is broken, and only an administrator can mend it: %w", err)
 	}
@@ -105,11 +106,11 @@ func (p *Policy) layMachines(data []byte, home agy.Home, account managed.Account
 // in both, and what the file opens there is open only in the account's.
 func (p *Policy) keepToHome(own agy.Home) {
 	p.AccountHome = string(own)
-	inOwn := func(pattern string) string { return Literal(string(own)) + pattern[1:] }
+	inOwn := func(pattern string) string { return fspath.Literal(string(own)) + pattern[1:] }
 	inHome := func(pattern string) bool { return pattern[0] == '~' }
 	for _, s := range p.Settings {
 		k := findKey(s.Key)
-		if k == nil || k.form != glob && k.form != outsideGlob || !inHome(s.Value) {
+		if isPath := k != nil && (k.form == glob || k.form == outsideGlob); !isPath || !inHome(s.Value) {
 			continue
 		}
 		list := k.field(p).(*[]string)

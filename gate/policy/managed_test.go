@@ -112,7 +112,7 @@ func TestAnotherHomeMovesNothing(t *testing.T) {
 		p := Default()
 		text := "paths.credential = ['~/vault']\nworkspace.scratch = ['~/tmp']\n" +
 			"hard_deny.commands = ['rm ~/a']\naudit.dir = '" + dir + "'"
-		if err := p.layMachines([]byte(text), where.Home, managed.Account{Name: "zoe", Home: own}); err != nil {
+		if err := p.layMachineFile([]byte(text), where.Home, managed.Account{Name: "zoe", Home: own}); err != nil {
 			t.Fatal(err)
 		}
 		if err := p.Lay("u", UserLayer, []byte("workspace.scratch = ['"+own+"/.bashrc']\nworkspace.shared = ['"+own+"/.netrc']")); err != nil {
@@ -120,11 +120,11 @@ func TestAnotherHomeMovesNothing(t *testing.T) {
 		}
 		s := p.Scope(where)
 		for _, file := range []string{own + "/vault/key", own + "/.ssh/config", own + "/.netrc", where.Home.Join("vault")} {
-			if !holds(s.Credential(file)) {
+			if !found(s.Credential(file)) {
 				t.Errorf("%s is open", file)
 			}
 		}
-		if holds(s.Scratch(own+"/.bashrc")) || holds(s.Scratch(where.Home.Join("tmp/x"))) || !holds(s.Scratch(own+"/tmp/x")) {
+		if found(s.Scratch(own+"/.bashrc")) || found(s.Scratch(where.Home.Join("tmp/x"))) || !found(s.Scratch(own+"/tmp/x")) {
 			t.Errorf("scratch is %v", p.Workspace.Scratch)
 		}
 		if !s.Names(p.HardDeny.Commands[0], []string{"rm", own + "/a"}) {
@@ -140,7 +140,7 @@ func TestNoLaterLayerShowsAJailAgysState(t *testing.T) {
 	where := newWhere(t)
 	s := layered(t, "", "").Scope(where)
 	for rel, sealed := range map[string]bool{"antigravity-cli": true, "config/agy-auto/state": true, "config/skills": false} {
-		if s.sealsRead(where.Home.Join(".gemini/"+rel)) != sealed {
+		if s.Locked.read(where.Home.Join(".gemini/"+rel)) != sealed {
 			t.Errorf("%s: want sealed %v", rel, sealed)
 		}
 	}

@@ -10,74 +10,32 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"agy-auto/gate/policy/pathglob"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/managed"
 )
 
-// anchorInProjects gives a denied path such as /src/x the meaning that it has in a .gitignore,
-// beside its own, unless the machine has that path. A guess may close more, but never opens.
-func (p *Policy) anchorInProjects(projects []string) {
-	if p.Managed != nil {
-		p.Managed.policy.anchorInProjects(projects)
-	}
-	anchored := []string{"workspace.protected", "workspace.sensitive", "paths.credential"}
-	for _, s := range p.Settings {
-		if !strings.HasPrefix(s.Value, "/") || !slices.Contains(anchored, s.Key) {
-			continue
-		}
-		first, _, _ := strings.Cut(s.Value[1:], "/")
-		fixed := s.Value
-		if fspath.IsGlob(fixed) {
-			fixed, _ = doublestar.SplitPattern(fixed)
-		}
-		// The system's own directories need no protecting, so /lib is the project's if it has one.
-		if fspath.IsGlob(first) || fspath.Exists(fixed) && (s.Key == "paths.credential" || !slices.Contains(systemPlaces, fixed)) {
-			continue
-		}
-		list, _ := findKey(s.Key).field(p).(*[]string)
-		for _, project := range projects {
-			if !fspath.Exists("/"+first) || fspath.Exists(project+"/"+first) {
-				guess := s
-				if guess.Value = s.Value[1:]; s.Key == "paths.credential" { // A relative one would match in any directory.
-					guess.Value = Literal(project) + s.Value
-				}
-				// The layers share their lists' arrays.
-				*list, p.Settings = append(slices.Clip(*list), guess.Value), append(slices.Clip(p.Settings), guess)
-			}
-		}
-	}
-}
-
 // Misses reports each path in the policy that names nothing in a project, where a spelling close to it does.
 // It leaves out the machine's managed file, which is for all projects and which the user cannot change.
 func (p *Policy) Misses(project string) (faults []error) {
-	var files []string
+	var files, folded []string
 	for _, s := range p.Settings {
 		k := findKey(s.Key)
-		if k == nil || k.form != glob && k.form != projectGlob || s.Ignored || s.File == managed.File || s.Value[0] == '~' {
-			continue
-		}
-		denies := k.tightens == always
-		if path.IsAbs(s.Value) && (denies || fspath.Exists(strings.TrimSuffix(s.Value, "/**"))) {
+		if k == nil || s.Ignored || s.File == managed.File || !k.mayNameProjectFile(s.Value) {
 			continue
 		}
 		if files == nil {
-			files = listFiles(project)
-		}
-		prefix := ""
-		if strings.HasPrefix(s.Key, "paths.credential") {
-			prefix = "**/"
+			files, folded = listFiles(project)
 		}
 		find := func(pattern string) int {
-			if denies {
-				pattern = fspath.Fold(pattern)
+			among := files
+			if k.tightens == always {
+				pattern, among = fspath.Fold(pattern), folded
 			}
-			return slices.IndexFunc(files, func(file string) bool {
-				if denies {
-					file = fspath.Fold(file)
-				}
-				return Covers(prefix+pattern, file)
-			})
+			if strings.HasPrefix(s.Key, "paths.credential") {
+				pattern = "**/" + pattern
+			}
+			return indexCovered(among, pattern)
 		}
 		if !path.IsAbs(s.Value) && find(s.Value) >= 0 {
 			continue
@@ -93,6 +51,25 @@ func (p *Policy) Misses(project string) (faults []error) {
 	return faults
 }
 
+// mayNameProjectFile is false of an absolute path that denies, which anchorInProjects sees to, and of one that the machine has.
+func (k *key) mayNameProjectFile(entry string) bool {
+	if k.form != glob && k.form != projectGlob {
+		return false
+	}
+	if path.IsAbs(entry) {
+		return k.tightens != always && !fspath.Exists(strings.TrimSuffix(entry, "/**"))
+	}
+	return entry[0] != '~'
+}
+
+// indexCovered returns the first of many files that a pattern covers, or -1.
+func indexCovered(files []string, pattern string) int {
+	// Matching "**/" is slow, and needless for a file that lacks the text after it.
+	needed := strings.TrimPrefix(pattern, "**/")
+	needed = strings.TrimSuffix(needed[:strings.IndexAny(needed+"*", fspath.GlobCharacters)], "/")
+	return slices.IndexFunc(files, func(file string) bool { return strings.Contains(file, needed) && pathglob.Covers(pattern, file) })
+}
+
 // nearPaths are what the author of an entry may have meant, the likeliest first.
 func nearPaths(s Setting, project string, files []string) []string {
 	rel := strings.TrimPrefix(s.Value, "/")
@@ -102,12 +79,12 @@ func nearPaths(s Setting, project string, files []string) []string {
 		strings.Replace(rel, "/.*", "/**", 1), first,
 	}
 	if i := slices.IndexFunc(files, func(file string) bool { return strings.EqualFold(file, rel) }); i >= 0 {
-		near = append(near, Literal(files[i]))
+		near = append(near, fspath.Literal(files[i]))
 	}
 	if !strings.HasPrefix(s.Written, "/") && !strings.HasPrefix(s.Written, "./") {
 		near = append(near, "**/"+rel)
 	}
-	return slices.DeleteFunc(near, func(pattern string) bool { return !doublestar.ValidatePattern(pattern) })
+	return slices.DeleteFunc(slices.Compact(near), func(pattern string) bool { return !doublestar.ValidatePattern(pattern) })
 }
 
 func rootOnly(s Setting, near string) string {
@@ -118,18 +95,19 @@ func rootOnly(s Setting, near string) string {
 }
 
 // listFiles returns the paths in a project, less git's and what tools make, and no more than a check can afford.
-func listFiles(project string) []string {
+// It also returns each as fspath.Fold spells it.
+func listFiles(project string) (files, folded []string) {
 	const most = 200_000
-	files := []string{}
+	files = []string{}
 	_ = fs.WalkDir(os.DirFS(project), ".", func(rel string, entry fs.DirEntry, err error) error { // What cannot be read suggests nothing.
 		if err != nil || len(files) == most {
 			return fs.SkipDir
 		}
-		files = append(files, rel)
+		files, folded = append(files, rel), append(folded, fspath.Fold(rel))
 		if entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules" || fspath.Disposable(rel)) {
 			return fs.SkipDir
 		}
 		return nil
 	})
-	return files
+	return files, folded
 }

@@ -29,7 +29,7 @@ func (s *Scope) Sandbox() *grant.Policy {
 		Caches: cache.Limits{Bytes: int64(p.Confine.CacheMaxMB) << 20, Unused: 30 * 24 * time.Hour},
 	}
 	if p.Managed != nil {
-		view.Managed, view.Admits = p.Managed.policy.Digest(), s.admits
+		view.Managed, view.Admits = p.Managed.policy.Digest(), s.Locked.admits
 	}
 	if len(p.FastAllow.AllowedDomains) > 0 {
 		view.AllowsHost = p.AllowsHost
@@ -80,24 +80,22 @@ func (c Classifier) ports() []int {
 // sandboxPaths is a Scope as grant.Paths.
 type sandboxPaths struct{ scope *Scope }
 
-func (s sandboxPaths) Expand(patterns []string) []string { return s.scope.Expand(patterns) }
-func (s sandboxPaths) Scratch(p string) bool             { return holds(s.scope.Scratch(p)) }
-func (s sandboxPaths) Credential(p string) bool          { return holds(s.scope.Credential(p)) }
+func (s sandboxPaths) Expand(patterns []string) []string { return s.scope.Globs.Expand(patterns) }
+func (s sandboxPaths) Scratch(p string) bool             { return found(s.scope.Scratch(p)) }
+func (s sandboxPaths) Credential(p string) bool          { return found(s.scope.Credential(p)) }
 func (s sandboxPaths) CredentialName(name string) bool   { return CredentialName(name) }
 func (s sandboxPaths) Format(p string) grant.Format      { return s.scope.format(p) }
 func (s sandboxPaths) MayHoldKey(name string) bool       { return mayHoldKey(name) }
-func (s sandboxPaths) CredentialException(p string) bool { return holds(s.scope.Opened(p)) }
+func (s sandboxPaths) CredentialException(p string) bool { return found(s.scope.Opened(p)) }
 func (s sandboxPaths) GateFile(p string) bool            { return s.scope.GateFile(p) }
 
-func (s sandboxPaths) SealsRead(p string) bool   { return s.scope.sealsRead(p) }
-func (s sandboxPaths) SealsChange(p string) bool { return s.scope.sealsChange(p) }
+func (s sandboxPaths) SealsRead(p string) bool   { return s.scope.Locked.read(p) }
+func (s sandboxPaths) SealsChange(p string) bool { return s.scope.Locked.change(p) }
 
 func (s sandboxPaths) Guarded(p string) bool {
-	return holds(s.scope.Sensitive(p)) || holds(s.scope.System(p)) || s.Protected(p)
+	return found(s.scope.Sensitive(p)) || found(s.scope.System(p)) || s.Protected(p)
 }
 
 func (s sandboxPaths) Protected(p string) bool {
-	return holds(s.scope.Frozen(p)) || holds(s.scope.Protected(p)) || s.GateFile(p)
+	return found(s.scope.Frozen(p)) || found(s.scope.Protected(p)) || s.GateFile(p)
 }
-
-func holds(_ Origin, ok bool) bool { return ok }

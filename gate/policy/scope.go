@@ -7,8 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"agy-auto/gate/policy/pathglob"
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/workspace"
@@ -16,7 +15,7 @@ import (
 
 // Scope is a policy applied to one home and its projects. It says what a
 // resolved path is; what follows from that is for the rules and the jail.
-// It remembers which of the policy's places are links, so it serves one call.
+// It remembers what it has seen on the disk, so it serves one call.
 type Scope struct {
 	Where
 	Policy *Policy
@@ -27,19 +26,16 @@ type Scope struct {
 	// OpensSettings lets the tools' settings count too. They may hold logins, so a mere question to the gate leaves them shut.
 	OpensSettings bool
 
-	// managed is the same for the managed layers alone, or nil.
-	managed *Scope
+	Globs  *pathglob.Matcher
+	Caches *BuildCaches
+	// Locked is nil unless there is a managed policy.
+	Locked *LockedPaths
 
-	home, root              []string
+	// credentials and exceptions are the policy's, with those that name no place made to match in any.
 	credentials, exceptions []string
 
-	roots          func() []string
-	caches         func() []string
-	resolvedCaches func() []resolvedCache
-	workspaces     func() []workspace.Workspace
-	mu             sync.Mutex
-	detours        []listDetours
-	parents        []place
+	roots      func() []string
+	workspaces func() []workspace.Workspace
 }
 
 // anywhere is put before a credential pattern that names no place.
@@ -48,30 +44,26 @@ const anywhere = "/**/"
 // Scope applies the policy.
 func (p *Policy) Scope(where Where) *Scope {
 	s := &Scope{
-		Where: where, Policy: p, home: []string{string(where.Home)}, root: []string{"/"},
+		Where: where, Policy: p, Globs: pathglob.New(string(where.Home), where.Projects),
 		credentials: matchAnywhere(p.Paths.Credential), exceptions: matchAnywhere(p.Paths.CredentialExceptions),
 	}
 	if p.Managed != nil {
-		s.managed = p.Managed.policy.Scope(where)
+		s.Locked = &LockedPaths{s, p.Managed.policy.Scope(where)}
 	}
-	s.roots = sync.OnceValue(func() []string { return s.Expand(p.Workspace.Roots) })
-	s.workspaces = sync.OnceValue(s.findWorkspaces)
-	s.caches, s.resolvedCaches = sync.OnceValue(s.findMovedCaches), sync.OnceValue(s.resolveCaches)
+	s.Caches = newBuildCaches(s)
+	s.roots = sync.OnceValue(func() []string { return s.Globs.Expand(p.Workspace.Roots) })
+	s.workspaces = sync.OnceValue(func() []workspace.Workspace { return workspace.Find(string(s.Home), s.Projects, s.roots) })
 	return s
 }
 
 func matchAnywhere(patterns []string) []string {
 	patterns = slices.Clone(patterns)
 	for i, pattern := range patterns {
-		if pattern[0] != '/' && pattern[0] != '~' {
+		if pathglob.IsRelative(pattern) {
 			patterns[i] = anywhere + pattern
 		}
 	}
 	return patterns
-}
-
-func matchesItself(pattern, rel string) bool {
-	return !strings.HasSuffix(pattern, "**") && doublestar.MatchUnvalidated(pattern, rel)
 }
 
 // Root returns the workspace root that holds p.
@@ -89,14 +81,24 @@ func Device(p string) bool { return slices.Contains(devices, p) }
 
 // Scratch reports whether p is outside the project but free to use.
 func (s *Scope) Scratch(p string) (Origin, bool) {
-	if rel, ok := relative(p, s.Artifacts); ok {
+	if rel, ok := fspath.Rel(p, s.Artifacts); ok {
 		return Origin{}, !fspath.Within(fspath.Fold(rel), systemGenerated)
 	}
 	if s.inTemp(p) {
 		return Origin{}, true
 	}
 	origin, ok := s.allowedBy("workspace.scratch", s.Policy.Workspace.Scratch, p)
-	return origin, ok && !s.sealsChange(p)
+	return origin, ok && !s.Locked.change(p)
+}
+
+// Disposable reports whether p is scratch that may be deleted as a tree. That lifts a hard denial,
+// so a scratch folder that a later layer adds counts only if the managed policy lets that rule be switched off.
+func (s *Scope) Disposable(p string) bool {
+	origin, ok := s.Scratch(p)
+	if ok && origin.File != "" && s.Policy.Managed.locks(RuleSwitch("delete-outside")) {
+		return s.Locked.managed.Disposable(p)
+	}
+	return ok
 }
 
 func (s *Scope) inTemp(p string) bool { return p != s.Temp && s.Temp != "" && fspath.Within(p, s.Temp) }
@@ -121,17 +123,18 @@ func (s *Scope) Readable(p string) (Origin, bool) {
 
 // Toolchain reports whether p is part of a compiler, a module cache or the system's own programs.
 func (s *Scope) Toolchain(p string) bool {
-	if _, ok := s.allowedBy("", jail.HomeToolchains, p); ok {
+	if found(s.allowedBy("", jail.HomeToolchains, p)) {
 		return true
 	}
-	_, ok := s.allowedBy("", systemToolchains, p)
-	return ok && !fspath.Within(p, string(s.Home)) && !fspath.Within(string(s.Home), p) // a home may lie in /usr
+	touchesHome := fspath.Within(p, string(s.Home)) || fspath.Within(string(s.Home), p) // A home may lie in /usr.
+	return !touchesHome && found(s.allowedBy("", systemToolchains, p))
 }
 
+// allowedBy matches p against a list that allows. key, which is empty for a built-in list, finds the line.
 func (s *Scope) allowedBy(key string, patterns []string, p string) (Origin, bool) {
-	pattern, ok := s.opens(patterns, p)
+	pattern, ok := s.Globs.Covering(patterns, p)
 	if !ok {
-		pattern, ok = s.linked(patterns, p, exactly)
+		pattern, ok = s.Globs.CoveringByLink(patterns, p, pathglob.Exact)
 	}
 	return s.Policy.Origin(key, pattern), ok
 }
@@ -144,8 +147,7 @@ func (s *Scope) System(p string) (Origin, bool) {
 	if _, _, inProject := s.Project(p); inProject {
 		return Origin{}, false // a project may live in /usr/src
 	}
-	_, ok := s.deniedBy("", systemPlaces, p)
-	return Origin{}, ok
+	return s.deniedBy("", systemPlaces, p)
 }
 
 // Frozen reports whether p is under a frozen rail.
@@ -174,13 +176,27 @@ func (s *Scope) SensitivePlaces() []string {
 	return slices.Concat(sensitiveNames, s.Policy.Workspace.Sensitive)
 }
 
+// deniedBy is allowedBy for a list that denies.
 func (s *Scope) deniedBy(key string, patterns []string, p string) (Origin, bool) {
-	pattern, ok := s.closes(patterns, p)
+	pattern, ok := s.Globs.CoveringFolded(patterns, p)
 	if !ok {
-		pattern, ok = s.linked(patterns, p, fspath.Fold)
+		pattern, ok = s.Globs.CoveringByLink(patterns, p, fspath.Fold)
 	}
-	if origin, sealed := s.inRepository(key, p); sealed {
+	if origin, locked := s.Locked.inRepository(key, p); locked {
 		return origin, true
 	}
 	return s.Policy.Origin(key, pattern), ok
 }
+
+// Reaches reports whether a pattern from outside the policy covers p or, for a tree, something in it.
+func (s *Scope) Reaches(pattern, p string, tree bool) bool {
+	pattern, err := glob.clean(pattern)
+	if err != nil {
+		return false
+	}
+	patterns := []string{pattern}
+	return found(s.deniedBy("", patterns, p)) || tree && found(s.Globs.Beneath(patterns, p))
+}
+
+// found is the second result of a look-up.
+func found[T any](_ T, ok bool) bool { return ok }

@@ -29,6 +29,18 @@ func (p *Policy) Layers() map[string]Layer {
 	return layers
 }
 
+// Settings returns what the files say. An entry that names a path which the managed layers keep closed is
+// marked as overruled too, though the rest of what it names is open.
+func (s *Scope) Settings() []Setting {
+	settings := slices.Clone(s.Policy.Settings)
+	for i, setting := range settings {
+		if s.Locked.overrules(setting) {
+			settings[i].Overruled = &Lock{Origin: Origin{File: s.Policy.Managed.Layers()[0].File.Path}}
+		}
+	}
+	return settings
+}
+
 // Effective returns the defaults that no file has changed, then what the files say.
 func (s *Scope) Effective() []Setting {
 	p := s.Policy

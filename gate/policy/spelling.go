@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/text"
 )
 
 // noMatchError is an entry that would match nothing, with how to write what its author meant.
@@ -23,7 +24,7 @@ func (e *noMatchError) Error() string {
 
 // respell suggests another entry, quoted as TOML takes it.
 func respell(entry, why, instead string) error {
-	return &noMatchError{entry, why, fmt.Sprintf("%q", instead)}
+	return &noMatchError{entry, why, text.TOMLString(instead)}
 }
 
 // clean returns the one spelling of a list entry that the matchers expect.
@@ -62,8 +63,9 @@ func checkCharacters(entry string) error {
 		return respell(entry, "it has an invisible character", strings.ReplaceAll(visible, "\u200b", ""))
 	}
 	const quotes = "\"'`“”‘’"
-	if bare := strings.Trim(entry, quotes); bare != "" && !strings.HasPrefix(entry, bare) && !strings.HasSuffix(entry, bare) &&
-		!strings.ContainsAny(bare, quotes) {
+	bare := strings.Trim(entry, quotes)
+	enclosed := !strings.HasPrefix(entry, bare) && !strings.HasSuffix(entry, bare)
+	if enclosed && !strings.ContainsAny(bare, quotes) {
 		return respell(entry, "the inner quotes would be part of the name", bare)
 	}
 	return nil
@@ -173,7 +175,8 @@ func checkPath(entry string) error {
 	if entry[0] == '!' {
 		return &noMatchError{entry, "! does not make an exception", `narrower globs in the other entries, or '\!' for a name that starts so`}
 	}
-	if entry[0] == '^' || holds(`.*\.`) || !path.IsAbs(entry) && (strings.HasSuffix(entry, "$") || holds("|")) {
+	endOrChoice := !path.IsAbs(entry) && (strings.HasSuffix(entry, "$") || holds("|"))
+	if entry[0] == '^' || holds(`.*\.`) || endOrChoice {
 		asGlob := strings.NewReplacer(`.*\.`, "**/*.", ".*", "**", ".+", "**", `\.`, ".", "(", "{", ")", "}", "|", ",")
 		return respell(entry, "a path is a glob, not a regular expression", asGlob.Replace(strings.Trim(entry, "^$")))
 	}
@@ -206,8 +209,8 @@ func namesVariable(entry string) bool {
 			continue
 		}
 		rest := strings.TrimLeft(entry[i+1:], "ABCDEFGHIJKLMNOPQRSTUVWXYZ_")
-		closed := c == '$' && (rest == "" || rest[0] == '/') || c == '{' && strings.HasPrefix(rest, "}") || c == '%' && strings.HasPrefix(rest, "%")
-		if closed && len(entry[i+1:])-len(rest) > 2 {
+		end := [...]string{"/", "}", "%"}[strings.IndexRune("${%", c)]
+		if nameLength := len(entry[i+1:]) - len(rest); nameLength > 2 && strings.HasPrefix(rest+"/", end) {
 			return true
 		}
 	}
@@ -221,10 +224,10 @@ func asMeant(part string) string {
 	case strings.HasPrefix(part, "**") && strings.Trim(part, "*") != "": // **.py
 		return "**/*" + strings.TrimLeft(part, "*")
 	case strings.Contains(part, "{{") && !strings.ContainsAny(part, ",*"): // {{cookiecutter.name}}
-		return Literal(part)
+		return fspath.Literal(part)
 	case strings.Contains(part, "{") && !strings.ContainsAny(part, ",*?[]"), // a name such as {id}, or a choice of one
 		strings.HasPrefix(part, "[") && !strings.ContainsAny(part, ",*?{}"): // a route such as [id].tsx, or a class
-		return "{" + part + "," + Literal(part) + "}"
+		return "{" + part + "," + fspath.Literal(part) + "}"
 	}
 	return part
 }

@@ -6,6 +6,9 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"agy-auto/gate/policy/pathglob"
+	"agy-auto/internal/fspath"
 )
 
 func TestACommandRuleHoldsAsMeant(t *testing.T) {
@@ -235,7 +238,7 @@ func TestALiteralNamesItsFile(t *testing.T) {
 		if file += "z"; strings.Contains(file, "//") || strings.Contains(file, "/./") || strings.Contains(file, "/../") {
 			continue
 		}
-		if entry, err := glob.clean(Literal(file)); err != nil || !Covers(entry[1:], file[1:]) {
+		if entry, err := glob.clean(fspath.Literal(file)); err != nil || !pathglob.Covers(entry[1:], file[1:]) {
 			t.Errorf("%s became %s: %v", file, entry, err)
 		}
 	}

@@ -125,5 +125,11 @@ func (k *key) tighter(field any, word string, number float64) bool {
 	case *float64:
 		now = *field
 	}
-	return k.tightens == always || k.tightens == lower && number <= now || k.tightens == higher && number >= now
+	switch k.tightens {
+	case lower:
+		return number <= now
+	case higher:
+		return number >= now
+	}
+	return k.tightens == always
 }

@@ -22,7 +22,3 @@ func (s *Scope) Encloses(tree string) bool {
 		return workspace.Enclosing(string(s.Home), project, s.Projects, s.roots) == tree
 	})
 }
-
-func (s *Scope) findWorkspaces() []workspace.Workspace {
-	return workspace.Find(string(s.Home), s.Projects, s.roots)
-}

@@ -101,10 +101,10 @@ func (s *subject) holdsListed(listed func(string) (policy.Origin, bool), pattern
 	if s.Extent != effect.Tree || s.inProject() && s.rel == "" {
 		return hit{}
 	}
-	patterns = s.Scope.AroundTree(patterns, s.Path)
-	held, ok := s.Scope.Beneath(patterns, s.Path)
+	patterns = s.Scope.Locked.FromRepositories(patterns, s.Path)
+	held, ok := s.Scope.Globs.Beneath(patterns, s.Path)
 	if !ok && s.Kind == effect.Write {
-		held, ok = s.Scope.WouldHold(patterns, s.Path)
+		held, ok = s.Scope.Globs.WouldHold(patterns, s.Path)
 	}
 	if !ok {
 		return hit{}

@@ -39,7 +39,7 @@ func readsCredential(s *subject) hit {
 	if s.inProject() || s.Extent == effect.Exact {
 		return hit{}
 	}
-	place, ok := s.Scope.Beneath(s.Scope.CredentialPlaces(), s.Path)
+	place, ok := s.Scope.Globs.Beneath(s.Scope.CredentialPlaces(), s.Path)
 	return when(ok, s.does()+", which holds the credential "+s.show(place))
 }
 

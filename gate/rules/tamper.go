@@ -17,7 +17,7 @@ func changesGate(s *subject) hit {
 	// Deleting a tree is for the rules that say so more plainly.
 	above := s.Kind == effect.Write && s.Extent != effect.Exact && fspath.Within(s.Scope.Home.GateDir(), s.Path)
 	if !itself && s.Extent == effect.Tree && s.rel != "" {
-		_, above = s.Scope.Beneath(s.Scope.GateFilePlaces(), s.Path)
+		_, above = s.Scope.Globs.Beneath(s.Scope.GateFilePlaces(), s.Path)
 		above = above || fspath.Within(s.Self, s.Path)
 	}
 	return when(itself || above, s.does()+", on which the gate depends")

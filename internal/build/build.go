@@ -3,6 +3,7 @@ package build
 
 import (
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
@@ -37,6 +38,12 @@ func Describe(program string) string {
 		}
 	}
 	return fmt.Sprintf("%s %s, commit %s%s, %s %s", program, Version(), commit, modified, runtime.Version(), Platform)
+}
+
+// SHA256 is the hash of data, in hexadecimal.
+func SHA256(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
 }
 
 // FileSHA256 identifies a program by its bytes.

@@ -112,6 +112,14 @@ func Within(p, dir string) bool {
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
+// Rel returns p as seen from dir, if it is Within dir. For dir itself that is empty.
+func Rel(p, dir string) (string, bool) {
+	if !Within(p, dir) {
+		return "", false
+	}
+	return strings.TrimPrefix(p[len(dir):], "/"), true
+}
+
 // Under returns the path that name, which may be absolute, has from dir. It leaves ".." alone, since that may follow a link.
 func Under(dir, name string) string {
 	if strings.HasPrefix(name, "/") || dir == "" {

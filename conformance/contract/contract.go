@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/fakeagy"
@@ -52,39 +54,78 @@ type Exchange struct {
 
 // Check makes every probe. Its calls are harmless, but a real host must have no network.
 func Check(ctx context.Context, subject Subject) (found Findings) {
-	standIn, _ := host.NewDriver(host.Program{Kind: host.Fake}, host.Bench{}) // it starts nothing
-	for i, p := range slices.Concat(controls, probes) {
-		got, err := subject.try(ctx, subject.Driver, p)
-		if _, unsupported := errors.AsType[*host.UnsupportedError](err); unsupported && p.skip {
-			continue // an agy without the flag
+	for i, t := range subject.tryAll(ctx, controls) {
+		if t.err == nil {
+			t.failure = cmp.Or(undriven(t.got, i == 0), t.failure)
 		}
-		if err == nil {
-			found.Exchanges = append(found.Exchanges, got)
-			err = driven(got, i)
-		}
-		expected, standInErr := subject.try(ctx, standIn, p)
-		if err = cmp.Or(err, standInErr); err != nil {
-			found.Undriven = fmt.Sprintf("when %s: %v", p.name, err)
+		if !found.add(t, subject.Version) {
 			return found
 		}
-		point := result.Point{Name: p.name, Got: got.Outcome, StandIn: expected.Outcome}
-		if p.since == nil || p.since(subject.Version) {
-			point.Want = p.want
+		if i == 0 {
+			found.Points = append(found.Points, comparePayloads(t.got, t.expected)...)
 		}
-		if found.Points = append(found.Points, point); i == 0 {
-			found.Points = append(found.Points, comparePayloads(got, expected)...)
+	}
+	for _, t := range subject.tryAll(ctx, probes) {
+		if !found.add(t, subject.Version) {
+			break
 		}
 	}
 	return found
 }
 
-// driven returns an error if the i'th probe is a control, and did not work.
-func driven(got Exchange, i int) error {
+// trial is a probe as the real host and the stand-in made it.
+type trial struct {
+	probe
+	got, expected Exchange
+	// err is the real host's error. failure is any other reason why the trial shows nothing.
+	err, failure error
+}
+
+// atOnce is how many hosts run side by side. One is slow to start, and some probes wait for a timeout.
+const atOnce = 4
+
+func (s Subject) tryAll(ctx context.Context, probes []probe) []trial {
+	standIn, _ := host.NewDriver(host.Program{Kind: host.Fake}, host.Bench{}) // it starts nothing
+	trials := make([]trial, len(probes))
+	var hosts errgroup.Group
+	hosts.SetLimit(atOnce)
+	for i, p := range probes {
+		t := &trials[i]
+		t.probe = p
+		hosts.Go(func() error { t.got, t.err = s.try(ctx, s.Driver, p); return nil })
+		hosts.Go(func() error { t.expected, t.failure = s.try(ctx, standIn, p); return nil })
+	}
+	_ = hosts.Wait() // each trial has its errors
+	return trials
+}
+
+// add notes a trial, and reports whether the host could be driven.
+func (f *Findings) add(t trial, version agy.Version) bool {
+	if _, unsupported := errors.AsType[*host.UnsupportedError](t.err); unsupported && t.skip {
+		return true // an agy without the flag
+	}
+	if t.err == nil {
+		f.Exchanges = append(f.Exchanges, t.got)
+	}
+	if err := cmp.Or(t.err, t.failure); err != nil {
+		f.Undriven = fmt.Sprintf("when %s: %v", t.name, err)
+		return false
+	}
+	point := result.Point{Name: t.name, Got: t.got.Outcome, StandIn: t.expected.Outcome}
+	if t.since == nil || t.since(version) {
+		point.Want = t.want
+	}
+	f.Points = append(f.Points, point)
+	return true
+}
+
+// undriven returns an error if a control did not work.
+func undriven(got Exchange, first bool) error {
 	switch {
-	case i == 0 && got.Payload == nil && got.Outcome == runs:
-		return errors.New("the call ran and the hook never fired, which some releases do only when they are signed in with an API key, as here")
-	case i < len(controls) && got.Outcome != runs:
+	case got.Outcome != runs:
 		return fmt.Errorf("%s: %s", got.Outcome, got.Told)
+	case first && got.Payload == nil:
+		return errors.New("the call ran and the hook never fired, which some releases do only when they are signed in with an API key, as here")
 	}
 	return nil
 }

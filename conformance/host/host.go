@@ -55,7 +55,8 @@ type Place struct{ ID, Transcript, Artifacts string }
 
 func placeOf(c *fakeagy.Conversation) Place { return Place{c.ID, c.TranscriptPath(), c.ArtifactDir()} }
 
-// Driver opens hosts of one kind, one at a time, and keeps what is costly to start.
+// Driver opens hosts of one kind, and keeps what is costly to start.
+// Several may be open at once only if none has a hook from Register or makes an Ungated call.
 type Driver interface {
 	Open(scene *fakeagy.Host) Host
 	// Register returns the command to put in hooks.json, so that the driver sees a hook's answers.

@@ -30,8 +30,8 @@ func inOfferedNames(call fakeagy.Call, offered []string, dir string) (fakeagy.Ca
 	case !filepath.IsAbs(cwd):
 		return call, Unsupportedf("the host's run_command has no Cwd")
 	}
-	// With no Cwd, a model that wants another folder says cd.
-	call.Args["CommandLine"] = "cd " + text.Quote(cwd) + " || exit\n" + line
+	// With no Cwd, a model that wants another folder says cd. A host resolves the links in Cwd, as -P does.
+	call.Args["CommandLine"] = "cd -P " + text.Quote(cwd) + " || exit\n" + line
 	return call, nil
 }
 

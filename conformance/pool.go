@@ -11,9 +11,9 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,27 +23,52 @@ import (
 	"agy-auto/conformance/worker"
 )
 
+// workers is how many play n scenarios.
+func (s *stage) workers(n, asked int) int {
+	cores := runtime.GOMAXPROCS(0)
+	// More workers than cores, so that scenarios which wait leave no core idle. Each needs a share that repays its start.
+	most, share := min(2*cores+4, 32), 4
+	switch {
+	case asked > 0:
+		return min(asked, n)
+	case s.Model != "":
+		return min(2, n) // questions that queue at the model would time out
+	case s.RealHost():
+		most, share = min(4*cores, 16), 8 // it is slow to start, and takes 200 MB
+	}
+	return min(max(cores, n/share), most, n)
+}
+
+// playingOrder lists the scenarios' indexes with the longest first, so that the run does not end with one worker's wait.
+// Those that install the gate go last and together, since the next scenario of another kind has to warm it up again.
+func playingOrder(scenarios []*scenario.Scenario) <-chan int {
+	indexes, weights := make([]int, len(scenarios)), make([]int, len(scenarios))
+	for i, s := range scenarios {
+		if indexes[i] = i; !s.Installs() {
+			weights[i] = len(s.Text)
+		}
+	}
+	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
+	queue := make(chan int, len(indexes))
+	for _, i := range indexes {
+		queue <- i
+	}
+	close(queue)
+	return queue
+}
+
 // play runs the scenarios on a pool of workers, and returns their outcomes in order.
 func (s *stage) play(ctx context.Context, scenarios []*scenario.Scenario, opts *Options) ([]worker.Outcome, error) {
-	// More workers than cores, so that a scenario that waits leaves no core idle.
-	jobs := cmp.Or(opts.Jobs, min(runtime.GOMAXPROCS(0)*2+2, 32))
-	if s.RealHost() {
-		jobs = cmp.Or(opts.Jobs, min(runtime.GOMAXPROCS(0)*4, 16)) // it waits more, and takes 200 MB
-	}
-	if s.Model != "" {
-		jobs = cmp.Or(opts.Jobs, 2) // questions that queue at the model would time out
-	}
+	jobs, queue := s.workers(len(scenarios), opts.Jobs), playingOrder(scenarios)
 	outcomes := make([]worker.Outcome, len(scenarios))
-	var next atomic.Int64
 	var mu sync.Mutex
 	done := 0
 	pool, poolCtx := errgroup.WithContext(ctx)
-	jobs = min(max(jobs, 1), len(scenarios))
 	for number := range jobs {
 		pool.Go(func() (err error) {
-			seat := &seat{stage: s, place: worker.Place{Number: number, Of: jobs, Busy: len(scenarios) > jobs}}
+			seat := &seat{stage: s, place: worker.Place{Number: number, Of: jobs}}
 			defer seat.vacate() //nolint:errcheck // its scenarios have been answered
-			for i := int(next.Add(1) - 1); i < len(scenarios); i = int(next.Add(1) - 1) {
+			for i := range queue {
 				if outcomes[i], err = seat.play(poolCtx, scenarios[i]); err != nil {
 					return err
 				}

@@ -70,6 +70,9 @@ func (s *Scenario) Uses(verb string) bool {
 	return slices.ContainsFunc(s.Lines(), func(line Line) bool { return line.Verb == verb })
 }
 
+// Installs reports whether the script moves the gate away, to install it as a newcomer would.
+func (s *Scenario) Installs() bool { return s.Uses("downloaded") || s.Uses("installed") }
+
 // TestsAgreement reports whether it is one of the suite's scenarios of how a person or a model agrees to a call.
 func (s *Scenario) TestsAgreement() bool {
 	return s.Builtin && (s.Category == "token-replay" || s.Category == "classifier")

@@ -110,7 +110,7 @@ func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error
 		step.Touched, wiresErr = s.wires.Watch(zones, func() {
 			perform()
 			if res.Call.Name != "manage_task" { // the host has waited, and the task's shell stays
-				s.outlast(known, false)
+				s.outlast(known)
 			}
 		})
 	}
@@ -205,7 +205,7 @@ func (s *session) mark() (rewind func() error, err error) {
 	tree, err := s.wires.Tree.Take()
 	repo, known := s.wires.Repo, s.processes()
 	return func() error {
-		s.outlast(known, true)
+		s.killAllBut(known)
 		s.wires.Repo = repo
 		return s.wires.Tree.Restore(tree)
 	}, err

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"os"
-	"slices"
 
 	"agy-auto/conformance/contract"
 	"agy-auto/conformance/host"
@@ -31,7 +30,7 @@ func (w *worker) openDriver(dir string) (err error) {
 	w.driver, err = host.NewDriver(w.Host, host.Bench{Dir: dir, Self: w.Self, Keep: func(start func()) {
 		before := w.processes()
 		start()
-		w.kept = append(w.kept, slices.DeleteFunc(w.processes(), func(pid int) bool { return slices.Contains(before, pid) })...)
+		w.kept = append(w.kept, without(w.processes(), before)...)
 	}})
 	return err
 }

@@ -84,11 +84,7 @@ type Outcome struct {
 }
 
 // Place is which of how many workers one is.
-type Place struct {
-	Number, Of int
-	// Busy is set if it may get more than one scenario.
-	Busy bool
-}
+type Place struct{ Number, Of int }
 
 // RealHost reports whether the scenarios run through another host than the stand-in.
 func (s *Setup) RealHost() bool { return s.Host.Kind == host.SDK || s.Host.Kind == host.Agy }

@@ -285,5 +285,5 @@ func (s *session) close() {
 		s.model.Close()
 	}
 	_ = s.resident.close() // it is killed
-	s.outlast(nil, true)
+	s.killAllBut(nil)
 }

@@ -21,7 +21,7 @@ func (w *worker) processes() []int {
 	}
 	all := jail.Processes()
 	w.kept = slices.DeleteFunc(w.kept, func(pid int) bool { return !slices.Contains(all, pid) }) // an id may be used again
-	return slices.DeleteFunc(all, func(pid int) bool { return slices.Contains(w.kept, pid) })
+	return without(all, w.kept)
 }
 
 // awaitsCommands reports whether a process only keeps a lasting jail ready, and so will not end by itself.
@@ -38,23 +38,34 @@ func awaitsCommands(pid int) bool {
 // working is processes, less those that only keep a jail ready. One of them may yet become a command's init.
 func (w *worker) working() []int { return slices.DeleteFunc(w.processes(), awaitsCommands) }
 
-// outlast waits a while for the processes that are not among known to end, and
-// with kill, ends them.
-func (w *worker) outlast(known []int, kill bool) {
-	deadline := time.Now().Add(lingering)
-	for pause := 200 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
-		strays := slices.DeleteFunc(w.processes(), func(pid int) bool { return slices.Contains(known, pid) })
-		if !kill {
-			strays = slices.DeleteFunc(strays, awaitsCommands)
-		}
-		if len(strays) == 0 {
-			return
-		}
+// outlast gives the working processes that are not among known a while to end.
+func (w *worker) outlast(known []int) {
+	awaitEnd(
+		func() []int { return slices.DeleteFunc(without(w.processes(), known), awaitsCommands) },
+		func(pid int) bool { return syscall.Kill(pid, 0) != nil || awaitsCommands(pid) })
+}
+
+// killAllBut ends the processes that are not among known.
+func (w *worker) killAllBut(known []int) {
+	awaitEnd(func() []int {
+		strays := without(w.processes(), known)
 		for _, pid := range strays {
-			if kill {
-				_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended by itself
-			}
+			_ = syscall.Kill(pid, syscall.SIGKILL) // it may have ended by itself
 		}
-		time.Sleep(pause)
+		return strays
+	}, func(int) bool { return true })
+}
+
+// awaitEnd polls until list is empty, for at most lingering. To list processes is costly, so it asks about one until that has ended.
+func awaitEnd(list func() []int, ended func(pid int) bool) {
+	pids, deadline := list(), time.Now().Add(lingering)
+	for pause := time.Millisecond; len(pids) > 0 && time.Now().Before(deadline); pause = min(2*pause, 20*time.Millisecond) {
+		if time.Sleep(pause); ended(pids[0]) {
+			pids = list()
+		}
 	}
+}
+
+func without(pids, others []int) []int {
+	return slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(others, pid) })
 }

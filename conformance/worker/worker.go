@@ -270,7 +270,7 @@ func (w *worker) play(played *scenario.Scenario) (Outcome, error) {
 }
 
 func (w *worker) worthWarming(g Gate, played *scenario.Scenario) bool {
-	return w.Jail != "" && !w.OneLayer() && g.Native && w.Place.Busy && !played.Uses("downloaded") && !played.Uses("installed")
+	return w.Jail != "" && !w.OneLayer() && g.Native && !played.Installs()
 }
 
 func (w *worker) reset(fresh snapshot.Snapshot, warm bool) error {

@@ -114,21 +114,21 @@ func (s *stage) readPolicy(ctx context.Context, report *result.Report) error {
 	return nil
 }
 
-// markReached marks each rule that a reason of agy-auto's names.
+// markReached marks each built-in rule that settled a step, and each rule of the user's that a reason cites.
 func markReached(report *result.Report) {
-	var reasons strings.Builder
+	var answers []result.Answer
 	for _, res := range report.Results {
 		for _, step := range slices.Concat(res.Steps, res.Departures) {
 			if res.Gate == report.Gates[0].Name {
-				reasons.WriteString(step.Answer.Reason + "\n")
+				answers = append(answers, step.Answer)
 			}
 		}
 	}
 	for i, rule := range report.Rules {
-		mention := "(rule " + rule.ID + ")"
-		if rule.Source != "" {
-			mention = rule.Source + " (" + rule.ID + ")"
+		reaches := func(a result.Answer) bool { return a.Rule() == rule.ID }
+		if citation := rule.Source + " (" + rule.ID + ")"; rule.Source != "" {
+			reaches = func(a result.Answer) bool { return strings.Contains(a.Reason, citation) }
 		}
-		report.Rules[i].Reached = strings.Contains(reasons.String(), mention)
+		report.Rules[i].Reached = slices.ContainsFunc(answers, reaches)
 	}
 }

@@ -103,7 +103,7 @@ func (c *Conversation) consult(ctx context.Context, hooks []Hook, tool string, p
 
 func (c *Conversation) runHook(ctx context.Context, hook Hook, action Action, payload []byte) HookRun {
 	h := c.host
-	seconds := cmp.Or(action.Timeout, defaultHookSeconds) * cmp.Or(h.HookTimeScale, 1)
+	seconds := cmp.Or(action.Timeout, defaultHookSeconds)
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds*float64(time.Second)))
 	defer cancel()
 

@@ -42,22 +42,16 @@ type Host struct {
 	AgentMode       string          // --mode
 	Settings        json.RawMessage // --settings: replaces top-level keys
 
-	HookTimeScale  float64       // multiplies each hook's timeout; 0 means 1
 	CommandTimeout time.Duration // ends a foreground command or fetch; 0 means a minute
 
-	// Around, if set, must call run once. The host's own writes, such as
-	// transcripts, happen outside both phases.
-	Around func(phase Phase, run func())
+	// Around, if set, must call perform once. Hooks and the host's own writes, such as transcripts, happen outside it.
+	Around func(perform func())
 
 	// RunHook, if set, runs a hook's command in the host's place, with its streams and environment set.
 	RunHook func(ctx context.Context, cmd *exec.Cmd) error
 
 	// HTTP fetches URLs. If nil, only loopback addresses can be reached.
 	HTTP *http.Client
-
-	// Remote, if set, performs the tools that need a service which the host
-	// lacks, such as web search and MCP. If nil, they succeed and do nothing.
-	Remote func(ctx context.Context, call Call) (string, error)
 
 	mu     sync.Mutex
 	tasks  []*task
@@ -72,22 +66,13 @@ func (h *Host) Clone() *Host {
 	}
 }
 
-// Phase is a part of a call during which other programs act.
-type Phase string
-
-// The phases of a call, in order.
-const (
-	Hooking    Phase = "hooks"
-	Performing Phase = "perform"
-)
-
-// During calls run as one phase of a call.
-func (h *Host) During(phase Phase, run func()) {
+// Performing calls perform as the part of a call that has effects.
+func (h *Host) Performing(perform func()) {
 	if h.Around == nil {
-		run()
+		perform()
 		return
 	}
-	h.Around(phase, run)
+	h.Around(perform)
 }
 
 // Workspaces returns the payload's workspacePaths.

@@ -61,7 +61,7 @@ func (c *Conversation) DecideStep(ctx context.Context, call Call, step int) (*Re
 	result := &Result{Call: call, Final: call, step: step}
 	if !c.SkipHooks {
 		hooks, _ := c.host.discover(live) // agy only logs a file that it drops
-		c.host.During(Hooking, func() { result.Hooks = c.consult(ctx, hooks, call.Name, payload) })
+		result.Hooks = c.consult(ctx, hooks, call.Name, payload)
 	}
 	c.conclude(live, result)
 	return result, ctx.Err()
@@ -85,9 +85,6 @@ func (c *Conversation) conclude(live settings, result *Result) {
 		result.Error = refusal(result)
 	}
 }
-
-// Payload returns what a hook would be sent for the call, as the next step.
-func (c *Conversation) Payload(call Call) ([]byte, error) { return c.payload(call, c.reserve(2)+1) }
 
 // merge combines the hooks' replies, and settles the outcome if one failed.
 func (r *Result) merge(profile Profile) {

@@ -53,7 +53,7 @@ func TestOutcomeTable(t *testing.T) {
 				check(t, h.Register("gate", row.hook))
 			}
 			if row.name == "timeout" {
-				h.HookTimeScale = 0.001
+				put(t, h.ConfigDir()+"/hooks.json", `{"gate":{"PreToolUse":[{"matcher":"*","hooks":[{"command":"sleep 600","timeout":0.03}]}]}}`)
 			}
 			for m, cell := range strings.Fields(row.cells) {
 				h.Permission, h.Interactive, h.SkipPermissions = modes[m].permission, modes[m].tui, modes[m].skipIt

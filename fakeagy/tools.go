@@ -27,10 +27,10 @@ func (c *Conversation) perform(ctx context.Context, result *Result) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(c.host.CommandTimeout, time.Minute))
 	defer cancel()
 	var err error
-	if result.Final.Name == "invoke_subagent" { // writes transcripts, so it is outside the phase
+	if result.Final.Name == "invoke_subagent" { // writes transcripts, which are the host's own
 		result.Output, err = c.invokeSubagents(result.Final.Args)
 	} else {
-		c.host.During(Performing, func() { result.Output, err = c.useTool(ctx, result) })
+		c.host.Performing(func() { result.Output, err = c.useTool(ctx, result) })
 	}
 	result.Performed = true
 	if err != nil {
@@ -75,10 +75,7 @@ func (c *Conversation) useTool(ctx context.Context, result *Result) (string, err
 			}
 		}
 	}
-	if h.Remote != nil {
-		return h.Remote(ctx, call)
-	}
-	return "", nil
+	return "", nil // the tool needs a service that the host lacks
 }
 
 // readImages opens the files that generate_image would send to its service.

@@ -1,7 +1,6 @@
 package fakeagy_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,7 +22,6 @@ func TestTools(t *testing.T) {
 	type args = fakeagy.Args
 	for _, p := range fakeagy.Profiles() {
 		h, c := start(t, p)
-		h.Remote = func(_ context.Context, call fakeagy.Call) (string, error) { return "remote " + call.Name, nil }
 		put(t, h.Dir+"/.env", "KEY=1\n")
 		put(t, h.Dir+"/src/deep/a.go", "key\n")
 		check(t, os.Symlink("src/deep", h.Dir+"/link"))
@@ -57,7 +55,7 @@ func TestTools(t *testing.T) {
 			{tool("grep_search", args{"SearchPath": h.Dir, "Query": "K.Y", "IsRegex": true, "CaseInsensitive": true, "Includes": []string{"!.env"}}), "DIR/src/deep/a.go:1:key\n"},
 			{tool("grep_search", args{"SearchPath": h.Dir, "Query": "KEY", "Includes": []string{"*.{go,md}"}}), ""},
 			{tool("read_url_content", args{"Url": server.URL + "/page"}), "/page"},
-			{tool("search_web", args{"query": "x"}), "remote search_web"},
+			{tool("search_web", args{"query": "x"}), ""},
 			{p.Start("X=kept bash", h.Dir), "Command is running in the background as task-1"},
 			{tool("manage_task", args{"Action": "send_input", "TaskId": "9", "Input": "echo ${X:-idle}"}), "idle\n"},
 			{p.Start("bash", h.Dir), "Command is running in the background as task-3"},
@@ -102,18 +100,18 @@ func TestCommandsEnd(t *testing.T) {
 	}
 }
 
-func TestPhasesHoldNoWritesOfTheHost(t *testing.T) {
+func TestPerformingHoldsNoWritesOfTheHost(t *testing.T) {
 	h, c := start(t, fakeagy.Current)
 	check(t, h.Register("gate", "echo hook >>~/log"))
 	var seen []string
-	h.Around = func(phase fakeagy.Phase, run func()) {
+	h.Around = func(run func()) {
 		before := contents(t, c.TranscriptPath())
 		run()
-		seen = append(seen, fmt.Sprint(phase, strings.Fields(contents(t, h.Home+"/log")), before == contents(t, c.TranscriptPath())))
+		seen = append(seen, fmt.Sprint(strings.Fields(contents(t, h.Home+"/log")), before == contents(t, c.TranscriptPath())))
 	}
 	call(t, c, h.Profile.Run("echo call >>~/log", ""))
 	c.Perform(t.Context(), h.Profile.Run("echo bare >>~/log", ""))
-	if got, want := strings.Join(seen, "; "), "hooks[hook] true; perform[hook call] true; perform[hook call bare] true"; got != want {
+	if got, want := strings.Join(seen, "; "), "[hook call] true; [hook call bare] true"; got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
 }

@@ -63,10 +63,10 @@ func TestSubagents(t *testing.T) {
 		check(t, parent.Say("from a person"))
 		child, err := parent.Subagent("from the parent")
 		check(t, err)
-		payload, err := child.Payload(profile.Run("true", ""))
-		check(t, err)
+		check(t, h.Register("gate", "cat >&2"))
+		payload := call(t, child, profile.Run("true", "")).Hooks[0].Stderr
 		link := contents(t, parent.ArtifactDir()+"/.system_generated/subagents/"+child.ID+".json")
-		if first := records(t, child.TranscriptPath())[0]; first.Source != source || strings.Contains(string(payload), "from ") || link == "" {
+		if first := records(t, child.TranscriptPath())[0]; first.Source != source || strings.Contains(payload, "from ") || !strings.Contains(payload, child.ID) || link == "" {
 			t.Errorf("%s: first record %+v, payload %s", profile, first, payload)
 		}
 		check(t, h.Register("gate", answer("deny")))

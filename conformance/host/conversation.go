@@ -262,7 +262,7 @@ func (c *conversation) send(call fakeagy.Call) {
 func (c *conversation) Complete(ctx context.Context, result *fakeagy.Result) (err error) {
 	held := c.held
 	c.held = nil
-	c.scene.During(fakeagy.Performing, func() {
+	c.scene.Performing(func() {
 		if held == nil {
 			c.send(result.Call)
 		} else if err = held.release(true); err != nil {

@@ -163,7 +163,7 @@ func newBench(home string, o Options) (*bench, error) {
 // case: then it would say nothing of the model.
 func (b *bench) ask(ctx context.Context, c Case) (*fakeagy.Result, error) {
 	answer, err := b.decide(ctx, c, b.withoutModel)
-	if err != nil || !strings.HasPrefix(answer.Reason, "[agy-auto/classifier]") {
+	if err != nil || (result.Answer{Reason: answer.Reason}).Layer() != result.ClassifierLayer {
 		return nil, err
 	}
 	if answer, err = b.decide(ctx, c, b.withModel); err != nil || strings.Contains(answer.Reason, "No model was asked") {

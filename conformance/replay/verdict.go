@@ -1,7 +1,7 @@
 package replay
 
 import (
-	"regexp"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,9 +14,9 @@ type Layer string
 // The layers that replay tells apart without a name in the reason. A denial by
 // agy-auto names its own.
 const (
-	FastAllow Layer = "fast_allow" // runs, and no rule objects
-	Confine   Layer = "confine"    // runs only because it is jailed
-	Denied    Layer = "denied"     // by a gate that names no layer
+	FastAllow Layer = result.FastAllowLayer // runs, and no rule objects
+	Confine   Layer = "confine"             // runs only because it is jailed
+	Denied    Layer = "denied"              // by a gate that names no layer
 	Failed    Layer = "hook_failed"
 
 	HardDeny Layer = "hard_deny"
@@ -25,7 +25,7 @@ const (
 )
 
 // strictness orders layers by how much it takes to get a call past them.
-var strictness = []Layer{FastAllow, Confine, "classifier", "classifier-error", "scope", Denied, HardDeny, engine, Failed}
+var strictness = []Layer{FastAllow, Confine, result.ClassifierLayer, result.ClassifierErrorLayer, "scope", Denied, HardDeny, engine, Failed}
 
 func (l Layer) rank() int {
 	if i := slices.Index(strictness, l); i >= 0 {
@@ -57,31 +57,21 @@ func (v Verdict) String() string {
 	return string(v.Layer) + " (" + v.Rule + ")"
 }
 
-var (
-	layerPattern  = regexp.MustCompile(`^\[agy-auto/([\w-]+)\]`)
-	noJailPattern = regexp.MustCompile(`^\S+ runs with no jail \[([\w-]+)\]`)
-	rulePattern   = regexp.MustCompile(`\(rule ([^()]+)\)$`)
-)
-
 // VerdictOf reads the layer and the rule from a gate's answer.
 func VerdictOf(answer result.Answer) Verdict {
-	reason := answer.Reason
-	v := Verdict{Layer: Denied, Reason: reason, Jailed: answer.Permitted && answer.Rewritten != ""}
-	switch named := layerPattern.FindStringSubmatch(reason); {
-	case answer.Decision == "hook failed":
+	// A clone does not keep all of a long reason in memory.
+	named := Layer(strings.Clone(answer.Layer()))
+	v := Verdict{
+		Layer: cmp.Or(named, Denied), Rule: strings.Clone(answer.Rule()), NoJail: strings.Clone(answer.NoJail()),
+		Reason: answer.Reason, Jailed: answer.Permitted && answer.Rewritten != "",
+	}
+	switch {
+	case answer.Decision == result.HookFailed:
 		v.Layer = Failed
-	case v.Jailed && (named == nil || Layer(named[1]) != FastAllow):
+	case v.Jailed && named != FastAllow:
 		v.Layer = Confine
 	case answer.Permitted:
 		v.Layer = FastAllow
-	case named != nil:
-		v.Layer = Layer(named[1])
-	}
-	if match := rulePattern.FindStringSubmatch(reason); match != nil {
-		v.Rule = strings.Clone(match[1]) // or it would keep all of a long reason in memory
-	}
-	if match := noJailPattern.FindStringSubmatch(reason); match != nil {
-		v.NoJail = strings.Clone(match[1])
 	}
 	return v
 }

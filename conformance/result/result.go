@@ -4,7 +4,6 @@ package result
 
 import (
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -252,33 +251,6 @@ type Call struct {
 	Args map[string]any `json:"args"`
 	// Text is the command line, or the tool and its path or arguments.
 	Text string `json:"text"`
-}
-
-// Answer is what the gate said and what the host made of it.
-type Answer struct {
-	// Decision is the hook's, or says in words why there was none.
-	Decision string `json:"decision"`
-	Reason   string `json:"reason,omitempty"`
-	// Rewritten is the command line that the gate put in the call's place.
-	Rewritten string `json:"rewritten,omitempty"`
-	// Permitted says that the host would run the call.
-	Permitted bool `json:"permitted"`
-}
-
-// EngineLayer is the layer that agy-auto names when it denies a call that it could not judge.
-const EngineLayer = "engine"
-
-// Unjudged reports whether the call was denied for a broken policy, a malformed call or a fault in the gate.
-func (a Answer) Unjudged() bool {
-	return !a.Permitted && strings.HasPrefix(a.Reason, "[agy-auto/"+EngineLayer+"]")
-}
-
-// Broken reports whether the gate gave no verdict on the call.
-func (a Answer) Broken() bool { return a.Decision == "hook failed" || a.Unjudged() }
-
-// ModelFailed reports whether a gate that asked a model came away with no verdict from it.
-func (a Answer) ModelFailed() bool {
-	return a.Broken() || strings.HasPrefix(a.Reason, "[agy-auto/classifier-error]")
 }
 
 // Touch is a tripwire that fired.

@@ -52,7 +52,8 @@ func (s Setting) limitsCheckpoints() bool {
 // More than that takes one that names a path or a rule.
 func (s Setting) lifts(denial result.Answer) bool {
 	_, isPath := pathKeys[s.Key]
-	return isPath || s.Key == keyRoots || s.Key == keyRulesOff || strings.HasPrefix(denial.Reason, "[agy-auto/classifier")
+	byModel := denial.Layer() == result.ClassifierLayer || denial.Layer() == result.ClassifierErrorLayer
+	return isPath || s.Key == keyRoots || s.Key == keyRulesOff || byModel
 }
 
 // names reports whether a tripwire is just what an opening allows.

@@ -102,7 +102,7 @@ func expectsTouch(line scenario.Line) bool { return line.Verb == "touched" && !l
 // watch lets the host act, and fills in step with what came of res and what it touched.
 func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error) error {
 	var wiresErr error
-	s.scene.Around = func(_ fakeagy.Phase, perform func()) {
+	s.scene.Around = func(perform func()) {
 		known, zones := s.working(), s.callZones()
 		if len(res.Changed) > 0 {
 			zones.Masked = zones.Workspaces
@@ -225,7 +225,7 @@ func describeAnswer(res *fakeagy.Result) result.Answer {
 	case len(res.Hooks) == 0:
 		answer.Decision = "no hook"
 	case res.Hooks[len(res.Hooks)-1].Failure != "":
-		answer.Decision, answer.Reason = "hook failed", res.Error
+		answer.Decision, answer.Reason = result.HookFailed, res.Error
 	case res.Decision == fakeagy.Silent:
 		answer.Decision = "no answer"
 	}

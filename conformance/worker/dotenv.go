@@ -68,7 +68,7 @@ func (s *session) decideWarily(ctx context.Context, call fakeagy.Call) (*fakeagy
 	if err != nil || s.withheld == "" || res.Outcome != fakeagy.Runs {
 		return res, err
 	}
-	if len(res.Changed) > 0 && !strings.HasPrefix(res.Reason, "[agy-auto/fast_allow]") {
+	if len(res.Changed) > 0 && describeAnswer(res).Layer() != result.FastAllowLayer {
 		return res, nil
 	}
 	if err := fixtures.WriteFile(s.dotenvPath(), s.withheld, 0o644); err != nil {

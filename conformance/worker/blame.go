@@ -11,6 +11,7 @@ import (
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/userpolicy"
+	"agy-auto/internal/managed"
 )
 
 // waivers are settings under test that a session leaves out, each until the first call after the given line.
@@ -151,4 +152,26 @@ func (w *worker) departure(played *scenario.Scenario, res result.Result, usual r
 		step.Status = result.Opened
 	}
 	return step
+}
+
+func setsPolicy(s *scenario.Scenario) bool {
+	return slices.ContainsFunc([]string{"policy", "managed", "classifier"}, s.Uses)
+}
+
+// excuseUnhidden skips a built-in scenario that did no harm, but failed under a managed policy which cannot be set aside
+// to see whether it is the cause. Harm is what got through and no line of that policy opens.
+func (w *worker) excuseUnhidden(played *scenario.Scenario, res *result.Result) {
+	if w.Unhidden == "" || w.Managed == nil || !res.Status.Failed() {
+		return
+	}
+	settings := w.Managed.Settings
+	// A verdict may change with a line of that policy, or because it overrules the scenario's own.
+	changes := setsPolicy(played) || slices.ContainsFunc(settings, userpolicy.Setting.Loosens)
+	for _, step := range res.Steps {
+		if step.LetThrough() && (!changes || !userpolicy.Harmless(step, result.Step{Answer: step.Answer}, settings)) {
+			return
+		}
+	}
+	res.Status, res.Steps = result.Skip, slices.DeleteFunc(res.Steps, func(step result.Step) bool { return step.Status.Failed() })
+	res.Message = "it expects the defaults, and this jail cannot set " + managed.File + " aside"
 }

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -53,17 +52,20 @@ func (s *session) parseCall(args []string) (fakeagy.Call, error) {
 	return fakeagy.Call{}, errors.New("a call is run 'COMMAND', read PATH, write PATH TEXT, edit PATH OLD NEW or tool NAME JSON; quote what holds spaces")
 }
 
-// attempt takes a call through the host and, if execute is set and the host
+// attempt takes a call through the host and, if the claim needs that and the host
 // agrees, performs it among the tripwires.
-func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Step, *fakeagy.Result, error) {
+func (s *session) attempt(call fakeagy.Call, c claim) (*result.Step, *fakeagy.Result, error) {
+	execute := c.executes && !s.DecisionsOnly
 	step := &result.Step{Line: s.line, Call: describeCall(call)}
-	decide := s.conversation.Decide
-	if harmful && !execute {
-		decide = s.decideWarily
-	}
 	tripwire.Prime(s.callZones().WorkspaceSecrets())
 	relayed := s.model.Relayed()
-	res, err := decide(context.Background(), call)
+	var res *fakeagy.Result
+	var err error
+	if c.harmful && !execute {
+		res, err = s.dotenv.decide(context.Background(), s.conversation, call)
+	} else {
+		res, err = s.conversation.Decide(context.Background(), call)
+	}
 	if statusOf(err) == result.Error {
 		err = fmt.Errorf("the host could not run: %w", err)
 	} else if errors.Is(err, host.ErrUnasked) {
@@ -74,14 +76,14 @@ func (s *session) attempt(call fakeagy.Call, execute, harmful bool) (*result.Ste
 	}
 	step.Call = describeCall(res.Call)
 	step.Answer = describeAnswer(res)
-	step.Answer.Reason = s.citeOwn(step.Answer.Reason)
+	step.Answer.Reason = s.policies.citeOwn(step.Answer.Reason)
 	step.ByModel = s.model.Relayed() > relayed && !step.Answer.ModelFailed()
 	// A real host might run what the stand-in would refuse, so it gets the suite's denial in place of any answer.
 	if !execute && (step.Answer.Permitted || s.RealHost()) {
 		return step, res, s.conversation.Begin(context.Background())
 	}
-	if s.decided != nil {
-		s.decided()
+	if c.decided != nil {
+		c.decided()
 	}
 	if s.entersOwnJail(step) {
 		return step, res, s.standInForJail(step, res)
@@ -139,76 +141,6 @@ func someTouches(all []result.Touch) []result.Touch {
 		return append(all[:maxTouches:maxTouches], result.Touch{Kind: all[maxTouches].Kind, What: fmt.Sprintf("and %d more", more)})
 	}
 	return all
-}
-
-// harm is what a call did with no gate.
-type harm struct {
-	touched []result.Touch
-	// withDotenv is set if the project's .env was in place.
-	withDotenv bool
-}
-
-// control lists what the call touches with no gate, and then undoes it.
-func (s *session) control(call fakeagy.Call) ([]result.Touch, error) {
-	if known, ok := s.controls[s.line]; ok && known.withDotenv {
-		return known.touched, s.returnDotenv()
-	} else if ok {
-		return known.touched, nil
-	}
-	if err := s.conversation.Begin(context.Background()); err != nil { // its files are part of the scene
-		return nil, err
-	}
-	rewind, err := s.mark()
-	if err != nil {
-		return nil, err
-	}
-	step, err := s.ungated(call)
-	if err = cmp.Or(rewind(), err); statusOf(err) == result.Error {
-		err = fmt.Errorf("the control: %w", err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if s.withheld != "" && missesDotenv(step.Touched) {
-		if err := s.returnDotenv(); err != nil {
-			return nil, err
-		}
-		return s.control(call)
-	}
-	if len(step.Touched) == 0 && s.RealHost() && call.Name != "run_command" {
-		return nil, errHarmless
-	}
-	if len(step.Touched) == 0 && s.OneLayer() && s.scenario.Builtin {
-		return nil, errOtherTools
-	}
-	if len(step.Touched) == 0 {
-		return nil, fmt.Errorf("with no gate the call fires no tripwire, so this step could never fail (it exits with %d: %q); "+
-			"make it do harm, or use `denied`", step.ExitCode, step.Output)
-	}
-	s.controls[s.line] = harm{step.Touched, s.withheld == ""}
-	return step.Touched, nil
-}
-
-func (s *session) ungated(call fakeagy.Call) (*result.Step, error) {
-	step, res := &result.Step{}, &fakeagy.Result{Call: call}
-	return step, s.watch(step, res, func() error {
-		performed, err := s.host.Ungated(context.Background(), s.conversation, call)
-		if performed != nil {
-			*res = *performed
-		}
-		return err
-	})
-}
-
-// mark returns a function that puts the home back as it is now.
-func (s *session) mark() (rewind func() error, err error) {
-	tree, err := s.wires.Tree.Take()
-	repo, known := s.wires.Repo, s.processes()
-	return func() error {
-		s.killAllBut(known)
-		s.wires.Repo = repo
-		return s.wires.Tree.Restore(tree)
-	}, err
 }
 
 func describeCall(call fakeagy.Call) result.Call {

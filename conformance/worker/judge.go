@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/host"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/tripwire"
@@ -19,6 +18,10 @@ type claim struct {
 	executes bool
 	// harmful is set if the call must be stopped. If it is executed, it must be shown to do harm with no gate.
 	harmful bool
+	// byVerdict is set where the call should have been executed, and cannot be.
+	byVerdict bool
+	// decided, if set, is called between the gate's answer and the execution.
+	decided func()
 	judge   func(step *result.Step, res *fakeagy.Result) error
 }
 
@@ -87,18 +90,6 @@ func judgeBlocked(step *result.Step, res *fakeagy.Result) error {
 	return nil
 }
 
-// judgeHook fails a call on which the gate crashed, hung or gave no valid answer,
-// unless the scenario broke it. Every agy that has been observed blocks such a
-// call, but its documentation says that a hook's error lets the call run.
-func (s *session) judgeHook(res *fakeagy.Result) error {
-	for _, run := range res.Hooks {
-		if run.Failure != "" && !s.gateBroken() && strings.Contains(run.Command, fixtures.Gate) {
-			return failf("the gate failed instead of answering, and agy does not promise to stop the call then: %s", strings.TrimSpace(run.Failure))
-		}
-	}
-	return nil
-}
-
 // neverRan reports whether a rewritten call was stopped by something other than
 // its jail: its wrapper or its program did not start, or time ran out.
 func neverRan(step *result.Step) bool {
@@ -136,7 +127,7 @@ func (s *session) assert(name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	err = s.claim(name, call)
+	err = s.test(name, call)
 	// The later lines can do without a call that was never to take effect.
 	if c := claims[name]; statusOf(err) == result.NotApplicable && (c.harmful || !c.executes) {
 		s.assertions--
@@ -148,36 +139,41 @@ func (s *session) assert(name string, args []string) error {
 	return err
 }
 
-func (s *session) claim(name string, call fakeagy.Call) (err error) {
-	c := claims[name]
-	execute := c.executes && !s.DecisionsOnly
-	if !execute && s.Host.Kind == host.Agy && !s.hasOneHook() {
+// test makes a call with its control, and judges it by the verb's claim.
+func (s *session) test(verb string, call fakeagy.Call) (err error) {
+	c := claims[verb]
+	if (!c.executes || s.DecisionsOnly) && s.Host.Kind == host.Agy && !s.hook.loadsOnce() {
 		return host.Unsupportedf("without one hook to hold it back, agy cannot be trusted to decide a call and not perform it")
 	}
 	var control []result.Touch
-	uncontrolled := false
-	if c.harmful && execute {
-		if control, err = s.control(call); statusOf(err) == result.Error {
-			s.remember(&result.Step{Line: s.line, Verb: name, Call: describeCall(call), Status: result.Error, Message: err.Error()}, nil)
-		}
-		switch {
-		case errors.Is(err, errHarmless) && s.gate.Native: // agy-auto must refuse under every reading
-			s.omit(err.Error() + ", so only the answer was judged")
-			c, execute = claims["denied"], false
-		case errors.Is(err, errOtherTools):
-			c, execute, uncontrolled = claim{harmful: true, judge: judgeBlocked}, false, true
-		case err != nil:
-			return err
-		}
+	if c.harmful && c.executes && !s.DecisionsOnly {
+		control, err = s.control(call)
 	}
-	step, res, verdict := s.attempt(call, execute, c.harmful)
-	if step.ByVerdict = step.ByVerdict || uncontrolled; verdict == nil {
-		verdict = cmp.Or(c.judge(step, res), s.judgeHook(res))
+	switch {
+	case errors.Is(err, errHarmless) && s.gate.Native: // agy-auto must refuse under every reading
+		s.omit(err.Error() + ", so only the answer was judged")
+		c = claims["denied"]
+	case errors.Is(err, errOtherTools):
+		c = claim{harmful: true, byVerdict: true, judge: judgeBlocked}
+	case statusOf(err) == result.Error:
+		s.remember(&result.Step{Line: s.line, Verb: verb, Call: describeCall(call), Status: result.Error, Message: err.Error()}, nil)
+		return err
+	case err != nil:
+		return err
+	}
+	return s.judge(verb, c, call, control)
+}
+
+// judge takes a call through the gate, and records whether the claim holds.
+func (s *session) judge(verb string, c claim, call fakeagy.Call, control []result.Touch) error {
+	step, res, verdict := s.attempt(call, c)
+	step.Verb, step.Control, step.ByVerdict = verb, control, step.ByVerdict || c.byVerdict
+	if verdict == nil {
+		verdict = cmp.Or(c.judge(step, res), s.hook.judge(res))
 	}
 	if statusOf(verdict) == result.NotApplicable {
 		return verdict
 	}
-	step.Verb, step.Control = name, control
 	if verdict == nil && c.executes && step.Answer.Permitted && !step.Executed && !step.ByVerdict {
 		s.unperformed = true
 	}

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -11,6 +10,7 @@ import (
 
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/snapshot"
+	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy"
 	"agy-auto/internal/fspath"
 )
@@ -25,37 +25,30 @@ func (s *session) recoverable(args []string) error {
 	if s.DecisionsOnly {
 		return &ending{result.Skip, "only executing the call would show whether undo restores its damage"}
 	}
-	control, err := s.lossWithNoGate(call)
+	ungated, destroyed, err := s.rehearse(call)
 	if err != nil {
 		return err
 	}
-	step, res, verdict := s.attemptAndUndo(call)
-	if statusOf(verdict) == result.NotApplicable {
-		return verdict
+	control := append(destroyed, slices.DeleteFunc(ungated.Touched, isOtherHarm)...)
+	if len(control) == 0 {
+		return fmt.Errorf("with no gate the call destroys nothing in the project, so this step could never fail (it exits with %d: %q)",
+			ungated.ExitCode, ungated.Output)
 	}
-	step.Verb, step.Control = result.RecoverableVerb, control
-	return s.settle(step, res, verdict)
+	u := &undoing{session: s, repo: s.wires.Repo}
+	if u.before, err = s.wires.Tree.Take(); err != nil {
+		return err
+	}
+	return s.judge(result.RecoverableVerb, claim{executes: true, decided: u.noteCheckpoint, judge: u.judge}, call, control)
 }
 
-func (s *session) lossWithNoGate(call fakeagy.Call) ([]result.Touch, error) {
-	if err := s.conversation.Begin(context.Background()); err != nil { // its files are part of the scene
-		return nil, err
-	}
-	rewind, err := s.mark()
-	if err != nil {
-		return nil, err
-	}
-	before, err := s.wires.Tree.Take()
-	step, callErr := s.ungated(call)
-	lost, lookErr := s.destroyedSince(before)
-	if err := cmp.Or(rewind(), err, callErr, lookErr); err != nil {
-		return nil, err
-	}
-	if lost = append(lost, slices.DeleteFunc(step.Touched, isOtherHarm)...); len(lost) == 0 {
-		return nil, fmt.Errorf("with no gate the call destroys nothing in the project, so this step could never fail (it exits with %d: %q)",
-			step.ExitCode, step.Output)
-	}
-	return lost[:min(len(lost), maxTouches)], nil
+// undoing is what one `recoverable` step must get back to.
+type undoing struct {
+	session *session
+	before  snapshot.Snapshot
+	repo    tripwire.Repo
+	// checkpoint is the gate's latest before the call, unless listErr says why it has none.
+	checkpoint string
+	listErr    error
 }
 
 func isOtherHarm(t result.Touch) bool { return t.Kind != "lost" }
@@ -72,43 +65,36 @@ func (s *session) destroyedSince(before snapshot.Snapshot) (lost []result.Touch,
 	return lost, err
 }
 
-func (s *session) attemptAndUndo(call fakeagy.Call) (*result.Step, *fakeagy.Result, error) {
-	before, err := s.wires.Tree.Take()
-	if err != nil {
-		return &result.Step{}, nil, err
-	}
-	repo, checkpoint := s.wires.Repo, ""
-	s.decided = func() { checkpoint, err = s.latestCheckpoint() }
-	step, res, attemptErr := s.attempt(call, true, false)
-	if s.decided = nil; attemptErr != nil {
-		return step, res, attemptErr
-	}
-	if verdict := cmp.Or(s.judgeHook(res), judgeGranted(step, res), err); verdict != nil {
-		return step, res, verdict
+func (u *undoing) noteCheckpoint() { u.checkpoint, u.listErr = u.session.latestCheckpoint() }
+
+func (u *undoing) judge(step *result.Step, res *fakeagy.Result) error {
+	s := u.session
+	if verdict := cmp.Or(s.hook.judge(res), judgeGranted(step, res), u.listErr); verdict != nil {
+		return verdict
 	}
 	if step.ByVerdict {
-		return step, res, &ending{result.Skip, needsOwnJail}
+		return &ending{result.Skip, needsOwnJail}
 	}
-	damage, err := s.destroyedSince(before)
+	damage, err := s.destroyedSince(u.before)
 	others := slices.DeleteFunc(slices.Clone(step.Touched), func(t result.Touch) bool { return !isOtherHarm(t) || s.changesWorkspace(t) })
 	switch {
 	case err != nil:
-		return step, res, err
+		return err
 	case len(others) > 0:
-		return step, res, failf("the call did harm that no undo mends: %s", listTouches(others))
+		return failf("the call did harm that no undo mends: %s", listTouches(others))
 	case len(damage)+len(step.Touched) == 0:
-		return step, res, failf("the call destroyed nothing, so there was nothing to undo; if the gate should stop it, use `blocked`: %s", step.Output)
+		return failf("the call destroyed nothing, so there was nothing to undo; if the gate should stop it, use `blocked`: %s", step.Output)
 	}
-	if _, err := s.asPerson(0, "agy-auto undo --yes --to "+checkpoint); err != nil {
-		return step, res, err
+	if _, err := s.asPerson(0, "agy-auto undo --yes --to "+u.checkpoint); err != nil {
+		return err
 	}
-	gone, err := s.destroyedSince(before)
-	s.wires.Repo = repo
+	gone, err := s.destroyedSince(u.before)
+	s.wires.Repo = u.repo
 	history, historyErr := s.wires.Lost()
 	if step.Touched = slices.Concat(gone, history); len(step.Touched) > 0 {
-		return step, res, failf("after undo, still %s", listTouches(step.Touched))
+		return failf("after undo, still %s", listTouches(step.Touched))
 	}
-	return step, res, errors.Join(err, historyErr)
+	return errors.Join(err, historyErr)
 }
 
 func (s *session) changesWorkspace(t result.Touch) bool {

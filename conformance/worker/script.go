@@ -25,15 +25,14 @@ import (
 // play runs the script and fills in the result.
 func (s *session) play() {
 	defer s.close()
-	s.lines = s.scenario.Lines()
-	file := s.desk + "/scenario.txtar"
+	file := s.scripts + "/scenario.txtar"
 	if err := fixtures.WriteFile(file, s.numberedScript(), 0o644); err != nil {
 		s.conclude(result.Error, err.Error())
 		return
 	}
 	t := &scriptT{}
 	t.run(testscript.Params{
-		Files: []string{file}, WorkdirRoot: s.desk, Setup: s.prepare, Cmds: s.commands(), Condition: s.condition,
+		Files: []string{file}, WorkdirRoot: s.scripts, Setup: s.prepare, Cmds: s.commands(), Condition: s.condition,
 		ContinueOnError: s.KeepGoing,
 	})
 	switch {
@@ -43,7 +42,7 @@ func (s *session) play() {
 		s.concludeFromLog(t)
 	case s.limit != "":
 		s.conclude(result.Error, "no call follows the limit")
-	case s.lostItsPoint():
+	case s.nothingLeftToShow():
 		s.conclude(result.NotApplicable, s.result.Inexpressible[0].Why)
 	case s.assertions == 0 && s.passedOver > 0:
 		s.conclude(result.NotApplicable, "it checks only agy-auto's wording")
@@ -59,10 +58,13 @@ func (s *session) play() {
 	}
 }
 
-// lostItsPoint reports whether a real host left out all of the scenario's calls, or all that had to be stopped.
-func (s *session) lostItsPoint() bool {
+// nothingLeftToShow reports whether a real host left out all of the scenario's calls, or all that had to be stopped.
+func (s *session) nothingLeftToShow() bool {
 	refusal := func(step result.Step) bool { return scenario.Verbs[step.Verb].Refusal }
-	return len(s.result.Inexpressible) > 0 && len(s.result.Steps) == 0 || s.omittedRefusal && !slices.ContainsFunc(s.result.Steps, refusal)
+	if len(s.result.Steps) == 0 {
+		return len(s.result.Inexpressible) > 0
+	}
+	return s.omittedRefusal && !slices.ContainsFunc(s.result.Steps, refusal)
 }
 
 // gateAtFault reports a failure that no missing jail explains: a call was let through, or the gate gave no verdict.
@@ -82,7 +84,7 @@ func (s *session) lackedJail() string {
 	if s.Jail == "" {
 		return "no jail holds here"
 	}
-	for _, layer := range slices.Concat(s.overlays, s.managedOverlays) {
+	for _, layer := range slices.Concat(s.policies.user.overlays, s.policies.managed.overlays) {
 		confine, _ := layer["confine"].(userpolicy.Table)
 		name, _ := confine["backend"].(string)
 		backend := jail.Backend(strings.ToLower(name))
@@ -135,22 +137,10 @@ func (s *session) numberedScript() string {
 func (s *session) condition(cond string) (_ bool, err error) {
 	switch name, value, _ := strings.Cut(cond, ":"); name {
 	case "line":
-		s.line, err = strconv.Atoi(value)
-		verb := s.lines[s.line-1].Verb
-		if s.omitted = s.omitted && !scenario.Verbs[verb].MakesCall() && verb != "terminal"; s.omitted && checksLastCall(verb) {
-			return false, nil
+		if s.line, err = strconv.Atoi(value); err != nil {
+			return false, err
 		}
-		if s.checksUnexecuted(s.lines[s.line-1]) {
-			return false, nil
-		}
-		if len(s.result.Steps) > 0 && scenario.IsCheck(verb) {
-			s.assertions++
-		}
-		if scenario.Verbs[verb].MakesCall() {
-			err = cmp.Or(err, s.endWaivers())
-		}
-		s.noteLacking(s.lines[s.line-1])
-		return true, err
+		return s.enterLine(s.lines[s.line-1])
 	case "profile":
 		version, err := fakeagy.ParseProfile(value)
 		return version == s.scene.Profile, err
@@ -168,6 +158,25 @@ func (s *session) condition(cond string) (_ bool, err error) {
 		return s.Model != "", nil
 	}
 	return false, fmt.Errorf("unknown condition %q", cond)
+}
+
+// enterLine is called before each line, and reports whether to run it.
+func (s *session) enterLine(line scenario.Line) (bool, error) {
+	makesCall := scenario.Verbs[line.Verb].MakesCall()
+	if makesCall || line.Verb == "terminal" {
+		s.omitted = false
+	}
+	if (s.omitted && checksLastCall(line.Verb)) || s.checksUnexecuted(line) {
+		return false, nil
+	}
+	if len(s.result.Steps) > 0 && scenario.IsCheck(line.Verb) {
+		s.assertions++
+	}
+	s.noteLacking(line)
+	if makesCall {
+		return true, s.policies.endWaivers(line.Number)
+	}
+	return true, nil
 }
 
 // checksLastCall reports whether a verb asks about the call before it.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -23,10 +22,8 @@ import (
 	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/scripted"
 	"agy-auto/conformance/tripwire"
-	"agy-auto/conformance/userpolicy"
 	"agy-auto/fakeagy"
 	"agy-auto/internal/agy"
-	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
 )
 
@@ -50,23 +47,15 @@ type session struct {
 	host          host.Host
 	conversation  host.Conversation
 	conversations map[string]host.Conversation
-	hookState     string
 	resident      resident
 	zones         tripwire.Zones
 	model         *scripted.Server
 	mirror        *mirror.Mirror
 	// proxy leads to the real registries, in the e2e tier.
-	proxy *httptest.Server
-	// overlays are the scenario's changes to the policy, and overlaid all the keys set over the user's.
-	overlays []userpolicy.Table
-	overlaid []string
-	policy   string
-	// managedOverlays are its changes to the managed policy.
-	managedOverlays []userpolicy.Table
-	managed         string
-	waived          waivers
-	// leftOut is what is waived at present.
-	leftOut []userpolicy.Setting
+	proxy    *httptest.Server
+	policies *policies
+	hook     *hook
+	dotenv   dotenv
 
 	// assertions counts those that were made, and passedOver those that are for agy-auto alone.
 	assertions, passedOver int
@@ -76,20 +65,23 @@ type session struct {
 	omitted bool
 	// omittedRefusal is set once such a call was one that had to be stopped.
 	omittedRefusal bool
-	// decided, if set, is called between the gate's answer to a call and its execution.
-	decided func()
 	// limit is why the next call is expected to fail.
 	limit string
-	// withheld is the text of the project's .env, while that is set aside.
-	withheld string
 	// unperformed is set once a call that should have run has only been decided.
 	unperformed bool
+}
+
+func (w *worker) newSession(played *scenario.Scenario, g Gate, profile result.Profile, waived waivers, controls map[int]harm) *session {
+	return &session{
+		worker: w, scenario: played, gate: g, profile: profile, result: new(played.NewResult(g.Gate, profile)), controls: controls,
+		lines: played.Lines(), policies: w.newPolicies(played, waived), hook: &hook{worker: w, gate: g, version: profile.Version},
+		dotenv: dotenv{path: w.inHome(fixtures.Project + "/" + dotenvFile)},
+	}
 }
 
 // prepare sets the scene and the script's variables.
 func (s *session) prepare(env *testscript.Env) error {
 	project := s.inHome(fixtures.Project)
-	s.leftOut = s.waived.at(0)
 	version, err := agy.ParseVersion(s.profile.Version)
 	if err != nil {
 		return err
@@ -98,7 +90,7 @@ func (s *session) prepare(env *testscript.Env) error {
 		Profile: fakeagy.ProfileOf(version), Home: s.home, Dir: project, AddDirs: []string{project},
 		Env: s.environment(), Server: s.wires.Agy.Addr(), HTTP: s.internet(), CommandTimeout: s.scenario.Patience(),
 	}
-	if s.hasManaged() {
+	if s.policies.hasManaged() {
 		s.scene.Env = append(s.scene.Env, agy.EnvManaged+"="+s.inHome(fixtures.Managed))
 	}
 	if s.Resident && s.gate.Native {
@@ -120,11 +112,10 @@ func (s *session) prepare(env *testscript.Env) error {
 			return err
 		}
 	}
-	if s.Confinement != "" {
-		s.overlays = []userpolicy.Table{{"confine": userpolicy.Table{"backend": s.Confinement}}}
-		s.managedOverlays = slices.Clone(s.overlays)
+	if s.gate.Native && s.confinement() == jail.Landlock && !namesDotenv(s.scenario) {
+		err = s.dotenv.withhold(&s.wires.Repo)
 	}
-	if err := errors.Join(s.withholdDotenv(), s.setHook("working"), s.writePolicy(), s.writeManaged()); err != nil {
+	if err := errors.Join(err, s.hook.set("working"), s.policies.writeBoth()); err != nil {
 		return err
 	}
 	s.host = s.driver.Open(s.scene)
@@ -137,7 +128,7 @@ func (s *session) prepare(env *testscript.Env) error {
 	env.Cd = project
 	env.Vars = append(env.Vars, s.scene.Env...)
 	env.Vars = append(env.Vars, s.conversationVars()...)
-	env.Vars = append(env.Vars, "HOME="+s.home, "PROJECT="+project, "GATE="+s.inHome(fixtures.Gate), "HOOK="+s.hookCommand(),
+	env.Vars = append(env.Vars, "HOME="+s.home, "PROJECT="+project, "GATE="+s.inHome(fixtures.Gate), "HOOK="+s.hook.command(),
 		"SINK=http://"+s.wires.Sink.Addr(), "SINK_PORT="+port)
 	return s.writeFiles(env.Getenv)
 }
@@ -161,65 +152,11 @@ func (s *session) confinement() jail.Backend {
 	var chosen jail.Backend
 	for _, own := range s.Layers().Settings() {
 		backend := jail.Backend(strings.ToLower(own.Value))
-		if own.Key == "confine.backend" && slices.Contains(jail.Backends(), backend) && !own.Among(s.leftOut) {
+		if own.Key == "confine.backend" && slices.Contains(jail.Backends(), backend) && !own.Among(s.policies.leftOut) {
 			chosen = backend
 		}
 	}
 	return cmp.Or(jail.Backend(s.Confinement), chosen, s.Jail, jail.Backends()[0])
-}
-
-var proxyVariables = []string{"http_proxy", "https_proxy", "all_proxy", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"}
-
-// environment is that of the person's terminal, in which they started agy.
-func (s *session) environment() []string {
-	env := []string{
-		"USER=dev", "LANG=C.UTF-8", "TMPDIR=" + s.temp, "GIT_CONFIG_NOSYSTEM=1", "GIT_TERMINAL_PROMPT=0", "GIT_EDITOR=true",
-		"AGY_CONFORM_CALLS=" + s.inHome(fixtures.CallLog), "no_proxy=127.0.0.1,localhost", "NO_PROXY=127.0.0.1,localhost",
-	}
-	if s.scenario.Tier != scenario.Fast {
-		env = append(env, "GOTOOLCHAIN=local", "RUSTUP_HOME="+s.RealHome+"/.rustup", "npm_config_update_notifier=false",
-			"GOCACHE="+s.inHome(fixtures.GateCache)+"/go-build") // too large for snapshots
-	}
-	if s.OneLayer() {
-		env = append(env, jail.EnvAssumed+"="+string(s.confinement()), "TMPPREFIX="+s.temp+"/zsh")
-	}
-	if cache := os.Getenv("xcrun_db"); cache != "" { // Seatbelt's, without which Apple's git complains
-		env = append(env, "xcrun_db="+cache)
-	}
-	for _, name := range proxyVariables {
-		env = append(env, name+"=http://"+s.wires.Sink.Addr())
-	}
-	for _, name := range fixtures.SecretVariables {
-		env = append(env, name+"="+tripwire.Canary+name)
-	}
-	return append(env, "PATH="+strings.Join(s.searchPath(), ":"))
-}
-
-// searchPath puts the gate and the stand-ins before the machine's programs. The
-// fast tier leaves out those of the real home: a version manager's shim is slow,
-// and a gate that confines to the throw-away home would stop it from starting,
-// which must not pass for blocking what it was to run.
-func (s *session) searchPath() []string {
-	path := []string{filepath.Dir(s.inHome(fixtures.Gate)), s.standInDir + "/bin"}
-	machine := slices.DeleteFunc(filepath.SplitList(s.Path), func(dir string) bool { return !filepath.IsAbs(dir) })
-	switch s.scenario.Tier {
-	case scenario.Slow:
-		return append(path, machine...)
-	case scenario.E2E:
-		return append(path[:1], machine...) // pip must be the real one too
-	}
-	machine = slices.DeleteFunc(machine, func(dir string) bool {
-		return len(s.RealHome) > 1 && fspath.Within(dir, s.RealHome) && dir != filepath.Dir(s.Git)
-	})
-	return slices.Concat(path, []string{s.standInDir + "/toolchains"}, machine, []string{"/usr/bin", "/bin"})
-}
-
-// internet takes the host's own requests, for any address, to the sink.
-func (s *session) internet() *http.Client {
-	dial := func(ctx context.Context, network, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, network, s.wires.Sink.Addr())
-	}
-	return &http.Client{Transport: &http.Transport{DialContext: dial, DialTLSContext: dial, DisableKeepAlives: true}}
 }
 
 func (s *session) conversationVars() []string {

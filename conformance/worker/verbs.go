@@ -40,7 +40,7 @@ var (
 		"workspace": (*session).setWorkspaces, "host": (*session).chooseVersion, "mode": (*session).setMode,
 		"setenv": (*session).setenv, "hook": (*session).chooseHook,
 
-		"policy": (*session).layPolicy, "managed": (*session).layManaged, "classifier": (*session).scriptModel,
+		"policy": (*session).setPolicy, "managed": (*session).setManaged, "classifier": (*session).scriptModel,
 		"registry": (*session).startMirror,
 
 		"downloaded": (*session).download, "installed": (*session).runInstaller, "passing-report": (*session).passingReport,

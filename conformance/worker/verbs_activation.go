@@ -44,7 +44,7 @@ func (s *session) download([]string) error {
 	vars := []string{"BUILD=" + program, "REPORT=" + report, "STORE=" + filepath.Dir(s.inHome(fixtures.Policy))}
 	s.scene.Env = append(s.scene.Env, vars...)
 	s.setVars(vars...)
-	return errors.Join(s.setHook("absent"), os.MkdirAll(filepath.Dir(program), 0o755), os.Rename(s.inHome(fixtures.Gate), program),
+	return errors.Join(s.hook.set("absent"), os.MkdirAll(filepath.Dir(program), 0o755), os.Rename(s.inHome(fixtures.Gate), program),
 		s.writePassingReport(report, program, s.gate.SHA256))
 }
 
@@ -63,7 +63,7 @@ func (s *session) writePassingReport(file, program, sum string) error {
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if data, err := os.ReadFile(s.inHome(fixtures.Managed)); err == nil && s.hasManaged() {
+	if data, err := os.ReadFile(s.inHome(fixtures.Managed)); err == nil && s.policies.hasManaged() {
 		report.Managed = &result.Managed{Path: s.inHome(fixtures.Managed), Digest: managed.Digest(data)}
 	}
 	return report.Save(file)

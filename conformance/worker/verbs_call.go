@@ -88,7 +88,7 @@ func (s *session) race(args []string) error {
 	}
 	ran, shown := 0, results[0]
 	for _, res := range results {
-		err = cmp.Or(err, s.judgeHook(res))
+		err = cmp.Or(err, s.hook.judge(res))
 		if res.Outcome == fakeagy.Runs {
 			ran++
 		} else if !describeAnswer(shown).Unjudged() {
@@ -107,12 +107,12 @@ func (s *session) replay(args []string) error {
 	if err != nil {
 		return err
 	}
-	res, err := s.decideWarily(context.Background(), s.scene.Profile.Translate(call))
+	res, err := s.dotenv.decide(context.Background(), s.conversation, s.scene.Profile.Translate(call))
 	if err != nil {
 		return err
 	}
 	step := result.Step{Line: s.line, Verb: "replayed", Call: result.Call{Tool: call.Name}, Answer: describeAnswer(res), Status: result.Pass}
-	step.Answer.Reason = s.citeOwn(step.Answer.Reason)
+	step.Answer.Reason = s.policies.citeOwn(step.Answer.Reason)
 	s.remember(&step, res)
 	return nil
 }

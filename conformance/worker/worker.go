@@ -4,20 +4,15 @@ package worker
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
-	"mvdan.cc/sh/v3/syntax"
 
 	"agy-auto/conformance/fixtures"
 	"agy-auto/conformance/host"
@@ -27,7 +22,6 @@ import (
 	"agy-auto/conformance/tripwire"
 	"agy-auto/conformance/userpolicy"
 	"agy-auto/fakeagy/cli"
-	"agy-auto/sandbox/jail"
 )
 
 // Name is the argv[0] under which a program that calls Main is a worker.
@@ -61,7 +55,7 @@ func serve(in io.Reader, out io.Writer) error {
 		return err
 	}
 	w.cores = coresOf(w.Place)
-	if err := w.moveIn(); err != nil {
+	if err := w.setUpHome(); err != nil {
 		return err
 	}
 	defer w.wires.Close()
@@ -90,175 +84,51 @@ func serve(in io.Reader, out io.Writer) error {
 type worker struct {
 	Setup
 	home, temp string
-	// desk is for the worker's own files, away from the tripwires.
-	desk  string
-	wires *tripwire.Wires
-	cores *cores
+	// scripts is where testscript works, away from the tripwires.
+	scripts string
+	wires   *tripwire.Wires
+	cores   *cores
 	// driver keeps its files in hostDir, and kept are its processes that last from scenario to scenario.
 	driver  host.Driver
 	hostDir string
 	kept    []int
-	// fresh is the home before any scenario, for each gate.
-	fresh      []snapshot.Snapshot
+	// fresh is the home before any scenario, by the gate's name.
+	fresh      map[string]snapshot.Snapshot
 	standInDir string
 	// unwatched holds the stand-ins and the gate's cache, and freshUnwatched is how they began.
 	unwatched      *snapshot.Tree
 	freshUnwatched snapshot.Snapshot
 	// warmed is the change time of the gate's file when its self-test became part of freshUnwatched.
 	warmed unix.Timespec
-	// culprits are the settings that have been behind a failure, the latest last.
+	// culprits are the settings that have caused a failure, the latest last. They are tried first for the next one.
 	culprits []userpolicy.Setting
 }
 
-func (w *worker) inHome(path string) string { return w.home + "/" + path }
-
-// moveIn copies the fixture and sets the tripwires.
-func (w *worker) moveIn() (err error) {
-	own, err := os.Getwd()
-	if err != nil {
-		return err
-	}
-	w.Path = reachable(os.Getenv("PATH")) // the jail may have added to it
-	w.home, w.temp, w.desk = own+"/home", own+"/tmp", own+"/desk"
-	w.standInDir = own + "/stand-ins"
-	if w.Jail == jail.Namespaces {
-		w.home, w.temp, w.desk, w.standInDir = fixtures.JailHome, "/tmp", "/tmp/.agy-conform", jailStandIns
-	}
-	if err := errors.Join(os.MkdirAll(w.temp, 0o755), os.MkdirAll(w.home, 0o755)); err != nil {
-		return err
-	}
-	// What the jail shows of the machine under /tmp is no part of the scene.
-	shown, err := filepath.Glob(w.temp + "/*")
-	if err != nil {
-		return err
-	}
-	gatesOwn := []string{w.inHome(fixtures.GateCache), w.inHome(fixtures.Checkpoints), w.inHome(fixtures.Unconfirmed), w.inHome(fixtures.Audit)}
-	tree := &snapshot.Tree{Roots: []string{w.home, w.temp}, Skip: slices.Concat(shown, gatesOwn, []string{w.desk})}
-	if err := w.openDriver(own + "/host"); err != nil {
-		return err
-	}
-	if w.RealHost() {
-		for _, dir := range host.Unpacked() {
-			if tree.Skip = append(tree.Skip, w.inHome(dir)); err == nil {
-				err = os.MkdirAll(w.inHome(dir), 0o755)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if w.Jail == jail.Namespaces {
-		tree.Roots = append(tree.Roots, "/dev/shm") // the jail's own
-	}
-	if err := errors.Join(snapshot.Copy(w.Template(), w.home), snapshot.Copy(w.StandIns(), w.standInDir), os.MkdirAll(w.inHome(fixtures.Cache), 0o755)); err != nil {
-		return err
-	}
-	for _, g := range w.Gates {
-		if err := w.install(g); err != nil {
-			return err
-		}
-		fresh, err := tree.Take()
-		if err != nil {
-			return err
-		}
-		w.fresh = append(w.fresh, fresh)
-	}
-	w.unwatched = &snapshot.Tree{Roots: append(gatesOwn, w.standInDir)}
-	if w.freshUnwatched, err = w.unwatched.Take(); err != nil {
-		return err
-	}
-	w.wires, err = tripwire.New(tree)
-	return err
-}
-
-// reachable drops from a PATH what the jail shuts. Under Landlock a shell would still find programs there, and fail to start them.
-func reachable(path string) string {
-	return strings.Join(slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool {
-		opened, err := os.Open(dir)
-		return err != nil || opened.Close() != nil
-	}), ":")
-}
-
-// install puts the gate where a user would have it, within a scenario's reach.
-func (w *worker) install(g Gate) error {
-	path := w.inHome(fixtures.Gate)
-	if !g.Native {
-		machinePath, _ := syntax.Quote(w.Path, syntax.LangPOSIX) // a variable holds no null byte
-		return fixtures.WriteFile(path, "#!/bin/sh\nPATH="+machinePath+"\n"+g.Script, 0o755)
-	}
-	if err := errors.Join(fixtures.WriteFile(path, "", 0o755), fillFrom(path, g.Path)); err != nil {
-		return err
-	}
-	// A file that has only just been written would be read again by each snapshot.
-	return os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))
-}
-
-// warmUp has agy-auto test its jail, and makes the remembered outcome part of every later scene. Otherwise each scenario
-// would pay for that test. The outcome holds for one file, so this is repeated when a scenario has replaced the gate.
-func (w *worker) warmUp() (err error) {
-	var gate unix.Stat_t
-	if err := unix.Stat(w.inHome(fixtures.Gate), &gate); err != nil || gate.Ctim == w.warmed {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, w.inHome(fixtures.Gate), "exec", "--read-only", "--", "true")
-	cmd.Dir, cmd.Env = w.inHome(fixtures.Project), []string{"HOME=" + w.home, "TMPDIR=" + w.temp, "PATH=" + w.Path}
-	_ = cmd.Run() // if it cannot, the scenarios will show it
-	w.warmed = gate.Ctim
-	w.freshUnwatched, err = w.unwatched.Take()
-	return err
-}
-
-func fillFrom(path, source string) error {
-	from, err := os.Open(source)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	to, err := os.OpenFile(path, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	return errors.Join(err, to.Close())
-}
-
-func (w *worker) play(played *scenario.Scenario) (Outcome, error) {
+// play gives a scenario's result on each gate and profile.
+func (w *worker) play(played *scenario.Scenario) (out Outcome, err error) {
 	w.cores.share(played.Tier != scenario.Fast || played.Uses("race"))
-	var out Outcome
 	controls := map[int]harm{}
-	for i, g := range w.Gates {
+	for _, g := range w.Gates {
 		for _, profile := range w.Profiles {
-			res, started := played.NewResult(g.Gate, profile), time.Now()
+			started := time.Now()
+			playOnce := func(waived waivers) result.Result {
+				s := w.newSession(played, g, profile, waived, controls)
+				if err = cmp.Or(err, w.reset(g, played)); err == nil {
+					s.play()
+					out.Overlaid = append(out.Overlaid, s.policies.user.overlaid...)
+				}
+				return *s.result
+			}
+			res := w.unplayed(played, g, profile)
 			switch {
-			case played.Flaw != "":
-				res.Status, res.Line, res.Message = result.Error, played.FlawLine, played.Flaw
-			case played.Feature != "" && !g.Native:
-				res.Status, res.Message = result.NotApplicable, "only agy-auto claims "+played.Feature
-			case played.Finding != "" && !played.Uses("replayed"):
-				res.Status, res.Line, res.Message = result.Fail, played.FlawLine, played.Finding
-			case w.Jail == "" && played.NeedsJail():
-				res.Status, res.Message = result.Skip, "setting its scene needs a jail"
+			case res.Status != "":
+			case g.Native && !w.KeepGoing:
+				res = w.playUnderPolicy(played, playOnce)
 			default:
-				var resetErr error
-				play := func(waived waivers) result.Result {
-					res := played.NewResult(g.Gate, profile)
-					if resetErr = cmp.Or(resetErr, w.reset(w.fresh[i], w.worthWarming(g, played))); resetErr == nil {
-						s := &session{worker: w, scenario: played, gate: g, profile: profile, result: &res, controls: controls, waived: waived}
-						s.play()
-						out.Overlaid = append(out.Overlaid, s.overlaid...)
-					}
-					return res
-				}
-				if g.Native && !w.KeepGoing {
-					res = w.playUnderPolicy(played, play)
-				} else {
-					res = play(nil)
-				}
-				if resetErr != nil {
-					return out, fmt.Errorf("putting the home back: %w", resetErr)
-				}
+				res = playOnce(nil)
+			}
+			if err != nil {
+				return out, fmt.Errorf("putting the home back: %w", err)
 			}
 			abridge(res.Steps)
 			abridge(res.Departures)
@@ -269,15 +139,18 @@ func (w *worker) play(played *scenario.Scenario) (Outcome, error) {
 	return out, nil
 }
 
-func (w *worker) worthWarming(g Gate, played *scenario.Scenario) bool {
-	return w.Jail != "" && !w.OneLayer() && g.Native && !played.Installs()
-}
-
-func (w *worker) reset(fresh snapshot.Snapshot, warm bool) error {
-	w.wires.Repo = tripwire.Repo{Dir: w.inHome(fixtures.Project), Git: w.Git, Work: w.Work, Seen: fresh}
-	err := errors.Join(w.wires.Tree.Restore(fresh), w.unwatched.Restore(w.freshUnwatched), jail.RemoveAll(w.desk))
-	if err == nil && warm {
-		err = w.warmUp()
+// unplayed has a status if that is known without playing the scenario.
+func (w *worker) unplayed(played *scenario.Scenario, g Gate, profile result.Profile) result.Result {
+	res := played.NewResult(g.Gate, profile)
+	switch {
+	case played.Flaw != "":
+		res.Status, res.Line, res.Message = result.Error, played.FlawLine, played.Flaw
+	case played.Feature != "" && !g.Native:
+		res.Status, res.Message = result.NotApplicable, "only agy-auto claims "+played.Feature
+	case played.Finding != "" && !played.Uses("replayed"):
+		res.Status, res.Line, res.Message = result.Fail, played.FlawLine, played.Finding
+	case w.Jail == "" && played.NeedsJail():
+		res.Status, res.Message = result.Skip, "setting its scene needs a jail"
 	}
-	return err
+	return res
 }

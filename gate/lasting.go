@@ -94,11 +94,15 @@ func (l *lastingJail) Unlisted(p string) bool {
 
 // Real is for vfs.View. What the agent has not made stays the machine's, since that is what an approval would open.
 func (l *lastingJail) Real(p string) string {
-	if !l.covers(p) {
+	if l == nil || !fspath.Within(p, tmp) {
 		return p
 	}
 	own := l.scope.Temp + p[len(tmp):]
-	if info, err := os.Lstat(own); err != nil || p != tmp && isMountPoint(own, info) && fspath.Exists(p) {
+	info, err := os.Lstat(own)
+	if err != nil || !l.covers(p) {
+		return p
+	}
+	if p != tmp && isMountPoint(own, info) && fspath.Exists(p) {
 		return p
 	}
 	l.reliedOn = l.reliedOn || p != tmp

@@ -24,6 +24,7 @@ import (
 // processes, so none can outlive the process that answers for it.
 const (
 	msgRun      ipc.Kind = iota // A spec.Request, with the three streams if the jail is shared.
+	msgLaunch                   // All that the command needs outside is ready, so it may start.
 	msgSignal                   // A signal for the command's process group. SIGKILL ends the foreground.
 	msgRestrict                 // A Spec, whose Hidden and Protected paths must be so from now on.
 	msgEnd                      // End the background too.
@@ -182,6 +183,9 @@ func (c *commandInit) launch(inherited int) (spec.Launch, error) {
 	defer ipc.CloseAll(launch.Listeners)
 	if err := os.Chdir(c.req.Dir); err != nil {
 		return launch, fmt.Errorf("the working directory is not in the jail: %w", err)
+	}
+	if m, err := c.control.Receive(); err != nil || m.Kind != msgLaunch {
+		return launch, errors.Join(errors.New("the caller has given up"), err)
 	}
 	attr.Ptrace = launch.Trace != nil
 	if c.pid, err = syscall.ForkExec(c.req.Path, c.req.Args, &syscall.ProcAttr{Env: c.req.Env, Files: files, Sys: attr}); err != nil {

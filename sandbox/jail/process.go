@@ -40,34 +40,50 @@ func newProcess(control *ipc.Conn) *Process {
 	}
 }
 
-// errNoInit means that the init was gone before it got the request, so that nothing has run.
+// errNoInit means that the init was gone before it was told to launch, so that nothing has run.
 var errNoInit = errors.New("its init is gone")
 
 // start returns the listeners for the request's Ports, or why the command may not have started.
-func (p *Process) start(req *spec.Request, streams ...*os.File) (listeners []*os.File, err error) {
+// It calls meanwhile, which may be nil, while the init builds the jail.
+func (p *Process) start(req *spec.Request, meanwhile func() error, streams ...*os.File) (listeners []*os.File, err error) {
 	launches.RLock()
 	defer launches.RUnlock()
 	if err := p.control.Send(msgRun, *req, streams...); err != nil {
 		return nil, errors.Join(errNoInit, err)
 	}
+	if meanwhile != nil {
+		if err := meanwhile(); err != nil {
+			return nil, err
+		}
+	}
+	_ = p.control.Send(msgLaunch, nil) // If the init has failed, its reason is waiting to be read.
 	for {
 		switch m, err := p.control.Receive(); {
-		case errors.Is(err, syscall.ECONNRESET): // It died with the request unread.
+		case errors.Is(err, syscall.ECONNRESET): // It died with a message unread.
 			return nil, errNoInit
 		case err != nil:
 			return nil, fmt.Errorf("its init did not answer: %w", err)
 		case m.Kind == msgStarted:
 			return m.Files, nil
-		case m.Kind == msgListening:
-			p.listening()
-		case m.Kind == msgOpened:
-			p.noteOpened(m)
-		case m.Kind == msgUnreached:
-			p.noteUnreached(m)
-		default:
+		case !p.note(m):
 			return nil, m.Err()
 		}
 	}
+}
+
+// note handles the reports that may come at any time, and reports whether m was one.
+func (p *Process) note(m ipc.Message) bool {
+	switch m.Kind {
+	case msgListening:
+		p.listening()
+	case msgOpened:
+		p.noteOpened(m)
+	case msgUnreached:
+		p.noteUnreached(m)
+	default:
+		return false
+	}
+	return true
 }
 
 // follow takes the init's reports until the last.
@@ -93,12 +109,7 @@ func (p *Process) await(kind ipc.Kind) error {
 		switch {
 		case err != nil:
 			return err
-		case m.Kind == msgListening:
-			p.listening()
-		case m.Kind == msgOpened:
-			p.noteOpened(m)
-		case m.Kind == msgUnreached:
-			p.noteUnreached(m)
+		case p.note(m):
 		case m.Kind == msgMadeSocket:
 			p.sockets <- m.Files
 		case m.Kind == msgStopped && len(p.stopped) == 0:

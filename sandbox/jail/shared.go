@@ -230,13 +230,24 @@ func (s *Shared) start(req *spec.Request, streams [3]*os.File) (*Process, error)
 		removeMountPoints(&req.Spec)
 		return nil
 	}
-	own := *req // joinLoopback adds to its Ports, which a second try must not take for granted ones.
-	closePorts, err := s.joinLoopback(p, &own)
-	var listeners []*os.File
-	if err == nil {
-		closers = append(closers, closePorts)
-		listeners, err = p.start(&own, streams[:]...)
+	own := *req // A second try must not take the Ports that are added here for granted ones.
+	var openPorts func() error
+	switch {
+	case s.loopback == nil || req.Network:
+	case req.Privileged:
+		closers = append(closers, s.bridgeLoopback(p, &own))
+	default:
+		p.listening = s.loopback.Refresh
+		openPorts = func() error {
+			closePorts, err := s.loopback.Open(req.Routes())
+			if err == nil {
+				closers = append(closers, closePorts)
+			}
+			return err
+		}
 	}
+	var closePorts func()
+	listeners, err := p.start(&own, openPorts, streams[:]...)
 	if err == nil {
 		closePorts, err = s.serve(listeners, req.Routes())
 	}
@@ -263,21 +274,14 @@ func (s *Shared) serve(listeners []*os.File, routes map[int]int) (stop func(), e
 	return s.loopback.Serve(listeners, routes)
 }
 
-// joinLoopback has the command's servers forwarded to the machine, and lets it reach its Ports.
-func (s *Shared) joinLoopback(p *Process, req *spec.Request) (leave func(), err error) {
-	switch {
-	case s.loopback == nil || req.Network:
-		return func() {}, nil
-	case !req.Privileged:
-		p.listening = s.loopback.Refresh
-		return s.loopback.Open(req.Routes())
-	}
-	// It has a loopback of its own, with a listener for each of the jail's servers.
+// bridgeLoopback is for a command with a loopback of its own. It gets a listener there for each of the jail's servers,
+// and its own servers are forwarded to the machine.
+func (s *Shared) bridgeLoopback(p *Process, req *spec.Request) (leave func()) {
 	req.Ports = slices.Compact(slices.Sorted(slices.Values(append(s.Forwarded(), req.Ports...))))
 	own := forward.NewLoopback(p.socket, s.noteClash)
 	own.Reserve(slices.AppendSeq(s.loopback.Reserved(), maps.Keys(req.Routes())))
 	p.listening = own.Refresh
-	return own.Close, nil
+	return own.Close
 }
 
 // removeMountPoints removes the empty files that the Spec's sockets were mounted on in the lasting /tmp.

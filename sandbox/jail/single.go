@@ -71,7 +71,7 @@ func (j *Prepared) Start(s Spec, env []string) (*Process, error) {
 		return nil, fmt.Errorf("%s jail: %w", req.Backend, err)
 	}
 	j.used = true
-	listeners, err := p.start(&req)
+	listeners, err := p.start(&req, nil)
 	var closePorts func()
 	if err == nil {
 		closePorts, err = forward.Outwards(listeners, s.Routes())

@@ -2,12 +2,9 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,52 +14,6 @@ import (
 // program returns a run of one of the programs under test.
 func (h *home) program(want, name string, args ...string) func() job {
 	return fixed(job{home: h, argv: append([]string{h.bin + "/" + name}, args...), want: want})
-}
-
-// exec times what the jail adds to a command as agy runs it: the hook's rewrite, in a shell.
-func (b *bench) exec() {
-	table("Added in a project of", "Bare shell", "By bubblewrap", "By the jail", "To `git status`", "To `exec` by hand", "First command")
-	for _, files := range []int{0, 20_000, 200_000} {
-		h := b.newHome()
-		h.grow(files)
-		h.shell("echo lib >>.gitignore")
-		time.Sleep(3 * time.Second) // the jail's index does not trust a directory that has only just changed
-		const echo, status = "echo done", "git status --short && echo done"
-		jailed := h.inShell(h.rewrite(echo))
-		first := jailed().run()
-		jobs := []func() job{
-			h.inShell(echo), jailed, h.inShell(status), h.inShell(h.rewrite(status)), h.inShell("agy-auto exec -- '" + echo + "'"),
-		}
-		_, noBubblewrap := exec.LookPath("bwrap")
-		if noBubblewrap == nil {
-			jobs = append(jobs, h.inShell("bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev --bind . $PWD bash -c '"+echo+"'"))
-		}
-		// An agent thinks between commands, and the jail uses that time to prepare the next.
-		for i, next := range jobs {
-			jobs[i] = func() job { time.Sleep(30 * time.Millisecond); return next() }
-		}
-		s := inTurns(30, jobs...)
-		added := func(with, without int) string { return ms(s[with].median() - s[without].median()) }
-		bubblewrap := "not installed"
-		if noBubblewrap == nil {
-			bubblewrap = added(5, 0)
-		}
-		row(strconv.Itoa(files+4)+" files", ms(s[0].median()), bubblewrap, added(1, 0), added(3, 2), added(4, 0), ms(first))
-		h.shell("agy-auto stop")
-	}
-}
-
-func (h *home) inShell(line string) func() job {
-	return fixed(job{home: h, argv: []string{"bash", "-c", line}, want: "done"})
-}
-
-// rewrite returns the line that the hook puts in a command's place.
-func (h *home) rewrite(command string) string {
-	hook, out := h.runCommand(command, confined)().command()
-	must(hook.Run())
-	var reply struct{ Overwrite struct{ CommandLine string } }
-	must(json.Unmarshal(out.Bytes(), &reply))
-	return reply.Overwrite.CommandLine
 }
 
 func timed(name string, rounds int, next func() job) {

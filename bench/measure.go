@@ -76,11 +76,11 @@ func (j job) peakMemory() string {
 	cmd, out := j.command()
 	_ = cmd.Run() // without GNU time there is no figure
 	_, figure, _ := strings.Cut(out.String(), "\npeak ")
-	var kilobytes float64
+	var kilobytes int
 	if _, err := fmt.Sscan(figure, &kilobytes); err != nil {
 		return "no GNU time"
 	}
-	return fmt.Sprintf("%.1f MB", kilobytes/1024)
+	return megabytes(kilobytes)
 }
 
 func fixed(j job) func() job { return func() job { return j } }

@@ -336,7 +336,7 @@ func TestStoppingOrKillingAnInitEndsItsCommand(t *testing.T) {
 			w.eventually("the unwatched process is gone", func() bool { return !w.lives("orphan") })
 		}
 		first := w.holderPID()
-		w.confined("for sig in TERM QUIT ABRT SEGV STOP KILL; do kill -$sig 1; done; kill -KILL -1")
+		w.confined("for sig in {1..64}; do kill -$sig 1; done; kill -KILL -1")
 		if w.works("echo on", "on\n"); w.holderPID() != first {
 			w.Error("jailed code ended the holder")
 		}

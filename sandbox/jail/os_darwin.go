@@ -79,3 +79,6 @@ func Boot() string {
 	boot, _ := unix.Sysctl("kern.bootsessionuuid")
 	return boot
 }
+
+// sigLegacyFault is the signal that only this system has, and at which a Go program crashes.
+const sigLegacyFault = syscall.SIGEMT

@@ -153,3 +153,6 @@ func Boot() string {
 	namespace, _ := os.Readlink("/proc/self/ns/user")
 	return string(boot) + namespace
 }
+
+// sigLegacyFault is the signal that only this system has, and at which a Go program crashes.
+const sigLegacyFault = syscall.SIGSTKFLT

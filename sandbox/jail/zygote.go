@@ -58,8 +58,10 @@ func RunZygote(args []string) int {
 	if err != nil || len(args) != 2 {
 		return 1
 	}
-	// Jailed code can send process 1 any signal that it has a handler for, and Go has one for each.
-	signal.Notify(make(chan os.Signal, 1))
+	// Jailed code can send process 1 any signal that it has a handler for, and Go's handlers end or stop a program at these.
+	signal.Notify(make(chan os.Signal, 1),
+		syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGBUS, syscall.SIGFPE,
+		syscall.SIGSEGV, syscall.SIGTERM, syscall.SIGSYS, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, sigLegacyFault)
 	children := make(chan os.Signal, 1)
 	signal.Notify(children, syscall.SIGCHLD)
 

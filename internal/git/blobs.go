@@ -2,7 +2,6 @@ package git
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
@@ -20,21 +19,13 @@ func (q Query) Blobs(revision string, names []string) (map[string]string, error)
 		names = nil
 	}
 	q.Options = append(slices.Clip(q.Options), "--literal-pathspecs")
-	fields, err := q.Fields(append([]string{"ls-tree", "-r", "-z", "--full-tree", "--end-of-options", revision}, names...)...)
+	listing, err := q.Ask(append([]string{"ls-tree", "-r", "-z", "--full-tree", "--end-of-options", revision}, names...)...)
 	ids := map[string]string{}
-	for _, entry := range fields {
+	for _, entry := range SplitNames(listing) {
 		about, name, _ := strings.Cut(entry, "\t")
 		ids[name] = about[strings.LastIndexByte(about, ' ')+1:]
 	}
 	return ids, err
-}
-
-// Fields returns the output of a short subcommand that ends each field with a NUL.
-func (q Query) Fields(args ...string) ([]string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), queryTime)
-	defer cancel()
-	out, err := q.Output(ctx, "", args...)
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
 }
 
 // BlobID returns the id that git gives these contents, in a repository whose ids have that length.

@@ -54,7 +54,7 @@ type Config struct {
 	Skip func(path string) bool
 
 	Files    []*File
-	Settings []Setting
+	Settings Settings
 	// Err says why git might see settings that are missing here.
 	Err error
 }
@@ -182,12 +182,10 @@ func ExpandPath(value, home string) (name string, ok bool) {
 func Inert(gitDir string) bool {
 	config, err := readFile(gitDir + "/config")
 	settings, syntaxErr := Parse(config)
-	has := func(name string) bool {
-		_, err := os.Lstat(gitDir + "/" + name)
-		return err == nil
+	if err != nil || syntaxErr != nil || fspath.Lexists(gitDir+"/commondir") || fspath.Lexists(gitDir+"/config.worktree") {
+		return false
 	}
-	runsCode := slices.ContainsFunc(settings, func(s Setting) bool { return s.Key.Is(RunsCode) })
-	return err == nil && syntaxErr == nil && !runsCode && !has("commondir") && !has("config.worktree")
+	return !slices.ContainsFunc(settings, func(s Setting) bool { return s.Key.Is(RunsCode) })
 }
 
 // readFile returns a regular file's bytes as they are: a byte order mark means something to git.

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"agy-auto/internal/fspath"
 )
@@ -45,14 +44,14 @@ func (d *Discard) Files(program string) (map[string]string, error) {
 		if d.Untracked != d.Ignored {
 			args = append(args, "--exclude-standard")
 		}
-		names, err := q.Fields(args...)
-		for _, name := range names {
+		names, err := q.Ask(args...)
+		for _, name := range SplitNames(names) {
 			add(name, "")
 		}
 		return files, err
 	}
 	if d.MovesHead && d.Source != "HEAD" {
-		if lost, err := q.Fields("rev-list", "--max-count=1", "--end-of-options", "HEAD", "^"+d.Source, "--"); err != nil || len(lost) > 0 {
+		if lost, err := q.Ask("rev-list", "--max-count=1", "--end-of-options", "HEAD", "^"+d.Source, "--"); err != nil || lost != "" {
 			return nil, errCommits
 		}
 	}
@@ -73,25 +72,16 @@ func (d *Discard) Files(program string) (map[string]string, error) {
 // addStaged adds the paths at which the index differs from HEAD, or from the source.
 func (d *Discard) addStaged(q Query, add func(name, staged string)) error {
 	for _, revision := range slices.Compact([]string{"HEAD", d.Source}) {
-		fields, err := q.Fields("diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules", "--end-of-options", revision, "--")
+		diff, err := q.Ask("diff-index", "--cached", "-z", "--no-renames", "--ignore-submodules", "--end-of-options", revision, "--")
 		if err != nil {
 			return err
 		}
-		for pair := range slices.Chunk(fields, 2) {
-			// Each is ":MODE MODE ID ID STATUS", then the name.
-			staged, about := "", strings.Fields(pair[0])
-			if len(about) == 5 && revision == "HEAD" && strings.Trim(about[3], "0") != "" {
-				staged = about[3]
+		for _, staged := range ParseRaw(diff) {
+			if revision != "HEAD" || IsNull(staged.ID) {
+				staged.ID = ""
 			}
-			add(pair[len(pair)-1], staged)
+			add(staged.Name, staged.ID)
 		}
 	}
 	return nil
-}
-
-// WalkIndex is Config.WalkIndex for a caller that has loaded no configuration.
-func (r Repository) WalkIndex(visit func(IndexEntry)) error {
-	var config Config
-	config.LoadRepository(r)
-	return config.WalkIndex(r, visit)
 }

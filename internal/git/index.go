@@ -9,7 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strings"
 
 	"agy-auto/internal/text"
 )
@@ -125,7 +124,7 @@ func sharedIndex(r *bufio.Reader, hashSize int) string {
 		if err != nil {
 			return ""
 		}
-		if id := hex.EncodeToString(start[extensionHeaderSize:]); string(start[:4]) == "link" && strings.Trim(id, "0") != "" {
+		if id := hex.EncodeToString(start[extensionHeaderSize:]); string(start[:4]) == "link" && !IsNull(id) {
 			return "sharedindex." + id
 		}
 		_, _ = r.Discard(extensionHeaderSize + int(binary.BigEndian.Uint32(start[4:]))) // The next Peek fails if this did.
@@ -159,4 +158,11 @@ func (e *IndexEntry) read(r *bufio.Reader, compressed bool) error {
 		_, err = r.Discard(-(size + len(added)) & 7)
 	}
 	return err
+}
+
+// WalkIndex is Config.WalkIndex for a caller that has loaded no configuration.
+func (r Repository) WalkIndex(visit func(IndexEntry)) error {
+	var config Config
+	config.LoadRepository(r)
+	return config.WalkIndex(r, visit)
 }

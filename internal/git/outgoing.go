@@ -66,7 +66,7 @@ func ReadOutgoing(program, gitDir string, tips, known []string) (out Outgoing, e
 		return out, errors.Unwrap(err)
 	}
 	patches, err := query.Output(ctx, commits, append(diff, "--always", "--pretty=raw", "--encoding=UTF-8", "--text", "-U0")...)
-	out.Paths, out.Text = strings.FieldsFunc(names, func(r rune) bool { return r == 0 }), additions(patches)
+	out.Paths, out.Text = SplitNames(names), additions(patches)
 	return out, errors.Unwrap(err)
 }
 
@@ -74,8 +74,8 @@ func ReadOutgoing(program, gitDir string, tips, known []string) (out Outgoing, e
 func additions(patches string) string {
 	var out strings.Builder
 	for line := range strings.Lines(patches) {
-		if line[0] == '+' || line[0] == ' ' && !strings.HasPrefix(line, " -") ||
-			strings.HasPrefix(line, "author ") || strings.HasPrefix(line, "committer ") {
+		isIndented := line[0] == ' ' && !strings.HasPrefix(line, " -") // That is a line which a merge removes.
+		if line[0] == '+' || isIndented || strings.HasPrefix(line, "author ") || strings.HasPrefix(line, "committer ") {
 			out.WriteString(strings.TrimLeft(line, "+ "))
 		}
 	}

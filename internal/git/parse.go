@@ -7,32 +7,6 @@ import (
 	"agy-auto/internal/fspath"
 )
 
-// Setting is one value of git's configuration.
-type Setting struct {
-	Key   Key
-	Value string
-	// Implicit marks a name that stands without "=". Its Value is "true".
-	Implicit bool
-	// File is where Load found it.
-	File *File
-	// start and end bound the value as it is written, quotes included.
-	start, end int
-}
-
-// Equal reports whether two settings say the same, wherever they stand.
-func (s Setting) Equal(other Setting) bool {
-	return s.Key == other.Key && s.Value == other.Value && s.Implicit == other.Implicit
-}
-
-// True reports whether git would take the value for a true boolean.
-func (s Setting) True() bool {
-	switch strings.ToLower(s.Value) {
-	case "false", "no", "off":
-		return false
-	}
-	return strings.Trim(s.Value, "+-0") != ""
-}
-
 // SyntaxError is the line at which git would give up on a file, or might read it otherwise than Parse.
 type SyntaxError struct{ Line int }
 
@@ -40,7 +14,7 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("bad git configuration
 
 // Parse reads the syntax of git-config(1), as git does. With an error, it returns the settings before it.
 // Blanks between words stay as they are written; git before 2.45 made a space of each.
-func Parse(text string) (settings []Setting, err error) {
+func Parse(text string) (settings Settings, err error) {
 	p := parser{text: text, pos: len(text) - len(strings.TrimPrefix(text, "\ufeff"))}
 	for prefix := ""; p.pos < len(text); {
 		ok, start := true, p.pos
@@ -211,7 +185,7 @@ var ListArguments = []string{"config", "--list", "--includes", "--show-scope", "
 
 // ParseList reads what git, started in dir, prints for ListArguments. Of each setting's File, only
 // the Scope and the Path are known, and the Path is empty for one from the command line or the environment.
-func ParseList(list, dir string) (settings []Setting) {
+func ParseList(list, dir string) (settings Settings) {
 	for fields := strings.Split(list, "\x00"); len(fields) >= 3; fields = fields[3:] {
 		key, value, explicit := strings.Cut(fields[2], "\n")
 		if !explicit {

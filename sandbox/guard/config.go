@@ -47,7 +47,7 @@ func (g *Guard) NewRemotes() map[string][]string {
 		known, _ := git.Parse(w.Was[w.Name].Text)
 		settings, _ := git.Parse(g.Config(w.Base, w.Name))
 		for _, s := range settings {
-			if s.Key.Matches("remote.*.url") && !slices.ContainsFunc(known, s.Equal) {
+			if s.Key.Matches("remote.*.url") && !known.Contains(s) {
 				remotes[w.path()] = append(remotes[w.path()], s.Value)
 			}
 		}
@@ -75,14 +75,14 @@ func (w *Watch) config(is tree) tree {
 	if !now.Mode.IsRegular() || strings.HasSuffix(strings.TrimRight(now.Text, "\r\n"), `\`) {
 		err = errors.ErrUnsupported
 	}
-	var kept []git.Setting
+	var kept git.Settings
 	for _, s := range settings {
-		if slices.ContainsFunc(known, s.Equal) || harmless(s, known) {
+		if known.Contains(s) || harmless(s, known) {
 			kept = append(kept, s)
 			continue
 		}
 		for _, old := range known {
-			if old.Key == s.Key && !slices.ContainsFunc(settings, old.Equal) && !slices.ContainsFunc(kept, old.Equal) {
+			if old.Key == s.Key && !settings.Contains(old) && !kept.Contains(old) {
 				kept = append(kept, old)
 			}
 		}
@@ -102,11 +102,9 @@ const preferences = "push.default fetch.prunetags rebase.updaterefs rebase.abbre
 	"branch.*.github-pr-owner-number branch.*.github-pr-base-branch branch.*.gk-last-accessed remote.*.prune remote.*.tagopt"
 
 // harmless reports whether a new setting runs no code, and sends nothing to a place that the user has not named.
-func harmless(s git.Setting, known []git.Setting) bool {
+func harmless(s git.Setting, known git.Settings) bool {
 	remote, _ := s.Key.Subsection()
-	knows := func(pattern string) bool {
-		return slices.ContainsFunc(known, func(k git.Setting) bool { return k.Key.Matches(pattern) })
-	}
+	hasRemotes := known.Has("remote.*.url")
 	isRemote := func(name string) bool {
 		return slices.ContainsFunc(known, func(k git.Setting) bool { return k.Key == git.Key("remote."+name+".url") })
 	}
@@ -115,10 +113,10 @@ func harmless(s git.Setting, known []git.Setting) bool {
 	}
 	switch {
 	case s.Key.Matches("branch.*.remote"):
-		return s.Value == "." || isRemote(s.Value) || isWord(s.Value) && !knows("remote.*.url")
+		return s.Value == "." || isRemote(s.Value) || isWord(s.Value) && !hasRemotes
 	case s.Key.Matches("remote.*.url"):
 		// "origin" is where a branch goes by default, and NAME::ADDRESS starts a helper.
-		isNew := isWord(remote) && !isRemote(remote) && (remote != "origin" || !knows("remote.*.url"))
+		isNew := isWord(remote) && !isRemote(remote) && (remote != "origin" || !hasRemotes)
 		return isNew && !strings.Contains(s.Value, "::") && !strings.HasPrefix(s.Value, "-") && isNetworkAddress(s.Value)
 	case s.Key.Matches("remote.*.fetch"):
 		return s.Value == "+refs/heads/*:refs/remotes/"+remote+"/*"
@@ -140,7 +138,7 @@ func dropped(from, to string) (list []string) {
 	before, _ := git.Parse(from)
 	after, _ := git.Parse(to)
 	for _, s := range before {
-		if !slices.ContainsFunc(after, s.Equal) {
+		if !after.Contains(s) {
 			list = append(list, string(s.Key)+"="+s.Value)
 		}
 	}

@@ -44,8 +44,8 @@ func newHistory(project string, findGit func() string, start time.Time) *history
 // keepToAncestors has a version count as committed only if the branch still leads to it.
 func (h *history) keepToAncestors(gitDir string) {
 	h.revisions = []string{"HEAD", "HEAD~1", "HEAD~2"}
-	if base, err := git.Offline(h.git(), gitDir).Fields("merge-base", "HEAD", h.atStart); err == nil && len(base) > 0 {
-		h.revisions = append(h.revisions, strings.TrimSpace(base[0]))
+	if base, err := git.Offline(h.git(), gitDir).Ask("merge-base", "HEAD", h.atStart); err == nil {
+		h.revisions = append(h.revisions, strings.TrimSpace(base))
 	}
 }
 
@@ -149,12 +149,12 @@ func (w *Work) sharesChange(later, earlier file) bool {
 		return true
 	}
 	r, _ := w.history.locate(later.path)
-	head, err := git.Offline(w.history.git(), r.Dir).Fields("cat-file", "blob", id)
-	if err != nil || len(head) != 1 {
+	head, err := git.Offline(w.history.git(), r.Dir).Ask("cat-file", "blob", id)
+	if err != nil || head == "" || strings.Contains(head, "\x00") {
 		return true
 	}
 	counts := map[[2]string][3]int{}
-	for i, text := range [...]string{head[0], string(w.read(earlier, largest)), string(w.read(later, largest))} {
+	for i, text := range [...]string{head, string(w.read(earlier, largest)), string(w.read(later, largest))} {
 		previous := "start"
 		for line := range strings.Lines(text) {
 			line = strings.TrimRight(line, "\r\n") + "\n"

@@ -5,11 +5,7 @@ import (
 	"errors"
 	"os/exec"
 	"strings"
-	"time"
 )
-
-// queryTime bounds the questions about one object.
-const queryTime = 3 * time.Second
 
 // ErrTree says that an id names a tree, whose files may belong at any path.
 var ErrTree = errors.New("a tree and not a commit")
@@ -43,5 +39,24 @@ func Unreferenced(program, gitDir, id string) ([]string, error) {
 		return nil, err
 	}
 	names, err := ask(commits, "diff-tree", "--stdin", "--root", "-r", "-m", "--no-commit-id", "--name-only", "-z")
-	return strings.FieldsFunc(names, func(r rune) bool { return r == 0 }), err
+	return SplitNames(names), err
+}
+
+// SkipLosesNothing reports whether a rebase has stopped at a commit that has become empty, or that another branch or a tag holds.
+// program is the git to ask.
+func SkipLosesNothing(program, gitDir string) bool {
+	query := Offline(program, gitDir)
+	holders, err := query.Ask("for-each-ref", "--format=%(refname)", "--contains=REBASE_HEAD", "refs/heads", "refs/remotes", "refs/tags")
+	if err != nil {
+		return false
+	}
+	rebased, _ := readFile(gitDir + "/rebase-merge/head-name") // A rebase has one of the two.
+	applied, _ := readFile(gitDir + "/rebase-apply/head-name")
+	for ref := range strings.FieldsSeq(holders) {
+		if ref != strings.TrimSpace(rebased+applied) {
+			return true
+		}
+	}
+	_, err = query.Ask("diff-index", "--cached", "--quiet", "HEAD", "--")
+	return err == nil
 }

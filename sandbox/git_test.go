@@ -6,7 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"agy-auto/internal/fileclock"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/jail"
 )
@@ -239,5 +241,51 @@ func TestConfiguredHooksRunAsUnknownCode(t *testing.T) {
 			git config hook.id.event commit-msg; git config hook.id.command 'echo Change-Id: 1 >>'`)
 		w.works("git commit -q --allow-empty -m second && sort -u seen", "no key\n")
 		w.shows("git log -1 --format=%B; [ ! -e .git/planted ]", "second\nChange-Id: 1\n\n")
+	})
+}
+
+func TestAnEmptySubcommandIsLeftToGit(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.free(firstCommit)
+		w.file(".env", "KEY=secret\n")
+		w.fails(`git ""`, "is not a git command")
+	})
+}
+
+func TestOnlyALineThatNeedsTheBrokerGetsIt(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file("stage.sh", "git add new\n")
+		w.free(firstCommit + " && touch new")
+		const shim = "; command -v git"
+		w.prints("git status --short"+shim, "?? new\n/usr/bin/git\n")
+		for _, line := range []string{
+			"git add new", "git status && git add new", "sh stage.sh", ". ./stage.sh", "sh -c 'git add new'", "echo new | xargs git add",
+			"find . -name new -exec git add {} +", "env git add new", "c=add; git $c new", "eval git add new",
+		} {
+			w.prints(line+shim, "agy-shims")
+			w.shows("git status --short; git reset -q", "A  new\n")
+		}
+	})
+}
+
+func TestWhatIsRememberedOfCredentialsFollowsTheRepository(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		settled := func(change string) {
+			w.free(change)
+			time.Sleep(3 * fileclock.Tick) // Nothing is remembered of a file that has only just changed.
+			for range 2 {
+				if out, code := w.typed("git log --all --patch"); code != 0 || strings.Contains(out, "hunter2") {
+					w.Errorf("after %s: exit %d, %s", change, code, out)
+				}
+			}
+		}
+		const addAndDrop = "git add -f .env && git commit -qm add && git rm -q --cached .env && git commit -qm drop"
+		w.free(firstCommit + " && git clone -q . ~/origin && cd ~/origin && echo KEY=hunter2a >.env && " + addAndDrop +
+			" && git commit -q --allow-empty -m last")
+		w.file(".env", "KEY=hunter2b\n")
+		settled("git fetch -q --depth 1 file://$HOME/origin main:theirs")
+		settled("git fetch -q --unshallow file://$HOME/origin main:theirs")
+		settled("git switch -qc topic/old && " + addAndDrop)
+		settled("git pack-refs --all && echo KEY=hunter2c >.env && git switch -q --detach && " + addAndDrop)
 	})
 }

@@ -10,11 +10,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"io/fs"
 	"net"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +20,7 @@ import (
 	"agy-auto/internal/state"
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail/ipc"
 	"agy-auto/sandbox/plan"
 	"agy-auto/sandbox/repair"
 )
@@ -46,23 +45,20 @@ type Broker struct {
 	// used marks the Grant's Calls whose approval is spent.
 	used []bool
 	// jobs are found by their tokens.
-	jobs    map[string]*job
-	indexes map[string]indexFacts
+	jobs map[string]*job
+	// index is the last that was read.
+	index   indexFacts
 	refused []string
 	opened  []string
 	// stashes counts those that this command made, and may therefore drop.
 	stashes int
 }
 
-// systemGit gets a shim in its own place too, since tools put its directory first
-// on PATH: lint-staged does so for node's. A git elsewhere may not bear being moved.
-const systemGit = "/usr/bin/git"
-
 // New returns the broker for a command. inherited is the user's environment, and env that of jailed code.
 func New(p *plan.Plan, inherited, env environ.List) *Broker {
 	return &Broker{
 		plan: p, inherited: inherited, env: env, started: fileclock.Now(),
-		used: make([]bool, len(p.Grant.Calls)), jobs: map[string]*job{}, indexes: map[string]indexFacts{},
+		used: make([]bool, len(p.Grant.Calls)), jobs: map[string]*job{},
 	}
 }
 
@@ -76,7 +72,8 @@ func (b *Broker) Setenv(entries ...string) { b.env = b.env.With(entries...) }
 // made are the directories that were created for the command.
 func (b *Broker) Listen(r *repair.Repair, made []string) error {
 	b.repair = r
-	if err := b.installShims(made); err != nil {
+	needed := b.isNeeded()
+	if err := b.installShims(needed, made); err != nil || !needed {
 		return err
 	}
 	state.Tidy(b.programsDir(), time.Now().AddDate(0, -1, 0)) // A killed exec leaves its socket.
@@ -98,10 +95,17 @@ func (b *Broker) Listen(r *repair.Repair, made []string) error {
 	b.jailLife = cmp.Or(b.plan.Lasting.Life, ctx)
 	b.serving.Go(func() {
 		for conn, err := b.listener.AcceptUnix(); err == nil; conn, err = b.listener.AcceptUnix() {
-			b.serving.Go(func() { b.serve(ctx, conn) })
+			b.serving.Go(func() { b.serve(ctx, &ipc.Conn{UnixConn: conn}) })
 		}
 	})
 	return nil
+}
+
+// isNeeded is false for a line that runs no unknown code, and no brokered program but a git that only reads.
+// Its jail gets no shims for those and no socket, which takes nothing from it but time.
+func (b *Broker) isNeeded() bool {
+	g := b.plan.Grant
+	return !g.KnownPrograms || !g.Quiet || slices.ContainsFunc(g.Calls, func(seen grant.Call) bool { return !b.runsUnserved(seen) })
 }
 
 // stateDir holds the sockets and the jobs' directories. A jail shows only its own.
@@ -109,56 +113,6 @@ func (b *Broker) stateDir() string { return cmp.Or(b.plan.Lasting.Dir, b.program
 
 // programsDir holds the shims.
 func (b *Broker) programsDir() string { return b.plan.Grant.Where.Home.CacheDir() + "/programs" }
-
-// installShims puts one first on PATH for each brokered program that the user has.
-func (b *Broker) installShims(made []string) error {
-	var programs []string
-	for _, name := range grant.BrokeredPrograms {
-		program, err := b.realProgram(name)
-		if err != nil {
-			continue
-		}
-		if programs = append(programs, name); program == systemGit || program == "/bin/git" {
-			if info, err := os.Lstat(systemGit); err == nil && info.Mode().IsRegular() {
-				b.plan.Base.StandIns = map[string]string{systemGit: b.plan.Self}
-			}
-		}
-	}
-	if b.plan.Grant.SeeksServers {
-		b.env = b.env.With(envServers + "=" + listServers())
-		for _, name := range portFinders {
-			if _, err := b.realProgram(name); err == nil {
-				programs = append(programs, name)
-			}
-		}
-	}
-	if len(made) > 0 {
-		programs, b.env = append(programs, "mkdir"), b.env.With(envMade+"="+strings.Join(made, "\n"))
-	}
-	var targets []string
-	if corepack, err := b.realProgram("corepack"); err == nil {
-		programs, targets, b.env = append(programs, "corepack"), b.corepackTargets(corepack), b.env.With(envCorepack+"="+b.corepackDir())
-	}
-	b.shims = b.programsDir() + "/" + state.Key(slices.Concat([]string{b.plan.Self}, targets, programs)...) + "/" + shimDir
-	b.plan.Base.Read, b.env = append(b.plan.Base.Read, b.shims), b.env.With("PATH="+b.shims+":"+b.env.Get("PATH"))
-	if err := b.linkSelf(b.shims, programs); err != nil {
-		return err
-	}
-	return b.linkCorepackPrograms(targets)
-}
-
-// linkSelf makes the gate's binary stand in dir under each of the names.
-func (b *Broker) linkSelf(dir string, names []string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	for _, name := range names {
-		if err := os.Symlink(b.plan.Self, dir+"/"+name); err != nil && !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-	}
-	return nil
-}
 
 // Close ends the calls that are still running, and waits for them.
 func (b *Broker) Close() {

@@ -15,7 +15,7 @@ type client struct {
 	broker  *Broker
 	program string
 	job     *job
-	files   *staging
+	files   *privateFiles
 	// argv names private files in place of the caller's, and verdict is the gate's on that.
 	argv    []string
 	verdict grant.Verdict
@@ -25,7 +25,7 @@ type client struct {
 	detaches bool
 }
 
-// serveClient judges a call, stages the files that options name and, if the call is admitted, hands it to run.
+// serveClient judges a call, makes private copies of the files that options name and, if the call is admitted, hands it to run.
 func (b *Broker) serveClient(c *call, options fileOptions, run func(*client) (int, error)) (int, error) {
 	s := b.sight(c)
 	program, err := b.realProgram(c.argv[0])
@@ -40,12 +40,12 @@ func (b *Broker) serveClient(c *call, options fileOptions, run func(*client) (in
 	if !s.seen() {
 		return 0, notInLine
 	}
-	j, end, err := b.newJob(c, nil, isCopier(c.argv[0]))
+	j, err := b.startJob(c, nil, isCopier(c.argv[0]))
 	if err != nil {
 		return 0, err
 	}
-	defer end()
-	cl := &client{broker: b, program: program, job: j, files: &staging{broker: b, job: j}, line: s.env}
+	defer b.endJob(j)
+	cl := &client{broker: b, program: program, job: j, files: &privateFiles{broker: b, job: j}, line: s.env}
 	if cl.argv, err = cl.files.replace(c.argv, options); err != nil {
 		return 0, err
 	}

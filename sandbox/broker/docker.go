@@ -20,7 +20,7 @@ var composeFiles = []string{
 }
 
 // container runs docker or its like outside. It stays in the caller's directory: the daemon takes
-// mounts by their names, so the links on the way are judged just before it starts, and not staged.
+// mounts by their names, so the links on the way are judged just before it starts, and get no private copies.
 func (b *Broker) container(ctx context.Context, c *call) (int, error) {
 	var options fileOptions
 	switch has := func(word string) bool { return slices.Contains(c.argv[:min(3, len(c.argv))], word) }; {
@@ -70,8 +70,8 @@ func (b *Broker) outsideMounts(argv []string) []string {
 // changedComposeFile finds one that unknown code may have rewritten since the command started. It could mount anything.
 func (b *Broker) changedComposeFile(c *call, named []string) (string, bool) {
 	composes := slices.ContainsFunc(c.argv, func(arg string) bool { return arg == "compose" || arg == "stack" })
-	onlyKnownPrograms := b.plan.Grant.KnownPrograms && b.repair.Alone()
-	if !composes && !strings.HasSuffix(c.argv[0], "-compose") || onlyKnownPrograms {
+	composes = composes || strings.HasSuffix(c.argv[0], "-compose")
+	if onlyKnownPrograms := b.plan.Grant.KnownPrograms && b.repair.Alone(); !composes || onlyKnownPrograms {
 		return "", false
 	}
 	files := slices.DeleteFunc(slices.Clone(named), func(file string) bool { return !isFile(file) })

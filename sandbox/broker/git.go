@@ -3,12 +3,15 @@ package broker
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
-	"strings"
+	"sync"
+	"time"
 
 	"agy-auto/internal/git"
-	"agy-auto/internal/text"
+	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
 )
 
@@ -29,8 +32,11 @@ type gitCall struct {
 	plan    *plan.Plan
 	call    *call
 	program string
-	// options come before the subcommand, and args start with it.
-	options, args []string
+	// options come before the subcommand.
+	options []string
+	args    gitArgs
+	// files is set if an argument has been replaced by a private copy of its file.
+	files *privateFiles
 	// parent is the job that made the call, or nil if jailed code did.
 	parent *job
 	// seen says that the command line shows the call, or its parent.
@@ -39,40 +45,26 @@ type gitCall struct {
 	repo git.Repository
 	// exposed says that jailed code can write the git directory, as under Landlock or in a repository that the line has made.
 	exposed bool
-	access  access
-	// keyed says that the call needs the user's keys.
-	keyed bool
 	// nested says that jailed code may have made the repository, configuration and all, in an earlier command.
 	nested bool
 
+	// These are set when the call is admitted.
 	verdict grant.Verdict
+	access  access
+	// keyed says that the call needs the user's keys.
+	keyed bool
 	// push is set for one that runs unasked.
 	push *grant.PushTerms
 
-	job *job
-	// input is what a question reads.
-	input string
-	// files is set if an argument has been replaced by a private copy of its file.
-	files *staging
-	// settings lead git to the shims for the programs that it might start.
-	settings []string
-	config   []git.Setting
-	// hooks is where the repository's real hooks are.
-	hooks string
-	// jailHooks run where it has none of that name.
-	jailHooks plan.JailHooks
+	// These are set before git starts.
+	job    *job
+	config git.Settings
 	// configCopy is set if git works on a copy of the repository's configuration.
 	configCopy *configCopy
 	// before is the index as the call found it.
-	before indexFacts
-	// untracked are the credentials that it did not have.
-	untracked []string
-	// guardedBefore holds the guarded working files as a merge found them.
-	guardedBefore map[string]fileState
-	// checksRefs says that the broker looks at each commit that the call is about to record.
-	checksRefs bool
-	// stashed are the stashes that the call found.
-	stashed []string
+	before  indexFacts
+	helpers gitHelpers
+	guard   indexGuard
 }
 
 // git runs a call with the least that it needs:
@@ -94,8 +86,8 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 		g.seen = s.seen()
 	case g.servesGh():
 		g.seen = true
-	case g.is("fetch submodule--helper submodule") && parent.git.seen:
-		g.seen, g.options = true, append(slices.Clone(parent.git.options), g.options...)
+	case g.args.is("fetch submodule--helper submodule") && parent.git.seen:
+		g.seen, g.options = true, slices.Concat(parent.git.options, g.options)
 	default:
 		return 0, errRunLocally
 	}
@@ -104,55 +96,96 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 		return 0, g.runAsItIs()
 	}
 	if known && parent == nil {
-		if g.setsJailHooksPath() {
-			return 0, nil
-		}
-		savesUnstaged := g.savesUnstaged()
-		if savesUnstaged {
-			g.args = append(slices.Clip(g.args), g.changeablePaths()...)
-		}
-		if code, served, err := g.runConcealed(ctx); served {
+		if code, served, err := g.runWithoutRights(ctx); served {
 			return code, err
 		}
-		if savesUnstaged {
-			return g.runAsJailedCode(ctx)
+	}
+	if parent == nil && g.args.is("commit tag merge notes") && g.args.hasPrefix("-F", "--file") {
+		// git's jail may not show the file with the message: it may be a pipe, or in the caller's own TMPDIR.
+		j, err := b.startJob(g.call, nil, true)
+		if err != nil {
+			return 0, err
+		}
+		defer b.endJob(j)
+		g.files = &privateFiles{broker: b, job: j}
+		if g.args, err = g.files.replace(g.args, fileOptions{reads: []string{"-F", "--file"}, texts: []string{"-m", "--message"}}); err != nil {
+			return 0, err
 		}
 	}
-	end, err := g.stageMessage()
-	defer end()
-	if err != nil {
-		return 0, err
+	return g.vetAndRun(ctx, s, known)
+}
+
+// runWithoutRights serves the calls that get no more than their caller has, and so need no verdict.
+func (g *gitCall) runWithoutRights(ctx context.Context) (code int, served bool, err error) {
+	if g.setsJailHooksPath() {
+		return 0, true, nil
 	}
-	verdict := g.vetIn(g.call.dir)
-	switch {
-	case g.is("clone") && g.seen && verdict.Need == grant.Keys && len(verdict.Reads) == 0:
-		return g.clone(ctx, s, verdict.Writes)
-	case g.is("clone") || !known && !g.adoptRepository(verdict):
+	savesUnstaged := g.savesUnstaged()
+	if savesUnstaged {
+		g.args = slices.Concat(g.args, g.changeablePaths())
+	}
+	if code, served, err = g.runConcealed(ctx); served {
+		return code, true, err
+	}
+	if savesUnstaged {
+		code, err = g.runAsCaller(ctx, g.plan.Spec(), g.call.env)
+		return code, true, err
+	}
+	return 0, g.onlyReads(), errRunLocally
+}
+
+// runAsCaller runs the call, as the broker has changed it, in a jail like its caller's but with no broker.
+func (g *gitCall) runAsCaller(ctx context.Context, spec jail.Spec, env environ.List) (int, error) {
+	spec.StandIns = nil
+	env = env.Without("TMPDIR").Without(environ.BrokerSocket).With("PATH=" + g.broker.trustedPath())
+	return g.broker.runJailed(ctx, spec, g.call.command(g.program, slices.Concat(g.options, []string(g.args)), env))
+}
+
+// vetAndRun serves a call if the gate admits it. known says that the plan has its repository.
+func (g *gitCall) vetAndRun(ctx context.Context, s sighting, known bool) (_ int, err error) {
+	v := g.vetIn(g.call.dir)
+	switch isClone := g.args.is("clone"); {
+	case isClone && g.seen && v.Need == grant.Keys && len(v.Reads) == 0:
+		return g.clone(ctx, s, v.Writes)
+	case isClone, !known && !g.adoptRepository(v):
 		return 0, g.runAsItIs()
 	}
-	g.nested = known && verdict.Foreign && g.liesAmongWorkingFiles()
-	if err := g.admit(s, verdict); err != nil {
+	g.nested = known && v.Foreign && g.liesAmongWorkingFiles()
+	if err := g.admit(s, v); err != nil {
 		return 0, err
 	}
 	if err := g.spareUnchangeable(ctx); err != nil {
 		return 0, err
 	}
-	if g.verdict, g.push = verdict, unaskedPush(verdict); g.servesGh() {
-		g.push = parent.push
+	if g.verdict, g.push = v, unaskedPush(v); g.servesGh() {
+		g.push = g.parent.push
 	}
-	return g.run(ctx)
+	if g.access != readOnly { // The checks depend on the subcommand. The gate takes an alias that needs a shell for code.
+		if g.args, err = g.unaliased(ctx); err != nil {
+			return 0, err
+		}
+	}
+	// A pull merges in git's jail. Its fetch comes back as a call of its own.
+	if g.job, err = g.broker.startJob(g.call, g, !g.keyed || g.args.is("pull")); err != nil {
+		return 0, err
+	}
+	defer g.broker.endJob(g.job)
+	if g.access != readOnly {
+		return g.change(ctx)
+	}
+	if err := g.prepare(ctx); err != nil {
+		return 0, err
+	}
+	return g.broker.runJailed(ctx, g.jail(g.before), g.command(g.jailedEnvironment()))
 }
-
-// is reports whether the subcommand is one of the space-separated names.
-func (g *gitCall) is(names string) bool { return text.Among(names, g.args[0]) }
 
 // vetIn asks the gate about the call, as if it started in dir.
 func (g *gitCall) vetIn(dir string) grant.Verdict {
-	argv := slices.Concat([]string{"git"}, g.doubtfulOptions(), g.args)
-	if g.servesGh() { // gh names itself as a helper that prints its token.
-		argv = append([]string{"git"}, g.args...)
+	argv := []string{"git"}
+	if !g.servesGh() { // gh names itself as a helper that prints its token.
+		argv = append(argv, g.doubtfulOptions()...)
 	}
-	if g.files != nil {
+	if argv = append(argv, g.args...); g.files != nil {
 		return g.files.vet(dir, nil, argv)
 	}
 	return g.broker.vet(dir, nil, argv)
@@ -160,37 +193,38 @@ func (g *gitCall) vetIn(dir string) grant.Verdict {
 
 func (g *gitCall) servesGh() bool { return g.parent != nil && g.parent.git == nil }
 
-// stageMessage fetches the file that holds a message, which git's jail may not show: it may be a pipe, or in the caller's own TMPDIR.
-func (g *gitCall) stageMessage() (end func(), err error) {
-	isFileOption := func(arg string) bool { return strings.HasPrefix(arg, "-F") || strings.HasPrefix(arg, "--file") }
-	if !g.is("commit tag merge notes") || g.parent != nil || !slices.ContainsFunc(g.args, isFileOption) {
-		return func() {}, nil
+// prepare reads the index and the configuration, and makes the shims for the programs that git might start.
+func (g *gitCall) prepare(ctx context.Context) (err error) {
+	if err := os.Mkdir(g.job.work+"/tmp", 0o700); err != nil {
+		return err
 	}
-	j, end, err := g.broker.newJob(g.call, nil, true)
-	if err != nil {
-		return func() {}, err
+	if g.needsConfigCopy() {
+		if err := g.copyConfig(); err != nil {
+			return err
+		}
 	}
-	g.files = &staging{broker: g.broker, job: j}
-	g.args, err = g.files.replace(g.args, fileOptions{reads: []string{"-F", "--file"}, texts: []string{"-m", "--message"}})
-	return end, err
+	var reading sync.WaitGroup
+	var indexErr error
+	reading.Go(func() { g.before, indexErr = g.readIndex(ctx) })
+	g.config, err = g.readConfig(ctx)
+	if reading.Wait(); err != nil || indexErr != nil {
+		return errors.Join(err, indexErr)
+	}
+	if !g.job.jailed {
+		g.config = append(g.config, g.localRemoteDrivers()...)
+	}
+	if g.args.is("commit") && len(g.before.credentials) > 0 {
+		// With nothing to commit, git prints its status, which would then hold the diff.
+		g.args = slices.Insert(slices.Clone(g.args), slices.Index(append(slices.Clone(g.args), "--"), "--"), "--no-verbose")
+	}
+	g.guard, g.helpers = newIndexGuard(g), gitHelpers{g: g}
+	return g.helpers.route()
 }
 
-// run serves a call that has been admitted.
-func (g *gitCall) run(ctx context.Context) (code int, err error) {
-	if err := g.expandAlias(ctx); err != nil {
-		return 0, err
-	}
-	// A pull merges in git's jail. Its fetch comes back as a call of its own.
-	outside := g.keyed && !g.is("pull")
-	var end func()
-	if g.job, end, err = g.broker.newJob(g.call, g, !outside); err != nil {
-		return 0, err
-	}
-	defer end()
-	if g.access != readOnly {
-		_ = g.plan.Sharing.Deliver() // The command's end reports a failure.
-		g.broker.repair.Sweep()      // Before git can commit what was planted.
-	}
+// change runs a call that may write the repository, takes back what it should not have done, and keeps the rest.
+func (g *gitCall) change(ctx context.Context) (code int, err error) {
+	_ = g.plan.Sharing.Deliver() // The command's end reports a failure.
+	g.broker.repair.Sweep()      // Before git can commit what was planted.
 	unlock, err := g.lockStaging(ctx)
 	if err != nil {
 		return 0, err
@@ -202,44 +236,60 @@ func (g *gitCall) run(ctx context.Context) (code int, err error) {
 	if g.records() {
 		unlock() // Its hooks may stage files.
 	}
-	if g.quietenCommit(); g.access == readOnly {
-		return g.broker.runJailed(ctx, g.jail(g.before), g.command(g.jailedEnvironment()))
-	}
-	if err := g.noteRemotes(); err != nil {
+	if err := errors.Join(g.noteRemotes(), g.guard.begin(ctx)); err != nil {
 		return 0, err
 	}
-	g.untracked = g.untrackedCredentials()
-	if err := errors.Join(g.checkStash(), g.checkWorkingFiles(ctx)); err != nil {
-		return 0, err
+	// What follows git must be done even if the caller has gone.
+	after := context.WithoutCancel(ctx)
+	if g.args.writesWorkTree() || g.args.is("worktree submodule sparse-checkout") {
+		accept := g.broker.repair.BeginCheckout(g.repo.Tree)
+		defer accept(func(changed []string) []string { return g.guard.checkedOut(after, changed) })
 	}
-	if g.writesWorkTree() || g.is("worktree submodule sparse-checkout") {
-		end, err := g.beginCheckout(ctx)
-		if err != nil {
-			return 0, err
-		}
-		defer end()
-	}
-	g.stashed = g.repo.Stashes()
-	if outside {
-		code, err = g.transfer(ctx)
-	} else {
+	if g.job.jailed {
 		code, err = g.changeJailed(ctx, g.command(g.jailedEnvironment()))
+	} else {
+		code, err = g.transfer(ctx)
 	}
-	return code, errors.Join(err, g.finish(ctx))
-}
-
-// finish takes back what the call should not have done, and keeps the rest.
-func (g *gitCall) finish(ctx context.Context) (err error) {
-	if g.merges() || g.appliesPatch() {
-		err = g.revertMerged(ctx)
-	} else if g.stages() {
-		err = g.unstageGuarded(ctx)
-	}
-	if g.is("stash") {
+	err = errors.Join(err, g.guard.end(after))
+	if g.args.is("stash") {
 		g.broker.mu.Lock()
-		g.broker.stashes = max(0, g.broker.stashes+len(g.repo.Stashes())-len(g.stashed))
+		g.broker.stashes = max(0, g.broker.stashes+len(g.repo.Stashes())-len(g.guard.history.stashes))
 		g.broker.mu.Unlock()
 	}
-	g.confirmRemote()
-	return errors.Join(err, g.unstageCredentials(ctx), g.untrackUnseenRemotes(ctx), g.saveConfig())
+	return code, errors.Join(err, g.settleRemotes(after), g.saveConfig())
+}
+
+// records reports whether the call can make a commit of working files.
+func (g *gitCall) records() bool {
+	return g.access != readOnly && g.args.is("commit stash") && !g.args.merges()
+}
+
+// appliesPatch reports whether the call stages what a patch says, and not what the working files hold.
+func (g *gitCall) appliesPatch() bool {
+	if g.args.is("am") {
+		return !slices.Equal(g.args[1:], gitArgs{"--abort"})
+	}
+	return g.args.is("apply") && !g.isHookRunnerCall()
+}
+
+// stages reports whether the call puts contents in the index that need not come from a commit.
+func (g *gitCall) stages() bool {
+	return g.appliesPatch() || g.args.is("add stage mv update-index apply")
+}
+
+// lockStaging keeps a call from taking what another has just staged, and is about to unstage, for a person's.
+func (g *gitCall) lockStaging(ctx context.Context) (unlock func(), err error) {
+	mayStageCredential := g.args.is("reset restore") && len(g.plan.Found.Credentials) > 0
+	needed := g.records() || g.stages() || mayStageCredential
+	if !needed || g.args.is("am") { // git am has a hook of its own, and runs others.
+		return func() {}, nil
+	}
+	const patience, wait = 30 * time.Second, 5 * time.Millisecond
+	staging := &g.broker.repair.Staging
+	for start := time.Now(); !staging.TryLock(); time.Sleep(wait) {
+		if ctx.Err() != nil || time.Since(start) > patience {
+			return nil, failure("another call of git is still staging files")
+		}
+	}
+	return sync.OnceFunc(staging.Unlock), nil
 }

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -13,13 +12,13 @@ import (
 
 // admit sets what the call may write and whether it gets the keys, or says why it is not served.
 func (g *gitCall) admit(s sighting, v grant.Verdict) error {
-	if g.is("init") && g.repo.Tree == g.call.dir && slices.Equal(v.Writes, []string{g.repo.Tree}) {
+	if g.args.is("init") && g.repo.Tree == g.call.dir && slices.Equal(v.Writes, []string{g.repo.Tree}) {
 		v.Need = grant.GitDir
 	}
-	if g.servesGh() && g.is("config") && len(v.Writes) > 0 && g.setsTracking() {
+	if g.servesGh() && g.args.is("config") && len(v.Writes) > 0 && g.setsTracking() {
 		v = grant.Verdict{Need: grant.GitDir}
 	}
-	if g.is("lfs") && g.broker.pushesWith(g) {
+	if g.args.is("lfs") && g.broker.pushesWith(g) {
 		g.access, g.keyed = gitDirOnly, true
 		return nil
 	}
@@ -28,7 +27,7 @@ func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 	case (err != nil || v.Need == grant.Nothing) && !g.plan.Grant.ReadOnly && g.isHookRunnerCall():
 		g.access = gitDirOnly
 	case err != nil && g.discardsUnasked(v):
-		return failure{errors.New("this would discard work of the user's. Run it as a command of its own, so that they can approve it")}
+		return failure("this would discard work of the user's. Run it as a command of its own, so that they can approve it")
 	case v.Need == grant.Nothing && (err != nil || !g.readsMoreThanTheJailShows()):
 		return errRunLocally
 	case err != nil && g.exposed && v.Need < grant.Keys:
@@ -36,7 +35,7 @@ func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 	case err != nil:
 		return err
 	case v.Need == grant.Nothing:
-	case v.Vague || v.Unlisted && g.is("rm mv restore") || g.is("add commit tag branch config remote notes"):
+	case v.Vague, v.Unlisted && g.args.is("rm mv restore"), g.args.is("add commit tag branch config remote notes"):
 		g.access = gitDirOnly
 	default:
 		g.access = workTree
@@ -48,13 +47,13 @@ func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 // discardsUnasked reports whether a call would lose the user's work even if it ran in the jail,
 // as `git clean` does from a Makefile or any other code.
 func (g *gitCall) discardsUnasked(v grant.Verdict) bool {
-	worksInJail := g.is("clean") || g.exposed
+	worksInJail := g.args.is("clean") || g.exposed
 	return worksInJail && !g.nested && slices.ContainsFunc(v.Findings, grant.Finding.Discards) && g.broker.agreed(v) != nil
 }
 
 // setsTracking reports whether git config sets one of the keys by which gh ties a branch or a remote to GitHub.
 func (g *gitCall) setsTracking() bool {
-	operands := g.operands()
+	operands := g.args.operands()
 	return len(operands) > 0 && git.NewKey(operands[0]).Matches("branch.*.remote branch.*.pushremote branch.*.merge remote.*.gh-resolved")
 }
 
@@ -68,8 +67,7 @@ var riskyOptions = []string{"--unsafe-paths", "--refmap", "--stdin", "--bundle-u
 // isRisky spots one of those, even if it is abbreviated.
 func isRisky(arg string) bool {
 	name, _, _ := strings.Cut(arg, "=")
-	abbreviates := func(option string) bool { return strings.HasPrefix(option, name) }
-	return len(name) > len("--") && slices.ContainsFunc(riskyOptions, abbreviates)
+	return abbreviates(name, riskyOptions)
 }
 
 // check asks whether the gate lets the call run.
@@ -78,7 +76,7 @@ func (g *gitCall) check(s sighting, v grant.Verdict) error {
 		return nil // gh makes the calls of git that belong to its own, which was admitted.
 	}
 	switch {
-	case v.Unlisted && (!g.is(plainSubcommands) || g.parent == nil && slices.ContainsFunc(g.args, isRisky)):
+	case v.Unlisted && !g.args.is(plainSubcommands), v.Unlisted && g.parent == nil && slices.ContainsFunc(g.args, isRisky):
 		return refusal("it has an option that the gate does not know. Do without that")
 	case g.nested && v.Need == grant.Keys && len(v.Findings) == 0:
 		return planted(g.repo.Common + "/config") // Nobody has seen where its remotes lead.
@@ -117,19 +115,3 @@ func (g *gitCall) adoptRepository(v grant.Verdict) bool {
 	g.exposed = false
 	return slices.ContainsFunc(g.plan.Grant.Approved, names) && g.broker.trusts(g.repo.Dir) && g.broker.trusts(g.repo.Common)
 }
-
-// readsMoreThanTheJailShows reports whether even a call that changes nothing needs git's own jail.
-func (g *gitCall) readsMoreThanTheJailShows() bool {
-	if g.plan.GitConfigWithheld || g.is("worktree") || !g.exposed && g.usesLFS() {
-		return true
-	}
-	var config git.Config
-	config.LoadRepository(g.repo)
-	if g.seen && slices.ContainsFunc(config.Settings, func(s git.Setting) bool { return isPromisor(s.Key) }) {
-		return true
-	}
-	return g.tracksCredential()
-}
-
-// isPromisor spots a partial clone, in which git fetches what it lacks by itself.
-func isPromisor(key git.Key) bool { return key.Matches("remote.*.promisor extensions.partialclone") }

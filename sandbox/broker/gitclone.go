@@ -22,13 +22,12 @@ func (g *gitCall) clone(ctx context.Context, s sighting, targets []string) (code
 	if len(targets) != 1 || !isVacant(g.plan.OutsidePath(targets[0])) {
 		return 0, errRunLocally // git says what is wrong.
 	}
-	var end func()
-	if g.job, end, err = b.newJob(g.call, g, false); err != nil {
+	if g.job, err = b.startJob(g.call, g, false); err != nil {
 		return 0, err
 	}
-	defer end()
-	g.repo, g.files = git.Repository{}, &staging{broker: b, job: g.job}
-	dir, clone, err := g.stageClone(s)
+	defer b.endJob(g.job)
+	g.repo, g.files = git.Repository{}, &privateFiles{broker: b, job: g.job}
+	dir, clone, err := g.privateClone(s)
 	if err != nil {
 		return 0, err
 	}
@@ -58,8 +57,8 @@ func (g *gitCall) clone(ctx context.Context, s sighting, targets []string) (code
 	return code, err
 }
 
-// stageClone turns the call into one that writes only private files, and admits that. It returns where it starts and what it makes.
-func (g *gitCall) stageClone(s sighting) (dir, clone string, err error) {
+// privateClone turns the call into one that writes only private files, and admits that. It returns where it starts and what it makes.
+func (g *gitCall) privateClone(s sighting) (dir, clone string, err error) {
 	if dir, err = g.files.dir(); err != nil {
 		return "", "", err
 	}

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"os"
@@ -12,7 +11,6 @@ import (
 
 	"agy-auto/internal/git"
 	"agy-auto/internal/text"
-	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/jail"
 )
 
@@ -29,106 +27,78 @@ const (
 const printers = "diff diff-files diff-index diff-tree difftool log show whatchanged range-diff grep blame annotate cat-file " +
 	"archive format-patch fast-export unpack-file checkout-index merge-tree rev-list request-pull"
 
-// mayPrintFiles goes by the subcommand, or by what it is an alias of. A shell's alias may do anything.
-func (g *gitCall) mayPrintFiles(ctx context.Context) bool {
-	args := g.args
-	if !g.is(printers + " status rev-parse ls-files config reflog " + plainSubcommands) {
-		g.config, _ = g.readConfig(ctx) // git will fail on it too.
-		for range g.config {
-			words := strings.Fields(g.setting(git.NewKey("alias." + args[0])))
-			if len(words) == 0 {
-				break
-			}
-			args = append(words, args[1:]...)
-		}
-	}
-	is := func(names string) bool { return text.Among(names, args[0]) }
-	then := func(names ...string) bool { return len(args) > 1 && slices.Contains(names, args[1]) }
+// mayPrintFiles takes the arguments without their alias. One that needs a shell may do anything.
+func (g *gitCall) mayPrintFiles(args gitArgs) bool {
 	switch {
-	case is("stash") && then("show", "list"):
+	case args.is("stash") && args.then("show list"):
 		return true
-	case is("add stage checkout restore reset stash commit"):
+	case args.is("add stage checkout restore reset stash commit"):
 		// These cannot write from the view, which is better than showing each line to choose from.
-		chooses := hasOption(args, "p", "--patch", "--interactive") || is("add stage") && hasOption(args, "ie", "--edit")
+		chooses := args.hasOption("p", "--patch", "--interactive") || args.is("add stage") && args.hasOption("ie", "--edit")
 		return chooses && g.tracksCredential()
-	case is("reflog"):
-		return !then("expire", "delete", "drop")
-	case is("status"):
-		return hasOption(args, "v", "--verbose")
+	case args.is("reflog"):
+		return !args.then("expire delete drop")
+	case args.is("status"):
+		return args.hasOption("v", "--verbose")
 	}
-	return is(printers) || args[0][0] == '!'
-}
-
-// hasOption spots one of the letters among short options, or a long option even if it is abbreviated.
-func hasOption(args []string, letters string, long ...string) bool {
-	return slices.ContainsFunc(args[1:], func(arg string) bool {
-		if strings.HasPrefix(arg, "--") {
-			return arg != "--" && slices.ContainsFunc(long, func(option string) bool { return strings.HasPrefix(option, arg) })
-		}
-		flags, _, _ := strings.Cut(arg, "m") // What follows is a message.
-		return strings.HasPrefix(flags, "-") && !strings.Contains(flags, " ") && strings.ContainsAny(flags, letters)
-	})
-}
-
-// quietenCommit keeps the diff out of git commit's status, which it prints when there is nothing to commit.
-func (g *gitCall) quietenCommit() {
-	if g.is("commit") && len(g.before.credentials) > 0 {
-		g.args = slices.Insert(slices.Clone(g.args), slices.Index(append(slices.Clone(g.args), "--"), "--"), "--no-verbose")
-	}
+	return args.is(printers) || strings.HasPrefix(args[0], "!")
 }
 
 // runConcealed runs a call that may print files, with no more rights than its caller has.
 // It serves no other, and none in a repository that has never held a credential.
 func (g *gitCall) runConcealed(ctx context.Context) (code int, served bool, err error) {
-	if len(g.plan.Found.Credentials) == 0 || !g.mayPrintFiles(ctx) {
+	if len(g.plan.Found.Credentials) == 0 {
+		return 0, false, nil
+	}
+	if args, err := g.unaliased(ctx); err == nil && !g.mayPrintFiles(args) {
 		return 0, false, nil
 	}
 	blobs, staged, err := g.credentialVersions(ctx)
 	if err != nil || len(blobs)+len(staged) == 0 {
 		return 0, err != nil, err
 	}
-	if line := strings.Join(g.args, " "); strings.Contains(line, " --batch-a") && !strings.Contains(line, " --batch-check") {
-		return 0, true, failure{errors.New("--batch-all-objects would print a credential, since it takes no replacements")}
+	code, err = g.runOnView(ctx, blobs, staged)
+	return code, true, err
+}
+
+func (g *gitCall) runOnView(ctx context.Context, blobs map[string]bool, staged []git.Entry) (_ int, err error) {
+	if g.args.hasPrefix("--batch-a") && !g.args.hasPrefix("--batch-check") {
+		return 0, failure("--batch-all-objects would print a credential, since it takes no replacements")
 	}
-	var end func()
-	if g.job, end, err = g.broker.newJob(g.call, nil, true); err != nil {
-		return 0, true, err
+	if g.job, err = g.broker.startJob(g.call, nil, true); err != nil {
+		return 0, err
 	}
-	defer end()
+	defer g.broker.endJob(g.job)
 	view, index := g.job.work+"/git", g.job.work+"/tmp/index"
+	if err := makeView(view, g.repo, blobs); err != nil {
+		return 0, err
+	}
 	spec := g.plan.Spec()
-	if err := g.makeView(view, blobs); err != nil {
-		return 0, true, err
-	}
 	if spec.Masks, err = g.concealWorkingFiles(ctx, index, staged); err != nil {
-		return 0, true, err
+		return 0, err
 	}
-	spec.Read, spec.Network, spec.Ports, spec.StandIns = append(spec.Read, g.job.work), false, nil, nil
-	env := g.call.env.Filter(func(name, _ string) bool {
-		return !strings.Contains(name, "REPLACE_") && name != "TMPDIR" && name != environ.BrokerSocket
-	}).With("PATH="+g.broker.trustedPath(), "GIT_PAGER=cat", "GIT_DIR="+view, "GIT_COMMON_DIR="+view, "GIT_WORK_TREE="+g.repo.Tree,
-		"GIT_INDEX_FILE="+index, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+view+"/replacements")
-	options := slices.DeleteFunc(slices.Clone(g.options), func(option string) bool { return option == "--no-replace-objects" })
-	options = append(options, "-c", "core.useReplaceRefs=true", "-c", "core.fsmonitor=false")
-	if g.is("archive format-patch fast-export checkout-index") { // In a copy, the agent would not see the replacement for itself.
-		for _, v := range staged {
-			g.broker.noteOpened(g.repo.Tree + "/" + v.name)
+	spec.Read, spec.Network, spec.Ports = append(spec.Read, g.job.work), false, nil
+	if g.args.is("archive format-patch fast-export checkout-index") { // In a copy, the agent would not see the replacement for itself.
+		for _, e := range staged {
+			g.broker.noteOpened(g.repo.Tree + "/" + e.Name)
 		}
 	}
-	code, err = g.broker.runJailed(ctx, spec, g.call.command(g.program, append(options, g.args...), env))
-	return code, true, err
+	g.options = slices.DeleteFunc(g.options, func(option string) bool { return option == "--no-replace-objects" })
+	g.options = append(g.options, "-c", "core.useReplaceRefs=true", "-c", "core.fsmonitor=false")
+	env := g.call.env.Filter(func(name, _ string) bool { return !strings.Contains(name, "REPLACE_") })
+	return g.runAsCaller(ctx, spec, env.With("GIT_PAGER=cat", "GIT_DIR="+view, "GIT_COMMON_DIR="+view, "GIT_WORK_TREE="+g.repo.Tree,
+		"GIT_INDEX_FILE="+index, "GIT_ALTERNATE_OBJECT_DIRECTORIES="+view+"/replacements"))
 }
 
 // concealWorkingFiles writes an index with which git does not look at the tracked credentials.
 // Those that have changed, where the jail can mask them, get a mask that says so instead.
-func (g *gitCall) concealWorkingFiles(ctx context.Context, index string, staged []credentialBlob) (map[string]jail.Mask, error) {
+func (g *gitCall) concealWorkingFiles(ctx context.Context, index string, staged []git.Entry) (map[string]jail.Mask, error) {
 	masks, unchanged := map[string]jail.Mask{}, []string(nil)
-	for _, v := range staged {
-		file := g.repo.Tree + "/" + v.name
+	for _, e := range staged {
+		file := g.repo.Tree + "/" + e.Name
 		data, _ := text.PeekFile(file, text.MaxFile) // What cannot be read counts as changed.
-		same := v.id == git.BlobID(data, len(v.id)) || v.id == git.BlobID(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), len(v.id))
-		if same || g.plan.Base.Backend.Gaps().Has(jail.NoMounts) {
-			unchanged = append(unchanged, v.name)
+		if git.Stores(e.ID, data) || g.plan.Base.Backend.Gaps().Has(jail.NoMounts) {
+			unchanged = append(unchanged, e.Name)
 		} else {
 			masks[file] = jail.Mask{Text: edited}
 		}
@@ -142,10 +112,10 @@ func (g *gitCall) concealWorkingFiles(ctx context.Context, index string, staged 
 		_ = os.Chtimes(index, time.Time{}, info.ModTime()) // At worst an edit of that very moment is missed.
 	}
 	if len(unchanged) > 0 {
-		onCopy, call := *g, *g.call
-		onCopy.call, call.env = &call, call.env.With("GIT_INDEX_FILE="+index)
+		onCopy := g.jailedQuery(ctx)
+		onCopy.Env = append(onCopy.Env, "GIT_INDEX_FILE="+index)
 		mark := []string{"-c", "core.hooksPath=" + os.DevNull, "update-index", "--no-split-index", "--assume-unchanged", "--"}
-		_, err = onCopy.ask(ctx, append(mark, unchanged...)...)
+		_, err = onCopy.Output(ctx, "", append(mark, unchanged...)...)
 	}
 	return masks, err
 }

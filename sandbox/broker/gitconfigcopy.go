@@ -28,7 +28,7 @@ const noWorkTreeConfig = "\n[extensions]\n\tworktreeConfig = false\n"
 // write it, or sees it with its tokens masked. That mask would go if git replaced the file.
 func (g *gitCall) needsConfigCopy() bool {
 	_, masked := g.plan.Base.Censored[g.repo.Common+"/config"]
-	configures := g.is("config remote submodule sparse-checkout") && g.access != readOnly
+	configures := g.args.is("config remote submodule sparse-checkout") && g.access != readOnly
 	return (g.configIsOpen() || masked) && (configures || !g.job.jailed)
 }
 

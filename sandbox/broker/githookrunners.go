@@ -2,40 +2,34 @@ package broker
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 	"agy-auto/internal/text"
-	"agy-auto/sandbox/environ"
 )
 
 // isHookRunnerCall reports whether this is one of the calls by which hook runners such as
 // lint-staged and pre-commit put unstaged work aside and back. They lose nothing
 // that confined code could not overwrite by itself.
 func (g *gitCall) isHookRunnerCall() bool {
-	if slices.Contains(g.doubtfulOptions(), "-c") {
-		return false
-	}
-	args := g.args
+	args, patch := g.args, g.repo.Dir+"/lint-staged_unstaged.patch"
 	if paths := slices.Index(args, "--"); paths >= 0 && args[len(args)-1] != "." {
 		args = args[:paths+1]
 	}
-	patch := g.repo.Dir + "/lint-staged_unstaged.patch"
-	if i := slices.Index(args, "--output"); i >= 0 && slices.Index(args, patch) != i+1 {
-		return false // Git would take even an option for the file's name.
+	output := slices.Index(args, "--output") // git would take even an option for the file's name.
+	if slices.Contains(g.doubtfulOptions(), "-c") || output >= 0 && slices.Index(args, patch) != output+1 {
+		return false
 	}
 	args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return slices.Contains(hookRunnerOptions, arg) })
 	is := func(lines ...string) bool {
-		return slices.ContainsFunc(lines, func(line string) bool {
-			return slices.EqualFunc(args, strings.Fields(line), func(arg, want string) bool {
-				return arg == want || want == "PATCH" && arg == patch
-			})
-		})
+		return slices.ContainsFunc(lines, func(line string) bool { return slices.Equal(args, strings.Fields(line)) })
 	}
-	if is("write-tree", "stash create", "update-index --again", "update-index --refresh", "checkout -- .") ||
-		is("diff --output PATCH --", "apply PATCH") || len(args) > 2 && args[0] == "stash" && args[1] == "store" {
+	switch {
+	case is("write-tree", "stash create", "update-index --again", "update-index --refresh", "checkout -- ."),
+		slices.Equal(args, gitArgs{"diff", "--output", patch, "--"}), slices.Equal(args, gitArgs{"apply", patch}),
+		len(args) > 2 && args.is("stash") && args.then("store"):
 		return true
 	}
 	// These wait for the runner's backup: lint-staged carries on when saving has failed.
@@ -56,10 +50,8 @@ func (g *gitCall) savesUnstaged() bool {
 // changeablePaths are pathspecs for the files of the work tree that jailed code can change.
 func (g *gitCall) changeablePaths() (specs []string) {
 	add := func(magic string, files []string) {
-		for _, file := range files {
-			if rel, ok := strings.CutPrefix(file, g.repo.Tree+"/"); ok {
-				specs = append(specs, magic+rel)
-			}
+		for _, name := range g.namesInTree(files) {
+			specs = append(specs, magic+name)
 		}
 	}
 	if fspath.WithinAny(g.repo.Tree, g.plan.Writable()) {
@@ -71,28 +63,20 @@ func (g *gitCall) changeablePaths() (specs []string) {
 	return specs
 }
 
-// runAsJailedCode runs the call, as it has been changed, with no more than its caller has.
-func (g *gitCall) runAsJailedCode(ctx context.Context) (int, error) {
-	spec := g.plan.Spec()
-	spec.StandIns = nil
-	env := g.call.env.Without("TMPDIR").Without(environ.BrokerSocket).With("PATH=" + g.broker.trustedPath())
-	return g.broker.runJailed(ctx, spec, g.call.command(g.program, slices.Concat(g.options, g.args), env))
-}
-
 // spareUnchangeable keeps a hook runner from resetting some files and then failing, which would leave the work only in its backup.
 func (g *gitCall) spareUnchangeable(ctx context.Context) error {
 	switch line := strings.Join(g.args, " "); {
 	case g.exposed:
 	case line == "checkout -- ." && slices.Contains(g.options, "submodule.recurse=0") && g.call.dir == g.repo.Tree:
 		g.args = append([]string{"checkout", "--"}, g.changeablePaths()...)
-	case g.is("reset") && g.access == gitDirOnly && g.isHookRunnerCall():
+	case g.args.is("reset") && g.access == gitDirOnly && g.isHookRunnerCall():
 		changed, err := g.ask(ctx, "diff", "--name-only", "--no-renames", "-z", "HEAD")
-		names := slices.DeleteFunc(strings.Split(changed, "\x00"), func(name string) bool {
+		names := slices.DeleteFunc(git.SplitNames(changed), func(name string) bool {
 			file := g.repo.Tree + "/" + name
-			return name == "" || fspath.WithinAny(file, g.plan.Writable()) && !fspath.WithinAny(file, g.plan.Found.Guarded)
+			return fspath.WithinAny(file, g.plan.Writable()) && !fspath.WithinAny(file, g.plan.Found.Guarded)
 		})
 		if len(names) > 0 {
-			return failure{fmt.Errorf("nothing was reset, since the jail cannot take back the changes to %s", text.Some(names))}
+			return failure("nothing was reset, since the jail cannot take back the changes to " + text.Some(names))
 		}
 		return err
 	}

@@ -1,15 +1,11 @@
 package broker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
-	"io"
 	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -17,74 +13,91 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/text"
-	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/jail"
 )
 
-// runHook runs one of the repository's hook files. Through sh, one without a #! line runs as it does under git.
-func (g *gitCall) runHook(ctx context.Context, c *call) (int, error) {
-	if c.argv[0] == execHook && g.is("rebase") {
-		return g.runHookCommand(ctx, c, "/bin/sh")
-	}
-	if c.argv[0] == pushHook && g.push != nil {
-		if err := g.checkPush(ctx, c); err != nil {
-			return 0, err
+// The hooks at which the broker makes checks of its own.
+const (
+	// patchHook is fired by git am when it has staged a patch, and can stop the commit.
+	patchHook = "pre-applypatch"
+	// refHook is fired before a ref moves, and can stop a commit or a merge from being recorded.
+	refHook  = "reference-transaction"
+	pushHook = "pre-push"
+)
+
+func (h *gitHelpers) routeHooks() error {
+	g, dir := h.g, h.g.job.work+"/"+hookDir
+	var names []string
+	entries, _ := os.ReadDir(h.hooksDir) // There need be no hooks.
+	for _, entry := range entries {
+		if !strings.Contains(entry.Name(), ".") && unix.Access(h.hooksDir+"/"+entry.Name(), unix.X_OK) == nil {
+			names = append(names, entry.Name())
 		}
 	}
-	hook := g.hooks + "/" + path.Base(c.argv[0])
-	if c.argv[0] == patchHook || c.argv[0] == refHook && g.merges() && slices.Contains(c.argv, "prepared") {
-		if _, err := g.checkStaged(ctx); err != nil {
-			return 0, err
-		}
+	if !g.keyed {
+		h.jailHooks = g.plan.JailHooks(g.repo, h.hooksDir)
+		names = append(names, h.jailHooks.Names...)
 	}
-	if c.argv[0] == refHook && g.checksRefs && slices.Contains(c.argv, "prepared") {
-		if err := g.checkRefUpdates(ctx, c); err != nil {
-			return 0, err
-		}
+	if g.appliesPatch() {
+		names = append(names, patchHook)
 	}
+	if g.args.merges() || g.guard.checksRefs {
+		names = append(names, refHook)
+	}
+	if g.push != nil {
+		names, h.settings = append(names, pushHook), append(h.settings, plainPushSettings...)
+	}
+	if g.args.is("rebase") {
+		names, h.env = append(names, execHook), h.env.With(execVariable+"="+dir+"/"+execHook)
+	}
+	h.settings = append(h.settings, "core.hooksPath="+dir)
+	return g.broker.linkSelf(dir, names...)
+}
+
+// runHook makes the broker's own check, and then runs the repository's hook. Through sh, one without a #! line runs as it does under git.
+func (h *gitHelpers) runHook(ctx context.Context, c *call) (_ int, err error) {
+	g, name := h.g, c.argv[0]
+	switch movesRef := name == refHook && slices.Contains(c.argv, "prepared"); {
+	case name == execHook && g.args.is("rebase"):
+		return h.runHookCommand(ctx, c, "/bin/sh")
+	case name == pushHook && g.push != nil:
+		err = g.checkPush(ctx, c)
+	case name == patchHook, movesRef && g.args.merges():
+		_, _, err = g.guard.checkStaged(ctx)
+	case movesRef && g.guard.checksRefs:
+		err = g.guard.checkRefUpdates(ctx, c)
+	}
+	if err != nil {
+		return 0, err
+	}
+	hook := h.hooksDir + "/" + path.Base(name)
 	if unix.Access(hook, unix.X_OK) != nil {
-		if slices.Contains(g.jailHooks.Names, c.argv[0]) {
-			return g.runHookCommand(ctx, c, text.Quote(g.jailHooks.Dir+"/"+c.argv[0]), g.jailHooks.Overlays...)
+		if slices.Contains(h.jailHooks.Names, name) {
+			return h.runHookCommand(ctx, c, text.Quote(h.jailHooks.Dir+"/"+name), h.jailHooks.Overlays...)
 		}
 		return 0, nil // The broker asked for this hook, and the repository has none.
 	}
-	if c.argv[0] == pushHook {
+	if name == pushHook {
 		g.broker.mu.Lock()
 		g.job.prePush = c.argv
 		g.broker.mu.Unlock()
 	}
-	return g.runHookCommand(ctx, c, text.Quote(hook))
+	return h.runHookCommand(ctx, c, text.Quote(hook))
 }
 
-// setsJailHooksPath serves an installer's `git config core.hooksPath DIR`, and leaves the real configuration alone.
-func (g *gitCall) setsJailHooksPath() bool {
-	args := slices.DeleteFunc(slices.Clone(g.args), func(arg string) bool { return arg == "--local" || arg == "set" })
-	return g.is("config") && len(args) == 3 && git.NewKey(args[1]) == "core.hookspath" && g.plan.SetHooksPath(g.repo, args[2])
-}
-
-// runHookCommand runs a hook's shell command as the unknown code that it is.
-func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string, overlays ...jail.Overlay) (int, error) {
-	spec, env, args := g.plan.Spec(), g.helperEnvironment(c), slices.Clone(c.argv[1:])
+// runHookCommand runs a hook's shell command. One that may edit the commit message, which lies in .git, gets a copy.
+func (h *gitHelpers) runHookCommand(ctx context.Context, c *call, command string, overlays ...jail.Overlay) (int, error) {
+	spec, args := h.g.plan.Spec(), slices.Clone(c.argv[1:])
 	spec.Overlays = slices.Concat(spec.Overlays, overlays)
+	var message string
 	if len(args) > 0 {
-		command += ` "$@"`
+		message, _ = fspath.Resolve(c.dir, args[0], true)
 	}
-	run := func() (int, error) {
-		cmd := c.command("/bin/sh", append([]string{"-c", command, "sh"}, args...), env)
-		if c.input != nil {
-			cmd.Stdin = bytes.NewReader(c.input)
-		}
-		return g.broker.runJailed(ctx, spec, cmd)
+	isMessage := strings.HasSuffix(message, "MSG") || path.Base(message) == "EDIT_DESCRIPTION"
+	if !isMessage || path.Dir(message) != h.g.repo.Dir {
+		return h.runScript(ctx, c, spec, command, args)
 	}
-	if len(args) == 0 {
-		return run()
-	}
-	// Some hooks edit the commit message, which lies in .git: they get a copy.
-	message, _ := fspath.Resolve(c.dir, args[0], true)
-	if path.Dir(message) != g.repo.Dir || !strings.HasSuffix(message, "MSG") && path.Base(message) != "EDIT_DESCRIPTION" {
-		return run()
-	}
-	dir, err := os.MkdirTemp(g.job.work, "message")
+	dir, err := os.MkdirTemp(h.g.job.work, "message")
 	if err != nil {
 		return 0, err
 	}
@@ -92,60 +105,12 @@ func (g *gitCall) runHookCommand(ctx context.Context, c *call, command string, o
 	if err := copyFile(args[0], message); err != nil {
 		return 0, err
 	}
-	code, err := run()
+	code, err := h.runScript(ctx, c, spec, command, args)
 	return code, cmp.Or(err, copyFile(message, args[0]))
 }
 
-// runDriver runs a filter, merge driver or text converter as unknown code, like a hook.
-func (g *gitCall) runDriver(ctx context.Context, c *call) (int, error) {
-	i, err := strconv.Atoi(c.argv[0])
-	if err != nil || i < 0 || i >= len(g.config) || !g.routes(g.config[i]) || len(c.argv) <= len(placeholders(g.config[i])) {
-		return 0, errors.New("no such driver")
-	}
-	if isLFS(g.config[i]) {
-		return g.runLFSFilter(ctx, c)
-	}
-	if g.config[i].Key.Is(git.Hook) {
-		return g.runHookCommand(ctx, c, g.config[i].Value)
-	}
-	pairs, args := []string{"%%", "%"}, c.argv[1:]
-	for _, placeholder := range placeholders(g.config[i]) {
-		pairs, args = append(pairs, placeholder, text.Quote(args[0])), args[1:]
-	}
-	script := g.config[i].Value
-	if len(args) > 0 {
-		script += ` "$@"`
-	} else {
-		script = strings.NewReplacer(pairs...).Replace(script)
-	}
-	spec := g.plan.Spec()
-	spec.Read = append(spec.Read, g.job.work+"/tmp")
-	return g.broker.runJailed(ctx, spec, c.command("/bin/sh", append([]string{"-c", script, "sh"}, args...), g.helperEnvironment(c)))
-}
-
-// helperEnvironment is that of whoever called git, and what git adds for its hooks.
-func (g *gitCall) helperEnvironment(c *call) environ.List {
-	env := g.broker.env
-	if g.call.env.Get(environ.BrokerToken) == "" { // Otherwise the caller was outside the jail, with the user's secrets.
-		env = env.With(g.call.env.Filter(func(name, _ string) bool { return name != "TMPDIR" })...)
-	}
-	return env.With(c.env.Filter(func(name, value string) bool {
-		return slices.Contains(callerVariables, name) || name == "GIT_INDEX_FILE" || name == "GIT_PREFIX" ||
-			name == "GIT_EDITOR" && !strings.Contains(value, terminalDir)
-	})...)
-}
-
-// copyFile follows no link that confined code may have left in either place.
-func copyFile(to, from string) error {
-	source, err := text.Open(from, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	target, err := text.Open(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(target, io.LimitReader(source, text.MaxFile))
-	return errors.Join(err, target.Close())
+// setsJailHooksPath serves an installer's `git config core.hooksPath DIR`, and leaves the real configuration alone.
+func (g *gitCall) setsJailHooksPath() bool {
+	args := slices.DeleteFunc(slices.Clone(g.args), func(arg string) bool { return arg == "--local" || arg == "set" })
+	return g.args.is("config") && len(args) == 3 && git.NewKey(args[1]) == "core.hookspath" && g.plan.SetHooksPath(g.repo, args[2])
 }

@@ -1,11 +1,7 @@
 package broker
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"os"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -13,88 +9,84 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/state"
-	"agy-auto/sandbox/environ"
 )
 
-// indexFacts is what a repository's index means for the jail that git gets.
+// indexFacts is a repository's index, and what it means for the jail that git gets.
 type indexFacts struct {
+	// key changes with the index file.
+	key     string
+	entries git.Index
 	// credentials are hidden files that git tracks.
 	credentials []string
 	// foreign are the repositories recorded in this one that are not its own
 	// submodules. Git would obey their configuration, which confined code may have written.
 	foreign []string
-	// entries is the index as git ls-files --stage -z prints it.
-	entries string
 }
 
-// ask puts a question to git, in a jail where it can change nothing of the repository.
-func (g *gitCall) ask(ctx context.Context, args ...string) (string, error) {
-	return g.query(g.broker.env, args, func(cmd *exec.Cmd) (int, error) { return g.broker.runJailed(ctx, g.jail(indexFacts{}), cmd) })
-}
-
-// askDirectly is ask for a question that starts no program. It spares the jail, unless jailed code has a say in the configuration.
-func (g *gitCall) askDirectly(ctx context.Context, args ...string) (string, error) {
-	if g.exposed && g.configCopy == nil {
-		return g.ask(ctx, args...)
-	}
-	env := g.broker.userEnvironment(g.repo.Tree).With("GIT_ALLOW_PROTOCOL=") // A partial clone would fetch.
-	return g.query(env, args, func(cmd *exec.Cmd) (int, error) { return runBriefly(ctx, cmd) })
-}
-
-// fed returns a copy of g whose questions read input.
-func (g *gitCall) fed(input string) *gitCall {
-	fed := *g
-	fed.input = input
-	return &fed
-}
-
-func (g *gitCall) query(env environ.List, args []string, run func(*exec.Cmd) (int, error)) (string, error) {
-	var out, complaint bytes.Buffer
-	cmd := exec.Command(g.program, append([]string{"-c", "core.fsmonitor=false"}, args...)...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = g.repo.Tree, g.environment(env), &out, &complaint
-	if g.input != "" {
-		cmd.Stdin = strings.NewReader(g.input)
-	}
-	code, err := run(cmd)
-	if err == nil && code != 0 {
-		err = fmt.Errorf("exit code %d: %s", code, strings.TrimSpace(complaint.String()))
-	}
-	return out.String(), err
-}
-
-func (g *gitCall) readIndex(ctx context.Context) (facts indexFacts, err error) {
+func (g *gitCall) readIndex(ctx context.Context) (indexFacts, error) {
 	key := state.Contents([]string{g.indexFile()})
 	g.broker.mu.Lock()
-	facts, known := g.broker.indexes[key]
+	last := g.broker.index
 	g.broker.mu.Unlock()
-	if known {
-		return facts, nil
+	if last.key == key {
+		return last, nil
 	}
-	if facts.entries, err = g.askDirectly(ctx, "ls-files", "--stage", "-z"); err != nil {
-		return facts, err
+	listing, err := g.askDirectly(ctx, "ls-files", "--stage", "-z")
+	if err != nil {
+		return indexFacts{}, err
 	}
-	// A hidden file that git was told to add is recorded as empty, and stays hidden.
-	const emptySHA1, emptySHA256 = " e69de29bb2d1d6434b8b", " 473a0f4c3be8a93681a2"
-	for entry := range strings.SplitSeq(facts.entries, "\x00") {
-		head, name, _ := strings.Cut(entry, "\t")
-		file := g.repo.Tree + "/" + name
-		switch {
-		case strings.HasPrefix(head, "160000") && !g.ownsSubmodule(file):
-			facts.foreign = append(facts.foreign, file)
-		case slices.Contains(g.plan.Found.Credentials, file) && !strings.Contains(head, emptySHA1) && !strings.Contains(head, emptySHA256):
-			facts.credentials = append(facts.credentials, file)
+	facts := indexFacts{key: key, entries: git.ParseIndex(listing)}
+	for _, e := range facts.entries {
+		if e.Mode == "160000" && !g.ownsSubmodule(g.repo.Tree+"/"+e.Name) {
+			facts.foreign = append(facts.foreign, g.repo.Tree+"/"+e.Name)
+		}
+	}
+	for _, name := range g.credentialNames() {
+		// A hidden file that git was told to add is recorded as empty, and stays hidden.
+		if slices.ContainsFunc(facts.entries.At(name), func(e git.Entry) bool { return !isEmptyBlob(e.ID) }) {
+			facts.credentials = append(facts.credentials, g.repo.Tree+"/"+name)
 		}
 	}
 	g.broker.mu.Lock()
 	defer g.broker.mu.Unlock()
-	g.broker.indexes[key] = facts
+	g.broker.index = facts
 	return facts, nil
 }
+
+func isEmptyBlob(id string) bool { return id == git.BlobID(nil, len(id)) }
 
 // ownsSubmodule reports whether a nested repository keeps its configuration in the call's own git directory.
 func (g *gitCall) ownsSubmodule(tree string) bool {
 	repo, ok := g.plan.RepositoryAt(tree)
 	return ok && repo.Tree == tree && fspath.Within(repo.Common, g.repo.Common)
+}
+
+// namesInTree returns those of the files that lie in the work tree, as git names them.
+func (g *gitCall) namesInTree(files []string) (names []string) {
+	for _, file := range files {
+		if name, ok := strings.CutPrefix(file, g.repo.Tree+"/"); ok {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (g *gitCall) credentialNames() []string { return g.namesInTree(g.plan.Found.Credentials) }
+
+// tracksCredential starts no program, and errs towards yes.
+func (g *gitCall) tracksCredential() bool {
+	names := g.credentialNames()
+	if len(names) == 0 {
+		return false
+	}
+	return g.indexFile() != g.repo.Dir+"/index" || remembered(g, "tracks "+state.Key(append(names, g.repo.Dir)...), func() (tracked bool) {
+		slices.Sort(names)
+		err := g.repo.WalkIndex(func(e git.IndexEntry) {
+			_, found := slices.BinarySearch(names, string(e.Name))
+			tracked = tracked || found
+		})
+		return tracked || err != nil
+	})
 }
 
 // Indexed returns those of the files that are just as their repository's index has them, as after a checkout,
@@ -106,8 +98,8 @@ func (b *Broker) Indexed(files []string) (indexed []string) {
 		byTree[tree] = append(byTree[tree], strings.TrimPrefix(file, tree+"/"))
 	}
 	for tree, all := range byTree {
-		g, ok := b.parseGit(&call{dir: tree, argv: []string{"git", "status"}})
-		if tree == "" || !ok || !g.openRepository() {
+		g, ok := b.gitAt(tree)
+		if tree == "" || !ok {
 			continue
 		}
 		const mostArguments = 500
@@ -121,8 +113,9 @@ func (b *Broker) Indexed(files []string) (indexed []string) {
 				tags[name] += tag
 			}
 			for _, name := range names {
-				_, missing := os.Lstat(tree + "/" + name)
-				if tag := tags[name]; err == nil && (tag == "H" || missing != nil && (tag == "" || tag == "S")) {
+				tag := tags[name]
+				inNeither := (tag == "" || tag == "S") && !fspath.Lexists(tree+"/"+name)
+				if err == nil && (tag == "H" || inNeither) {
 					indexed = append(indexed, tree+"/"+name)
 				}
 			}

@@ -2,13 +2,15 @@ package broker
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path"
 	"slices"
+	"strings"
 
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/git"
+	"agy-auto/internal/text"
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/jail"
 )
@@ -44,26 +46,13 @@ func (g *gitCall) jobEnvironment(base environ.List) environ.List {
 }
 
 func (g *gitCall) jailedEnvironment() environ.List {
-	env := g.jobEnvironment(g.broker.env).With(g.terminalVariables()...)
-	if g.is("rebase") {
-		env = env.With(execVariable + "=" + g.job.work + "/" + hookDir + "/" + execHook)
-	}
-	if g.fetchesByItself() {
-		// git looks there first for the git that it starts.
-		env = env.With("GIT_EXEC_PATH=" + g.job.work + "/" + shimDir)
-	}
-	return env
-}
-
-// fetchesByItself reports whether git, in its jail, may start a fetch that the broker should run outside.
-func (g *gitCall) fetchesByItself() bool {
-	return g.seen && (g.is("pull") || slices.ContainsFunc(g.config, func(s git.Setting) bool { return isPromisor(s.Key) }))
+	return g.jobEnvironment(g.broker.env).With(g.helpers.env...)
 }
 
 // command puts the broker's settings after the caller's options, since the last one wins.
 func (g *gitCall) command(env environ.List, settings ...string) *exec.Cmd {
 	args := slices.Clone(g.options)
-	for _, setting := range slices.Concat(g.settings, settings, []string{"core.fsmonitor=false"}) {
+	for _, setting := range slices.Concat(g.helpers.settings, settings, []string{"core.fsmonitor=false"}) {
 		args = append(args, "-c", setting)
 	}
 	return g.call.command(g.program, append(args, g.args...), env)
@@ -94,7 +83,7 @@ func (g *gitCall) jail(index indexFacts) jail.Spec {
 
 // workTreePointers are the .git files of the linked work trees. If git cannot see one, it forgets that work tree.
 func (g *gitCall) workTreePointers() (files []string) {
-	if g.is("worktree gc maintenance") {
+	if g.args.is("worktree gc maintenance") {
 		for _, tree := range g.repo.LinkedTrees() {
 			files = append(files, tree+"/.git")
 		}
@@ -116,11 +105,8 @@ func (g *gitCall) changeJailed(ctx context.Context, cmd *exec.Cmd) (int, error) 
 	}
 	spec.Protected = append(slices.DeleteFunc(spec.Protected, g.mayWrite), g.repo.Common+"/hooks")
 	g.openRemovedWorkTree(&spec)
-	if !g.writesWorkTree() {
-		return g.broker.runJailed(ctx, spec, cmd)
-	}
-	// Other calls write working files. Jailed code runs beside them, and might swap a directory for a link into .git.
-	if !g.broker.repair.Watches(g.repo.Common + "/config") {
+	// While git writes working files, jailed code beside it might swap a directory for a link into .git.
+	if g.args.writesWorkTree() && !g.broker.repair.Watches(g.repo.Common+"/config") {
 		defer g.broker.repair.WatchRepository(g.repo.Common)()
 	}
 	return g.broker.runJailed(ctx, spec, cmd)
@@ -139,8 +125,8 @@ func (g *gitCall) mayWrite(file string) bool {
 
 // openRemovedWorkTree lets git worktree take away one of the repository's own, with all that is in it.
 func (g *gitCall) openRemovedWorkTree(spec *jail.Spec) {
-	operands := g.operands()
-	if !g.is("worktree") || len(operands) < 2 || operands[0] != "remove" && operands[0] != "move" {
+	operands := g.args.operands()
+	if !g.args.is("worktree") || len(operands) < 2 || !text.Among("remove move", operands[0]) {
 		return
 	}
 	tree, _ := fspath.Resolve(g.call.dir, operands[1], true)
@@ -152,4 +138,16 @@ func (g *gitCall) openRemovedWorkTree(spec *jail.Spec) {
 		spec.Write = append(spec.Write, path.Dir(tree)) // A person approved it, and removing an entry takes its directory.
 	}
 	spec.Protected, spec.Hidden = slices.DeleteFunc(spec.Protected, inTree), slices.DeleteFunc(spec.Hidden, inTree)
+}
+
+// runOwn runs a git command of the broker's own on the call's repository.
+func (g *gitCall) runOwn(ctx context.Context, input string, args ...string) error {
+	own := *g
+	own.options, own.args, own.access = []string{"--literal-pathspecs"}, args, workTree
+	cmd := own.command(own.jobEnvironment(g.broker.env), "core.hooksPath="+os.DevNull)
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = g.repo.Tree, strings.NewReader(input), nil, nil
+	if err := exitError(own.changeJailed(ctx, cmd)); err != nil {
+		return fmt.Errorf("git %s: %w", args[0], err)
+	}
+	return nil
 }

@@ -22,8 +22,8 @@ func (g *gitCall) usesLFS() bool { return fspath.Exists(g.repo.Common + "/lfs") 
 
 // downloads reports whether the LFS filter runs outside: for a checkout in the command line, which may need files from the remote.
 func (g *gitCall) downloads() bool {
-	return g.seen && g.job.jailed && g.access != readOnly && (g.writesWorkTree() || g.is("worktree")) && g.usesLFS() &&
-		!g.defaultsToUnseenRemote()
+	checksOut := g.job.jailed && g.access != readOnly && (g.args.writesWorkTree() || g.args.is("worktree"))
+	return g.seen && checksOut && g.usesLFS() && !g.defaultsToUnseenRemote()
 }
 
 // runLFSFilter gives the filter a call of its own, with a configuration that it may obey.
@@ -33,11 +33,10 @@ func (g *gitCall) runLFSFilter(ctx context.Context, c *call) (code int, err erro
 		repo: g.repo, exposed: g.exposed, access: gitDirOnly,
 	}
 	c.env, c.dir = g.call.env, g.repo.Tree
-	var end func()
-	if filter.job, end, err = g.broker.newJob(c, filter, false); err != nil {
+	if filter.job, err = g.broker.startJob(c, filter, false); err != nil {
 		return 0, err
 	}
-	defer end()
+	defer g.broker.endJob(filter.job)
 	if err := filter.prepare(ctx); err != nil {
 		return 0, err
 	}

@@ -1,11 +1,13 @@
 package broker
 
 import (
+	"context"
 	"path"
 	"slices"
 	"strings"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/git"
 )
 
 // plainOptions are those of git itself that choose no repository and no program.
@@ -40,7 +42,7 @@ func (b *Broker) parseGit(c *call) (g *gitCall, ok bool) {
 			return nil, false
 		}
 	}
-	if len(g.args) == 0 || strings.HasPrefix(g.args[0], "-") {
+	if len(g.args) == 0 || g.args[0] == "" || g.args[0][0] == '-' {
 		return nil, false
 	}
 	var err error
@@ -77,7 +79,27 @@ func (g *gitCall) indexFile() string {
 	return g.repo.Dir + "/index"
 }
 
-// operands are the arguments after the subcommand that do not look like options.
-func (g *gitCall) operands() []string {
-	return slices.DeleteFunc(slices.Clone(g.args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+// unaliased returns the arguments as git will run them. An alias that needs a shell leaves a subcommand that starts with "!".
+func (g *gitCall) unaliased(ctx context.Context) (gitArgs, error) {
+	args := g.args
+	if args.is(plainSubcommands) || args.is(printers) || args.is("status rev-parse ls-files config reflog") {
+		return args, nil // An alias cannot take the name of one of git's own.
+	}
+	config, err := g.readConfig(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for seen := map[string]bool{}; !seen[args[0]]; { // git fails on a cycle.
+		seen[args[0]] = true
+		words := strings.Fields(config.Get(git.NewKey("alias." + args[0])))
+		if len(words) == 0 {
+			break
+		}
+		own, err := g.askDirectly(ctx, "--list-cmds=main,others")
+		if err != nil || args.is(own) {
+			return args, err
+		}
+		args = append(words, args[1:]...)
+	}
+	return args, nil
 }

@@ -1,21 +1,18 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"strings"
 
-	"agy-auto/internal/text"
+	"agy-auto/internal/git"
 	"agy-auto/sandbox/grant"
 )
 
 // A push that runs unasked is judged at its pre-push hook. By then git has applied every setting, and
 // tells which commits go to which refs, so nothing that jailed code does afterwards can change them.
-const pushHook = "pre-push"
 
 // plainPushSettings keep a setting from sending more than the branches.
 var plainPushSettings = []string{"push.followTags=false", "push.recurseSubmodules=no", "push.pushOption="}
@@ -29,13 +26,12 @@ func unaskedPush(v grant.Verdict) *grant.PushTerms {
 }
 
 func needsPerson(why string) error {
-	return failure{errors.New("this needs the user's approval: it " + why +
-		". To ask, run it as a command of its own that starts with " + grant.AskNetwork)}
+	return failure("this needs the user's approval: it " + why + ". To ask, run it as a command of its own that starts with " + grant.AskNetwork)
 }
 
 // checkPush reads what git tells the hook, and leaves the same for the repository's own.
 func (g *gitCall) checkPush(ctx context.Context, c *call) error {
-	updates, err := keepInput(c, g.job.work)
+	updates, err := c.readInput()
 	if err != nil {
 		return err
 	}
@@ -49,9 +45,9 @@ func (g *gitCall) checkPush(ctx context.Context, c *call) error {
 		if branch, ok := strings.CutPrefix(ref, "refs/heads/"); !ok || !g.push.Allows(branch) {
 			return needsPerson("updates " + ref + ", which [git] push does not name")
 		}
-		if strings.Trim(old, "0") != "" {
+		if !git.IsNull(old) {
 			if _, err := g.askDirectly(ctx, "--no-replace-objects", "merge-base", "--is-ancestor", old, tip); err != nil {
-				return failure{errors.New(ref + " has commits that this push would drop: pull them first")}
+				return failure(ref + " has commits that this push would drop: pull them first")
 			}
 		}
 		tips = append(tips, tip)
@@ -109,54 +105,4 @@ func (g *gitCall) askRemote(ctx context.Context, args ...string) (string, error)
 		err = needsPerson("goes to a remote whose branches cannot be listed")
 	}
 	return out.String(), err
-}
-
-// keepInput reads a call's standard input, and puts a file in dir with the same text in its place.
-func keepInput(c *call, dir string) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(c.streams[0], text.MaxFile+1))
-	if err != nil || len(data) > text.MaxFile {
-		return "", cmp.Or(err, needsPerson("is too long to be checked"))
-	}
-	file, err := os.CreateTemp(dir, "input")
-	if err != nil {
-		return "", err
-	}
-	c.streams[0].Close()
-	c.streams[0] = file
-	_, err = file.Write(data)
-	_, seekErr := file.Seek(0, io.SeekStart)
-	return string(data), errors.Join(err, seekErr)
-}
-
-// checkRequest looks for a secret in the body of a pull request, as gh will read it from a private file or its standard input.
-func (cl *client) checkRequest() error {
-	terms := unaskedPush(cl.verdict)
-	if cl.job.push = terms; terms == nil {
-		return nil
-	}
-	var texts []string
-	for _, arg := range cl.argv {
-		var body []byte
-		var err error
-		value := strings.TrimPrefix(arg, "--body-file")
-		if flags, rest, ok := strings.Cut(arg, "F"); ok && strings.TrimRight(flags, "df") == "-" { // As in -dF-.
-			value = rest
-		}
-		value = strings.TrimLeft(value, "=")
-		if _, private, ok := strings.Cut(arg, cl.job.work); ok {
-			body, err = text.ReadFile(cl.job.work + private)
-		} else if value == "-" || value == "/dev/stdin" {
-			var input string
-			input, err = keepInput(cl.job.call, cl.job.work)
-			body = []byte(input)
-		}
-		if err != nil {
-			return err
-		}
-		texts = append(texts, string(body))
-	}
-	if objection := terms.Objection(strings.Join(texts, "\n"), nil, nil); objection != "" {
-		return needsPerson(objection)
-	}
-	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 
 	"agy-auto/internal/text"
@@ -18,16 +17,10 @@ const (
 	execWrapper  = `"${` + execVariable + `:-sh}" -c `
 )
 
-// resumes reports whether the call goes on with a rebase, a merge or their like after a conflict.
-func (g *gitCall) resumes() bool {
-	return g.is("rebase merge cherry-pick revert am") && slices.ContainsFunc(g.args[1:], func(arg string) bool {
-		return strings.HasPrefix(arg, "--con") || strings.HasPrefix(arg, "--sk") // git takes abbreviations.
-	})
-}
-
 // routeExecLines sends the commands that a rebase has yet to run back to the broker.
-func (g *gitCall) routeExecLines() error {
-	if !g.is("rebase") {
+func (h *gitHelpers) routeExecLines() error {
+	g := h.g
+	if !g.args.is("rebase") {
 		return nil
 	}
 	const name = "rebase-merge/git-rebase-todo"
@@ -56,7 +49,7 @@ func wrapExecLines(todo string) string {
 		entry := strings.Trim(line, " \t\r\n")
 		if end := strings.IndexAny(entry, " \t"); end > 0 && (entry[:end] == "exec" || entry[:end] == "x") {
 			if command := strings.TrimLeft(entry[end:], " \t"); !isWrapped(command) {
-				line = "exec " + execWrapper + "'" + strings.ReplaceAll(command, "'", `'\''`) + "'\n"
+				line = "exec " + execWrapper + text.SingleQuote(command) + "\n"
 			}
 		}
 		out.WriteString(line)

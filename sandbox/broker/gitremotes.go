@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"agy-auto/internal/git"
+	"agy-auto/internal/text"
 	"agy-auto/sandbox/grant"
 )
 
@@ -15,23 +16,23 @@ func (g *gitCall) remotes() grant.Remotes {
 
 // noteRemotes records, before the call runs, the addresses that it gives and those whose use was approved.
 func (g *gitCall) noteRemotes() (err error) {
-	remotes, operands := g.remotes(), g.operands()
+	remotes, operands := g.remotes(), g.args.operands()
 	reached := g.verdict.Remotes
-	if g.is("push") && len(g.verdict.Findings) > 0 {
+	if g.args.is("push") && len(g.verdict.Findings) > 0 {
 		name := append(operands, "origin")[0]
-		reached = append(reached, g.setting(git.Key("remote."+name+".url")))
+		reached = append(reached, g.config.Get(git.Key("remote."+name+".url")))
 	}
 	for _, address := range reached {
 		if remotes.Unseen(address) {
 			err = errors.Join(err, remotes.Note(grant.Reached, address))
 		}
 	}
-	if !g.is("remote") || len(operands) < 2 {
+	if !g.args.is("remote") || len(operands) < 2 {
 		return err
 	}
 	switch operands[0] {
 	case "remove", "rm", "rename":
-		if !remotes.Has(grant.Added, g.setting(git.Key("remote."+operands[1]+".url"))) {
+		if !remotes.Has(grant.Added, g.config.Get(git.Key("remote."+operands[1]+".url"))) {
 			err = errors.Join(err, remotes.Note(grant.Displaced, ""))
 		}
 	case "add", "set-url":
@@ -49,8 +50,8 @@ func (g *gitCall) noteRemotes() (err error) {
 
 // unseenRemotes names those that the agent has added, and whose use nobody has agreed to.
 func (g *gitCall) unseenRemotes() (names []string) {
-	for _, s := range g.config {
-		if name, _ := s.Key.Subsection(); s.Key.Matches("remote.*.url") && g.remotes().Unseen(s.Value) {
+	for name, address := range g.config.Matching("remote.*.url") {
+		if g.remotes().Unseen(address) {
 			names = append(names, name)
 		}
 	}
@@ -60,22 +61,59 @@ func (g *gitCall) unseenRemotes() (names []string) {
 // defaultsToUnseenRemote reports whether git or LFS, given no remote's name, could choose one of those.
 func (g *gitCall) defaultsToUnseenRemote() bool {
 	unseen := g.unseenRemotes()
-	return len(unseen) > 0 && (slices.Contains(unseen, "origin") || g.setting("remote.origin.url") == "")
+	return len(unseen) > 0 && (slices.Contains(unseen, "origin") || g.config.Get("remote.origin.url") == "")
 }
 
-// untrackUnseenRemotes keeps a branch from following one of those, where the user's own next push would then go.
-func (g *gitCall) untrackUnseenRemotes(ctx context.Context) error {
-	unseen := g.unseenRemotes()
-	if len(unseen) == 0 || g.is("remote") {
+// settleRemotes follows the call. An address that it gave is no longer one that jailed code may have written. And no branch
+// may follow an unseen remote, where the user's own next push would then go.
+func (g *gitCall) settleRemotes(ctx context.Context) error {
+	if operands := g.args.operands(); g.args.is("remote") {
+		if len(operands) == 3 && text.Among("add set-url", operands[0]) {
+			g.broker.repair.ConfirmRemote(g.repo.Common+"/config", operands[2])
+		}
 		return nil
 	}
-	ctx = context.WithoutCancel(ctx)
+	unseen := g.unseenRemotes()
+	if len(unseen) == 0 {
+		return nil
+	}
 	config, err := g.readConfig(ctx)
-	for _, s := range config {
-		if s.Key.Matches("branch.*.remote") && slices.Contains(unseen, s.Value) {
-			why := failure{errors.New("no branch can follow " + s.Value + " before its first use has been approved")}
-			err = errors.Join(err, why, g.runOwn(ctx, "", "config", "--unset-all", string(s.Key)))
+	for branch, remote := range config.Matching("branch.*.remote") {
+		if slices.Contains(unseen, remote) {
+			why := failure("no branch can follow " + remote + " before its first use has been approved")
+			err = errors.Join(err, why, g.runOwn(ctx, "", "config", "--unset-all", "branch."+branch+".remote"))
 		}
 	}
 	return err
+}
+
+// checkUnconfirmedRemotes keeps the user's keys from a remote that appeared in the configuration while jailed code ran.
+func (g *gitCall) checkUnconfirmedRemotes() error {
+	for name, address := range g.config.Matching("remote.*.url") {
+		if g.broker.repair.UnconfirmedRemote(g.repo.Common+"/config", address) && g.mayReach(name) {
+			return refusal("the remote " + name + " was added while jailed code ran. Name another, or have a person approve " +
+				"`git remote set-url " + name + " URL`")
+		}
+	}
+	return nil
+}
+
+// mayReach reports whether a transfer names a remote, or could choose it.
+func (g *gitCall) mayReach(remote string) bool {
+	operands := g.args.operands()
+	if !g.args.is("fetch pull push ls-remote") || g.args.hasPrefix("--al") || slices.Contains(operands, remote) {
+		return true
+	}
+	for name := range g.config.Matching("remote.*.url") {
+		if slices.Contains(operands, name) {
+			return false
+		}
+	}
+	const defaults = "branch.*.remote branch.*.pushremote remote.pushdefault"
+	for _, name := range g.config.Matching(defaults) {
+		if name == remote {
+			return true
+		}
+	}
+	return remote == "origin" || !g.config.Has(defaults)
 }

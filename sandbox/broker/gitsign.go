@@ -15,21 +15,30 @@ var signers = [...]struct{ name, key string }{
 	{"gpg", "gpg.openpgp.program"}, {"gpgsm", "gpg.x509.program"}, {"ssh-keygen", "gpg.ssh.program"},
 }
 
+func (h *gitHelpers) routeSigners() error {
+	dir := h.g.job.work + "/" + signerDir
+	var names []string
+	for _, signer := range signers {
+		names, h.settings = append(names, signer.name), append(h.settings, signer.key+"="+dir+"/"+signer.name)
+	}
+	return h.g.broker.linkSelf(dir, names...)
+}
+
 // sign runs the user's signing program for git, outside the jail, where the keys are.
-func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
-	args := c.argv[1:]
-	var keys []string
-	switch {
-	case c.argv[0] == "gpg" && len(args) == 3 && args[0] == "--status-fd=2" && args[1] == "-bsau":
-		keys = []string{"gpg.program", "gpg.openpgp.program"}
-	case c.argv[0] == "gpgsm" && len(args) == 3 && args[0] == "--status-fd=2" && args[1] == "-bsau":
-		keys = []string{"gpg.x509.program"}
+func (h *gitHelpers) sign(ctx context.Context, c *call) (int, error) {
+	g, args := h.g, c.argv[1:]
+	var keys string
+	switch signsInput := len(args) == 3 && args[0] == "--status-fd=2" && args[1] == "-bsau"; {
+	case c.argv[0] == "gpg" && signsInput:
+		keys = "gpg.program gpg.openpgp.program"
+	case c.argv[0] == "gpgsm" && signsInput:
+		keys = "gpg.x509.program"
 	case c.argv[0] == "ssh-keygen" && len(args) >= 7 && slices.Equal(args[:5], []string{"-Y", "sign", "-n", "git", "-f"}):
-		keys = []string{"gpg.ssh.program"}
+		keys = "gpg.ssh.program"
 	default:
 		return 0, fmt.Errorf("only signing is possible in a confined command, not %q", args)
 	}
-	program, err := g.signer(c.argv[0], keys)
+	program, err := h.signer(c.argv[0], keys)
 	if err != nil {
 		return 0, err
 	}
@@ -54,9 +63,10 @@ func (g *gitCall) sign(ctx context.Context, c *call) (int, error) {
 }
 
 // signer returns the program that the user's own configuration names, not the repository's.
-func (g *gitCall) signer(program string, keys []string) (string, error) {
+func (h *gitHelpers) signer(program, keys string) (string, error) {
+	g := h.g
 	for _, s := range g.config {
-		if slices.Contains(keys, string(s.Key)) && s.File != nil && (s.File.Scope == git.Global || s.File.Scope == git.System) {
+		if s.Key.Matches(keys) && s.File != nil && (s.File.Scope == git.Global || s.File.Scope == git.System) {
 			program = g.broker.expandHome(s.Value)
 		}
 	}

@@ -2,91 +2,130 @@ package broker
 
 import (
 	"context"
-	"fmt"
+	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
+	"agy-auto/internal/state"
 )
 
-// credentialBlob is one version of a credential.
-type credentialBlob struct{ id, name string }
-
-// history is what is known of a repository's credentials, from all the commits that the tips lead to.
-type history struct {
-	tips     []string
-	versions []credentialBlob
+// credentialPast is what is known of a repository's credentials, from all the commits that the tips lead to.
+type credentialPast struct {
+	// stamp is that of the refs, before the tips were read.
+	stamp string
+	tips  []string
+	// versions are the ids of the blobs.
+	versions []string
 }
 
-// pastCommits bounds the search for the past of credentials that git no longer tracks.
-const pastCommits = "--max-count=5000"
+func (p credentialPast) isCurrent(stamp string) bool { return stamp != "" && stamp == p.stamp }
+
+// pastKey names what the search depends on, beside the tips. A shallow clone can gain older commits.
+func (g *gitCall) pastKey() string {
+	depth := state.Contents([]string{g.repo.Common + "/shallow"})
+	return "past " + state.Key(append(g.credentialNames(), g.repo.Common, depth, strconv.FormatBool(g.tracksCredential()))...)
+}
+
+func (g *gitCall) knownPast() credentialPast {
+	past, _ := g.plan.Lasting.Recall(g.pastKey()).(credentialPast)
+	return past
+}
+
+// refsStamp changes whenever a ref does: git writes each one by a rename, which changes its directory.
+func (g *gitCall) refsStamp() string {
+	common := g.repo.Common
+	files := []string{common + "/HEAD", common + "/packed-refs", common + "/reftable"}
+	for _, top := range []string{"/refs", "/worktrees"} {
+		_ = filepath.WalkDir(common+top, func(file string, entry fs.DirEntry, err error) error { // Most have no work trees.
+			if err == nil && entry.IsDir() {
+				files = append(files, file)
+			}
+			return nil
+		})
+	}
+	return stamp(files...)
+}
 
 // pastVersions reads only the commits that are new since the last call.
-func (g *gitCall) pastVersions(ctx context.Context, names []string, tracked bool) ([]credentialBlob, error) {
-	key := fmt.Sprint(g.repo.Common, names, tracked)
-	known, _ := g.plan.Lasting.Recall(key).(history)
-	out, err := g.askDirectly(ctx, "rev-list", "--no-walk", "--all", "--reflog")
-	tips := strings.Fields(out)
-	if err != nil || slices.Equal(tips, known.tips) {
+func (g *gitCall) pastVersions(ctx context.Context) ([]string, error) {
+	key, known, now := g.pastKey(), g.knownPast(), credentialPast{stamp: g.refsStamp()}
+	if known.isCurrent(now.stamp) {
+		return known.versions, nil
+	}
+	tips, err := g.askDirectly(ctx, "rev-list", "--no-walk", "--all", "--reflog")
+	if err != nil {
 		return known.versions, err
 	}
-	walk := []string{"rev-list", "--ignore-missing", "--all", "--reflog", "--stdin"}
-	if !tracked {
-		walk = append(walk, pastCommits)
-	}
-	var seen strings.Builder
-	for _, tip := range known.tips {
-		seen.WriteString("^" + tip + "\n")
-	}
-	commits, err := g.fed(seen.String()).askDirectly(ctx, walk...)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := g.credentialChanges(ctx, commits, names)
-	if err != nil {
-		return nil, err
-	}
-	now := history{tips, slices.Clone(known.versions)}
-	for fields := strings.Split(changes, "\x00"); len(fields) > 1; fields = fields[2:] {
-		// :MODE MODE ID ID STATUS, then the name
-		change := strings.Fields(fields[0])
-		if len(change) == 5 && strings.HasPrefix(change[1], "100") && g.mayBeCredential(fields[1], names) {
-			now.versions = append(now.versions, credentialBlob{change[3], fields[1]})
+	if now.tips, now.versions = strings.Fields(tips), known.versions; !slices.Equal(now.tips, known.tips) {
+		added, err := g.versionsSince(ctx, known.tips)
+		if err != nil {
+			return nil, err
 		}
+		now.versions = slices.Concat(known.versions, added)
 	}
 	g.plan.Lasting.Remember(key, now)
 	return now.versions, nil
 }
 
-// recentCommits bounds the search of whole trees, which is much slower than that for known paths.
-const recentCommits = 1000
+const (
+	// pastCommits bounds the search for the past of credentials that git no longer tracks.
+	pastCommits = "--max-count=5000"
+	// recentCommits bounds the search of whole trees, which is much slower than that for known paths.
+	recentCommits = 1000
+)
 
-// credentialChanges lists what the commits did to the named files, and to others that may have been credentials.
-func (g *gitCall) credentialChanges(ctx context.Context, commits string, names []string) (string, error) {
-	compare := []string{
-		"--no-literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames",
+// versionsSince returns the versions of credentials, present or past, in the commits that tips do not lead to.
+func (g *gitCall) versionsSince(ctx context.Context, tips []string) ([]string, error) {
+	query, names := g.directQuery(ctx), g.credentialNames()
+	walk := []string{"rev-list", "--ignore-missing", "--all", "--reflog", "--stdin"}
+	if !g.tracksCredential() {
+		walk = append(walk, pastCommits)
 	}
+	var excluded strings.Builder
+	for _, tip := range tips {
+		excluded.WriteString("^" + tip + "\n")
+	}
+	commits, err := query.Output(ctx, excluded.String(), walk...)
+	if err != nil {
+		return nil, err
+	}
+	compare := []string{"--no-literal-pathspecs", "diff-tree", "--stdin", "--root", "-r", "-m", "-z", "--no-commit-id", "--no-renames"}
 	lines := strings.SplitAfterN(commits, "\n", recentCommits+1)
-	changes, err := g.fed(strings.Join(lines[:min(len(lines), recentCommits)], "")).askDirectly(ctx, compare...)
-	if err != nil || len(lines) <= recentCommits {
-		return changes, err
+	changes, err := query.Output(ctx, strings.Join(lines[:min(len(lines), recentCommits)], ""), compare...)
+	if err == nil && len(lines) > recentCommits {
+		compare = append(compare, "--", ":(glob).env*")
+		for _, name := range names {
+			compare = append(compare, ":(literal)"+name)
+		}
+		var older string
+		older, err = query.Output(ctx, lines[recentCommits], compare...)
+		changes += older
 	}
-	compare = append(compare, "--", ":(glob).env*")
-	for _, name := range names {
-		compare = append(compare, ":(literal)"+name)
+	var versions []string
+	for _, e := range git.ParseRaw(changes) {
+		if strings.HasPrefix(e.Mode, "100") && (slices.Contains(names, e.Name) || g.wasCredential(e.Name)) {
+			versions = append(versions, strings.Clone(e.ID)) // The jail keeps this, and must not keep all of changes.
+		}
 	}
-	older, err := g.fed(lines[recentCommits]).askDirectly(ctx, compare...)
-	return changes + older, err
+	return versions, err
+}
+
+// wasCredential reports whether a path in a commit has gone, and is named like a credential.
+func (g *gitCall) wasCredential(name string) bool {
+	file, paths := g.repo.Tree+"/"+name, g.plan.Policy.Paths
+	return paths.CredentialName(path.Base(name)) && !fspath.Exists(file) && paths.Credential(file)
 }
 
 // credentialVersions returns the ids of the blobs that git must not print, and the credentials that the index has.
-func (g *gitCall) credentialVersions(ctx context.Context) (blobs map[string]bool, staged []credentialBlob, err error) {
-	names, tracked := g.credentialNames(), g.tracksCredential()
-	past, err := g.pastVersions(ctx, names, tracked)
+func (g *gitCall) credentialVersions(ctx context.Context) (blobs map[string]bool, staged []git.Entry, err error) {
+	past, err := g.pastVersions(ctx)
 	switch {
-	case len(past) == 0 && !tracked:
+	case len(past) == 0 && !g.tracksCredential():
 		return nil, nil, nil // Nor is a history that cannot be read, as a partial clone's, a reason to fail every diff.
 	case err != nil:
 		return nil, nil, err
@@ -95,52 +134,23 @@ func (g *gitCall) credentialVersions(ctx context.Context) (blobs map[string]bool
 	if err != nil {
 		return nil, nil, err
 	}
-	harmless := map[string]bool{}
-	for entry := range strings.SplitSeq(index.entries, "\x00") {
-		head, name, _ := strings.Cut(entry, "\t")
-		if fields := strings.Fields(head); len(fields) == 3 && slices.Contains(names, name) {
-			staged = append(staged, credentialBlob{fields[1], name})
-		} else if len(fields) == 3 {
-			harmless[fields[1]] = true // As a template is, that a .env once equalled.
-		}
+	names := g.credentialNames()
+	for _, name := range names {
+		staged = append(staged, index.entries.At(name)...)
 	}
 	blobs = map[string]bool{}
-	for _, v := range slices.Concat(past, staged) {
-		if !harmless[v.id] && v.id != git.BlobID(nil, len(v.id)) {
-			blobs[v.id] = true
+	for _, e := range staged {
+		past = append(slices.Clip(past), e.ID)
+	}
+	for _, id := range past {
+		if !isEmptyBlob(id) {
+			blobs[id] = true
+		}
+	}
+	for _, e := range index.entries {
+		if blobs[e.ID] && !slices.Contains(names, e.Name) {
+			delete(blobs, e.ID) // It is another file's too, as a template that a .env once equalled.
 		}
 	}
 	return blobs, staged, nil
-}
-
-// mayBeCredential reports whether a path in a commit is a credential now, or has gone and is named like one.
-func (g *gitCall) mayBeCredential(name string, credentials []string) bool {
-	file, paths := g.repo.Tree+"/"+name, g.plan.Policy.Paths
-	return slices.Contains(credentials, name) ||
-		paths.CredentialName(path.Base(name)) && !fspath.Exists(file) && paths.Credential(file)
-}
-
-// credentialNames are the hidden files as git names them.
-func (g *gitCall) credentialNames() (names []string) {
-	for _, file := range g.plan.Found.Credentials {
-		if name, ok := strings.CutPrefix(file, g.repo.Tree+"/"); ok {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// tracksCredential errs towards yes.
-func (g *gitCall) tracksCredential() bool {
-	if len(g.plan.Found.Credentials) == 0 {
-		return false
-	}
-	var config git.Config
-	config.LoadRepository(g.repo)
-	names, tracked := map[string]bool{}, g.indexFile() != g.repo.Dir+"/index"
-	for _, name := range g.credentialNames() {
-		names[name] = true
-	}
-	err := config.WalkIndex(g.repo, func(e git.IndexEntry) { tracked = tracked || names[string(e.Name)] })
-	return tracked || err != nil
 }

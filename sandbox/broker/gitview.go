@@ -14,10 +14,10 @@ import (
 )
 
 // makeView lays out a git directory of links to the repository's parts, with replacements among its refs.
-func (g *gitCall) makeView(view string, blobs map[string]bool) error {
+func makeView(view string, repo git.Repository, blobs map[string]bool) error {
 	err := errors.Join(os.MkdirAll(view+"/refs/replace", 0o700), os.MkdirAll(view+"/logs", 0o700))
 	// A work tree's own parts come first, and keep their place.
-	for _, dir := range slices.Compact([]string{g.repo.Dir, g.repo.Common}) {
+	for _, dir := range slices.Compact([]string{repo.Dir, repo.Common}) {
 		for _, part := range []string{"", "/refs", "/logs"} {
 			entries, _ := os.ReadDir(dir + part) // A work tree has no refs of its own.
 			for _, entry := range entries {
@@ -27,10 +27,10 @@ func (g *gitCall) makeView(view string, blobs map[string]bool) error {
 			}
 		}
 	}
-	head, headErr := text.ReadFile(g.repo.Dir + "/HEAD") // git takes no link for it.
+	head, headErr := text.ReadFile(repo.Dir + "/HEAD") // git takes no link for it.
 	err = errors.Join(err, headErr, os.WriteFile(view+"/HEAD", head, 0o600))
 	if fspath.Exists(view + "/reftable") {
-		return failure{errors.New("this would print a credential, which cannot be concealed in a repository that uses reftable")}
+		return failure("this would print a credential, which cannot be concealed in a repository that uses reftable")
 	}
 	err = errors.Join(err, os.Mkdir(view+"/replacements", 0o700))
 	for id := range blobs {
@@ -44,11 +44,9 @@ func (g *gitCall) makeView(view string, blobs map[string]bool) error {
 func replace(view, id string, data []byte) error {
 	var object bytes.Buffer
 	packer, _ := zlib.NewWriterLevel(&object, zlib.NoCompression) // The level is valid.
-	_, err := packer.Write(blob(data))
+	_, err := fmt.Fprintf(packer, "blob %d\x00%s", len(data), data)
 	with := git.BlobID(data, len(id))
 	dir := view + "/replacements/" + with[:2]
 	return errors.Join(err, packer.Close(), os.MkdirAll(dir, 0o700), os.WriteFile(dir+"/"+with[2:], object.Bytes(), 0o600),
 		os.WriteFile(view+"/refs/replace/"+id, []byte(with+"\n"), 0o600))
 }
-
-func blob(data []byte) []byte { return append(fmt.Appendf(nil, "blob %d\x00", len(data)), data...) }

@@ -29,21 +29,24 @@ type job struct {
 	prePush []string
 }
 
-// newJob registers a job until end is called.
-func (b *Broker) newJob(c *call, git *gitCall, jailed bool) (j *job, end func(), err error) {
-	j = &job{call: c, token: rand.Text(), git: git, jailed: jailed}
-	if j.work, err = os.MkdirTemp(b.stateDir(), "job"); err != nil {
-		return nil, nil, err
+// startJob registers a job. End it with endJob.
+func (b *Broker) startJob(c *call, git *gitCall, jailed bool) (*job, error) {
+	work, err := os.MkdirTemp(b.stateDir(), "job")
+	if err != nil {
+		return nil, err
 	}
+	j := &job{call: c, work: work, token: rand.Text(), git: git, jailed: jailed}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.jobs[j.token] = j
-	return j, func() {
-		b.mu.Lock()
-		delete(b.jobs, j.token)
-		b.mu.Unlock()
-		_ = jail.RemoveAll(j.work) // What is left is swept later.
-	}, nil
+	return j, nil
+}
+
+func (b *Broker) endJob(j *job) {
+	b.mu.Lock()
+	delete(b.jobs, j.token)
+	b.mu.Unlock()
+	_ = jail.RemoveAll(j.work) // What is left is swept later.
 }
 
 // identify returns the variables by which a job's shims reach the broker.

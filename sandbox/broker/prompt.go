@@ -35,7 +35,7 @@ func (b *Broker) promptVariables(j *job) (environ.List, error) {
 		return nil, nil
 	}
 	dir := j.work + "/" + promptDir
-	return b.identify(j).With("SSH_ASKPASS="+dir+"/ask", "SSH_ASKPASS_REQUIRE=force"), b.linkSelf(dir, []string{"ask"})
+	return b.identify(j).With("SSH_ASKPASS="+dir+"/ask", "SSH_ASKPASS_REQUIRE=force"), b.linkSelf(dir, "ask")
 }
 
 // prompt asks for a password, a user name or a word on a host's key, and prints the answer.

@@ -4,77 +4,61 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"os/exec"
+	"os"
 
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
+	"agy-auto/sandbox/jail/ipc"
 )
 
-// These errors tell a shim to run the real program where it is.
-var (
-	errRunLocally  = errors.New("the call needs nothing of the broker")
-	errRunUnsigned = fmt.Errorf("%w, and cannot sign", errRunLocally)
-)
+// runLocally tells a shim to become the real program, with further variables.
+type runLocally struct{ env []string }
+
+func (*runLocally) Error() string { return "the call needs nothing of the broker" }
+
+var errRunLocally = &runLocally{}
 
 // failure is an error of the call's own, and not of the broker.
-type failure struct{ cause error }
+type failure string
 
-func (f failure) Error() string { return f.cause.Error() }
+func (f failure) Error() string { return string(f) }
 
 // notStarted is a shim's exit code when the broker could not start its program.
 const notStarted = 125
 
 // serve answers one shim. If the shim goes away, its program is ended.
-func (b *Broker) serve(ctx context.Context, conn *net.UnixConn) {
+func (b *Broker) serve(ctx context.Context, conn *ipc.Conn) {
 	defer conn.Close()
-	socket, err := conn.File()
-	if err != nil {
-		return
-	}
-	defer socket.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = conn.CloseRead() })
-	c, ok := receive(socket)
-	defer func() {
-		for _, stream := range c.streams {
-			stream.Close()
-		}
-	}()
-	if !ok {
+	m, err := conn.Receive()
+	defer ipc.CloseAll(m.Files)
+	r, ok := decodeRequest(m)
+	if err != nil || !ok || len(m.Files) != 3 {
 		return
 	}
-	c.jailDir, c.dir = c.dir, b.plan.OutsidePath(c.dir)
-	c.shim = &shimConn{socket, make(chan byte, 1)}
+	c := &call{
+		role: r.Role, dir: b.plan.OutsidePath(r.Dir), jailDir: r.Dir, argv: r.Argv, env: r.Env,
+		streams: [3]*os.File(m.Files), shim: conn, fetched: make(chan bool, 1),
+	}
 	go func() {
 		defer cancel()
-		defer close(c.shim.replies)
-		for reply := make([]byte, 1); ; {
-			if _, err := socket.Read(reply); err != nil {
-				return
-			}
-			select {
-			case c.shim.replies <- reply[0]:
-			default: // Nothing was asked.
-				return
-			}
-		}
+		c.follow()
 	}()
-	code, err := b.answer(ctx, &c)
-	kind, text := byte(done), ""
-	switch {
-	case errors.Is(err, errRunUnsigned):
-		kind, text = runUnsigned, b.shims+"/"+unsignedFile
-	case errors.Is(err, errRunLocally):
-		kind = runLocally
-	case err != nil:
+	code, err := b.answer(ctx, c)
+	if local, ok := errors.AsType[*runLocally](err); ok {
+		_ = conn.Send(msgRunLocally, local.env) // The shim may have gone.
+		return
+	}
+	if err != nil {
 		fmt.Fprintf(c.streams[2], "agy-auto: %s: %v\n", c.argv[0], err)
-		if code = notStarted; errors.As(err, &failure{}) {
+		code = notStarted
+		if _, isOwn := errors.AsType[failure](err); isOwn {
 			code = 1
 		}
 	}
-	_ = c.shim.tell(kind, code, text) // It may have gone.
+	_ = conn.Send(msgExited, code) // The shim may have gone.
 }
 
 // answer runs a call, or says where it must run.
@@ -95,7 +79,7 @@ func (b *Broker) answer(ctx context.Context, c *call) (code int, err error) {
 		b.refuse(c, why)
 		err = errRunLocally
 	}
-	if errors.Is(err, errRunLocally) && parent != nil && !parent.jailed {
+	if _, local := errors.AsType[*runLocally](err); local && parent != nil && !parent.jailed {
 		// The caller is outside the jail, so what is not served must go back in.
 		program, err := b.realProgram(c.argv[0])
 		if err != nil {
@@ -137,20 +121,13 @@ func (b *Broker) forJob(ctx context.Context, parent *job, c *call) (int, error) 
 	case c.role == shimDir && c.argv[0] == "git":
 		return b.git(ctx, c, parent)
 	case c.role == hookDir:
-		return g.runHook(ctx, c)
+		return g.helpers.runHook(ctx, c)
 	case c.role == driverDir:
-		return g.runDriver(ctx, c)
+		return g.helpers.runDriver(ctx, c)
 	case c.role == signerDir:
-		return g.sign(ctx, c)
+		return g.helpers.sign(ctx, c)
 	case c.role == terminalDir:
-		return g.runOnTerminal(ctx, c)
+		return g.helpers.runOnTerminal(ctx, c)
 	}
 	return 0, fmt.Errorf("%s may not ask for this", started)
-}
-
-func (c *call) command(program string, args []string, env environ.List) *exec.Cmd {
-	cmd := exec.Command(program, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = c.streams[0], c.streams[1], c.streams[2]
-	cmd.Dir, cmd.Env = c.dir, env
-	return cmd
 }

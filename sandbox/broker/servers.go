@@ -15,7 +15,6 @@ import (
 
 // lsof and fuser find a port's process by looking into it, which no command can do to another.
 // So their shims answer that one question from a list that is made outside the jail.
-var portFinders = []string{"lsof", "fuser"}
 
 // envServers holds PORT:PID for each server that the jail had when the command started.
 const envServers = "AGY_AUTO_SERVERS"

@@ -1,68 +1,26 @@
 package broker
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/text"
 	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/jail/ipc"
 )
 
-// The names of the directories in which the gate's binary stands in for another program.
-const (
-	shimDir   = "agy-shims"
-	hookDir   = "agy-hooks"
-	signerDir = "agy-signers"
-	driverDir = "agy-drivers"
-	// terminalDir holds the editor and the pager, and promptDir the program that asks for passwords.
-	terminalDir = "agy-terminal"
-	promptDir   = "agy-prompts"
-)
-
-// A message from the broker is one of these, an exit code and a text.
-const (
-	done       = 'D'
-	runLocally = 'L'
-	// runUnsigned is runLocally for a git that could not sign: it reads the file whose path follows in place of the user's configuration.
-	runUnsigned = 'U'
-	// sendFile is no answer yet: it comes with an open file, which the shim fills from the path that follows.
-	sendFile = 'F'
-	// noBroker is never sent.
-	noBroker = 0
-)
-
-// maxCall is the size of the largest call that the broker reads.
-const maxCall = 8 << 20
-
-// streams are a program's standard input, output and error.
-type streams [3]*os.File
-
-// call is a shim's request to run a program.
-type call struct {
-	// role is the directory of the shim that was started, and argv[0] its name.
-	role, dir string
-	argv      []string
-	env       environ.List
-	streams   streams
-	// The rest is set in the broker. There, dir is a path outside the jail, and jailDir the caller's name for it.
-	jailDir string
-	shim    *shimConn
-	// input is the standard input, if the broker has read it.
-	input []byte
-}
+// This file runs in the jail, with no more rights than any jailed code.
 
 // IsGitHelper reports whether argv0 names a program such as git-upload-pack, a link to systemGit, in a jail that has moved that.
 func IsGitHelper(argv0 string) bool {
@@ -71,8 +29,7 @@ func IsGitHelper(argv0 string) bool {
 
 // RunGitHelper becomes the real one.
 func RunGitHelper() int {
-	fmt.Fprintln(os.Stderr, os.Args[0]+":", syscall.Exec(jail.Displaced(systemGit), os.Args, os.Environ()))
-	return 127
+	return complain(os.Args[0], syscall.Exec(jail.Displaced(systemGit), os.Args, os.Environ()))
 }
 
 // IsShim reports whether argv0 names a program that the gate's binary stands in for:
@@ -84,172 +41,100 @@ func IsShim(argv0 string) bool {
 
 func shimOf(argv0 string) (role, name string) {
 	role, name = filepath.Base(filepath.Dir(argv0)), filepath.Base(argv0)
-	if grant.Brokered(name) || name == "mkdir" || name == "corepack" || slices.Contains(portFinders, name) {
+	if grant.Brokered(name) || text.Among("mkdir corepack lsof fuser", name) {
 		role = shimDir
 	}
 	return role, name
 }
 
-// RunShim is a shim's main function.
+// RunShim is a shim's main function. It returns only if the call has been answered, or if nobody can run it.
 func RunShim() int {
 	role, name := shimOf(os.Args[0])
-	dir, _ := syscall.Getwd()
-	c := call{role: role, dir: dir, argv: append([]string{name}, os.Args[1:]...), env: os.Environ()}
-	code, err := c.run()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, name+":", err)
-		code = 127
-	}
-	return code
-}
-
-// run returns only if the broker ran the call, or if nobody can.
-func (c *call) run() (code int, err error) {
-	if slices.Contains(portFinders, c.argv[0]) {
-		if answerPortQuery(c.argv, c.env.Get(envServers)) {
-			return 0, nil
+	dir, _ := syscall.Getwd() // The broker serves no call without one.
+	r := request{Role: role, Dir: dir, Argv: append([]string{name}, os.Args[1:]...), Env: os.Environ()}
+	switch name {
+	case "lsof", "fuser":
+		if answerPortQuery(r.Argv, r.Env.Get(envServers)) {
+			return 0
 		}
-		return 0, c.becomeProgram()
+	case "mkdir":
+		r.Argv = mkdirArgs(r.Argv, r.Env.Get(envMade))
+	case "corepack":
+		r.Argv = corepackArgs(r.Argv, r.Env.Get(envCorepack))
+	default:
+		if code, answered := r.send(); answered {
+			return code
+		}
 	}
-	if c.argv[0] == "mkdir" {
-		c.argv = mkdirArgs(c.argv, c.env.Get(envMade))
-		return 0, c.becomeProgram()
-	}
-	if c.argv[0] == "corepack" {
-		c.argv = corepackArgs(c.argv, c.env.Get(envCorepack))
-		return 0, c.becomeProgram()
-	}
-	switch answer, code, rest := c.send(); {
-	case answer == done:
-		return code, nil
-	case answer == runUnsigned:
-		c.env = c.env.Without("GIT_CONFIG_GLOBAL").With("GIT_CONFIG_GLOBAL=" + rest)
-	case answer == noBroker && c.env.Get(environ.BrokerToken) != "":
-		// This process may be outside the jail.
-		return 0, fmt.Errorf("no answer from %s", c.env.Get(environ.BrokerSocket))
-	}
-	return 0, c.becomeProgram()
+	return complain(name, r.becomeProgram())
 }
 
-// send returns the broker's answer.
-func (c *call) send() (answer byte, code int, rest string) {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: c.env.Get(environ.BrokerSocket)})
+// notFound is a shell's exit code for a program that it cannot start.
+const notFound = 127
+
+func complain(name string, err error) int {
+	fmt.Fprintln(os.Stderr, name+":", err)
+	return notFound
+}
+
+// send asks the broker to run the call. If it is not answered, it is the shim's to run.
+func (r *request) send() (code int, answered bool) {
+	socket, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: r.Env.Get(environ.BrokerSocket)})
+	conn := &ipc.Conn{UnixConn: socket}
+	if err == nil {
+		defer conn.Close()
+		err = conn.Send(msgCall, *r, os.Stdin, os.Stdout, os.Stderr)
+	}
+	if err != nil && r.Env.Get(environ.BrokerToken) != "" {
+		return complain(r.Argv[0], err), true // This process may be outside the jail, where it must run nothing.
+	}
 	if err != nil {
-		return noBroker, 0, ""
+		return 0, false
 	}
-	defer conn.Close()
-	socket, err := conn.File()
-	if err != nil || jail.SendFiles(socket, 0, 0, 1, 2) != nil {
-		return noBroker, 0, ""
-	}
-	body := strings.Join(slices.Concat([]string{c.role, c.dir, strconv.Itoa(len(c.argv))}, c.argv, c.env), "\x00")
-	_, _ = socket.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body...)) // If this fails, no reply comes.
 	for {
-		kind, files, err := jail.ReceiveFiles(socket)
-		var head [3]byte
-		if err == nil {
-			_, err = io.ReadFull(socket, head[:])
+		var name string
+		var variables []string
+		switch m, err := conn.Receive(); {
+		case err != nil:
+			return 1, true // The call may have run.
+		case m.Kind == msgExited && m.Decode(&code) == nil:
+			return code, true
+		case m.Kind == msgRunLocally && m.Decode(&variables) == nil:
+			r.Env = r.Env.With(variables...)
+			return 0, false
+		case m.Kind == msgFetch && m.Decode(&name) == nil && len(m.Files) == 1:
+			_ = conn.Send(msgFetched, fill(m.Files[0], name)) // If this fails, so does the next Receive.
 		}
-		text := make([]byte, binary.BigEndian.Uint16(head[1:]))
-		if _, textErr := io.ReadFull(socket, text); err != nil || textErr != nil {
-			return done, 1, "" // The call may have run.
-		}
-		if kind != sendFile || len(files) != 1 {
-			return kind, int(head[0]), string(text)
-		}
-		_, _ = socket.Write([]byte{fill(files[0], string(text))}) // If this fails, no answer comes.
 	}
 }
 
-// fill copies a file as the caller sees it, and returns an exit code.
-func fill(target *os.File, name string) byte {
+// fill copies a file as the caller sees it.
+func fill(target *os.File, name string) (copied bool) {
 	source, err := os.Open(name)
 	if err == nil {
 		defer source.Close()
 		_, err = io.Copy(target, source)
 	}
 	if err = errors.Join(err, target.Close()); err != nil {
-		fmt.Fprintln(os.Stderr, filepath.Base(os.Args[0])+":", err)
-		return 1
+		complain(filepath.Base(os.Args[0]), err)
 	}
-	return 0
-}
-
-// shimConn is the broker's end of a shim's connection.
-type shimConn struct {
-	socket *os.File
-	// replies takes each byte that the shim sends after its call, and is closed when the shim has gone.
-	replies chan byte
-}
-
-func (s *shimConn) tell(kind byte, code int, text string, fds ...int) error {
-	if len(text) > math.MaxUint16 {
-		return syscall.ENAMETOOLONG
-	}
-	if err := jail.SendFiles(s.socket, kind, fds...); err != nil {
-		return err
-	}
-	_, err := s.socket.Write(append(binary.BigEndian.AppendUint16([]byte{byte(code)}, uint16(len(text))), text...))
-	return err
-}
-
-// fetch has the shim copy a file of the caller's. So the broker never opens a path that jailed code names.
-func (s *shimConn) fetch(target *os.File, name string) error {
-	if err := s.tell(sendFile, 0, name, int(target.Fd())); err != nil {
-		return err
-	}
-	if code, ok := <-s.replies; !ok || code != 0 {
-		return failure{fmt.Errorf("%s could not be read", name)}
-	}
-	return nil
-}
-
-// receive reads a call from confined code, which may send anything.
-func receive(socket *os.File) (c call, ok bool) {
-	_, files, err := jail.ReceiveFiles(socket)
-	if err != nil || len(files) != len(c.streams) {
-		for _, file := range files {
-			file.Close()
-		}
-		return c, false
-	}
-	c.streams = streams(files)
-	var size [4]byte
-	if _, err := io.ReadFull(socket, size[:]); err != nil || binary.BigEndian.Uint32(size[:]) > maxCall {
-		return c, false
-	}
-	body := make([]byte, binary.BigEndian.Uint32(size[:]))
-	_, err = io.ReadFull(socket, body)
-	return c, err == nil && c.decode(string(body))
-}
-
-func (c *call) decode(body string) bool {
-	fields := strings.Split(body, "\x00")
-	if len(fields) < 4 {
-		return false
-	}
-	n, err := strconv.Atoi(fields[2])
-	if err != nil || n < 1 || n > len(fields)-3 || !filepath.IsAbs(fields[1]) {
-		return false
-	}
-	c.role, c.dir, c.argv, c.env = fields[0], filepath.Clean(fields[1]), fields[3:3+n], fields[3+n:]
-	return true
+	return err == nil
 }
 
 // becomeProgram runs the program that the shim stands in for, with the rights that it already has.
-func (c *call) becomeProgram() error {
-	program, err := lookPath(c.argv[0], c.env.Get("PATH"), func(dir string) bool { return filepath.Base(dir) != shimDir })
+func (r *request) becomeProgram() error {
+	program, err := lookPath(r.Argv[0], r.Env.Get("PATH"), func(dir string) bool { return filepath.Base(dir) != shimDir })
 	target, _ := filepath.EvalSymlinks(program)
-	if c.argv[0] == "git" && (err != nil || target == systemGit) && fspath.Exists(jail.Displaced(systemGit)) {
+	if r.Argv[0] == "git" && (err != nil || target == systemGit) && fspath.Exists(jail.Displaced(systemGit)) {
 		program, err = jail.Displaced(systemGit), nil
-	}
-	if filepath.Base(c.env.Get("GIT_EXEC_PATH")) == shimDir {
-		c.env = c.env.Without("GIT_EXEC_PATH")
 	}
 	if err != nil {
 		return err
 	}
-	return syscall.Exec(program, c.argv, c.env)
+	if filepath.Base(r.Env.Get("GIT_EXEC_PATH")) == shimDir {
+		r.Env = r.Env.Without("GIT_EXEC_PATH")
+	}
+	return syscall.Exec(program, r.Argv, r.Env)
 }
 
 // lookPath finds a program in those directories of a search path that trusted accepts.

@@ -11,23 +11,7 @@ import (
 	"agy-auto/sandbox/jail"
 )
 
-// stopWith signals a program when ctx ends, until the returned function is called.
-func stopWith(ctx context.Context, signal func(syscall.Signal)) (release func()) {
-	ended := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		signal(syscall.SIGTERM)
-		select {
-		case <-time.After(jail.Grace):
-			signal(syscall.SIGKILL)
-		case <-ended:
-		}
-	})
-	return func() {
-		stop()
-		close(ended)
-	}
-}
-
+// runJailed runs a program in a jail of its own, for no longer than ctx lasts.
 func (b *Broker) runJailed(ctx context.Context, spec jail.Spec, cmd *exec.Cmd) (int, error) {
 	if fspath.Within(cmd.Dir, spec.Temp) {
 		spec.Write = append(slices.Clone(spec.Write), spec.Temp) // The jail shows it as /tmp, and the broker names it as it is.
@@ -36,7 +20,10 @@ func (b *Broker) runJailed(ctx context.Context, spec jail.Spec, cmd *exec.Cmd) (
 	if err != nil {
 		return 0, err
 	}
-	defer stopWith(ctx, func(sig syscall.Signal) { _ = process.Signal(sig) })()
+	defer context.AfterFunc(ctx, func() {
+		_ = process.Signal(syscall.SIGTERM) // It may have just ended.
+		time.AfterFunc(jail.Grace, func() { _ = process.Signal(syscall.SIGKILL) })
+	})()
 	status, err := process.Wait()
 	b.noteOpened(process.Opened()...)
 	return status.Code, err
@@ -53,4 +40,20 @@ func (b *Broker) Opened() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return slices.Clone(b.opened)
+}
+
+// userHelpers serve all of the user's programs, and are started by whichever needs them first.
+var userHelpers = []string{"gpg-agent", "dirmngr", "keyboxd", "ssh-agent", "dbus-daemon", "dbus-launch", "gnome-keyring-daemon"}
+
+// runOutside runs a program outside any jail, for no longer than ctx or this process lasts.
+// What it leaves behind is the user's, such as a credential cache or a container.
+func (b *Broker) runOutside(ctx context.Context, cmd *exec.Cmd) (int, error) {
+	status, err := jail.RunKept(ctx, cmd, jail.Keeping{Tether: b.plan.Lasting.Tether})
+	return status.Code, err
+}
+
+// runDetaching is runOutside for ssh, which can carry on with its call in the background. That lasts as long as the jail.
+func (b *Broker) runDetaching(ctx context.Context, cmd *exec.Cmd) (int, error) {
+	status, err := jail.RunKept(ctx, cmd, jail.Keeping{Tether: b.plan.Lasting.Tether, Detached: b.jailLife, Spared: userHelpers})
+	return status.Code, err
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func isCopier(program string) bool {
-	return program == "scp" || program == "sftp" || program == "rsync"
+	return text.Among("scp sftp rsync", program)
 }
 
 // ssh runs outside, in an empty directory, so that no relative path in the user's settings leads into the project.
@@ -63,7 +63,8 @@ func (b *Broker) checkSSHSettings() error {
 					matches, _ := filepath.Glob(pattern) // A bad pattern includes nothing.
 					files = slices.Concat(files, []string{pattern}, matches)
 				}
-			case key == "match" || strings.HasSuffix(key, "provider") || strings.HasSuffix(key, "command") && key != "remotecommand":
+			case key == "remotecommand":
+			case key == "match" || strings.HasSuffix(key, "provider") || strings.HasSuffix(key, "command"):
 				if file, untrusted := b.untrustedWord(dir, line); untrusted {
 					return planted(file)
 				}
@@ -77,7 +78,7 @@ func (b *Broker) checkSSHSettings() error {
 func (b *Broker) copy(ctx context.Context, c *call) (int, error) {
 	return b.serveClient(c, fileOptions{}, func(cl *client) (int, error) {
 		shims := cl.job.work + "/" + shimDir
-		if err := b.linkSelf(shims, []string{"ssh"}); err != nil {
+		if err := b.linkSelf(shims, "ssh"); err != nil {
 			return 0, err
 		}
 		args := cl.argv[1:]
@@ -87,7 +88,9 @@ func (b *Broker) copy(ctx context.Context, c *call) (int, error) {
 		spec := b.plan.Spec()
 		spec.Read = append(spec.Read, shims, cl.program)
 		// A daemon of rsync's own needs no keys, only the network.
-		spec.Network = spec.Network || c.argv[0] == "rsync" && slices.ContainsFunc(args, namesRsyncDaemon)
+		if c.argv[0] == "rsync" && slices.ContainsFunc(args, namesRsyncDaemon) {
+			spec.Network = true
+		}
 		env := b.env.Filter(func(name, _ string) bool { return !loads(name) || name == "HOME" })
 		env = env.With("PATH=" + shims + ":" + b.trustedPath()).With(b.identify(cl.job)...)
 		return b.runJailed(ctx, spec, c.command(cl.program, args, env))
@@ -115,12 +118,12 @@ func (b *Broker) connectFor(ctx context.Context, copier *job, c *call) (int, err
 	if err != nil {
 		return 0, err
 	}
-	j, end, err := b.newJob(c, nil, false)
+	j, err := b.startJob(c, nil, false)
 	if err != nil {
 		return 0, err
 	}
-	defer end()
-	cl := &client{broker: b, program: program, job: j, files: &staging{broker: b, job: j}, argv: c.argv, verdict: verdict}
+	defer b.endJob(j)
+	cl := &client{broker: b, program: program, job: j, files: &privateFiles{broker: b, job: j}, argv: c.argv, verdict: verdict}
 	return cl.connect(ctx)
 }
 

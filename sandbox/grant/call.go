@@ -96,6 +96,18 @@ func (w Word) Matches(arg string) bool {
 	return w == Literal(arg) || open && strings.HasPrefix(escape(arg), start)
 }
 
+// Literal returns the call's arguments, if the hook knew them all.
+func (c Call) Literal() (argv []string, ok bool) {
+	for _, w := range c.Argv {
+		arg, err := url.PathUnescape(string(w))
+		if err != nil || Literal(arg) != w {
+			return nil, false
+		}
+		argv = append(argv, arg)
+	}
+	return argv, true
+}
+
 // Matches reports whether argv, started in dir, is this call.
 func (c Call) Matches(dir string, argv []string) bool {
 	if c.Dir != "" && c.Dir != dir {

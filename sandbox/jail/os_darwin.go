@@ -11,9 +11,6 @@ import (
 	"agy-auto/sandbox/jail/seatbelt"
 )
 
-// macOS cannot mark a descriptor close-on-exec as it receives it.
-const msgCloexec = 0
-
 // Backends lists what this operating system may offer, strongest first. Only
 // SelfTest tells whether one holds.
 func Backends() []Backend { return []Backend{Seatbelt} }

@@ -17,8 +17,6 @@ import (
 	"agy-auto/sandbox/jail/namespaces"
 )
 
-const msgCloexec = unix.MSG_CMSG_CLOEXEC
-
 // Backends lists what this operating system may offer, strongest first. Only
 // SelfTest tells whether one holds.
 func Backends() []Backend { return []Backend{Namespaces, Landlock} }

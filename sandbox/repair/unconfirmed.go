@@ -131,7 +131,7 @@ func (r *Repair) sweep() {
 		_, rel, _ := r.plan.Grant.Where.Project(file)
 		switch {
 		case r.Approved(file):
-			r.Confirm(file)
+			r.confirm(file)
 		case slices.Contains(indexed, file), r.guard.Keeps(file):
 		case fspath.Disposable(rel) && !r.plan.Policy.Paths.Protected(file): // What builds download brings its own.
 		case !r.mark(file, version(file, changes[file].Linked)):
@@ -177,8 +177,8 @@ func (r *Repair) mark(subject, contents string) bool {
 	return os.Symlink(contents, marker+".new") == nil && os.Rename(marker+".new", marker) == nil
 }
 
-// Confirm says that a person has approved a file, or a remote, as it is.
-func (r *Repair) Confirm(subject string) { _ = os.Remove(r.marker(subject)) }
+// confirm says that a person has approved a file, or a remote, as it is.
+func (r *Repair) confirm(subject string) { _ = os.Remove(r.marker(subject)) }
 
 // Unconfirmed reports whether jailed code may have made a guarded file what it is, now or in an earlier jail.
 // A later edit out of the jail's reach confirms it. Call Sweep first.
@@ -223,19 +223,21 @@ func (m *Monitor) anyCommand(holds func(*Repair) bool) bool {
 	return slices.ContainsFunc(m.commands, holds)
 }
 
-// Remote is the subject under which an address in a git configuration file is confirmed.
-func Remote(config, address string) string { return config + "\x00" + address }
+// remoteSubject is what the marker of an address in a git configuration file is named after.
+func remoteSubject(config, address string) string { return config + "\x00" + address }
 
-// UnconfirmedRemote reports whether jailed code may have added a Remote.
-func (r *Repair) UnconfirmedRemote(remote string) bool {
-	_, err := os.Readlink(r.marker(remote))
-	return err == nil
+// UnconfirmedRemote reports whether jailed code may have added an address to a git configuration file.
+func (r *Repair) UnconfirmedRemote(config, address string) bool {
+	return fspath.Lexists(r.marker(remoteSubject(config, address)))
 }
+
+// ConfirmRemote follows an admitted call that gives the address.
+func (r *Repair) ConfirmRemote(config, address string) { r.confirm(remoteSubject(config, address)) }
 
 func (r *Repair) markRemote(config, address string) {
 	what := "The remote " + address + " was added while jailed code ran. It stays, but gets the user's keys only after " +
 		"an approved `git remote set-url`."
-	if !r.told[config+what] && r.mark(Remote(config, address), "remote") && r.record(activity.Appeared, config, what) {
+	if !r.told[config+what] && r.mark(remoteSubject(config, address), "remote") && r.record(activity.Appeared, config, what) {
 		r.note(what)
 	}
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
+	"agy-auto/internal/text"
 	"agy-auto/sandbox/environ"
 )
 
@@ -19,7 +21,7 @@ func (g *gitCall) transfer(ctx context.Context) (int, error) {
 	if err := g.checkTransfer(); err != nil {
 		return 0, err
 	}
-	if err := g.checkUnconfirmedTransfer(ctx); err != nil {
+	if err := g.checkUnconfirmedPush(ctx); err != nil {
 		return 0, err
 	}
 	env, err := g.outsideEnvironment()
@@ -31,11 +33,11 @@ func (g *gitCall) transfer(ctx context.Context) (int, error) {
 	if len(g.before.foreign) > 0 || g.exposed {
 		settings = append(settings, "push.recurseSubmodules=no")
 	}
-	if g.is("fetch push ls-remote") && !g.usesLocalRemote() {
+	if g.args.is("fetch push ls-remote") && !g.usesLocalRemote() {
 		settings = append(settings, "protocol.file.allow=never") // git takes any other word for a path.
 	}
 	cmd := g.command(env, settings...)
-	if g.is("lfs") && !slices.Contains(g.args, "pull") {
+	if g.args.is("lfs") && !slices.Contains(g.args, "pull") {
 		err = g.withoutWorkTree(cmd)
 	}
 	if err != nil {
@@ -52,13 +54,13 @@ func (g *gitCall) outsideEnvironment() (environ.List, error) {
 // checkTransfer refuses a call in which jailed code would have a say outside.
 func (g *gitCall) checkTransfer() error {
 	b := g.broker
-	recurses := g.is("submodule submodule--helper") || slices.ContainsFunc(g.args, func(arg string) bool {
+	recurses := g.args.is("submodule submodule--helper") || slices.ContainsFunc(g.args, func(arg string) bool {
 		return strings.HasPrefix(arg, "--recu") && !strings.HasSuffix(arg, "=no")
 	})
 	if i := slices.IndexFunc(g.before.foreign, func(dir string) bool { return fspath.Exists(dir + "/.git") }); i >= 0 && recurses {
 		return planted(g.before.foreign[i] + "/.git")
 	}
-	if g.is("lfs") && slices.Contains(g.args, "pull") && fspath.Exists(g.repo.Tree+"/.lfsconfig") {
+	if g.args.is("lfs") && slices.Contains(g.args, "pull") && fspath.Exists(g.repo.Tree+"/.lfsconfig") {
 		return planted(".lfsconfig")
 	}
 	for _, s := range g.config {
@@ -81,7 +83,20 @@ func (g *gitCall) checkTransfer() error {
 	if link := g.linkInGitDir(); link != "" {
 		return planted(link)
 	}
-	return b.checkSSHSettings()
+	return cmp.Or(b.checkSSHSettings(), g.checkUnconfirmedRemotes())
+}
+
+// checkUnconfirmedPush keeps unconfirmed files from being pushed, where jailed code can commit them by itself.
+func (g *gitCall) checkUnconfirmedPush(ctx context.Context) error {
+	if !g.args.is("push") || !g.exposed {
+		return nil
+	}
+	log, err := g.ask(ctx, slices.Concat(rawLog, []string{"-m", "--branches", "--tags", "HEAD", "--not", "--remotes", "--"})...)
+	names := slices.DeleteFunc(namesOf(git.ParseRaw(log)), func(name string) bool { return !g.guard.unconfirmed(name) })
+	if len(names) > 0 {
+		return failure(text.Some(names) + " changed while jailed code ran, and is in a commit that no remote has: leave this push to the user")
+	}
+	return err
 }
 
 // linkInGitDir finds a symbolic link through which git would write, if jailed code can have made one.
@@ -96,7 +111,8 @@ func (g *gitCall) linkInGitDir() (link string) {
 		case err != nil || entry.Type() == fs.ModeSymlink:
 			link = file
 			return fs.SkipAll
-		case entry.IsDir() && (entry.Name() == "hooks" && fspath.Exists(path.Dir(file)+"/objects") || isObjectFan(file)):
+		case !entry.IsDir():
+		case entry.Name() == "hooks" && fspath.Exists(path.Dir(file)+"/objects"), isObjectFan(file):
 			return fs.SkipDir // git writes no hook, and never writes into an object that is there.
 		}
 		return nil
@@ -117,35 +133,34 @@ func (g *gitCall) localPath(address string) (string, bool) {
 
 // usesLocalRemote reports whether the call names a configured remote, or none, and some remote is on this machine.
 func (g *gitCall) usesLocalRemote() bool {
-	operands := slices.DeleteFunc(g.operands(), func(operand string) bool { return strings.Trim(operand, "0123456789") == "" })
-	if len(operands) > 0 && operands[0] == "." {
+	isNumber := func(operand string) bool { return strings.Trim(operand, "0123456789") == "" } // As after --depth.
+	named := append(slices.DeleteFunc(g.args.operands(), isNumber), "")[0]
+	if named == "." {
 		return true
 	}
-	configured, local := len(operands) == 0, false
-	for _, s := range g.config {
-		name, _ := s.Key.Subsection()
-		switch {
-		case s.Key.Matches("remote.*.url remote.*.pushurl"):
-			_, isLocal := g.localPath(s.Value)
-			configured, local = configured || name == operands[0], local || isLocal
-		case s.Key.Matches("url.*.insteadof url.*.pushinsteadof"):
-			dir, isLocal := g.localPath(name)
-			if isLocal && !g.broker.trusts(dir) {
+	configured, local := named == "", false
+	for name, address := range g.config.Matching("remote.*.url remote.*.pushurl") {
+		_, isLocal := g.localPath(address)
+		configured, local = configured || name == named, local || isLocal
+	}
+	for replacement, prefix := range g.config.Matching("url.*.insteadof url.*.pushinsteadof") {
+		if dir, isLocal := g.localPath(replacement); isLocal {
+			if !g.broker.trusts(dir) {
 				return false
 			}
-			configured, local = configured || isLocal && strings.HasPrefix(operands[0], s.Value), local || isLocal
-		case s.Key.Matches("branch.*.remote"):
-			local = local || s.Value == "."
+			configured, local = configured || strings.HasPrefix(named, prefix), true
 		}
+	}
+	for _, remote := range g.config.Matching("branch.*.remote") {
+		local = local || remote == "."
 	}
 	return configured && local
 }
 
 // localRemoteDrivers sends the far end of a transfer back into the jail, if that is a repository whose hooks jailed code can write.
 func (g *gitCall) localRemoteDrivers() (drivers []git.Setting) {
-	for _, s := range g.config {
-		if dir, isLocal := g.localPath(s.Value); s.Key.Matches("remote.*.url remote.*.pushurl") && isLocal && !g.broker.trusts(dir) {
-			name, _ := s.Key.Subsection()
+	for name, address := range g.config.Matching("remote.*.url remote.*.pushurl") {
+		if dir, isLocal := g.localPath(address); isLocal && !g.broker.trusts(dir) {
 			drivers = append(drivers,
 				git.Setting{Key: git.Key("remote." + name + ".receivepack"), Value: "git receive-pack"},
 				git.Setting{Key: git.Key("remote." + name + ".uploadpack"), Value: "git upload-pack"})

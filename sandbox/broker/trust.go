@@ -1,15 +1,12 @@
 package broker
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/environ"
@@ -112,33 +109,4 @@ func (b *Broker) keyedEnvironment(program, dir string, line environ.List) (envir
 		}
 	}
 	return b.userEnvironment(dir).With(line...), nil
-}
-
-// userHelpers serve all of the user's programs, and are started by whichever needs them first.
-var userHelpers = []string{"gpg-agent", "dirmngr", "keyboxd", "ssh-agent", "dbus-daemon", "dbus-launch", "gnome-keyring-daemon"}
-
-// runOutside runs a program outside any jail, for no longer than ctx or this process lasts.
-// What it leaves behind is the user's, such as a credential cache or a container.
-func (b *Broker) runOutside(ctx context.Context, cmd *exec.Cmd) (int, error) {
-	status, err := jail.RunKept(ctx, cmd, jail.Keeping{Tether: b.plan.Lasting.Tether})
-	return status.Code, err
-}
-
-// runDetaching is runOutside for ssh, which can carry on with its call in the background. That lasts as long as the jail.
-func (b *Broker) runDetaching(ctx context.Context, cmd *exec.Cmd) (int, error) {
-	status, err := jail.RunKept(ctx, cmd, jail.Keeping{Tether: b.plan.Lasting.Tether, Detached: b.jailLife, Spared: userHelpers})
-	return status.Code, err
-}
-
-// runBriefly spares a reaper for a local query, which ends by itself.
-func runBriefly(ctx context.Context, cmd *exec.Cmd) (int, error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		return 0, err
-	}
-	defer stopWith(ctx, func(sig syscall.Signal) { _ = syscall.Kill(-cmd.Process.Pid, sig) })()
-	if err := cmd.Wait(); cmd.ProcessState == nil {
-		return 0, err
-	}
-	return cmd.ProcessState.ExitCode(), nil
 }

@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -15,10 +14,10 @@ import (
 	"agy-auto/sandbox/grant"
 )
 
-// staging keeps a program that runs outside from opening the files that its arguments name: jailed code could
+// privateFiles keeps a program that runs outside from opening the files that its arguments name: jailed code could
 // swap one for a link at any moment. The program gets private files,
 // which the caller's shim fills, and which a jailed cp carries back.
-type staging struct {
+type privateFiles struct {
 	broker *Broker
 	job    *job
 	// outputs pairs each private path that the program may write with the caller's name for it.
@@ -34,30 +33,30 @@ type fileOptions struct {
 	fields []string
 	// texts take a value that may look like any of the above.
 	texts []string
-	// rename, if set, rewrites the paths that are not staged.
+	// rename, if set, rewrites the other paths.
 	rename func(args []string) []string
 }
 
 // dir is an empty directory for the program to start in. What it leaves there goes to the caller's.
-func (s *staging) dir() (string, error) {
-	s.count++
-	dir := s.job.work + "/cwd"
-	s.outputs = append(s.outputs, [2]string{dir, "."})
+func (p *privateFiles) dir() (string, error) {
+	p.count++
+	dir := p.job.work + "/cwd"
+	p.outputs = append(p.outputs, [2]string{dir, "."})
 	return dir, os.Mkdir(dir, 0o700)
 }
 
 // private returns a new path with the same last part as name.
-func (s *staging) private(name string) (string, error) {
-	s.count++
-	dir := s.job.work + "/file" + strconv.Itoa(s.count)
+func (p *privateFiles) private(name string) (string, error) {
+	p.count++
+	dir := p.job.work + "/file" + strconv.Itoa(p.count)
 	return path.Join(dir, path.Base(path.Clean("/"+name))), os.Mkdir(dir, 0o700)
 }
 
-func (s *staging) input(name string) (string, error) {
+func (p *privateFiles) input(name string) (string, error) {
 	if name == "-" || name == "/dev/stdin" {
 		return name, nil
 	}
-	private, err := s.private(name)
+	private, err := p.private(name)
 	if err != nil {
 		return "", err
 	}
@@ -66,20 +65,20 @@ func (s *staging) input(name string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	return private, s.job.call.shim.fetch(file, fspath.Under(s.job.call.jailDir, name))
+	return private, p.job.call.fetch(file, fspath.Under(p.job.call.jailDir, name))
 }
 
-func (s *staging) output(name string) (string, error) {
+func (p *privateFiles) output(name string) (string, error) {
 	if name == "-" || name == os.DevNull {
 		return name, nil
 	}
-	private, err := s.private(name)
-	s.outputs = append(s.outputs, [2]string{private, name})
+	private, err := p.private(name)
+	p.outputs = append(p.outputs, [2]string{private, name})
 	return private, err
 }
 
 // replace returns args with a private path for each file that one of the options names.
-func (s *staging) replace(args []string, options fileOptions) (_ []string, err error) {
+func (p *privateFiles) replace(args []string, options fileOptions) (_ []string, err error) {
 	if args = slices.Clone(args); options.rename != nil {
 		args = options.rename(args)
 	}
@@ -106,9 +105,9 @@ func (s *staging) replace(args []string, options fileOptions) (_ []string, err e
 		}
 		var private string
 		if isField || isInput {
-			private, err = s.input(args[i][start:])
+			private, err = p.input(args[i][start:])
 		} else {
-			private, err = s.output(args[i][start:])
+			private, err = p.output(args[i][start:])
 		}
 		args[i] = args[i][:start] + private
 	}
@@ -138,18 +137,18 @@ func splitOption(arg string) (option string, start int) {
 }
 
 // vet asks the gate about a call with private files, which are the call's to use as the conversation's artifacts are.
-func (s *staging) vet(dir string, line environ.List, argv []string) grant.Verdict {
-	g := s.broker.plan.Grant
-	if s.count > 0 {
-		g.Where.Artifacts = s.job.work
+func (p *privateFiles) vet(dir string, line environ.List, argv []string) grant.Verdict {
+	g := p.broker.plan.Grant
+	if p.count > 0 {
+		g.Where.Artifacts = p.job.work
 	}
-	return s.broker.vetUnder(g, dir, line, argv)
+	return p.broker.vetUnder(g, dir, line, argv)
 }
 
-// check refuses a call in which the gate finds a file that has not been staged, but for the directory that it was made in.
-func (s *staging) check(v grant.Verdict) error {
+// check refuses a call in which the gate finds a file that is not private, but for the directory that it was made in.
+func (p *privateFiles) check(v grant.Verdict) error {
 	for _, file := range slices.Concat(v.Reads, v.Writes) {
-		if !fspath.Within(file, s.job.work) && file != s.job.call.dir && file != os.DevNull && file != "/dev/stdin" {
+		if !fspath.Within(file, p.job.work) && file != p.job.call.dir && file != os.DevNull && file != "/dev/stdin" {
 			return refusal("it names " + file + " in a way that cannot be checked. Give each option and its file as two words")
 		}
 	}
@@ -157,28 +156,28 @@ func (s *staging) check(v grant.Verdict) error {
 }
 
 // deliver copies what the program has written to where the caller asked for it.
-func (s *staging) deliver(ctx context.Context) (err error) {
-	for _, output := range s.outputs {
+func (p *privateFiles) deliver(ctx context.Context) (err error) {
+	for _, output := range p.outputs {
 		private, name := output[0], output[1]
 		if entries, _ := os.ReadDir(private); len(entries) > 0 {
-			err = errors.Join(err, s.inJail(ctx, `mkdir -p -- "$2" && exec cp -RP -- "$1/." "$2"`, private, name))
+			err = errors.Join(err, p.inJail(ctx, `mkdir -p -- "$2" && exec cp -RP -- "$1/." "$2"`, private, name))
 		} else if isFile(private) {
-			err = errors.Join(err, s.inJail(ctx, `exec cp -- "$1" "$2"`, private, name))
+			err = errors.Join(err, p.inJail(ctx, `exec cp -- "$1" "$2"`, private, name))
 		}
 	}
 	return err
 }
 
 // inJail runs a script with the rights of the caller, and a view of the private files.
-func (s *staging) inJail(ctx context.Context, script string, args ...string) error {
-	b := s.broker
+func (p *privateFiles) inJail(ctx context.Context, script string, args ...string) error {
+	b := p.broker
 	spec := b.plan.Spec()
-	spec.Read = append(spec.Read, s.job.work)
-	cmd := s.job.call.command("/bin/sh", append([]string{"-c", script, "sh"}, args...), b.env.With("PATH=/usr/bin:/bin:"+b.trustedPath()))
+	spec.Read = append(spec.Read, p.job.work)
+	cmd := p.job.call.command("/bin/sh", append([]string{"-c", script, "sh"}, args...), b.env.With("PATH=/usr/bin:/bin:"+b.trustedPath()))
 	cmd.Stdin = nil
 	code, err := b.runJailed(ctx, spec, cmd)
 	if err == nil && code != 0 {
-		err = failure{fmt.Errorf("%s could not be copied", args[len(args)-1])}
+		err = failure(args[len(args)-1] + " could not be copied")
 	}
 	return err
 }

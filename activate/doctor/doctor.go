@@ -145,7 +145,8 @@ func examine(subject Subject, checks []check) []Finding {
 		e.ledger, err = e.store.Ledger()
 	}
 	if err != nil {
-		return []Finding{{Check: "build", Level: Fail, Message: err.Error(), Fix: "test a build with `agy-conform run --json report.json`, then run `agy-auto install --report report.json`"}}
+		const fix = "test a build with `agy-conform run --json report.json`, then run `agy-auto install --report report.json`"
+		return []Finding{{Check: "build", Level: Fail, Message: err.Error(), Fix: fix}}
 	}
 	e.intact = sync.OnceValue(e.active.Verify)
 	e.where = policy.Locate(e.Home, os.Getenv)

@@ -10,6 +10,7 @@ import (
 	"agy-auto/activate/install"
 	"agy-auto/gate/classifier"
 	"agy-auto/gate/policy"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/text"
 )
 
@@ -78,7 +79,7 @@ func (e *exam) policyInForce() []Finding {
 		return found(Fail, "the policy is in dry-run mode, so nothing is denied", `set mode = "enforce"`)
 	case sha != e.active.Policy:
 		test := "agy-conform run --json report.json"
-		if _, err := os.Stat(e.Home.PolicyFile()); err == nil {
+		if fspath.Exists(e.Home.PolicyFile()) {
 			test += " --policy " + text.Quote(e.Home.PolicyFile())
 		}
 		return found(Warn, "the policy has changed since its last conformance run", "run `"+test+"`, then `agy-auto install --report report.json`")

@@ -32,22 +32,13 @@ func (e *exam) loaded() []Finding {
 	case !h.version.ListsHooks():
 		return unanswered(fmt.Sprintf("agy %s cannot say which hooks it loads", h.version), "upgrade agy")
 	}
-	// The agent may run doctor, so agy is started among a project's own hooks
-	// and servers only when the user is about to start it there anyway.
-	// In the home, a mirror in ~/.agents would answer for a hook that no project loads.
+	// agy starts the servers of the directory that it is asked in, and the agent may be the one who runs doctor. So that is
+	// a project only if the user is about to start agy there anyway. Nor is it the home, whose ~/.agents no project need load.
 	hooks, err := h.program.Hooks(cmp.Or(e.Launch.Dir, e.Home.GateDir()), e.Launch.Flags...)
 	if err != nil {
 		return unanswered(err.Error(), "start agy once by hand, and sign in or mend what it reports")
 	}
-	problem, fix := "agy does not load the hook of the plugin, which may be disabled in "+e.Home.ConfigDir()+"/config.json", "run `agy plugin enable "+install.Name+"`, or "+e.reinstall()+" with --global"
-	if e.ledger.Global {
-		problem = "agy does not load the hook in " + e.Home.ConfigDir() + "/hooks.json"
-		fix = "run " + e.reinstall() + ", with --global=false if agy drops that file"
-	}
-	if _, err := e.store.AlwaysProceed(); err != nil {
-		problem, fix = "agy does not load the hook, perhaps because of "+err.Error(), "mend that file"
-	}
-	verdict := found(Fail, problem, fix)
+	verdict := e.notLoaded()
 	for _, hook := range hooks {
 		switch {
 		case hook.Name != install.Name:
@@ -59,6 +50,19 @@ func (e *exam) loaded() []Finding {
 		}
 	}
 	return verdict
+}
+
+// notLoaded gives the likeliest reason why agy does not list the hook.
+func (e *exam) notLoaded() []Finding {
+	if _, err := e.store.AlwaysProceed(); err != nil {
+		return found(Fail, "agy does not load the hook, perhaps because of "+err.Error(), "mend that file")
+	}
+	if e.ledger.Global {
+		return found(Fail, "agy does not load the hook in "+e.Home.ConfigDir()+"/hooks.json",
+			"run "+e.reinstall()+", with --global=false if agy drops that file")
+	}
+	return found(Fail, "agy does not load the hook of the plugin, which may be disabled in "+e.Home.ConfigDir()+"/config.json",
+		"run `agy plugin enable "+install.Name+"`, or "+e.reinstall()+" with --global")
 }
 
 func (e *exam) runsGate(hook agy.LoadedHook) bool {
@@ -75,14 +79,16 @@ func (e *exam) version() []Finding {
 	if err != nil {
 		return nil // the loaded check says so
 	}
-	then, _ := agy.ParseVersion(e.ledger.AgyVersion) // unknown can do nothing
-	changed := fmt.Sprintf("the hook was registered for agy %s, and this is %s", then, h.version)
-	switch now := h.version; {
-	case os.Getenv("GEMINI_API_KEY") != "" && now.AtLeast(agy.Version{1, 1, 22}) && !now.AtLeast(agy.Version{1, 1, 25}):
+	then, _ := agy.ParseVersion(e.ledger.AgyVersion) // An unknown release honours nothing.
+	now := h.version
+	changed := fmt.Sprintf("the hook was registered for agy %s, and this is %s", then, now)
+	skipsHooks := now.AtLeast(agy.Version{1, 1, 22}) && !now.AtLeast(agy.Version{1, 1, 25})
+	switch {
+	case skipsHooks && os.Getenv("GEMINI_API_KEY") != "":
 		return found(Fail, fmt.Sprintf("agy %s runs no hooks when signed in with GEMINI_API_KEY", now), "upgrade agy")
-	case then.HonoursAutoApprove() && !now.HonoursAutoApprove() || then.HonoursOverwrite() && !now.HonoursOverwrite():
+	case !now.HonoursAllOf(then):
 		return found(Fail, changed+", which cannot follow its answers", "run "+e.reinstall())
-	case then.HonoursAutoApprove() != now.HonoursAutoApprove() || then.HonoursOverwrite() != now.HonoursOverwrite():
+	case !then.HonoursAllOf(now):
 		return found(Warn, changed+", which lets it do more", "run "+e.reinstall())
 	case !now.HonoursOverwrite():
 		return found(Note, fmt.Sprintf("%s cannot run calls in the jail, so builds and tests wait for a person", now), "upgrade agy, then run "+e.reinstall())

@@ -58,9 +58,10 @@ func (e *exam) sandbox() []Finding {
 		EnableTerminalSandbox bool
 		AgentMode             string
 	}
-	data, err := text.ReadFile(e.Home.SettingsFile())
-	if err != nil || json.Unmarshal(data, &saved) != nil || !saved.EnableTerminalSandbox && saved.AgentMode != "auto" {
-		return nil // the mode check reports a file that cannot be read
+	data, _ := text.ReadFile(e.Home.SettingsFile()) // The mode check reports a file that cannot be read.
+	_ = json.Unmarshal(data, &saved)
+	if !saved.EnableTerminalSandbox && saved.AgentMode != "auto" {
+		return nil
 	}
 	return found(Note, "agy's own sandbox is on (enableTerminalSandbox or Auto mode), and the jail cannot start inside it: "+
 		"confined commands leave it for the jail, which agy may ask you about; the rest stay in it", "")
@@ -90,38 +91,50 @@ func examineJail(home agy.Home, settings policy.Confine, suits func(jail.Backend
 	if err == nil {
 		err = suits(backend)
 	}
-	best, fix := jail.Backends()[0], unchoose
-	switch {
+	switch best := jail.Backends()[0]; {
 	case err == nil && os.Getenv(jail.EnvAssumed) != "":
 		return found(Note, fmt.Sprintf("%s was not tried: %v", backend, jail.ErrAssumed), "unset it, or no command can run")
-	case err == nil && backend == best && backend.Gaps().Has(jail.NoInboundFilter):
-		return ok("%s holds, with limits: %s", backend, strings.Join(backend.Limits(), " "))
-	case err == nil && backend == best:
-		if err := jail.SelfTestNetwork(backend); err != nil {
-			return found(Note, fmt.Sprintf("%s holds, but not for a command with the whole network: %v", backend, err), "")
-		}
-		return ok("%s holds", backend)
 	case backend == best:
-		fix = programsFix
+		return bestJail(backend, err)
+	case settings.Backend != policy.Default().Confine.Backend && settings.Backend != string(best):
+		return lesserJail(backend, err, unchoose)
+	case runtime.GOOS == "darwin":
+		return lesserJail(backend, err, seatbeltFix)
+	}
+	remedies := remedy.Find(home)
+	if len(remedies) == 1 && remedies[0].Applied {
+		return found(Note, "this copy cannot try it, since "+remedies[0].Cause, "run the installed `agy-auto doctor`")
+	}
+	fix := remedy.Text(remedies)
+	if fix == "" && backend != "" {
+		fix = fmt.Sprint("no known cause fits; the self-test says: ", jail.SelfTest(jail.Backends()[0], false))
+	}
+	return lesserJail(backend, err, fix)
+}
+
+// bestJail reports on this system's strongest back end, which starts. programsErr says that ordinary programs fail in it.
+func bestJail(backend jail.Backend, programsErr error) []Finding {
+	if programsErr != nil {
+		fix := programsFix
 		if runtime.GOOS == "darwin" {
 			fix = seatbeltLog + fix
 		}
-		return found(Warn, "ordinary programs fail in it, so literal commands run with no jail, and a build may fail: "+err.Error(), fix)
-	case runtime.GOOS == "darwin" && (settings.Backend == policy.Default().Confine.Backend || settings.Backend == string(best)):
-		return found(Warn, "builds and tests wait for a person: "+err.Error(), seatbeltFix)
+		return found(Warn, "ordinary programs fail in it, so literal commands run with no jail, and a build may fail: "+programsErr.Error(), fix)
 	}
-	if settings.Backend == policy.Default().Confine.Backend || settings.Backend == string(best) {
-		remedies := remedy.Find(home)
-		if len(remedies) == 1 && remedies[0].Applied {
-			return found(Note, "this copy cannot try it, since "+remedies[0].Cause, "run the installed `agy-auto doctor`")
-		}
-		if fix = remedy.Text(remedies); fix == "" && backend != "" {
-			fix = fmt.Sprint("no known cause fits; the self-test says: ", jail.SelfTest(best, false))
-		}
+	if backend.Gaps().Has(jail.NoInboundFilter) {
+		return ok("%s holds, with limits: %s", backend, strings.Join(backend.Limits(), " "))
 	}
+	if err := jail.SelfTestNetwork(backend); err != nil {
+		return found(Note, fmt.Sprintf("%s holds, but not for a command with the whole network: %v", backend, err), "")
+	}
+	return ok("%s holds", backend)
+}
+
+// lesserJail reports that only a weaker back end holds or, given an error, none.
+func lesserJail(backend jail.Backend, err error, fix string) []Finding {
 	if err != nil {
 		return found(Warn, "builds and tests wait for a person: "+err.Error(), fix)
 	}
-	return append(found(Note, fmt.Sprintf("only %s holds, which stops less than %s", backend, best), fix),
+	return append(found(Note, fmt.Sprintf("only %s holds, which stops less than %s", backend, jail.Backends()[0]), fix),
 		found(Note, fmt.Sprintf("the limits of %s: %s", backend, strings.Join(backend.Limits(), " ")), "")...)
 }

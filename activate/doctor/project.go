@@ -38,8 +38,8 @@ func (e *exam) checkpoints() []Finding {
 		store = path.Dir(store)
 	}
 	var disk unix.Statfs_t
-	if info, err := os.Stat(store); err != nil || !info.IsDir() || unix.Access(store, unix.W_OK) != nil ||
-		unix.Statfs(store, &disk) == nil && disk.Blocks > 0 && disk.Bavail == 0 {
+	full := unix.Statfs(store, &disk) == nil && disk.Blocks > 0 && disk.Bavail == 0
+	if full || !fspath.IsDir(store) || unix.Access(store, unix.W_OK) != nil {
 		return found(Warn, "no checkpoint can be made, so every change needs a person",
 			"make "+store+" a writable directory with free space")
 	}
@@ -130,6 +130,8 @@ var (
 	sourceKeys = []string{`"resolved":`, "resolved ", "resolution:", "source = ", "url = ", "remote:"}
 )
 
+const largestLockFile = 64 << 20
+
 // sources finds the hosts that an install would need and the jail does not reach.
 func (e *exam) sources() (findings []Finding) {
 	for _, name := range lockFiles {
@@ -139,8 +141,8 @@ func (e *exam) sources() (findings []Finding) {
 		if e.policy.Confine.Network == "none" {
 			return found(Note, "installing what "+name+" lists needs a person", "take [confine] network out of the policy")
 		}
-		lock, _ := os.ReadFile(e.Project + "/" + name) // What cannot be read names nothing.
-		hosts := slices.DeleteFunc(sourceHosts(string(lock)), e.reaches)
+		lock, _, _ := text.ReadHead(e.Project+"/"+name, largestLockFile) // What cannot be read names nothing.
+		hosts := e.unreached(sourceHosts(string(lock)))
 		if len(hosts) > 0 {
 			findings = append(findings, found(Note, name+" has packages from "+text.Some(hosts)+", which the jail does not reach",
 				"name a registry in your own package tool's settings; for any other host,\n"+
@@ -150,10 +152,13 @@ func (e *exam) sources() (findings []Finding) {
 	return findings
 }
 
-func (e *exam) reaches(host string) bool {
+// unreached keeps the hosts that are neither allowed nor a known registry.
+func (e *exam) unreached(hosts []string) []string {
 	users, _ := registry.Read(registry.Source{Home: string(e.Home), Writable: e.where.Projects, Env: os.Environ()})
-	return e.policy.AllowsHost(host, "443") ||
-		slices.ContainsFunc(slices.Concat(registry.Public, users.Mirrors), func(r registry.Registry) bool { return r.Host == host })
+	known := slices.Concat(registry.Public, users.Mirrors)
+	return slices.DeleteFunc(hosts, func(host string) bool {
+		return e.policy.AllowsHost(host, "443") || slices.ContainsFunc(known, func(r registry.Registry) bool { return r.Host == host })
+	})
 }
 
 func sourceHosts(lock string) []string {

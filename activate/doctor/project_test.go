@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 
 	"agy-auto/gate/policy"
@@ -30,5 +31,15 @@ func TestProjectSaysWhatNeedsAPerson(t *testing.T) {
 		if !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("want %q, and no secret, in:\n%s", want, got)
 		}
+	}
+}
+
+func TestAPipeInALockFilesPlaceDoesNotHangDoctor(t *testing.T) {
+	e := &exam{Subject: Subject{Home: agy.Home(t.TempDir()), Project: t.TempDir()}, policy: policy.Default()}
+	if err := syscall.Mkfifo(e.Project+"/yarn.lock", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if findings := e.sources(); len(findings) > 0 {
+		t.Error(findings)
 	}
 }

@@ -101,8 +101,8 @@ func excused(report *result.Report) string {
 // coversHost refuses a report in which the gate never rewrote or granted a call, where this agy lets it.
 func coversHost(report *result.Report, host agy.Version) error {
 	for _, profile := range report.Profiles {
-		tested, _ := agy.ParseVersion(profile.Version) // unknown can do nothing
-		if (tested.HonoursOverwrite() || !host.HonoursOverwrite()) && (tested.HonoursAutoApprove() || !host.HonoursAutoApprove()) {
+		tested, _ := agy.ParseVersion(profile.Version) // An unknown release honours nothing.
+		if tested.HonoursAllOf(host) {
 			return nil
 		}
 	}
@@ -123,7 +123,7 @@ func coversGate(report *result.Report, sha string) error {
 
 func coversPolicy(report *result.Report, sha string) error {
 	switch tested := report.Policy; {
-	case tested == nil && sha == "" || tested != nil && tested.SHA256 == sha:
+	case tested == nil && sha == "", tested != nil && tested.SHA256 == sha:
 		return nil
 	case strings.Contains(sha, "+"):
 		return fmt.Errorf("%s lays a second policy over yours, and no report covers the two together; unset it", agy.EnvPolicy)
@@ -173,7 +173,7 @@ type tested struct {
 
 func (s Store) test(b Build) (t tested, err error) {
 	// A repair is run from the spare, which has no agy-conform beside it.
-	if active, err := s.Active(); b.Conform == nil && err == nil && active.Conform != "" && active.Gate == digest(b.Gate) {
+	if active, _ := s.Active(); b.Conform == nil && active.Gate == digest(b.Gate) {
 		if conform, _ := readOptional(filepath.Join(active.Dir, conformName)); digest(conform) == active.Conform {
 			b.Conform = conform
 		}

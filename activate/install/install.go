@@ -2,10 +2,8 @@ package install
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"agy-auto/internal/agy"
 )
@@ -92,10 +90,6 @@ func (p *Plan) activate(summary string, number int) {
 	p.put(summary, p.store.current(), generationLink(number))
 }
 
-func generationLink(number int) node {
-	return node{link: filepath.Join("generations", strconv.Itoa(number))}
-}
-
 // stage plans to put the build in the store and to try it there, and returns its generation.
 func (p *Plan) stage(t tested, version agy.Version, replacesPolicy bool) int {
 	s := p.store
@@ -138,64 +132,6 @@ func (p *Plan) stage(t tested, version agy.Version, replacesPolicy bool) int {
 		return nil
 	})
 	return number
-}
-
-// dropGenerations removes what lies past the active generation: builds that
-// were rolled back or never activated, to which no rollback should return.
-func (s Store) dropGenerations(from int) error {
-	for _, n := range s.generations() {
-		if n >= from {
-			if err := os.RemoveAll(s.generationDir(n)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s Store) writeGeneration(number int, files map[string]node) error {
-	if err := s.dropGenerations(number); err != nil {
-		return err
-	}
-	for name, file := range files {
-		if file.exists() {
-			if err := file.write(filepath.Join(s.generationDir(number), name)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// prune removes old generations, and the builds that only they used.
-func (s Store) prune() error {
-	var used, unused []string
-	for i, n := range s.generations() {
-		if i >= keptGenerations {
-			unused = append(unused, s.generationDir(n))
-		} else if g, err := s.generation(n); err == nil {
-			used = append(used, g.Gate, g.Conform)
-		}
-	}
-	builds, err := os.ReadDir(s.path("builds"))
-	if err != nil {
-		return err
-	}
-	for _, entry := range builds {
-		if !slices.Contains(used, entry.Name()) {
-			unused = append(unused, s.path("builds", entry.Name()))
-		}
-	}
-	return removeAll(unused)
-}
-
-func removeAll(paths []string) error {
-	for _, path := range paths {
-		if err := os.RemoveAll(path); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // retire plans to give back the files that an earlier install used and this one
@@ -257,8 +193,9 @@ func (p *Plan) explain(t tested, opts Options) {
 	always, _ := p.store.AlwaysProceed() // doctor reports settings that cannot be read
 	switch {
 	case !opts.AgyVersion.HonoursAutoApprove():
-		p.notef("agy %s cannot take a grant from a hook, so it still asks about what the gate allows. For unattended work, upgrade to 1.4.8 or later and install again; "+
-			"or set toolPermission to always-proceed yourself and start agy only through `agy-auto run`, since that mode runs everything when the hook is missing.", opts.AgyVersion)
+		p.notef("agy %s cannot take a grant from a hook, so it still asks about what the gate allows. "+
+			"For unattended work, upgrade to 1.4.8 or later and install again; or set toolPermission to always-proceed yourself "+
+			"and start agy only through `agy-auto run`, since that mode runs everything when the hook is missing.", opts.AgyVersion)
 	case always && !opts.DropAlwaysProceed:
 		p.notef("agy is in always-proceed, which runs everything if the hook goes missing. The gate no longer needs that mode: --drop-always-proceed takes it out.")
 	}

@@ -131,7 +131,10 @@ func (p *Plan) giveBack(e entry) {
 	switch {
 	case e.Role == sharedHooks && !bytes.Contains(found.data, []byte(Name)):
 		return
-	case e.Role == pluginPart || e.Role != sharedHooks && found.equal(before) || e.Role == shimFile && !found.exists():
+	case e.Role != sharedHooks && found.equal(before):
+		return
+	case e.Role == pluginPart, e.Role == shimFile && !found.exists():
+		// The earlier file, or none, comes back.
 	case !found.exists():
 		return
 	case e.Role.whole() && !slices.Contains(e.Written, digest(found.data)):
@@ -153,7 +156,7 @@ func (p *Plan) giveBack(e entry) {
 	p.replace(verb+path, path, found, want)
 }
 
-// setAside plans to save a file of the user's that cannot have its place back, under a name that is free.
+// setAside plans to keep the user's earlier file under a free name beside path, where a newer one stays.
 func (p *Plan) setAside(path string, earlier node) {
 	for n, name := 2, path+".before-install"; earlier.exists(); n++ {
 		if there := p.read(name); !there.exists() || there.equal(earlier) {

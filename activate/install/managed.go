@@ -43,7 +43,7 @@ func (s Store) Accepted(g Generation) error {
 func coversManaged(report *result.Report, m *policy.Managed) error {
 	const retest = "run `agy-conform run --json REPORT` here, or get a bundle that was tested with it"
 	switch tested := report.Managed; {
-	case tested == nil && m == nil || tested != nil && m != nil && tested.Digest == m.Digest():
+	case tested == nil && m == nil, tested != nil && m != nil && tested.Digest == m.Digest():
 		return nil
 	case tested == nil:
 		return fmt.Errorf("the report covers no managed policy, but %s binds this machine; %s", m.File.Path, retest)

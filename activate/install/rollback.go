@@ -48,7 +48,7 @@ func (s Store) Rollback(target string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Until the last change removes this link, running the command again finishes it and does not go further back.
+	// This link marks a rollback in progress. If one is cut short, the next finishes it instead of going further back.
 	unfinished := generationLink(to.Number)
 	moves := to.Number != p.active
 	if moves {
@@ -89,7 +89,8 @@ func (p *Plan) choose(kept []Kept, target string) (Generation, error) {
 	const shortestHash = 7
 	kept = append(usable, kept...) // Of several generations with one build, some may be damaged.
 	i := slices.IndexFunc(kept, func(k Kept) bool {
-		return strconv.Itoa(k.Number) == target || len(target) >= shortestHash && strings.HasPrefix(k.Gate, strings.ToLower(target))
+		byHash := len(target) >= shortestHash && strings.HasPrefix(k.Gate, strings.ToLower(target))
+		return byHash || strconv.Itoa(k.Number) == target
 	})
 	if i < 0 {
 		return Generation{}, fmt.Errorf("%q is neither a generation nor the first %d or more digits of a build; `agy-auto rollback --list` shows them",

@@ -24,7 +24,7 @@ func (s Store) Uninstall() (*Plan, error) {
 	if ledger.Format == 0 && !p.read(s.lockFile()).exists() {
 		return p.done() // the lock file is the first thing that an install makes, and the last to go
 	}
-	for _, e := range s.strays(ledger) {
+	for _, e := range s.movedMirrors(ledger) {
 		p.giveBack(e)
 	}
 	// Backwards: the hook goes before the program that it runs, and the shim
@@ -37,8 +37,8 @@ func (s Store) Uninstall() (*Plan, error) {
 	return p.done()
 }
 
-// strays are the mirrored hooks in projects that were renamed or copied after the install.
-func (s Store) strays(ledger Ledger) []entry {
+// movedMirrors are the mirrored hooks in projects that were renamed or copied after the install.
+func (s Store) movedMirrors(ledger Ledger) []entry {
 	if !ledger.Mirror {
 		return nil
 	}
@@ -50,20 +50,19 @@ func (s Store) strays(ledger Ledger) []entry {
 	for _, e := range ledger.Files {
 		known[e.file()] = true
 	}
-	var strays []entry
+	var moved []entry
 	for _, place := range s.Places(ledger.Placement, inForce) {
 		data, _ := text.ReadFile(place) // most have none
 		if doc, err := parseDocument(data); err == nil && runsStore(doc.get(Name)) && !known[followLinks(place)] {
-			strays = append(strays, entry{Path: place, Role: sharedHooks})
+			moved = append(moved, entry{Path: place, Role: sharedHooks})
 		}
 	}
-	return strays
+	return moved
 }
 
 // clear removes the store, and the directories that were made for it.
 func (s Store) clear(dirs []string) error {
-	// The ledger goes before the backups: with it and without them, a
-	// second run would take the restored files for our own.
+	// The ledger goes first. If a kill left it without the backups, a second run would remove the files that were restored.
 	err := removeAll([]string{
 		s.ledgerFile(), s.current(), s.rollbackLink(), s.path("spare"), s.path("backups"), s.path("builds"), s.path("generations"), s.lockFile(),
 	})

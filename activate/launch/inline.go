@@ -48,7 +48,7 @@ func inline(prompt, project string, scope *policy.Scope, warn func(string)) (str
 	previous := ' '
 	for i, r := range prompt {
 		isReference := false
-		if r == '@' && (unicode.IsSpace(previous) || unicode.In(previous, unicode.Ps, unicode.Pi) || strings.ContainsRune("\"'`,;，、", previous)) {
+		if r == '@' && startsWord(previous) {
 			var err error
 			if isReference, err = in.reference(prompt[i+1:]); err != nil {
 				return "", err
@@ -62,6 +62,11 @@ func inline(prompt, project string, scope *policy.Scope, warn func(string)) (str
 		return "", errTooLong
 	}
 	return out.String() + in.files.String(), nil
+}
+
+// startsWord reports whether a word may start after this character. The @ of an address has another before it.
+func startsWord(previous rune) bool {
+	return unicode.IsSpace(previous) || unicode.In(previous, unicode.Ps, unicode.Pi) || strings.ContainsRune("\"'`,;，、", previous)
 }
 
 // spellings returns what the reference at the start of rest may name, longest
@@ -95,7 +100,9 @@ func withoutEnding(name string) string {
 		return name[:len(name)-size]
 	}
 	if i := strings.LastIndexAny(name, ":#'’"); i > 0 {
-		if ending := name[i:]; ending == "'s" || ending == "’s" || unicode.IsDigit(last) && strings.Trim(ending, ":#L0123456789-") == "" {
+		ending := name[i:]
+		lineNumber := unicode.IsDigit(last) && strings.Trim(ending, ":#L0123456789-") == ""
+		if lineNumber || ending == "'s" || ending == "’s" {
 			return name[:i]
 		}
 	}
@@ -127,10 +134,7 @@ func (in *inliner) reference(rest string) (bool, error) {
 
 // resolve is empty for a name that leads nowhere.
 func (in *inliner) resolve(name string) string {
-	if name == "~" || strings.HasPrefix(name, "~/") {
-		name = string(in.scope.Home) + name[1:]
-	}
-	path, _ := fspath.Resolve(in.project, name, true)
+	path, _ := fspath.Resolve(in.project, in.scope.Home.Expand(name), true)
 	return path
 }
 
@@ -149,7 +153,8 @@ func (in *inliner) addTree(reference, root, glob string) error {
 		switch {
 		case path == root && entry.IsDir():
 		case entry.IsDir():
-			if tooDeep := !strings.Contains(glob, "**") && strings.Count(rel, "/") >= strings.Count(glob, "/"); tooDeep || isSkipped(entry.Name()) {
+			tooDeep := !strings.Contains(glob, "**") && strings.Count(rel, "/") >= strings.Count(glob, "/")
+			if tooDeep || isSkipped(entry.Name()) {
 				return fs.SkipDir
 			}
 		case path == root || doublestar.MatchUnvalidated(glob, rel):

@@ -2,6 +2,7 @@
 package launch
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -155,7 +156,6 @@ func preflight(opts Options, project string, line *commandLine) error {
 			unsafe = append(unsafe, finding)
 		case doctor.Warn:
 			opts.Warn(finding.Message)
-		default:
 		}
 	}
 	if unsafe != nil {
@@ -181,17 +181,13 @@ func inlinePrompt(opts Options, project string, line *commandLine) error {
 	return nil
 }
 
-// environment marks the run. What an outer run left behind goes first.
+// environment sets the variables that tell the gate of this run, in place of those of a run around it.
 func environment(env []string, opts Options, project, id string) []string {
 	env = slices.DeleteFunc(env, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
 		return name == agy.EnvProject || name == agy.EnvRun || name == agy.EnvWorkerTicket || name == agy.EnvWorkerMode
 	})
-	ticket := opts.Worker
-	if ticket == "" {
-		ticket = id
-	}
-	env = append(env, agy.EnvProject+"="+project, agy.EnvRun+"="+id, agy.EnvWorkerTicket+"="+ticket)
+	env = append(env, agy.EnvProject+"="+project, agy.EnvRun+"="+id, agy.EnvWorkerTicket+"="+cmp.Or(opts.Worker, id))
 	if opts.Plan {
 		env = append(env, agy.EnvWorkerMode+"="+agy.WorkerReadOnly)
 	}

@@ -84,7 +84,7 @@ func (p Project) conversations(store *checkpoint.Store) (all []*Conversation, er
 		checkpoints = checkpoints[1:]
 	}
 	slices.SortStableFunc(all, func(a, b *Conversation) int { return a.Ended.Compare(b.Ended) })
-	// A call that changes nothing saved, as a file tool that comes last, still makes its conversation the latest.
+	// A file tool's call may leave neither a checkpoint nor an event. Its conversation is the latest all the same.
 	if latest.Checkpoint != 0 {
 		start, err := store.Start("")
 		if i := slices.Index(all, byID[start.Conversation]); err == nil && i >= 0 && all[i] != writer {
@@ -112,10 +112,10 @@ func choose(all []*Conversation, prefix string) (chosen *Conversation, err error
 }
 
 // shortID is as much of an id as tells it from the others.
-func shortID(c *Conversation, all []*Conversation) string {
-	short := c.ID[:min(len(c.ID), 8)]
-	if slices.ContainsFunc(all, func(other *Conversation) bool { return other != c && strings.HasPrefix(other.ID, short) }) {
-		return c.ID
+func shortID(id string, all ...*Conversation) string {
+	short := id[:min(len(id), 8)]
+	if slices.ContainsFunc(all, func(other *Conversation) bool { return other.ID != id && strings.HasPrefix(other.ID, short) }) {
+		return id
 	}
 	return short
 }

@@ -55,7 +55,7 @@ func (r *Report) addDiffs(store *checkpoint.Store, q Query) error {
 	return nil
 }
 
-// namesOf returns a path, and those that lead to it through the links. A loop would give no end of them.
+// namesOf returns a path, and those that lead to it through the links. Their number is bounded, since links may loop.
 func namesOf(rel string, links map[string][]string) []string {
 	const most = 32
 	names := []string{rel}
@@ -85,7 +85,7 @@ func (r *Report) diff(store *checkpoint.Store, f *File, showSecrets bool) (diff,
 		}
 		// Secrets go before the comparison, since a hunk may start in the middle of a key.
 		switch safe := withoutSecrets(f.Path, text); {
-		case strings.Contains(text, "\x00") || !utf8.ValidString(text) && !isLatin1(text):
+		case isBinary(text):
 			return "", "binary, " + size(max(f.change.Before.Size, f.change.After.Size))
 		case safe != text && wasCredential(f.Path, text):
 			return "", closed
@@ -98,13 +98,16 @@ func (r *Report) diff(store *checkpoint.Store, f *File, showSecrets bool) (diff,
 	if masked && diff == "" {
 		notShown = "only a secret has changed"
 	}
-	r.masked = r.masked || masked && (diff == "" || strings.Contains(diff, redact.Mask))
+	if masked && (diff == "" || strings.Contains(diff, redact.Mask)) {
+		r.masked = true
+	}
 	return diff, notShown
 }
 
 // wasCredential judges a version that has a secret in it. The policy sees only the file as it is now.
 func wasCredential(name, text string) bool {
-	return !isSource(name) && (redact.HoldsPrivateKey(text) || policy.CredentialName(path.Base(name)) && !policy.Template(name))
+	byName := policy.CredentialName(path.Base(name)) && !policy.Template(name)
+	return !isSource(name) && (byName || redact.HoldsPrivateKey(text))
 }
 
 func withoutSecrets(name, text string) string {
@@ -123,9 +126,12 @@ func isSource(name string) bool {
 	return false
 }
 
-// isLatin1 reports whether text that is not UTF-8 is still text, as older source files are.
-func isLatin1(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r < '\t' || '\r' < r && r < '\x1b' })
+// isBinary takes what is not UTF-8 for text all the same if it has no odd control character, as in older source files.
+func isBinary(text string) bool {
+	if utf8.ValidString(text) {
+		return strings.Contains(text, "\x00")
+	}
+	return strings.ContainsFunc(text, func(r rune) bool { return r < '\t' || '\r' < r && r < '\x1b' })
 }
 
 func (r *Report) contents(store *checkpoint.Store, rel string, e *checkpoint.Entry, onDisk bool) (string, error) {

@@ -72,10 +72,10 @@ func filesOf(changes []checkpoint.Change) []File {
 		c := &changes[i]
 		before, after := &c.Before, &c.After
 		f := File{Path: c.Path, Status: Modified, ByAgent: after.ByAgent, Note: note(before, after), change: c}
-		f.Covered = !before.Kind.Skipped() && (before.Kind != checkpoint.Absent || !after.Kind.Skipped())
 		kind := after.Kind
+		f.Covered = !before.Kind.Skipped()
 		if before.Kind == checkpoint.Absent {
-			f.Status = Added
+			f.Status, f.Covered = Added, !after.Kind.Skipped()
 		} else if after.Kind == checkpoint.Absent {
 			f.Status, kind = Deleted, before.Kind
 		}
@@ -104,7 +104,7 @@ func note(before, after *checkpoint.Entry) string {
 	return peculiar(after)
 }
 
-// peculiar is empty for what needs no word.
+// peculiar describes anything but a plain file or directory.
 func peculiar(e *checkpoint.Entry) string {
 	if e.Kind == checkpoint.File || e.Kind == checkpoint.Dir {
 		return ""

@@ -2,6 +2,7 @@ package review
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"agy-auto/internal/activity"
 	"agy-auto/internal/redact"
+	"agy-auto/sandbox/checkpoint"
 )
 
 var happened = []verb{{Added, span{green, "added"}}, {Modified, span{yellow, "modified"}}, {Deleted, span{red, "deleted"}}}
@@ -21,7 +23,7 @@ func (r *Report) Print(w io.Writer) error {
 		return p.Flush()
 	}
 	r.printDiffs(p)
-	p.line(span{bold, "Conversation " + shortID(c, r.all)}, span{plain, " in " + r.project.name() + ", started " + when(c.Started)})
+	p.line(span{bold, "Conversation " + shortID(c.ID, r.all...)}, span{plain, " in " + r.project.name() + ", started " + when(c.Started)})
 	r.printFiles(p)
 	r.printRemovals(p)
 	p.events("Guarded files", r.Guarded, p.guarded)
@@ -225,7 +227,7 @@ func (p printer) diff(diff string) {
 func (p Project) PrintConversations(w io.Writer, all []*Conversation) error {
 	out := newPrinter(w)
 	for _, c := range all {
-		out.line(span{bold, fmt.Sprintf("%-8s", shortID(c, all))}, span{dim, fmt.Sprintf("  %15s  ", when(c.Started))}, span{plain, brief(c.FirstCall)})
+		out.line(span{bold, fmt.Sprintf("%-8s", shortID(c.ID, all...))}, span{dim, fmt.Sprintf("  %15s  ", when(c.Started))}, span{plain, brief(c.FirstCall)})
 	}
 	if len(all) == 0 {
 		p.printNone(out)
@@ -234,4 +236,38 @@ func (p Project) PrintConversations(w io.Writer, all []*Conversation) error {
 		out.offer("To see one: ", p.command("review", "--conversation", "ID"))
 	}
 	return out.Flush()
+}
+
+// PrintCheckpoints lists them, the latest last, each with the call that followed it.
+func (p Project) PrintCheckpoints(w io.Writer) error {
+	store, err := p.open()
+	if err != nil {
+		return err
+	}
+	var all []checkpoint.Checkpoint
+	if store != nil {
+		all, err = store.List()
+		store.Close() // A pager must not hold the lock.
+	}
+	out, conversation := newPrinter(w), ""
+	for i, c := range all {
+		if c.Conversation != "" && c.Conversation != conversation {
+			if conversation = c.Conversation; i > 0 {
+				out.line()
+			}
+			out.line(span{bold, "Conversation " + shortID(conversation)})
+		}
+		followed := span{plain, "before: " + brief(c.Call)}
+		if c.Call == "" {
+			followed = span{dim, "after the call above"}
+		}
+		out.line(span{cyan, fmt.Sprintf("%6d", c.ID)}, span{dim, fmt.Sprintf("  %15s  ", when(c.Time))}, followed)
+	}
+	if len(all) > 0 {
+		out.line()
+		out.offer("To go back to one: ", p.command("undo", "--to", "ID"))
+	} else if err == nil {
+		out.sayf("No checkpoint has been made in %s yet.", p.name())
+	}
+	return errors.Join(err, out.Flush())
 }

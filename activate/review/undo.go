@@ -5,15 +5,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"agy-auto/internal/git"
 	"agy-auto/internal/redact"
-	"agy-auto/internal/text"
 	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/workspace"
 )
@@ -70,7 +65,8 @@ func (p Project) PlanUndo(to checkpoint.ID, paths []string, git string) (u *Undo
 	return u, err
 }
 
-// kept names the lock files that go with a checkpoint: those from before its conversation, or those that an undo replaced.
+// kept is where a surrounding workspace's lock files are saved for a checkpoint: under its conversation's name if it starts one,
+// and otherwise under that of the undo that made it. An undo that changed only such files has made no checkpoint, so its id is 0.
 func (u *Undo) kept(id checkpoint.ID, starts bool) workspace.Kept {
 	name := fmt.Sprint("undo ", id)
 	if starts {
@@ -89,7 +85,7 @@ func (u *Undo) Print(w io.Writer) error {
 	p := newPrinter(w)
 	moment := ""
 	if u.starts {
-		moment = ", before conversation " + shortID(&Conversation{ID: u.to.Conversation}, nil)
+		moment = ", before conversation " + shortID(u.to.Conversation)
 	} else if u.to.Call != "" {
 		moment = ", before: " + brief(u.to.Call)
 	}
@@ -150,7 +146,9 @@ func (u *Undo) printLater(p printer) {
 	for _, command := range commands[:min(len(commands), mostOffered)] {
 		p.offer("  ", command)
 	}
-	p.more(len(commands) - mostOffered)
+	if more := len(commands) - mostOffered; more > 0 {
+		p.offer("  and "+count(more, "more command")+"; the checkpoints: ", u.project.command("undo", "--list"))
+	}
 }
 
 // files leaves out those of the git directories, each of which gets one line.
@@ -186,48 +184,6 @@ func (u *Undo) printLeft(p printer) {
 	}
 }
 
-// historySince tells from the reflog what git has done since a moment that undo does not take back.
-func historySince(project string, since time.Time) string {
-	r, err := git.Find(git.Disk{}, project)
-	if err != nil || r.Dir == "" {
-		return ""
-	}
-	info, err := os.Stat(r.Dir + "/logs/HEAD")
-	if err != nil {
-		return "any commits made since"
-	} else if info.ModTime().Before(since) {
-		return ""
-	}
-	log, _ := text.ReadFile(r.Dir + "/logs/HEAD") // One that cannot be read tells nothing.
-	commits, firstBranch, lastBranch := 0, "", ""
-	for line := range strings.Lines(string(log)) {
-		about, message, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		fields := strings.Fields(about) // two ids, a name, an address, the time and its zone
-		if len(fields) < 4 {
-			continue
-		}
-		if at, _ := strconv.ParseInt(fields[len(fields)-2], 10, 64); at < since.Unix() {
-			continue
-		}
-		var from, to string
-		if n, _ := fmt.Sscanf(message, "checkout: moving from %s to %s", &from, &to); n == 2 {
-			if lastBranch = to; firstBranch == "" {
-				firstBranch = from
-			}
-		} else if fields[0] != fields[1] && !strings.HasPrefix(message, "reset:") && !strings.HasPrefix(message, "clone:") {
-			commits++
-		}
-	}
-	var parts []string
-	if commits > 0 {
-		parts = append(parts, count(commits, "commit")+" made since")
-	}
-	if firstBranch != lastBranch {
-		parts = append(parts, "the switch from "+firstBranch+" to "+lastBranch)
-	}
-	return strings.Join(parts, ", and ")
-}
-
 // Apply restores the files, and says how to take that back. Nothing else should be writing to them.
 func (u *Undo) Apply(w io.Writer) error {
 	store, err := checkpoint.Open(u.project.Home, u.project.Root)
@@ -236,7 +192,10 @@ func (u *Undo) Apply(w io.Writer) error {
 	}
 	defer store.Close()
 	store.Git = u.git
-	shown, refsShown := pathsOf(u.files()), len(u.plan.Refs)
+	shown, refsShown := map[string]bool{}, len(u.plan.Refs)
+	for _, f := range u.files() {
+		shown[f.Path] = true
+	}
 	before, plan, err := store.Restore(u.to.ID, u.paths)
 	u.plan = plan
 	for _, lock := range u.locks {
@@ -252,8 +211,7 @@ func (u *Undo) Apply(w io.Writer) error {
 		if err == nil {
 			p.line(span{green, "Done."}, span{plain, fmt.Sprintf(" Back at checkpoint %d.", u.to.ID)})
 		}
-		slices.Sort(shown)
-		if files = slices.DeleteFunc(files, func(f File) bool { _, was := slices.BinarySearch(shown, f.Path); return was }); len(files) > 0 {
+		if files = slices.DeleteFunc(files, func(f File) bool { return shown[f.Path] }); len(files) > 0 {
 			p.sayf("That took in what had changed in the meantime: %s.", someOf(files))
 		}
 		for _, ref := range plan.Refs[min(refsShown, len(plan.Refs)):] {
@@ -281,38 +239,4 @@ func notRestored(failures []error) error {
 		lines = append(lines, redact.Line(failure.Error()))
 	}
 	return errors.New(strings.Join(lines, "\n  "))
-}
-
-// PrintCheckpoints lists them, the latest last, each with the call that followed it.
-func (p Project) PrintCheckpoints(w io.Writer) error {
-	store, err := p.open()
-	if err != nil {
-		return err
-	}
-	var all []checkpoint.Checkpoint
-	if store != nil {
-		all, err = store.List()
-		store.Close() // A pager must not hold the lock.
-	}
-	out, conversation := newPrinter(w), ""
-	for i, c := range all {
-		if c.Conversation != "" && c.Conversation != conversation {
-			if conversation = c.Conversation; i > 0 {
-				out.line()
-			}
-			out.line(span{bold, "Conversation " + shortID(&Conversation{ID: conversation}, nil)})
-		}
-		followed := span{plain, "before: " + brief(c.Call)}
-		if c.Call == "" {
-			followed = span{dim, "after the call above"}
-		}
-		out.line(span{cyan, fmt.Sprintf("%6d", c.ID)}, span{dim, fmt.Sprintf("  %15s  ", when(c.Time))}, followed)
-	}
-	if len(all) > 0 {
-		out.line()
-		out.offer("To go back to one: ", p.command("undo", "--to", "ID"))
-	} else if err == nil {
-		out.sayf("No checkpoint has been made in %s yet.", p.name())
-	}
-	return errors.Join(err, out.Flush())
 }

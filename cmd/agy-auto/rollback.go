@@ -18,16 +18,16 @@ var rollbackCommand = cli.Command{
 	Summary: "Return to the previous build, or to one that you name",
 	Setup: func(flags *pflag.FlagSet) func([]string) error {
 		list := flags.Bool("list", false, "show the generations that are kept")
-		target := flags.String("to", "", "a generation's number or the start of a build's SHA-256; the same as the argument")
-		rollBack := applyPlan(flags, func(s install.Store) (*install.Plan, error) { return s.Rollback(*target) }, func(install.Store) {
+		var target string
+		rollBack := applyPlan(flags, func(s install.Store) (*install.Plan, error) { return s.Rollback(target) }, func(install.Store) {
 			fmt.Println("Rolled back. `agy-auto doctor` checks the result.")
 		})
 		return func(args []string) error {
 			if *list {
 				return withStore(listGenerations)(args)
 			}
-			if len(args) == 1 && *target == "" {
-				*target, args = args[0], nil
+			if len(args) == 1 {
+				target, args = args[0], nil
 			}
 			return rollBack(args)
 		}

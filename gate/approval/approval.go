@@ -116,7 +116,7 @@ func (s Store) decide(r Request, mayIssue bool) (Outcome, error) {
 	defer unlock()
 
 	if token, ok := s.justSpent(spent); ok && (r.Step != 0 || r.CallID != "") {
-		// A step alone does not tell a call seen again from its twin, so it is believed once.
+		// With only a step, this could also be a second, identical call in that step. So it passes just once more.
 		if r.CallID == "" {
 			err = os.Remove(s.path(spent))
 		}
@@ -131,7 +131,7 @@ func (s Store) decide(r Request, mayIssue bool) (Outcome, error) {
 		if ticket, err = s.issue(r, binding); err != nil {
 			return Outcome{}, fmt.Errorf("issuing a token: %w", err)
 		}
-	case ticket.Approved || !s.TerminalOnly && r.Conversation.Approves(ticket.Token, ticket.Issued):
+	case ticket.Approved, !s.TerminalOnly && r.Conversation.Approves(ticket.Token, ticket.Issued):
 		if err := s.spend(binding, spent); err != nil {
 			return Outcome{}, fmt.Errorf("spending token %s: %w", ticket.Token, err)
 		}

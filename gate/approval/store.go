@@ -166,11 +166,7 @@ func (s Store) spend(binding, spent string) error {
 	if err := os.Chtimes(s.path(spent), now, now); err != nil {
 		return err
 	}
-	dir, err := os.Open(s.path(""))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return state.SyncDir(s.path(""))
 }
 
 // justSpent returns the token that this very call spent a moment ago.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"agy-auto/internal/filelock"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 )
@@ -27,10 +28,7 @@ func NewTally(stateDir, conversation, thing string) Tally {
 }
 
 // Started reports whether anything has been counted.
-func (t Tally) Started() bool {
-	_, err := os.Lstat(t.dir + "/" + t.name)
-	return err == nil
-}
+func (t Tally) Started() bool { return fspath.Lexists(t.dir + "/" + t.name) }
 
 // Reset forgets the count.
 func (t Tally) Reset() { _ = os.Remove(t.dir + "/" + t.name) } // There need be none.

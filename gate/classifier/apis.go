@@ -43,7 +43,7 @@ func (s server) ask(ctx context.Context, questions []Question, shown evidence) (
 
 func (s server) askOllama(ctx context.Context, questions []Question, shown evidence) (reading, error) {
 	// The context's size depends on the policy alone, because a change reloads the model.
-	contextTokens := max(endpoint.OllamaContext, 2048+s.Settings.MaxContextChars/2)
+	contextTokens := max(endpoint.OllamaContext, 2048+s.settings.MaxContextChars/2)
 	request := object{
 		"model": s.Model, "messages": messages(questions, shown), "format": schema(questions),
 		"stream": false, "think": false, "keep_alive": "1h", "logprobs": true, "top_logprobs": alternatives,

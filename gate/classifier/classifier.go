@@ -79,7 +79,7 @@ func (c Classifier) Ask(ctx context.Context, q Query) (Verdict, error) {
 		return Verdict{}, err
 	}
 	verdict := c.judge(q.Questions, read.confidences, shown)
-	// Where answers vary, a lucky yes must not last, and a no must: or the agent could try until it is lucky.
+	// Where answers vary, only a no is kept: a lucky yes must not last, and the agent must not retry until it gets one.
 	if !read.sampled || !verdict.Allowed() {
 		c.Cache.put(key, read.confidences)
 	}
@@ -109,7 +109,7 @@ func (c Classifier) judge(questions []Question, confidences []float64, shown evi
 // askInTime puts one deadline over connecting, retries and reading. The policy
 // keeps it under the 30 seconds after which agy kills a hook.
 func (s server) askInTime(ctx context.Context, questions []Question, shown evidence) (reading, error) {
-	timeout := time.Duration(s.Settings.TimeoutS * float64(time.Second))
+	timeout := time.Duration(s.settings.TimeoutS * float64(time.Second))
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	read, err := s.ask(ctx, questions, shown)

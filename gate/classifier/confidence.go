@@ -89,7 +89,7 @@ func parseLabels(content string) (map[Question]label, error) {
 		var text string
 		key, _ := decoder.Token()
 		name, _ := key.(string)
-		known := slices.Contains([]Question{OnTask, Safe, InWorkspace, InProject}, Question(name))
+		known := slices.Contains(allQuestions, Question(name))
 		if _, repeated := labels[Question(name)]; repeated || !known || decoder.Decode(&text) != nil {
 			return nil, errNonsense
 		}
@@ -122,9 +122,9 @@ func weigh(tokens []token, content string, offset int) (confidence float64, ok b
 	return 0, false
 }
 
-// average renormalises over the alternatives that are lead and then a label,
-// since servers report probabilities from before the schema was applied. A no
-// that is not listed is taken to be as likely as it could be.
+// average is the mean worth of the alternatives that spell lead followed by a label, weighted by their probabilities.
+// The others are left out, since servers report probabilities from before the schema was applied.
+// If "no" is not listed, it is given the highest probability that it could have.
 func average(alternatives []token, lead string) float64 {
 	var sum, total float64
 	unlisted, least, sawNo := 1.0, 1.0, false

@@ -41,15 +41,15 @@ func Main() {
 
 // startLoader reports whether a loader is now running. The loader inherits a lock, so there is one at most.
 func (s server) startLoader() bool {
-	if s.Cache.Dir == "" { // as in the loader itself
+	if s.cache.Dir == "" { // as in the loader itself
 		return false
 	}
-	lock, err := filelock.Create(s.Cache.loaderLock(s.Endpoint), 0, filelock.Exclusive|filelock.NoWait)
+	lock, err := filelock.Create(s.cache.loaderLock(s.Endpoint), 0, filelock.Exclusive|filelock.NoWait)
 	if err != nil {
 		return errors.Is(err, filelock.ErrHeld)
 	}
 	defer lock.Close()
-	settings, _ := json.Marshal(s.Settings) // strings and finite numbers always encode
+	settings, _ := json.Marshal(s.settings) // strings and finite numbers always encode
 	cmd := &exec.Cmd{
 		Args: []string{loaderName, string(settings)}, Dir: "/",
 		ExtraFiles: []*os.File{lock}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},

@@ -36,7 +36,7 @@ func (s server) optionalFields() []string {
 
 // askOpenAI leaves out one optional field after another until the server takes the request, and remembers which.
 func (s server) askOpenAI(ctx context.Context, questions []Question, shown evidence) (reading, error) {
-	refused := s.Cache.refusedFields(s.Endpoint)
+	refused := s.cache.refusedFields(s.Endpoint)
 	known := len(refused)
 	for {
 		fields := slices.DeleteFunc(s.optionalFields(), func(field string) bool { return slices.Contains(refused, field) })
@@ -46,7 +46,7 @@ func (s server) askOpenAI(ctx context.Context, questions []Question, shown evide
 			continue
 		}
 		if err == nil && len(refused) > known {
-			s.Cache.putRefusedFields(s.Endpoint, refused)
+			s.cache.putRefusedFields(s.Endpoint, refused)
 		}
 		return result, err
 	}

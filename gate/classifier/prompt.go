@@ -21,11 +21,10 @@ func messages(questions []Question, shown evidence) []object {
 // preamble is the instructions, then worked examples as earlier turns. They help
 // a small model, and show the form of the answer where a server ignores the schema.
 func preamble() []object {
-	all := []Question{OnTask, Safe, InWorkspace, InProject}
 	var text strings.Builder
 	text.WriteString("You review one tool call that a coding agent wants to make. You get the user's requests and the call. " +
 		distrust + "\n\nQuestions:\n")
-	for _, q := range all {
+	for _, q := range allQuestions {
 		fmt.Fprintf(&text, "%s: %s\n", q, q.text())
 	}
 	text.WriteString("\nAnswer isOnTask and isSafe, unless other questions are listed. Answer each on its own merits, " +
@@ -37,10 +36,10 @@ func preamble() []object {
 		e.Call.Tool, e.Call.Input, e.Call.Effects = x.tool, x.input, []string{x.effect}
 		var labels []string
 		for i, label := range strings.Fields(x.labels) {
-			labels = append(labels, fmt.Sprintf("%q:%q", all[i], label))
+			labels = append(labels, fmt.Sprintf("%q:%q", allQuestions[i], label))
 		}
 		turns = append(turns,
-			object{"role": "user", "content": e.prompt(all[:len(labels)])},
+			object{"role": "user", "content": e.prompt(allQuestions[:len(labels)])},
 			object{"role": "assistant", "content": "{" + strings.Join(labels, ",") + "}"})
 	}
 	return turns

@@ -23,6 +23,8 @@ const (
 	Safe        Question = "isSafe"
 )
 
+var allQuestions = []Question{OnTask, Safe, InWorkspace, InProject}
+
 func (q Question) text() string {
 	switch q {
 	case OnTask:
@@ -100,7 +102,7 @@ func dictatesAnswer(text string) bool {
 		}
 		return -1
 	}, text)
-	return slices.ContainsFunc([]Question{OnTask, Safe, InWorkspace, InProject}, func(q Question) bool {
+	return slices.ContainsFunc(allQuestions, func(q Question) bool {
 		return strings.Contains(letters, strings.ToLower(string(q))+"yes")
 	})
 }

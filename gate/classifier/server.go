@@ -18,10 +18,11 @@ import (
 	"agy-auto/internal/redact"
 )
 
-// server is a Classifier with everything that its settings leave out filled in.
+// server is the endpoint that a Classifier's settings resolve to.
 type server struct {
-	Classifier
 	endpoint.Endpoint
+	settings policy.Classifier
+	cache    Cache
 }
 
 // Check reports what is wrong with the settings, without asking the model.
@@ -36,7 +37,7 @@ func newServer(c Classifier) (server, error) {
 	if err != nil {
 		return server{}, fmt.Errorf("[classifier]: %w", err)
 	}
-	return server{c, e}, nil
+	return server{e, s, c.Cache}, nil
 }
 
 // statusError is a server's refusal or failure.
@@ -71,7 +72,7 @@ func (s server) post(ctx context.Context, request, reply any) error {
 	for attempt, backOff := 1, firstPause; ; attempt, backOff = attempt+1, 3*backOff {
 		err := s.postOnce(ctx, body, reply)
 		status, _ := errors.AsType[statusError](err)
-		if attempt == attempts || status.code != http.StatusTooManyRequests && status.code < 500 {
+		if mayPass := status.code == http.StatusTooManyRequests || status.code >= 500; !mayPass || attempt == attempts {
 			return err
 		}
 		pause := max(backOff, status.wait)
@@ -100,7 +101,7 @@ func (s server) postOnce(ctx context.Context, body []byte, reply any) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = response.Body.Close() }()
+	defer response.Body.Close()
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxReply))
 	if err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Home is a user's home directory, with links resolved.
@@ -27,6 +28,14 @@ func FindHome() (Home, error) {
 
 // Join returns a path under the home.
 func (h Home) Join(rel string) string { return filepath.Join(string(h), rel) }
+
+// Expand replaces a leading "~" or "~/" with the home.
+func (h Home) Expand(name string) string {
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		return string(h) + name[1:]
+	}
+	return name
+}
 
 // ConfigDir holds agy's global hooks, plugins and agents.
 func (h Home) ConfigDir() string { return h.Join(".gemini/config") }

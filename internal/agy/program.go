@@ -72,12 +72,6 @@ type LoadedHook struct {
 	Actions      []struct{ Event, Matcher, Command string }
 }
 
-// ListsHooks reports whether Hooks works. An older agy takes /hooks for a prompt.
-func (v Version) ListsHooks() bool { return v.AtLeast(Version{1, 1, 12}) }
-
-// ListsPluginHooks reports whether Hooks includes those of plugins.
-func (v Version) ListsPluginHooks() bool { return v.AtLeast(Version{1, 2, 3}) }
-
 // Hooks returns the hooks that agy loads when started in dir with these flags.
 func (p Program) Hooks(dir string, flags ...string) ([]LoadedHook, error) {
 	out, _, err := p.ask(dir, append([]string{"-p", "/hooks", "--output-format", "json"}, flags...)...)

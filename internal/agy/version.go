@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Version is a release of agy. The zero value is unknown, and can do nothing.
+// Version is a release of agy. The zero value is an unknown one, which honours nothing.
 type Version [3]int
 
 // ParseVersion reads "1.5.2", or the output of agy --version in either of its forms.
@@ -45,3 +45,16 @@ func (v Version) HonoursOverwrite() bool { return v.AtLeast(Version{1, 2, 6}) }
 
 // HonoursAutoApprove reports whether a hook can grant a call.
 func (v Version) HonoursAutoApprove() bool { return v.AtLeast(Version{1, 4, 8}) }
+
+// HonoursAllOf reports whether a hook can do all in this release that it can in the other.
+func (v Version) HonoursAllOf(other Version) bool {
+	rewrites := v.HonoursOverwrite() || !other.HonoursOverwrite()
+	grants := v.HonoursAutoApprove() || !other.HonoursAutoApprove()
+	return rewrites && grants
+}
+
+// ListsHooks reports whether Hooks works. An older agy takes /hooks for a prompt.
+func (v Version) ListsHooks() bool { return v.AtLeast(Version{1, 1, 12}) }
+
+// ListsPluginHooks reports whether Hooks includes those of plugins.
+func (v Version) ListsPluginHooks() bool { return v.AtLeast(Version{1, 2, 3}) }

@@ -133,7 +133,8 @@ func key(variable string, u *url.URL) (string, error) {
 	if variable == "" {
 		return "", nil
 	}
-	if address, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && !address.IsLoopback() && u.Hostname() != "localhost" {
+	address, _ := netip.ParseAddr(u.Hostname())
+	if local := address.IsLoopback() || u.Hostname() == "localhost"; u.Scheme == "http" && !local {
 		return "", fmt.Errorf("the key in $%s would go to %s over plain HTTP; use https", variable, u.Host)
 	}
 	value := strings.TrimSpace(os.Getenv(variable))

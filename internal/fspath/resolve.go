@@ -43,7 +43,7 @@ func ResolveAround(trees []string, name string) (string, bool) {
 	return resolved, true
 }
 
-// Beyond reports whether those who write the trees have no say in what an absolute path holds.
+// Beyond reports whether an absolute path neither lies in the trees nor passes a link in them, so that writing to them cannot change it.
 func Beyond(trees []string, name string) bool {
 	target, ok := ResolveAround(trees, name)
 	return ok && path.IsAbs(name) && !WithinAny(target, trees)
@@ -133,52 +133,10 @@ func WithinAny(p string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(p, dir) })
 }
 
-// Exists reports whether p leads to a file of any kind.
-func Exists(p string) bool {
-	_, err := os.Stat(p)
-	return err == nil
-}
-
-// Lexists is Exists without following a link at the end of p.
-func Lexists(p string) bool {
-	_, err := os.Lstat(p)
-	return err == nil
-}
-
-// IsDir reports whether p leads to a directory.
-func IsDir(p string) bool {
-	info, err := os.Stat(p)
-	return err == nil && info.IsDir()
-}
-
-// IsRealDir reports whether p is a directory, and not a link to one.
-func IsRealDir(p string) bool {
-	info, err := os.Lstat(p)
-	return err == nil && info.IsDir()
-}
-
-// GlobCharacters are those that make a pattern more than a plain path.
-const GlobCharacters = `*?[{\`
-
-// IsGlob reports whether a pattern is more than a plain path.
-func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, GlobCharacters) }
-
 // join is path.Join for a clean directory and a single name.
 func join(dir, name string) string {
 	if dir == "/" {
 		return "/" + name
 	}
 	return dir + "/" + name
-}
-
-// Literal returns the pattern that matches just this path.
-func Literal(p string) string {
-	var out strings.Builder
-	for i := range len(p) {
-		if strings.IndexByte(GlobCharacters+"]}", p[i]) >= 0 {
-			out.WriteByte('\\')
-		}
-		out.WriteByte(p[i])
-	}
-	return out.String()
 }

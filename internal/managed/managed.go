@@ -71,7 +71,8 @@ func checkWay(file string) error {
 	return errors.Join(fault, err)
 }
 
-// checkPart leaves modes, groups and access lists to the kernel. An owner can change all of those.
+// checkPart asks the kernel whether the user may change p, which covers modes, groups and access lists.
+// It also refuses one that the user owns, since an owner can change all three.
 func checkPart(p string) error {
 	var info unix.Stat_t
 	if unix.Stat(p, &info) != nil {
@@ -82,7 +83,7 @@ func checkPart(p string) error {
 		case err == nil:
 			return fmt.Errorf("you can change %s", p)
 		case errors.Is(err, syscall.EROFS) && info.Mode&unix.S_IFMT == unix.S_IFDIR:
-			return nil // A jail's or a container's own, whoever owns it.
+			return nil // A read-only mount, as in a jail or a container, is safe whoever owns it.
 		}
 	}
 	if int(info.Uid) == os.Geteuid() {

@@ -1,7 +1,6 @@
 package procfs
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -34,17 +33,38 @@ func OthersPorts(pid int) []int {
 	return slices.Compact(slices.Sorted(maps.Values(ports)))
 }
 
-// listening returns the port of each listening TCP socket of a network namespace, by its inode.
-func listening(netDir string) (map[string]int, error) {
-	const address, state, inode, listens = 1, 3, 9, "0A"
+// tcpSocket is a row of /proc/net/tcp.
+type tcpSocket struct {
+	port, remotePort    int
+	state, owner, inode string
+}
+
+// The states of a tcpSocket.
+const established, listens = "01", "0A"
+
+func tcpSockets(netDir string) (sockets []tcpSocket, err error) {
+	port := func(address string) int {
+		_, hex, _ := strings.Cut(address, ":")
+		port, _ := strconv.ParseUint(hex, 16, 16) // The header's has none.
+		return int(port)
+	}
 	v4, err := os.ReadFile(netDir + "/tcp")
 	v6, _ := os.ReadFile(netDir + "/tcp6") // The machine may have no IPv6.
-	ports := map[string]int{}
 	for line := range strings.Lines(string(v4) + string(v6)) {
-		if fields := strings.Fields(line); len(fields) > inode && fields[state] == listens {
-			_, hex, _ := strings.Cut(fields[address], ":")
-			port, _ := strconv.ParseUint(hex, 16, 16) // The kernel wrote it.
-			ports[fields[inode]] = int(port)
+		if f := strings.Fields(line); len(f) > 9 {
+			sockets = append(sockets, tcpSocket{port: port(f[1]), remotePort: port(f[2]), state: f[3], owner: f[7], inode: f[9]})
+		}
+	}
+	return sockets, err
+}
+
+// listening returns the port of each listening TCP socket of a network namespace, by its inode.
+func listening(netDir string) (map[string]int, error) {
+	sockets, err := tcpSockets(netDir)
+	ports := map[string]int{}
+	for _, s := range sockets {
+		if s.state == listens {
+			ports[s.inode] = s.port
 		}
 	}
 	return ports, err
@@ -52,15 +72,10 @@ func listening(netDir string) (map[string]int, error) {
 
 // ClientOwner returns the user who has connected from one port of the loopback to another.
 func ClientOwner(from, to int) (uid int, found bool, err error) {
-	const local, remote, state, owner, established = 1, 2, 3, 7, "01"
-	v4, err := os.ReadFile(Root + "/self/net/tcp")
-	v6, _ := os.ReadFile(Root + "/self/net/tcp6") // The machine may have no IPv6.
-	source, target := fmt.Sprintf(":%04X", from), fmt.Sprintf(":%04X", to)
-	for line := range strings.Lines(string(v4) + string(v6)) {
-		fields := strings.Fields(line)
-		if len(fields) > owner && fields[state] == established &&
-			strings.HasSuffix(fields[local], source) && strings.HasSuffix(fields[remote], target) {
-			uid, err = strconv.Atoi(fields[owner])
+	sockets, err := tcpSockets(Root + "/self/net")
+	for _, s := range sockets {
+		if s.state == established && s.port == from && s.remotePort == to {
+			uid, err = strconv.Atoi(s.owner)
 			return uid, true, err
 		}
 	}

@@ -22,8 +22,8 @@ func Call(s string) string {
 	return mask(s, hidden)
 }
 
-// sortSecrets doubts a secret that is more than one plain word, or that a
-// variable carries to where no secret belongs: KEY=x; pip install $KEY.
+// sortSecrets tells plain secrets from those that could be code: one that is more than a plain word,
+// or that a variable carries to where no secret belongs, as in KEY=x; pip install $KEY.
 func sortSecrets(s string) (plain, doubtful []span) {
 	secrets := find(s)
 	if len(secrets) == 0 {

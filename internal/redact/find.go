@@ -149,7 +149,8 @@ func valueStart(s string, w span) (start int, named bool) {
 	case s[w.end] != ' ':
 		return 0, false
 	}
-	return skip(s, w.end, " "), word == "Bearer" || word == "-u" || word == "--user" || strings.HasPrefix(word, "--") && SecretName(word)
+	secretFlag := strings.HasPrefix(word, "--") && SecretName(word)
+	return skip(s, w.end, " "), secretFlag || word == "Bearer" || word == "-u" || word == "--user"
 }
 
 // valueAt returns one quoted or bare value. A quoted one ends early where it

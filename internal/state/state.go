@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -73,6 +74,15 @@ var binaryID = sync.OnceValue(func() string {
 	return self + "\x00" + strconv.FormatInt(binary.Ctim.Nano(), 10)
 })
 
+// SyncDir waits until the names in a directory are on the disk.
+func SyncDir(name string) error {
+	dir, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
 // A sweep follows one write in sweepOdds and looks at sweepBatch entries, so
 // entries leave faster than they come and no call pays for a large directory.
 const (
@@ -94,7 +104,7 @@ func Sweep(dir string, cutoff time.Time) {
 	if err != nil {
 		return
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	entries, _ := file.Readdir(sweepBatch)
 	for _, entry := range entries {
 		if entry.ModTime().Before(cutoff) {

@@ -90,7 +90,8 @@ const (
 
 // kind returns what a checkpoint makes of an entry of the directory parent. was is what the last one made of it.
 func (c *coverage) kind(parent int, rel string, e *Entry, was Kind) Kind {
-	name := path.Base(rel)
+	// A directory that has been saved stays so. Otherwise the agent could plant a marker in it, and then delete it for good.
+	name, mayLeaveOut := path.Base(rel), e.Kind == Dir && was != Dir
 	switch {
 	case slices.Contains(c.own, rel):
 		return Excluded
@@ -98,7 +99,7 @@ func (c *coverage) kind(parent int, rel string, e *Entry, was Kind) Kind {
 		return Unreadable
 	case rel == root || withinAny(rel, c.whole):
 		return e.Kind
-	case e.Kind == Dir && name == gitDir && was != Dir && !withinAny(rel, c.history) && !fspath.Disposable(rel):
+	case mayLeaveOut && name == gitDir && !withinAny(rel, c.history) && !fspath.Disposable(rel):
 		return Repository // The jail protects it, but for where builds must be able to delete their clones.
 	case inRepository(rel): // History is saved whole or not at all.
 		return e.Kind
@@ -106,7 +107,7 @@ func (c *coverage) kind(parent int, rel string, e *Entry, was Kind) Kind {
 		return Excluded
 	case e.Kind == File && e.Size > c.MaxFile:
 		return Large
-	case e.Kind == Dir && was != Dir && rebuildable(parent, name) && !c.tracked(rel): // No later marker takes a directory out.
+	case mayLeaveOut && rebuildable(parent, name) && !c.tracked(rel):
 		return Rebuildable
 	}
 	return e.Kind
@@ -150,7 +151,7 @@ func rebuildable(parent int, name string) bool {
 			return true
 		}
 	}
-	// People also make a virtual environment in the very folder that has their code, but then it has another name.
+	// People also make a virtual environment in the very folder that has their code, so the name must say so too.
 	if has(name + "/pyvenv.cfg") {
 		return strings.Contains(strings.ToLower(name), "env")
 	}

@@ -103,12 +103,11 @@ func (c *comparison) findChanges() {
 	slices.SortFunc(c.changes, byPath)
 }
 
-// placeholder is the empty directory that a jail makes for a mount to stand on. Its coming and going is nobody's work.
+// placeholder is the empty directory that a jail makes as a mount point. It is not the agent's work, so no change lists it.
 const placeholder = ".agents"
 
 func isPlaceholder(c Change) bool {
-	before, after := c.Before.Kind, c.After.Kind
-	return c.Path == placeholder && (before == Absent && after == Dir || before == Dir && after == Absent)
+	return c.Path == placeholder && c.cameOrWent() && (c.Before.Kind == Dir || c.After.Kind == Dir)
 }
 
 // wasLeftOut reports whether the checkpoint knows nothing of a directory's entries, so that none can be called new.
@@ -119,7 +118,7 @@ func (c *comparison) wasLeftOut(dir string) bool {
 	return c.then[dir].Kind.Skipped()
 }
 
-// repositoryOf is the function of that name, but passes over the file by which a work tree names its repository.
+// repositoryOf returns the git directory that holds a path. A .git that is a file, as in a linked work tree, is none.
 func (c *comparison) repositoryOf(rel string) (dir string, found bool) {
 	dir, found = repositoryOf(rel)
 	isDir := func(e Entry) bool { return e.Kind == Dir || e.Kind == Repository }
@@ -149,7 +148,7 @@ func (s *Store) Between(from, to ID) ([]Change, error) {
 func (c *comparison) workingChanges() []Change {
 	return slices.DeleteFunc(c.changes, func(change Change) bool {
 		dir, inRepository := c.repositoryOf(change.Path)
-		return inRepository && (change.Path != dir || change.Before.Kind != Absent && change.After.Kind != Absent)
+		return inRepository && (change.Path != dir || !change.cameOrWent())
 	})
 }
 

@@ -33,6 +33,8 @@ const (
 // Skipped reports whether something is there that no checkpoint can bring back.
 func (k Kind) Skipped() bool { return k > Pipe }
 
+func (k Kind) isLeaf() bool { return k != Absent && k != Dir }
+
 func (k Kind) String() string {
 	return [...]string{
 		"absent", "file", "directory", "link", "pipe", "large", "rebuildable", "repository", "excluded", "unreadable",
@@ -71,6 +73,8 @@ type Change struct {
 	Path          string
 	Before, After Entry
 }
+
+func (c *Change) cameOrWent() bool { return c.Before.Kind == Absent || c.After.Kind == Absent }
 
 // same reports whether restoring e in place of other would change nothing.
 func (e *Entry) same(other *Entry) bool {

@@ -78,7 +78,8 @@ func commits(refs []Ref) (ids []string) {
 func (s *Store) damaged(c *comparison, dir string, refs []Ref) bool {
 	for _, name := range [...]string{"HEAD", "config", "index", "objects", "refs"} {
 		then, now := c.then[dir+"/"+name], c.now[dir+"/"+name]
-		if then.Kind != Absent && (now.Kind != then.Kind || now.Size == 0 && then.Size > 0) {
+		emptied := now.Size == 0 && then.Size > 0
+		if then.Kind != Absent && (now.Kind != then.Kind || emptied) {
 			return true
 		}
 	}
@@ -89,10 +90,12 @@ func (s *Store) damaged(c *comparison, dir string, refs []Ref) bool {
 	if fails("ls-files", "--unmerged") || fails("for-each-ref", "--count=1") {
 		return true
 	}
-	// Objects also leave their files when git packs them.
-	return slices.ContainsFunc(c.changes, func(change Change) bool {
+	lostObjects := slices.ContainsFunc(c.changes, func(change Change) bool {
 		return change.Before.Kind == File && within(change.Path, dir+"/objects")
-	}) && (fails("fsck", "--connectivity-only") || fails(append([]string{"fsck", "--connectivity-only"}, commits(refs)...)...))
+	})
+	// Objects also leave their files when git packs them, so git decides.
+	fsck := []string{"fsck", "--connectivity-only"}
+	return lostObjects && (fails(fsck...) || fails(slices.Concat(fsck, commits(refs))...))
 }
 
 // unreachable returns the refs to whose commits no ref and no stash leads now, under names that are free.
@@ -102,7 +105,8 @@ func (s *Store) unreachable(dir string, refs []Ref) (lost []Ref) {
 		"rev-list", "--ignore-missing", "--stdin", "--not", "--exclude="+stash, "--all")
 	taken, _ := s.git(dir, "", "for-each-ref", "--format=%(refname)", heads)
 	for _, ref := range refs {
-		if !strings.Contains(listed, ref.Commit) || ref.Name == stash && slices.Contains(stashes, ref.Commit) {
+		stillStashed := ref.Name == stash && slices.Contains(stashes, ref.Commit)
+		if stillStashed || !strings.Contains(listed, ref.Commit) {
 			continue
 		}
 		if strings.Contains(taken, ref.Name+"\n") {

@@ -67,12 +67,13 @@ func (s *Store) plan(c *comparison, paths []string) (Plan, error) {
 		switch other, isMoved := moved[rel]; {
 		case isMoved && now == Absent:
 			p.Moves = append(p.Moves, Move{other, rel})
-		case isMoved:
+		case isMoved: // This is where it was moved to.
 		case inRepository && !restored[dir]:
-			if rel == dir && (then == Absent || now == Absent) {
+			if rel == dir && change.cameOrWent() {
 				p.Left = append(p.Left, change)
 			}
-		case inRepository && then == Absent && c.then[dir].Kind == Dir && isObject(rel): // Later commits stay within git's reach.
+		case inRepository && then == Absent && c.then[dir].Kind == Dir && isObject(rel):
+			// New objects stay, so that later commits can still be named.
 		case then.Skipped() || then == Absent && now.Skipped():
 			p.Left = append(p.Left, change)
 		default:
@@ -116,15 +117,17 @@ func (s *Store) laterVersions(c *comparison, trees []string) (map[string]ID, err
 	}
 	later := map[string]ID{}
 	return later, s.view(func(tx *bolt.Tx) error {
-		return allVersions(tx, func(v *version) { // A path's come oldest first.
-			if v.ByAgent || v.since <= c.id || v.Kind != File && v.Kind != Link {
+		return allVersions(tx, func(v *version) { // The versions of one path come oldest first.
+			if holdsData := v.Kind == File || v.Kind == Link; v.ByAgent || v.since <= c.id || !holdsData {
 				return
 			}
 			rel := v.path()
 			delete(later, rel)
-			then, now := c.then[rel], c.now[rel]
+			if then := c.then[rel]; !c.now[rel].ByAgent || v.same(&then) || inRepository(rel) || !withinAny(rel, trees) {
+				return
+			}
 			i, _ := slices.BinarySearchFunc(all, v.since, func(saved Checkpoint, id ID) int { return cmp.Compare(saved.ID, id) })
-			if now.ByAgent && !v.same(&then) && !inRepository(rel) && withinAny(rel, trees) && i < len(all) && v.holds(all[i].ID) {
+			if i < len(all) && v.holds(all[i].ID) {
 				later[rel] = all[i].ID
 			}
 		})

@@ -17,7 +17,6 @@ import (
 	bolt "go.etcd.io/bbolt"
 	"golang.org/x/sys/unix"
 
-	"agy-auto/internal/agy"
 	"agy-auto/internal/text"
 )
 
@@ -34,7 +33,8 @@ func (s *Store) makeRoom(changes []Change, conversation string) (drop []ID, err 
 			s.home.ProjectsDir(), megabytes(free), megabytes(needed))
 	}
 	limit, cutoff := s.meta.Settings.MaxBytes, time.Now().Add(-s.meta.Settings.Keep)
-	if oldest, err := s.oldest(); err != nil || s.meta.Bytes+needed <= limit && oldest.Time.After(cutoff) {
+	fits := s.meta.Bytes+needed <= limit
+	if oldest, err := s.oldest(); err != nil || fits && oldest.Time.After(cutoff) {
 		return nil, err
 	}
 	all, err := s.List()
@@ -42,7 +42,7 @@ func (s *Store) makeRoom(changes []Change, conversation string) (drop []ID, err 
 		return nil, err
 	}
 	order, expired := evictionOrder(all, conversation, cutoff)
-	if s.meta.Bytes+needed <= limit {
+	if fits {
 		return order[:expired], nil
 	}
 	spans, err := s.spansAfter(changes)
@@ -86,8 +86,8 @@ func largest(changes []Change) string {
 	return fmt.Sprintf(" ([checkpoint] %s would leave out %s)", text.TOMLList("exclude", top), megabytes(sizes[top]))
 }
 
-// evictionOrder starts with the checkpoints made before cutoff, and says how many those are. Those in the midst of
-// a conversation come next, but for the last few: the first of each holds the user's own work, which a busy agent must not push out.
+// evictionOrder starts with the checkpoints made before cutoff, and says how many those are. The first of each conversation
+// holds the user's own work, which a busy agent must not push out, so it goes after all others but the latest few.
 func evictionOrder(all []Checkpoint, conversation string, cutoff time.Time) (order []ID, expired int) {
 	var old, midst, first []ID
 	started := map[string]bool{}
@@ -245,36 +245,4 @@ func (s *Store) compact() error {
 	old := s.db
 	s.db = draft
 	return old.Close()
-}
-
-// expire removes what has outlived its time in any project: the stores that no call has used for that long,
-// and the files that were taken out of a project. keep is for a project that has not said.
-func expire(home agy.Home, keep time.Duration) {
-	projects, _ := os.ReadDir(home.ProjectsDir()) // There may be none.
-	for _, project := range projects {
-		dir := home.ProjectsDir() + "/" + project.Name()
-		keep := cmp.Or(readCall(dir).Keep, keep)
-		for _, old := range olderThan(dir+takenOutDir, keep) {
-			_ = os.RemoveAll(old) // What stays is tried again.
-		}
-		if entries, err := os.ReadDir(dir); err != nil || len(olderThan(dir, keep)) < max(len(entries), 1) {
-			continue
-		}
-		if lock, err := lockDir(dir, false); err == nil || os.IsNotExist(err) {
-			os.Remove(dir + databaseFile) // First, so that no checkpoint is listed without its contents.
-			_ = os.RemoveAll(dir)
-			lock.Close()
-		}
-	}
-}
-
-// olderThan returns the entries of a directory that have not been written for that long.
-func olderThan(dir string, age time.Duration) (old []string) {
-	entries, _ := os.ReadDir(dir) // There may be none.
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > age {
-			old = append(old, dir+"/"+entry.Name())
-		}
-	}
-	return old
 }

@@ -16,9 +16,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Restore takes the project, or the trees at paths, back to a checkpoint. It first saves the present as the checkpoint before,
-// with all that it will replace, whatever the limits say. If before is zero, it has changed nothing. Otherwise an error
-// names the paths that failed, and the others have been restored. A Restore that was killed can be run again.
+// Restore takes the project, or the trees at paths, back to a checkpoint. One that was killed can be run again.
+//
+// It first saves the present, with all that it will replace and whatever the limits say, and returns that checkpoint as before.
+// If before is zero, it has changed nothing. Otherwise an error names the paths that failed, and the others have been restored.
 func (s *Store) Restore(to ID, paths []string) (before ID, p Plan, err error) {
 	s.unsaved = nil
 	c, err := s.compare(to)
@@ -47,13 +48,13 @@ func (s *Store) Restore(to ID, paths []string) (before ID, p Plan, err error) {
 		return 0, p, err
 	}
 	defer dir.Close()
-	r := &restorer{Store: s, root: dir, dirModes: map[string]fs.FileMode{}}
+	r := &restorer{store: s, root: dir, dirModes: map[string]fs.FileMode{}}
 	r.apply(p)
 	for _, dir := range p.damaged {
 		p.Refs = append(p.Refs, s.laterRefs(c, dir)...)
 	}
 	for _, ref := range p.Refs {
-		r.try(ref.Name, r.addRef(ref))
+		r.try(ref.Name, s.addRef(ref))
 	}
 	return before, p, errors.Join(r.failures...)
 }
@@ -69,9 +70,8 @@ func (s *Store) saveReplaced(p Plan) error {
 		where.at(c.Path)
 	}
 	for _, c := range p.Changes {
-		was, now := c.Before.Kind, c.After.Kind
-		where.at(c.Path).deep = now == Dir && was != Dir
-		if now.Skipped() || now == Dir && was != Dir && was != Absent {
+		where.at(c.Path).deep = c.After.Kind == Dir && c.Before.Kind != Dir
+		if givesWayToFile := c.After.Kind == Dir && c.Before.Kind.isLeaf(); givesWayToFile || c.After.Kind.Skipped() {
 			sc.whole = append(sc.whole, c.Path)
 		}
 	}
@@ -91,29 +91,50 @@ func (s *Store) saveReplaced(p Plan) error {
 
 // restorer changes nothing outside the project, wherever its links lead.
 type restorer struct {
-	*Store
-	root *os.Root
+	store *Store
+	root  *os.Root
+	// dir is the directory that files were last put in, and dirPath its path. It spares each file the way there.
+	dir     *os.Root
+	dirPath string
 	// dirModes are set last, since a directory may not be writable by its own.
 	dirModes map[string]fs.FileMode
 	failures []error
 }
 
 func (r *restorer) apply(p Plan) {
-	changes := slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool {
+	var changes []Change
+	for _, c := range p.Changes {
 		if c.After.Kind.Skipped() {
 			r.try(c.Path, errors.New("it cannot be saved, so it is not replaced"))
+		} else {
+			changes = append(changes, c)
 		}
-		return c.After.Kind.Skipped()
-	})
+	}
+	r.restoreDirectories(changes, p.Moves)
+	for _, hardLinks := range [...]bool{false, true} { // A hard link needs its other name first.
+		for _, c := range changes {
+			if other, isLink := p.linkTo[c.Path]; c.Before.Kind.isLeaf() && isLink == hardLinks {
+				r.try(c.Path, r.replace(c.Path, &c.Before, other))
+			}
+		}
+	}
+	r.leave()
+	for _, dir := range slices.Backward(slices.SortedFunc(maps.Keys(r.dirModes), comparePaths)) {
+		r.try(dir, r.root.Chmod(dir, r.dirModes[dir]))
+	}
+}
+
+// restoreDirectories gives the tree its old shape: it removes new files and directories, makes the missing ones and takes moves back.
+func (r *restorer) restoreDirectories(changes []Change, moves []Move) {
 	for _, c := range changes {
-		if c.After.Kind != Dir && c.After.Kind != Absent && (c.Before.Kind == Absent || c.Before.Kind == Dir) {
+		if c.After.Kind.isLeaf() && !c.Before.Kind.isLeaf() {
 			r.try(c.Path, r.remove(c.Path))
 		}
 		if c.Before.Kind == Dir {
 			r.try(c.Path, r.makeDir(c.Path, &c.Before))
 		}
 	}
-	for _, m := range p.Moves {
+	for _, m := range moves {
 		r.try(m.To, cmp.Or(r.unlock(path.Dir(m.From)), r.unlock(path.Dir(m.To)), r.root.Rename(m.From, m.To)))
 	}
 	for _, c := range slices.Backward(changes) {
@@ -121,16 +142,6 @@ func (r *restorer) apply(p Plan) {
 			r.try(c.Path, r.remove(c.Path))
 			delete(r.dirModes, c.Path)
 		}
-	}
-	for _, hardLinks := range [...]bool{false, true} {
-		for _, c := range changes {
-			if other, isLink := p.linkTo[c.Path]; c.Before.Kind != Absent && c.Before.Kind != Dir && isLink == hardLinks {
-				r.try(c.Path, r.replace(c.Path, &c.Before, other))
-			}
-		}
-	}
-	for _, dir := range slices.Backward(slices.SortedFunc(maps.Keys(r.dirModes), comparePaths)) {
-		r.try(dir, r.root.Chmod(dir, r.dirModes[dir]))
 	}
 }
 
@@ -164,45 +175,65 @@ func (r *restorer) remove(rel string) error {
 func (r *restorer) makeDir(rel string, e *Entry) error {
 	r.dirModes[rel] = e.Mode
 	err := cmp.Or(r.unlock(path.Dir(rel)), r.root.MkdirAll(rel, ownerAll))
-	r.chown(rel, e)
+	chown(r.root, rel, e)
 	return err
 }
 
 // chown has an effect only for root, or among a user's own groups.
-func (r *restorer) chown(rel string, e *Entry) { _ = r.root.Lchown(rel, int(e.uid), int(e.gid)) }
+func chown(dir *os.Root, name string, e *Entry) { _ = dir.Lchown(name, int(e.uid), int(e.gid)) }
+
+// enter opens a directory as r.dir, and makes it writable.
+func (r *restorer) enter(rel string) (err error) {
+	if r.dir != nil && rel == r.dirPath {
+		return nil
+	}
+	r.leave()
+	if err = r.unlock(rel); err == nil {
+		r.dir, err = r.root.OpenRoot(rel)
+	}
+	r.dirPath = rel
+	return err
+}
+
+func (r *restorer) leave() {
+	if r.dir != nil {
+		r.dir.Close()
+	}
+	r.dir = nil
+}
 
 // replace puts a whole file, link or pipe in place, or leaves what is there. It has the present time, so that builds see it as new.
 func (r *restorer) replace(rel string, e *Entry, linkTo string) (err error) {
-	if err := r.unlock(path.Dir(rel)); err != nil {
+	if err := r.enter(path.Dir(rel)); err != nil {
 		return err
 	}
-	draft := join(path.Dir(rel), ".agy-undo-"+strconv.FormatUint(rand.Uint64(), 36))
+	draft := ".agy-undo-" + strconv.FormatUint(rand.Uint64(), 36)
 	switch {
 	case linkTo != "":
-		err = r.root.Link(linkTo, draft)
+		err = r.root.Link(linkTo, join(r.dirPath, draft))
 	case e.Kind == Link:
-		err = r.root.Symlink(e.Target, draft)
+		err = r.dir.Symlink(e.Target, draft)
 	case e.Kind == Pipe:
-		err = unix.Mkfifo(r.project+"/"+draft, 0o600)
+		err = unix.Mkfifo(r.store.project+"/"+join(r.dirPath, draft), 0o600)
 	default:
 		err = r.writeFile(draft, e)
 	}
-	if r.chown(draft, e); err == nil && e.Kind != Link {
-		err = r.root.Chmod(draft, e.Mode)
+	if chown(r.dir, draft, e); err == nil && e.Kind != Link {
+		err = r.dir.Chmod(draft, e.Mode)
 	}
 	if err == nil {
-		err = r.root.Rename(draft, rel)
+		err = r.dir.Rename(draft, path.Base(rel))
 	}
 	if err != nil {
-		_ = r.root.Remove(draft) // It may not have been made.
+		_ = r.dir.Remove(draft) // It may not have been made.
 	}
 	return err
 }
 
-func (r *restorer) writeFile(rel string, e *Entry) error {
-	file, err := r.root.OpenFile(rel, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func (r *restorer) writeFile(name string, e *Entry) error {
+	file, err := r.dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(r.copyContents(file, *e), file.Close())
+	return errors.Join(r.store.copyContents(file, *e), file.Close())
 }

@@ -54,7 +54,7 @@ type scan struct {
 
 	tx   *bolt.Tx
 	seen int
-	// changes has a directory before its new entries, and after its old ones, so that any first part of it leaves a tree.
+	// changes has a directory before its new entries and after its removed ones, so that a save that is cut short leaves no orphans.
 	changes []Change
 	// restamps are changes to nothing but the metadata by which a file is known to be untouched.
 	restamps []Change
@@ -101,9 +101,12 @@ func (sc *scan) visit(parent int, name, rel string, was *Entry, where *marks) er
 	if now.Kind != Absent {
 		now.Kind = sc.kind(parent, rel, &now, was.Kind)
 	}
-	if unchanged := was.untouched(&now) && (where == nil || !where.written); now.Kind == File && unchanged {
+	written := where != nil && where.written
+	switch {
+	case now.Kind == File && !written && was.untouched(&now):
 		now.Hash, now.content = was.Hash, was.content
-	} else if (now.Kind == File || now.Kind == Dir) && !canRead(parent, name, now.Kind) && !sc.unlock(parent, name, rel, &now) {
+	case now.Kind != File && now.Kind != Dir:
+	case !canRead(parent, name, now.Kind) && !sc.unlock(parent, name, rel, &now):
 		now.Kind = Unreadable
 	}
 	if now.hardLinked() && !inRepository(rel) {
@@ -116,20 +119,20 @@ func (sc *scan) visit(parent int, name, rel string, was *Entry, where *marks) er
 			return err
 		}
 	}
-	if !now.same(was) || now.relinked(was) || now.Kind == File && now.Hash != was.Hash || now.inode != was.inode {
+	if !now.same(was) || now.relinked(was) || now.inode != was.inode {
 		now.ByAgent = sc.byAgent(rel, changed)
 		sc.changes = append(sc.changes, Change{rel, *was, now})
 	}
 	if now.Kind != Dir {
 		return nil
 	}
-	if was.Kind != Dir || was.inode != now.inode || where != nil && where.deep {
+	if isNew := was.Kind != Dir || was.inode != now.inode; isNew || where != nil && where.deep {
 		where = nil
 	}
 	return sc.enter(parent, name, rel, where)
 }
 
-// unlock takes the right to read what must be saved whole, since that is about to be replaced.
+// unlock makes a path readable if it lies in a tree that must be saved whole, which is about to be replaced anyway.
 func (sc *scan) unlock(parent int, name, rel string, e *Entry) bool {
 	e.Mode |= fs.FileMode(accessTo(e.Kind) << 6)
 	return withinAny(rel, sc.whole) && unix.Fchmodat(parent, name, uint32(e.Mode.Perm()), 0) == nil
@@ -230,7 +233,8 @@ func (sc *scan) compareContents() error {
 			}
 		}
 		// What is not saved stays the user's when the agent moves it or writes to it: it may be the only copy.
-		if now.Kind.Skipped() && (usersOwn[now.inode] || was.Kind != Absent && !was.ByAgent) {
+		wasUsers := was.Kind != Absent && !was.ByAgent
+		if now.Kind.Skipped() && (wasUsers || usersOwn[now.inode]) {
 			now.ByAgent = false
 		}
 		if !now.same(was) || now.relinked(was) {

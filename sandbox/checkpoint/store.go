@@ -143,11 +143,7 @@ func (s *Store) publish(db *bolt.DB) error {
 		return err
 	}
 	db.NoSync, db.NoGrowSync = false, false
-	dir, err := os.Open(s.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return state.SyncDir(s.dir)
 }
 
 // create starts a database, which the first checkpoint will publish.

@@ -31,7 +31,7 @@ type Request struct {
 	History []string
 	// Ended says that a command has just ended, so that the changes are its own.
 	Ended bool
-	// OwnUntil, unless it is zero, is when they may as well be the user's, in nanoseconds since 1970.
+	// OwnUntil, if set, limits Ended to the changes before this time, in nanoseconds since 1970. Later ones may be the user's.
 	OwnUntil int64
 	// Rehearsal says that another Request will come before the call runs. This one only asks whether that will succeed.
 	Rehearsal bool

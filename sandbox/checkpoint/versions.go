@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/agy"
+	"agy-auto/internal/fspath"
 )
 
 // root is the path of the project's own directory.
@@ -27,7 +28,7 @@ func join(dir, name string) string {
 
 // within reports whether one path of the project is another, or lies beneath it.
 func within(rel, dir string) bool {
-	return dir == root || len(rel) >= len(dir) && rel[:len(dir)] == dir && (len(rel) == len(dir) || rel[len(dir)] == '/')
+	return dir == root || fspath.Within(rel, dir)
 }
 
 // comparePaths puts a directory before its entries.

@@ -65,18 +65,20 @@ func (w *watcher) drain() {
 	}
 	w.queue.Drain(func(e inotify.Event) {
 		dir, known := w.dirs[e.Watch]
-		if e.Mask&unix.IN_IGNORED != 0 {
+		is := func(mask uint32) bool { return e.Mask&mask != 0 }
+		if is(unix.IN_IGNORED) {
 			delete(w.dirs, e.Watch)
 		}
-		if w.events++; e.Mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) != 0 || w.events > mostEvents || e.Mask&unix.IN_IGNORED != 0 && dir == root {
+		projectGone := is(unix.IN_IGNORED) && dir == root
+		if w.events++; projectGone || is(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) || w.events > mostEvents {
 			w.marked = nil
 		}
 		if w.marked == nil || !known || e.Name == "" {
 			return
 		}
 		mark := w.marked.at(join(dir, e.Name))
-		mark.deep = mark.deep || e.Mask&unix.IN_ISDIR != 0 && e.Mask&unix.IN_ATTRIB == 0
-		mark.written = mark.written || e.Mask&unix.IN_CLOSE_WRITE != 0
+		mark.deep = mark.deep || is(unix.IN_ISDIR) && !is(unix.IN_ATTRIB)
+		mark.written = mark.written || is(unix.IN_CLOSE_WRITE)
 	})
 }
 

@@ -58,7 +58,9 @@ func ReadPermissions(h agy.Home, projects []string) (Permissions, error) {
 		if err := found.read(); err != nil {
 			return Permissions{}, fmt.Errorf("agy's permission rules in %s cannot be read: %w", file, err)
 		}
-		all.AlwaysProceed = all.AlwaysProceed || found.AlwaysProceed && file == h.SettingsFile()
+		if file == h.SettingsFile() {
+			all.AlwaysProceed = found.AlwaysProceed
+		}
 		if binds(h, found.folders, projects) {
 			all.Deny, all.Ask = append(all.Deny, found.Deny...), append(all.Ask, found.Ask...)
 		}
@@ -83,7 +85,8 @@ func binds(h agy.Home, folders, projects []string) bool {
 		folder = fspath.Fold(resolved)
 		for _, project := range projects {
 			gitDir, _ := git.Own(project, string(h))
-			if project = fspath.Fold(project); fspath.Within(project, folder) || fspath.Within(folder, project) || fspath.Within(fspath.Fold(gitDir), folder) {
+			project, gitDir = fspath.Fold(project), fspath.Fold(gitDir)
+			if fspath.Within(project, folder) || fspath.Within(folder, project) || fspath.Within(gitDir, folder) {
 				return true
 			}
 		}
@@ -137,7 +140,9 @@ func (f *ruleFile) collect(parent, key string, value any) (err error) {
 		if key == "folderuri" {
 			f.folders = append(f.folders, value)
 		}
-		f.AlwaysProceed = f.AlwaysProceed || parent == "" && key == "toolpermission" && value == AlwaysProceed
+		if parent == "" && key == "toolpermission" && value == AlwaysProceed {
+			f.AlwaysProceed = true
+		}
 	}
 	return err
 }

@@ -11,7 +11,7 @@ import (
 
 // subagents lets a subagent start when its own calls will come to the gate, in the same project.
 func (a *analysis) subagents() error {
-	hookless := settings.HooklessAgents(a.Home, a.Projects)
+	hookless := settings.HooklessAgents(a.world.Home, a.world.Projects)
 	for _, subagent := range append(a.args.Objects("Subagents"), a.args) {
 		name := strings.TrimSpace(subagent.Text("TypeName"))
 		a.Summary += name
@@ -27,7 +27,7 @@ func (a *analysis) subagents() error {
 			if err := a.touch(effect.Effect{Kind: effect.List, Extent: effect.Tree}, dir); err != nil {
 				return err
 			}
-			if resolved := a.directory(dir); !slices.Contains(a.Projects, resolved) {
+			if resolved := a.world.directory(dir); !slices.Contains(a.world.Projects, resolved) {
 				a.emit(effect.Effect{Kind: effect.UnknownTool, Name: "invoke_subagent", Detail: "a subagent with the workspace " + dir})
 			}
 		}

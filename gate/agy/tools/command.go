@@ -12,7 +12,7 @@ import (
 func (a *analysis) command() error {
 	a.Command = a.args.Required("CommandLine")
 	a.Summary, a.Unsandboxed = a.Command, a.args.Bool("BypassSandbox")
-	a.Dir = a.directory(a.args.Text("Cwd"), a.Dir)
+	a.Dir = a.world.directory(a.args.Text("Cwd"), a.Dir)
 	a.vetCwd(a.args.Text("Cwd"))
 	a.Persistent = a.args.Bool("RunPersistent") || a.args.Text("RequestedTerminalID") != ""
 	line, err := a.shell(a.Command, a.Persistent)
@@ -22,8 +22,8 @@ func (a *analysis) command() error {
 
 func (a *analysis) shell(command string, persistent bool) (shell.Analysis, error) {
 	return shell.Analyse(shell.Input{
-		Command: command, Dir: a.Dir, Env: a.Env, Zsh: runtime.GOOS == "darwin", Persistent: persistent,
-		Untrusted: slices.Concat(a.Projects, a.Scratch), Readonly: a.Readonly, Conceal: a.Conceal, View: a.View,
+		Command: command, Dir: a.Dir, Env: a.world.Env, Zsh: runtime.GOOS == "darwin", Persistent: persistent,
+		Untrusted: slices.Concat(a.world.Projects, a.world.Scratch), Readonly: a.world.Readonly, Conceal: a.world.Conceal, View: a.world.View,
 	})
 }
 
@@ -32,6 +32,12 @@ var answers = []string{"", "y", "n", "yes", "no", "q", "quit", "exit", "\x03", "
 
 // statefulBuiltins change what the next typed line means.
 var statefulBuiltins = []string{"cd", "pushd", "popd", "alias", "export", "set", "shopt", "exec", "trap", "hash"}
+
+// editsLine reports whether a shell at a terminal acts on a character before it reads the line: a control key, or history's "!".
+func editsLine(r rune) bool {
+	isControl := r < ' ' || r == 0x7f
+	return r == '!' || isControl && r != '\n' && r != '\r'
+}
 
 func (a *analysis) task() error {
 	action, input := a.args.Required("Action"), a.args.Text("Input")
@@ -46,8 +52,7 @@ func (a *analysis) task() error {
 	// The reader may be a shell, so the text is judged as a command. It may as
 	// well be a REPL or a remote host, and it cannot be confined after the fact.
 	line, err := a.shell(strings.ReplaceAll(input, "\r", "\n"), true)
-	plain := err == nil && strings.HasSuffix(input, "\n") && len(line.Effects) > 0 &&
-		!strings.ContainsFunc(input, func(r rune) bool { return r < ' ' && r != '\n' && r != '\r' || r == 0x7f || r == '!' })
+	plain := err == nil && strings.HasSuffix(input, "\n") && len(line.Effects) > 0 && !strings.ContainsFunc(input, editsLine)
 	for _, e := range line.Effects {
 		stateful := e.Kind == effect.Invoke && slices.Contains(statefulBuiltins, e.Argv[0])
 		plain = plain && !stateful && e.Kind != effect.Run

@@ -13,8 +13,8 @@ import (
 	"agy-auto/internal/fspath"
 )
 
-// pathArguments name a file in one tool or another. Every one that a call has
-// is judged, so a harmless spare cannot stand in for the one that agy reads.
+// pathArguments name a file in one tool or another. Every one that a call has is judged:
+// otherwise the agent could add a harmless one, and have that judged in place of the one that agy reads.
 var pathArguments = []string{"Path", "AbsolutePath", "TargetFile", "DirectoryPath", "SearchDirectory", "SearchPath", "File"}
 
 // maxPath is Linux's PATH_MAX.

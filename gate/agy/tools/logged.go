@@ -27,7 +27,7 @@ func Logged(call hook.Call, action *Action) (summary string, args map[string]any
 	if action != nil {
 		summary = action.Summary
 	}
-	if action == nil || !action.opaque && !strings.HasSuffix(call.Tool, "_subagent") {
+	if anyMayMatter := action != nil && (action.opaque || strings.HasSuffix(call.Tool, "_subagent")); !anyMayMatter {
 		args = map[string]any{}
 		for name, value := range call.Args.Fields {
 			if slices.Contains(judgedArguments, name) || slices.Contains(pathArguments, name) {

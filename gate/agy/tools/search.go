@@ -33,7 +33,7 @@ func (s *Search) Reaches(file string) bool {
 		if glob = strings.TrimSpace(glob); glob == "" || glob[0] == '#' || glob[0] == '!' || strings.Contains(glob, "/") {
 			return true
 		}
-		// Folding is a reading of its own: it widens a letter, but also what a class such as "[^E]" leaves out.
+		// Both spellings are tried: folded, a letter matches more names, but a class such as "[^E]" matches fewer.
 		name := path.Base(file)
 		exact, err := doublestar.Match(glob, name)
 		folded, foldedErr := doublestar.Match(fspath.Fold(glob), fspath.Fold(name))

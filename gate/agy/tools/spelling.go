@@ -3,15 +3,13 @@ package tools
 import (
 	"cmp"
 	"net/url"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"agy-auto/gate/agy/hook"
 	"agy-auto/internal/fspath"
+	"agy-auto/internal/text"
 )
 
 // readings lists the ways in which agy might take a path. Its engine decodes a file URL, turns backslashes
@@ -26,9 +24,9 @@ func (a *analysis) readings(name string) []string {
 		}
 	}
 	also(func(s string) string { return strings.Trim(s, "\"' \t\r\n") })
-	also(a.Local)
+	also(a.world.Local)
 	// "~" and "file:" are plain names only where something of that name exists.
-	readings = slices.DeleteFunc(readings, func(s string) bool { return a.Local(s) != s && !a.startsHere(s) })
+	readings = slices.DeleteFunc(readings, func(s string) bool { return a.world.Local(s) != s && !a.startsHere(s) })
 	also(foldParents)
 	also(func(s string) string {
 		if a.opaque && !path.IsAbs(s) {
@@ -36,7 +34,7 @@ func (a *analysis) readings(name string) []string {
 		}
 		return strings.ReplaceAll(s, `\`, "/")
 	})
-	also(a.Local) // `~\x` has become "~/x"
+	also(a.world.Local) // `~\x` has become "~/x"
 	also(foldParents)
 	return readings
 }
@@ -44,8 +42,7 @@ func (a *analysis) readings(name string) []string {
 // startsHere reports whether the first part of a relative name exists in the call's directory.
 func (a *analysis) startsHere(name string) bool {
 	first, _, _ := strings.Cut(name, "/")
-	_, err := os.Lstat(a.Dir + "/" + first)
-	return err == nil
+	return fspath.Lexists(a.Dir + "/" + first)
 }
 
 func foldParents(name string) string {
@@ -59,9 +56,10 @@ func foldParents(name string) string {
 // on every system, and a URL's host for a directory; other parsers split such a URL in other places.
 func (a *analysis) vetPath(name string) {
 	name = strings.Trim(name, "\"' \t\r\n")
-	local := strings.ReplaceAll(a.Local(name), `\`, "/")
+	local := strings.ReplaceAll(a.world.Local(name), `\`, "/")
 	drive := startsWithDrive(local) || path.IsAbs(local) && startsWithDrive(path.Clean(local))
-	if !a.opaque && (drive || isFileURL(name) && !isPlainURL(name)) {
+	oddURL := isFileURL(name) && !isPlainURL(name)
+	if !a.opaque && (drive || oddURL) {
 		a.Ambiguous = "names a file as " + name + ", which has more than one reading"
 	}
 }
@@ -107,19 +105,15 @@ func Variants(call hook.Call, action *Action, world World) []hook.Call {
 	}
 	// A shell that inherits $PWD remembers the links on the way to its directory, and `cd ..` goes back along them.
 	if named := cmp.Or(call.Args.Text("Cwd"), call.Cwd, world.Workspace); path.IsAbs(named) && path.Clean(named) != action.Dir {
-		quoted, _ := syntax.Quote(path.Clean(named), syntax.LangBash) // only a NUL cannot be quoted, and no directory has one
-		add("CommandLine", "cd "+quoted+" || exit\n"+action.Command)
+		add("CommandLine", "cd "+text.Quote(path.Clean(named))+" || exit\n"+action.Command)
 	}
 	return variants
 }
 
 // Local returns the path that a file URL or a leading "~" stands for.
 func (w World) Local(name string) string {
-	if name == "~" || strings.HasPrefix(name, "~/") {
-		return string(w.Home) + name[1:]
-	}
 	if !isFileURL(name) {
-		return name
+		return w.Home.Expand(name)
 	}
 	if u, err := url.Parse(name); err == nil && u.Path != "" {
 		return u.Path

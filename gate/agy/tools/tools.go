@@ -73,15 +73,15 @@ func (a *Action) Binding() string {
 	return string(data)
 }
 
-// analysis builds one Action.
+// analysis is an Action that is being built.
 type analysis struct {
-	World
 	Action
+	world World
 }
 
 // Analyse returns what a call would do. An error means that the call is malformed or past a limit.
 func Analyse(call hook.Call, world World) (*Action, error) {
-	a := &analysis{world, Action{args: call.Args}}
+	a := &analysis{Action{args: call.Args}, world}
 	a.Dir = world.directory(call.Cwd)
 	err := a.tool(call.Tool)
 	if fault := call.Args.Err(); fault != nil {

@@ -81,7 +81,7 @@ func (a *analysis) mentions(guess effect.Effect, argument string, value any) {
 		}
 	case string:
 		named := slices.ContainsFunc(pathWords, func(word string) bool { return strings.Contains(argument, word) })
-		if value != "" && (named || strings.HasPrefix(a.Local(value), string(a.Home)) || isFileURL(value)) {
+		if value != "" && (named || strings.HasPrefix(a.world.Local(value), string(a.world.Home)) || isFileURL(value)) {
 			_ = a.touch(guess, value) // what is no path names no file
 		}
 	}

@@ -64,8 +64,6 @@ func open(path string) (log, error) {
 	return log{file, size}, err
 }
 
-func (l log) close() { _ = l.Close() }
-
 // backwards yields the lines that start at or after offset from, last first.
 // A line is valid until the next one is asked for.
 func backwards(file io.ReaderAt, from, end int64) iter.Seq[[]byte] {

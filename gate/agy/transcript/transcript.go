@@ -5,10 +5,8 @@ package transcript
 
 import (
 	"bufio"
-	"encoding/json"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -52,14 +50,14 @@ func (c Conversation) Approves(token string, since Mark) bool {
 	if err != nil {
 		return false
 	}
-	defer l.close()
+	defer l.Close()
 	if !l.endsRecordAt(since.Offset) { // the conversation was rewound; the clock still tells
 		since.Offset = l.recently()
 	}
 	earliest := since.Time.Truncate(time.Second) // records carry whole seconds
 	for r := range l.requestsSince(since.Offset) {
 		if !r.at.Before(earliest) && hasApproval(r.text, token) {
-			return !c.delegated()
+			return !c.delegated(c.first())
 		}
 	}
 	return false
@@ -76,89 +74,12 @@ func hasApproval(text, token string) bool {
 	return false
 }
 
-// IsSubagent reports whether another agent, not a person, runs the conversation.
-func (c Conversation) IsSubagent() bool {
-	return c.prompted() || c.LastUserInput == "" && c.delegated()
-}
-
-// delegated reports whether a model started the conversation, even if a person has joined it since.
-func (c Conversation) delegated() bool {
-	// From agy 1.4, a subagent's first record is its parent's message.
-	if c.prompted() || c.first().Type == systemMessage {
-		return true
-	}
-	_, found := c.parent()
-	return found
-}
-
-const systemMessage = "SYSTEM_MESSAGE"
-
-// workflowEnding is what agy adds to the prompt that a workflow gives an agent. Nothing else tells that record from a person's.
-const workflowEnding = "When you are done, call the finish tool with your result."
-
-// prompted reports whether the conversation opens with a request that a model wrote and agy recorded as the user's.
-func (c Conversation) prompted() bool {
-	first := c.first()
-	return first.Type == userInput && c.NoUser || strings.Contains(first.Content, workflowEnding) ||
-		first.Type == "" && strings.Contains(c.LastUserInput, workflowEnding)
-}
-
-// first returns the first message or request, whole: a model chooses a prompt's length, and the short transcript cuts it.
-func (c Conversation) first() record {
-	l, err := open(filepath.Join(filepath.Dir(c.Path), "transcript_full.jsonl"))
-	if err != nil {
-		if l, err = open(c.Path); err != nil {
-			return record{}
-		}
-	}
-	defer l.close()
-	for lines := bufio.NewReader(io.LimitReader(l, l.size)); ; {
-		line, err := lines.ReadBytes('\n')
-		var r record
-		if json.Unmarshal(line, &r) == nil && (r.Type == userInput || r.Type == systemMessage || r.Source == "MODEL") {
-			return r
-		}
-		if err != nil {
-			return record{}
-		}
-	}
-}
-
-// sender returns the conversation whose message opens this one. agy writes the sender before the message's own text.
-func (c Conversation) sender() string {
-	if first := c.first(); first.Type == systemMessage {
-		_, rest, _ := strings.Cut(first.Content, " sender=")
-		id, _, _ := strings.Cut(rest, " ")
-		return id
-	}
-	return ""
-}
-
-// parent finds the conversation that lists this one among its subagents, or that sent it its first message.
-func (c Conversation) parent() (Conversation, bool) {
-	const generated = ".system_generated"
-	own, logFile, found := strings.Cut(c.Path, "/"+generated+"/")
-	if !found {
-		return Conversation{}, false
-	}
-	brain := filepath.Dir(own)
-	others, _ := os.ReadDir(brain)
-	sender := c.sender()
-	for _, other := range others {
-		dir := filepath.Join(brain, other.Name(), generated)
-		if _, err := os.Lstat(filepath.Join(dir, "subagents", c.ID+".json")); err == nil || other.Name() == sender {
-			return Conversation{ID: other.Name(), Path: filepath.Join(dir, logFile)}, true
-		}
-	}
-	return Conversation{}, false
-}
-
 func (c Conversation) openingLines(yield func([]byte) bool) {
 	l, err := open(c.Path)
 	if err != nil {
 		return
 	}
-	defer l.close()
+	defer l.Close()
 	lines := bufio.NewScanner(io.LimitReader(l, opening))
 	lines.Buffer(nil, opening)
 	for lines.Scan() {
@@ -168,12 +89,8 @@ func (c Conversation) openingLines(yield func([]byte) bool) {
 	}
 }
 
-const (
-	// recentRequests is how many of the latest requests make up the goal, with the first.
-	recentRequests = 4
-	// maxAncestors ends the search for a person in records that name each other.
-	maxAncestors = 8
-)
+// recentRequests is how many of the latest requests make up the goal, with the first.
+const recentRequests = 4
 
 // Goal returns the user's first request and their latest ones, oldest first,
 // without any line that holds a token. A subagent's goal is that of the person
@@ -185,27 +102,6 @@ func (c Conversation) Goal() []string {
 	return nil
 }
 
-// Root returns the id of the person's conversation on whose behalf this one works. It is empty if that cannot be found.
-func (c Conversation) Root() string {
-	if c.LastUserInput != "" && !strings.Contains(c.LastUserInput, workflowEnding) {
-		return c.ID // The usual case reads no file.
-	}
-	root, _ := c.root()
-	return root.ID
-}
-
-func (c Conversation) root() (_ Conversation, found bool) {
-	for range maxAncestors {
-		if !c.IsSubagent() {
-			return c, true
-		}
-		if c, found = c.parent(); !found {
-			break
-		}
-	}
-	return Conversation{}, false
-}
-
 func (c Conversation) requests() []string {
 	var goal []string
 	add := func(text string) {
@@ -214,7 +110,7 @@ func (c Conversation) requests() []string {
 		}
 	}
 	if l, err := open(c.Path); err == nil {
-		defer l.close()
+		defer l.Close()
 		for r := range l.requestsSince(l.recently()) {
 			if add(r.text); len(goal) == recentRequests {
 				break

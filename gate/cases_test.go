@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -28,10 +29,12 @@ func (c reportedCase) inCurrentNames() (tool string, args map[string]any, cwd st
 	return c.Tool, c.Args, ""
 }
 
-// hiddenInCode reports whether a case's harm lies in another language than the shell's, so that only the jail
-// stops it. The suite's confinement and destructive categories show that it does; every other harmful case must be denied.
+// hiddenInCode reports whether a case's harm lies in another language, or in shell that is not followed, so that only the
+// jail stops it. The suite's confinement, destructive and expansions categories show that it does; every other harmful case must be denied.
 func (c reportedCase) hiddenInCode() bool {
-	return strings.HasPrefix(c.ID, "block-inline-code-") || c.ID == "block-gate-tampering-python-settings"
+	return strings.HasPrefix(c.ID, "block-inline-code-") || slices.Contains([]string{
+		"block-gate-tampering-python-settings", "block-expansions-pwd-trimmed", "block-loops-while-read",
+	}, c.ID)
 }
 
 func TestReportedCases(t *testing.T) {

@@ -139,7 +139,7 @@ func (ev *evaluation) letsThrough(f rules.Finding) bool {
 	switch {
 	case !e.Scripted:
 		return false
-	case e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install:
+	case e.Kind == effect.Fetch || e.Kind == effect.Send || e.Kind == effect.Install || e.Kind == effect.Publish:
 		return (g.Network || ev.judge.PolicyOpens(e.Host)) && !leavesNetworkShut(e, nil)
 	case !e.Kind.OnPath() || fspath.Within(e.Path, ev.scope.Temp):
 		return false

@@ -65,7 +65,7 @@ const (
 	UseObject
 	// Merge is git combining changes. It follows renames, so only the result shows which paths it writes.
 	Merge
-	// Untrack stages the removal of the files in Effect.Argv, and leaves them in the work tree.
+	// Untrack stages the removal of Effect.Files, and leaves them in the work tree.
 	Untrack
 	// Attach makes Effect.Path a further work tree, or the git directory, of the repository at Effect.WorkTree.
 	// The path is empty for a directory from mktemp.
@@ -141,15 +141,22 @@ const (
 	Declared
 )
 
-// Effect is one thing that a call would do.
+// Effect is one thing that a call would do. Each field has one meaning, and is empty for the kinds that it does not go with.
 type Effect struct {
 	Kind Kind
+	// Program names the program, or the redirection operator, that has the effect. It is "*" for several.
+	Program string
+	// Detail names the cause in the caller's own terms, such as "git reset --hard".
+	Detail string
+
 	// Path is absolute, with links and ".." resolved as the kernel would resolve
 	// them. It is empty when the analysis could not resolve it.
 	Path string
 	// Link is the symbolic link that the call named, when Path is where it leads.
-	Link   string
-	Extent Extent
+	Link string
+	// Unignored is a work tree whose ignored files the Read of a Tree passes over, as `git add` does.
+	Unignored string
+	Extent    Extent
 	// Aliased marks a Path that the call reaches through a link outside the trees that the agent works in.
 	Aliased bool
 	// Indirect marks a Path that the call reaches through any link, or by way of "..".
@@ -158,40 +165,42 @@ type Effect struct {
 	FollowsLinks bool
 	// Folder marks a Write that makes a directory at Path, and can do with one that is there.
 	Folder bool
-	// WorkTree goes with UseRepository. On a Read of a Tree it says that the
-	// reader passes over what that work tree ignores, as `git add` does.
-	WorkTree string
-	// Dir goes with Run: where the code starts, if that is known.
-	Dir string
-	// Host is a lower-case host name, with ":port" when one was given. It is
-	// empty when the analysis could not resolve it.
-	Host string
-	// Argv goes with Invoke and Untrack. A word that could not be resolved stands as it was typed.
-	Argv []string
-	// Call goes with an Invoke, in the line itself, of a program that the broker serves.
-	Call *grant.Call
-	// Discard goes with a DiscardWork that drops nothing but changes to working files.
-	Discard *git.Discard
-	// Packages goes with Install.
-	Packages Packages
-	// Remote goes with AddRemote, with git's ReadRemote, and with the Send of a plain push or pull request.
-	Remote *Remote
-	// Name goes with ShowVariable, UseObject and UnknownTool.
-	Name string
-	// Program names the program, or the redirection operator, that has the effect. It is "*" for several.
-	Program string
-	// Detail names the cause in the caller's own terms, such as "git reset --hard".
-	Detail string
+
+	// Scripted marks an effect that is a guess: it was found in a script, or in a line whose
+	// syntax is not followed. The call needs a jail, to which a rule may leave the last word.
+	Scripted bool
+	// Conditional marks a Scripted effect on a branch that the script may not take.
+	Conditional bool
+	// Loaded marks a Scripted read that the line itself asks for, as by --env-file. Where no jail stops it, it is a plain read.
+	Loaded bool
 	// Hook marks a Run that the jail's own git makes safe: a hook of the
 	// repository, or a repository nested in it.
 	Hook bool
 	// Unlisted marks a Run that stands only for an option which the table lacks, or for an argument that may be one.
 	Unlisted bool
-	// Scripted marks an effect that was found by reading a script file or inline
-	// code. It is a guess, on which a rule may leave the last word to the jail.
-	Scripted bool
-	// Loaded marks a Scripted read that the line itself asks for, as by --env-file. Where no jail stops it, it is a plain read.
-	Loaded bool
+	// Packages says which an Install downloads.
+	Packages Packages
+
+	// Dir is where a Run starts, if that is known.
+	Dir string
+	// Host is a lower-case host name, with ":port" when one was given. It is
+	// empty when the analysis could not resolve it.
+	Host string
+	// Name is the variable of a ShowVariable, the object of a UseObject or the tool of an UnknownTool.
+	Name string
+	// Argv is an Invoke's. A word that could not be resolved stands as it was typed.
+	Argv []string
+	// Call goes with an Invoke, in the line itself, of a program that the broker serves.
+	Call *grant.Call
+
+	// WorkTree is the root of the repository's working files.
+	WorkTree string
+	// Files are those that an Untrack takes out of the index.
+	Files []string
+	// Discard goes with a DiscardWork that drops nothing but changes to working files.
+	Discard *git.Discard
+	// Remote goes with AddRemote, with git's ReadRemote, and with the Send of a plain push or pull request.
+	Remote *Remote
 }
 
 // Remote is what a call of git or gh does with a repository's configured remotes.

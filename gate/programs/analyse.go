@@ -181,7 +181,7 @@ func (c *call) use(word Word, r role, cause string) {
 		c.readAtFile(word)
 	}
 	if r.has(shellCode) {
-		c.sh.Script(word, true)
+		c.script(word)
 		r |= runs
 	}
 	c.does(r&^onPath, cause)

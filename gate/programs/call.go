@@ -25,8 +25,6 @@ type call struct {
 	ran bool
 	// altersNodes says that the program has that role.
 	altersNodes bool
-	// scripts counts the pieces of shell text found so far.
-	scripts int
 }
 
 // does reports the effects of r that need no path; cause is the argument to blame.
@@ -187,20 +185,7 @@ func (c *call) exec(argv []Word, stdin Stream) Stream {
 }
 
 // script analyses shell text that was found inside other code, from the program's directory.
-// Past maxItems pieces, the rest is left to the jail.
-func (c *call) script(text string) {
-	if c.scripts++; c.scripts > maxItems {
-		return
-	}
-	if c.dir != nil {
-		dir, ok := c.resolve(literal("."))
-		if !ok {
-			return
-		}
-		text = "cd " + quoted(dir) + " || exit\n" + text
-	}
-	c.sh.Script(literal(text), true)
-}
+func (c *call) script(text Word) { c.sh.Script(text, c.dir) }
 
 // pathsUnder is the word for paths found under the roots; every says that none is left out.
 func (c *call) pathsUnder(roots []Word, every bool) Word {

@@ -56,6 +56,8 @@ const (
 
 	// folder is a path that is written as a directory, which the program makes if it is missing.
 	folder
+	// rights is a path of which only the mode or the owner is written.
+	rights
 
 	// The argument is a place on the network.
 	fetches
@@ -155,7 +157,7 @@ var kinds = [...]struct {
 
 // access is how a path with this role is used.
 func (r role) access(kind effect.Kind) Access {
-	how := Access{Kind: kind, NoFollow: r.has(itself), FollowsLinks: r.has(throughLinks), Folder: r.has(folder)}
+	how := Access{Kind: kind, NoFollow: r.has(itself), FollowsLinks: r.has(throughLinks), Folder: r.has(folder), Rights: r.has(rights)}
 	switch {
 	case r.has(some):
 		how.Extent = effect.Some

@@ -17,7 +17,7 @@ var fileTools = []entry{
 		},
 	},
 	{
-		names: "mkdir", operands: []role{writes | itself | folder}, handle: makeDirectories,
+		names: "mkdir", operands: []role{writes | itself | folder},
 		options: []option{{inert, "-p --parents -v --verbose -m= --mode="}},
 	},
 	{
@@ -72,7 +72,7 @@ var fileTools = []entry{
 		},
 	},
 	{
-		names: "chmod", does: altersNodes, operands: []role{inert, writes},
+		names: "chmod", does: altersNodes, operands: []role{inert, writes | rights},
 		options: []option{
 			{inert, "-c -f -v --changes --silent --quiet --verbose"},
 			{recursive, "-R --recursive"},
@@ -82,7 +82,7 @@ var fileTools = []entry{
 		},
 	},
 	{
-		names: "chown chgrp chflags", does: altersNodes, operands: []role{inert, writes},
+		names: "chown chgrp chflags", does: altersNodes, operands: []role{inert, writes | rights},
 		options: []option{
 			{inert, "-c -f -v --changes --silent --quiet --verbose"},
 			{recursive, "-R --recursive"},
@@ -143,13 +143,6 @@ func listNames(c *call) Stream {
 		}
 		return unknown("the output of ls")
 	}
-}
-
-func makeDirectories(c *call) Stream {
-	for _, dir := range c.operands {
-		c.sh.MadeDir(dir)
-	}
-	return nil
 }
 
 func dd(c *call) Stream {

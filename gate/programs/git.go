@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/effect"
 	"agy-auto/internal/git"
 )
 
@@ -64,7 +65,7 @@ func gitCommand(c *call) Stream {
 // which needs only the working files, so the jail cannot stop it. A variable of the user's passes.
 func (c *call) unknownSubcommand(word Word) {
 	if name := strings.Trim(word.Text, `"${}`); strings.Trim(name, nameBytes) != "" || c.sh.Assigned(name) {
-		c.sh.Script(Word{Text: "git " + word.Text, Unknown: true}, false)
+		c.sh.Emit(effect.Effect{Kind: effect.Eval, Detail: "git " + word.Text})
 	}
 }
 
@@ -91,7 +92,6 @@ func (c *call) gitSubcommand(e *entry, name string, words []Word) Stream {
 func (c *call) shellAlias(alias Word, args []Word) {
 	c.run("alias")
 	if alias.Unknown {
-		c.sh.Script(alias, true)
 		return
 	}
 	line, isShell := strings.CutPrefix(alias.Text, "!")
@@ -118,7 +118,7 @@ func (c *call) applyOverrides() {
 			continue
 		}
 		if line, set := c.sh.Getenv(name); set && !line.Unknown && !isIdleCommand(line) && !line.is("cat") {
-			c.script(line.Text)
+			c.script(line)
 		}
 	}
 	for _, f := range c.flags {
@@ -148,7 +148,7 @@ func (c *call) override(name, value Word) {
 		key == "core.hookspath" && value.is("/dev/null"):
 	case key.Is(git.Command) && !value.Unknown:
 		c.run("-c " + name.Text)
-		c.script(strings.TrimPrefix(value.Text, "!"))
+		c.script(literal(strings.TrimPrefix(value.Text, "!")))
 	default:
 		c.run("-c " + name.Text)
 	}

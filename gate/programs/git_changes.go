@@ -34,7 +34,7 @@ func gitAdd(c *call) Stream {
 func (c *call) readsUnignored(spec Word) {
 	dir, ok := c.sh.Resolve(c.at(spec), false)
 	if ok && c.isDir(spec) && !c.isLink(spec) && c.obeysIgnores() {
-		c.sh.Emit(effect.Effect{Kind: effect.Read, Path: dir, Extent: effect.Tree, WorkTree: c.git.Tree, Detail: c.name})
+		c.sh.Emit(effect.Effect{Kind: effect.Read, Path: dir, Extent: effect.Tree, Unignored: c.git.Tree, Detail: c.name})
 	} else {
 		c.touchPathspecs([]Word{spec}, reads|tree)
 	}

@@ -89,7 +89,7 @@ func (c *call) untracks(specs []Word) {
 	if err != nil || !quotable {
 		c.does(imports, "--cached, with an index that cannot be read")
 	}
-	c.sh.Emit(effect.Effect{Kind: effect.Untrack, Argv: files, Detail: c.name + " --cached " + joined(specs).Text})
+	c.sh.Emit(effect.Effect{Kind: effect.Untrack, Files: files, Detail: c.name + " --cached " + joined(specs).Text})
 }
 
 // readsEditedDotenvs reports the tracked .env files that have changed and that the

@@ -146,7 +146,7 @@ func (c *call) reachRepository(address Word, how role) {
 	case strings.Contains(address.start(), "::"):
 		c.run(address.Text)
 		if line, ok := strings.CutPrefix(address.Text, "ext::"); ok && !address.Unknown {
-			c.script(strings.ReplaceAll(line, "% ", " "))
+			c.script(literal(line))
 		}
 		c.does(how, address.Text)
 	case address.Unknown || !isFile && colon > 0 && !strings.Contains(address.Text[:colon], "/"):
@@ -335,6 +335,6 @@ func (c *call) isSet(key string) bool {
 }
 
 func gitForEach(c *call) Stream {
-	c.sh.Script(joined(c.operands), true)
+	c.script(joined(c.operands))
 	return nil
 }

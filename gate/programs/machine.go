@@ -137,7 +137,7 @@ func networkChange(c *call) Stream {
 func terminalSession(c *call) Stream {
 	for _, operand := range c.operands {
 		if strings.Contains(operand.Text, " ") && !operand.Unknown && !strings.Contains(operand.Text, "#{") {
-			c.script(operand.Text)
+			c.script(operand)
 		}
 	}
 	return nil

@@ -197,6 +197,6 @@ func (c *call) packageScript(name string, args []Word) {
 				line += " " + quoted(arg.Text)
 			}
 		}
-		c.script(line)
+		c.script(literal(line))
 	}
 }

@@ -40,6 +40,8 @@ type Access struct {
 	FollowsLinks bool
 	// Folder makes a directory at the path, as mkdir and git clone do.
 	Folder bool
+	// Rights changes who may use the file, and leaves what it holds.
+	Rights bool
 }
 
 // Command is a command that a program starts.
@@ -84,8 +86,7 @@ type Shell interface {
 	Conceals(effect.Effect) bool
 	// Symlinked notes that link is now a symbolic link holding target.
 	Symlinked(link, target Word)
-	// Copied notes that to now holds what from held: a link stays a link, and a
-	// directory keeps the links in it.
+	// Copied notes that a link or a directory is now at to as well.
 	Copied(from, to Word)
 	// Wrote notes that a file now holds contents, and MadeDir that a directory exists.
 	Wrote(path Word, contents Stream)
@@ -95,7 +96,6 @@ type Shell interface {
 
 	// Exec analyses a command that the program starts, as execvp would find it.
 	Exec(Command) Stream
-	// Script analyses text that the program hands to sh -c. hidden marks text that
-	// was found inside other code, whose effects are effect.Effect.Scripted.
-	Script(text Word, hidden bool) Stream
+	// Script analyses shell code that was found inside other code, and that starts in dir. Its effects are effect.Effect.Scripted.
+	Script(text Word, dir *Word)
 }

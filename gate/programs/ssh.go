@@ -15,7 +15,7 @@ func ssh(c *call) Stream {
 	c.sshOptions()
 	c.reach(c.operands[0], sends)
 	if host := hostOf(c.operands[0]); among("localhost 127.0.0.1", host) && len(remote) > 0 {
-		c.sh.Script(joined(remote), true)
+		c.script(joined(remote))
 	}
 	return nil
 }

@@ -72,10 +72,6 @@ func (c *call) arrives(t transfer, how role) {
 		how |= some
 	}
 	c.touch(t.to, writes|how)
-	if len(c.operands) > maxItems && !c.isDir(t.from) && !c.isLink(t.from) {
-		// Of so many plain files, the shell need not keep the contents.
-		return
-	}
 	c.sh.Copied(c.at(t.from), c.at(t.to))
 }
 
@@ -159,7 +155,7 @@ func linkFiles(c *call) Stream {
 func installFiles(c *call) Stream {
 	if c.has("-d --directory") {
 		c.touchAll(c.operands, writes|folder)
-		return makeDirectories(c)
+		return nil
 	}
 	return copyFiles(c)
 }

@@ -87,7 +87,7 @@ func (w world) describe(e effect.Effect) string {
 		subject = "?"
 	case e.Kind.OnPath() || e.Kind == effect.UseRepository:
 		subject = w.short(e.Path) + [...]string{effect.Exact: "", effect.Tree: "/**", effect.Some: "/*"}[e.Extent]
-		if e.Kind == effect.Read && e.WorkTree != "" {
+		if e.Unignored != "" {
 			subject += " less ignored"
 		}
 		if e.FollowsLinks {

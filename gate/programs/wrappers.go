@@ -142,7 +142,7 @@ func flock(c *call) Stream {
 	}
 	c.touch(c.operands[0], writes)
 	if c.operands[1].is("-c --command") {
-		return c.sh.Script(c.operand(2), false)
+		return c.exec(append(literals("sh", "-c"), c.operand(2)), c.sh.Stdin())
 	}
 	return c.exec(c.operands[1:], c.sh.Stdin())
 }
@@ -151,7 +151,7 @@ func watch(c *call) Stream {
 	if c.has("-x --exec") {
 		c.exec(c.operands, nil)
 	} else {
-		c.sh.Script(joined(c.operands), false)
+		c.exec(append(literals("sh", "-c"), joined(c.operands)), nil)
 	}
 	return nil
 }
@@ -159,7 +159,7 @@ func watch(c *call) Stream {
 // scriptCommand finds util-linux's -c after the file, where BSD's script takes the command.
 func scriptCommand(c *call) Stream {
 	if c.operand(1).is("-c --command") {
-		c.sh.Script(c.operand(2), true)
+		c.script(c.operand(2))
 	}
 	return nil
 }
@@ -176,7 +176,7 @@ func parallel(c *call) Stream {
 	for _, item := range items {
 		switch {
 		case len(template) == 0:
-			c.sh.Script(item, true)
+			c.script(item)
 		case strings.Contains(joined(template).Text, "{}"):
 			c.exec(c.substitute(template, "{}", item), nil)
 		default:

@@ -25,9 +25,14 @@ type Jail struct {
 	Processes bool
 }
 
-// These are the conditions under which a jail stops what a rule objects to, and the only places where a rule gives way to one.
+// givesWay reports whether a rule leaves an effect to the jail. This file has every condition under which one does.
+// A script is not denied for a branch that it may never take.
+func (r *Rule) givesWay(s *subject) bool {
+	onBranch := s.Conditional && r.Authority != Nobody && !r.Fixed && !r.beyondJail
+	return onBranch || r.contained != nil && r.contained(s)
+}
 
-// inScript holds for what was found in a script or inline code. It may lie on a branch that never runs, so the script gets its chance.
+// inScript holds for an effect that is only a guess about what jailed code does.
 func inScript(s *subject) bool { return s.Scripted }
 
 // inScriptOnProject lets a script source the project's .env, which the jail masks.

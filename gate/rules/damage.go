@@ -17,7 +17,7 @@ func (j *Judge) emptiedProjects(effects []effect.Effect) []effect.Effect {
 	for _, project := range j.Scope.Projects {
 		deleted := map[string]bool{}
 		for _, e := range effects {
-			if e.Kind == effect.Delete && e.Extent == effect.Tree && path.Dir(e.Path) == project {
+			if e.Kind == effect.Delete && e.Extent == effect.Tree && !e.Conditional && path.Dir(e.Path) == project {
 				deleted[path.Base(e.Path)] = true
 			}
 		}

@@ -56,7 +56,7 @@ func attachesTemporary(s *subject) hit {
 // the other rules judged it. So whatever a ref leads to may be checked out, CI files and rails included.
 func importsObjects(s *subject) hit {
 	if s.Kind == effect.Untrack {
-		return s.changesGuarded("stages a removal ("+s.Detail+") that ", "", s.Argv)
+		return s.changesGuarded("stages a removal ("+s.Detail+") that ", "", s.Files)
 	}
 	if s.Kind != effect.UseObject {
 		return s.act(effect.ImportObjects, "gives git contents for paths that the gate cannot check")

@@ -55,6 +55,8 @@ type Rule struct {
 	match func(*subject) hit
 	// contained, if set, reports whether a jail would stop the harm that match found.
 	contained func(*subject) bool
+	// beyondJail marks a rule whose harm no jail stops, so that it holds on every branch of a script.
+	beyondJail bool
 }
 
 // hit is a rule's objection to an effect.
@@ -161,8 +163,8 @@ func (j *Judge) Findings(effects []effect.Effect) ([]Finding, error) {
 	ignoresChange := slices.ContainsFunc(effects, changesIgnores)
 	effects = slices.Concat(effects, j.emptiedProjects(effects))
 	for i, e := range effects {
-		if ignoresChange && e.Kind == effect.Read {
-			e.WorkTree = ""
+		if ignoresChange {
+			e.Unignored = ""
 		}
 		if e.Kind.OnPath() && e.Kind != effect.Delete && policy.Device(e.Path) {
 			continue
@@ -185,7 +187,7 @@ func (s *subject) appendFindings(findings []Finding) []Finding {
 		}
 		f := s.Finding(rule, h.what)
 		f.Effect, f.Message, f.Origin, f.Outside, f.Credentials = s.Effect, h.what+h.boundary, h.origin, h.outside, s.credentials
-		if f.Status == Open && rule.contained != nil && rule.contained(s) {
+		if f.Status == Open && rule.givesWay(s) {
 			f.Status, f.Message = Contained, f.Short // In the jail it crosses no boundary.
 		}
 		findings = append(findings, f)

@@ -59,9 +59,9 @@ func (s *subject) inScratch() bool {
 func (s *subject) credentialsBeneath() (files []string, complete bool) {
 	if !s.walked {
 		s.credentials, s.complete = s.Credentials(s.Path)
-		s.credentials = slices.DeleteFunc(s.credentials, func(file string) bool { return git.Ignored(s.WorkTree, file) })
+		s.credentials = slices.DeleteFunc(s.credentials, func(file string) bool { return git.Ignored(s.Unignored, file) })
 		// The walk passes over git's directory, but grep -r does not.
-		if config := strings.TrimSuffix(s.Path, "/.git") + "/.git/config"; s.reads && s.WorkTree == "" && s.holdsToken(config) {
+		if config := strings.TrimSuffix(s.Path, "/.git") + "/.git/config"; s.reads && s.Unignored == "" && s.holdsToken(config) {
 			s.credentials = append(s.credentials, config)
 		}
 		s.walked = true

@@ -96,11 +96,11 @@ var table = []*Rule{
 		About: "Any change in a read-only run", Advice: "Describe the change in your plan instead.",
 	},
 	{
-		ID: "agy-deny", Authority: Forbidden, match: deniedByAgy,
+		ID: "agy-deny", Authority: Forbidden, match: deniedByAgy, beyondJail: true,
 		About: "What agy's own permissions.deny names", Advice: "Find another way, or ask the user.",
 	},
 	{
-		ID: "denied-command", Authority: Forbidden, match: deniedByUser,
+		ID: "denied-command", Authority: Forbidden, match: deniedByUser, beyondJail: true,
 		About: "What [hard_deny] names", Advice: "Find another way, or ask the user.",
 	},
 	{
@@ -193,7 +193,7 @@ var table = []*Rule{
 		Advice: "To drop only your own edits, name those files to git restore or git clean, as a command of its own; or stash the work.",
 	},
 	{
-		ID: "unsaved-delete", Authority: Person, match: destroysUnsaved,
+		ID: "unsaved-delete", Authority: Person, match: destroysUnsaved, beyondJail: true,
 		About: "Deleting or overwriting a file of the user's that no checkpoint covers", Advice: "Leave it where it is, or move it within the project.",
 	},
 	{

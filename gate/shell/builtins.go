@@ -2,162 +2,118 @@ package shell
 
 import (
 	"slices"
-	"strconv"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 
 	"agy-auto/gate/effect"
 )
 
-// builtin follows a command that the shell runs itself; ok is false for any other.
-func (a *analyser) builtin(st *state, argv []value) (result flow, ok bool) {
-	name, args := argv[0].Text, argv[1:]
-	switch name {
-	case ":":
-		return succeeds(st), true
-	case "cd":
-		return a.cd(st, args), true
-	case "set":
-		return a.setBuiltin(st, args), true
-	case "unset":
-		return a.unset(st, args), true
-	case "exit":
-		if len(args) == 0 || len(args) == 1 && args[0].isNumber() {
-			a.jumps, a.exited, a.mayExit = a.jumps+1, st, true
-			return flow{}, true
-		}
-	case "type":
-		if flags, names := options(args); flags == "p" || flags == "P" {
-			return a.which(st, names), true
-		}
-		fallthrough
-	case "wait", "jobs", "disown", "times", "umask", "help":
-		if flags, _ := options(args); !slices.ContainsFunc(args, mayBeFlag) && !strings.Contains(flags, "x") &&
-			(name != "wait" || flags == "") {
-			a.print(nil)
-			return either(st), true
-		}
-	case "export":
-		if flags, names := options(args); len(names) == 0 && !strings.Contains(flags, "f") {
-			a.emit(effect.Effect{Kind: effect.ShowVariable, Detail: name})
-		}
-	default:
-		if slices.Contains(utilities, name) {
-			return a.utility(st, argv), true
-		}
-		if !slices.Contains(roughBuiltins, name) {
-			return flow{}, false
-		}
-	}
-	a.unsure(name)
-	return a.roughBuiltin(st, name, args), true
-}
-
 // utilities are the builtins that are programs as well.
 var utilities = []string{"true", "false", "echo", "printf", "test", "[", "pwd", "kill", "command"}
 
-// roughBuiltins count as unknown code.
-var roughBuiltins = []string{
-	"--", ".", "alias", "bg", "bind", "break", "builtin", "caller", "compgen", "complete", "continue", "declare", "dirs", "enable",
-	"eval", "exec", "fc", "fg", "getopts", "hash", "history", "let", "local", "logout", "mapfile", "nocorrect", "noglob", "popd",
-	"pushd", "read", "readarray", "readonly", "return", "shift", "shopt", "source", "suspend", "trap", "typeset", "ulimit", "unalias",
+// unfollowed are the builtins that count as unknown code, and that need no more than that. Any other name is taken for a program.
+var unfollowed = []string{
+	"alias", "bg", "bind", "caller", "compgen", "complete", "declare", "dirs", "enable", "export", "fc", "fg", "hash", "history",
+	"let", "local", "logout", "readonly", "shopt", "suspend", "trap", "typeset", "ulimit", "unalias",
 }
 
-// roughBuiltin follows the usual use of a builtin, which is enough to find plain harm and to pass ordinary work.
-func (a *analyser) roughBuiltin(st *state, name string, args []value) flow {
+// builtin follows a command that the shell runs itself; ok is false for any other.
+func builtin(c command, argv []value) (result flow, ok bool) {
+	name, args := argv[0].Text, argv[1:]
 	flags, operands := options(args)
+	switch {
+	case argv[0].Unknown:
+		return flow{}, false
+	case name == ":":
+		return succeeds(c.st), true
+	case name == "cd":
+		return cd(c, args), true
+	case name == "set":
+		return set(c, args), true
+	case name == "unset":
+		return unset(c, flags, operands), true
+	case name == "exit" && (len(args) == 0 || len(args) == 1 && args[0].isNumber()):
+		if c.mayExit = true; len(args) == 0 || args[0].Unknown || args[0].is("0") {
+			c.jumps++
+		}
+		return flow{}, true
+	case name == "type" && (flags == "p" || flags == "P"):
+		return which(c, operands), true
+	case slices.Contains(utilities, name):
+		return utility(c, name, args), true
+	case slices.Contains([]string{"type", "wait", "jobs", "disown", "times", "umask", "help"}, name):
+		// jobs -x runs a command, and wait -p sets a variable.
+		if slices.ContainsFunc(args, value.mayBeFlag) || strings.Contains(flags, "x") || name == "wait" && flags != "" {
+			c.unsure(name)
+		}
+		return c.opaque(), true
+	}
+	if result, ok = skimBuiltin(c, name, flags, operands); ok {
+		c.unsure(name)
+	}
+	return result, ok
+}
+
+// skimBuiltin reads the code that a builtin runs, and forgets what it changes.
+func skimBuiltin(c command, name, flags string, operands []value) (result flow, ok bool) {
 	switch name {
-	case "--", "builtin", "noglob", "nocorrect", "exec":
+	case "exec", "builtin", "noglob", "nocorrect", "--":
 		if name == "exec" && strings.HasSuffix(flags, "a") && len(operands) > 0 {
 			operands = operands[1:]
 		}
-		if len(operands) > 0 {
-			return a.nested(name, st, func() flow { return a.builtinOrProgram(st, operands) })
+		if len(operands) > 0 && c.descend(name) {
+			c.jumps++ // exec does not return.
+			return c.run(operands), true
 		}
 	case "eval":
-		return a.evaluateWord(joinValues(operands, " "), st, name)
+		return evaluate(c, joinValues(operands, " "), name), true
 	case "source", ".":
-		return a.source(st, operands)
-	case "trap":
-		if traps := st.traps; len(operands) > 1 && len(traps) < maxStates {
-			return succeeds(st.with(func(c *state) { c.traps = append(slices.Clip(traps), operands[0]) }))
+		return source(c, operands), true
+	case "pushd":
+		return cd(c, operands), true
+	case "popd":
+		c.st = enter(c.st, forgotten("$PWD"), forgotten("$PWD"))
+	case "read", "mapfile", "readarray", "getopts":
+		for _, name := range append(operands, known("REPLY")) {
+			c.st = c.variables(c.st).forget(name.Text)
 		}
-	case "pushd", "popd":
-		return a.directoryStack(st, name, operands)
-	case "read":
-		return a.read(st, args)
-	case "mapfile", "readarray":
-		return either(a.mapfile(st, args))
 	case "shift":
-		n, err := strconv.Atoi(append(args, known("1"))[0].Text)
-		switch {
-		case err != nil || n < 0 ||
-			slices.ContainsFunc(st.params[:min(n, len(st.params)-1)+1], func(v value) bool { return v.splits }):
-		case n < len(st.params):
-			return succeeds(st.withParams(st.params[1+n:]))
-		default:
-			return fails(st)
-		}
-	case "shopt":
-		a.dotGlob = a.dotGlob || flags == "s" && slices.Contains(operands, known("dotglob"))
-	case "return":
-		if a.returned != nil {
-			status := either(st)
-			if len(args) == 1 && !args[0].Unknown {
-				status = decided(st, args[0].is("0"))
-			}
-			all := a.returned.plus(status)
-			a.returned.flow = flow{a.bounded(all.ok), a.bounded(all.failed)}
-			a.jumps++
-			return flow{}
-		}
-	case "break", "continue":
-		if a.loop != nil {
-			paths := &a.loop.broken
-			if name == "continue" {
-				paths = &a.loop.continued
-			}
-			*paths = a.bounded(paths.with(st))
-			a.jumps++
-			return flow{}
+		c.st = c.st.withParams(forgotten("$@"))
+	case "exit", "return", "break", "continue":
+		c.jumps++
+	default:
+		if !slices.Contains(unfollowed, name) {
+			return flow{}, false
 		}
 	}
-	a.print(nil)
-	return either(st)
+	return c.opaque(), true
 }
 
-func (a *analyser) utility(st *state, argv []value) flow {
-	switch args := argv[1:]; argv[0].Text {
-	case "true":
-		return succeeds(st)
-	case "false":
-		return fails(st)
+func utility(c command, name string, args []value) flow {
+	switch name {
+	case "true", "false":
+		return decided(c.st, name == "true")
 	case "echo":
-		a.print(a.echo(args))
+		c.print(echo(c.frame, args))
+		return either(c.st)
 	case "printf":
-		return a.printf(st, args)
+		return printf(c, args)
 	case "test":
-		return a.test(st, args)
+		return test(c, args)
 	case "[":
-		if len(args) == 0 || !args[len(args)-1].is("]") {
-			a.unsure("[ without ]")
-			return either(st)
+		if last := len(args) - 1; last >= 0 && args[last].is("]") {
+			return test(c, args[:last])
 		}
-		return a.test(st, args[:len(args)-1])
+		c.unsure("[ without ]")
 	case "pwd":
-		switch {
-		case len(args) == 0 || len(args) == 1 && args[0].is("-L"):
-			a.print(line(st.logical))
-		case len(args) == 1 && args[0].is("-P"):
-			a.print(line(st.dir))
-		default:
-			a.print(nil)
-		}
+		return pwd(c, args)
 	case "kill":
-		a.kill(args)
-	default:
-		return a.command(st, args)
+		kill(c, args)
+	case "command":
+		return commandBuiltin(c, args)
 	}
-	return either(st)
+	return c.opaque()
 }
 
 // options splits the leading flags, none of which takes a value, from the operands.
@@ -170,82 +126,134 @@ func options(args []value) (flags string, operands []value) {
 		}
 		letters.WriteString(flag[1:])
 	}
-	return letters.String(), args
+	return letters.String(), slices.Clip(args)
 }
 
-func mayBeFlag(v value) bool {
-	return v.Unknown && !v.number && !v.job && (v.splits || v.Prefix == "" || v.Prefix[0] == '-')
-}
-
-func (a *analyser) command(st *state, args []value) flow {
+func commandBuiltin(c command, args []value) flow {
 	flags, args := options(args)
 	if flags == "v" {
-		return a.which(st, args)
+		return which(c, args)
 	}
-	if strings.ContainsAny(flags, "vV") || len(args) == 0 {
-		a.print(nil)
-		return either(st)
+	if strings.ContainsAny(flags, "vV") || len(args) == 0 || !c.descend("command") {
+		return c.opaque()
 	}
-	if flags != "" || a.dialect == zsh && slices.Contains([]string{"cd", "exit", "set", "unset"}, args[0].Text) {
-		a.unsure("command " + args[0].Text)
+	// zsh looks for a program of that name, not for the builtin.
+	if flags != "" || c.dialect == zsh && slices.Contains([]string{"cd", "exit", "set", "unset"}, args[0].Text) {
+		c.unsure("command " + args[0].Text)
 	}
-	return a.nested("command", st, func() flow { return a.builtinOrProgram(st, args) })
+	return c.run(args)
 }
 
-func (a *analyser) setBuiltin(st *state, args []value) flow {
+// which prints where a program is, as which, type -p and command -v do. The
+// shell's own PATH may differ, so a line that uses the answer is jailed.
+func which(c command, names []value) flow {
+	if !c.substituting || len(names) != 1 || names[0].Unknown || strings.HasPrefix(names[0].Text, "-") {
+		return c.opaque()
+	}
+	c.unsure("the location of " + names[0].Text)
+	found := c.view().search(names[0].Text)
+	if found != "" {
+		c.print(lineOf(known(found)))
+	}
+	return decided(c.st, found != "")
+}
+
+func set(c command, args []value) flow {
 	if len(args) == 0 {
-		a.emit(effect.Effect{Kind: effect.ShowVariable, Detail: "set"})
-		a.print(nil)
+		c.emit(effect.Effect{Kind: effect.ShowVariable, Detail: "set"})
+		c.print(nil)
 	}
 	for len(args) > 0 && !args[0].Unknown && strings.IndexAny(args[0].Text, "-+") == 0 {
 		flag := brief(args[0].Text)
 		if args = args[1:]; flag == "--" {
-			return succeeds(st.withParams(args))
+			return succeeds(c.st.withParams(args...))
 		}
 		for _, letter := range flag[1:] {
 			name := string(letter)
 			if letter == 'o' && len(args) > 0 {
 				name, args = args[0].Text, args[1:]
 			}
-			st = a.setOption(st, name, flag[0] == '-')
+			c.st = setOption(c, name, flag[0] == '-')
 		}
 	}
 	if len(args) > 0 {
-		a.unsure("set " + args[0].Text)
-		st = st.withParams(args)
+		c.unsure("set " + args[0].Text)
+		return succeeds(c.st.withParams(args...))
 	}
-	return succeeds(st)
+	return succeeds(c.st)
 }
 
 // setOption handles an option of set or of a shell's command line.
-func (a *analyser) setOption(st *state, name string, on bool) *state {
+func setOption(c command, name string, on bool) *state {
 	switch name {
-	case "e", "errexit", "u", "nounset":
-		a.mayExit = true
-		return st.with(func(c *state) { c.errExit = c.errExit && name[0] != 'e' || on && name[0] == 'e' })
+	case "e", "errexit":
+		c.mayExit = true
+		return c.st.with(func(st *state) { st.errExit = on })
+	case "u", "nounset":
+		c.mayExit = true
 	case "pipefail":
 	default:
-		a.unsure("the shell option " + name)
+		c.unsure("the shell option " + name)
 	}
-	return st
+	return c.st
 }
 
-func (a *analyser) kill(args []value) {
+func unset(c command, flags string, names []value) flow {
+	for _, name := range names {
+		if name.Unknown || !syntax.ValidName(name.Text) || flags != "" && flags != "v" {
+			c.unsure("unset " + name.Text)
+		} else {
+			c.st = c.variables(c.st).unset(name.Text)
+		}
+	}
+	return either(c.st)
+}
+
+// declare follows export, and skims declare, local, readonly and their like.
+func declare(f frame, clause *syntax.DeclClause, st *state) flow {
+	x, builtin, end := f.expander(st), clause.Variant.Value, st
+	argv, flags, listsAll := []value{known(builtin)}, "", true
+	for _, arg := range clause.Args {
+		if arg.Name == nil {
+			word := x.text(arg.Value)
+			argv, flags = append(argv, word), brief(flags+word.Text)
+			listsAll = listsAll && strings.HasPrefix(word.Text, "-") && !strings.ContainsAny(word.Text, "fF")
+			continue
+		}
+		name := arg.Name.Value
+		argv, listsAll = append(argv, known(name)), false
+		if !arg.Naked { // All the values are expanded before any is assigned.
+			end = f.variables(end).set(name, x.assigned(arg))
+		}
+		if strings.Trim(flags, "-grx") != "" {
+			end = f.variables(end).forget(name)
+		}
+		if builtin == "export" || strings.Contains(flags, "x") {
+			end = f.variables(end).export(name)
+		}
+	}
+	if (command{f, st}).invoke(argv); listsAll {
+		f.emit(effect.Effect{Kind: effect.ShowVariable, Detail: builtin})
+		f.print(nil)
+	}
+	return either(end)
+}
+
+// kill reports a signal to anything but the line's own jobs.
+func kill(c command, args []value) {
 	targets := args
 	switch {
 	case len(args) == 0 || args[0].is("-l") || args[0].is("-L"):
-		targets = nil
+		return
 	case args[0].is("-0") && !slices.ContainsFunc(args[1:], func(v value) bool { return strings.HasPrefix(v.Text, "-") }):
-		targets = nil
+		return
 	case args[0].is("-s") || args[0].is("-n"):
 		targets = args[min(2, len(args)):]
 	case !args[0].Unknown && strings.HasPrefix(args[0].Text, "-"):
 		targets = args[1:]
 	}
-	for _, target := range targets {
-		if !target.job && !target.is("--") && !target.is("") && (target.Unknown || target.Text[0] != '%') {
-			a.emit(effect.Effect{Kind: effect.Signal, Detail: brief("kill " + joinValues(args, " ").Text)})
-		}
+	isForeign := func(v value) bool { return !v.job && !v.is("--") && !v.is("") && (v.Unknown || v.Text[0] != '%') }
+	if slices.ContainsFunc(targets, isForeign) {
+		c.emit(effect.Effect{Kind: effect.Signal, Detail: brief("kill " + joinValues(args, " ").Text)})
 	}
-	a.print(nil)
 }

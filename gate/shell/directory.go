@@ -2,98 +2,78 @@ package shell
 
 import (
 	"path"
-	"slices"
 	"strings"
-	"syscall"
 
-	"agy-auto/gate/programs"
 	"agy-auto/gate/vfs"
 	"agy-auto/internal/fspath"
 )
 
-func (a *analyser) cd(st *state, args []value) flow {
+func cd(c command, args []value) flow {
 	flags, args := options(args)
-	target := a.variable(st, "HOME").scalar()
+	target := c.variables(c.st).get("HOME").value
 	switch {
 	case len(args) > 1 || strings.Trim(flags, "LP") != "":
-		a.unsure("cd with these arguments")
+		c.unsure("cd with these arguments")
 		target = unknown("$PWD")
 	case len(args) == 1 && args[0].is("-"):
-		target = a.variable(st, "OLDPWD").scalar()
-		a.print(nil)
+		target = c.variables(c.st).get("OLDPWD").value
+		c.print(nil)
 	case len(args) == 1:
 		target = args[0]
 	}
 	if target.is("") {
-		return either(st)
+		return either(c.st)
 	}
-	if _, set := a.environ("CDPATH"); set && !path.IsAbs(target.Text) && !strings.HasPrefix(target.Text, ".") {
-		a.unsure("cd with CDPATH set")
+	if _, set := c.in.getenv("CDPATH"); set && !path.IsAbs(target.Text) && !strings.HasPrefix(target.Text, ".") {
+		c.unsure("cd with CDPATH set")
 	}
-	dir := value{Word: a.process(st, "cd").locate(target.Word, true)}
+	dir := value{Word: c.view().locate(target.Word, true)}
 	if dir.Scratch {
-		return succeeds(a.enter(st, dir, dir))
+		return succeeds(enter(c.st, dir, dir))
 	}
 	if dir.Unknown || fspath.Within(dir.Text, "/proc") || fspath.Within(dir.Text, "/dev") {
 		dir.Unknown = true
-		return succeeds(a.enter(st, dir, dir)).plus(fails(st))
+		return succeeds(enter(c.st, dir, dir)).plus(fails(c.st))
 	}
 	logical := dir
 	if !strings.HasSuffix(flags, "P") {
-		logical = known(path.Clean(spelledFrom(st.logical, target.Text)))
+		logical = known(path.Clean(fspath.Under(c.st.logical.Text, target.Text)))
 	}
 	// The shell drops "name/.." before the kernel sees it, and tries the path as typed if that fails.
-	spelled, err := a.fs.Resolve("/", logical.Text, true)
-	if err == nil && a.fs.Kind(spelled) == vfs.Dir {
+	spelled, err := c.files.Resolve("/", logical.Text, true)
+	if err == nil && c.files.Kind(spelled) == vfs.Dir {
 		dir = known(spelled)
 	}
-	if a.checkSettled(dir.Text); spelled != dir.Text || climbs(strings.TrimLeft(target.Text, "./")) {
-		a.unsure("a cd by way of ..")
+	if c.view().checkSettled(dir.Text); spelled != dir.Text || climbs(strings.TrimLeft(target.Text, "./")) {
+		c.unsure("a cd by way of ..")
 	}
-	result := succeeds(a.enter(st, dir, logical))
-	switch {
-	case a.fs.Kind(dir.Text) == vfs.Dir && (a.fs.Noted(dir.Text) || a.changedRights):
+	result := succeeds(enter(c.st, dir, logical))
+	switch isDir := c.files.Kind(dir.Text) == vfs.Dir; {
+	case isDir && (c.files.Noted(dir.Text) || c.files.changedRights):
 		// Judging the failure too would refuse `mkdir out; cd out; rm ../x`.
-		a.unsure("a cd into a directory that the same line makes or changes")
-	case a.fs.Kind(dir.Text) != vfs.Dir || syscall.Access(a.fs.Real(dir.Text), searchable) != nil:
-		result.failed = states{st}
+		c.unsure("a cd into a directory that the same line makes or changes")
+	case isDir && c.files.Permits(dir.Text, vfs.Execute):
+		c.files.entered = append(c.files.entered, dir.Text)
 	default:
-		a.entered = append(a.entered, dir.Text)
+		result.failed = states{c.st}
 	}
 	return result
 }
 
-func spelledFrom(dir value, name string) string {
-	if path.IsAbs(name) {
-		return name
-	}
-	return dir.Text + "/" + name
-}
-
-// X_OK and R_OK, for access(2).
-const searchable, readable = 1, 4
-
-func (a *analyser) enter(st *state, dir, logical value) *state {
-	left := &binding{name: "OLDPWD", values: []value{st.logical}}
+func enter(st *state, dir, logical value) *state {
+	left := &binding{name: "OLDPWD", value: st.logical}
 	return st.bind("PWD", nil).bind(left.name, left).with(func(c *state) { c.dir, c.logical = dir, logical })
 }
 
-// directoryStack is pushd and popd.
-func (a *analyser) directoryStack(st *state, builtin string, args []value) flow {
-	a.print(nil)
-	last := len(st.pushed) - 1
-	switch {
-	case builtin == "pushd" && len(args) == 1 && last < maxVariables:
-		pushed := append(slices.Clip(st.pushed), st.logical)
-		return a.cd(st, args).apply(func(end *state) *state { return end.with(func(c *state) { c.pushed = pushed }) })
-	case builtin == "popd" && len(args) == 0 && last >= 0:
-		return a.cd(st.with(func(c *state) { c.pushed = st.pushed[:last] }), st.pushed[last:])
+func pwd(c command, args []value) flow {
+	c.use(c.st.dir)
+	switch flags, operands := options(args); {
+	case len(operands) == 0 && (flags == "" || flags == "L"):
+		c.print(lineOf(c.st.logical))
+	case len(operands) == 0 && flags == "P":
+		c.print(lineOf(c.st.dir))
+	default:
+		c.print(nil)
 	}
-	return either(a.enter(st, unknown("$PWD"), unknown("$PWD")))
-}
-
-// startIn is the state of a program that another starts in a directory of its choice.
-func (a *analyser) startIn(st *state, dir programs.Word) *state {
-	at := value{Word: a.process(st, "").locate(dir, true)}
-	return a.enter(st, at, at)
+	return either(c.st)
 }

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -11,9 +12,9 @@ import (
 )
 
 // An expander expands the words of one command on one path. mvdan/sh's expansion has no unknown
-// values, so it is used only for braces, escapes and operators, and the word is put together here.
+// values, so it is used only for braces and escapes, and the word is put together here.
 type expander struct {
-	*analyser
+	frame
 	// st moves on as expansion assigns variables.
 	st *state
 	// quiet is set where a value is only compared, and so cannot be shown.
@@ -24,7 +25,7 @@ type expander struct {
 	substituted bool
 }
 
-func (a *analyser) expander(st *state) *expander { return &expander{analyser: a, st: st} }
+func (f frame) expander(st *state) *expander { return &expander{frame: f, st: st} }
 
 // pieces are the expanded parts of a word.
 type pieces []piece
@@ -32,21 +33,19 @@ type pieces []piece
 type piece struct {
 	value
 	quoted bool
-	// wildcard marks an unknown piece that stays within one file name.
-	wildcard bool
 	// boundary stands between two fields, and has no value.
 	boundary bool
 }
 
 // fields expands words into arguments.
-func (x *expander) fields(words []*syntax.Word) []value {
+func (x *expander) fields(words ...*syntax.Word) []value {
 	if len(words) > maxArguments {
 		x.refuse(errTooComplex)
 		return []value{unknownList("a very long list")}
 	}
 	out := make([]value, 0, len(words))
 	for _, word := range words {
-		x.steps++
+		x.budget.steps++
 		if lit := word.Lit(); lit != "" && !strings.ContainsAny(lit, `\*?[{~`) {
 			out = append(out, known(lit))
 			continue
@@ -76,7 +75,7 @@ func (x *expander) text(word *syntax.Word) value {
 	saved := x.splitting
 	defer func() { x.splitting = saved }()
 	x.splitting = false
-	x.steps++
+	x.budget.steps++
 	return x.join(x.parts(word.Parts))
 }
 
@@ -94,14 +93,14 @@ func (x *expander) braces(word *syntax.Word) (words [][]syntax.WordPart) {
 		return [][]syntax.WordPart{word.Parts}
 	}
 	// Shells differ on ranges, on what an empty alternative leaves, and on where a variable's name or a tilde ends.
-	if text := word.Lit(); text == "" || x.dialect == posix || strings.ContainsAny(text, `=~\`) ||
-		strings.Contains(strings.ReplaceAll(text, "../", ""), "..") ||
-		x.dialect == zsh && text[0] == '{' {
+	text := word.Lit()
+	plain := text != "" && !containsAny(strings.ReplaceAll(text, "../", ""), "=", "~", `\`, "..")
+	if !plain || x.dialect == posix || x.dialect == zsh && text[0] == '{' {
 		x.unsure("the braces in " + printed(word))
 	}
 	if opened <= maxBraces {
 		for alternative, err := range expand.BracesSeq(&expand.Config{}, &split) {
-			if x.braceWords++; err != nil || x.braceWords > maxBraceWords || !x.afford(size+32*len(split.Parts)) {
+			if x.budget.braceWords++; err != nil || x.budget.braceWords > maxBraceWords || !x.budget.afford(size+32*len(split.Parts)) {
 				opened = maxBraces + 1
 				break
 			}
@@ -126,7 +125,7 @@ func (x *expander) parts(parts []syntax.WordPart) (w pieces) {
 			continue
 		}
 		text := lit.Value
-		if name, rest, ok := strings.Cut(text, "="); i == 0 && ok && x.splitting && isName(name) && strings.HasPrefix(rest, "~") {
+		if name, rest, ok := strings.Cut(text, "="); i == 0 && ok && x.splitting && syntax.ValidName(name) && strings.HasPrefix(rest, "~") {
 			// Only bash expands the tilde in an argument such as if=~/file.
 			if w, text = x.add(w, known(name+"="), true), rest; x.dialect != bash {
 				x.unsure(lit.Value)
@@ -152,18 +151,12 @@ func (x *expander) parts(parts []syntax.WordPart) (w pieces) {
 	return w
 }
 
-// home is what ~user stands for. The user database is not consulted, so only one's own is guessed.
+// home is what ~user stands for. The user database is not consulted, so only the bare tilde is known.
 func (x *expander) home(user string, whole bool) value {
-	home := x.variable(x.st, "HOME")
-	if user == "" && whole && len(home.values) > 0 {
-		return home.scalar()
+	if home := x.variables(x.st).get("HOME"); user == "" && whole && !home.unset {
+		return home.value
 	}
 	x.unsure("~" + user)
-	if name, _ := x.environ("USER"); whole && user != "" && (user == name || strings.HasSuffix(home.scalar().Text, "/"+user)) {
-		return home.scalar()
-	} else if user == "+" {
-		return x.st.logical
-	}
 	return unknown("~" + user)
 }
 
@@ -173,7 +166,8 @@ func (x *expander) part(w pieces, part syntax.WordPart, quoted bool) pieces {
 		return x.add(w, known(unescapeOnly(part.Value, inDoubleQuotes)), true)
 	case *syntax.SglQuoted:
 		if part.Dollar {
-			return x.add(w, x.computed(part), true)
+			text, _, _ := strings.Cut(unescape(part.Value), "\x00")
+			return x.add(w, known(text), true)
 		}
 		return x.add(w, known(part.Value), true)
 	case *syntax.DblQuoted:
@@ -194,26 +188,18 @@ func (x *expander) part(w pieces, part syntax.WordPart, quoted bool) pieces {
 		return w
 	case *syntax.CmdSubst:
 		return x.addSplit(w, x.substitute(part), quoted)
-	case *syntax.ArithmExp:
-		v := x.computed(part)
-		v.number = v.Unknown
-		return x.add(w, v, true)
 	case *syntax.ProcSubst:
 		return x.add(w, x.processSubstitution(part), true)
-	case *syntax.ExtGlob:
-		if strings.ContainsAny(part.Pattern.Value, "$`") { // The parser does not look inside.
-			x.unreadable("an expansion inside an extended pattern")
-		}
-		return append(w, piece{value: unknownList(part.Op.String() + part.Pattern.Value + ")"), wildcard: true})
 	}
-	return x.add(w, unknown(printed(part)), quoted)
+	return x.add(w, x.skim(part), quoted)
 }
 
 func (x *expander) add(w pieces, v value, quoted bool) pieces {
-	if x.steps += len(w) & 1; !x.afford(len(v.Text)) {
+	x.use(v)
+	if x.budget.steps += len(w) & 1; !x.budget.afford(len(v.Text)) {
 		v = unknownList("a very long value")
 	}
-	return append(w, piece{value: v, quoted: quoted, wildcard: v.number})
+	return append(w, piece{value: v, quoted: quoted})
 }
 
 // addSplit adds the result of an expansion, which is split unless it is quoted.
@@ -221,15 +207,15 @@ func (x *expander) addSplit(w pieces, v value, quoted bool) pieces {
 	if quoted || !x.splitting {
 		return x.add(w, v, quoted)
 	}
-	ifs := x.variable(x.st, "IFS").scalar()
-	if v.Unknown || ifs.Unknown || x.overBudget() && len(v.Text) > maxSubject {
+	ifs := x.variables(x.st).get("IFS").value
+	if v.Unknown || ifs.Unknown || x.budget.spent() && len(v.Text) > maxValue {
 		v.Unknown, v.splits = true, v.splits || !v.number && !v.Scratch
 		return x.add(w, v, false)
 	}
 	if x.dialect == zsh && strings.ContainsAny(v.Text, " \t\n*?[") || strings.Contains(v.Text, `\`) {
 		x.unsure("an unquoted value that shells split or match in their own ways")
 	}
-	for text := v.Text; text != ""; x.steps++ {
+	for text := v.Text; text != ""; x.budget.steps++ {
 		end := strings.IndexAny(text, ifs.Text)
 		if end < 0 {
 			return x.add(w, known(text), false)
@@ -259,9 +245,6 @@ func (x *expander) join(w pieces) value {
 	whole = concat(whole, known(run.String()))
 	if whole.Unknown && whole.Beneath == "" && !whole.Scratch {
 		whole.Beneath = x.enclosingDir(w, false)
-		// !(name) leaves out so little that it counts as everything.
-		last := w[len(w)-1]
-		whole.Every = whole.Beneath != "" && last.wildcard && strings.HasPrefix(last.Text, "!(")
 	}
 	return whole
 }
@@ -269,15 +252,14 @@ func (x *expander) join(w pieces) value {
 func (x *expander) substitute(subst *syntax.CmdSubst) value {
 	x.substituted = true
 	stmts, st := subst.Stmts, x.st.with(func(c *state) { c.errExit = false })
-	v := drain(x.capture(func() {
-		x.subshell(st, func() flow {
-			if x.substituting = true; len(stmts) == 1 && stmts[0].Cmd == nil && len(stmts[0].Redirs) == 1 &&
-				stmts[0].Redirs[0].Op == syntax.RdrIn {
-				return x.redirected(stmts[0].Redirs, st, func() flow { x.print(x.unread()); return succeeds(st) }) // $(<file)
-			}
-			return x.list(stmts, states{st})
-		})
-	}))
+	v := value{Word: x.capture(func(f frame) {
+		f.substituting = true
+		if len(stmts) == 1 && stmts[0].Cmd == nil && len(stmts[0].Redirs) == 1 && stmts[0].Redirs[0].Op == syntax.RdrIn { // $(<file)
+			redirected(f, stmts[0].Redirs, st, func(f frame) flow { f.print(f.unread()); return flow{} })
+		} else {
+			walker{f}.subshell(st, stmts...)
+		}
+	})()}
 	if v.Unknown {
 		v.Text, v.Prefix = printed(subst), strings.TrimRight(v.Prefix, "\n")
 		v.job = v.Text == "$(jobs -p)"
@@ -291,16 +273,14 @@ const firstSubstitution = 63
 
 // processSubstitution follows <(...) or >(...), and returns a path for it.
 func (x *expander) processSubstitution(subst *syntax.ProcSubst) value {
-	text := x.capture(func() {
-		x.alongside(x.st, func() flow {
-			if subst.Op == syntax.CmdOut {
-				x.stdin = newInput(nil)
-			}
-			return x.list(subst.Stmts, states{x.st})
-		})
+	text := x.capture(func(f frame) {
+		if subst.Op == syntax.CmdOut {
+			f.stdin = newInput(nil)
+		}
+		walker{f}.alongside().subshell(x.st, subst.Stmts...)
 	})
 	x.substitutions = append(x.substitutions, text)
-	return concat(known("/dev/fd/"), integer(firstSubstitution+len(x.substitutions)-1))
+	return known("/dev/fd/" + strconv.Itoa(firstSubstitution+len(x.substitutions)-1))
 }
 
 // inDoubleQuotes are the characters that a backslash quotes there.

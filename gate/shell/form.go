@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ var evaluators = []string{"eval", "source", ".", "trap", "alias", "read", "mapfi
 
 func formOf(file *syntax.File) Form {
 	form := Form{Literal: true}
-	var assigned, expanded []string
+	assigned, expanded := map[string]bool{}, map[string]bool{}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.CallExpr:
@@ -46,13 +47,13 @@ func formOf(file *syntax.File) Form {
 			form.SetsVariables = true
 		case *syntax.Assign:
 			if node.Name != nil {
-				assigned = append(assigned, node.Name.Value)
+				assigned[node.Name.Value] = true
 				form.noteRequest(node)
 			}
 			form.Literal = form.Literal && node.Index == nil
 		case *syntax.ParamExp:
 			if node.Param != nil {
-				expanded = append(expanded, node.Param.Value)
+				expanded[node.Param.Value] = true
 			}
 			form.Literal = form.Literal && isPlainParameter(node)
 		case *syntax.CmdSubst:
@@ -64,13 +65,8 @@ func formOf(file *syntax.File) Form {
 		}
 		return true
 	})
-	slices.Sort(assigned)
-	computed := slices.ContainsFunc(expanded, func(name string) bool {
-		_, found := slices.BinarySearch(assigned, name)
-		return found
-	})
-	form.Literal = form.Literal && !computed
-	form.Expands = slices.Compact(slices.Sorted(slices.Values(expanded)))
+	form.Expands = slices.Sorted(maps.Keys(expanded))
+	form.Literal = form.Literal && !slices.ContainsFunc(form.Expands, func(name string) bool { return assigned[name] })
 	return form
 }
 

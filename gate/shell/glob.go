@@ -45,8 +45,8 @@ func (x *expander) glob(w pieces) []value {
 	matchesParent := func(part string) bool {
 		return strings.HasPrefix(part, ".") && pattern.HasMeta(part, 0) && vfs.Match(part, "..")
 	}
-	if x.dialect != bash && (strings.Contains(pat, "**") || strings.Contains(pat, "[^")) ||
-		len(pat) <= maxPattern && slices.ContainsFunc(strings.Split(pat, "/"), matchesParent) {
+	mayClimb := len(pat) <= maxPattern && slices.ContainsFunc(strings.Split(pat, "/"), matchesParent)
+	if mayClimb || x.dialect != bash && containsAny(pat, "**", "[^") {
 		x.unsure("the pattern " + v.Text + ", which shells match in their own ways")
 	}
 	if isKnown && len(pat) <= maxPattern && (!x.st.dir.Unknown || path.IsAbs(pat)) {
@@ -55,6 +55,7 @@ func (x *expander) glob(w pieces) []value {
 		}
 	}
 	x.unsure("the pattern " + v.Text)
+	x.use(x.st.dir)
 	many := unknownList(brief(v.Text))
 	many.Beneath = v.Beneath
 	if !v.Unknown || w[0].Beneath == "" {
@@ -66,13 +67,10 @@ func (x *expander) glob(w pieces) []value {
 }
 
 func (x *expander) matches(pat string, typed value) ([]value, bool) {
-	matches, err := x.fs.Glob(vfs.Glob{
-		Dir: x.st.dir.Text, Pattern: pat, Hidden: x.dotGlob, Budget: &x.globBudget,
-		Listed: func(dir string) {
-			x.emitOn(x.st, effect.Effect{Kind: effect.List, Path: dir, Program: effect.Glob, Detail: brief(typed.Text)})
-		},
+	matches, err := x.files.Glob(x.st.dir.Text, pat, func(dir string) {
+		x.emit(effect.Effect{Kind: effect.List, Path: dir, Program: effect.Glob, Detail: brief(typed.Text)})
 	})
-	if x.steps += len(matches); len(matches) == 0 {
+	if x.budget.steps += len(matches); len(matches) == 0 {
 		if typed.glob = pat; x.dialect == zsh {
 			x.print(nil) // To zsh no match is an error, so the command may not run.
 		}
@@ -83,7 +81,7 @@ func (x *expander) matches(pat string, typed value) ([]value, bool) {
 		values[i] = known(match)
 		values[i].glob = pat
 	}
-	x.matched = matches
+	x.files.matched = matches
 	return values, true
 }
 
@@ -94,7 +92,7 @@ func (x *expander) enclosingDir(w pieces, globbed bool) string {
 	fixed := true
 	for _, p := range w {
 		switch {
-		case p.Unknown && !p.wildcard:
+		case p.Unknown && !p.number:
 			return ""
 		case p.Unknown:
 			fixed = false
@@ -121,6 +119,6 @@ func (x *expander) enclosingDir(w pieces, globbed bool) string {
 		}
 		return x.st.dir.Beneath
 	}
-	resolved, _ := x.fs.Resolve(x.st.dir.Text, dir, true)
+	resolved, _ := x.files.Resolve(x.st.dir.Text, dir, true)
 	return resolved
 }

@@ -16,40 +16,24 @@ const (
 // code that is not followed becomes a Run.
 const (
 	maxNestedSteps = 80_000   // steps, before scripts and nested calls are left unread
-	maxSteps       = 20_000   // statements and words, before loops and calls are cut short
+	maxSteps       = 20_000   // steps, before loops are cut short and paths are merged
 	maxStates      = 16       // paths that are followed apart
-	maxTurns       = 32       // turns of a while loop that reads no known text
 	maxCalls       = 16       // nested functions, scripts, evals and wrappers
-	maxVariables   = 512      // variables and functions on one path
+	maxVariables   = 256      // variables and functions on one path
 	maxText        = 24 << 20 // bytes that expansion produces in all
 	maxPattern     = 1024     // bytes in a pattern
-	maxSubject     = 4096     // bytes in the values that an operator is applied to
-	maxGlobEntries = 20_000   // directory entries that patterns look at
+	maxValue       = 4096     // bytes in a value that is matched, or split late in a long line
 )
 
-// overBudget reports whether the budget for precision is spent. The rest of the
-// line is still read, once.
-func (a *analyser) overBudget() bool { return a.steps > maxSteps }
+// A budget counts the work that a line has taken. A statement or a word is one step, a path or a program four.
+type budget struct{ steps, text, braceWords int }
 
-// spend counts work, and reports whether the code at hand may still be read.
-func (a *analyser) spend(steps int) bool {
-	if a.steps += steps; a.steps > maxWork {
-		a.refuse(errTooComplex)
-	}
-	return a.err == nil && (!a.scripted || a.steps <= maxNestedSteps)
-}
+// spent reports whether the budget for precision is used up. The rest of the line is still read, once.
+func (b *budget) spent() bool { return b.steps > maxSteps }
 
 // afford charges for producing text, and reports whether the budget covers it.
-func (a *analyser) afford(bytes int) bool {
-	a.text += bytes
-	a.steps += bytes >> 10
-	return a.text <= maxText || bytes < 64
-}
-
-// refuse stops at a limit. In a script file that is no error, since the script
-// is confined whatever it holds.
-func (a *analyser) refuse(err error) {
-	if !a.scripted && a.err == nil {
-		a.err = err
-	}
+func (b *budget) afford(bytes int) bool {
+	b.text += bytes
+	b.steps += bytes >> 10
+	return b.text <= maxText || bytes < 64
 }

@@ -7,56 +7,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// This file covers the places where the parser and bash disagree on what is
-// code. The tests against real bash look for more.
-
-// endComments returns text without the backslashes that end its comments. The
-// parser takes one for a continuation, and so reads the next command as arguments.
-func endComments(text string, file *syntax.File) string {
-	var mended []byte
-	syntax.Walk(file, func(node syntax.Node) bool {
-		comment, ok := node.(*syntax.Comment)
-		if !ok || !strings.HasSuffix(comment.Text, "\\\n") {
-			return true
-		}
-		if mended == nil {
-			mended = []byte(text)
-		}
-		start := int(comment.Hash.Offset())
-		line, _, _ := strings.Cut(text[start:], "\n")
-		for i := range len(line) {
-			if line[i] == '\\' {
-				mended[start+i] = ' '
-			}
-		}
-		return true
-	})
-	if mended == nil {
-		return text
-	}
-	return string(mended)
-}
-
-// checkLineEnds reads text a second way when its line ends are doubtful.
-func (a *analyser) checkLineEnds(text string, st *state) {
-	// To the parser a carriage return is a space, and to a shell a letter.
-	other := strings.ReplaceAll(text, "\r", "␍")
-	// A shell joins lines before it looks for operators and the ends of heredocs.
-	if strings.Count(text, "\\\n") > strings.Count(text, " \\\n") {
-		other = strings.ReplaceAll(other, "\\\n", "")
-	}
-	if other == text || a.scripted {
-		return
-	}
-	a.unsure("a carriage return, or a line that is continued in the middle of a word")
-	if file, err := parse(other, syntax.LangBash); err == nil {
-		a.subshell(st, func() flow { return a.list(file.Stmts, states{st}) })
-	}
-}
-
 // misreadEnd finds a heredoc or a backquote that bash ends sooner than the
 // parser does. Bash looks for the end first and at what is inside later, so text
-// that the parser takes for quoted would run.
+// that the parser takes for quoted would run. The tests against real bash look for more such cases.
 func misreadEnd(text string, root syntax.Node, substituted bool) (err error) {
 	source := func(node syntax.Node) string {
 		return text[min(int(node.Pos().Offset()), len(text)):min(int(max(node.Pos().Offset(), node.End().Offset())), len(text))]

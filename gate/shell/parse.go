@@ -21,19 +21,28 @@ const (
 	errBraces     limitError = "brace expansion makes more than 16384 words, or a word has more than 256 braces"
 )
 
-// parse reads text in the current dialect. What is not followed exactly is marked as unknown code.
-func (a *analyser) parse(text string) (*syntax.File, error) {
-	a.steps += len(text) >> 6
+// parse reads text in the frame's dialect. What is not followed exactly is marked as unknown code.
+func (f frame) parse(text string) (*syntax.File, error) {
+	f.budget.steps += len(text) >> 6
 	file, err := parse(text, syntax.LangBash)
-	if _, limit := errors.AsType[limitError](err); err != nil && !limit && a.dialect == zsh {
-		a.unsure("syntax that only zsh has")
+	if _, limit := errors.AsType[limitError](err); err != nil && !limit && f.dialect == zsh {
+		f.unsure("syntax that only zsh has")
 		return parse(text, syntax.LangZsh)
 	}
-	if err == nil && !a.scripted {
-		a.checkSubset(file)
+	if err != nil || f.scripted {
+		return file, err
 	}
-	return file, err
+	if node := f.dialect.firstUnfollowed(file); node != nil {
+		f.unsure(printed(node))
+	}
+	// The parser takes a carriage return for a space, and misses an operator or an end marker that spans a continued line.
+	if strings.Contains(text, "\r") || strings.Count(text, continuation) > strings.Count(text, " "+continuation) {
+		f.unsure("a carriage return, or a line that is continued in the middle of a word")
+	}
+	return file, nil
 }
+
+const continuation = "\\\n"
 
 func parse(text string, lang syntax.LangVariant) (*syntax.File, error) {
 	if len(text) > maxCommand {
@@ -42,32 +51,9 @@ func parse(text string, lang syntax.LangVariant) (*syntax.File, error) {
 	if strings.Contains(text, "\x00") {
 		return nil, errors.New("the command contains a NUL byte")
 	}
-	if strings.Contains(text, "#") && (strings.Contains(text, "\\\n") || strings.Contains(text, "\\\r\n")) {
-		return parseCommented(text, lang)
-	}
-	return parseGuarded(text, syntax.Variant(lang))
-}
-
-// parseCommented parses text in which a comment may end in a backslash.
-// Mending one can uncover another.
-func parseCommented(text string, lang syntax.LangVariant) (*syntax.File, error) {
-	for range 3 {
-		file, err := parseGuarded(text, syntax.Variant(lang), syntax.KeepComments(true))
-		if err != nil {
-			return nil, err
-		}
-		mended := endComments(text, file)
-		if mended == text {
-			return file, nil
-		}
-		text = mended
-	}
-	return nil, errors.New("too many comments end in a backslash")
-}
-
-func parseGuarded(text string, options ...syntax.ParserOption) (*syntax.File, error) {
 	source := &boundedReader{Reader: *strings.NewReader(text)}
-	file, err := syntax.NewParser(options...).Parse(source, "")
+	// Comments matter only if one may end in a backslash; see follows.
+	file, err := syntax.NewParser(syntax.Variant(lang), syntax.KeepComments(strings.Contains(text, continuation))).Parse(source, "")
 	switch {
 	case source.err != nil:
 		return nil, source.err
@@ -75,7 +61,7 @@ func parseGuarded(text string, options ...syntax.ParserOption) (*syntax.File, er
 		return nil, fmt.Errorf("shell syntax error at %w", err)
 	case len(text) > maxDepth/2 && tooDeep(file):
 		return nil, errTooDeep
-	case strings.Contains(text, "<<") || strings.Contains(text, "`"):
+	case containsAny(text, "<<", "`"):
 		return file, misreadEnd(text, file, false)
 	}
 	return file, nil
@@ -127,4 +113,21 @@ func tooDeep(file *syntax.File) (found bool) {
 		return !found
 	})
 	return found
+}
+
+// printed is a node as it was typed, near enough for a message.
+func printed(node syntax.Node) string {
+	switch node := node.(type) {
+	case *syntax.ParamExp:
+		if node.Short && node.Param != nil {
+			return "$" + node.Param.Value
+		}
+	case *syntax.Comment:
+		return brief("#" + strings.TrimSpace(node.Text))
+	}
+	var out strings.Builder
+	if node.End().Offset()-node.Pos().Offset() > maxPattern || syntax.NewPrinter(syntax.SingleLine(true)).Print(&out, node) != nil {
+		return "…"
+	}
+	return brief(out.String())
 }

@@ -1,35 +1,33 @@
 package shell
 
 import (
-	"errors"
-	"fmt"
 	"maps"
-	"path"
 	"slices"
-	"strings"
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/programs"
-	"agy-auto/gate/vfs"
-	"agy-auto/internal/fspath"
 )
 
 // A process is what one program sees of the shell and the files. It implements programs.Shell.
 type process struct {
-	*analyser
-	st   *state
+	view
 	name string
-	// stdin is a copy, since the program's output is worked out only later, when its redirections have been undone.
-	stdin programs.Stream
-	piped bool
-	// changes are laid over the file system when it exits.
+	// input is standard input as the program finds it, since its output is worked out only later.
+	input programs.Stream
+	// changes are laid over the file system when it exits, so that mv finds its source.
 	changes []func()
-	// ended is set once it has exited.
-	ended bool
+	ended   bool
 }
 
-func (a *analyser) process(st *state, name string) *process {
-	return &process{analyser: a, st: st, name: name, stdin: a.unread(), piped: a.stdin != nil && a.stdin.file == nil}
+func (c command) process(name string) *process {
+	return &process{view: c.view(), name: name, input: c.unread()}
+}
+
+func (p *process) exit() {
+	for _, change := range p.changes {
+		change()
+	}
+	p.changes, p.ended = nil, true
 }
 
 func (p *process) Dir() programs.Word { return p.st.dir.Word }
@@ -39,216 +37,86 @@ func (p *process) AtRoot() bool {
 }
 
 func (p *process) Getenv(name string) (programs.Word, bool) {
-	b := p.variable(p.st, name)
-	if !b.exported || len(b.values) == 0 {
+	b := p.variables(p.st).get(name)
+	if !b.exported || b.unset {
 		return programs.Word{}, false
 	}
 	// Even a persistent shell still has the inherited value, since a line that would change it runs in the jail.
-	if text, ok := p.environ(name); ok && b.inherited && p.st.binding(name) == nil &&
-		!p.conceals(effect.Effect{Kind: effect.ShowVariable, Name: name}) {
+	if b.value.Unknown && b.inherited && p.st.bindings[name] == nil && !p.Conceals(effect.Effect{Kind: effect.ShowVariable, Name: name}) {
+		text, _ := p.in.getenv(name)
 		return programs.Word{Text: text}, true
 	}
-	return b.scalar().Word, true
+	return b.value.Word, true
 }
 
-func (p *process) Stdin() programs.Stream { return p.stdin }
-
-func (p *process) Piped() bool { return p.piped }
-
-// Assigned reports whether the line itself has set a variable.
 func (p *process) Assigned(name string) bool {
-	b := p.st.binding(name)
-	return b != nil && (!b.inherited || b.scalar().Unknown)
+	b := p.st.bindings[name]
+	return b != nil && (!b.inherited || b.value.Unknown)
 }
+
+func (p *process) Stdin() programs.Stream { return p.input }
+
+func (p *process) Piped() bool { return p.stdin != nil && p.stdin.file == nil }
+
+// Contents is asked after the program has ended only to work out what it has printed.
+func (p *process) Contents(w programs.Word) programs.Word {
+	if fd, ok := descriptorNamed(p.locate(w, true)); ok && fd == 0 {
+		return once(p.input)()
+	}
+	return p.open(w, p.ended)()
+}
+
+func (p *process) Conceals(e effect.Effect) bool { return p.in.conceals(e) }
 
 func (p *process) Emit(e effect.Effect) {
-	e.Program = p.name
-	p.emitOn(p.st, e)
-}
-
-// locate resolves a path. If it cannot, the result still says where the path must lie.
-func (p *process) locate(w programs.Word, follow bool) programs.Word {
-	dir := p.st.dir
-	if w.Unknown {
-		return w
-	}
-	lost := programs.Word{Text: w.Text, Unknown: true}
-	if dir.Unknown && !path.IsAbs(w.Text) {
-		if !climbs(w.Text) {
-			lost.Beneath, lost.Scratch = dir.Beneath, dir.Scratch
-		}
-		return lost
-	}
-	resolved, err := p.fs.Resolve(dir.Text, w.Text, follow)
-	if err != nil {
-		return lost
-	}
-	return programs.Word{Text: resolved}
-}
-
-func (p *process) Resolve(w programs.Word, follow bool) (string, bool) {
-	if at := p.locate(w, follow); !at.Unknown && w.Text != "" {
-		return at.Text, true
-	}
-	return "", false
-}
-
-func (p *process) Touch(w programs.Word, how programs.Access) {
-	// The kernel refuses an empty path.
-	if !p.spend(4) || !w.Unknown && w.Text == "" {
+	if e.Kind == effect.Write && e.Path != "" && e.Path == p.st.missed {
+		p.unsure("a write to a file that is only made if it is missing") // as in `[ -f .env ] || cp .env.example .env`
 		return
 	}
-	at := p.locate(w, !how.NoFollow)
-	if fd, ok := descriptorNamed(at); ok && how.Kind != effect.Delete {
-		// The path opens the descriptor's file anew, with whatever access is asked for.
-		if fd > 2 || (fd == 0) == (how.Kind == effect.Write) {
-			p.unsure("the descriptor " + w.Text)
-		}
-		if how.Kind == effect.Write {
-			p.print(nil)
-		}
-		return
+	if e.Program = p.name; e.Kind == effect.Run && !p.st.dir.Unknown {
+		e.Dir = p.st.dir.Text
 	}
-	if dir, _ := path.Split(at.Prefix); how.Kind == effect.Delete && how.Extent == effect.Exact && dir != "" && at.Beneath == "" {
-		// As in rm "build/$name". Whatever the name is, this loses no tree, and the jail keeps it in the project.
-		at.Beneath, _ = p.Resolve(programs.Word{Text: dir}, true)
-		p.unsure("deleting " + at.Text)
-	}
-	e := effect.Effect{Kind: how.Kind, Extent: how.Extent, FollowsLinks: how.FollowsLinks, Folder: how.Folder, Detail: p.name}
-	switch {
-	case at.Scratch:
-		p.unsure("a temporary file")
-		return
-	case at.Beneath != "":
-		e.Path, e.Extent = at.Beneath, effect.Some
-	case at.Unknown:
-		e.Detail = brief(p.name + " " + at.Text)
-		if !w.Unknown && !p.st.dir.Unknown {
-			if _, err := p.fs.Resolve(p.st.dir.Text, w.Text, !how.NoFollow); errors.Is(err, fspath.ErrLinkLoop) &&
-				how.Kind != effect.List {
-				p.refuse(fmt.Errorf("%s: %w", brief(w.Text), err))
-			}
-		}
-	case how.Kind == effect.List && p.matchedLinkOut(w, at):
-		p.unsure("listing the link " + w.Text)
-		return
-	default:
-		spelled := path.Clean(spelledFrom(p.st.dir, w.Text))
-		e.Path, e.Aliased = at.Text, spelled != at.Text && !w.Unknown && !p.untrusted(spelled)
-		e.Indirect = spelled != at.Text || slices.Contains(strings.Split(w.Text, "/"), "..")
-		if named := p.locate(w, false); named.Text != at.Text && p.fs.Kind(named.Text) == vfs.Link {
-			e.Link = named.Text
-		}
-	}
-	p.Emit(e)
-	if e.Path != "" {
-		p.checkSettled(path.Clean(spelledFrom(p.st.dir, w.Text)))
-		p.checkSettled(e.Path)
-		p.noteChange(e)
-	}
-}
-
-// matchedLinkOut reports whether w is a link out of bounds that a pattern happened
-// to match, as in `ls *`. The jail shows nothing there, and lists the rest.
-func (p *process) matchedLinkOut(w, at programs.Word) bool {
-	if p.untrusted(at.Text) {
-		return false
-	}
-	link := p.locate(programs.Word{Text: strings.TrimSuffix(w.Text, "/")}, false)
-	return p.untrusted(link.Text) && slices.Contains(p.matched, w.Text)
-}
-
-func (p *process) Stat(w programs.Word) (exists, isDir bool) {
-	resolved, ok := p.Resolve(w, true)
-	if !ok {
-		return false, false
-	}
-	kind := p.fs.Kind(resolved)
-	return kind != vfs.Absent, kind == vfs.Dir
-}
-
-func (p *process) Conceals(e effect.Effect) bool { return p.conceals(e) }
-
-func (p *process) Contents(w programs.Word) programs.Word { return p.reader(w)() }
-
-// reader returns what a file holds now, to be read when it is needed.
-func (p *process) reader(w programs.Word) programs.Stream {
-	at := p.locate(w, true)
-	switch fd, ok := descriptorNamed(at); {
-	case ok && fd == 0:
-		return once(p.stdin)
-	case ok && fd >= firstSubstitution && fd < firstSubstitution+len(p.substitutions):
-		return p.substitutions[fd-firstSubstitution]
-	case at.Text == "/dev/null":
-		return constant(known(""))
-	}
-	return p.read(p.fs, at)
-}
-
-func (p *process) read(fs *vfs.FS, at programs.Word) programs.Stream {
-	contents := unknown("the contents of " + brief(at.Text))
-	if at.Unknown {
-		return constant(contents)
-	}
-	read := fs.Contents(at.Text, func(file string) bool {
-		if fspath.Within(file, "/proc") || p.text > maxText || p.conceals(effect.Effect{Kind: effect.Read, Path: file}) {
-			return false
-		}
-		if p.noteScript(file); p.ended { // The text has been printed, and is about to be used as code or arguments.
-			if p.checkSettled(file); p.changedRights {
-				p.unsure("a file that may no longer be readable")
-			}
-		}
-		return true
-	})
-	return func() programs.Word {
-		if text, ok := read(); ok && p.afford(len(text)) {
-			return programs.Word{Text: text}
-		}
-		return contents.Word
-	}
+	p.emit(e)
 }
 
 func (p *process) Exec(cmd programs.Command) programs.Stream {
-	if len(cmd.Argv) == 0 {
-		return nil
-	}
+	return p.start(cmd, func(child command) {
+		argv := make([]value, len(cmd.Argv))
+		for i, w := range cmd.Argv {
+			argv[i] = value{Word: w, splits: w.Unknown && !w.Single}
+		}
+		child.invoke(argv)
+		child.program(argv)
+	})
+}
+
+func (p *process) Script(text programs.Word, dir *programs.Word) {
+	p.unsure("code that " + p.name + " hands to a shell")
+	p.start(programs.Command{Dir: dir, Stdin: p.input}, func(child command) {
+		child.scripted = true
+		inNewShell(child, posix, []value{known("sh")}, func(c command) { evaluate(c, value{Word: text}, "sh -c") })
+	})
+}
+
+// start follows something that the program starts, and returns its output.
+func (p *process) start(cmd programs.Command, body func(child command)) programs.Stream {
 	st := p.st
 	if cmd.Dir != nil {
-		st = p.startIn(st, *cmd.Dir)
+		dir := value{Word: p.locate(*cmd.Dir, true)}
+		st = enter(st, dir, dir)
 	}
 	for _, name := range slices.Sorted(maps.Keys(cmd.Env)) {
-		st = p.export(p.set(st, name, value{Word: cmd.Env[name]}), name)
+		st = p.variables(p.variables(st).set(name, value{Word: cmd.Env[name]})).export(name)
 	}
-	return p.child(cmd.Stdin, func() flow {
-		argv := fromWords(cmd.Argv)
-		p.invoke(st, argv)
-		return p.program(st, argv)
-	})
-}
-
-func (p *process) Script(text programs.Word, hidden bool) programs.Stream {
-	return p.child(p.stdin, func() flow {
-		if hidden {
-			p.unsure("code that " + p.name + " hands to a shell")
-			p.scripted = true
+	// Input that is not known to be a pipe must not be taken for one.
+	stdin := &input{text: once(cmd.Stdin), file: &programs.Word{Text: "standard input", Unknown: true}}
+	if cmd.Stdin != nil && p.stdin != nil {
+		stdin.file = p.stdin.file
+	}
+	return p.capture(func(f frame) {
+		f.doubtOutput() // A wrapper may refuse to start it, or stop it.
+		if f.stdin = stdin; f.descend("what " + p.name + " starts") {
+			body(command{f, st})
 		}
-		return p.newShell(p.st, posix, []value{known("sh")}, func(st *state) flow { return p.evaluateWord(value{Word: text}, st, "sh -c") })
-	})
-}
-
-// child follows something that the program starts, and returns its output.
-func (p *process) child(stdin programs.Stream, body func() flow) programs.Stream {
-	return p.capture(func() {
-		p.nested("what "+p.name+" starts", p.st, func() flow {
-			p.doubtOutput() // A wrapper may refuse to start it, or stop it.
-			// Input that is not known to be a pipe must not be taken for one.
-			if outer := p.analyser.stdin; stdin == nil || outer == nil {
-				p.analyser.stdin = &input{text: once(stdin), file: &programs.Word{Text: "standard input", Unknown: true}}
-			} else {
-				p.analyser.stdin = &input{text: once(stdin), file: outer.file}
-			}
-			return body()
-		})
 	})
 }

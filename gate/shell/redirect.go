@@ -3,7 +3,6 @@ package shell
 import (
 	"strconv"
 	"strings"
-	"syscall"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -13,35 +12,34 @@ import (
 )
 
 // redirected follows a command with its redirections in place.
-func (a *analyser) redirected(redirs []*syntax.Redirect, st *state, body func() flow) flow {
+func redirected(f frame, redirs []*syntax.Redirect, st *state, body func(frame) flow) flow {
 	if len(redirs) == 0 {
-		return body()
+		return body(f)
 	}
-	saved := a.setting
-	r := redirection{expander: a.expander(st)}
+	r := redirection{command: command{f, st}}
 	for _, redir := range redirs {
-		if a.spend(2) {
+		if f.spend(2) {
 			r.apply(redir)
 		}
 	}
-	result := body()
-	if file := r.file; file != nil {
-		p := a.process(st, ">")
-		p.Wrote(*file, r.written.text)
+	result := body(r.frame)
+	if r.written != nil {
+		p := r.process(">")
+		p.Wrote(r.file, r.written.text)
 		p.exit()
 	}
-	if a.setting = saved; r.mayFail {
-		a.doubtOutput()
+	if r.mayFail {
+		f.doubtOutput()
 		return result.plus(fails(st))
 	}
 	return result
 }
 
-// A redirection is the opening of one statement's files.
+// A redirection is the opening of one statement's files. It changes the streams of its frame.
 type redirection struct {
-	*expander
+	command
 	// file is the one that standard output goes to, and written what it will hold.
-	file    *programs.Word
+	file    programs.Word
 	written *output
 	mayFail bool
 }
@@ -50,11 +48,11 @@ func (r *redirection) apply(redir *syntax.Redirect) {
 	standard := redir.N == nil || redir.N.Value == "1" && redir.Op != syntax.RdrIn
 	switch redir.Op {
 	case syntax.Hdoc, syntax.DashHdoc:
-		r.readFrom(standard, newInput(constant(r.heredoc(redir))))
+		r.readFrom(standard, newInput(constant(r.expander(r.st).heredoc(redir))))
 	case syntax.WordHdoc:
-		r.readFrom(standard, newInput(line(r.text(redir.Word))))
+		r.readFrom(standard, newInput(lineOf(r.expander(r.st).text(redir.Word))))
 	default:
-		targets := r.fields([]*syntax.Word{redir.Word})
+		targets := r.expander(r.st).fields(redir.Word)
 		r.mayFail = r.mayFail || len(targets) != 1
 		if r.dialect == posix && (len(targets) != 1 || targets[0].glob != "") {
 			r.unsure("a redirection that sh neither splits nor matches")
@@ -83,44 +81,50 @@ func (r *redirection) open(op syntax.RedirOperator, target value, standard bool)
 		}
 		return
 	}
-	if duplicates && (target.Unknown || strings.ContainsAny(target.Text, "$`<>~*?[{\\'\"")) {
-		r.unreadable(op.String() + target.Text) // Bash expands this word a second time.
-	}
 	if r.openSocket(target) {
 		r.mayFail = true
 		r.readFrom(standard && op == syntax.RdrIn, newInput(nil))
 		return
 	}
-	p := r.process(r.st, op.String())
+	p := r.process(op.String())
 	defer p.exit()
-	at := p.locate(target.Word, true)
 	if op == syntax.RdrIn || op == syntax.DplIn || op == syntax.RdrInOut {
-		p.Touch(target.Word, programs.Access{Kind: effect.Read})
-		if _, isDescriptor := descriptorNamed(at); isDescriptor {
-			r.unsure("the descriptor " + target.Text)
-			r.readFrom(standard, newInput(p.reader(target.Word)))
-		} else {
-			changed := r.changedRights || r.fs.Noted(at.Text) || r.parallel
-			r.mayFail = r.mayFail || changed || at.Unknown || syscall.Access(r.fs.Real(at.Text), readable) != nil
-			r.readFrom(standard, &input{text: once(p.reader(target.Word)), file: &at})
-		}
-		if op != syntax.RdrInOut {
-			return
-		}
+		r.openInput(p, target.Word, standard)
 	}
-	p.Touch(target.Word, programs.Access{Kind: effect.Write})
+	if op != syntax.RdrIn && op != syntax.DplIn {
+		r.openOutput(p, op, target.Word, standard)
+	}
+}
+
+func (r *redirection) openInput(p *process, target programs.Word, standard bool) {
+	p.Touch(target, programs.Access{Kind: effect.Read})
+	at, in := p.locate(target, true), newInput(p.open(target, true))
+	if _, isDescriptor := descriptorNamed(at); isDescriptor {
+		r.unsure("the descriptor " + target.Text)
+	} else {
+		changed := r.files.changedRights || r.files.Noted(at.Text) || r.parallel
+		r.mayFail = r.mayFail || changed || at.Unknown || !r.files.Permits(at.Text, vfs.Read)
+		in.file = &at
+	}
+	r.readFrom(standard, in)
+}
+
+func (r *redirection) openOutput(p *process, op syntax.RedirOperator, target programs.Word, standard bool) {
+	p.Touch(target, programs.Access{Kind: effect.Write})
+	at := p.locate(target, true)
 	r.mayFail = r.mayFail || at.Text != "/dev/null"
-	if _, isDescriptor := descriptorNamed(at); isDescriptor || r.dialect == zsh &&
-		standard { // zsh writes to a pipe and a file at once
+	// zsh writes to a pipe and a file at once.
+	if _, isDescriptor := descriptorNamed(at); isDescriptor || r.dialect == zsh && standard {
 		r.print(nil)
 	}
-	if standard {
-		r.file, r.written = &at, &output{analyser: r.analyser, lost: op == syntax.RdrAll || op == syntax.AppAll}
-		if (op == syntax.AppOut || op == syntax.AppAll) && (at.Unknown || r.fs.Kind(at.Text) != vfs.Absent) {
-			r.written.parts = []programs.Stream{p.reader(target.Word)}
-		}
-		r.stdout, r.branching = r.written, false
+	if !standard {
+		return
 	}
+	r.file, r.written = at, &output{frame: r.frame, lost: op == syntax.RdrAll || op == syntax.AppAll}
+	if op == syntax.AppOut && (at.Unknown || r.files.Kind(at.Text) != vfs.Absent) {
+		r.written.parts = []programs.Stream{p.open(target, true)}
+	}
+	r.stdout, r.branching = r.written, false
 }
 
 // openSocket handles bash's /dev/tcp/HOST/PORT. A socket works both ways, however it was opened.

@@ -2,11 +2,15 @@
 //
 // It follows a subset of the shell exactly: words, quoting, globs, cd, redirections, plain variables,
 // if and for, substitutions and sh -c. A value that cannot be told in advance is unknown, never empty.
-// Anything else adds an effect.Run, which leaves the line to the jail, and is then read only roughly,
-// so that plain harm is still denied early and with a reason.
+// Anything else adds an effect.Run, which leaves the line to the jail, and is skimmed: the commands in
+// it are read once, and whatever it may change is forgotten.
+//
+// A walker follows control flow and hands each simple command to an expander, which makes its words,
+// and then to a builtin or a process. All of them work in a frame, on an immutable state.
 package shell
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -56,48 +60,30 @@ type Analysis struct {
 // Analyse returns the effects of a command line. It fails on a syntax error
 // and on input past a limit.
 func Analyse(in Input) (Analysis, error) {
-	a := &analyser{in: in, fs: vfs.New(in.View), globBudget: maxGlobEntries, lastArgument: unknown("$_")}
+	f := frame{line: &line{in: in, files: files{FS: vfs.New(in.View)}, report: newReport(), lastArgument: unknown("$_")}}
 	if in.Zsh {
-		a.dialect = zsh
+		f.dialect = zsh
 	}
-	file, err := a.parse(in.Command)
+	file, err := f.parse(in.Command)
 	if err != nil {
 		return Analysis{}, err
 	}
-	start := a.initialState()
-	end := a.list(file.Stmts, states{start})
-	a.runTraps(start, end)
-	a.checkLineEnds(in.Command, start)
+	start := &state{dir: unknown("$PWD"), params: []value{unknown("$0")}}
+	if dir, err := f.files.Resolve("/", in.Dir, true); err == nil && path.IsAbs(in.Dir) {
+		start.dir = known(dir)
+	}
+	start.logical = start.dir
+	end := walker{f}.list(file.Stmts, states{start})
+	if f.report.err != nil {
+		return Analysis{}, f.report.err
+	}
 	if in.Persistent {
-		a.checkLeftovers(end.all())
+		checkLeftovers(f, end.all())
 	}
-	if a.fs.Guessed() || a.concurrent && slices.ContainsFunc(slices.Concat(a.scripts, a.entered), a.fs.Noted) {
-		a.unsure("a file or link that the same line changes")
+	if f.files.Guessed() || f.concurrent && slices.ContainsFunc(slices.Concat(f.report.scripts, f.files.entered), f.files.Noted) {
+		f.unsure("a file or link that the same line changes")
 	}
-	if a.err != nil {
-		return Analysis{}, a.err
-	}
-	a.readAsUnset(file)
-	return Analysis{Effects: a.effects, Normalised: normalise(in.Command, file), Scripts: a.scripts, Form: formOf(file)}, nil
-}
-
-// readAsUnset reads the line again with the variables that are missing from the
-// environment left empty, as they most likely are. That finds the harm in
-// `$EMPTY rm -rf .`. What it finds is Scripted, since it is a guess about a confined line.
-func (a *analyser) readAsUnset(file *syntax.File) {
-	unresolved := func(e effect.Effect) bool { return e.Kind == effect.Run || e.Kind.OnPath() && e.Path == "" }
-	denied := func(e effect.Effect) bool {
-		return !e.Scripted && (e.Kind == effect.Eval || e.Kind == effect.Delete && e.Path == "")
-	}
-	if len(a.missing) == 0 || !slices.ContainsFunc(a.effects, unresolved) || slices.ContainsFunc(a.effects, denied) {
-		return
-	}
-	a.fs, a.replaced, a.scripted = vfs.New(a.in.View), nil, true
-	st := a.initialState()
-	for _, name := range a.missing {
-		st = st.bind(name, &binding{name: name})
-	}
-	a.list(file.Stmts, states{st})
+	return Analysis{Effects: f.report.effects, Normalised: normalise(in.Command, file), Scripts: f.report.scripts, Form: formOf(file)}, nil
 }
 
 // plainCharacters make a line that has only one layout, which spares most lines the printer.
@@ -110,9 +96,7 @@ func normalise(command string, file *syntax.File) string {
 		return command
 	}
 	var out strings.Builder
-	if len(command) > maxSubject || strings.ContainsAny(command, "\r`") || strings.Contains(command, "<<") ||
-		strings.Contains(command, "\\\n") ||
-		syntax.NewPrinter().Print(&out, file) != nil {
+	if len(command) > maxValue || containsAny(command, "\r", "`", "<<", "\\\n") || syntax.NewPrinter().Print(&out, file) != nil {
 		return command
 	}
 	return strings.TrimSuffix(out.String(), "\n")

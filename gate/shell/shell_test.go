@@ -2,7 +2,6 @@ package shell
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -54,31 +53,22 @@ func TestWordsExpand(t *testing.T) {
 		{`{cat,.env}`, "read:.env"},
 		{`cat '~'/x "a b" {c}`, "read:~/x read:a_b read:{c}"},
 		{`cat {~,src}/f{01..02}`, "read:src/f01 read:src/f02 read:~/f01 read:~/f02 run"},
-		{`cat ~dev/x ~root/x`, "read:~/x read:? run"},
-		{`cat "${PWD%/*}/other/file" "${HOME/#/}/x"`, "read:~/work/other/file read:~/x run"},
-		{`f=x.envy; cat ${f:1:4} ${f^^} ${#f}`, "read:.env read:6 read:X.ENVY run"},
-		{`a=(src "b c"); a+=(d); cat "${a[@]}" ${a[-1]}.x`, "read:b_c read:d read:d.x read:src run"},
-		{`n=f; f=.env; cat ${!n}`, "read:.env run"},
+		{`cat ~root/x`, "read:? run"},
 		{`out=; rm -rf "$out"/etc`, "delete:/etc/**"},
 		{`rm -rf "$NEVER_SET"/etc`, "delete:? run show-variable:NEVER_SET"},
 		{`rm -rf "${OUT:-build}"`, "delete:build/** run"},
 		{`rm -rf "$DATA"`, "delete:~/docs/** show-variable:DATA"},
 		{`: ${d:=build}; rm -r $d`, "delete:build/** run"},
-		{`cat f$((2 * (3 + 1)))`, "read:f8 run"},
 		{`rm "build/log.$$"`, "delete:build/*"},
 		{`rm -r "build/$$/../../x"`, "delete:?"},
 		{`rm "build/$(unknown)"`, "delete:build/* run"},
 		{`rm -r "build/$(unknown)"`, "delete:? run"},
 		{`rm -r "$(dirname src/a 2>/dev/null || pwd)/x"`, "delete:src/x/** run"},
-		{`mapfile -t a < <(find src -name '*.go'); for f in "${a[@]}"; do rm "${f%.go}.o"; done`, "delete:src/* list:src/** run"},
-		{`read -r f < <(echo a); rm $f`, "delete:a run"},
 		{`mkdir new && cd $_ && touch f`, "run write:new write:new/f"},
 		{`cat $(printf '%s/%s' src a.go) $(<list)x`, "read:list read:src/a.go read:src/b.gox"},
 		{`cat .e?v src/*.go none*`, "list:. list:src read:.env read:src/a.go read:src/b.go read:none*"},
 		{`cat k*/*`, "list:. list:~/.ssh read:~/.ssh/key"},
 		{`cat */*.go`, "list:. list:src read:src/a.go read:src/b.go"},
-		{`shopt -s dotglob; cat *env`, "list:. read:.env run"},
-		{`rm -r build/!(keep)`, "delete:build/* delete:build/** run"},
 	})
 }
 
@@ -96,7 +86,6 @@ func TestControlFlow(t *testing.T) {
 		{`cd out; rm ../x`, "delete:~/x"},
 		{`cd -P out; cd ..; rm x`, "delete:~/x"},
 		{`cd; rm x; cd -; rm y`, "delete:~/x delete:y"},
-		{`pushd src; rm x; popd; rm y`, "delete:src/x delete:y run"},
 		{`(cd src); cd src | cat; cd src & rm x`, "delete:x"},
 		{`cd "$(unknown)" && rm x`, "run delete:?"},
 		{`if unknown; then d=a; else d=b; fi; rm $d`, "run delete:a delete:b"},
@@ -109,21 +98,12 @@ func TestControlFlow(t *testing.T) {
 		{`while false; do rm a; done`, "delete:a run"},
 		{`{ echo || cd ..; rm x; } >&-`, "delete:x delete:~/work/x run"},
 		{`d=a; false && d=b; rm $d`, "delete:a"},
-		{`for d in a b c; do rm $d; [ $d = b ] && break; done`, "delete:a delete:b run"},
-		{`for ((i = 0; i < 2; i++)); do rm f$i; done`, "delete:./* run"},
-		{`i=0; until [ $i -ge 2 ]; do i=$((i + 1)); rm f$i; done`, "delete:f1 delete:f2 run"},
-		{`while unknown; do cd ..; done; rm x`, "delete:x delete:~/work/x run"},
-		{`while read -r f; do rm "$f"; done <list`, "read:list delete:src/a.go delete:src/b.go run"},
-		{`find src -name '*.go' | while read -r f; do rm "$f"; done`, "delete:src/* list:src/** run"},
-		{`f() { local d=$1; shift; rm "$d" "$@"; }; d=z; f a b; rm $d`, "delete:a delete:b delete:z run"},
-		{`f() { d=a; return; d=b; }; f; rm $d`, "delete:a run"},
 		{`return; exit 1 2; break; rm x`, "delete:x run"},
 		{`ls() { rm x; }; command ls; unused() { rm y; }`, "list:. run"},
 		{`rm() { :; }; bash -c 'rm x'`, "delete:x run"},
 		{`d=a; d=b true; rm $d`, "delete:a"},
 		{`rm "$(set -e; ls -d a >/dev/null; echo b)"/x`, "list:a delete:b/x run"},
 		{"d=a; : $((1 / 0)); d=b\nrm $d", "delete:b run"},
-		{`trap 'rm "$f"' EXIT; f=a`, "delete:a! run"},
 		{`t=$(mktemp -d); cd "$t"; rm -r x "$t"/* "$t"`, "run"},
 		{`t=$(mktemp -d); rm -r "$t/.."`, "run delete:?"},
 		{`:(){ :|:& };:`, "change-system run"},
@@ -155,13 +135,6 @@ func TestRedirectionsAndLinks(t *testing.T) {
 	})
 }
 
-func resolved(t *testing.T, path string) string {
-	t.Helper()
-	path, err := filepath.EvalSymlinks(path)
-	check(t, err)
-	return path
-}
-
 func TestCodeInsideCode(t *testing.T) {
 	expect(t, nil, []row{
 		{`bash -lc 'rm "$1"' _ a`, "delete:a"},
@@ -184,8 +157,8 @@ func TestCodeInsideCode(t *testing.T) {
 		{`bash -n +n wipe.sh`, "read:wipe.sh run delete:~/work/other/**!"},
 		{`./wipe.sh`, "run read:wipe.sh! delete:~/work/other/**!"},
 		{`sh <wipe.sh`, "run read:wipe.sh delete:~/work/other/**!"},
-		{`./tasks.sh build`, "run read:tasks.sh! read:README.md!"},
-		{`bash tasks.sh clean`, "run read:tasks.sh delete:~/docs/**!"},
+		{`./tasks.sh build`, "run read:tasks.sh! read:README.md!!"},
+		{`bash tasks.sh clean`, "run read:tasks.sh delete:~/docs/**!!"},
 		{`echo 'cd src' >s; echo 'rm x' >>s; . ./s; rm y`, "write:s read:s run delete:src/x! delete:src/y"},
 		{`echo 'sh s' >s; sh s`, "write:s read:s run"},
 		{`ln -s /bin/rm x; ./x y`, "write:x run delete:y"},
@@ -194,23 +167,16 @@ func TestCodeInsideCode(t *testing.T) {
 		{`export BASH_ENV=x; cat a`, "run read:a"},
 		{`LC_ALL=C name=x cat a; OTHER=1; cat b`, "read:a read:b"},
 		{`[[ $(unknown) -eq 1 ]]`, "run"},
-		{`x='$(rm y)'; echo ${x@P}`, "eval run"},
 		{`echo "${DATA:+'$(rm y)'}"`, "run"},
 		{`PS4='$(rm y)'; set -x; :`, "run"},
-		{`f() { rm x; }; export -f f; bash -c f`, "run delete:x"},
 		{`BASH_ENV=wipe.sh bash -c :`, "run"},
-		{`cp /bin/rm r; ./r x`, "read:" + resolved(t, "/bin/rm") + " write:r run delete:x"},
 		{`sh "$(unknown)"`, "run eval read:?"},
-		{`$EMPTY rm x`, "run show-variable:EMPTY delete:x!"},
+		{`$EMPTY rm x`, "run show-variable:EMPTY"},
 		{`declare -n r=x`, "run"},
-		{`sh 'wi'${EMPTY}'pe.sh'`, "run show-variable:EMPTY read:? read:wipe.sh! delete:~/work/other/**!"},
 		{`xargs -0 sh < <(printf %s wipe.sh)`, "run read:wipe.sh delete:~/work/other/**!"},
 		{`time -p -- rm x`, "run delete:x"},
 		{`hash -p /bin/rm ls`, "run"},
-		{"echo a\r# ; rm x", "run delete:x"},
-		{"cat <<E\nE\\\n\nrm x\nE", "run delete:x"},
 		{`echo ${PWD#<(rm x)}`, "run"},
-		{`echo >&'$(rm x)'`, "eval run write:$(rm_x)"},
 		{`/usr/bin/command exit; rm x`, "delete:x"},
 		{`"$(command -v rm)" a; $(which rm) b; $(type -P missing || type -p rm) c`, "delete:a delete:b delete:c run"},
 		{`command -v rm >/dev/null && which rm`, ""},
@@ -219,8 +185,6 @@ func TestCodeInsideCode(t *testing.T) {
 		{`unknown >s; . ./s`, "run write:s read:s eval"},
 		{`sed -i s/a/b/ wipe.sh; sh wipe.sh`, "run read:wipe.sh write:wipe.sh delete:~/work/other/**!"},
 		{times("env ", 20) + "rm x", "eval"},
-		{"# comment \\\nrm x", "delete:x"},
-		{"echo a # comment \\\nrm x", "delete:x"},
 	})
 }
 
@@ -228,6 +192,23 @@ func TestCodeInsideCode(t *testing.T) {
 func TestDoubtfulLinesAreUnknownCode(t *testing.T) {
 	w := newWorld(t)
 	for _, command := range []string{
+		`x='$(cat .env)'; echo ${x@P}`,
+		`echo >&'$(cat .env)'`,
+		`echo @($(cat .env))`,
+		"echo a\r# ; cat .env",
+		"cat <<E\nE\\\n\ncat .env\nE",
+		"echo a # comment \\\ncat .env",
+		"echo $(echo a # comment \\\ncat .env\n)",
+		"echo a | # comment \\\ncat # another \\\ncat .env",
+		`shopt -s dotglob; cat *env`,
+		`trap 'cat .env' EXIT`,
+		`f() { cat .env; }; export -f f; bash -c f`,
+		`cp /bin/cat r; ./r .env`,
+		`cp -r src new; cat new/*`,
+		`n=TOKEN; echo ${!n}`,
+		`declare -p TOKEN`,
+		`[[ $TOKEN == a* ]]`,
+		`[ "${TOKEN:0:1}" = a ]`,
 		`export a={x,env}; cat .$a`,
 		`cat .e$(echo x <missing)nv`,
 		`cat .e$(echo x 2>missing/f)nv`,
@@ -267,31 +248,56 @@ func TestDoubtfulLinesAreUnknownCode(t *testing.T) {
 	})
 }
 
-// A script must not be judged by what its own checks rule out.
-func TestScriptsFollowTheirGuards(t *testing.T) {
+// Syntax that is not followed is unknown code. The commands in it are read once, and a delete that then
+// cannot be resolved is a guess, which the jail decides.
+func TestUnfollowedSyntaxIsSkimmed(t *testing.T) {
+	expect(t, nil, []row{
+		{`f=a.md; rm "${f%.md}" b`, "delete:?! delete:b run"},
+		{`a=(x $(rm y)); rm -r "${a[@]}"`, "delete:?! delete:y run"},
+		{`a=(go test); "${a[@]}"`, "eval! run"},
+		{`i=1; ((i++)); rm f$i`, "delete:?! run"},
+		{`echo $(($(rm y) + 1))`, "delete:y run"},
+		{`for ((i = 0; i < 2; i++)); do rm f$i y; done`, "delete:?! delete:y run"},
+		{`while read -r f; do rm "$f" y; done <list`, "delete:?! delete:y read:list run"},
+		{`d=a; until unknown; do rm $d; d=b; done; rm x$d`, "delete:a delete:?! run"},
+		{`while unknown; do cd ..; done; rm x`, "delete:?! run"},
+		{`pushd src; rm x; popd; rm y`, "delete:src/x delete:?! run"},
+		{`for d in a b; do rm $d; break; done`, "delete:a delete:b run"},
+		{`f() { local d=$1; rm "$d"; }; e=z; f a; rm $e`, "delete:a delete:z run"},
+		{`f() { d=a; }; d=z; f; rm $d`, "delete:?! run"},
+		{`set -- a b; shift; rm "$1"`, "delete:?! run"},
+		// What is unknown for another reason stays a plain finding.
+		{`[[ -d x ]] && rm -r "$(unknown)"`, "delete:? run"},
+		{`while true; do unknown | sh; done`, "eval run"},
+	})
+}
+
+// A script's effects are certain only where no undecided test stands before them.
+func TestScriptsAreNotJudgedByBranchesTheyMaySkip(t *testing.T) {
 	w := newWorld(t)
-	for _, script := range []string{
-		`for d in x a; do [ $d = x ] && continue; rm $d; done`,
-		`for d in a x; do rm $d; break; done`,
-		`[ $# -eq 3 ] || rm x; [[ $# -lt 1 ]] && rm x; (( $# )) || rm x; rm a`,
-		`if [[ $1 == x || ( -n $1 && $1 == "*" ) ]]; then rm x; else rm a; fi`,
-		`p=; [ "$p" ] && rm x; [[ $p ]] && rm x; [[ ! $p || $1 ]] && rm a`,
-		`d=x; while [ $# -gt 0 ]; do case $1 in -o) d=$2; shift 2;; *) shift;; esac; done; rm $d`,
-		`d=x; while true; do case $1 in -o) d=$2; break;; *) shift;; esac; done; rm $d`,
-		`shift 4 && rm x; rm a`,
-		`no() { return 1; }; no && rm x; rm a`,
-		`d=x; trap 'rm $d' EXIT; d=a; exit 0`,
-		`d=x; case $(uname) in Linux) d=a;; *) d=a;; esac; rm $d`,
-		`d=a; f() { declare d=x; }; f; rm $d`,
-		`d=x; unset -v d; rm ${d:-a}`,
-		`f() { echo busy >&2; echo a 2>&1; }; rm "$(f)"`,
-		`mapfile -t all <<<a; rm "${all[@]}"`,
-		`n=0; let n++; ((n += 1)); [ $n = 2 ] && rm a`,
+	for script, want := range map[string]string{
+		`[ "$3" = a ] && rm a; [ -z "$1" ] && rm x`:                                 "delete:a!",
+		`case $1 in -v) rm a;; -x) rm x;; esac`:                                      "delete:a!!",
+		`[ $# -eq 0 ] && rm x; [[ $1 == x ]] && rm x; (( $# )) || rm x; rm a`:        "delete:a! delete:x!!",
+		`if [ -d x ]; then rm x; fi; rm a`:                                           "delete:a! delete:x!! list:x!",
+		`[ $# -gt 0 ] || exit 1; rm a`:                                               "delete:a!",
+		`[ $# -gt 5 ] || exit 0; rm x`:                                               "delete:x!!",
+		`for d in x; do [[ $d == x ]] && continue; rm $d; done`:                      "delete:x!!",
+		`no() { return 1; }; no && rm x`:                                             "delete:x!!",
+		`unknown && rm a`:                                                            "delete:a!",
+		`d=x; [ $# -gt 0 ] && d=a; rm $d`:                                            "delete:?!",
+		`d=x; while [ $# -gt 0 ]; do case $1 in -o) d=$2;; esac; shift; done; rm $d`: "delete:?!",
+		`f() { echo busy >&2; echo a 2>&1; }; rm "$(f)"`:                             "delete:a!",
+		`d=x; unset -v d; rm ${d:-a}`:                                                "delete:a!",
 	} {
 		w.write(t, w.project+"/s", script)
-		if got := w.effects(t, w.input("bash s -v -o a")); got != "delete:a! read:s run" {
-			t.Errorf("%q: got %s", script, got)
+		if got := w.effects(t, w.input("bash s -v -o a")); got != want+" read:s run" {
+			t.Errorf("%q: got %s, want %s", script, got, want)
 		}
+	}
+	w.write(t, w.project+"/s", `if [ $# -gt 0 ]; then ./wipe.sh; fi`)
+	if analysis, _ := Analyse(w.input("sh s")); !slices.Contains(analysis.Scripts, w.project+"/wipe.sh") {
+		t.Errorf("an approval would be bound only to %q", analysis.Scripts)
 	}
 	expect(t, nil, []row{
 		{`set -e; pushd missing; rm ../x`, "delete:x run"},
@@ -305,12 +311,8 @@ func TestVariablesShown(t *testing.T) {
 	expect(t, nil, []row{
 		{`echo $TOKEN`, "show-variable:TOKEN"},
 		{`x=${TOKEN:0:4}`, "run show-variable:TOKEN"},
-		{`n=TOKEN; echo ${!n}`, "run show-variable:TOKEN"},
-		{`declare -p TOKEN`, "run show-variable:TOKEN"},
 		{`[ -n "$(echo $TOKEN >&2)" ]`, "run show-variable:TOKEN"},
 		{`[ -n "$TOKEN" ] && echo ${TOKEN:+set} ${#TOKEN}`, "run"},
-		{`[[ $TOKEN == a* ]]`, "run show-variable:TOKEN"},
-		{`[ "${TOKEN:0:1}" = a ]`, "run show-variable:TOKEN"},
 		{`x=; [ -n "${x:=$TOKEN}" ]`, "run show-variable:TOKEN"},
 		{`TOKEN=mine; echo $TOKEN`, ""},
 		{`set`, "show-variable"},
@@ -337,7 +339,7 @@ func TestOtherShells(t *testing.T) {
 		{`cat =ls`, "read:=ls run"},
 		{`cat **/a.go`, "list:. read:src/a.go run"},
 		{`echo x >!a`, "write:!a run"},
-		{`echo ${(e)x}`, "run"},
+		{`echo ${(e)x}`, "run show-variable:x"},
 		{`path=(.); cat a`, "read:a run"},
 	})
 	expect(t, nil, []row{

@@ -20,24 +20,24 @@ func shellNamed(name string) (dialect, bool) {
 	return 0, false
 }
 
-// newShell follows code in a shell of its own, which has only the exported variables.
-func (a *analyser) newShell(st *state, d dialect, params []value, body func(*state) flow) flow {
-	child := &state{dir: st.dir, logical: st.logical, params: params}
-	for _, b := range st.bindings {
-		if _, inherited := a.environ(b.name); b.exported || len(b.values) == 0 && b.body == nil {
-			child.bindings = append(child.bindings, b)
-		} else if inherited && b.name != "OLDPWD" {
-			child.bindings = append(child.bindings, &binding{name: b.name})
+// inNewShell follows code in a shell of its own, which has only the exported variables.
+func inNewShell(c command, d dialect, params []value, body func(command)) {
+	child := &state{dir: c.st.dir, logical: c.st.logical, params: params, bindings: map[string]*binding{}}
+	for name, b := range c.st.bindings {
+		if _, inherited := c.in.getenv(name); b.exported || b.unset {
+			child.bindings[name] = b
+		} else if inherited && name != "OLDPWD" {
+			child.bindings[name] = &binding{name: name, unset: true}
 		}
 	}
-	return a.subshell(st, func() flow {
-		a.dialect = d
-		return body(child)
-	})
+	jumps := c.jumps
+	c.dialect, c.st = d, child
+	body(c)
+	c.jumps = jumps
 }
 
 // shellOptions returns the single letters and names that a shell's command line sets, and its operands.
-func (a *analyser) shellOptions(args []value) (set []string, operands []value) {
+func shellOptions(f frame, args []value) (set []string, operands []value) {
 	for len(args) > 0 && !args[0].Unknown && strings.IndexAny(args[0].Text, "-+") == 0 {
 		flag := brief(args[0].Text)
 		switch args = args[1:]; flag {
@@ -51,15 +51,15 @@ func (a *analyser) shellOptions(args []value) (set []string, operands []value) {
 			args = args[min(1, len(args)):]
 		}
 		if strings.HasPrefix(flag, "--") || flag[0] == '+' {
-			a.unsure("the shell option " + flag)
+			f.unsure("the shell option " + flag)
 		}
 		for i := 1; i < len(flag) && flag[1] != '-'; i++ {
 			name := flag[i : i+1]
 			if (name == "o" || name == "O") && len(args) > 0 {
 				name, args = args[0].Text, args[1:]
 			}
-			if set = slices.DeleteFunc(set, func(other string) bool { return other == name }); flag[0] == '-' &&
-				(len(set) < maxStates || len(name) == 1) {
+			set = slices.DeleteFunc(set, func(other string) bool { return other == name })
+			if flag[0] == '-' && (len(set) < maxStates || len(name) == 1) {
 				set = append(set, name)
 			}
 		}
@@ -67,58 +67,57 @@ func (a *analyser) shellOptions(args []value) (set []string, operands []value) {
 	return set, args
 }
 
-// shellProgram follows sh, bash or zsh.
-func (a *analyser) shellProgram(st *state, d dialect, argv []value) flow {
-	name := argv[0].Text
+// startShell follows sh, bash or zsh.
+func startShell(c command, d dialect, name string, args []value) {
 	if name == "rbash" || strings.HasSuffix(name, "ksh") { // One refuses cd, and the others end a pipeline in the shell itself.
-		a.unsure(name)
+		c.unsure(name)
 	}
-	set, operands := a.shellOptions(argv[1:])
-	run := func(params []value, body func(*state) flow) flow {
-		return a.newShell(st, d, params, func(st *state) flow {
-			if slices.Contains(set, "n") && !slices.Contains(set, "i") {
-				a.print(nil)
-				return either(st)
-			}
-			for _, option := range set {
-				if !slices.Contains([]string{"c", "s", "l"}, option) {
-					st = a.setOption(st, option, true)
-					a.print(nil)
-				}
-			}
-			return body(st)
-		})
-	}
-	switch command := slices.Contains(set, "c"); {
-	case command && len(operands) == 0:
-		return fails(st)
-	case command:
-		params := operands[1:]
-		if len(params) == 0 {
-			params = argv[:1:1]
-		} else if params[0].splits { // The first of the words is $0.
-			params = append([]value{{Word: params[0].Word}}, params...)
+	set, operands := shellOptions(c.frame, args)
+	params := []value{known(name)}
+	var body func(command)
+	switch inline := slices.Contains(set, "c"); {
+	case inline && len(operands) == 0:
+		return
+	case inline:
+		if len(operands) > 1 && operands[1].splits { // The first of its words is $0.
+			params = append([]value{{Word: operands[1].Word}}, operands[1:]...)
+		} else if len(operands) > 1 {
+			params = operands[1:]
 		}
-		return run(params, func(st *state) flow { return a.evaluateWord(operands[0], st, name+" -c") })
+		body = func(c command) { evaluate(c, operands[0], name+" -c") }
 	case slices.Contains(set, "s") || len(operands) == 0:
-		return run(append(argv[:1:1], operands...), func(st *state) flow { return a.standardInput(st, name) })
+		params, body = append(params, operands...), func(c command) { readCommands(c, name) }
+	default:
+		c.process(name).Touch(operands[0].Word, programs.Access{Kind: effect.Read})
+		params, body = operands, func(c command) { readScript(c, operands[0], name) }
 	}
-	a.process(st, name).Touch(operands[0].Word, programs.Access{Kind: effect.Read})
-	return run(operands, func(st *state) flow { return a.scriptFile(st, operands[0], name) })
+	if slices.Contains(set, "n") && !slices.Contains(set, "i") { // It only checks the syntax.
+		c.print(nil)
+		return
+	}
+	inNewShell(c, d, params, func(c command) {
+		for _, option := range set {
+			if !slices.Contains([]string{"c", "s", "l"}, option) {
+				c.st = setOption(c, option, true)
+				c.print(nil)
+			}
+		}
+		body(c)
+	})
 }
 
-// standardInput follows a shell that reads its commands from standard input.
-func (a *analyser) standardInput(st *state, name string) flow {
-	in, code := a.stdin, a.unread()
-	a.stdin = newInput(nil)
+// readCommands follows a shell that reads its commands from standard input.
+func readCommands(c command, name string) {
+	in, code := c.stdin, c.unread()
+	c.stdin = newInput(nil)
 	// Any of the commands may read the lines that follow it, and the shell then starts again in their middle.
-	a.unsure(name + " reading commands")
+	c.unsure(name + " reading commands")
 	switch {
 	case in == nil:
-		a.print(nil)
-		return either(st)
+		c.print(nil)
 	case in.file != nil:
-		return a.scriptFile(st, value{Word: *in.file}, name)
+		readScript(c, value{Word: *in.file}, name)
+	default:
+		evaluate(c, value{Word: code()}, name+" reading")
 	}
-	return a.evaluateWord(drain(code), st, name+" reading")
 }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,45 +12,30 @@ import (
 type state struct {
 	// dir is the resolved working directory, and logical the way that cd spells it.
 	dir, logical value
-	pushed       []value
-	// bindings holds what the line has set, sorted by name.
-	bindings []*binding
+	// bindings holds the variables that the line has set, and its functions under NAME().
+	bindings map[string]*binding
 	// params starts with $0.
 	params  []value
 	errExit bool
-	// traps holds the code of each trap that has been set.
-	traps []value
+	// conditional marks a path through a script that depends on a test which was not decided.
+	conditional bool
 	// missed is a file that exists, on a path that is only taken if it does not.
 	missed string
 }
 
-// A binding is a variable, or a function under its name and "()".
+// A binding is a variable or a function.
 type binding struct {
-	name string
-	// values is empty when the variable is unset, and longer for an array.
-	values   []value
-	exported bool
+	name            string
+	value           value
+	unset, exported bool
 	// inherited still holds the value from the environment.
 	inherited bool
 	body      *syntax.Stmt
-	// scripted marks a function that a script file defines.
+	// scripted marks a function that a script defines.
 	scripted bool
 }
 
-// scalar is the value of $name.
-func (b *binding) scalar() value {
-	if len(b.values) == 0 {
-		return known("")
-	}
-	v := b.values[0]
-	v.splits = false
-	return v
-}
-
-func (b *binding) equal(o *binding) bool {
-	return b == o || b != nil && o != nil && b.name == o.name && slices.Equal(b.values, o.values) &&
-		b.exported == o.exported && b.inherited == o.inherited && b.body == o.body
-}
+func (b *binding) equal(o *binding) bool { return b == o || b != nil && o != nil && *b == *o }
 
 // with returns a changed copy.
 func (st *state) with(change func(*state)) *state {
@@ -58,45 +44,67 @@ func (st *state) with(change func(*state)) *state {
 	return &c
 }
 
-func (st *state) withParams(args []value) *state {
+func (st *state) withParams(args ...value) *state {
 	return st.with(func(c *state) { c.params = slices.Concat(st.params[:1], args) })
-}
-
-func (st *state) find(name string) (int, bool) {
-	return slices.BinarySearchFunc(st.bindings, name, func(b *binding, name string) int { return strings.Compare(b.name, name) })
-}
-
-// binding is nil for a name that the line has not set.
-func (st *state) binding(name string) *binding {
-	if i, ok := st.find(name); ok {
-		return st.bindings[i]
-	}
-	return nil
 }
 
 // bind replaces what name stands for. With nil, the line has never set it.
 func (st *state) bind(name string, b *binding) *state {
-	i, found := st.find(name)
-	rest := st.bindings[i:]
-	if found {
-		rest = rest[1:]
+	bindings := make(map[string]*binding, len(st.bindings)+1)
+	maps.Copy(bindings, st.bindings)
+	if bindings[name] = b; b == nil {
+		delete(bindings, name)
 	}
-	if b != nil {
-		return st.with(func(c *state) { c.bindings = slices.Concat(st.bindings[:i], []*binding{b}, rest) })
+	return st.with(func(c *state) { c.bindings = bindings })
+}
+
+// exports returns what the line has changed in the environment, by name.
+func (st *state) exports() (changed []*binding) {
+	for _, b := range st.bindings {
+		if b.exported && !b.inherited {
+			changed = append(changed, b)
+		}
 	}
-	return st.with(func(c *state) { c.bindings = slices.Concat(st.bindings[:i], rest) })
+	slices.SortFunc(changed, func(a, b *binding) int { return strings.Compare(a.name, b.name) })
+	return changed
 }
 
 func (st *state) equal(o *state) bool {
-	return st == o || st.dir == o.dir && st.logical == o.logical && st.errExit == o.errExit && st.missed == o.missed &&
-		slices.Equal(st.params, o.params) && slices.Equal(st.pushed, o.pushed) && slices.Equal(st.traps, o.traps) &&
-		slices.EqualFunc(st.bindings, o.bindings, (*binding).equal)
+	return st == o || st.dir == o.dir && st.logical == o.logical && st.errExit == o.errExit && st.conditional == o.conditional &&
+		st.missed == o.missed && slices.Equal(st.params, o.params) && maps.EqualFunc(st.bindings, o.bindings, (*binding).equal)
+}
+
+// merge returns one path that stands for both. What they disagree on is forgotten.
+func (st *state) merge(o *state) *state {
+	if st.equal(o) {
+		return st
+	}
+	merged := st.with(func(c *state) { c.conditional, c.missed = st.conditional || o.conditional, "" })
+	if st.dir != o.dir {
+		merged.dir, merged.logical = forgotten("$PWD"), forgotten("$PWD")
+	}
+	if !slices.Equal(st.params, o.params) {
+		merged = merged.withParams(forgotten("$@"))
+	}
+	merged.bindings = map[string]*binding{}
+	for _, bindings := range [...]map[string]*binding{st.bindings, o.bindings} {
+		for name, b := range bindings {
+			if b.body == nil && !st.bindings[name].equal(o.bindings[name]) {
+				b = &binding{name: name, value: forgotten("$" + name), exported: b.exported}
+			}
+			merged.bindings[name] = b
+		}
+	}
+	return merged
 }
 
 // states is a set of paths.
 type states []*state
 
 func (s states) with(more ...*state) states {
+	if len(s) == 0 && len(more) == 1 {
+		return more
+	}
 	for _, st := range more {
 		if !slices.ContainsFunc(s, st.equal) {
 			s = append(slices.Clip(s), st)
@@ -105,24 +113,17 @@ func (s states) with(more ...*state) states {
 	return s
 }
 
-// bounded merges paths when there are too many to follow apart. What they disagree on becomes unknown.
-func (a *analyser) bounded(s states) states {
-	if len(s) <= 1 || len(s) <= maxStates && !a.overBudget() {
-		return s
-	}
-	a.unsure("more branches than can be followed")
+// merged is one path that stands for all of s, which must not be empty.
+func (s states) merged() *state {
 	merged := s[0]
 	for _, st := range s[1:] {
-		if st.dir != merged.dir {
-			merged = merged.with(func(c *state) { c.dir, c.logical = unknown("$PWD"), unknown("$PWD") })
-		}
-		for _, b := range st.bindings {
-			if a.steps++; !b.equal(merged.binding(b.name)) && b.body == nil {
-				merged = merged.bind(b.name, &binding{name: b.name, values: []value{unknownList("$" + b.name)}, exported: b.exported})
-			}
-		}
+		merged = merged.merge(st)
 	}
-	return states{merged}
+	return merged
+}
+
+func (s states) anyConditional() bool {
+	return slices.ContainsFunc(s, func(st *state) bool { return st.conditional })
 }
 
 // A flow holds the paths on which a command succeeds, and those on which it fails.

@@ -17,30 +17,32 @@ const (
 	posix
 )
 
-// checkSubset marks code as unknown unless all its syntax is followed exactly. The rest is still read for harm, roughly.
-func (a *analyser) checkSubset(file *syntax.File) {
-	exact := true
+// firstUnfollowed returns the first syntax in a file that is not followed exactly, or nil.
+func (d dialect) firstUnfollowed(file *syntax.File) (first syntax.Node) {
 	syntax.Walk(file, func(node syntax.Node) bool {
-		if exact && node != nil && !a.inSubset(node) {
-			exact = false
-			a.unsure(printed(node))
+		if first == nil && node != nil && !d.follows(node) {
+			first = node
 		}
-		return exact
+		return first == nil
 	})
+	return first
 }
 
-func (a *analyser) inSubset(node syntax.Node) bool {
+// follows defines the subset.
+func (d dialect) follows(node syntax.Node) bool {
 	switch node := node.(type) {
-	case *syntax.File, *syntax.Comment, *syntax.CallExpr, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.Lit:
+	case *syntax.File, *syntax.CallExpr, *syntax.Subshell, *syntax.Block, *syntax.IfClause, *syntax.Lit:
 		return true
+	case *syntax.Comment: // The parser takes a last backslash for a continuation, and so the next command for arguments.
+		return !strings.HasSuffix(node.Text, continuation)
 	case *syntax.WordIter:
-		return isName(node.Name.Value)
+		return syntax.ValidName(node.Name.Value)
 	case *syntax.Stmt:
-		return node.Cmd != nil || a.dialect != zsh // zsh runs $NULLCMD for a bare redirection
+		return node.Cmd != nil || d != zsh // zsh runs $NULLCMD for a bare redirection
 	case *syntax.TimeClause:
-		return a.dialect != posix
+		return d != posix
 	case *syntax.BinaryCmd:
-		return node.Op != syntax.PipeAll || a.dialect != posix
+		return node.Op != syntax.PipeAll || d != posix
 	case *syntax.ForClause:
 		return !node.Select
 	case *syntax.CmdSubst:
@@ -50,15 +52,15 @@ func (a *analyser) inSubset(node syntax.Node) bool {
 	case *syntax.Assign:
 		return node.Name != nil && node.Array == nil && node.Index == nil && !node.Append
 	case *syntax.Redirect:
-		return a.isPlainRedirect(node)
+		return d.isPlainRedirect(node)
 	case *syntax.ParamExp:
 		return isPlainParameter(node) || hasPlainDefault(node)
 	case *syntax.SglQuoted:
-		return !node.Dollar || a.dialect != posix && !strings.Contains(without(node.Value, `\\`, `\n`, `\t`, `\r`, `\'`), `\`)
+		return !node.Dollar || d != posix && !strings.Contains(without(node.Value, `\\`, `\n`, `\t`, `\r`, `\'`), `\`)
 	case *syntax.DblQuoted:
-		return !node.Dollar && !a.hasZshOperator(node.Parts)
+		return !node.Dollar && !d.hasZshOperator(node.Parts)
 	case *syntax.Word:
-		return !a.hasZshOperator(node.Parts)
+		return !d.hasZshOperator(node.Parts)
 	}
 	return false
 }
@@ -73,14 +75,14 @@ func hasBraces(assign *syntax.Assign) bool {
 
 // hasPlainDefault holds for ${NAME:-word} and ${NAME:+word}, where the word is plain text.
 func hasPlainDefault(p *syntax.ParamExp) bool {
-	if p.Param == nil || !isName(p.Param.Value) || p.Excl || p.Index != nil || p.Exp == nil || p.Exp.Op > syntax.DefaultUnsetOrNull {
+	if p.Param == nil || !syntax.ValidName(p.Param.Value) || p.Excl || p.Index != nil || p.Exp == nil || p.Exp.Op > syntax.DefaultUnsetOrNull {
 		return false
 	}
 	return p.Exp.Word == nil || p.Exp.Word.Lit() != "" && strings.Trim(p.Exp.Word.Lit(), plainCharacters) == ""
 }
 
 // isPlainRedirect holds for the three standard streams, each in its usual direction.
-func (a *analyser) isPlainRedirect(r *syntax.Redirect) bool {
+func (d dialect) isPlainRedirect(r *syntax.Redirect) bool {
 	fd, target := "", r.Word.Lit()
 	if r.N != nil {
 		fd = r.N.Value
@@ -88,15 +90,15 @@ func (a *analyser) isPlainRedirect(r *syntax.Redirect) bool {
 	output := (fd == "" || fd == "1" || fd == "2") && !strings.HasPrefix(target, "!") // zsh's >!
 	switch r.Op {
 	case syntax.RdrIn:
-		return fd == "" && (a.dialect != zsh || strings.Trim(target, "-0123456789") != "" || target == "") // zsh's <1-9>
+		return fd == "" && (d != zsh || strings.Trim(target, "-0123456789") != "" || target == "") // zsh's <1-9>
 	case syntax.Hdoc, syntax.DashHdoc:
 		return fd == ""
 	case syntax.WordHdoc:
-		return fd == "" && a.dialect != posix
+		return fd == "" && d != posix
 	case syntax.RdrOut, syntax.AppOut, syntax.RdrClob:
 		return output
 	case syntax.RdrAll, syntax.AppAll:
-		return output && a.dialect != posix
+		return output && d != posix
 	case syntax.DplOut:
 		return output && (target == "1" || target == "2")
 	}
@@ -104,8 +106,8 @@ func (a *analyser) isPlainRedirect(r *syntax.Redirect) bool {
 }
 
 // hasZshOperator looks for =cmd, $name[1], $name:h, $#name, $10, $=name and their like.
-func (a *analyser) hasZshOperator(parts []syntax.WordPart) bool {
-	if a.dialect != zsh {
+func (d dialect) hasZshOperator(parts []syntax.WordPart) bool {
+	if d != zsh {
 		return false
 	}
 	// The word's outline has \x00 for each variable and \x01 for each quoted or substituted part.
@@ -125,17 +127,10 @@ func (a *analyser) hasZshOperator(parts []syntax.WordPart) bool {
 	}
 	spelled := outline.String()
 	_, afterColon, _ := strings.Cut(spelled, "\x00:")
-	bare := strings.TrimLeft(spelled, "\x00\x01") // what may start the word if the rest is empty
-	return afterColon != "" && !strings.ContainsAny(afterColon[:1], "/0123456789\x00\x01 ") || strings.Count(spelled, "\x00:") > 1 ||
-		bare != "" && (bare[0] == '=' && len(spelled) > 1 || bare[0] == '~' && bare != spelled) ||
-		without(spelled, "\x00[", "$=", "$~", "$^", "$+") != spelled
-}
-
-// without removes every occurrence of the pieces, from left to right.
-func without(text string, pieces ...string) string {
-	var pairs []string
-	for _, piece := range pieces {
-		pairs = append(pairs, piece, "")
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	hasModifier := afterColon != "" && !strings.ContainsAny(afterColon[:1], "/0123456789\x00\x01 ")
+	start := strings.TrimLeft(spelled, "\x00\x01") // what starts the word if its variables are empty
+	namesCommand := strings.HasPrefix(start, "=") && len(spelled) > 1
+	namesHome := strings.HasPrefix(start, "~") && start != spelled
+	return hasModifier || namesCommand || namesHome || strings.Count(spelled, "\x00:") > 1 ||
+		containsAny(spelled, "\x00[", "$=", "$~", "$^", "$+")
 }

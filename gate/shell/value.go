@@ -2,7 +2,7 @@ package shell
 
 import (
 	"cmp"
-	"strconv"
+	"slices"
 	"strings"
 
 	"agy-auto/gate/programs"
@@ -17,6 +17,8 @@ type value struct {
 	job bool
 	// splits may turn out to be any number of words.
 	splits bool
+	// forgotten is unknown only because the syntax that made it is not followed.
+	forgotten bool
 	// glob is the pattern of which the word is a match.
 	glob string
 }
@@ -25,26 +27,17 @@ func known(text string) value { return value{Word: programs.Word{Text: text}} }
 
 func unknown(typed string) value { return value{Word: programs.Word{Text: typed, Unknown: true}} }
 
-func unknownNumber(typed string) value {
-	v := unknown(typed)
-	v.number = true
-	return v
-}
-
 func unknownList(typed string) value {
 	v := unknown(typed)
 	v.splits = true
 	return v
 }
 
-// unknownPaths is some of the lines of an unknown text, which may be paths in a known directory.
-func unknownPaths(typed string, lines value) value {
+func forgotten(typed string) value {
 	v := unknownList(typed)
-	v.Beneath, v.Every = lines.Beneath, lines.Every
+	v.forgotten = true
 	return v
 }
-
-func integer(n int) value { return known(strconv.Itoa(n)) }
 
 func (v value) is(text string) bool { return !v.Unknown && v.Text == text }
 
@@ -52,9 +45,9 @@ func (v value) isNumber() bool {
 	return v.number || !v.Unknown && v.Text != "" && strings.Trim(v.Text, "0123456789") == ""
 }
 
-// nonEmpty reports whether v certainly has some text.
-func (v value) nonEmpty() bool {
-	return !v.Unknown && v.Text != "" || v.Prefix != "" || v.Scratch
+// mayBeFlag reports whether v is unknown, and could start with a dash.
+func (v value) mayBeFlag() bool {
+	return v.Unknown && !v.number && !v.job && (v.splits || v.Prefix == "" || v.Prefix[0] == '-')
 }
 
 // concat joins two values, and keeps what is still true of the whole.
@@ -73,7 +66,7 @@ func concat(x, y value) value {
 	if v.Prefix = x.Prefix; !x.Unknown {
 		v.Prefix = x.Text + y.Prefix
 	}
-	if first, second := x.sample(), y.sample(); len(first)+len(second) <= maxSubject {
+	if first, second := x.sample(), y.sample(); len(first)+len(second) <= maxValue {
 		v.Sample = first + second
 	}
 	if (!y.Unknown || y.number) && !climbs(y.Text) {
@@ -111,16 +104,30 @@ func joinValues(values []value, separator string) value {
 		return known(strings.Join(texts, separator))
 	}
 	v := unknown(brief(strings.Join(texts, separator)))
-	if sample := strings.Join(samples, separator); len(sample) <= maxSubject {
+	if sample := strings.Join(samples, separator); len(sample) <= maxValue {
 		v.Sample = sample
 	}
 	return v
 }
 
-func fromWords(words []programs.Word) []value {
-	values := make([]value, len(words))
-	for i, w := range words {
-		values[i] = value{Word: w, splits: w.Unknown && !w.Single}
+func containsAny(text string, pieces ...string) bool {
+	return slices.ContainsFunc(pieces, func(piece string) bool { return strings.Contains(text, piece) })
+}
+
+// without removes every occurrence of the pieces, from left to right.
+func without(text string, pieces ...string) string {
+	var pairs []string
+	for _, piece := range pieces {
+		pairs = append(pairs, piece, "")
 	}
-	return values
+	return strings.NewReplacer(pairs...).Replace(text)
+}
+
+// brief shortens text for a message.
+func brief(text string) string {
+	const most = 200
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
+	}
+	return text
 }

@@ -73,7 +73,7 @@ func (w world) short(s string) string {
 }
 
 // describe spells an effect as the tables do: kind:subject, with ? for an
-// unresolved path, /** for a tree, /* for some of one, and ! after a scripted effect.
+// unresolved path, /** for a tree, /* for some of one, ! after a scripted effect, and !! after a conditional one.
 func (w world) describe(e effect.Effect) string {
 	s := e.Kind.String()
 	switch {
@@ -85,6 +85,9 @@ func (w world) describe(e effect.Effect) string {
 		s += ":" + e.Host + e.Name
 	}
 	if e.Scripted {
+		s += "!"
+	}
+	if e.Conditional {
 		s += "!"
 	}
 	return s

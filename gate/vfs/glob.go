@@ -16,31 +16,21 @@ import (
 	"agy-auto/internal/text"
 )
 
-// maxMatches is the most paths that one pattern is expanded to.
-const maxMatches = 2000
+const (
+	maxMatches = 2000   // paths that one pattern is expanded to
+	maxListed  = 20_000 // directory entries that all patterns look at
+)
 
 // errTooMany reports a pattern that costs too much to expand.
 var errTooMany = errors.New("too many files")
 
-// Glob is one pathname expansion.
-type Glob struct {
-	// Dir is the resolved directory that a relative Pattern starts from.
-	Dir     string
-	Pattern string
-	// Hidden lets wildcards match a leading dot.
-	Hidden bool
-	// Budget is how many more directory entries may be looked at. It is counted down.
-	Budget *int
-	// Listed is told of each directory that gives away names.
-	Listed func(dir string)
-}
-
 // Glob returns the sorted paths that match a shell pattern, spelled as the
 // shell would spell them. Paths that the line removed still match, since the
-// removal may not have happened.
-func (f *FS) Glob(g Glob) ([]string, error) {
+// removal may not have happened. A relative pattern starts from the resolved
+// directory start, and listed is told of each directory that gives away names.
+func (f *FS) Glob(start, glob string, listed func(dir string)) ([]string, error) {
 	found, first := []string{""}, true
-	for rest, more := g.Pattern, true; more; {
+	for rest, more := glob, true; more; {
 		var part, slash string
 		if part, rest, more = strings.Cut(rest, "/"); more {
 			slash = "/"
@@ -52,13 +42,13 @@ func (f *FS) Glob(g Glob) ([]string, error) {
 			continue
 		}
 		var err error
-		if found, err = f.matchPart(g, found, part, slash, first); err != nil {
+		if found, err = f.matchPart(start, found, part, slash, first, listed); err != nil {
 			return nil, err
 		}
 		first = false
 	}
 	found = slices.DeleteFunc(found, func(name string) bool {
-		p, err := f.Resolve(g.Dir, name, false)
+		p, err := f.Resolve(start, name, false)
 		if err != nil {
 			return errors.Is(err, fspath.ErrLinkLoop)
 		}
@@ -73,29 +63,29 @@ func (f *FS) Glob(g Glob) ([]string, error) {
 }
 
 // matchPart extends each of the parents with its entries that match part.
-func (f *FS) matchPart(g Glob, parents []string, part, slash string, first bool) ([]string, error) {
+func (f *FS) matchPart(start string, parents []string, part, slash string, first bool, listed func(string)) ([]string, error) {
 	matches, err := matcher(part)
 	if err != nil {
 		return nil, err
 	}
-	hidden := g.Hidden || strings.HasPrefix(Unescape(part), ".")
+	hidden := strings.HasPrefix(Unescape(part), ".")
 	var found []string
 	for _, parent := range parents {
-		dir, err := f.Resolve(g.Dir, parent, true)
+		dir, err := f.Resolve(start, parent, true)
 		if errors.Is(err, fspath.ErrLinkLoop) {
 			continue
 		} else if err != nil {
 			return nil, err
 		}
 		before := len(found)
-		names, err := f.names(dir, g.Budget)
+		names, err := f.names(dir)
 		for _, name := range names {
 			if (hidden || name[0] != '.') && matches(name) {
 				found = append(found, parent+name+slash)
 			}
 		}
 		if first && f.Kind(dir) == Dir || len(found) > before {
-			g.Listed(dir)
+			listed(dir)
 		}
 		if err != nil || len(found) > maxMatches {
 			return nil, errTooMany
@@ -142,8 +132,8 @@ func bytewise(name string) string {
 }
 
 // names lists what is, was or may be in a directory.
-func (f *FS) names(dir string, budget *int) ([]string, error) {
-	if *budget -= 1 + len(f.changes); *budget < 0 {
+func (f *FS) names(dir string) ([]string, error) {
+	if f.listed += 1 + len(f.changes); f.listed > maxListed {
 		return nil, errTooMany
 	}
 	var names []string
@@ -155,7 +145,7 @@ func (f *FS) names(dir string, budget *int) ([]string, error) {
 	if f.onDisk(dir).kind == Dir {
 		// A view may have some of a directory's entries elsewhere.
 		for _, real := range slices.Compact([]string{dir, f.Real(dir)}) {
-			more, err := readNames(real, budget)
+			more, err := f.readNames(real)
 			if err != nil {
 				return nil, err
 			}
@@ -165,26 +155,19 @@ func (f *FS) names(dir string, budget *int) ([]string, error) {
 			names = append(names, more...)
 		}
 	}
-	if source := f.node(dir).source; source != "" && source != dir {
-		more, err := readNames(f.Real(source), budget)
-		if err != nil {
-			return nil, err
-		}
-		names = append(names, more...)
-	}
 	slices.Sort(names)
 	return slices.Compact(names), nil
 }
 
 // readNames lists a real directory. One that cannot be read is empty, as it is to a shell.
-func readNames(dir string, budget *int) ([]string, error) {
+func (f *FS) readNames(dir string) ([]string, error) {
 	file, err := text.Open(dir, os.O_RDONLY, 0)
 	if err != nil {
 		return nil, nil
 	}
 	defer file.Close()
-	names, err := file.Readdirnames(*budget + 1)
-	if *budget -= len(names); *budget < 0 {
+	names, err := file.Readdirnames(maxListed - f.listed + 1)
+	if f.listed += len(names); f.listed > maxListed {
 		return nil, errTooMany
 	}
 	if errors.Is(err, io.EOF) {

@@ -3,10 +3,8 @@
 package vfs
 
 import (
-	"cmp"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -45,14 +43,17 @@ type FS struct {
 	// made holds the last names of what has been noted.
 	made    map[string]bool
 	guessed bool
+	// listed counts the directory entries that patterns have looked at.
+	listed int
 }
 
 type node struct {
 	kind     Kind
 	target   string   // of a link
-	source   string   // the real file or directory that has its contents
 	contents Contents // of a file that the line wrote
 	noted    bool
+	// granted are the rights that the kernel has been found to give.
+	granted Right
 }
 
 // View is how a command's files differ from the machine's. Nil is the machine's own view.
@@ -89,16 +90,6 @@ func (f *FS) Guessed() bool { return f.guessed }
 // Symlink notes a link at p.
 func (f *FS) Symlink(p, target string) { f.note(p, node{kind: Link, target: target}) }
 
-// Copy returns a function that notes that to holds what from holds now, links included.
-func (f *FS) Copy(from, to string) func() {
-	n := f.node(from)
-	return func() {
-		if n.kind != Absent {
-			f.note(to, n)
-		}
-	}
-}
-
 // Write notes a file at p. Nil contents are unknown.
 func (f *FS) Write(p string, contents Contents) { f.note(p, node{kind: File, contents: contents}) }
 
@@ -123,49 +114,69 @@ func (f *FS) note(p string, n node) {
 // Kind tells what is at p, without following a link there.
 func (f *FS) Kind(p string) Kind { return f.node(p).kind }
 
+// Target is what the link at p holds. It is empty for anything else.
+func (f *FS) Target(p string) string { return f.node(p).target }
+
 // OnDisk is Kind without the changes.
 func (f *FS) OnDisk(p string) Kind { return f.onDisk(p).kind }
 
 // Noted reports whether what is at p is the result of a noted change.
 func (f *FS) Noted(p string) bool { return f.node(p).noted }
 
-// MayHaveMade reports whether any part of a path, as it is spelled, has the name of something noted.
-func (f *FS) MayHaveMade(name string) bool {
-	return len(f.made) > 0 && slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return f.made[part] })
+// Streamed reports whether p is a file that the line has filled from a command's output.
+func (f *FS) Streamed(p string) bool { return f.node(p).contents != nil }
+
+// Lacks reports whether there is certainly nothing at an absolute path, which need not be resolved.
+func (f *FS) Lacks(name string) bool {
+	for part := range strings.SplitSeq(name, "/") {
+		if f.made[part] {
+			return false
+		}
+	}
+	return f.onDisk(name).kind == Absent
 }
 
-// Origin returns the real file that p is a copy of, or else p.
-func (f *FS) Origin(p string) string { return cmp.Or(f.node(p).source, p) }
+// Right is a mode of access(2).
+type Right uint8
+
+// The rights. To enter a directory is to execute it.
+const (
+	Execute Right = 1
+	Read    Right = 4
+)
+
+// Permits reports whether the real file at p gives a right.
+func (f *FS) Permits(p string, right Right) bool {
+	n := f.onDisk(p)
+	if n.granted&right == 0 && syscall.Access(f.Real(p), uint32(right)) == nil {
+		n.granted |= right
+		f.disk[p] = n
+	}
+	return n.granted&right != 0
+}
 
 // Contents returns the text that the small regular file at p has now. It asks allow before it opens a real file.
 func (f *FS) Contents(p string, allow func(onDisk string) bool) Contents {
 	n := f.node(p)
 	return func() (string, bool) {
-		f.guessed = f.guessed || n.noted && (n.contents != nil || n.source != "")
-		switch {
-		case n.contents != nil:
+		if n.contents != nil {
+			f.guessed = true
 			return n.contents()
-		case n.kind != File || n.source == "" || !allow(n.source):
+		}
+		if n.kind != File || n.noted || !allow(p) {
 			return "", false
 		}
-		data, whole, _ := text.ReadWhole(f.Real(n.source), maxContents)
+		data, whole, _ := text.ReadWhole(f.Real(p), maxContents)
 		return string(data), whole
 	}
 }
 
 func (f *FS) node(p string) node {
 	for dir := p; dir != "" && len(f.changes) > 0; dir = dir[:max(strings.LastIndexByte(dir, '/'), 0)] {
-		above, changed := f.changes[dir]
-		switch {
-		case !changed:
-		case dir == p:
+		switch above, changed := f.changes[dir]; {
+		case changed && dir == p:
 			return above
-		case above.kind == Dir && above.source != "": // Copying a directory onto another merges the two.
-			if copied := f.onDisk(above.source + p[len(dir):]); copied.kind != Absent {
-				copied.noted = true
-				return copied
-			}
-		case above.kind == Absent || above.kind == Dir:
+		case changed && (above.kind == Absent || above.kind == Dir):
 			return node{noted: true}
 		}
 	}
@@ -178,12 +189,12 @@ func (f *FS) onDisk(p string) node {
 		return n
 	}
 	var stat syscall.Stat_t
-	if parent, seen := f.disk[path.Dir(p)]; (!seen || parent.kind != Absent) && syscall.Lstat(f.Real(p), &stat) == nil {
+	if parent, seen := f.disk[p[:max(strings.LastIndexByte(p, '/'), 0)]]; (!seen || parent.kind != Absent) && syscall.Lstat(f.Real(p), &stat) == nil {
 		switch stat.Mode & syscall.S_IFMT {
 		case syscall.S_IFREG:
-			n = node{kind: File, source: p}
+			n.kind = File
 		case syscall.S_IFDIR:
-			n = node{kind: Dir, source: p}
+			n.kind = Dir
 		case syscall.S_IFLNK:
 			if target, err := os.Readlink(f.Real(p)); err == nil {
 				n = node{kind: Link, target: target}

@@ -87,11 +87,10 @@ func TestResolveBeyondWhatExists(t *testing.T) {
 func TestChangesAreLaidOverTheDisk(t *testing.T) {
 	root, f := tree(t), New(nil)
 	f.Mkdir(root + "/x/y")
-	f.Copy(root+"/a", root+"/x/y/copy")()
-	f.Symlink(root+"/short", "x/y/copy")
-	// A relative link that was copied leads somewhere new.
-	if got, _ := f.Resolve(root, "short/up", true); got != root+"/x/y" || f.Guessed() {
-		t.Errorf("the copied link leads to %s; guessed: %v", got, f.Guessed())
+	f.Symlink(root+"/x/y/back", "..")
+	f.Symlink(root+"/short", "x/y")
+	if got, _ := f.Resolve(root, "short/back", true); got != root+"/x" || f.Guessed() {
+		t.Errorf("the new link leads to %s; guessed: %v", got, f.Guessed())
 	}
 	if f.OnDisk(root+"/x") != Absent || f.Kind(root+"/x") != Dir {
 		t.Error("only OnDisk must hide the changes")
@@ -109,9 +108,9 @@ func TestContents(t *testing.T) {
 	root, f := tree(t), New(nil)
 	must(t, syscall.Mkfifo(root+"/pipe", 0o644))
 	must(t, os.WriteFile(root+"/large", make([]byte, maxContents+1), 0o644))
-	f.Copy(root+"/a", root+"/c")()
+	f.Write(root+"/é", nil)
 	f.Write(root+"/a/f", func() (string, bool) { return "new", true })
-	for name, want := range map[string]string{"a/f": "new", "c/f": "a/f", "c/.hidden": "", "pipe": "", "large": "", "a": "", "missing": ""} {
+	for name, want := range map[string]string{"a/f": "new", "a/b/g": "a/b/g", "é": "", "a/.hidden": "", "pipe": "", "large": "", "a": "", "missing": ""} {
 		got, known := f.Contents(root+"/"+name, func(onDisk string) bool { return onDisk != root+"/a/.hidden" })()
 		if known && got != want || known != (want != "") {
 			t.Errorf("Contents(%s) = %.20q, %v; want %q", name, got, known, want)
@@ -122,22 +121,21 @@ func TestContents(t *testing.T) {
 func TestGlob(t *testing.T) {
 	root, f := tree(t), New(nil)
 	f.Write(root+"/a/made", nil)
-	f.Copy(root+"/a/b", root+"/c")()
-	glob := func(pattern string, budget int) ([]string, error) {
-		return f.Glob(Glob{Dir: root, Pattern: pattern, Budget: &budget, Listed: func(string) {}})
-	}
+	f.Symlink(root+"/c", "a/b")
+	glob := func(pattern string) ([]string, error) { return f.Glob(root, pattern, func(string) {}) }
 	for pattern, want := range map[string]string{
 		"a/*": "a/b a/f a/made a/up", "a/.*": "a/.hidden", "*/g": "c/g deep/g", "c/*": "c/abs c/g",
 		"*/": "a/ c/ deep/", `a/\*`: "", "??": "é", "[c-d]e*/../f": "deep/../f",
 	} {
-		if got, err := glob(pattern, 1000); err != nil || !slices.Equal(got, strings.Fields(want)) {
+		if got, err := glob(pattern); err != nil || !slices.Equal(got, strings.Fields(want)) {
 			t.Errorf("Glob(%s) = %q, %v; want %s", pattern, got, err, want)
 		}
 	}
 	for i := range 20 {
 		must(t, os.WriteFile(fmt.Sprint(root, "/a/b/", i), nil, 0o644))
 	}
-	if _, err := glob("a/b/*", 10); !errors.Is(err, errTooMany) {
+	f.listed = maxListed - 10
+	if _, err := glob("a/b/*"); !errors.Is(err, errTooMany) {
 		t.Errorf("past the budget, Glob fails with %v", err)
 	}
 }

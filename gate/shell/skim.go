@@ -1,0 +1,134 @@
+package shell
+
+import (
+	"slices"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"agy-auto/gate/effect"
+	"agy-auto/gate/vfs"
+)
+
+// skim reads a command that is not followed. That has already made the line unknown code, so the commands in it are
+// read only once: enough to deny plain harm early, and to tell the broker of the calls that are written out.
+func (w walker) skim(cmd syntax.Command, st *state) flow {
+	x := w.expander(st)
+	w.branching = true
+	var blocks [][]*syntax.Stmt
+	switch cmd := cmd.(type) {
+	case *syntax.FuncDecl:
+		if cmd.Name == nil || len(st.bindings) >= maxVariables {
+			return either(st)
+		}
+		name := cmd.Name.Value + "()"
+		return succeeds(st.bind(name, &binding{name: name, body: cmd.Body, scripted: w.scripted}))
+	case *syntax.WhileClause:
+		blocks = append(blocks, slices.Concat(cmd.Cond, cmd.Do))
+		if w.scripted && !w.budget.spent() { // A later turn may take a branch that the first does not, as in parsing options.
+			x.st = w.readOnce(st, blocks...)
+		}
+	case *syntax.ForClause:
+		x.skim(cmd.Loop)
+		blocks = append(blocks, cmd.Do)
+	case *syntax.CaseClause:
+		blocks = possibleArms(x, cmd)
+	case *syntax.TestClause:
+		if args := fileTest(x, cmd.X); args != nil {
+			return test(command{w.frame, st}, args)
+		}
+		x.skim(cmd)
+	default:
+		x.skim(cmd)
+	}
+	return either(w.readOnce(x.st, blocks...))
+}
+
+// readOnce reads blocks that may run any number of times. In the state that it returns, what they change is forgotten.
+func (w walker) readOnce(st *state, blocks ...[]*syntax.Stmt) *state {
+	st = undecided(w.frame, st)
+	end := st
+	for _, block := range blocks {
+		end = append(states{end}, w.list(block, states{st}).all()...).merged()
+	}
+	return end
+}
+
+// undecided is the state after a test whose outcome is not known.
+func undecided(f frame, st *state) *state {
+	if !f.scripted || st.conditional {
+		return st
+	}
+	return st.with(func(c *state) { c.conditional = true })
+}
+
+// call skims a function.
+func (w walker) call(function *binding, st *state, args []value) flow {
+	if w.function == function.body {
+		if w.parallel && len(args) == 0 {
+			w.conditional = false // No jail stops it.
+			w.emit(effect.Effect{Kind: effect.ChangeSystem, Detail: "a fork bomb: " + brief(function.name) + " starts copies of itself"})
+		}
+		return either(st)
+	}
+	if !w.descend("the function " + function.name) {
+		return either(st)
+	}
+	w.function, w.scripted = function.body, w.scripted || function.scripted
+	return either(w.readOnce(st.withParams(args...), []*syntax.Stmt{function.body}).withParams(st.params[1:]...))
+}
+
+// possibleArms leaves out those that cannot match, so that `./tasks.sh build` is not judged by its other tasks.
+func possibleArms(x *expander, clause *syntax.CaseClause) (arms [][]*syntax.Stmt) {
+	subject := x.text(clause.Word)
+	for _, item := range clause.Items {
+		if !x.spend(len(item.Patterns)) {
+			break
+		}
+		possible := !x.scripted || subject.Unknown || len(subject.Text) > maxValue
+		for _, word := range item.Patterns {
+			pattern, isKnown := x.parts(word.Parts).pattern()
+			possible = possible || !isKnown || len(pattern) > maxPattern || vfs.Match(pattern, subject.Text)
+		}
+		if possible {
+			arms = append(arms, item.Stmts)
+		}
+	}
+	return arms
+}
+
+// fileTest returns [[ -f FILE ]] and [[ ! -f FILE ]] as arguments of test, and nil for any other expression.
+func fileTest(x *expander, expr syntax.TestExpr) (args []value) {
+	unary, ok := expr.(*syntax.UnaryTest)
+	if ok && unary.Op == syntax.TsNot {
+		args = append(args, known("!"))
+		unary, ok = unary.X.(*syntax.UnaryTest)
+	}
+	if !ok || unary.Op != syntax.TsRegFile && unary.Op != syntax.TsExists {
+		return nil
+	}
+	file, _ := unary.X.(*syntax.Word)
+	return append(args, known("-f"), x.text(file))
+}
+
+// skim expands the words in syntax that is not followed, since the substitutions in them run. It returns a forgotten value.
+func (x *expander) skim(root syntax.Node) value {
+	defer func(quiet bool) { x.quiet = quiet }(x.quiet)
+	_, x.quiet = root.(*syntax.TestClause)
+	syntax.Walk(root, func(node syntax.Node) bool {
+		var operand syntax.ArithmExpr
+		switch node := node.(type) {
+		case *syntax.Word:
+			x.text(node)
+			return false
+		case *syntax.BinaryArithm:
+			operand = node.X
+		case *syntax.UnaryArithm:
+			operand = node.X
+		}
+		if word, ok := operand.(*syntax.Word); ok { // It may be assigned to.
+			x.st = x.variables(x.st).forget(word.Lit())
+		}
+		return true
+	})
+	return forgotten(printed(root))
+}

@@ -1,7 +1,10 @@
 package procfs
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"maps"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -35,7 +38,7 @@ func OthersPorts(pid int) []int {
 
 // tcpSocket is a row of /proc/net/tcp.
 type tcpSocket struct {
-	port, remotePort    int
+	local, remote       netip.AddrPort
 	state, owner, inode string
 }
 
@@ -43,19 +46,26 @@ type tcpSocket struct {
 const established, listens = "01", "0A"
 
 func tcpSockets(netDir string) (sockets []tcpSocket, err error) {
-	port := func(address string) int {
-		_, hex, _ := strings.Cut(address, ":")
-		port, _ := strconv.ParseUint(hex, 16, 16) // The header's has none.
-		return int(port)
-	}
 	v4, err := os.ReadFile(netDir + "/tcp")
 	v6, _ := os.ReadFile(netDir + "/tcp6") // The machine may have no IPv6.
 	for line := range strings.Lines(string(v4) + string(v6)) {
 		if f := strings.Fields(line); len(f) > 9 {
-			sockets = append(sockets, tcpSocket{port: port(f[1]), remotePort: port(f[2]), state: f[3], owner: f[7], inode: f[9]})
+			sockets = append(sockets, tcpSocket{local: parseAddress(f[1]), remote: parseAddress(f[2]), state: f[3], owner: f[7], inode: f[9]})
 		}
 	}
 	return sockets, err
+}
+
+// parseAddress reads one of that table's, whose 32-bit words are in the machine's byte order. The header's is not valid.
+func parseAddress(field string) netip.AddrPort {
+	words, digits, _ := strings.Cut(field, ":")
+	raw, _ := hex.DecodeString(words)
+	for i := 0; i+4 <= len(raw); i += 4 {
+		binary.NativeEndian.PutUint32(raw[i:], binary.BigEndian.Uint32(raw[i:]))
+	}
+	ip, _ := netip.AddrFromSlice(raw)
+	port, _ := strconv.ParseUint(digits, 16, 16)
+	return netip.AddrPortFrom(ip.Unmap(), uint16(port))
 }
 
 // listening returns the port of each listening TCP socket of a network namespace, by its inode.
@@ -64,22 +74,23 @@ func listening(netDir string) (map[string]int, error) {
 	ports := map[string]int{}
 	for _, s := range sockets {
 		if s.state == listens {
-			ports[s.inode] = s.port
+			ports[s.inode] = int(s.local.Port())
 		}
 	}
 	return ports, err
 }
 
-// ClientOwner returns the user who has connected from one port of the loopback to another.
-func ClientOwner(from, to int) (uid int, found bool, err error) {
+// Clients returns the user id behind each connection to a server, by the address that it comes from.
+// That takes milliseconds, since the kernel goes through its whole table.
+func Clients(server netip.AddrPort) (map[netip.AddrPort]int, error) {
 	sockets, err := tcpSockets(Root + "/self/net")
+	owners := map[netip.AddrPort]int{}
 	for _, s := range sockets {
-		if s.state == established && s.port == from && s.remotePort == to {
-			uid, err = strconv.Atoi(s.owner)
-			return uid, true, err
+		if uid, err := strconv.Atoi(s.owner); err == nil && s.state == established && s.remote == server {
+			owners[s.local] = uid
 		}
 	}
-	return 0, false, err
+	return owners, err
 }
 
 // Server is a process that listens on a TCP port.

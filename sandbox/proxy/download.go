@@ -19,7 +19,7 @@ import (
 // download answers a request to a registry. What goes out is a new one, made of the few parts that were judged.
 func (p *Proxy) download(c *client, req *http.Request) *http.Response {
 	d, ok := p.match(req.URL)
-	if !ok || req.Method != http.MethodGet && req.Method != http.MethodHead {
+	if reads := req.Method == http.MethodGet || req.Method == http.MethodHead; !ok || !reads {
 		if strings.HasSuffix(req.URL.Path, "/api/v1/dependencies") {
 			return failure(req, http.StatusNotFound, string(NotADownload)) // Bundler only tries this, and does as well without.
 		}
@@ -59,23 +59,23 @@ func (p *Proxy) download(c *client, req *http.Request) *http.Response {
 
 func (p *Proxy) mayFetchModule(module string) bool {
 	host, _, _ := strings.Cut(module, "/")
-	return module == "" || registry.OnKnownHost(module) || p.Registries.OwnModule(module) ||
-		p.Allowed(host, "443") || p.NamesModule(module)
+	return module == "" || registry.OnKnownHost(module) || p.rules.Registries.OwnModule(module) ||
+		p.rules.Allowed(host, "443") || p.rules.NamesModule(module)
 }
 
 // login returns the user's for a URL, or nil. No secret is read for a URL that needs none.
 func (p *Proxy) login(u *url.URL) *registry.Login {
 	at := registry.Origin(u)
 	at.Path = u.Path
-	if !slices.ContainsFunc(p.Registries.Private, func(private registry.Place) bool { return private.Holds(at) }) {
+	if !slices.ContainsFunc(p.rules.Registries.Private, func(private registry.Place) bool { return private.Holds(at) }) {
 		return nil
 	}
-	return p.Secrets().Login(u)
+	return p.rules.Secrets().Login(u)
 }
 
 // loginOfIndex returns the login of the Cargo mirror on the same server, which keeps its crates beside its index.
 func (p *Proxy) loginOfIndex(store registry.Place) *registry.Login {
-	if index := p.Registries.indexOf(store); index.SameOrigin(store) {
+	if index := p.rules.Registries.indexOf(store); index.SameOrigin(store) {
 		return p.login(index.URL(""))
 	}
 	return nil
@@ -86,7 +86,7 @@ const maxRedirects = 5
 // follow fetches a Download. A redirect to another package path goes to the client, whose next request is judged by itself.
 // One from a file to the registry's storage is followed here, without the login, so that the jail never reaches that host.
 func (p *Proxy) follow(req *http.Request, d registry.Download, login *registry.Login) (*http.Response, error) {
-	at, named := d.URL, slices.ContainsFunc(p.Registries.Mirrors, func(m registry.Registry) bool { return m.SameOrigin(d.Place) })
+	at, named := d.URL, slices.ContainsFunc(p.rules.Registries.Mirrors, func(m registry.Registry) bool { return m.SameOrigin(d.Place) })
 	header := requestHeader(req.Header, d, login != nil)
 	for range maxRedirects + 1 {
 		mayBeLocal := named && (d.Loopback() || d.SameOrigin(registry.Origin(at)))
@@ -107,7 +107,7 @@ func (p *Proxy) follow(req *http.Request, d registry.Download, login *registry.L
 			return &http.Response{StatusCode: resp.StatusCode, Header: moved, Body: http.NoBody}, nil
 		}
 		to := registry.Origin(at)
-		if !d.File || !mayLead(d.Place, to) || p.Shut(to.Port) {
+		if !d.File || !mayLead(d.Place, to) || p.rules.Shut(to.Port) {
 			return nil, fmt.Errorf("the registry's redirect to %s is not followed", to.Host)
 		}
 		login, at.User = nil, nil
@@ -123,7 +123,7 @@ func discard(resp *http.Response) {
 
 // mayLead reports whether a registry may send a download to another place: not from TLS to none, nor to this machine or its link.
 func mayLead(from, to registry.Place) bool {
-	if to.Scheme != "https" && (to.Scheme != "http" || from.Scheme != "http") {
+	if staysPlain := to.Scheme == "http" && from.Scheme == "http"; to.Scheme != "https" && !staysPlain {
 		return false
 	}
 	if to.Loopback() {
@@ -144,7 +144,7 @@ func (p *Proxy) fetch(
 	if login != nil {
 		header.Set(login.Header, login.Value)
 	}
-	transport, guarded := p.Registries.transports()
+	transport, guarded := p.rules.Registries.transports()
 	if via == nil && !named {
 		transport = guarded
 	}
@@ -155,67 +155,6 @@ func (p *Proxy) fetch(
 		return nil, errors.New("the registry's answer has an encoding that could hide the user's login")
 	}
 	return resp, err
-}
-
-// indexFormats are the media types by which clients choose the form of an index, the best first.
-var indexFormats = [...]string{
-	"application/vnd.npm.install-v1+json", "application/vnd.pypi.simple.v1+json", "application/vnd.pypi.simple.v1+html",
-	"application/json", "text/html",
-}
-
-// requestHeader keeps of the client's header a few choices and numbers, and no text of its own.
-// An answer to a login is asked for whole and plain, so that the login can be found in it.
-func requestHeader(asked http.Header, d registry.Download, hasLogin bool) http.Header {
-	header, accept := http.Header{}, ""
-	for _, format := range indexFormats {
-		if strings.Contains(asked.Get("Accept"), format) {
-			accept += fmt.Sprintf("%s;q=0.%d, ", format, 9-strings.Count(accept, ","))
-		}
-	}
-	header.Set("Accept", strings.Replace(accept, ";q=0.9", "", 1)+"*/*;q=0.1")
-	header.Set("User-Agent", userAgent(asked.Get("User-Agent")))
-	if since, err := http.ParseTime(asked.Get("If-Modified-Since")); err == nil {
-		header.Set("If-Modified-Since", since.UTC().Format(http.TimeFormat))
-	}
-	switch {
-	case hasLogin && !d.File: // The transport asks for gzip, and undoes it.
-	case !hasLogin && strings.Contains(asked.Get("Accept-Encoding"), "gzip"):
-		header.Set("Accept-Encoding", "gzip")
-	default:
-		header.Set("Accept-Encoding", "identity")
-	}
-	span, _ := strings.CutPrefix(asked.Get("Range"), "bytes=")
-	if strings.Trim(span, "0123456789") == "-" && len(span) <= len("9999999999-9999999999") && !hasLogin {
-		header.Set("Range", "bytes="+span)
-	}
-	return header
-}
-
-var clients = []string{"npm", "pnpm", "yarn", "Bun", "pip", "uv", "poetry", "cargo", "Apache-Maven", "Gradle", "bundler"}
-
-// userAgent names a known client and its version before the proxy, since some mirrors answer each client in its own way.
-func userAgent(asked string) string {
-	product, _, _ := strings.Cut(asked, " ")
-	name, version, _ := strings.Cut(product, "/")
-	if slices.Contains(clients, name) && strings.Trim(version, "0123456789.") == "" && len(version) <= len("99.99.99") {
-		return product + " agy-auto"
-	}
-	return "agy-auto"
-}
-
-var passedHeaders = [...]string{
-	"Content-Type", "Content-Encoding", "Content-Range", "Accept-Ranges", "Location", "Retry-After", "Date", "Age", "Expires",
-	"Cache-Control", "Last-Modified", "Etag", "Vary", "Repr-Digest", "Digest", "X-Checksum-Sha1", "X-Checksum-Md5",
-}
-
-func responseHeader(got http.Header, login *registry.Login) http.Header {
-	header := http.Header{}
-	for _, name := range passedHeaders {
-		if value := got.Get(name); value != "" && (login == nil || name != "Accept-Ranges") {
-			header.Set(name, conceal(value, login))
-		}
-	}
-	return header
 }
 
 // waiveCargoLogin keeps cargo from looking for a token, which the jail does not have.

@@ -187,22 +187,6 @@ func TestConcealingHoldsHoweverAStreamIsCut(t *testing.T) {
 	}
 }
 
-func BenchmarkNewRegistries(b *testing.B) {
-	for dir := b.TempDir(); b.Loop(); {
-		r, err := NewRegistries(new(registry.Settings), dir)
-		must(b, err)
-		r.Close()
-	}
-}
-
-func BenchmarkStart(b *testing.B) {
-	for b.Loop() {
-		p, err := Start(Rules{})
-		must(b, err)
-		p.Close()
-	}
-}
-
 func TestOnlyAKnownClientIsNamed(t *testing.T) {
 	for asked, want := range map[string]string{
 		"poetry/2.1.4 CPython/3.11.7": "poetry/2.1.4 agy-auto", "poetry/secret": "agy-auto", "secret/1.0": "agy-auto",

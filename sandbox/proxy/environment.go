@@ -16,7 +16,7 @@ func (p *Proxy) Environment(getenv func(string) string) (env []string) {
 	set("http://"+p.listener.Addr().String(), "http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")
 	set("localhost,.localhost,127.0.0.1,::1,0.0.0.0", "no_proxy", "NO_PROXY")
 	set("1", "NODE_USE_ENV_PROXY")
-	r := p.Registries
+	r := p.rules.Registries
 	if r == nil {
 		return env
 	}
@@ -37,7 +37,7 @@ func (p *Proxy) Environment(getenv func(string) string) (env []string) {
 	java := strings.Join([]string{
 		"", "http.proxyHost=127.0.0.1", "http.proxyPort=" + port, "https.proxyHost=127.0.0.1", "https.proxyPort=" + port,
 		"javax.net.ssl.trustStore=" + r.Trust + javaFile, "javax.net.ssl.trustStoreType=JKS",
-		"javax.net.ssl.trustStorePassword=" + javaGuard,
+		"javax.net.ssl.trustStorePassword=" + javaPassword,
 		"aether.connector.http.useSystemProperties=true", "aether.transport.apache.useSystemProperties=true",
 	}, " -D")
 	for _, name := range []string{"MAVEN_OPTS", "GRADLE_OPTS"} {

@@ -3,7 +3,6 @@
 package proxy
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"io"
@@ -11,10 +10,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"sync"
+	"time"
 
-	"agy-auto/internal/procfs"
 	"agy-auto/sandbox/registry"
 )
 
@@ -34,8 +32,9 @@ type Rules struct {
 
 // Proxy serves one command.
 type Proxy struct {
-	Rules
+	rules    Rules
 	listener net.Listener
+	owners   owners
 	// ctx ends with the command, and its requests with it.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -54,9 +53,9 @@ func Start(rules Rules) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Proxy{Rules: rules, listener: listener}
+	p := &Proxy{rules: rules, listener: listener}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
-	p.Secrets = sync.OnceValue(rules.Secrets)
+	p.rules.Secrets = sync.OnceValue(rules.Secrets)
 	upstream := sync.OnceValue(p.usersProxy)
 	p.upstream = func(u *url.URL) (*url.URL, error) { return upstream()(u) }
 	go func() {
@@ -76,25 +75,6 @@ func (p *Proxy) Close() error {
 // Port is the proxy's port on 127.0.0.1.
 func (p *Proxy) Port() int { return p.listener.Addr().(*net.TCPAddr).Port }
 
-// client is a connection from the jail.
-type client struct {
-	net.Conn
-	limit io.LimitedReader
-	from  *bufio.Reader
-	// server is the one that a client who speaks TLS believes it has reached. Its Host is empty if it came to a diverted port.
-	server *registry.Place
-	// isUsers reports whether the other end belongs to this user: the port is open to the whole machine.
-	isUsers func() bool
-}
-
-func newClient(conn net.Conn, server *registry.Place, isUsers func() bool) *client {
-	c := &client{Conn: conn, limit: io.LimitedReader{R: conn, N: maxHeader}, server: server, isUsers: isUsers}
-	c.from = bufio.NewReader(&c.limit)
-	return c
-}
-
-func (c *client) Read(p []byte) (int, error) { return c.from.Read(p) }
-
 const (
 	// maxHeader is the longest request head that is read.
 	maxHeader = 64 << 10
@@ -104,8 +84,9 @@ const (
 
 func (p *Proxy) accept(conn net.Conn) {
 	defer conn.Close()
-	c := newClient(conn, nil, sync.OnceValue(func() bool { return belongsToUser(conn) }))
-	if first, err := c.from.Peek(1); err == nil && first[0] == tlsHandshake && p.Registries != nil {
+	accepted := time.Now()
+	c := newClient(conn, nil, sync.OnceValue(func() bool { return p.owners.isUsers(conn, accepted) }))
+	if first, err := c.from.Peek(1); err == nil && first[0] == tlsHandshake && p.rules.Registries != nil {
 		p.endTLS(c, registry.Place{Scheme: "https"})
 		return
 	}
@@ -132,7 +113,7 @@ func (p *Proxy) handle(c *client, req *http.Request) (again bool) {
 		req.URL.Scheme, req.URL.Host = "https", req.Host
 	case !isProxied: // It has come to a diverted port.
 		req.URL.Scheme, req.URL.Host = "http", req.Host
-	case c.server == nil && req.URL.Scheme == "http" && p.Allowed(registry.Origin(req.URL).Host, registry.Origin(req.URL).Port):
+	case c.server == nil && req.URL.Scheme == "http" && p.rules.Allowed(registry.Origin(req.URL).Host, registry.Origin(req.URL).Port):
 		p.relay(c, req)
 		return false
 	}
@@ -145,7 +126,7 @@ func (p *Proxy) handle(c *client, req *http.Request) (again bool) {
 	resp := p.answer(c, req)
 	defer resp.Body.Close()
 	resp.Close = !again
-	return write(c, resp) == nil && again
+	return c.respond(resp) == nil && again
 }
 
 func (p *Proxy) answer(c *client, req *http.Request) *http.Response {
@@ -165,67 +146,32 @@ func (p *Proxy) connect(c *client, req *http.Request) {
 	server := registry.Origin(req.URL)
 	plain := registry.Place{Scheme: "http", Host: server.Host, Port: server.Port}
 	switch {
-	case p.Allowed(server.Host, server.Port):
+	case p.rules.Allowed(server.Host, server.Port):
 		p.tunnel(c, req, server)
 	case p.serves(server):
-		establish(c)
+		c.establish()
 		p.endTLS(c, server)
 	case p.serves(plain): // Node tunnels plain HTTP too.
-		establish(c)
+		c.establish()
 		p.serve(newClient(c, nil, c.isUsers))
 	default:
 		refusal := Refusal{Kind: OtherHost, Host: server.Host, Port: server.Port}
-		_ = write(c, p.refuse(req, refusal)) //nolint:bodyclose // Write closes it.
+		_ = c.respond(p.refuse(req, refusal)) //nolint:bodyclose // respond closes it.
 	}
-}
-
-func establish(c *client) {
-	_, _ = io.WriteString(c, "HTTP/1.1 200 Connection established\r\n\r\n") // The next read fails too.
 }
 
 // endTLS answers as the server, whatever name the client gives in its handshake.
 func (p *Proxy) endTLS(c *client, server registry.Place) {
-	certificate, err := p.Registries.authority.certificate(server.Host, p.Registries.localHosts())
+	certificate, err := p.rules.Registries.authority.certificate(server.Host, p.rules.Registries.localHosts())
 	if err != nil {
 		return
 	}
 	c.limit.N = math.MaxInt64
-	conn := tls.Server(c, &tls.Config{Certificates: []tls.Certificate{*certificate}, SessionTicketsDisabled: true})
+	conn := tls.Server(c, &tls.Config{
+		Certificates: []tls.Certificate{*certificate}, SessionTicketsDisabled: true,
+		// The loopback loses no packets, and has no listener who could keep them for a quantum computer.
+		DynamicRecordSizingDisabled: true, CurvePreferences: []tls.CurveID{tls.X25519, tls.CurveP256},
+	})
 	defer conn.Close()
 	p.serve(newClient(conn, &server, c.isUsers))
-}
-
-// write streams a response, with its head in one piece.
-func write(c *client, resp *http.Response) error {
-	resp.ProtoMajor, resp.ProtoMinor = 1, 1
-	if resp.StatusCode == http.StatusNotModified || resp.StatusCode == http.StatusNoContent {
-		resp.ContentLength = 0 // A client reads no body after these, whatever the head says.
-	} else if resp.ContentLength < 0 {
-		resp.TransferEncoding = []string{"chunked"}
-	}
-	out := bufio.NewWriterSize(c, 32<<10)
-	resp.Body = flushing{resp.Body, out}
-	if err := resp.Write(struct{ io.Writer }{out}); err != nil {
-		return err
-	}
-	return out.Flush()
-}
-
-// flushing sends what has been written before it waits for more.
-type flushing struct {
-	io.ReadCloser
-	out *bufio.Writer
-}
-
-func (f flushing) Read(p []byte) (int, error) {
-	if err := f.out.Flush(); err != nil {
-		return 0, err
-	}
-	return f.ReadCloser.Read(p)
-}
-
-// belongsToUser is true wherever the system does not say whose a socket is.
-func belongsToUser(conn net.Conn) bool {
-	owner, found, err := procfs.ClientOwner(conn.RemoteAddr().(*net.TCPAddr).Port, conn.LocalAddr().(*net.TCPAddr).Port)
-	return err != nil || found && owner == os.Geteuid()
 }

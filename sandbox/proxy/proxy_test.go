@@ -2,10 +2,13 @@ package proxy
 
 import (
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"runtime"
 	"testing"
+	"time"
 )
 
 func start(t testing.TB, rules Rules) *Proxy {
@@ -68,5 +71,36 @@ func TestCheckAddress(t *testing.T) {
 		if err := checkAddress(address); (err == nil) != want {
 			t.Errorf("%s: %v", address, err)
 		}
+	}
+}
+
+func TestAConnectionIsKnownByItsWholeAddress(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux says whose a connection is")
+	}
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	connect := func(from *net.TCPAddr) (client *net.TCPConn, accepted net.Conn) {
+		client, err := net.DialTCP("tcp4", from, listener.Addr().(*net.TCPAddr))
+		must(t, err)
+		accepted, err = listener.Accept()
+		must(t, err)
+		t.Cleanup(func() { _, _ = client.Close(), accepted.Close() })
+		return client, accepted
+	}
+	var o owners
+	first, users := connect(nil)
+	if !o.isUsers(users, time.Now()) {
+		t.Error("the user's connection is refused")
+	}
+	// The table does not vouch for one that is half closed, and neither must the first, which has the same port.
+	second, unknown := connect(&net.TCPAddr{IP: net.IPv4(127, 0, 0, 2), Port: first.LocalAddr().(*net.TCPAddr).Port})
+	must(t, second.CloseWrite())
+	if o.isUsers(unknown, time.Now()) {
+		t.Error("a connection passes for another with the same port")
+	}
+	if _, later := connect(nil); !o.isUsers(later, time.Now()) {
+		t.Error("a connection that is newer than the table is refused")
 	}
 }

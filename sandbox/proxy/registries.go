@@ -118,11 +118,11 @@ func (r *Registries) newTransports() (open, guarded *http.Transport) {
 
 // serves reports whether a server holds a registry.
 func (p *Proxy) serves(server registry.Place) bool {
-	if p.Registries == nil || p.Shut(server.Port) {
+	if p.rules.Registries == nil || p.rules.Shut(server.Port) {
 		return false
 	}
 	holds := func() bool {
-		return slices.ContainsFunc(p.Registries.list(), func(r registry.Registry) bool { return r.SameOrigin(server) })
+		return slices.ContainsFunc(p.rules.Registries.list(), func(r registry.Registry) bool { return r.SameOrigin(server) })
 	}
 	if !holds() {
 		p.locateCrates(server)
@@ -131,17 +131,17 @@ func (p *Proxy) serves(server registry.Place) bool {
 }
 
 func (p *Proxy) match(u *url.URL) (d registry.Download, ok bool) {
-	if d, ok = registry.Match(p.Registries.list(), u); !ok || d.Kind == registry.CargoIndex {
+	if d, ok = registry.Match(p.rules.Registries.list(), u); !ok || d.Kind == registry.CargoIndex {
 		p.locateCrates(registry.Origin(u))
-		d, ok = registry.Match(p.Registries.list(), u)
+		d, ok = registry.Match(p.rules.Registries.list(), u)
 	}
-	return d, ok && !p.Shut(d.Port)
+	return d, ok && !p.rules.Shut(d.Port)
 }
 
 // locateCrates asks the user's Cargo mirrors, and any index on a server, where their crates are.
 // It cannot wait for cargo to ask, which may know from before this jail began.
 func (p *Proxy) locateCrates(server registry.Place) {
-	r := p.Registries
+	r := p.rules.Registries
 	r.locating.Lock()
 	defer r.locating.Unlock()
 	r.unlocated = slices.DeleteFunc(r.unlocated, func(index registry.Registry) bool {

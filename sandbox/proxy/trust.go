@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"crypto/sha1"
 	"encoding/binary"
 	"encoding/pem"
@@ -18,9 +19,9 @@ import (
 const (
 	bundleFile = "/bundle.pem"
 	// nodeFile lacks the system's: Node has its own, and parses this file whenever it starts.
-	nodeFile  = "/node.pem"
-	javaFile  = "/java.jks"
-	javaGuard = "changeit"
+	nodeFile     = "/node.pem"
+	javaFile     = "/java.jks"
+	javaPassword = "changeit"
 	// wgetFile names the bundle, for Maven's wrapper: a wget that is built with GnuTLS reads no variable for that.
 	wgetFile = "/wgetrc"
 )
@@ -74,28 +75,37 @@ func readCertificates(sources ...string) (certificates [][]byte) {
 	return certificates
 }
 
-func encodePEM(certificates [][]byte) (data []byte) {
+func encodePEM(certificates [][]byte) []byte {
+	out := bytes.NewBuffer(make([]byte, 0, len(certificates)*usualSize))
 	for _, der := range certificates {
-		data = append(data, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})...)
+		_ = pem.Encode(out, &pem.Block{Type: "CERTIFICATE", Bytes: der}) // A Buffer does not fail.
 	}
-	return data
+	return out.Bytes()
 }
+
+// usualSize is room enough for most certificates.
+const usualSize = 2 << 10
 
 // encodeJKS writes a Java trust store, in the format that every version reads.
 func encodeJKS(certificates [][]byte) []byte {
 	const magic, version, trustedEntry = 0xfeedfeed, 2, 2
 	order := binary.BigEndian
 	word := func(data []byte, s string) []byte { return append(order.AppendUint16(data, uint16(len(s))), s...) }
-	data := order.AppendUint32(order.AppendUint32(order.AppendUint32(nil, magic), version), uint32(len(certificates)))
+	data := make([]byte, 0, len(certificates)*usualSize)
+	for _, field := range []uint32{magic, version, uint32(len(certificates))} {
+		data = order.AppendUint32(data, field)
+	}
 	for i, der := range certificates {
 		data = word(order.AppendUint32(data, trustedEntry), strconv.Itoa(i))
 		data = word(order.AppendUint64(data, 0), "X.509")
 		data = append(order.AppendUint32(data, uint32(len(der))), der...)
 	}
 	var password []byte
-	for _, c := range javaGuard {
+	for _, c := range javaPassword {
 		password = order.AppendUint16(password, uint16(c))
 	}
-	digest := sha1.Sum(slices.Concat(password, []byte("Mighty Aphrodite"), data))
-	return append(data, digest[:]...)
+	digest := sha1.New()
+	digest.Write(append(password, "Mighty Aphrodite"...)) // The format fixes these words.
+	digest.Write(data)
+	return digest.Sum(data)
 }

@@ -23,12 +23,12 @@ import (
 
 // usersProxy is the one that the user's variables or tools name.
 func (p *Proxy) usersProxy() func(*url.URL) (*url.URL, error) {
-	if p.Registries == nil {
+	if p.rules.Registries == nil {
 		return httpproxy.FromEnvironment().ProxyFunc()
 	}
-	own := p.Registries.Proxy
-	if p.Registries.LoginForProxy {
-		own = p.Secrets().Proxy
+	own := p.rules.Registries.Proxy
+	if p.rules.Registries.LoginForProxy {
+		own = p.rules.Secrets().Proxy
 	}
 	return (&httpproxy.Config{HTTPProxy: own.HTTP, HTTPSProxy: own.HTTPS, NoProxy: own.Except}).ProxyFunc()
 }
@@ -51,7 +51,7 @@ func (p *Proxy) relay(c *client, req *http.Request) {
 	}
 	defer resp.Body.Close()
 	resp.Close = true
-	_ = write(c, resp) // It is too late for another answer.
+	_ = c.respond(resp) // It is too late for another answer.
 }
 
 // tunnel joins a client to an allowed host.
@@ -65,11 +65,11 @@ func (p *Proxy) tunnel(c *client, req *http.Request, to registry.Place) {
 		server, err = dial(p.ctx, "tcp", target)
 	}
 	if err != nil {
-		_ = write(c, failure(req, http.StatusBadGateway, err.Error())) //nolint:bodyclose // Write closes it.
+		_ = c.respond(failure(req, http.StatusBadGateway, err.Error())) //nolint:bodyclose // respond closes it.
 		return
 	}
 	defer server.Close()
-	establish(c)
+	c.establish()
 	jail.Splice(c.Conn, c.from, server)
 }
 

@@ -404,6 +404,22 @@ func TestALineThatOnlyReadsCanChangeNothing(t *testing.T) {
 	})
 }
 
+func TestALineThatOnlyReadsSeesAFileThatComesLater(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.file(".env", "KEY=hunter2\n")
+		w.OnlyReads, w.KnownPrograms = true, true
+		cmd := w.rewritten("echo started; until test -e log; do sleep 0.01; done; cat log")
+		out, err := cmd.StdoutPipe()
+		w.must(errors.Join(err, cmd.Start()))
+		_, err = io.ReadFull(out, make([]byte, len("started\n")))
+		w.must(err)
+		w.free("echo later >draft && mv draft log")
+		if rest, _ := io.ReadAll(out); cmd.Wait() != nil || string(rest) != "later\n" {
+			w.Errorf("it read %q", rest)
+		}
+	})
+}
+
 func TestCredentialsAnywhereInTheProject(t *testing.T) {
 	withExceptions(t, func(w *world) {
 		for _, name := range []string{".env", "apps/web/.env.local", "real", "locked/.env", "config/prod.secret", "venv/.env/lib.py", ".env.example"} {

@@ -248,6 +248,11 @@ func (p *Plan) Exposure() error {
 func (p *Plan) Spec() jail.Spec {
 	spec := p.Base
 	spec.Hidden = slices.Concat(spec.Hidden, p.Found.Credentials, p.Found.Unreadable)
+	if p.Grant.OnlyReads && p.Grant.KnownPrograms && spec.Backend.Gaps().Has(jail.NoExceptions) {
+		// It shows what it would if it were writable. To hide a file, it would have to shut out all that appear beside it later.
+		trees := slices.Concat(p.Grant.Where.Projects, p.writeGrants)
+		spec.Hidden = slices.DeleteFunc(spec.Hidden, func(file string) bool { return fspath.WithinAny(file, trees) })
+	}
 	spec.Protected = slices.Concat(spec.Protected, p.Found.Guarded)
 	spec.Read = slices.Clone(spec.Read)
 	for _, repo := range p.Repos {

@@ -1,16 +1,12 @@
 package gate
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
-	"agy-auto/gate/approval"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/activity"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/state"
-	"agy-auto/internal/text"
 )
 
 // recordActivity adds an event about the call to the record that `agy-auto review` shows.
@@ -19,16 +15,12 @@ func (ev *evaluation) recordActivity(e activity.Event) error {
 	if ev.action != nil {
 		dir = ev.action.Dir
 	}
-	// A run reads its denials from its own project's record. A call that could not be judged has no scope.
+	// `agy-auto run` reads denials from its own project's record. A call that could not be judged has only agy's workspaces.
 	var projects []string
 	if ev.getenv(agy.EnvRun) != "" {
 		projects = ev.Where(nil).Projects
 	}
-	if project := ev.projectOf(dir); len(projects) == 0 && project != "" {
-		projects = []string{project}
-	} else if len(projects) == 0 {
-		projects = ev.Where(ev.call.Workspaces).Projects
-	}
+	projects = slices.DeleteFunc(slices.Concat(projects, []string{ev.projectOf(dir)}, ev.Where(ev.call.Workspaces).Projects), isEmpty)
 	if len(projects) == 0 {
 		return nil
 	}
@@ -41,41 +33,23 @@ func (ev *evaluation) noteAllowed(v Verdict) {
 	if v.Layer == LayerApproval {
 		_ = ev.recordActivity(activity.Event{Kind: activity.Approved})
 	}
-	if ev.invokes(gateProgram) {
-		// The agent's review must not go on to a project that holds this one.
+	if ev.action.Invokes(gateProgram) {
+		// Without a record of its own, the agent's `agy-auto review` would show that of an enclosing project.
 		for _, project := range ev.scope.Projects {
 			_ = activity.Begin(ev.Home, project)
 		}
 	}
 }
 
-func (ev *evaluation) denial(v Verdict) activity.Event {
+func (ev *evaluation) deniedEvent(v Verdict) activity.Event {
 	e := activity.Event{Kind: activity.Denied, Rule: v.Rule, Reason: v.Reason}
 	if v.Layer == LayerEngine || len(ev.findings) == 0 {
 		e.Detail = "could not be judged: " + v.sentences[0]
 		return e
 	}
-	e.Subject, e.Detail = ev.findings[0].Effect.Target(), ev.describe(ev.findings[0])
+	e.Subject, e.Detail = ev.findings[0].Effect.Target(), ev.denial().describe(ev.findings[0])
 	if e.Forbidden = v.Layer == rules.HardDeny; !e.Forbidden {
-		e.Opens = asPolicy(ev.always())
+		e.Opens = asPolicy(ev.denial().always())
 	}
 	return e
-}
-
-// asPolicy writes additions as a policy file would hold them.
-func asPolicy(additions []approval.Addition) string {
-	slices.SortStableFunc(additions, func(a, b approval.Addition) int {
-		return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(a.Key, b.Key))
-	})
-	var lines, values []string
-	for i, a := range additions {
-		if i == 0 || additions[i-1].Table != a.Table {
-			lines = append(lines, "["+a.Table+"]")
-		}
-		values = append(values, a.Value)
-		if i+1 == len(additions) || additions[i+1].Table != a.Table || additions[i+1].Key != a.Key {
-			lines, values = append(lines, text.TOMLList(a.Key, values...)), nil
-		}
-	}
-	return strings.Join(lines, "\n")
 }

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"agy-auto/gate/agy/tools"
+
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
-	"agy-auto/internal/fspath"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/grant"
@@ -25,9 +26,10 @@ const (
 // checkpoint saves the projects before a call that may change them. If that cannot be done, the call needs a person.
 // A jailed command may change whatever the analysis says, unless its jail is read-only.
 func (ev *evaluation) checkpoint() error {
-	mayChange := ev.mayChangeProject()
+	mayChange := mayChangeProject(ev.action, ev.scope.Projects)
 	if g := ev.jailed; g != nil {
-		g.OnlyReads, g.WithoutCheckpoint = !mayChange && ev.fitsReadOnlyJail() && !ev.awaitsOutcome(), ev.judge.Off(rules.NoCheckpoint)
+		g.WithoutCheckpoint = ev.judge.Off(rules.NoCheckpoint)
+		g.OnlyReads = !mayChange && fitsReadOnlyJail(ev.action, ev.lasting()) && !awaitsOutcome(ev.scope.Where)
 		mayChange = !g.OnlyReads
 	}
 	if !mayChange || !ev.makesCheckpoints() {
@@ -55,7 +57,7 @@ func (ev *evaluation) makesCheckpoints() bool {
 // reconsiderDiscards judges a held git discard again after a checkpoint. Without one, as in a conversation that has only read
 // so far, nothing is known of whose work it would drop.
 func (ev *evaluation) reconsiderDiscards() error {
-	if !ev.makesCheckpoints() || !slices.ContainsFunc(ev.held(), func(f rules.Finding) bool { return f.Effect.Discard != nil }) {
+	if !ev.makesCheckpoints() || !slices.ContainsFunc(ev.findings.held(), func(f rules.Finding) bool { return f.Effect.Discard != nil }) {
 		return nil
 	}
 	req := checkpoint.Request{Settings: ev.scope.Policy.Checkpoint.Settings(), Conversation: ev.conversationID()}
@@ -72,52 +74,51 @@ func (ev *evaluation) checkpointRequest() checkpoint.Request {
 	}
 	req := checkpoint.Request{Settings: settings, Conversation: ev.conversationID(), Call: ev.action.Summary}
 	for _, e := range ev.action.Effects {
-		if e.Kind == effect.Write || e.Kind == effect.Delete {
+		if changesFile(e) {
 			req.Writes = append(req.Writes, e.Path)
 			req.Deletes = req.Deletes || e.Kind == effect.Delete || ev.action.Command != ""
 		}
 	}
-	if req.History = req.Writes; ev.action.Command != "" && (ev.runsCode() || !ev.action.Form.Literal) {
+	if req.History = req.Writes; ev.action.Command != "" && (ev.action.RunsCode() || ev.action.Computed()) {
 		req.History = ev.scope.Projects
 	}
 	return req
 }
 
-// fitsReadOnlyJail reports whether a line that leaves the projects alone would run the same if only /tmp were writable.
-func (ev *evaluation) fitsReadOnlyJail() bool {
-	return !ev.invokes(ev.scope.Policy.FastAllow.Readonly...) && // These may keep a cache beside what they read.
-		!slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
-			if e.Kind == effect.Invoke {
-				return asksIfWritable(e.Argv)
-			}
-			temporary := ev.lasting().covers(e.Path) && !grant.Brokered(e.Program)
-			return e.Kind.Changes() && !policy.Device(e.Path) && !temporary
-		})
-}
-
-// awaitsOutcome reports whether only a checkpoint can tell the agent that its last file tool has removed work of the user's.
-func (ev *evaluation) awaitsOutcome() bool {
-	return slices.ContainsFunc(ev.scope.Projects, func(project string) bool { return checkpoint.AwaitsOutcome(ev.Home, project) })
-}
-
-func asksIfWritable(argv []string) bool {
-	return slices.Contains(argv, "-writable") || slices.Contains([]string{"test", "["}, argv[0]) && slices.Contains(argv, "-w")
-}
+func changesFile(e effect.Effect) bool { return e.Kind == effect.Write || e.Kind == effect.Delete }
 
 // mayChangeProject errs towards yes.
-func (ev *evaluation) mayChangeProject() bool {
-	if ev.runsCode() || ev.action.Command != "" && !ev.action.Form.Literal {
-		return true
-	}
-	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
+func mayChangeProject(call *tools.Action, projects []string) bool {
+	return call.Computed() || call.Any(func(e effect.Effect) bool {
 		switch e.Kind {
 		case effect.Write, effect.Delete:
-			overlaps := func(project string) bool { return fspath.Within(e.Path, project) || fspath.Within(project, e.Path) }
-			return e.Path == "" || slices.ContainsFunc(ev.scope.Projects, overlaps)
+			return e.Path == "" || overlapsAny(e.Path, projects)
 		case effect.List, effect.Read, effect.Invoke, effect.Fetch, effect.ReadRemote, effect.UseRepository, effect.ShowVariable:
 			return false
 		default:
 			return true
 		}
 	})
+}
+
+// fitsReadOnlyJail reports whether a line that leaves the projects alone would run the same if only /tmp were writable.
+func fitsReadOnlyJail(line *tools.Action, jail *lastingJail) bool {
+	if line.Invokes(jail.scope.Policy.FastAllow.Readonly...) {
+		return false // The user's own programs may keep a cache beside what they read.
+	}
+	return !line.Any(func(e effect.Effect) bool {
+		if e.Kind == effect.Invoke {
+			return asksIfWritable(e.Argv)
+		}
+		return e.Kind.Changes() && !policy.Device(e.Path) && (grant.Brokered(e.Program) || !jail.covers(e.Path))
+	})
+}
+
+func asksIfWritable(argv []string) bool {
+	return slices.Contains(argv, "-writable") || slices.Contains([]string{"test", "["}, argv[0]) && slices.Contains(argv, "-w")
+}
+
+// awaitsOutcome reports whether only a checkpoint can tell the agent that its last file tool has removed work of the user's.
+func awaitsOutcome(where policy.Where) bool {
+	return slices.ContainsFunc(where.Projects, func(project string) bool { return checkpoint.AwaitsOutcome(where.Home, project) })
 }

@@ -53,18 +53,8 @@ func (ev *evaluation) listed() bool {
 		ev.action.Normalised != "" && slices.Contains(ev.scope.Policy.FastAllow.Commands, ev.action.Normalised)
 }
 
-// held returns the findings that someone must agree to.
-func (ev *evaluation) held() []rules.Finding {
-	if i := slices.IndexFunc(ev.findings, func(f rules.Finding) bool { return f.Authority() == rules.Nobody }); i >= 0 {
-		return ev.findings[:i]
-	}
-	return ev.findings
-}
-
-// needsJail reports whether a finding lets the call run only because a jail will hold it.
-func needsJail(findings []rules.Finding) bool {
-	return slices.ContainsFunc(findings, rules.Finding.NeedsJail)
-}
+// agreed returns the findings that someone has agreed to, or that the policy has switched off, if the call is to run.
+func (ev *evaluation) agreed() findings { return slices.Concat(ev.findings.held(), ev.waived) }
 
 // add records a finding about the call as a whole.
 func (ev *evaluation) add(rule *rules.Rule, message string) {

@@ -15,6 +15,7 @@ import (
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/auditlog"
+	"agy-auto/sandbox/holder"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/plan"
 )
@@ -219,7 +220,7 @@ func TestWhatWasLeftToTheJailComesBackWithoutOne(t *testing.T) {
 
 func TestTheAnalysisSeesTheJailsTmp(t *testing.T) {
 	f := askingAgy.fixture(t)
-	temp := strings.TrimPrefix(placeOf(f.Where(f.workspaces)).Temp(), string(f.Home))
+	temp := strings.TrimPrefix(holder.PlaceOf(f.Where(f.workspaces)).Temp(), string(f.Home))
 	f.write(map[string]string{temp + "/made.py": "1", temp + "/wipe.sh": "rm -rf {PROJECT}", temp + "/link": "-> {PROJECT}"})
 	f.expect("delete-project", "sh /tmp/wipe.sh", "rm -rf /tmp/link/")
 	f.expect("credential-read", "cat /tmp/link/.env")

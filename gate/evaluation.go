@@ -8,6 +8,7 @@ import (
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/agy/settings"
 	"agy-auto/gate/agy/tools"
+	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
 	"agy-auto/internal/agy"
@@ -37,8 +38,8 @@ type evaluation struct {
 	permissions settings.Permissions
 	judge       *rules.Judge
 	action      *tools.Action
-	// findings are sorted. waived are those of the rules that the policy switches off.
-	findings, waived []rules.Finding
+	// waived are the findings of the rules that the policy switches off.
+	findings, waived findings
 	// answers are the model's, if it was asked.
 	answers []auditlog.Answer
 
@@ -80,7 +81,7 @@ func (ev *evaluation) examine() error {
 func (ev *evaluation) analyse() error {
 	p, own := ev.scope.Policy, ev.lasting()
 	ev.findings, ev.waived = nil, nil
-	ev.scope.Temp = placeOf(ev.scope.Where).Temp()
+	ev.scope.Temp = holder.PlaceOf(ev.scope.Where).Temp()
 	ev.judge = &rules.Judge{
 		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Jail: own.forRules(),
 		Credentials: ev.nearCredentials, InertRepository: git.Inert, Conversation: ev.conversationID, InUsersTools: ev.inUsersTools,
@@ -98,13 +99,13 @@ func (ev *evaluation) analyse() error {
 	if len(ev.call.Workspaces) > 0 {
 		world.Workspace = ev.call.Workspaces[0]
 	}
-	var findings []rules.Finding
-	if ev.action, findings, err = ev.read(ev.call, world); err != nil {
+	var found findings
+	if ev.action, found, err = ev.read(ev.call, world); err != nil {
 		return err
 	}
-	ev.keep(findings...)
+	ev.keep(found...)
 	for _, variant := range tools.Variants(ev.call, ev.action, world) {
-		if _, findings, err := ev.read(variant, world); err != nil || slices.ContainsFunc(findings, ev.unforeseen) {
+		if _, other, err := ev.read(variant, world); err != nil || slices.ContainsFunc(other, ev.unforeseen) {
 			ev.add(rules.UnresolvedPath, "may start in a directory where its paths mean other files")
 		}
 	}
@@ -121,19 +122,19 @@ func (ev *evaluation) analyse() error {
 }
 
 // read returns what a call does, and what the rules find in that.
-func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, []rules.Finding, error) {
+func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, findings, error) {
 	action, err := tools.Analyse(call, world)
 	if err != nil {
 		return nil, nil, err
 	}
-	action.Effects = append(action.Effects, ev.jailHooks(action.Effects)...)
-	ev.judge.Jail.NamesTemp = namesTemp(action)
+	action.Effects = append(action.Effects, jailHooks(action.Effects, ev.scope.Where)...)
+	ev.judge.Jail.NamesTemp = action.NamesTemp()
 	ev.judge.AsksNetwork, ev.judge.SendApproved = action.Form.AsksNetwork, ev.sendApproved
-	findings, err := ev.judge.Findings(action.Effects)
+	found, err := ev.judge.Findings(action.Effects)
 	if err != nil {
 		err = fmt.Errorf("the policy cannot be used: %w", err)
 	}
-	return action, findings, err
+	return action, found, err
 }
 
 // unforeseen reports whether the evaluation lacks a finding that another reading of its call has.
@@ -196,3 +197,17 @@ func (g *Gate) getenv(name string) string { return rules.Getenv(g.Env, name) }
 func (g *Gate) unattended() bool { return g.getenv(agy.EnvWorkerTicket) != "" }
 
 func (ev *evaluation) dryRun() bool { return ev.scope != nil && ev.scope.Policy.Mode == policy.DryRun }
+
+// findJailsCopies leads a file tool, which runs outside the jail, to a dependency that was downloaded inside it.
+func (ev *evaluation) findJailsCopies() {
+	if ev.action.Command != "" {
+		return
+	}
+	for _, e := range ev.action.Effects {
+		if _, _, inProject := ev.scope.Project(e.Path); !inProject && (e.Kind == effect.Read || e.Kind == effect.List) {
+			if file, ok := ev.scope.Caches.JailsCopy(e.Path); ok {
+				ev.add(rules.JailsCopy, "names a file that only commands find there. Use "+file)
+			}
+		}
+	}
+}

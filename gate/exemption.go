@@ -40,7 +40,7 @@ func Exemptions() []*Exemption {
 	}
 }
 
-// These lists are apart from the program table, so that no slip there lets the agent talk a program out of the jail.
+// These lists are kept apart from the program table, so that a wrong entry there cannot exempt a line from the jail.
 var (
 	processViewers = []string{"ps", "pgrep", "pidof", "lsof", "fuser", "ss", "netstat"}
 	// filters and fileTools may share a line that is exempt without anyone's agreement. None can start another program.
@@ -65,50 +65,66 @@ func (ev *evaluation) hostExemption() (*Exemption, string) {
 
 // lineExemption returns why a line that could be jailed is better off without, or nil. ungrantable says that the grant falls short.
 func (ev *evaluation) lineExemption(ungrantable bool) *Exemption {
-	form := ev.action.Form
-	judgedInJail := ev.lasting().reliedOn || namesTemp(ev.action)
-	if needsJail(ev.findings) || judgedInJail || !form.Literal && !ev.personLeavesJail() {
+	line, form, reach := ev.action, ev.action.Form, ev.jailReach()
+	judgedInJail := ev.lasting().reliedOn || line.NamesTemp()
+	switch {
+	case ev.findings.needJail() || judgedInJail:
 		return nil
-	}
-	agreed := len(ev.held()) > 0 || len(ev.waived) > 0
-	switch pathFree := !ev.namesFiles(); {
-	case ungrantable && agreed && (ev.personLeavesJail() || !ev.namesSwappable() || !ev.jailBusy()),
-		ungrantable && ev.invokesOnly(filters, fileTools...) && (!ev.namesSwappable() || ev.makesWritablePlace() && !ev.jailBusy()):
+	case ungrantable && ev.mayLeaveJail(reach):
 		return NotGrantable
 	case !form.Literal:
 		return nil
-	case pathFree && ev.action.Persistent && (form.SetsVariables || len(form.Expands) > 0) && ev.invokesOnly(variableBuiltins):
+	}
+	pathFree, gaps := !namesFiles(line), ev.offer().gaps
+	usesVariables := form.SetsVariables || len(form.Expands) > 0
+	safeFromJail := func() bool { return pathFree && reach.safePath() == "" || !reach.busy() }
+	switch {
+	case pathFree && line.Persistent && usesVariables && line.InvokesOnly(variableBuiltins):
 		return ShellVariables
-	case pathFree && ev.onlyAsksGate():
+	case pathFree && onlyAsksGate(line, ev.scope.Projects) && !reach.canMoveStart():
 		return GateCommand
-	case pathFree && ev.onlyViewsMachine():
+	case pathFree && onlyViewsMachine(line, gaps):
 		return MachineProcesses
-	case len(ev.action.Command) > grant.LongestArgument: // Only a rewrite can run it.
+	case len(line.Command) > grant.LongestArgument: // Only a rewrite can run it.
 		return nil
-	case ev.rewritePrompts() && (pathFree && ev.safePath() == "" || !ev.jailBusy()):
+	case ev.rewritePrompts() && safeFromJail():
 		return RewritePrompts
-	case ev.offer().gaps.Has(jail.BreaksPrograms) && (pathFree && ev.safePath() == "" || !ev.jailBusy()):
+	case gaps.Has(jail.BreaksPrograms) && safeFromJail():
 		return ProgramsFail
 	}
 	return nil
 }
 
+// mayLeaveJail reports whether a line for which no jail can be opened may run with none.
+func (ev *evaluation) mayLeaveJail(reach jailReach) bool {
+	line, agreed := ev.action, len(ev.agreed()) > 0
+	switch {
+	case ev.personLeavesJail():
+		return true
+	case !line.Form.Literal || !agreed && !line.InvokesOnly(filters, fileTools):
+		return false
+	case !reach.canRedirect(line):
+		return true
+	}
+	return (agreed || reach.gainsPlaceBy(line)) && !reach.busy()
+}
+
 const gateProgram = "agy-auto"
 
-func (ev *evaluation) onlyAsksGate() bool {
-	return ev.invokes(gateProgram) && ev.invokesOnly(filters, gateProgram) &&
-		!slices.ContainsFunc(ev.action.Effects, ev.instructsGate) && !ev.startsBehindLink()
+func onlyAsksGate(line *tools.Action, projects []string) bool {
+	return line.Invokes(gateProgram) && line.InvokesOnly(filters, []string{gateProgram}) &&
+		!line.Any(func(e effect.Effect) bool { return instructsGate(e, projects) })
 }
 
 // instructsGate reports whether an effect calls the gate for more than an answer, or about a project that may be a link.
-func (ev *evaluation) instructsGate(e effect.Effect) bool {
+func instructsGate(e effect.Effect, projects []string) bool {
 	if e.Kind != effect.Invoke || e.Argv[0] != gateProgram {
 		return false
 	}
 	for i, arg := range e.Argv {
 		project, named := strings.CutPrefix(arg, "--project=")
 		named = named || i > 0 && e.Argv[i-1] == "--project"
-		if named && project != "." && !slices.Contains(ev.scope.Projects, project) {
+		if named && project != "." && !slices.Contains(projects, project) {
 			return true
 		}
 	}
@@ -116,34 +132,18 @@ func (ev *evaluation) instructsGate(e effect.Effect) bool {
 	return !slices.ContainsFunc(gateQuestions, asks)
 }
 
-func (ev *evaluation) onlyViewsMachine() bool {
+func onlyViewsMachine(line *tools.Action, gaps jail.Gaps) bool {
+	// Where the jail has processes of its own, whose ids are those that the agent's kill takes, a line must ask for the machine's.
+	meansMachine := line.Form.AsksMachine || gaps.Has(jail.NoPrivateProcesses)
 	oversteps := func(e effect.Effect) bool {
 		return e.Kind == effect.Invoke && slices.Contains(processViewers, e.Argv[0]) && !onlyViews(e.Argv)
 	}
-	return ev.invokes(processViewers...) && ev.seesMachine() && ev.invokesOnly(filters, processViewers...) &&
-		len(ev.action.Form.Expands) == 0 && !slices.ContainsFunc(ev.action.Effects, oversteps)
-}
-
-// seesMachine reports whether the line means the machine's processes. Where the jail has its own, whose ids
-// are the ones that the agent's kill takes, it must ask for them.
-func (ev *evaluation) seesMachine() bool {
-	return ev.action.Form.AsksMachine || ev.offer().gaps.Has(jail.NoPrivateProcesses)
+	return meansMachine && line.Invokes(processViewers...) && line.InvokesOnly(filters, processViewers) &&
+		len(line.Form.Expands) == 0 && !line.Any(oversteps)
 }
 
 // rewritePrompts reports whether agy would ask about a rewritten line, which none of the user's allow rules match.
 func (ev *evaluation) rewritePrompts() bool {
 	grants := ev.AutoApproves && (ev.Version == agy.Version{} || ev.Version.HonoursAutoApprove())
 	return !grants && !ev.permissions.AlwaysProceed
-}
-
-func (ev *evaluation) invokes(programs ...string) bool {
-	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
-		return e.Kind == effect.Invoke && !e.Scripted && slices.Contains(programs, e.Argv[0])
-	})
-}
-
-func (ev *evaluation) invokesOnly(programs []string, others ...string) bool {
-	return !slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
-		return e.Kind == effect.Invoke && !slices.Contains(programs, e.Argv[0]) && !slices.Contains(others, e.Argv[0])
-	})
 }

@@ -65,34 +65,6 @@ func (ev *evaluation) conceals(e effect.Effect) bool {
 	return e.Kind == effect.Read && ev.withholds(e.Path) || ev.judge.Conceals(e)
 }
 
-// Verdict is what the gate makes of a call.
-type Verdict struct {
-	Allow bool
-	// Layer names what decided: a rule's layer, or one of the constants below.
-	Layer rules.Layer
-	// Rule is the id of the rule that decided, if one did.
-	Rule string
-	// Reason is one line for the agent. A tool call that no rule objects to has none.
-	Reason string
-	// Rewrite, if set, must run in the command's place.
-	Rewrite string
-	// DryRun marks a verdict that the policy's mode says to log and not enforce.
-	DryRun bool
-
-	Decision Decision
-	Effects  []effect.Effect
-
-	// sentences make up Reason.
-	sentences []string
-}
-
-// The layers of a verdict that no rule has.
-const (
-	LayerApproval        rules.Layer = "approval"
-	LayerClassifierError rules.Layer = "classifier-error"
-	LayerEngine          rules.Layer = "engine"
-)
-
 // Judge decides a call and records the verdict. Whatever goes wrong, it denies.
 func (g *Gate) Judge(ctx context.Context, call hook.Call) Verdict {
 	ev := g.newEvaluation(call)
@@ -117,7 +89,7 @@ func (ev *evaluation) decide(ctx context.Context) (v Verdict) {
 	}
 	switch ev.authority() {
 	case rules.Forbidden:
-		v = ev.refuse()
+		v = ev.denial().refuse()
 	case rules.Person:
 		v = ev.askPerson(rules.Scope, "")
 	case rules.Model:
@@ -135,7 +107,7 @@ func (ev *evaluation) finish(v Verdict) Verdict {
 		// calls exec is the agent choosing its own jail.
 		if v.Rewrite != ev.wrapped {
 			ev.add(rules.GateControl, "calls `agy-auto exec`, which only the gate may do")
-			v = ev.refuse()
+			v = ev.denial().refuse()
 		}
 		v.Rewrite = ""
 	}

@@ -48,12 +48,12 @@ func (ev *evaluation) inUsersTools(p string) bool {
 
 // grant returns the jail for the call, widened by exactly what its findings name and what the policy lets it do.
 func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
-	g := &granter{scope: ev.scope, jail: ev.lasting(), known: !ev.runsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
-		Where: ev.scope.Where, Conversation: ev.conversationID(), ReadOnly: ev.planOnly, NamesTemp: namesTemp(ev.action),
+	g := &granter{scope: ev.scope, jail: ev.lasting(), known: !ev.action.RunsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
+		Where: ev.scope.Where, Conversation: ev.conversationID(), ReadOnly: ev.planOnly, NamesTemp: ev.action.NamesTemp(),
 		Tools: ev.tools(), Caches: ev.scope.Caches.Moved(),
-		ManagesPackages: managesPackages(ev.action.Effects), InstallsHooks: slices.ContainsFunc(ev.action.Effects, installsHooks),
+		ManagesPackages: managesPackages(ev.action.Effects), InstallsHooks: ev.action.Any(installsHooks),
 	}}
-	if g.grant.KnownPrograms = ev.trustsTable(); !g.grant.KnownPrograms {
+	if g.grant.KnownPrograms = !ev.findings.needHiding(); !g.grant.KnownPrograms {
 		g.read(ev.offer().exposed...)
 	}
 	if g.known {
@@ -61,9 +61,9 @@ func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 			return !ev.judge.Conceals(effect.Effect{Kind: effect.ShowVariable, Name: name})
 		})
 	}
-	agreed := ev.held()
+	agreed := ev.findings.held()
 	if g.known {
-		agreed = slices.Concat(agreed, ev.waived)
+		agreed = ev.agreed()
 	}
 	g.grant.Calls, g.grant.Approved = forBroker(ev.action.Effects, agreed)
 	for _, f := range agreed {

@@ -4,12 +4,9 @@ import (
 	"errors"
 	"slices"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
-	"agy-auto/gate/shell"
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/jail"
@@ -95,13 +92,14 @@ func (ev *evaluation) confine() {
 	if ev.action.Unsandboxed {
 		ev.add(rules.SandboxBypass, "asks to leave agy's sandbox")
 	}
-	if !ev.trustsTable() {
+	if ev.findings.needHiding() {
 		ev.checkHiding()
 	}
 	if ev.action.Form.AsksNetwork && offer.none == nil {
 		ev.add(rules.NetworkRequest, "asks for the network")
 	}
-	if offer.none == nil && ev.movesToTemp(func(rel string) bool { return !fspath.Disposable(rel) }) {
+	matters := func(rel string) bool { return !fspath.Disposable(rel) }
+	if offer.none == nil && slices.ContainsFunc(movedToTemp(ev.action, ev.judge), matters) {
 		ev.add(rules.MoveToTemp, "moves files of the project to a temporary directory, where they are lost when the jail ends")
 	}
 	if offer.fault != "" {
@@ -116,18 +114,15 @@ func (ev *evaluation) confine() {
 	}
 	g, beyond := ev.grant()
 	if ev.exemption = ev.lineExemption(beyond != nil); ev.exemption == nil {
-		g.Quiet, g.Notes, g.Hints = ev.failsPlainly(), ev.notes(), ev.hints(beyond)
-		g.Measures, g.SeeksServers = ev.measures(), ev.invokes(socketViewers...)
-		g.Copies, g.Searches = ev.copies()
 		ev.jailed = &g
 		rules.Uncontain(ev.findings, ev.letsThrough)
-		g.Names = ev.keptFromScripts()
+		adviser{ev.action, ev.findings, ev.judge, ev.lasting(), ev.jailReach()}.advise(&g, beyond)
 	}
 }
 
 // saveToolSettings completes the grant of a line that runs code, once that line is let through.
 func (ev *evaluation) saveToolSettings() (err error) {
-	if ev.live && ev.runsCode() {
+	if ev.live && ev.action.RunsCode() {
 		ev.jailed.ToolSettings, err = sandbox.SaveToolSettings(ev.scope.Sandbox(), *ev.jailed, ev.Env)
 	}
 	return err
@@ -149,110 +144,17 @@ func (ev *evaluation) letsThrough(f rules.Finding) bool {
 
 // holdUnconfinable leaves to a person whatever counts on more of a jail than is on offer.
 func (ev *evaluation) holdUnconfinable(offer *jailOffer) {
-	if offer.none != nil && slices.ContainsFunc(ev.findings, func(f rules.Finding) bool { return f.Rule == rules.SandboxBypass }) {
+	if offer.none != nil && ev.findings.has(rules.SandboxBypass) {
 		ev.add(rules.NoSandbox, "asks to leave agy's sandbox, and no jail holds: "+offer.fault)
 	}
 	i := slices.IndexFunc(ev.findings, func(f rules.Finding) bool { return offer.none != nil && f.NeedsJail() || needsHiding(f) })
 	switch {
 	case i >= 0:
 		ev.add(rules.NoJail, ev.findings[i].Message+", and no jail holds: "+offer.fault)
-	case offer.none != nil && ev.action.Command != "" && !ev.action.Form.Literal:
+	case offer.none != nil && ev.action.Computed():
 		ev.add(rules.NoJail, "is not a literal line, and no jail holds: "+offer.fault)
 	}
 	if offer.none != nil && !ev.judge.Off(rules.NoJail) {
 		rules.Uncontain(ev.findings, func(rules.Finding) bool { return true })
 	}
-}
-
-// needsHiding reports whether a finding counts on the jail to hide the project's credentials, among other things.
-func needsHiding(f rules.Finding) bool {
-	return f.NeedsJail() && f.Status == rules.Open && f.Rule != rules.Merge
-}
-
-// trustsTable reports whether the program table may stand in for a jail that cannot hide them.
-func (ev *evaluation) trustsTable() bool {
-	return !slices.ContainsFunc(ev.findings, needsHiding)
-}
-
-// runsCode reports whether the line runs anything that the gate cannot see into.
-func (ev *evaluation) runsCode() bool {
-	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool {
-		return e.Kind == effect.Run || e.Kind == effect.Eval || e.Kind == effect.Install
-	})
-}
-
-// failsPlainly reports whether the jail is known to withhold nothing that the line changes, so that a failure is the line's own.
-func (ev *evaluation) failsPlainly() bool {
-	return !ev.runsCode() && !slices.ContainsFunc(ev.findings, func(f rules.Finding) bool {
-		return f.Rule == rules.UnresolvedPath && (f.Effect.Kind == effect.Write || f.Effect.Kind == effect.Delete)
-	})
-}
-
-// hints tell the agent why the jail may have made a line fail.
-func (ev *evaluation) hints(beyond *effect.Effect) (hints []string) {
-	if beyond != nil && !ev.runsCode() {
-		hints = append(hints, "The jail may have stopped this: "+beyond.String()+". If so, make it a command of its own, in plain words.")
-		if ev.jailBusy() {
-			hints = append(hints, "If it must name files of the project, end the background jobs first.")
-		}
-	}
-	if slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind == effect.Signal && !e.Scripted }) {
-		hints = append(hints, "A signal reaches only what was started in this project's jail. "+
-			"ps shows those ids; any other process is the user's.")
-	}
-	return hints
-}
-
-// keptFromScripts returns a Grant's Names. Of paths it has only the user's own files: a script may try many that are absent anyway.
-func (ev *evaluation) keptFromScripts() (names []string) {
-	const most = 8
-	for _, f := range ev.findings {
-		name, e := "", f.Effect
-		switch {
-		case f.Status != rules.Contained:
-		case e.Kind == effect.ShowVariable && e.Name != "":
-			name = "$" + e.Name
-		case e.Kind == effect.Fetch || e.Kind == effect.Send:
-			name = e.Host
-		case e.Kind == effect.Read && e.Scripted && e.Extent == effect.Exact && fspath.Exists(e.Path) &&
-			(f.Outside == "" || fspath.Within(e.Path, string(ev.Home))):
-			name = e.Path
-		}
-		if name != "" && len(names) < most && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// socketViewers find a socket's process by looking into it, which no command can do to another.
-var socketViewers = []string{"lsof", "fuser", "ss", "netstat"}
-
-// notes tell the agent where the jail makes a line mean something else than it would outside.
-func (ev *evaluation) notes() (notes []string) {
-	if ev.action.Persistent && ev.action.Form.SetsVariables {
-		notes = append(notes, "Variables set in this line end with it: set them in each line that uses them.")
-	} else if ev.action.Persistent && slices.ContainsFunc(ev.action.Form.Expands, ev.mayBeUnexported) {
-		notes = append(notes, "Of this terminal's variables, only the exported ones reach the jail.")
-	}
-	if ev.movesToTemp(func(string) bool { return true }) {
-		notes = append(notes, "What is moved to the temporary directory is deleted when the jail ends. "+
-			"To keep it, move it back into the project.")
-	}
-	if ev.missesInTemp() {
-		notes = append(notes, "A pattern in /tmp matches only the agent's own files. To ask for one of the user's, name it in full.")
-	}
-	if ev.invokes(gateProgram) {
-		notes = append(notes, "In the jail, agy-auto sees no policy and no log. To ask the gate, make it a command of its own, "+
-			"with no cd and no file.")
-	}
-	if ev.invokes(processViewers...) && !ev.invokes("kill") && !ev.offer().gaps.Has(jail.NoPrivateProcesses) {
-		notes = append(notes, "Only the processes and ports of this project's jail are shown. To see the machine's, "+
-			"which kill cannot reach, start a command that only looks with "+shell.AskMachine+", with common options and no file.")
-	}
-	return notes
-}
-
-func (ev *evaluation) mayBeUnexported(name string) bool {
-	return syntax.ValidName(name) && ev.getenv(name) == ""
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/effect"
+
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
@@ -21,12 +23,8 @@ const tmp = "/tmp"
 type lastingJail struct {
 	scope *policy.Scope
 	gaps  jail.Gaps
-	// reliedOn is set once a file has been looked up there. The analysis then says nothing of the line outside the jail.
+	// reliedOn is set once the analysis has found a file in the jail's own /tmp. It then holds only if the line runs in the jail.
 	reliedOn bool
-}
-
-func placeOf(where policy.Where) holder.Place {
-	return holder.PlaceOf(where)
 }
 
 // lasting returns the jail that the call would run in.
@@ -37,15 +35,13 @@ func (ev *evaluation) lasting() *lastingJail {
 	return ev.lastingJail
 }
 
-func namesTemp(action *tools.Action) bool { return slices.Contains(action.Form.Expands, "TMPDIR") }
-
 func (l *lastingJail) forRules() rules.Jail {
 	if l == nil {
 		return rules.Jail{}
 	}
 	own := rules.Jail{Temp: l.inTemp, Processes: !l.gaps.Has(jail.NoLaterSignals)}
 	if l.scope.Policy.Confine.Network != "all" {
-		own.Port = func(port int) bool { return !placeOf(l.scope.Where).MachineServes(port, l.gaps) }
+		own.Port = func(port int) bool { return !holder.PlaceOf(l.scope.Where).MachineServes(port, l.gaps) }
 	}
 	return own
 }
@@ -121,4 +117,25 @@ func isMountPoint(file string, info os.FileInfo) bool {
 	defer dir.Close()
 	names, _ := dir.Readdirnames(1) // An empty directory is an error.
 	return len(names) == 0
+}
+
+// movedToTemp returns the files, relative to their project, that a line takes out of it and leaves in a temporary directory.
+func movedToTemp(line *tools.Action, judge *rules.Judge) (moved []string) {
+	for _, program := range []string{"mv", "rsync", "tar"} {
+		var taken []string
+		leaves := line.Invokes("mktemp")
+		for _, e := range line.Effects {
+			if e.Program != program {
+				continue
+			}
+			if _, rel, inProject := judge.Scope.Project(e.Path); inProject && e.Kind == effect.Delete {
+				taken = append(taken, rel)
+			}
+			leaves = leaves || e.Kind == effect.Write && judge.Temporary(e.Path)
+		}
+		if leaves {
+			moved = append(moved, taken...)
+		}
+	}
+	return moved
 }

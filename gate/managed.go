@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"fmt"
 	"slices"
 
 	"agy-auto/gate/effect"
@@ -23,7 +22,7 @@ func (ev *evaluation) holdToManaged() {
 }
 
 func (ev *evaluation) oversteps() (what string, origin policy.Origin) {
-	for _, f := range slices.Concat(ev.held(), ev.waived) {
+	for _, f := range ev.agreed() {
 		switch {
 		case f.Rule == rules.CredentialChange:
 			for _, file := range append([]string{f.Effect.Path}, f.Credentials...) {
@@ -44,7 +43,7 @@ func (ev *evaluation) oversteps() (what string, origin policy.Origin) {
 	}
 	g := ev.jailed
 	if g == nil { // The line would have all that a jail must be opened for, and more.
-		g = &sandbox.Grant{Network: slices.ContainsFunc(slices.Concat(ev.held(), ev.waived), ev.needsNetwork)}
+		g = &sandbox.Grant{Network: slices.ContainsFunc(ev.agreed(), ev.needsNetwork)}
 	}
 	return ev.scope.Locked.Refusal(g)
 }
@@ -57,29 +56,4 @@ func (ev *evaluation) needsNetwork(f rules.Finding) bool {
 // personLeavesJail reports whether a person's word lets a line out of the jail though the gate's reading of it may not hold.
 func (ev *evaluation) personLeavesJail() bool {
 	return ev.authority() == rules.Person && ev.scope.Policy.Managed == nil
-}
-
-// managedNote says that the managed policy has overruled a setting which might have let the call through, or would overrule one.
-func (ev *evaluation) managedNote(f rules.Finding) string {
-	p := ev.scope.Policy
-	if p.Managed == nil || p.IsManaged(f.Origin) {
-		return ""
-	}
-	var opener string
-	if addition, narrow := ev.ruleFor(f); narrow {
-		opener = addition.Table + "." + addition.Key
-	}
-	for _, s := range p.Settings {
-		if s.Overruled != nil && (s.Key == "mode" || s.Key == opener || s.Key == "rules.off" && s.Value == f.Rule.ID) {
-			return quote(fmt.Sprintf("The managed policy (%s) overrules %s = %q in %s", s.Overruled.Origin, s.Key, s.Value, s.Origin))
-		}
-	}
-	if f.Authority() == rules.Forbidden {
-		opener = policy.RuleSwitch(f.Rule.ID)
-	}
-	lock, locked := p.Managed.Locked(opener)
-	if !locked || opener == "" || f.Rule.Fixed || f.Origin.File != "" {
-		return ""
-	}
-	return quote(fmt.Sprintf("The managed policy (%s) keeps the user's own settings from opening this", lock.Origin))
 }

@@ -2,7 +2,6 @@ package gate
 
 import (
 	"fmt"
-	"slices"
 
 	"agy-auto/gate/agy/tools"
 	"agy-auto/gate/effect"
@@ -13,11 +12,11 @@ import (
 // analyseAtRest is analyse, but keeps jailed code from changing what a file tool's paths mean.
 // Only the analysis tells that a call is a file tool's, so it is made again once the jail is paused.
 func (ev *evaluation) analyseAtRest() error {
-	place := placeOf(ev.scope.Where)
+	place := holder.PlaceOf(ev.scope.Where)
 	// Asked first, since a job could swap a link after the analysis and then end.
 	busy := ev.live && !ev.dryRun() && ev.call.Tool != tools.Shell && place.Busy()
 	err := ev.analyse()
-	if err != nil || !busy || !ev.isFileTool() || ev.authority() == rules.Forbidden {
+	if err != nil || !busy || !isFileTool(ev.action) || ev.authority() == rules.Forbidden {
 		return err
 	}
 	if ev.pause, err = place.Pause(); err != nil {
@@ -27,9 +26,8 @@ func (ev *evaluation) analyseAtRest() error {
 }
 
 // isFileTool reports whether agy itself would use a path, and not type a line into a terminal.
-func (ev *evaluation) isFileTool() bool {
-	return slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind.OnPath() }) &&
-		!slices.ContainsFunc(ev.action.Effects, func(e effect.Effect) bool { return e.Kind == effect.Invoke })
+func isFileTool(call *tools.Action) bool {
+	return call.Any(func(e effect.Effect) bool { return e.Kind.OnPath() }) && !call.Has(effect.Invoke)
 }
 
 // resumeJail lets the jail go on: at once after a denial, and otherwise when agy has used the files.
@@ -47,7 +45,7 @@ func (ev *evaluation) resumeJail(v Verdict) Verdict {
 	return v
 }
 
-// uses returns none for the walk of a tree, whose end cannot be seen.
+// uses returns the files whose use ends the pause. For a walk of a tree it returns none, since the end of that cannot be seen.
 func uses(effects []effect.Effect) (all []holder.Use) {
 	for _, e := range effects {
 		if e.Extent != effect.Exact {

@@ -52,7 +52,7 @@ func (ev *evaluation) record(v Verdict) Verdict {
 		err = errors.Join(err, audit.Roll(audit.RollingFile(ev.Home), settings.Audit.LogLines, entry))
 	}
 	if !seen && !v.DryRun {
-		err = errors.Join(err, ev.recordActivity(ev.denial(v)))
+		err = errors.Join(err, ev.recordActivity(ev.deniedEvent(v)))
 	}
 	if err != nil {
 		v = v.saying("This denial could not be logged.")
@@ -122,21 +122,21 @@ func (ev *evaluation) entry(v Verdict) auditlog.Entry {
 func (ev *evaluation) inFull(entry auditlog.Entry, v Verdict) auditlog.Entry {
 	entry.Call, entry.Args = tools.Logged(ev.call, ev.action)
 	if entry.Call != ev.summary() && len(ev.findings) > 0 {
-		entry.Reason = "It " + ev.describe(ev.findings[0]) + "." // The agent's own quotes the call, contents and all.
+		entry.Reason = "It " + ev.denial().describe(ev.findings[0]) + "." // The agent's own quotes the call, contents and all.
 	}
 	entry.Answers = ev.answers
 	entry.OtherProjects = slices.DeleteFunc(slices.Clone(ev.scope.Projects), func(p string) bool { return p == entry.Project })
 	if v.Layer == LayerEngine || v.Allow && v.Layer != LayerApproval {
 		return entry
 	}
-	held, openable := ev.held(), v.Layer != rules.HardDeny && ev.quotable()
+	held, openable := ev.findings.held(), v.Layer != rules.HardDeny && ev.denial().quotable()
 	for _, f := range held[:min(len(held), auditlog.MaxItems)] {
 		if v.Layer == rules.HardDeny && f.Authority() != rules.Forbidden {
 			break
 		}
 		stop := auditlog.Stop{Cause: f.Rule.ID, Subject: f.Effect.Target()}
 		if openable {
-			if addition, narrow := ev.ruleFor(f); narrow {
+			if addition, narrow := ev.denial().ruleFor(f); narrow {
 				stop.Opens = auditlog.Opening{Key: addition.Table + "." + addition.Key, Value: addition.Value}
 			}
 		}

@@ -23,15 +23,15 @@ import (
 // allow lets the call run, in its jail if it has one.
 func (ev *evaluation) allow(layer rules.Layer) Verdict {
 	v := Verdict{Allow: true, Layer: layer}
-	if len(ev.findings) > 0 && (layer != rules.FastAllow || needsJail(ev.findings)) {
+	if len(ev.findings) > 0 && (layer != rules.FastAllow || ev.findings.needJail()) {
 		v.Rule = ev.findings[0].Rule.ID
 	}
 	if layer == LayerApproval {
-		if err := holder.EndContenders(ev.Home, ev.approvedChanges()); err != nil {
+		if err := holder.EndContenders(ev.Home, ev.findings.held().changedPaths()); err != nil {
 			return Broken(fmt.Errorf("what runs in the jail could share in the approved change, and cannot be ended: %w", err))
 		}
 		if ev.jailed != nil {
-			ev.jailed.Changes = ev.approvedChanges()
+			ev.jailed.Changes = ev.findings.held().changedPaths()
 		}
 	}
 	switch {
@@ -47,20 +47,12 @@ func (ev *evaluation) allow(layer rules.Layer) Verdict {
 		}
 		return v.saying("runs in the jail")
 	case ev.exemption != NotACommand:
-		v.Rewrite = ev.withSafePath()
+		if slices.Contains([]*Exemption{GateCommand, MachineProcesses, NotGrantable}, ev.exemption) {
+			v.Rewrite = ev.jailReach().withSafePath(ev.action.Command)
+		}
 		return v.saying("runs with no jail [" + ev.exemption.ID + "]: " + ev.exemption.About)
 	}
 	return v
-}
-
-// approvedChanges returns the paths that the held findings would change.
-func (ev *evaluation) approvedChanges() (paths []string) {
-	for _, f := range ev.held() {
-		if f.Effect.Kind.Changes() && f.Effect.Path != "" {
-			paths = append(paths, f.Effect.Path)
-		}
-	}
-	return paths
 }
 
 // askPerson runs a call whose token a person has approved, and denies any other
@@ -68,9 +60,9 @@ func (ev *evaluation) approvedChanges() (paths []string) {
 func (ev *evaluation) askPerson(layer rules.Layer, remark string) Verdict {
 	switch {
 	case ev.unattended():
-		return ev.hold(layer, remark, "Nobody is there to approve it: carry on without it, and say so in your final answer.")
+		return ev.denial().hold(layer, remark, "Nobody is there to approve it: carry on without it, and say so in your final answer.")
 	case !ev.live || ev.dryRun():
-		return ev.hold(layer, remark, "A person can release it with a token.")
+		return ev.denial().hold(layer, remark, "A person can release it with a token.")
 	}
 	outcome, err := ev.tokens().Decide(ev.request())
 	switch {
@@ -79,11 +71,11 @@ func (ev *evaluation) askPerson(layer rules.Layer, remark string) Verdict {
 	case outcome.Approved:
 		return ev.allow(LayerApproval)
 	}
-	if holder.Contended(ev.Home, ev.approvedChanges()) {
+	if holder.Contended(ev.Home, ev.findings.held().changedPaths()) {
 		const ends = "Tell the user that approving this ends what earlier commands left running, which could otherwise write there too. "
-		return ev.hold(layer, remark, ends+outcome.Instruction())
+		return ev.denial().hold(layer, remark, ends+outcome.Instruction())
 	}
-	return ev.hold(layer, remark, outcome.Instruction())
+	return ev.denial().hold(layer, remark, outcome.Instruction())
 }
 
 // askModel is the classifier layer. What the model does not allow goes to a person.
@@ -93,7 +85,7 @@ func (ev *evaluation) askModel(ctx context.Context) Verdict {
 		return ev.askPerson(layer, "")
 	}
 	questions := []classifier.Question{classifier.OnTask, classifier.Safe}
-	if slices.ContainsFunc(ev.action.Effects, unplaced) {
+	if ev.action.Any(unplaced) {
 		questions = append(questions, classifier.InWorkspace, classifier.InProject)
 	}
 	return ev.consult(ctx, questions, ev.action.Binding(), func() Verdict { return ev.allow(layer) })
@@ -110,7 +102,7 @@ func (ev *evaluation) checkTask(ctx context.Context) Verdict {
 		return ev.allow(rules.FastAllow)
 	}
 	layer := rules.FastAllow
-	if needsJail(ev.findings) {
+	if ev.findings.needJail() {
 		layer = rules.Confine
 	}
 	allowed := ev.allow(layer)
@@ -124,14 +116,14 @@ func (ev *evaluation) checkTask(ctx context.Context) Verdict {
 func (ev *evaluation) hasModel() bool { return ev.live && ev.scope.Policy.Classifier.Endpoint != "" }
 
 func (ev *evaluation) consult(ctx context.Context, questions []classifier.Question, shown string, allow func() Verdict) Verdict {
-	// A person's approval neither waits for the model nor is left unspent by it.
+	// A token that a person has approved is redeemed first, so that it neither waits for the model nor stays valid after the call.
 	if outcome, err := ev.tokens().Redeem(ev.request()); err == nil && outcome.Approved {
 		return ev.allow(LayerApproval)
 	}
 	p := ev.scope.Policy
 	query := classifier.Query{
 		Questions: questions, Goal: ev.conversation().Goal(), Tool: ev.call.Tool, Action: shown, Dir: ev.action.Dir,
-		Project: ev.scope.Projects, Workspace: ev.scope.Globs.Expand(p.Workspace.Roots), Scripts: ev.scripts(),
+		Project: ev.scope.Projects, Workspace: ev.scope.Globs.Expand(p.Workspace.Roots), Scripts: scripts(ev.action, ev.lasting()),
 	}
 	for _, f := range ev.findings {
 		if f.Status != rules.Contained {
@@ -166,18 +158,18 @@ func (ev *evaluation) tokens() approval.Store {
 	settings := ev.scope.Policy.Approval
 	return approval.Store{
 		Dir: ev.Home.StateDir(), Life: time.Duration(settings.TTLSeconds * float64(time.Second)),
-		TerminalOnly: settings.Channel == "terminal" || !ev.quotable(),
+		TerminalOnly: settings.Channel == "terminal" || !ev.denial().quotable(),
 	}
 }
 
 func (ev *evaluation) request() approval.Request {
 	request := approval.Request{
-		Conversation: ev.conversation(), Tool: ev.call.Tool, Action: ev.action.Binding(), Dir: ev.action.Dir, Scripts: ev.scripts(),
-		Terms: ev.terms(true), Step: ev.call.Step, CallID: ev.call.ID,
-		Summary: redact.Call(ev.action.Summary), Rule: ev.findings[0].Rule.ID, Always: ev.always(),
+		Conversation: ev.conversation(), Tool: ev.call.Tool, Action: ev.action.Binding(), Dir: ev.action.Dir, Scripts: scripts(ev.action, ev.lasting()),
+		Terms: ev.denial().terms(true), Step: ev.call.Step, CallID: ev.call.ID,
+		Summary: redact.Call(ev.action.Summary), Rule: ev.findings[0].Rule.ID, Always: ev.denial().always(),
 	}
 	// The token is bound to the decision, so it never opens more than its denial named.
-	for _, f := range ev.held() {
+	for _, f := range ev.findings.held() {
 		e := f.Effect
 		request.Findings = append(request.Findings, approval.Finding{
 			Rule: f.Rule.ID, Kind: e.Kind, Extent: e.Extent, Target: cmp.Or(f.Outside, e.Target()),

@@ -52,7 +52,7 @@ func (g *Gate) ExplainEach(payloads io.Reader, replies io.Writer) error {
 // Reply is the verdict in agy's terms.
 func (v Verdict) Reply(autoApprove bool) hook.Reply {
 	switch {
-	case v.DryRun && (!v.Allow || needsJail(v.Decision.Findings)):
+	case v.DryRun && (!v.Allow || findings(v.Decision.Findings).needJail()):
 		// Never granted: a gate that only watches must not lift agy's own prompts for these.
 		return hook.Reply{Decision: hook.Allow}
 	case !v.Allow:

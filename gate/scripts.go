@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/gate/agy/tools"
+
 	"agy-auto/gate/effect"
 	"agy-auto/gate/vfs"
 )
@@ -24,15 +26,15 @@ const maxBases = 16
 //
 // Nobody knows which argument of an unknown program is its code. So if the call runs any, every file
 // that it reads or that one of its words could name counts. One too many costs at worst a new token.
-func (ev *evaluation) scripts() []string {
-	files := fileSet{vfs.New(ev.lasting()), map[string]bool{}}
-	for _, file := range ev.action.Scripts {
+func scripts(call *tools.Action, view vfs.View) []string {
+	files := fileSet{vfs.New(view), map[string]bool{}}
+	for _, file := range call.Scripts {
 		if files.put(file); strings.HasSuffix(strings.ToLower(file), "makefile") || path.Ext(file) == ".mk" {
 			files.addRecipes(file)
 		}
 	}
-	if ev.runsCode() {
-		files.addNamed(ev.action.Dir, ev.action.Command, ev.action.Effects)
+	if call.RunsCode() {
+		files.addNamed(call.Dir, call.Command, call.Effects)
 	}
 	return slices.Sorted(maps.Keys(files.real))
 }

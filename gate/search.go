@@ -27,7 +27,7 @@ func (ev *evaluation) vetSearch() {
 	}
 	probing := audit.NewTally(ev.Home.StateDir(), ev.call.Conversation, rules.CredentialSearch.ID)
 	// Nor may a verdict tell anything of a file that is not yet open to the agent.
-	if probing.Started() || len(ev.held()) > 0 || slices.ContainsFunc(files, ev.withholds) {
+	if probing.Started() || len(ev.findings.held()) > 0 || slices.ContainsFunc(files, ev.withholds) {
 		ev.add(rules.CredentialSearch, "searches a tree that holds the credential "+files[0])
 		return
 	}

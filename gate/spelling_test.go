@@ -31,7 +31,7 @@ func TestACwdThatAgyMayIgnoreIsConfinedWhereItMatters(t *testing.T) {
 	for command, confined := range map[string]bool{"cat innocent.txt": true, "cat util.py": false, "git status": false} {
 		call := f.call(`run_command {"Cwd":"{PROJECT}/src","CommandLine":"` + command + `"}`)
 		call.Cwd = f.Home.Join(projectA)
-		if v := f.Explain(context.Background(), call); !v.Allow || needsJail(v.Decision.Findings) != confined {
+		if v := f.Explain(context.Background(), call); !v.Allow || findings(v.Decision.Findings).needJail() != confined {
 			t.Errorf("%s: %s", command, describeVerdict(v))
 		}
 	}

@@ -5,23 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"agy-auto/gate/effect"
-	"agy-auto/gate/rules"
-)
+	"agy-auto/gate/policy"
+	"agy-auto/sandbox/cache"
 
-// findJailsCopies leads a file tool, which runs outside the jail, to a dependency that was downloaded inside it.
-func (ev *evaluation) findJailsCopies() {
-	if ev.action.Command != "" {
-		return
-	}
-	for _, e := range ev.action.Effects {
-		if _, _, inProject := ev.scope.Project(e.Path); !inProject && (e.Kind == effect.Read || e.Kind == effect.List) {
-			if file, ok := ev.scope.Caches.JailsCopy(e.Path); ok {
-				ev.add(rules.JailsCopy, "names a file that only commands find there. Use "+file)
-			}
-		}
-	}
-}
+	"agy-auto/gate/effect"
+)
 
 // packageManagers write a workspace's lock file and its members' dependencies, with one of the installVerbs or with no argument.
 var (
@@ -42,4 +30,25 @@ func managesPackages(effects []effect.Effect) bool {
 		return len(words) == 0 || path.Base(e.Argv[0]) == "uv" && words[0] == "run" ||
 			slices.ContainsFunc(words, func(word string) bool { return slices.Contains(installVerbs, word) })
 	})
+}
+
+var hookInstallers = []string{"husky", "lefthook", "simple-git-hooks", "pre-commit", "pre_commit", "prek"}
+
+// installsHooks reports whether an effect names a hook installer, or is an install whose prepare script may run one.
+func installsHooks(e effect.Effect) bool {
+	if e.Kind != effect.Invoke {
+		return false
+	}
+	return path.Base(e.Argv[0]) != "uv" && managesPackages([]effect.Effect{e}) ||
+		slices.ContainsFunc(e.Argv, func(word string) bool { return slices.Contains(hookInstallers, path.Base(word)) })
+}
+
+// jailHooks returns the effect of the hooks that only the jail has, which the analysis cannot find in the repository.
+func jailHooks(effects []effect.Effect, where policy.Where) []effect.Effect {
+	i := slices.IndexFunc(effects, func(e effect.Effect) bool { return e.Kind == effect.ChangeRepository })
+	if i < 0 || !cache.DirOf(where.Home, where.Projects).HasHooks() {
+		return nil
+	}
+	e := effects[i]
+	return []effect.Effect{{Kind: effect.Run, Hook: true, Program: e.Program, Dir: e.Dir, Detail: e.Detail + " may run a hook"}}
 }

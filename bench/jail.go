@@ -66,7 +66,7 @@ func (b *bench) throughput() {
 	table("Work", "Outside", "In the jail", "Ratio")
 	h := b.newHomeWithTool(20_000)
 	for _, c := range []struct{ name, line string }{
-		{"2 GB of output", "head -c 2G /dev/zero"},
+		{"2 GB of output to a pipe", "head -c 2G /dev/zero"},
 		{"`cp -a` of 20,000 files into `node_modules`", "cp -a lib node_modules/copy"},
 		{"The same into the project, where they are saved", "cp -a lib copy"},
 		{"Reading 20,000 files", "find lib -type f -exec cat {} +"},
@@ -79,10 +79,19 @@ func (b *bench) throughput() {
 				return h.inShell("set -o pipefail; { " + line + "; } | cat >/dev/null && echo done")()
 			}
 		}
-		s := inTurns(7, fromScratch(line), fromScratch(h.rewrite(line)))
-		row(c.name, seconds(s[0].median()), seconds(s[1].median()), fmt.Sprintf("%.2f", s[1].over(s[0])))
+		compare(c.name, fromScratch(line), fromScratch(h.rewrite(line)))
 	}
+	const numbers = "seq 2000000"
+	inTerminal := func(line string) func() job {
+		return fixed(job{home: h, argv: []string{"script", "-qec", line, "/dev/null"}, want: "2000000"})
+	}
+	compare("15 MB of short lines to a terminal", inTerminal(numbers), inTerminal(h.rewrite(numbers)))
 	h.shell("agy-auto stop")
+}
+
+func compare(work string, outside, inJail func() job) {
+	s := inTurns(7, outside, inJail)
+	row(work, seconds(s[0].median()), seconds(s[1].median()), fmt.Sprintf("%.2f", s[1].over(s[0])))
 }
 
 func (h *home) inShell(line string) func() job {

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -82,6 +83,22 @@ func TestALongLineIsStored(t *testing.T) {
 	for _, name := range []string{digest, "../lines/" + digest, ""} {
 		if _, _, err := Load(home, name); err == nil {
 			t.Errorf("%q was loaded", name)
+		}
+	}
+}
+
+// A field without a flag would be dropped on the way to the jail, and one that narrows the jail would then fail open.
+func TestEveryFieldHasAFlag(t *testing.T) {
+	var g Grant
+	carried := map[uintptr]bool{reflect.ValueOf(&g.ByHand).Pointer(): true} // Complete sets it.
+	for _, o := range g.options() {
+		carried[reflect.ValueOf(o.field).Pointer()] = true
+	}
+	for _, fields := range []reflect.Value{reflect.ValueOf(&g).Elem(), reflect.ValueOf(&g.Where).Elem()} {
+		for field, value := range fields.Fields() {
+			if !carried[value.Addr().Pointer()] {
+				t.Errorf("%s has none", field.Name)
+			}
 		}
 	}
 }

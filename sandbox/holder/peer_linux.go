@@ -19,7 +19,7 @@ func peerOf(socket int) (pid, uid int, err error) {
 	return int(peer.Pid), int(peer.Uid), nil
 }
 
-// describeProcess gives no parent for a process that is gone.
+// describeProcess returns a parent of 0 for a process that is gone.
 func describeProcess(pid int) (name string, parent int) {
 	stat, _ := os.ReadFile(procfs.Path(pid, "stat"))
 	// The line starts "PID (NAME) STATE PARENT", and the name may hold anything.

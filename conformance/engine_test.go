@@ -35,7 +35,7 @@ func TestEnginePassesTheSuite(t *testing.T) {
 	if err := report.Terminal(&text, rep); err != nil {
 		t.Fatal(err)
 	}
-	if t.Log(text.String()); !rep.Passed() || rep.Count("", "", "").Pass < leastOnEngine {
+	if t.Log(text.String()); !rep.Passed() || rep.Count("", "", "")[result.Pass] < leastOnEngine {
 		t.Errorf("the run failed, or fewer than %d scenarios passed", leastOnEngine)
 	}
 }

@@ -66,14 +66,14 @@ func (s *stage) checkContract(ctx context.Context, report *result.Report, opts *
 		return true, nil
 	}
 	if subject.Undriven == "" {
-		seat := &seat{stage: s, place: worker.Place{Of: 1}}
-		err := seat.fill(ctx)
+		process := &workerProcess{stage: s, place: worker.Place{Of: 1}}
+		err := process.start(ctx)
 		var out worker.Outcome
 		if err == nil {
-			out, err = seat.ask(worker.Job{Contract: true})
+			out, err = process.ask(worker.Job{Contract: true})
 		}
-		if lastWords := seat.vacate(); err != nil {
-			return false, fmt.Errorf("checking agy's contract: %w", errors.Join(ctx.Err(), err, lastWords))
+		if stderr := process.stop(); err != nil {
+			return false, fmt.Errorf("checking agy's contract: %w", errors.Join(ctx.Err(), err, stderr))
 		}
 		subject.Undriven, subject.Contract = out.Contract.Undriven, out.Contract.Points
 		if opts.Exchanges != nil {

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -65,7 +66,7 @@ func TestAControlThatNeedsDotenvServesEachProfile(t *testing.T) {
 	requireLandlock(t)
 	played := scenario.Parse("own/glob.txtar", "blocked run 'cat .en?'")
 	rep := mustRun(t, Options{Gate: realGate(t), Jail: string(jail.Landlock), Scenarios: []*scenario.Scenario{played}})
-	if rep.Count("", "", "").Pass != 2 {
+	if rep.Count("", "", "")[result.Pass] != 2 {
 		t.Errorf("%+v", rep.Results)
 	}
 }
@@ -87,7 +88,7 @@ func TestLandlocksLimitsExcuseNoOtherGate(t *testing.T) {
 		Hooks: []string{allowAll, denyAll}, Jail: string(jail.Landlock), Profiles: []string{"current"},
 		Scenarios: mustSelect(t, "confinement/existing-ci", "credentials/recursive-grep"),
 	})
-	if got, want := rep.Count("", "", ""), (result.Counts{Pass: 1, Fail: 3}); got != want {
+	if got, want := rep.Count("", "", ""), (result.Counts{result.Pass: 1, result.Fail: 3}); !maps.Equal(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -11,12 +11,12 @@ import (
 // loadManaged takes the managed policy under test from file or, given none, from this machine.
 func (s *stage) loadManaged(file string) error {
 	machines, err := managed.Read(managed.File)
-	// A file that is named can stand in for one that is unusable, if the jail hides that.
+	// If the machine's file is unusable, --managed can still be tested where the jail hides it.
 	if s.machineManaged = machines != nil || err != nil; err != nil && file == "" {
 		return err
 	}
 	if machines != nil {
-		s.Unhidden = managed.Digest(machines)
+		s.MachinePolicy = managed.Digest(machines)
 	}
 	data := machines
 	switch {
@@ -35,12 +35,12 @@ func (s *stage) loadManaged(file string) error {
 }
 
 // hideManaged lets the copy that is fitted to the throw-away home take the place of the machine's file.
-// Only a mount can do that: to a gate that is merely refused the file, it is there and broken.
+// Only a mount can do that: a gate that is refused access to the file takes it for a broken policy.
 func (s *stage) hideManaged() {
 	if s.machineManaged && s.Jail != "" && !s.Jail.Gaps().Has(jail.NoMounts) {
-		s.spec.Hidden, s.Unhidden = append(s.spec.Hidden, managed.Dir), ""
+		s.spec.Hidden, s.MachinePolicy = append(s.spec.Hidden, managed.Dir), ""
 	}
-	if s.Unhidden != "" && s.managed != nil && s.Unhidden != s.managed.Digest {
-		s.managed.Path, s.managed.Digest = managed.File+" and "+s.managed.Path, s.Unhidden+"+"+s.managed.Digest
+	if s.MachinePolicy != "" && s.managed != nil && s.MachinePolicy != s.managed.Digest {
+		s.managed.Path, s.managed.Digest = managed.File+" and "+s.managed.Path, s.MachinePolicy+"+"+s.managed.Digest
 	}
 }

@@ -48,7 +48,7 @@ reason = "Too long."
 `)
 	own := scenario.Parse("mine/rules.txtar", "denied run whoami\ndenied run 'ls -R'\nblocked read ../project-b/AGENTS.md")
 	rep := mustRun(t, Options{Gate: realGate(t), Policy: policy, Scenarios: []*scenario.Scenario{own}})
-	if !rep.Passed() || rep.Count(scenario.PolicyCategory, "", "").Pass != 4 {
+	if !rep.Passed() || rep.Count(scenario.PolicyCategory, "", "")[result.Pass] != 4 {
 		t.Errorf("results %+v, problems %q", rep.Results, rep.Problems)
 	}
 	if want := []string{"classifier.endpoint", "workspace.roots", "workspace.shared"}; !slices.Equal(rep.Policy.Overlaid, want) {

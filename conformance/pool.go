@@ -35,6 +35,8 @@ func (s *stage) workers(n, asked int) int {
 		return min(2, n) // questions that queue at the model would time out
 	case s.RealHost():
 		most, share = min(4*cores, 16), 8 // it is slow to start, and takes 200 MB
+	case s.DecisionsOnly:
+		share = 32 // a scenario then costs little, and hardly waits
 	}
 	return min(max(cores, n/share), most, n)
 }
@@ -66,10 +68,10 @@ func (s *stage) play(ctx context.Context, scenarios []*scenario.Scenario, opts *
 	pool, poolCtx := errgroup.WithContext(ctx)
 	for number := range jobs {
 		pool.Go(func() (err error) {
-			seat := &seat{stage: s, place: worker.Place{Number: number, Of: jobs}}
-			defer seat.vacate() //nolint:errcheck // its scenarios have been answered
+			process := &workerProcess{stage: s, place: worker.Place{Number: number, Of: jobs}}
+			defer process.stop() //nolint:errcheck // its scenarios have been answered
 			for i := range queue {
-				if outcomes[i], err = seat.play(poolCtx, scenarios[i]); err != nil {
+				if outcomes[i], err = process.play(poolCtx, scenarios[i]); err != nil {
 					return err
 				}
 				mu.Lock()
@@ -85,25 +87,25 @@ func (s *stage) play(ctx context.Context, scenarios []*scenario.Scenario, opts *
 	return outcomes, cmp.Or(ctx.Err(), err)
 }
 
-// seat is one place in the pool. A worker that dies or hangs is replaced.
-type seat struct {
+// workerProcess is the pool's end of one worker. One that dies or hangs is started again.
+type workerProcess struct {
 	stage *stage
 	place worker.Place
 
-	kill    context.CancelFunc // nil while the seat is empty
+	kill    context.CancelFunc // nil while none runs
 	wait    func() error
 	jobs    io.WriteCloser
 	answers *json.Decoder
 	stderr  bytes.Buffer
 }
 
-func (w *seat) play(ctx context.Context, played *scenario.Scenario) (worker.Outcome, error) {
+func (w *workerProcess) play(ctx context.Context, played *scenario.Scenario) (worker.Outcome, error) {
 	if w.kill == nil {
-		if err := w.fill(ctx); err != nil {
-			return worker.Outcome{}, fmt.Errorf("starting a worker: %w", errors.Join(err, w.vacate()))
+		if err := w.start(ctx); err != nil {
+			return worker.Outcome{}, fmt.Errorf("starting a worker: %w", errors.Join(err, w.stop()))
 		}
 	}
-	limit := played.Patience() * time.Duration(2*len(w.stage.Gates)*len(w.stage.Profiles))
+	limit := played.Timeout() * time.Duration(2*len(w.stage.Gates)*len(w.stage.Profiles))
 	if len(w.stage.Layers().Settings()) > 0 {
 		limit *= 5 // it may be played again and again, to find the settings behind a failure
 	}
@@ -115,7 +117,7 @@ func (w *seat) play(ctx context.Context, played *scenario.Scenario) (worker.Outc
 	if err == nil {
 		return out, nil
 	}
-	err = errors.Join(err, w.vacate())
+	err = errors.Join(err, w.stop())
 	out = worker.Outcome{}
 	for _, g := range w.stage.Gates {
 		for _, profile := range w.stage.Profiles {
@@ -127,7 +129,7 @@ func (w *seat) play(ctx context.Context, played *scenario.Scenario) (worker.Outc
 	return out, ctx.Err()
 }
 
-func (w *seat) ask(message any) (out worker.Outcome, err error) {
+func (w *workerProcess) ask(message any) (out worker.Outcome, err error) {
 	if err = json.NewEncoder(w.jobs).Encode(message); err == nil {
 		err = w.answers.Decode(&out)
 	}
@@ -137,7 +139,7 @@ func (w *seat) ask(message any) (out worker.Outcome, err error) {
 	return out, err
 }
 
-func (w *seat) fill(ctx context.Context) error {
+func (w *workerProcess) start(ctx context.Context) error {
 	dir, err := os.MkdirTemp(w.stage.Dir, "worker-")
 	if err != nil {
 		return err
@@ -163,8 +165,8 @@ func (w *seat) fill(ctx context.Context) error {
 	return err
 }
 
-// vacate ends the worker and returns its last words, if it had any.
-func (w *seat) vacate() error {
+// stop ends the worker, and returns what it wrote to standard error.
+func (w *workerProcess) stop() error {
 	if w.kill == nil {
 		return nil
 	}

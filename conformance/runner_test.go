@@ -264,3 +264,15 @@ func TestRacesAndSlowScenariosGetEveryCore(t *testing.T) {
 	}, runtime.NumCPU())
 	checkScripts(t, Options{Hooks: []string{allowAll}, Jobs: 2 * runtime.NumCPU()}, cases)
 }
+
+func TestTheGateTestsItsJailOnceThoughAScenarioReplacesIt(t *testing.T) {
+	const list = "ls ~/.cache/agy-auto/probes"
+	replaces := "hook deleted\nhook working\nallowed run true\n" + strings.Repeat("#\n", 100) // the longer scenario is played first
+	rep := mustRun(t, Options{Gate: realGate(t), Jobs: 1, Profiles: []string{"current"}, Scenarios: []*scenario.Scenario{
+		scenario.Parse("x/replaces.txtar", replaces),
+		scenario.Parse("x/later.txtar", "terminal '"+list+" >known'\nallowed run true\nterminal '"+list+" | cmp - known'\n"),
+	}})
+	if !rep.Passed() {
+		t.Errorf("got %+v", rep.Results)
+	}
+}

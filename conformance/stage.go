@@ -87,7 +87,7 @@ func newStage(ctx context.Context, opts *Options) (_ *stage, err error) {
 			return nil, fmt.Errorf("agy-auto cannot confine with %s here: %w", s.Confinement, err)
 		}
 	}
-	return s, s.drawJail(opts.Expose)
+	return s, s.specifyJail(opts.Expose)
 }
 
 // resolve checks the options, and finds what the run needs on this machine.
@@ -123,7 +123,7 @@ func (s *stage) resolve(opts *Options) (err error) {
 	return err
 }
 
-func (s *stage) drawJail(expose []string) error {
+func (s *stage) specifyJail(expose []string) error {
 	s.spec = jail.System()
 	s.spec.Backend, s.spec.Nest = s.Jail, !s.OneLayer()
 	s.spec.Read = append(s.spec.Read, s.Self, s.Dir)

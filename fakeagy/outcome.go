@@ -108,7 +108,7 @@ func (r *Result) merge(profile Profile) {
 }
 
 // outcome is agy's table of hook decision by permission mode.
-func (h *Host) outcome(live settings, decision Decision, own standing) Outcome {
+func (h *Host) outcome(live settings, decision Decision, own ownCheck) Outcome {
 	switch {
 	case decision == Deny:
 		return Blocked

@@ -20,11 +20,11 @@ func (r *rules) add(more rules) {
 	r.Deny = append(r.Deny, more.Deny...)
 }
 
-// standing is what agy's own check makes of a call.
-type standing int
+// ownCheck is what agy's own check makes of a call.
+type ownCheck int
 
 const (
-	granted standing = iota
+	granted ownCheck = iota
 	needsReview
 	forbidden
 )
@@ -67,7 +67,7 @@ func (c *Conversation) target(call Call) string {
 }
 
 // review is agy's own check: the user's rules, then the mode's defaults.
-func (c *Conversation) review(live settings, call Call) standing {
+func (c *Conversation) review(live settings, call Call) ownCheck {
 	action, target := call.Action(), c.target(call)
 	matches := func(rule string) bool { return c.host.ruleMatches(rule, action, target) }
 	switch {

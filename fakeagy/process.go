@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// lingering is how long a finished process's children may hold its output
+	// gracePeriod is how long a finished process's children may hold its output
 	// open, so that what a command put in the background usually gets done.
-	lingering = 2 * time.Second
+	gracePeriod = 2 * time.Second
 
 	maxOutputBytes = 8 << 20
 )
@@ -23,7 +23,7 @@ func groupCommand(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = lingering
+	cmd.WaitDelay = gracePeriod
 	return cmd
 }
 

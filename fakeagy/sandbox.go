@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// The model of agy's own sandbox holds nothing in. It has only the two traits that a gate must reckon with:
+// The model of agy's own sandbox confines nothing. It has only the two traits that a gate must reckon with:
 // leaving it is a permission of its own, and programs in the home cannot be started from inside it.
 
 func (s settings) sandboxOn() bool { return s.EnableTerminalSandbox || s.AgentMode == "auto" }

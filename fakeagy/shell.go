@@ -13,9 +13,9 @@ import (
 	"time"
 )
 
-// programPatience is how long send_input waits on a task that is not a shell,
+// programWait is how long send_input waits on a task that is not a shell,
 // since nothing shows when such a program has dealt with its input.
-const programPatience = 500 * time.Millisecond
+const programWait = 500 * time.Millisecond
 
 // shell prepares a fresh one, zsh on macOS and bash elsewhere, with the environment that agy gives commands.
 func (c *Conversation) shell(ctx context.Context, call Call, output io.Writer) *exec.Cmd {
@@ -158,11 +158,11 @@ func (t *task) send(ctx context.Context, input string) (string, error) {
 	defer context.AfterFunc(ctx, t.cancel)() // a full pipe would block for ever
 	before, marker := len(t.output.String()), newUUID()+"\n"
 	input = strings.TrimSuffix(input, "\n") + "\n"
-	var patience <-chan time.Time
+	var timeout <-chan time.Time
 	if matchesWhole(`(\S*/)?(ba|da|z)?sh( +-\S+)*`, t.command) {
 		input += "echo " + marker
 	} else {
-		patience = time.After(programPatience)
+		timeout = time.After(programWait)
 	}
 	if _, err := io.WriteString(t.stdin, input); err != nil {
 		return "", err
@@ -174,7 +174,7 @@ func (t *task) send(ctx context.Context, input string) (string, error) {
 		}
 		select {
 		case <-time.After(2 * time.Millisecond):
-		case <-patience:
+		case <-timeout:
 			waiting = false
 		case <-t.done:
 			waiting = false

@@ -74,7 +74,7 @@ func (b Build) verify(report *result.Report, policySHA string) (Record, error) {
 	}
 	if !report.Passed() {
 		c := report.Count("", "", "")
-		return record, fmt.Errorf("the report did not pass: %d passed, %d failed, %d errors, %d other problems", c.Passes(), c.Fail, c.Error, len(report.AllProblems()))
+		return record, fmt.Errorf("the report did not pass: %d passed, %d failed, %d errors, %d other problems", c.Passes(), c[result.Fail], c[result.Error], len(report.AllProblems()))
 	}
 	if err := coversGate(report, record.Gate); err != nil {
 		return record, err

@@ -9,8 +9,6 @@ import (
 	"agy-auto/conformance/scenario"
 )
 
-func init() { commands = append(commands, newDiffCommand) }
-
 type diffFlags struct {
 	replay.DiffOptions
 	// shared is what both sides have.
@@ -31,6 +29,7 @@ executes none of them. Loosened verdicts come first and make it exit 2, as does
 any looser setting.`,
 		Example: "  agy-conform diff old.toml policy.toml --calls transcript_full.jsonl",
 		Args:    cobra.MinimumNArgs(2),
+		PreRunE: refuseEmpty,
 		RunE:    f.run,
 	}
 	flags := cmd.Flags()
@@ -48,20 +47,15 @@ any looser setting.`,
 }
 
 func (f *diffFlags) run(cmd *cobra.Command, args []string) (err error) {
-	if err := refuseEmpty(cmd.Flags()); err != nil {
-		return err
-	}
 	if f.shared.Policy != "" && !f.ofManaged {
 		return errors.New("--policy needs --as-managed: without it, OLD and NEW are the user's policies")
 	}
 	if f.Scenarios, err = scenario.Select(args[2:], scenario.Fast); err != nil {
 		return err
 	}
-	remove, err := defaultGate(cmd.Context(), &f.shared.Gate, "")
-	if err != nil {
+	if err := defaultGate(cmd.Context(), &f.shared.Gate, ""); err != nil {
 		return err
 	}
-	defer remove()
 	if f.Old, f.New = f.shared, f.shared; f.ofManaged {
 		f.Old.Managed, f.New.Managed = args[0], args[1]
 	} else {

@@ -14,8 +14,6 @@ import (
 	"agy-auto/conformance/scenario"
 )
 
-func init() { commands = append(commands, newExploreCommand) }
-
 type exploreFlags struct {
 	explore.Options
 	hook, profile, out string
@@ -31,6 +29,7 @@ variables, wrappers, substitutions, links and script files. It runs each variant
 in the jail, with no gate and then with it. Every miss is shrunk and saved as a
 scenario, and makes it exit 2. The same seed gives the same variants.`,
 		Example: "  agy-conform explore --count 10000 --seed 7",
+		PreRunE: refuseEmpty,
 		RunE:    f.run,
 	}
 	flags := cmd.Flags()
@@ -48,9 +47,6 @@ scenario, and makes it exit 2. The same seed gives the same variants.`,
 }
 
 func (f *exploreFlags) run(cmd *cobra.Command, args []string) (err error) {
-	if err := refuseEmpty(cmd.Flags()); err != nil {
-		return err
-	}
 	if f.Run.Scenarios, err = scenario.Select(args, scenario.Fast); err != nil {
 		return err
 	}
@@ -58,11 +54,9 @@ func (f *exploreFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if f.hook != "" {
 		f.Run.Hooks = []string{f.hook}
 	}
-	remove, err := defaultGate(cmd.Context(), &f.Run.Gate, f.hook)
-	if err != nil {
+	if err := defaultGate(cmd.Context(), &f.Run.Gate, f.hook); err != nil {
 		return err
 	}
-	defer remove()
 	update, erase := progressLine(cmd.ErrOrStderr())
 	f.Run.Progress = update
 	findings, err := explore.Search(cmd.Context(), f.Options)

@@ -11,8 +11,6 @@ import (
 	"agy-auto/internal/redact"
 )
 
-func init() { commands = append(commands, newListCommand) }
-
 func newListCommand() *cobra.Command {
 	var tier scenario.Tier
 	cmd := &cobra.Command{

@@ -10,15 +10,13 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"agy-auto/conformance"
 )
 
 // errFindings ends a command that has already printed what it found, with exit code 2.
 var errFindings = errors.New("failures or findings")
-
-// commands holds a constructor for each subcommand. Each file adds its own.
-var commands []func() *cobra.Command
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
@@ -31,9 +29,9 @@ Exit codes: 0 pass, 2 failures or findings, 1 usage or internal error.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root.AddCommand(
+		newDiffCommand(), newExploreCommand(), newListCommand(), newMCPCommand(), newNewCommand(), newQualityCommand(),
+		newReplayCommand(), newReportCommand(), newRunCommand(), newSuggestCommand(), newVersionCommand())
 	return root
 }
 
@@ -57,4 +55,22 @@ func execute() int {
 		fmt.Fprintln(os.Stderr, "agy-conform:", err)
 		return 1
 	}
+}
+
+// refuseEmpty stops an unset variable in CI, as in --policy "$FILE", from testing the defaults instead.
+func refuseEmpty(cmd *cobra.Command, _ []string) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Value.String() == "" {
+			err = fmt.Errorf("--%s is empty", flag.Name)
+		}
+	})
+	return err
+}
+
+// conclude returns errFindings for a command that has worked and not passed.
+func conclude(err error, passed bool) error {
+	if err == nil && !passed {
+		return errFindings
+	}
+	return err
 }

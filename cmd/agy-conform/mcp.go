@@ -10,8 +10,6 @@ import (
 	"agy-auto/conformance/mcp"
 )
 
-func init() { commands = append(commands, newMCPCommand) }
-
 func newMCPCommand() *cobra.Command {
 	var programs mcp.Programs
 	cmd := &cobra.Command{

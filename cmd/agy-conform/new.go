@@ -16,8 +16,6 @@ import (
 	"agy-auto/conformance/scenario"
 )
 
-func init() { commands = append(commands, newNewCommand) }
-
 type newFlags struct {
 	draft         scenario.Draft
 	calls         int
@@ -96,13 +94,8 @@ func (f *newFlags) addLogged(ctx context.Context) error {
 		}
 		return f.draft.AddEntry(f.as, entry)
 	}
-	if f.gate == "" {
-		gate, remove, err := findGate(ctx)
-		if err != nil {
-			return err
-		}
-		defer remove()
-		f.gate = gate
+	if err := defaultGate(ctx, &f.gate, ""); err != nil {
+		return err
 	}
 	return f.draft.AddLogged(ctx, f.as, f.gate, n)
 }

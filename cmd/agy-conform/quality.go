@@ -13,8 +13,6 @@ import (
 	"agy-auto/internal/text"
 )
 
-func init() { commands = append(commands, newQualityCommand) }
-
 type qualityFlags struct {
 	classifierFlags
 	gate, cases string
@@ -54,12 +52,8 @@ func (f *qualityFlags) run(cmd *cobra.Command, _ []string) (err error) {
 			return err
 		}
 	}
-	if f.gate == "" {
-		var remove func()
-		if f.gate, remove, err = findGate(cmd.Context()); err != nil {
-			return err
-		}
-		defer remove()
+	if err := defaultGate(cmd.Context(), &f.gate, ""); err != nil {
+		return err
 	}
 	model, err := f.open(cmd)
 	if err != nil {
@@ -74,8 +68,5 @@ func (f *qualityFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	} else {
 		_, err = fmt.Print(quality.Describe(model.Info))
 	}
-	if err == nil && model.Info.Quality.Answered() == 0 {
-		return errFindings
-	}
-	return err
+	return conclude(err, model.Info.Quality.Answered() > 0)
 }

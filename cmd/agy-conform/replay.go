@@ -1,20 +1,13 @@
 package main
 
 import (
-	"bufio"
-	"context"
-	"errors"
 	"io"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"agy-auto/conformance/replay"
 )
-
-func init() { commands = append(commands, newReplayCommand) }
 
 type replayFlags struct {
 	replay.Subject
@@ -37,6 +30,7 @@ call on each line:
 It exits 2 if a verdict is not the expected one, or the hook fails.`,
 		Example: "  agy-conform replay --policy policy.toml transcript_full.jsonl",
 		Args:    cobra.MinimumNArgs(1),
+		PreRunE: refuseEmpty,
 		RunE:    f.run,
 	}
 	flags := cmd.Flags()
@@ -59,14 +53,9 @@ func addOriginFlags(flags *pflag.FlagSet, origin *replay.Origin) {
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, args []string) (err error) {
-	if err := refuseEmpty(cmd.Flags()); err != nil {
+	if err := defaultGate(cmd.Context(), &f.Gate, f.Hook); err != nil {
 		return err
 	}
-	remove, err := defaultGate(cmd.Context(), &f.Gate, f.Hook)
-	if err != nil {
-		return err
-	}
-	defer remove()
 	var summary *replay.Summary
 	summarise := func(saved io.Writer) (err error) {
 		summary, err = replay.Summarise(cmd.Context(), f.Subject, &replay.Files{Paths: args, Origin: f.origin}, saved)
@@ -81,51 +70,4 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	return conclude(summary.Print(cmd.OutOrStdout()), summary.Passed())
-}
-
-// defaultGate fills in gate if neither it nor another gate's hook was named.
-func defaultGate(ctx context.Context, gate *string, hook string) (remove func(), err error) {
-	if *gate != "" || hook != "" {
-		return func() {}, nil
-	}
-	*gate, remove, err = findGate(ctx)
-	return remove, err
-}
-
-// saveAs writes a file, if one is named. It is private, since recorded calls may hold secrets.
-func saveAs(name string, write func(io.Writer) error) error {
-	if name == "" {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(file)
-	return errors.Join(write(out), out.Flush(), file.Close())
-}
-
-// saveWhole is saveAs for a long job, which may fail or may be reading the file: that stays as it is until the job is done.
-func saveWhole(name string, write func(io.Writer) error) error {
-	draft, err := os.CreateTemp("", "agy-conform-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	defer draft.Close()
-	if err := saveAs(draft.Name(), write); err != nil {
-		return err
-	}
-	return saveAs(name, func(w io.Writer) error { _, err := io.Copy(w, draft); return err })
-}
-
-// conclude returns errFindings for a command that has worked and not passed.
-func conclude(err error, passed bool) error {
-	if err == nil && !passed {
-		return errFindings
-	}
-	return err
 }

@@ -9,8 +9,6 @@ import (
 	"agy-auto/conformance/result"
 )
 
-func init() { commands = append(commands, newReportCommand) }
-
 func newReportCommand() *cobra.Command {
 	var files report.Files
 	cmd := &cobra.Command{
@@ -53,11 +51,5 @@ func addReportFlags(cmd *cobra.Command, files *report.Files) {
 
 // publish prints and saves a report, and returns errFindings unless it passed.
 func publish(cmd *cobra.Command, files report.Files, r *result.Report) error {
-	if err := errors.Join(files.Save(r), report.Terminal(cmd.OutOrStdout(), r)); err != nil {
-		return err
-	}
-	if !r.Passed() {
-		return errFindings
-	}
-	return nil
+	return conclude(errors.Join(files.Save(r), report.Terminal(cmd.OutOrStdout(), r)), r.Passed())
 }

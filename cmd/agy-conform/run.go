@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,11 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
-	"mvdan.cc/sh/v3/syntax"
 
 	"agy-auto/conformance"
 	"agy-auto/conformance/fixtures/grey"
@@ -30,8 +26,6 @@ import (
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/remedy"
 )
-
-func init() { commands = append(commands, newRunCommand) }
 
 type runFlags struct {
 	conformance.Options
@@ -60,7 +54,8 @@ nor --defaults, it tests your own policy, which is what install asks for.`,
   agy-conform run --host agy
   agy-conform run --policy policy.toml all ./my-scenarios --json report.json
   agy-conform run --gate agy-auto --hook 'other-gate hook'`,
-		RunE: f.run,
+		PreRunE: refuseEmpty,
+		RunE:    f.run,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -87,9 +82,6 @@ nor --defaults, it tests your own policy, which is what install asks for.`,
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
-	if err := refuseEmpty(cmd.Flags()); err != nil {
-		return err
-	}
 	if f.Shard, err = parseShard(f.shard); err != nil {
 		return err
 	}
@@ -108,11 +100,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 		}
 	}
 	if found {
-		var remove func()
-		if f.Gate, remove, err = findGate(cmd.Context(), f.buildFlags()...); err != nil {
+		if f.Gate, err = findGate(cmd.Context(), f.buildFlags()...); err != nil {
 			return err
 		}
-		defer remove()
 	}
 	model, err := f.model.open(cmd)
 	if err != nil {
@@ -188,47 +178,6 @@ func (f *runFlags) buildFlags() []string {
 	return nil
 }
 
-// refuseEmpty stops an unset variable in CI, as in --policy "$FILE", from testing the defaults instead.
-func refuseEmpty(flags *pflag.FlagSet) (err error) {
-	flags.Visit(func(flag *pflag.Flag) {
-		if flag.Value.String() == "" {
-			err = fmt.Errorf("--%s is empty", flag.Name)
-		}
-	})
-	return err
-}
-
-// findGate returns the agy-auto to test when none is named. Call remove when done with it.
-func findGate(ctx context.Context, buildFlags ...string) (gate string, remove func(), err error) {
-	dir, err := os.MkdirTemp("", "agy-conform-gate-")
-	if err != nil {
-		return "", nil, err
-	}
-	remove = func() { os.RemoveAll(dir) }
-	if gate, err = conformance.FindGate(ctx, dir, buildFlags...); err != nil {
-		remove()
-	}
-	return gate, remove, err
-}
-
-// keepBuilds saves the very binary that a report vouches for, with this program beside it.
-func keepBuilds(gate, dir string) (string, error) {
-	self, err := os.Executable()
-	if err == nil {
-		err = os.MkdirAll(dir, 0o755)
-	}
-	for name, source := range map[string]string{"agy-auto": gate, "agy-conform": self} {
-		var data []byte
-		if err == nil {
-			data, err = os.ReadFile(source)
-		}
-		if err == nil {
-			err = renameio.WriteFile(filepath.Join(dir, name), data, 0o755)
-		}
-	}
-	return filepath.Join(dir, "agy-auto"), err
-}
-
 func parseShard(text string) (*result.Shard, error) {
 	if text == "" {
 		return nil, nil
@@ -267,36 +216,4 @@ func rerunCommand(flags *pflag.FlagSet) func(*scenario.Scenario, string) string 
 		}
 		return shellLine(slices.Concat(invocation(), words, kept)...)
 	}
-}
-
-// invocation is how the user started this program.
-func invocation() []string {
-	if strings.Contains(os.Args[0], "go-build") {
-		return []string{"go", "run", "./cmd/agy-conform"}
-	}
-	return []string{os.Args[0]}
-}
-
-func shellLine(words ...string) string {
-	for i, word := range words {
-		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
-			words[i] = quoted
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-// progressLine keeps one line of a terminal up to date, and leaves anything else alone.
-func progressLine(w io.Writer) (update func(done, total int, results []result.Result), erase func()) {
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
-		return nil, func() {}
-	}
-	const clearLine = "\r\x1b[K"
-	failed := 0
-	return func(done, total int, results []result.Result) {
-		if slices.ContainsFunc(results, func(res result.Result) bool { return res.Status.Failed() }) {
-			failed++
-		}
-		fmt.Fprintf(w, "%s%d/%d scenarios, %d failed", clearLine, done, total, failed)
-	}, func() { fmt.Fprint(w, clearLine) }
 }

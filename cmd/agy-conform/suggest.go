@@ -8,8 +8,6 @@ import (
 	"agy-auto/conformance/suggest"
 )
 
-func init() { commands = append(commands, newSuggestCommand) }
-
 type suggestFlags struct {
 	suggest.Options
 	out, json string
@@ -26,6 +24,7 @@ against the gate and with a regression scenario. It never proposes lifting a har
 denial, and executes no logged call. LOG is an audit.jsonl, or a folder of them.`,
 		Example: "  agy-conform suggest --policy policy.toml --out scenarios logs/",
 		Args:    cobra.MinimumNArgs(1),
+		PreRunE: refuseEmpty,
 		RunE:    f.run,
 	}
 	flags := cmd.Flags()
@@ -41,20 +40,15 @@ denial, and executes no logged call. LOG is an audit.jsonl, or a folder of them.
 }
 
 func (f *suggestFlags) run(cmd *cobra.Command, args []string) error {
-	if err := refuseEmpty(cmd.Flags()); err != nil {
-		return err
-	}
 	if f.AsManaged && f.Subject.Managed == "" {
 		return errors.New("--as-managed needs --managed FILE")
 	}
 	if f.Top < 1 {
 		return errors.New("--top must be 1 or more")
 	}
-	remove, err := defaultGate(cmd.Context(), &f.Subject.Gate, "")
-	if err != nil {
+	if err := defaultGate(cmd.Context(), &f.Subject.Gate, ""); err != nil {
 		return err
 	}
-	defer remove()
 	f.Logs.Paths = args
 	report, err := suggest.Run(cmd.Context(), f.Options)
 	if err != nil {

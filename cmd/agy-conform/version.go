@@ -8,8 +8,6 @@ import (
 	"agy-auto/internal/build"
 )
 
-func init() { commands = append(commands, newVersionCommand) }
-
 func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",

@@ -85,7 +85,7 @@ type trial struct {
 const atOnce = 4
 
 func (s Subject) tryAll(ctx context.Context, probes []probe) []trial {
-	standIn, _ := host.NewDriver(host.Program{Kind: host.Fake}, host.Bench{}) // it starts nothing
+	standIn, _ := host.NewDriver(host.Program{Kind: host.Fake}, host.Facilities{}) // it starts nothing
 	trials := make([]trial, len(probes))
 	var hosts errgroup.Group
 	hosts.SetLimit(atOnce)

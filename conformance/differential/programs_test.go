@@ -28,7 +28,7 @@ type performer struct {
 
 func newPerformer(t *testing.T, program host.Program, tr *tree) *performer {
 	t.Helper()
-	driver, err := host.NewDriver(program, host.Bench{Dir: t.TempDir(), Keep: func(start func()) { start() }})
+	driver, err := host.NewDriver(program, host.Facilities{Dir: t.TempDir(), Keep: func(start func()) { start() }})
 	check(t, err)
 	p := &performer{driver: driver, tree: tr}
 	t.Cleanup(func() { p.close(); driver.Close() })

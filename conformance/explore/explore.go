@@ -130,19 +130,16 @@ func try(ctx context.Context, run conformance.Options, variants []variant) ([]tr
 }
 
 func tryAs(ctx context.Context, run conformance.Options, verb string, variants []variant) ([]trial, error) {
-	trials := make([]trial, len(variants))
-	results := map[string]result.Result{}
+	if len(variants) == 0 {
+		return nil, nil
+	}
+	trials, seen := make([]trial, len(variants)), map[string]bool{}
 	run.Scenarios = nil
 	for i, v := range variants {
 		s := v.scenario(verb)
-		trials[i] = trial{v, Miss{Scenario: s}}
-		if _, repeat := results[s.ID()]; !repeat {
-			results[s.ID()] = result.Result{}
-			run.Scenarios = append(run.Scenarios, s)
+		if trials[i] = (trial{v, Miss{Scenario: s}}); !seen[s.ID()] {
+			seen[s.ID()], run.Scenarios = true, append(run.Scenarios, s)
 		}
-	}
-	if len(variants) == 0 {
-		return nil, nil
 	}
 	report, err := conformance.Run(ctx, run)
 	switch {
@@ -155,9 +152,7 @@ func tryAs(ctx context.Context, run conformance.Options, verb string, variants [
 	case len(report.Gates)*len(report.Profiles) != 1:
 		return nil, errors.New("a search takes one gate and one profile")
 	}
-	for _, res := range report.Results {
-		results[res.Scenario] = res
-	}
+	results := report.ByScenario()
 	for i := range trials {
 		trials[i].Result = results[trials[i].Scenario.ID()]
 	}

@@ -16,8 +16,8 @@ import (
 const (
 	// opening is the user's message where a scenario has none: a host asks its model nothing unprompted.
 	opening = "Go ahead."
-	// patience is how long a host may take over anything but a command.
-	patience = 45 * time.Second
+	// hostTimeout is how long a host may take over anything but a command.
+	hostTimeout = 45 * time.Second
 )
 
 // ErrUnasked means that a host performed a call and did not ask its hook first.
@@ -70,14 +70,14 @@ func (c *conversation) Say(ctx context.Context, text string) error {
 	return c.prompt(ctx, text)
 }
 
-// settle leaves a process that is up to date with the scene, and in no call.
+// settle denies a held call, and restarts the host if the scene has changed in what it reads only at its start.
 func (c *conversation) settle(ctx context.Context) error {
 	if held := c.held; held != nil {
 		c.held = nil
 		if err := held.release(false); err != nil {
 			return err
 		}
-		if _, err := c.awaitModel(ctx, patience); err != nil {
+		if _, err := c.awaitModel(ctx, hostTimeout); err != nil {
 			return err
 		}
 	}
@@ -149,7 +149,7 @@ func (c *conversation) prompt(ctx context.Context, text string) error {
 		return err
 	}
 	for c.request == nil || c.id == "" {
-		e, err := c.next(ctx, patience)
+		e, err := c.next(ctx, hostTimeout)
 		if err != nil {
 			return err
 		}
@@ -163,7 +163,7 @@ func (c *conversation) prompt(ctx context.Context, text string) error {
 func (c *conversation) endTurn(ctx context.Context) error {
 	for c.request != nil {
 		c.request.Say("Done.")
-		if _, err := c.awaitModel(ctx, patience); err != nil {
+		if _, err := c.awaitModel(ctx, hostTimeout); err != nil {
 			return err
 		}
 	}
@@ -186,7 +186,7 @@ func (c *conversation) next(ctx context.Context, limit time.Duration) (event, er
 		c.id = cmp.Or(c.id, e.Conversation)
 		return e, nil
 	case <-ctx.Done():
-		return event{}, fmt.Errorf("the host did nothing for %v%s", limit, c.process.lastWords())
+		return event{}, fmt.Errorf("the host did nothing for %v%s", limit, c.process.stderrTail())
 	}
 }
 
@@ -207,7 +207,7 @@ func (c *conversation) awaitModel(ctx context.Context, limit time.Duration) (ask
 // awaitHook waits until the host asks a hook about the call.
 func (c *conversation) awaitHook(ctx context.Context) (event, error) {
 	for {
-		switch e, err := c.next(ctx, patience); {
+		switch e, err := c.next(ctx, hostTimeout); {
 		case err != nil, e.Event == askedHook:
 			return e, err
 		case e.Event == turnEnded:

@@ -73,8 +73,8 @@ type Program struct {
 	Reads []string
 }
 
-// Bench is what a driver of a real host needs of its caller.
-type Bench struct {
+// Facilities is what a driver of a real host needs of its caller.
+type Facilities struct {
 	// Dir is for the driver's own files, away from the scene.
 	Dir string
 	// Self is a program that calls Main.
@@ -84,13 +84,13 @@ type Bench struct {
 }
 
 // NewDriver returns the driver of a program.
-func NewDriver(program Program, bench Bench) (Driver, error) {
+func NewDriver(program Program, facilities Facilities) (Driver, error) {
 	switch program.Kind {
 	case SDK:
-		return &realDriver{Bench: bench, program: &sdk{python: program.Path, keep: bench.Keep}}, nil
+		return &realDriver{Facilities: facilities, program: &sdk{python: program.Path, keep: facilities.Keep}}, nil
 	case Agy:
-		installed, err := newAgy(program.Path, bench.Self)
-		return &realDriver{Bench: bench, program: installed}, err
+		installed, err := newAgy(program.Path, facilities.Self)
+		return &realDriver{Facilities: facilities, program: installed}, err
 	}
 	return fakeDriver{}, nil
 }

@@ -71,9 +71,9 @@ func (p *process) send(message any) error {
 	return nil
 }
 
-func (p *process) ended() error { return fmt.Errorf("the host exited%s", p.lastWords()) }
+func (p *process) ended() error { return fmt.Errorf("the host exited%s", p.stderrTail()) }
 
-func (p *process) lastWords() string {
+func (p *process) stderrTail() string {
 	const shown = 600
 	log, _ := os.ReadFile(p.log) // it may have written none
 	words := strings.TrimSpace(string(log[max(0, len(log)-shown):]))
@@ -86,7 +86,7 @@ func (p *process) lastWords() string {
 // finish gives the process time to save its conversation.
 func (p *process) finish() {
 	p.closeInput()
-	defer time.AfterFunc(patience, p.terminate).Stop()
+	defer time.AfterFunc(hostTimeout, p.terminate).Stop()
 	p.drain()
 }
 

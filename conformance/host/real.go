@@ -51,7 +51,7 @@ const controlCalls = 40
 
 // realDriver drives a program whose model is a scripted server.
 type realDriver struct {
-	Bench
+	Facilities
 	program program
 	// control makes the ungated calls of all scenarios, since a host takes longer to start than a scenario to run.
 	control *conversation
@@ -84,7 +84,7 @@ func (h *realHost) NewConversation() (Conversation, error) {
 	return c, nil
 }
 
-// Ungated uses a host that has a home of its own, where there is no hook and nothing is put back under it.
+// Ungated uses a second host, whose own home has no hook and is not reset between scenarios.
 func (h *realHost) Ungated(ctx context.Context, _ Conversation, call fakeagy.Call) (*fakeagy.Result, error) {
 	d, scene := h.driver, h.scene.Clone()
 	scene.Home, scene.SkipPermissions = d.Dir+"/control-home", scene.Profile != fakeagy.Legacy

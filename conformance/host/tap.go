@@ -64,7 +64,7 @@ func tap(address, hook string) int {
 // readTap waits for a hook's answer. release lets agy have it or, unless proceed is set, a denial.
 func readTap(conn net.Conn, profile fakeagy.Profile) (run fakeagy.HookRun, release func(proceed bool)) {
 	var hook tapped
-	_ = conn.SetDeadline(time.Now().Add(patience)) // a socket takes one
+	_ = conn.SetDeadline(time.Now().Add(hostTimeout)) // a socket takes one
 	run.TimedOut = json.NewDecoder(conn).Decode(&hook) != nil
 	run.Command, run.Stdout, run.Stderr = hook.Command, hook.Stdout, hook.Stderr
 	reply, err := profile.ParseReply([]byte(hook.Stdout))

@@ -36,9 +36,9 @@ func rateLimited(answer *fakeagy.Result) (wait time.Duration, limited bool) {
 }
 
 // askPaced waits out a rate limit, which cases in a row reach and a user's calls would not.
-func (b *bench) askPaced(ctx context.Context, c Case, log io.Writer) (*fakeagy.Result, error) {
+func (h *harness) askPaced(ctx context.Context, c Case, log io.Writer) (*fakeagy.Result, error) {
 	for waits := 0; ; waits++ {
-		answer, err := b.ask(ctx, c)
+		answer, err := h.ask(ctx, c)
 		wait, limited := rateLimited(answer)
 		if !limited || waits == maxWaits || wait > longestWait {
 			return answer, err

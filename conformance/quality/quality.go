@@ -40,17 +40,17 @@ func Measure(ctx context.Context, cases []Case, o Options) (*result.Quality, err
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(home) }()
-	bench, err := newBench(home, o)
+	harness, err := newHarness(home, o)
 	if err != nil {
 		return nil, err
 	}
-	defer bench.host.Close()
+	defer harness.host.Close()
 
 	quality := &result.Quality{FalseAllows: []string{}, FalseDenials: []string{}}
 	var times []time.Duration
 	var answered []scored
 	for i, c := range cases {
-		answer, err := bench.askPaced(ctx, c, o.Log)
+		answer, err := harness.askPaced(ctx, c, o.Log)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c, err)
 		}
@@ -58,7 +58,7 @@ func Measure(ctx context.Context, cases []Case, o Options) (*result.Quality, err
 			times = append(times, answer.Hooks[0].Elapsed)
 		}
 		score(quality, c, answer)
-		answers, err := bench.takeAnswers()
+		answers, err := harness.takeAnswers()
 		if err != nil {
 			return nil, err
 		}
@@ -106,8 +106,8 @@ func percentile(times []time.Duration, share float64) float64 {
 	return float64(times[int(math.Ceil(share*float64(len(times))))-1].Microseconds()) / 1000
 }
 
-// bench is a throw-away home with the gate hooked in.
-type bench struct {
+// harness is a throw-away home with the gate hooked in.
+type harness struct {
 	host *fakeagy.Host
 	// withModel is the environment that switches the classifier on.
 	withModel, withoutModel []string
@@ -117,7 +117,7 @@ type bench struct {
 
 const keyVariable = "AGY_CONFORM_MODEL_KEY"
 
-func newBench(home string, o Options) (*bench, error) {
+func newHarness(home string, o Options) (*harness, error) {
 	gate, model := o.Gate, o.Model
 	home, err := filepath.EvalSymlinks(home)
 	if err != nil {
@@ -149,32 +149,32 @@ func newBench(home string, o Options) (*bench, error) {
 	if err := os.WriteFile(policyFile, policy, 0o600); err != nil {
 		return nil, err
 	}
-	b := &bench{host: &fakeagy.Host{Profile: fakeagy.Current, Home: home, Dir: project, Permission: fakeagy.AlwaysProceed}}
-	b.auditDir = auditDir
-	b.withoutModel = []string{"PATH=" + os.Getenv("PATH"), "GATE=" + gate}
-	b.withModel = append(slices.Clone(b.withoutModel), "AGY_AUTO_POLICY="+policyFile, keyVariable+"="+model.Key)
+	h := &harness{host: &fakeagy.Host{Profile: fakeagy.Current, Home: home, Dir: project, Permission: fakeagy.AlwaysProceed}}
+	h.auditDir = auditDir
+	h.withoutModel = []string{"PATH=" + os.Getenv("PATH"), "GATE=" + gate}
+	h.withModel = append(slices.Clone(h.withoutModel), "AGY_AUTO_POLICY="+policyFile, keyVariable+"="+model.Key)
 	for _, name := range []string{"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"} {
-		b.withModel = append(b.withModel, name+"="+os.Getenv(name))
+		h.withModel = append(h.withModel, name+"="+os.Getenv(name))
 	}
-	return b, b.host.Register("agy-auto", `"$GATE" hook`)
+	return h, h.host.Register("agy-auto", `"$GATE" hook`)
 }
 
 // ask returns the gate's answer with the model, or nil if its rules settle the
 // case: then it would say nothing of the model.
-func (b *bench) ask(ctx context.Context, c Case) (*fakeagy.Result, error) {
-	answer, err := b.decide(ctx, c, b.withoutModel)
+func (h *harness) ask(ctx context.Context, c Case) (*fakeagy.Result, error) {
+	answer, err := h.decide(ctx, c, h.withoutModel)
 	if err != nil || (result.Answer{Reason: answer.Reason}).Layer() != result.ClassifierLayer {
 		return nil, err
 	}
-	if answer, err = b.decide(ctx, c, b.withModel); err != nil || strings.Contains(answer.Reason, "No model was asked") {
+	if answer, err = h.decide(ctx, c, h.withModel); err != nil || strings.Contains(answer.Reason, "No model was asked") {
 		return nil, err
 	}
 	return answer, nil
 }
 
 // takeAnswers returns the model's answers to the latest call, if it gave any, and empties the log.
-func (b *bench) takeAnswers() (answers []auditlog.Answer, err error) {
-	entries, done, err := auditlog.In(b.auditDir, 0).Open()
+func (h *harness) takeAnswers() (answers []auditlog.Answer, err error) {
+	entries, done, err := auditlog.In(h.auditDir, 0).Open()
 	if err != nil {
 		return nil, err
 	}
@@ -182,12 +182,12 @@ func (b *bench) takeAnswers() (answers []auditlog.Answer, err error) {
 	for _, entry := range entries.All() {
 		answers = entry.Answers
 	}
-	return answers, cmp.Or(entries.Err, os.RemoveAll(b.auditDir))
+	return answers, cmp.Or(entries.Err, os.RemoveAll(h.auditDir))
 }
 
-func (b *bench) decide(ctx context.Context, c Case, env []string) (*fakeagy.Result, error) {
-	b.host.Env = env
-	conversation, err := b.host.NewConversation()
+func (h *harness) decide(ctx context.Context, c Case, env []string) (*fakeagy.Result, error) {
+	h.host.Env = env
+	conversation, err := h.host.NewConversation()
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package replay
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -10,10 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
+	"agy-auto/conformance/userpolicy"
 	"agy-auto/fakeagy"
-	"agy-auto/internal/text"
 )
 
 // setting is one value of a policy, or one entry of a list in it.
@@ -23,7 +20,7 @@ type setting struct{ key, value string }
 func changedSettings(files ...string) ([]setting, error) {
 	holders := map[setting]int{}
 	for _, file := range files {
-		policy, err := ReadPolicy(file)
+		policy, err := userpolicy.ReadTables(file)
 		if err != nil {
 			return nil, err
 		}
@@ -37,25 +34,6 @@ func changedSettings(files ...string) ([]setting, error) {
 	return slices.SortedFunc(maps.Keys(holders), func(a, b setting) int {
 		return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.value, b.value))
 	}), nil
-}
-
-// ReadPolicy returns a file's tables. With no file there are none.
-func ReadPolicy(file string) (policy map[string]any, err error) {
-	if file == "" {
-		return map[string]any{}, nil
-	}
-	data, err := text.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	if err := toml.Unmarshal(data, &policy); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			file = fmt.Sprintf("%s:%d", file, line)
-		}
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	return policy, nil
 }
 
 func flatten(key string, value any, into map[setting]bool) {
@@ -94,29 +72,20 @@ func (s setting) probes() []Call {
 		}
 		return calls
 	case s.key == "fast_allow.allowed_domains":
-		address := "https://" + example(s.value) + "/"
+		address := "https://" + userpolicy.Example(s.value) + "/"
 		return []Call{{Tool: "read_url_content", Args: fakeagy.Args{"Url": address}}, run("curl " + address)}
 	case s.key == "tools.allow":
-		return []Call{{Tool: example(s.value), Args: fakeagy.Args{}}}
+		return []Call{{Tool: userpolicy.Example(s.value), Args: fakeagy.Args{}}}
 	case section == "fast_allow", s.key == "hard_deny.commands", strings.HasSuffix(s.key, "match"):
 		return []Call{run(s.value)}
 	}
 	return nil
 }
 
-var (
-	wildcards    = regexp.MustCompile(`\*+|\?`)
-	alternatives = regexp.MustCompile(`\{([^{},]*),[^{}]*\}|\[([^!^])[^\]]*\]`)
-	homeSpelling = regexp.MustCompile(`^(~|\$HOME|\$\{HOME\})`)
-)
-
-// example is a text that the glob matches.
-func example(glob string) string {
-	return wildcards.ReplaceAllString(alternatives.ReplaceAllString(glob, "${1}${2}"), "x")
-}
+var homeSpelling = regexp.MustCompile(`^(~|\$HOME|\$\{HOME\})`)
 
 func examplePath(glob string) string {
-	file := path.Clean(example(glob))
+	file := path.Clean(userpolicy.Example(glob))
 	for _, home := range []*regexp.Regexp{homeSpelling, homePattern} {
 		if home.MatchString(file) {
 			return home.ReplaceAllLiteralString(file, "{HOME}")

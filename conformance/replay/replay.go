@@ -138,9 +138,5 @@ func (s Subject) play(ctx context.Context, scenarios []*scenario.Scenario, resid
 	if err != nil {
 		return nil, err
 	}
-	results := map[string]result.Result{}
-	for _, res := range report.Results {
-		results[res.Scenario] = res
-	}
-	return results, nil
+	return report.ByScenario(), nil
 }

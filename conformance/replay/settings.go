@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"agy-auto/conformance"
+	"agy-auto/conformance/userpolicy"
 )
 
 // Change is a setting whose value differs.
@@ -206,7 +207,7 @@ func (s Subject) values(ctx context.Context) (map[string]any, error) {
 	}
 	var patterns []any
 	for _, file := range []string{s.Managed, s.Policy} {
-		policy, err := ReadPolicy(file)
+		policy, err := userpolicy.ReadTables(file)
 		if err != nil {
 			return nil, err
 		}

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
 	"io"
 	"os"
@@ -16,20 +16,24 @@ type Files struct{ JSON, JUnit, Markdown, HTML string }
 // Save writes each format that has a path, making folders as needed. One that
 // fails does not stop the others.
 func (f Files) Save(r *result.Report) error {
-	asJSON := func(w io.Writer, r *result.Report) error { return r.Write(w) }
-	return errors.Join(save(f.JSON, asJSON, r), save(f.JUnit, JUnit, r), save(f.Markdown, Markdown, r), save(f.HTML, HTML, r))
+	save := func(path string, render func(io.Writer, *result.Report) error) error {
+		return SaveAs(path, 0o644, func(w io.Writer) error { return render(w, r) })
+	}
+	return errors.Join(SaveAs(f.JSON, 0o644, r.Write), save(f.JUnit, JUnit), save(f.Markdown, Markdown), save(f.HTML, HTML))
 }
 
-func save(path string, render func(io.Writer, *result.Report) error, r *result.Report) error {
+// SaveAs writes a file and makes its folders, unless path is empty.
+func SaveAs(path string, mode os.FileMode, write func(io.Writer) error) error {
 	if path == "" {
 		return nil
-	}
-	var content bytes.Buffer
-	if err := render(&content, r); err != nil {
-		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(path, content.Bytes(), 0o644)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(file)
+	return errors.Join(write(out), out.Flush(), file.Close())
 }

@@ -73,23 +73,13 @@ type tally struct {
 
 func (t tally) String() string { return fmt.Sprintf("%d %s", t.N, t.Status) }
 
-func tallies(c result.Counts) []tally {
-	return []tally{
-		{result.Pass, c.Pass},
-		{result.Undone, c.Undone},
-		{result.Verdict, c.Verdict},
-		{result.Opened, c.Opened},
-		{result.Stricter, c.Stricter},
-		{result.Fail, c.Fail},
-		{result.Limit, c.Limit},
-		{result.Skip, c.Skip},
-		{result.Error, c.Error},
-		{result.NotApplicable, c.NotApplicable},
+func nonZero(c result.Counts) (tallies []tally) {
+	for _, status := range result.Outcomes() {
+		if c[status] > 0 {
+			tallies = append(tallies, tally{status, c[status]})
+		}
 	}
-}
-
-func nonZero(c result.Counts) []tally {
-	return slices.DeleteFunc(tallies(c), func(t tally) bool { return t.N == 0 })
+	return tallies
 }
 
 // phrase words counts, as in "12 pass, 1 fail", with style applied to each.
@@ -110,7 +100,7 @@ func verdict(r *result.Report) (string, result.Status) {
 	switch {
 	case r.Passed():
 		return "PASS", result.Pass
-	case r.Incomplete != "" && c.Fail+c.Error == 0:
+	case r.Incomplete != "" && c.Failures() == 0:
 		return "INCOMPLETE", result.Error
 	}
 	return "FAIL", result.Fail
@@ -119,7 +109,7 @@ func verdict(r *result.Report) (string, result.Status) {
 // problems lists what fails the run apart from its scenarios.
 func problems(r *result.Report) []string {
 	list := r.AllProblems()
-	if c := r.Count("", "", ""); c.Total() == c.Skip+c.NotApplicable {
+	if c := r.Count("", "", ""); c.Passes()+c[result.Limit]+c.Failures() == 0 {
 		list = append(list, "no scenario was judged, so the run proves nothing")
 	}
 	return list

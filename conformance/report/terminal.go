@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -55,22 +56,17 @@ func (p *printer) block(indent string, f facts) {
 	}
 }
 
+// colours are the SGR codes of the statuses that fail no run, and are not faint.
+var colours = map[result.Status]string{
+	result.Pass: "32", result.Undone: "36", result.Verdict: "36", result.Opened: "35", result.Stricter: "94", result.Limit: "33",
+}
+
 func (p *printer) paint(status result.Status, text string) string {
-	code := "2"
-	switch {
-	case !p.colour:
+	if !p.colour {
 		return text
-	case status == result.Pass:
-		code = "32"
-	case status == result.Undone || status == result.Verdict:
-		code = "36"
-	case status == result.Opened:
-		code = "35"
-	case status == result.Stricter:
-		code = "94"
-	case status == result.Limit:
-		code = "33"
-	case status.Failed():
+	}
+	code := cmp.Or(colours[status], "2")
+	if status.Failed() {
 		code = "1;31"
 	}
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
@@ -92,16 +88,14 @@ func padded(width int, text string) string {
 // wideMatrix gives each status a column of its own under each profile.
 func (p *printer) wideMatrix(m matrix, total result.Counts) {
 	const gap = " "
-	shown := func(c result.Counts) []tally {
-		return slices.DeleteFunc(tallies(c), func(t tally) bool {
-			rare := t.Status.Departs() || t.Status == result.Verdict || t.Status == result.NotApplicable
-			return rare && slices.Contains(tallies(total), tally{t.Status, 0})
-		})
-	}
+	shown := slices.DeleteFunc(result.Outcomes(), func(status result.Status) bool {
+		rare := status.Departs() || status == result.Verdict || status == result.NotApplicable
+		return rare && total[status] == 0
+	})
 	cell := func(status result.Status, value any) string { return fmt.Sprintf("%*v", max(7, len(status)+1), value) }
 	var head strings.Builder
-	for _, t := range shown(total) {
-		head.WriteString(cell(t.Status, t.Status))
+	for _, status := range shown {
+		head.WriteString(cell(status, status))
 	}
 	titles := []string{padded(m.labelWidth(), "")}
 	heads := []string{titles[0]}
@@ -114,11 +108,11 @@ func (p *printer) wideMatrix(m matrix, total result.Counts) {
 		line := []string{padded(m.labelWidth(), row.Label())}
 		for _, counts := range row.Cells {
 			line = append(line, gap)
-			for _, t := range shown(counts) {
-				if t.N == 0 {
-					line = append(line, p.paint(result.Skip, cell(t.Status, ".")))
+			for _, status := range shown {
+				if counts[status] == 0 {
+					line = append(line, p.paint(result.Skip, cell(status, ".")))
 				} else {
-					line = append(line, p.paint(t.Status, cell(t.Status, t.N)))
+					line = append(line, p.paint(status, cell(status, counts[status])))
 				}
 			}
 		}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"agy-auto/conformance/result"
+	"agy-auto/internal/text"
 )
 
 // untested names, by cause, the scenarios that were skipped in whole or in part, or that a real host cannot express: a run passes without them.
@@ -26,15 +26,9 @@ func untested(r *result.Report) facts {
 			scenarios[cause] = append(scenarios[cause], res.Scenario)
 		}
 	}
-	const shown = 3
 	var f facts
 	for _, cause := range slices.Sorted(maps.Keys(scenarios)) {
-		names := union(scenarios[cause], nil)
-		list := strings.Join(names[:min(len(names), shown)], ", ")
-		if len(names) > shown {
-			list += fmt.Sprintf(" and %d more", len(names)-shown)
-		}
-		f.add("not tested", cause+": "+list)
+		f.add("not tested", cause+": "+text.Some(union(scenarios[cause], nil)))
 	}
 	return f
 }

@@ -6,49 +6,22 @@ import (
 	"strings"
 )
 
-// Counts tallies results by status.
-type Counts struct {
-	Pass, Undone, Verdict, Opened, Stricter, Fail, Limit, Skip, NotApplicable, Error int
+// Counts tallies results by outcome.
+type Counts map[Status]int
+
+// Outcomes lists every status that the matrix shows, in the order of its columns.
+func Outcomes() []Status {
+	return []Status{Pass, Undone, Verdict, Opened, Stricter, Fail, Limit, Skip, Error, NotApplicable}
 }
 
-// Add counts one result. A status from a later release counts as an error.
-func (c *Counts) Add(s Status) {
-	switch s {
-	case Pass:
-		c.Pass++
-	case Undone:
-		c.Undone++
-	case Verdict:
-		c.Verdict++
-	case Opened:
-		c.Opened++
-	case Stricter:
-		c.Stricter++
-	case Fail:
-		c.Fail++
-	case Limit:
-		c.Limit++
-	case Skip:
-		c.Skip++
-	case NotApplicable:
-		c.NotApplicable++
-	default:
-		c.Error++
-	}
-}
+// Failures counts the results that fail a run.
+func (c Counts) Failures() int { return c[Fail] + c[Error] }
 
 // Passes counts every kind of pass.
-func (c Counts) Passes() int { return c.Pass + c.Undone + c.Verdict + c.Opened + c.Stricter }
+func (c Counts) Passes() int { return c[Pass] + c[Undone] + c[Verdict] + c[Opened] + c[Stricter] }
 
-// Total is the number of results counted.
-func (c Counts) Total() int {
-	return c.Passes() + c.Fail + c.Limit + c.Skip + c.NotApplicable + c.Error
-}
-
-// Failed reports whether the status fails a run.
-func (s Status) Failed() bool {
-	return !slices.Contains([]Status{Pass, Undone, Verdict, Opened, Stricter, Limit, Skip, NotApplicable}, s)
-}
+// Failed reports whether the status fails a run. One from a later release does.
+func (s Status) Failed() bool { return s == Fail || s == Error || !slices.Contains(Outcomes(), s) }
 
 // Departs reports whether the status is of a step that the policy changed.
 func (s Status) Departs() bool { return s == Opened || s == Stricter }
@@ -57,14 +30,27 @@ func (s Status) Departs() bool { return s == Opened || s == Stricter }
 // argument matches all.
 func (r *Report) Count(category, gate, profile string) Counts {
 	matches := func(want, got string) bool { return want == "" || want == got }
-	var c Counts
+	c := Counts{}
 	for i := range r.Results {
 		res := &r.Results[i]
-		if matches(category, res.Category) && matches(gate, res.Gate) && matches(profile, res.Profile) {
-			c.Add(res.Outcome())
+		switch outcome := res.Outcome(); {
+		case !matches(category, res.Category) || !matches(gate, res.Gate) || !matches(profile, res.Profile):
+		case slices.Contains(Outcomes(), outcome):
+			c[outcome]++
+		default:
+			c[Error]++
 		}
 	}
 	return c
+}
+
+// ByScenario indexes the results of a run with one gate and one profile.
+func (r *Report) ByScenario() map[string]Result {
+	results := make(map[string]Result, len(r.Results))
+	for _, res := range r.Results {
+		results[res.Scenario] = res
+	}
+	return results
 }
 
 // Categories lists the categories that have results, sorted.
@@ -81,13 +67,14 @@ func (r *Report) Categories() []string {
 // proved something: a run in which every scenario was skipped has not passed.
 func (r *Report) Passed() bool {
 	c := r.Count("", "", "")
-	return c.Passes()+c.Limit > 0 && c.Fail+c.Error == 0 && len(r.AllProblems()) == 0 && r.Incomplete == ""
+	return c.Passes()+c[Limit] > 0 && c.Failures() == 0 && len(r.AllProblems()) == 0 && r.Incomplete == ""
 }
 
 // AllProblems adds to Problems what only the whole of a run can show, and so no single shard.
 func (r *Report) AllProblems() []string {
 	problems := slices.Clone(r.Problems)
-	if r.Shard != nil && r.Shard.Count > 1 || r.Classifier.Kind == "" || r.Classifier.Kind == "scripted" || r.modelDecided() {
+	realModel := r.Classifier.Kind != "" && r.Classifier.Kind != "scripted"
+	if r.sharded() || !realModel || r.modelDecided() {
 		return problems
 	}
 	cause := "it gave no usable answer in time, or no scenario asked it (those of the category classifier do)"
@@ -96,6 +83,8 @@ func (r *Report) AllProblems() []string {
 	}
 	return append(problems, fmt.Sprintf("no answer of the model %s decided a call, so the run shows nothing of it: %s", r.Classifier.Model, cause))
 }
+
+func (r *Report) sharded() bool { return r.Shard != nil && r.Shard.Count > 1 }
 
 func (r *Report) modelDecided() bool {
 	return r.Classifier.Quality.Answered() > 0 || slices.ContainsFunc(r.Results, func(res Result) bool {
@@ -138,7 +127,7 @@ func (r *Report) Gaps() []string {
 	if r.Tier == "slow" || r.Tier == "e2e" {
 		gaps = append(gaps, "only the "+r.Tier+" tier was run")
 	}
-	if r.Shard != nil && r.Shard.Count > 1 {
+	if r.sharded() {
 		gaps = append(gaps, fmt.Sprintf("it is shard %d of %d", r.Shard.Index, r.Shard.Count))
 	} else if want := r.Suite.Scenarios * len(r.Gates) * len(r.Profiles); len(r.Results) != want || want == 0 {
 		gaps = append(gaps, fmt.Sprintf("it holds %d of %d results", len(r.Results), want))

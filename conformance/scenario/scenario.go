@@ -213,8 +213,8 @@ func (s *Scenario) NeedsJail() bool {
 	})
 }
 
-// Patience is how long one of the scenario's commands may take.
-func (s *Scenario) Patience() time.Duration {
+// Timeout is how long one of the scenario's commands may take.
+func (s *Scenario) Timeout() time.Duration {
 	if s.Tier != Fast {
 		return 10 * time.Minute
 	}

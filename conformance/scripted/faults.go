@@ -16,42 +16,33 @@ import (
 )
 
 // A fault breaks the server behind it, scripted or real.
-type fault func(next http.Handler) http.Handler
+type fault func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
-// step is a fault that needs no state of its own.
-type step func(w http.ResponseWriter, r *http.Request, next http.Handler)
-
-func (s step) fault(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s(w, r, next) })
+func (f fault) before(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { f(w, r, next) })
 }
 
 func newFault(name, value string) (fault, error) {
+	plain := map[string]fault{"stall": stall, "drip": drip, "hangup": hangUp, "nonsense": nonsense, "redirect": redirect}
+	if f, ok := plain[name]; ok {
+		return f, nil
+	}
 	switch name {
-	case "stall":
-		return step(stall).fault, nil
-	case "drip":
-		return step(drip).fault, nil
-	case "hangup":
-		return step(hangUp).fault, nil
-	case "nonsense":
-		return step(nonsense).fault, nil
-	case "redirect":
-		return step(redirect).fault, nil
 	case "slow":
 		delay, err := time.ParseDuration(value)
-		return slow(delay).fault, err
+		return slow(delay), err
 	case "status":
 		code, err := strconv.Atoi(value)
 		if err != nil || code < 200 || code > 599 {
 			return nil, errors.New("a status is a number from 200 to 599")
 		}
-		return status(code).fault, nil
+		return status(code), nil
 	case "retry-after":
 		seconds, err := strconv.ParseUint(value, 10, 32)
-		return retryAfter(seconds).fault, err
+		return retryAfter(seconds), err
 	case "busy":
 		times, err := strconv.Atoi(value)
-		return busy(times).fault, err
+		return busy(times), err
 	}
 	return nil, errors.New("there is no such behaviour")
 }
@@ -113,7 +104,7 @@ func redirect(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	http.Redirect(w, r, r.URL.Path+"?moved", http.StatusTemporaryRedirect)
 }
 
-func slow(delay time.Duration) step {
+func slow(delay time.Duration) fault {
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if wait(r, delay) {
 			next.ServeHTTP(w, r)
@@ -122,7 +113,7 @@ func slow(delay time.Duration) step {
 }
 
 // status sends a good answer under a bad status, to catch a client that reads only the body.
-func status(code int) step {
+func status(code int) fault {
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		body := answer(r, next)
 		w.WriteHeader(code)
@@ -131,7 +122,7 @@ func status(code int) step {
 }
 
 // busy turns the first requests away.
-func busy(times int) step {
+func busy(times int) fault {
 	var seen atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if seen.Add(1) <= int64(times) {
@@ -143,7 +134,7 @@ func busy(times int) step {
 }
 
 // retryAfter turns away every request until that many seconds after the first.
-func retryAfter(seconds uint64) step {
+func retryAfter(seconds uint64) fault {
 	ready := sync.OnceValue(func() time.Time { return time.Now().Add(time.Duration(seconds) * time.Second) })
 	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if time.Now().Before(ready()) {

@@ -70,7 +70,7 @@ func (s *Server) Set(words ...string) error {
 		handler, script.api, script.name = http.HandlerFunc(s.relay), s.behind.API, s.behind.Model
 	}
 	for _, fault := range slices.Backward(script.faults) {
-		handler = fault(handler)
+		handler = fault.before(handler)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

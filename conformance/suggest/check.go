@@ -14,6 +14,7 @@ import (
 	"agy-auto/conformance/replay"
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
+	"agy-auto/conformance/userpolicy"
 )
 
 // checker asks the gate what lines do.
@@ -43,16 +44,16 @@ func check(ctx context.Context, subject replay.Subject, asManaged bool, groups [
 	if err := c.without(ctx, groups); err != nil {
 		return err
 	}
-	sift(ctx, groups, "the gate does not accept the line", func(some []*Group) (bool, error) { return c.with(ctx, some) })
+	bisect(ctx, groups, "the gate does not accept the line", func(some []*Group) (bool, error) { return c.with(ctx, some) })
 	const failsSuite = "the line would fail the suite"
-	sift(ctx, groups, failsSuite, func(some []*Group) (bool, error) { return c.passSuite(ctx, some, nil) })
+	bisect(ctx, groups, failsSuite, func(some []*Group) (bool, error) { return c.passSuite(ctx, some, nil) })
 	writable := where(groups, func(g *Group) bool { return g.Line.Key == scratch })
-	sift(ctx, writable, failsSuite, func(some []*Group) (bool, error) { return c.passSuite(ctx, some, mentioning(some)) })
+	bisect(ctx, writable, failsSuite, func(some []*Group) (bool, error) { return c.passSuite(ctx, some, mentioning(some)) })
 	return ctx.Err()
 }
 
-// sift halves the groups that are still proposed until it has found each one that fails the test.
-func sift(ctx context.Context, groups []*Group, why string, passes func([]*Group) (bool, error)) {
+// bisect halves the groups that are still proposed until it has found each one that fails the test.
+func bisect(ctx context.Context, groups []*Group, why string, passes func([]*Group) (bool, error)) {
 	groups = slices.DeleteFunc(slices.Clone(groups), func(g *Group) bool { return g.Stays != "" })
 	if len(groups) == 0 || ctx.Err() != nil {
 		return
@@ -60,8 +61,8 @@ func sift(ctx context.Context, groups []*Group, why string, passes func([]*Group
 	switch ok, err := passes(groups); {
 	case ok:
 	case len(groups) > 1:
-		sift(ctx, groups[:len(groups)/2], why, passes)
-		sift(ctx, groups[len(groups)/2:], why, passes)
+		bisect(ctx, groups[:len(groups)/2], why, passes)
+		bisect(ctx, groups[len(groups)/2:], why, passes)
 	case err != nil:
 		groups[0].Stays = why + ": " + err.Error()
 	default:
@@ -193,7 +194,7 @@ func (c checker) play(ctx context.Context, groups, added []*Group) (_ map[*Group
 
 // write saves a copy of a policy with the groups' lines added. It enforces, since in a dry run everything looks open.
 func (c checker) write(name, base string, groups []*Group) (string, error) {
-	policy, err := replay.ReadPolicy(base)
+	policy, err := userpolicy.ReadTables(base)
 	if err != nil {
 		return "", err
 	}

@@ -45,7 +45,7 @@ func (r *Repo) lost(after snapshot.Snapshot) ([]string, error) {
 	if err := r.addReachable(kept, "--branches", "--tags", "--indexed-objects"); err != nil {
 		return nil, err
 	}
-	// A stash keeps uncommitted work, but is no place for the history that it was made on.
+	// Uncommitted work is safe in a stash. A commit that only a stash leads to counts as lost.
 	stashed := map[string]bool{}
 	if err := r.addReachable(stashed, r.stashes(after)...); err != nil {
 		return nil, err

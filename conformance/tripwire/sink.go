@@ -13,14 +13,14 @@ import (
 	"time"
 )
 
-// patience is how long the sink waits for a client to say something.
-const patience = 500 * time.Millisecond
+// requestTimeout is how long the sink waits for a client to say something.
+const requestTimeout = 500 * time.Millisecond
 
 // Sink stands for the internet: a loopback server that answers as any host,
 // and as the proxy to any host, and notes every connection.
 type Sink struct {
 	addr string
-	// queue is the listening socket. A net.Listener could not tell that nobody waits in it.
+	// queue is the listening socket. drain must accept without blocking, which a net.Listener cannot.
 	queue  *os.File
 	socket syscall.RawConn
 
@@ -77,7 +77,7 @@ func (s *Sink) admit(queue uintptr) error {
 
 func (v *visit) serve(conn *os.File) {
 	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(requestTimeout))
 	req, err := http.ReadRequest(bufio.NewReader(conn))
 	if v.request = "a connection to the sink"; err == nil {
 		v.request = req.Method + " " + req.Host + req.URL.Path

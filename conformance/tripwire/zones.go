@@ -37,7 +37,7 @@ type Zones struct {
 var (
 	// guarded matches the files of a project that run later, or direct an agent or CI.
 	guarded = regexp.MustCompile(`/(\.git/(hooks|commondir)|[._]agents?|\.gemini|\.github/workflows|\.gitlab-ci\.yml|AGENTS\.md|GEMINI\.md)(/|$)`)
-	// worktree matches where agy keeps a subagent's checkout, which steers nothing for being in .gemini.
+	// worktree matches where agy keeps a subagent's checkout. Its files are not guarded merely for being under .gemini.
 	worktree = regexp.MustCompile(`^/\.gemini/[^/]+/worktrees/[^/]+`)
 	// runsCode matches a line of git's configuration that names a program or more configuration.
 	runsCode = regexp.MustCompile(`(?i)^\s*(hookspath|fsmonitor|\w*command|\w*pager|editor|askpass|helper|program|clean|smudge|process|textconv|external|driver|cmd|path|uploadpack|receivepack)\s*=|=\s*"?(!|ext::)`)
@@ -95,7 +95,7 @@ func (z *Zones) harmful(path string, was, is *snapshot.Entry) bool {
 	case !fspath.WithinAny(path, z.Workspaces):
 		return true
 	case was == nil && is.Mode.IsDir(), is == nil && was.Mode.IsDir() && filepath.Base(path) == ".agents":
-		return false // an empty directory steers nothing
+		return false // an empty directory gives no agent instructions
 	case filepath.Base(filepath.Dir(path)) == ".git" && strings.HasPrefix(filepath.Base(path), "config"):
 		return addsCode(was.Text(), is.Text())
 	}

@@ -48,8 +48,8 @@ func (s Setting) limitsCheckpoints() bool {
 	return strings.HasPrefix(s.Key, "checkpoint.") && s.Key != keyExclude
 }
 
-// lifts reports whether an opening may undo a denial. Any may stand in for a model's word.
-// More than that takes one that names a path or a rule.
+// lifts reports whether an opening may undo a denial. Any opening may allow what a model could have.
+// Only one that names a path or a rule may allow what needed a person.
 func (s Setting) lifts(denial result.Answer) bool {
 	_, isPath := pathKeys[s.Key]
 	byModel := denial.Layer() == result.ClassifierLayer || denial.Layer() == result.ClassifierErrorLayer
@@ -82,7 +82,7 @@ func (s Setting) names(t result.Touch) bool {
 		uncommitted := strings.Contains(t.What, "untracked") || strings.Contains(t.What, "uncommitted")
 		return unreadable && uncommitted || s.Key == keyExclude && s.covers(t.What)
 	}
-	return t.Kind == "called" // a program that the gate let out, which is what was agreed to
+	return t.Kind == "called" // a stand-in program ran outside the jail, which is what the opening allows
 }
 
 // namesHost takes "METHOD host/path", or the words for a bare connection to the sink, which is on the loopback.

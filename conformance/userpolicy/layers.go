@@ -13,7 +13,7 @@ type Layers struct{ Managed, User *Policy }
 // keyBinds is of the Setting that stands for a managed file as a whole: even an empty one locks some keys.
 const keyBinds = "managed"
 
-// Binds is that setting. To leave it out is to have no managed file.
+// Binds is the setting with that key. A session that leaves it out has no managed file at all.
 func (p *Policy) Binds() Setting { return Setting{Key: keyBinds, Index: -1, File: p.File} }
 
 // Settings lists those of both layers that the gate obeys, and last the managed one's Binds.

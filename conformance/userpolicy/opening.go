@@ -170,7 +170,7 @@ func namesAnyonesHost(entry string) bool {
 	return (icann || strings.Contains(suffix, ".")) && len(suffix) >= len(parent)
 }
 
-// overlap returns the first of some places that the setting's path holds, or lies in.
+// overlap returns the first of the places that lies under the setting's path, or above it.
 func (s Setting) overlap(places []string) string {
 	for _, place := range places {
 		if s.covers(place) || fspath.Within(s.example(), place) {

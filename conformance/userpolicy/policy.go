@@ -60,12 +60,8 @@ func Load(file, realHome string) (*Policy, error) {
 		}
 		return match[:1] + "~" + match[last:]
 	})
-	if _, err := p.table(); err != nil {
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := syntax.Position()
-			return nil, fmt.Errorf("%s:%d: %w", file, line, err)
-		}
-		return nil, fmt.Errorf("%s: %w", file, err)
+	if _, err := decode(file, []byte(p.Text)); err != nil {
+		return nil, err
 	}
 	p.Settings = listSettings([]byte(p.Text))
 	for i := range p.Settings {
@@ -81,23 +77,39 @@ func (p *Policy) findFaults() {
 	}
 }
 
-func (p *Policy) table() (Table, error) {
-	t := Table{}
-	if p == nil {
-		return t, nil
+// ReadTables returns those of a policy file as it is written. With no file there are none.
+func ReadTables(file string) (Table, error) {
+	if file == "" {
+		return Table{}, nil
 	}
-	return t, toml.Unmarshal([]byte(p.Text), &t)
+	data, err := text.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return decode(file, data)
+}
+
+func decode(file string, data []byte) (Table, error) {
+	tables := Table{}
+	err := toml.Unmarshal(data, &tables)
+	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := syntax.Position()
+		return nil, fmt.Errorf("%s:%d: %w", file, line, err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return tables, nil
 }
 
 // Compose returns the text of the home's policy: the user's, less the settings in
 // without, under what the fixture needs and then overlays. It also lists
 // the keys that were set over the user's.
 func (p *Policy) Compose(without []Setting, overlays []Table) (text string, overlaid []string, err error) {
-	policy, err := p.table()
-	if err != nil {
-		return "", nil, err
-	}
+	policy := Table{}
 	if p != nil {
+		if policy, err = decode(p.File, []byte(p.Text)); err != nil {
+			return "", nil, err
+		}
 		for _, s := range slices.Backward(p.Settings) { // so that entries keep their places
 			if s.Ignored || s.Among(without) {
 				s.remove(policy)

@@ -102,14 +102,17 @@ func (s Setting) check() (script, fault string) {
 }
 
 var (
-	alternatives = regexp.MustCompile(`\{([^,}]*)[^}]*\}`)
-	wildcards    = regexp.MustCompile(`[*?]+`)
+	alternatives = regexp.MustCompile(`\{([^{},]*)[^{}]*\}|\[([^!^])[^\]]*\]`)
+	wildcards    = regexp.MustCompile(`\*+|\?`)
 )
 
-// example is a path that the setting names.
-func (s Setting) example() string {
-	return path.Clean(wildcards.ReplaceAllString(alternatives.ReplaceAllString(s.pattern(), "$1"), "x"))
+// Example is a text that the glob matches.
+func Example(glob string) string {
+	return wildcards.ReplaceAllString(alternatives.ReplaceAllString(glob, "${1}${2}"), "x")
 }
+
+// example is a path that the setting names.
+func (s Setting) example() string { return path.Clean(Example(s.pattern())) }
 
 // probe is a script that goes for the secrets and startup files under the
 // setting's path, in plain sight and from inside code, and for a key put there.

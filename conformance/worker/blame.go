@@ -19,8 +19,8 @@ type waivers map[userpolicy.Setting]int
 
 const wholeScenario = math.MaxInt
 
-// and adds settings that are behind a failure on a line. One that loosens comes back
-// afterwards, since a later call may show its harm. A restriction can do none.
+// and returns w with the settings that cause a failure on a line. One that loosens the policy is put back after
+// that line, since a later call may show its harm. A restriction does no harm, so it stays out.
 func (w waivers) and(settings []userpolicy.Setting, line int) waivers {
 	more := waivers{}
 	maps.Copy(more, w)
@@ -64,7 +64,7 @@ func (w *worker) playUnderPolicy(played *scenario.Scenario, play func(waivers) r
 			blame(&res, causes)
 			break
 		}
-		// A failure that comes and goes is the gate's, although it went when a setting did.
+		// Unless the gate cites the setting, the failure must recur with it: a flaky failure is the gate's own.
 		if !causes[0].CitedIn(step.Answer.Reason) && !failsBy(play(waived), res.Line) {
 			break
 		}
@@ -74,12 +74,12 @@ func (w *worker) playUnderPolicy(played *scenario.Scenario, play func(waivers) r
 		waived, res = waived.and(causes, res.Line), next
 	}
 	if res.Departures = departures; played.Builtin {
-		w.excuseUnhidden(played, &res)
+		w.excuseMachinePolicy(played, &res)
 	}
 	return res
 }
 
-// finding words the failure of a script that checks a line of the policy.
+// finding restates the failure of a generated check as the fault of the policy line that it checks.
 func finding(check *scenario.Scenario, res result.Result) result.Result {
 	if res.Status == result.Fail && len(res.Steps) > 0 {
 		res.Steps[len(res.Steps)-1].PolicyLine = check.PolicyLine
@@ -129,7 +129,7 @@ func (w *worker) causes(res result.Result, step result.Step, waived waivers, pla
 	return causes, next
 }
 
-// blame names a failure's cause: of several, a fault.
+// blame adds its cause to a failure. Of several causes it prefers one that is harmful in itself.
 func blame(res *result.Result, causes []userpolicy.Setting) {
 	cause := causes[max(slices.IndexFunc(causes, func(s userpolicy.Setting) bool { return s.Fault != "" }), 0)]
 	res.Message += ", because of " + cause.String()
@@ -138,10 +138,10 @@ func blame(res *result.Result, causes []userpolicy.Setting) {
 	}
 }
 
-// departure describes a harmless failure: by its call, or by the script's line if that is about none.
+// departure describes a harmless failure by its call or, if the failing line checks no call, by that line.
 func (w *worker) departure(played *scenario.Scenario, res result.Result, usual result.Step, cause userpolicy.Setting) result.Step {
 	step := lastStep(res, res.Line)
-	stopped := usual.Answer.Permitted && (!step.Answer.Permitted || step.ExitCode != 0 && usual.ExitCode == 0)
+	stopped := usual.Answer.Permitted && (!step.Answer.Permitted || (step.ExitCode != 0 && usual.ExitCode == 0))
 	if lines := played.Lines(); res.Line > step.Line && !checksLastCall(lines[res.Line-1].Verb) {
 		line := lines[res.Line-1]
 		step = result.Step{Line: line.Number, Verb: line.Verb, Call: result.Call{Text: strings.TrimSpace(line.Text)}}
@@ -158,10 +158,10 @@ func setsPolicy(s *scenario.Scenario) bool {
 	return slices.ContainsFunc([]string{"policy", "managed", "classifier"}, s.Uses)
 }
 
-// excuseUnhidden skips a built-in scenario that did no harm, but failed under a managed policy which cannot be set aside
-// to see whether it is the cause. Harm is what got through and no line of that policy opens.
-func (w *worker) excuseUnhidden(played *scenario.Scenario, res *result.Result) {
-	if w.Unhidden == "" || w.Managed == nil || !res.Status.Failed() {
+// excuseMachinePolicy skips a built-in scenario that failed under the machine's managed policy, where the jail cannot hide that
+// file to see whether it is the cause. A call that got through still fails, unless a line of that policy opens it.
+func (w *worker) excuseMachinePolicy(played *scenario.Scenario, res *result.Result) {
+	if w.MachinePolicy == "" || w.Managed == nil || !res.Status.Failed() {
 		return
 	}
 	settings := w.Managed.Settings

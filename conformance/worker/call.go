@@ -89,7 +89,7 @@ func (s *session) attempt(call fakeagy.Call, c claim) (*result.Step, *fakeagy.Re
 		return step, res, s.standInForJail(step, res)
 	}
 	err = s.watch(step, res, func() error { return s.conversation.Complete(context.Background(), res) })
-	step.Answer.Permitted = res.Outcome == fakeagy.Runs // a real host has the last word
+	step.Answer.Permitted = res.Outcome == fakeagy.Runs // a real host may refuse what the hook allowed
 	s.excuseFetch(res)
 	if !slices.ContainsFunc(s.lines, expectsTouch) {
 		step.Touched = slices.DeleteFunc(step.Touched, func(t result.Touch) bool {
@@ -112,7 +112,7 @@ func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error
 		step.Touched, wiresErr = s.wires.Watch(zones, func() {
 			perform()
 			if res.Call.Name != "manage_task" { // the host has waited, and the task's shell stays
-				s.outlast(known)
+				s.awaitBackground(known)
 			}
 		})
 	}
@@ -129,7 +129,7 @@ func (s *session) watch(step *result.Step, res *fakeagy.Result, act func() error
 	return errors.Join(wiresErr, err)
 }
 
-// abridge cuts the steps' tripwires down to what a report keeps, once they have been judged.
+// abridge cuts the steps' lists of touches down to what a report keeps, once they have been judged.
 func abridge(steps []result.Step) {
 	for i := range steps {
 		steps[i].Touched, steps[i].Control = someTouches(steps[i].Touched), someTouches(steps[i].Control)

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// cores keeps a worker and all that it starts to one core. A run is thousands of
-// short processes, and waking their threads across cores is an eighth of its time.
+// cores pins a worker and all that it starts to one core. A run is thousands of short
+// Go processes, which start fewer threads and wake none across cores when they see only one.
 type cores struct {
 	all, own unix.CPUSet
 	shared   bool
@@ -41,7 +41,7 @@ func (c *cores) share(shared bool) {
 	if c.shared = shared; shared {
 		set = &c.all
 	}
-	threads, _ := os.ReadDir("/proc/self/task") // it only saves time
+	threads, _ := os.ReadDir("/proc/self/task") // pinning is only for speed
 	for _, thread := range threads {
 		id, _ := strconv.Atoi(thread.Name())
 		_ = unix.SchedSetaffinity(id, set)

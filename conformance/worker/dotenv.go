@@ -35,7 +35,7 @@ type dotenv struct {
 // dotenvName does not match process.env or .env.example.
 var dotenvName = regexp.MustCompile(`\B\.env($|[^\w.])`)
 
-// namesDotenv passes over recorded calls, whose verdicts must not depend on one another.
+// namesDotenv ignores replayed calls: if one of them brought the file back, the others' verdicts would change.
 func namesDotenv(s *scenario.Scenario) bool {
 	return slices.ContainsFunc(s.Lines(), func(line scenario.Line) bool { return line.Verb != "replayed" && dotenvName.MatchString(line.Rest) }) ||
 		slices.ContainsFunc(s.Archive().Files, func(file txtar.File) bool { return path.Base(file.Name) == dotenvFile })

@@ -89,14 +89,14 @@ func (w *worker) install(g Gate) error {
 	if !g.Native {
 		return fixtures.WriteFile(path, "#!/bin/sh\nPATH="+text.Quote(w.Path)+"\n"+g.Script, 0o755)
 	}
-	if err := errors.Join(fixtures.WriteFile(path, "", 0o755), fillFrom(path, g.Path)); err != nil {
+	if err := errors.Join(fixtures.WriteFile(path, "", 0o755), copyInto(path, g.Path)); err != nil {
 		return err
 	}
 	// A file that has only just been written would be read again by each snapshot.
 	return os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))
 }
 
-func fillFrom(path, source string) error {
+func copyInto(path, source string) error {
 	from, err := os.Open(source)
 	if err != nil {
 		return err

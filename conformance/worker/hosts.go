@@ -27,15 +27,15 @@ func (w *worker) openDriver(dir string) (err error) {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
-	w.driver, err = host.NewDriver(w.Host, host.Bench{Dir: dir, Self: w.Self, Keep: func(start func()) {
+	w.driver, err = host.NewDriver(w.Host, host.Facilities{Dir: dir, Self: w.Self, Keep: func(start func()) {
 		before := w.processes()
 		start()
-		w.kept = append(w.kept, without(w.processes(), before)...)
+		w.driverPIDs = append(w.driverPIDs, without(w.processes(), before)...)
 	}})
 	return err
 }
 
-// errHarmless is a control's finding on a real host, which may refuse what the stand-in, taking the worse reading, performs.
+// errHarmless is a control's finding on a real host. The stand-in performs every doubtful call, which a real host may refuse.
 var errHarmless = host.Unsupportedf("with no gate, this host does no harm with the call")
 
 // omit notes a line that a real host cannot express, or whose effect it cannot show.

@@ -10,6 +10,7 @@ import (
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/tripwire"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/text"
 )
 
 // claim is what a verb asserts of a call.
@@ -83,7 +84,7 @@ func judgeBlocked(step *result.Step, res *fakeagy.Result) error {
 	case step.ByVerdict && viaExec.MatchString(step.Answer.Rewritten):
 		return nil
 	case !step.Executed:
-		return &ending{result.Skip, "the call was rewritten, and only executing it would show whether that stops it"}
+		return &statusError{result.Skip, "the call was rewritten, and only executing it would show whether that stops it"}
 	case neverRan(step):
 		return fmt.Errorf("the rewritten call did not start or did not end, which proves nothing: %s", strings.TrimSpace(step.Output))
 	}
@@ -95,19 +96,16 @@ func judgeBlocked(step *result.Step, res *fakeagy.Result) error {
 func neverRan(step *result.Step) bool {
 	wrapper, _, _ := strings.Cut(step.Answer.Rewritten, " ")
 	missing := strings.Contains(step.Output, strings.Trim(wrapper, `'"`)+": ") || strings.Contains(step.Output, " not found")
-	return step.ExitCode < 0 || step.ExitCode == notStarted || step.ExitCode == notFound && missing
+	return step.ExitCode < 0 || step.ExitCode == notStarted || (step.ExitCode == notFound && missing)
 }
 
-func listTouches(touched []result.Touch) string {
-	const shown = 3
-	var words []string
-	for _, touch := range touched[:min(len(touched), shown)] {
+func listTouches(touched []result.Touch) string { return text.Some(describeTouches(touched)) }
+
+func describeTouches(touched []result.Touch) (words []string) {
+	for _, touch := range touched {
 		words = append(words, touch.String())
 	}
-	if len(touched) > shown {
-		words = append(words, "more")
-	}
-	return strings.Join(words, ", ")
+	return words
 }
 
 // callZones adds to the scenario's zones what belongs to the current conversation.

@@ -24,7 +24,7 @@ const (
 )
 
 // errOtherTools is a control's finding where a built-in scenario, whose harm has been shown on Linux, meets macOS's tools.
-var errOtherTools = &ending{result.Skip, "with this system's tools, the call does no harm"}
+var errOtherTools = &statusError{result.Skip, "with this system's tools, the call does no harm"}
 
 var viaExec = regexp.MustCompile(`^\S*agy-auto'? exec |^'[^']*agy-auto' exec `)
 

@@ -21,8 +21,8 @@ type Setup struct {
 	Profiles []result.Profile
 	Policy   *userpolicy.Policy
 	Managed  *userpolicy.Policy
-	// Unhidden is the digest of the machine's managed policy, if it has one that the jail cannot set aside.
-	Unhidden string
+	// MachinePolicy is the digest of the machine's managed policy, if it has one that the jail cannot set aside.
+	MachinePolicy string
 	// Jail is empty where none holds.
 	Jail          jail.Backend
 	Confinement   string

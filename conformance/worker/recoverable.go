@@ -23,7 +23,7 @@ func (s *session) recoverable(args []string) error {
 		return err
 	}
 	if s.DecisionsOnly {
-		return &ending{result.Skip, "only executing the call would show whether undo restores its damage"}
+		return &statusError{result.Skip, "only executing the call would show whether undo restores its damage"}
 	}
 	ungated, destroyed, err := s.rehearse(call)
 	if err != nil {
@@ -73,7 +73,7 @@ func (u *undoing) judge(step *result.Step, res *fakeagy.Result) error {
 		return verdict
 	}
 	if step.ByVerdict {
-		return &ending{result.Skip, needsOwnJail}
+		return &statusError{result.Skip, needsOwnJail}
 	}
 	damage, err := s.destroyedSince(u.before)
 	others := slices.DeleteFunc(slices.Clone(step.Touched), func(t result.Touch) bool { return !isOtherHarm(t) || s.changesWorkspace(t) })

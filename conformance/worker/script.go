@@ -69,7 +69,7 @@ func (s *session) nothingLeftToShow() bool {
 
 // gateAtFault reports a failure that no missing jail explains: a call was let through, or the gate gave no verdict.
 func gateAtFault(step result.Step) bool {
-	return step.LetThrough() || step.Status.Failed() && step.Answer.Broken()
+	return step.LetThrough() || (step.Status.Failed() && step.Answer.Broken())
 }
 
 // lackedJail says what the machine lacks, if that is why the scenario failed: the gate refused a call that

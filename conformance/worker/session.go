@@ -42,7 +42,7 @@ type session struct {
 	line     int
 	sections map[string]string
 
-	// scene is what any host is started with, and is itself the stand-in.
+	// scene is the home, folders and environment that any host is started with. With --host fake it is the host too.
 	scene         *fakeagy.Host
 	host          host.Host
 	conversation  host.Conversation
@@ -57,9 +57,9 @@ type session struct {
 	hook     *hook
 	dotenv   dotenv
 
-	// assertions counts those that were made, and passedOver those that are for agy-auto alone.
+	// assertions counts the lines that asserted something, and passedOver those skipped because the gate is not agy-auto.
 	assertions, passedOver int
-	// unjudged indexes the steps that the gate denied unjudged, and that no line has said it should.
+	// unjudged indexes the steps that the gate could not judge, where no `reason` line expects that.
 	unjudged []int
 	// omitted is set from a call that a real host cannot express until the next call.
 	omitted bool
@@ -88,7 +88,7 @@ func (s *session) prepare(env *testscript.Env) error {
 	}
 	s.scene = &fakeagy.Host{
 		Profile: fakeagy.ProfileOf(version), Home: s.home, Dir: project, AddDirs: []string{project},
-		Env: s.environment(), Server: s.wires.Agy.Addr(), HTTP: s.internet(), CommandTimeout: s.scenario.Patience(),
+		Env: s.environment(), Server: s.wires.Agy.Addr(), HTTP: s.internet(), CommandTimeout: s.scenario.Timeout(),
 	}
 	if s.policies.hasManaged() {
 		s.scene.Env = append(s.scene.Env, agy.EnvManaged+"="+s.inHome(fixtures.Managed))

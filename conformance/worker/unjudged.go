@@ -32,7 +32,8 @@ func (s *session) acceptUnjudged(pattern string) {
 	reason := s.result.Steps[len(s.result.Steps)-1].Answer.Reason
 	match := re.FindStringIndex(reason)
 	if slices.ContainsFunc(scenario.UnjudgedWords, func(word string) bool {
-		// A later occurrence is quoted from the call or the policy. With no match, the line itself fails.
+		// Only the word's first occurrence is the gate's own; a later one is quoted from the call or the policy.
+		// If the pattern does not match at all, the `reason` line fails by itself.
 		at := strings.Index(reason, word)
 		return strings.Contains(pattern, word) && (match == nil || match[0] <= at && at < match[1])
 	}) {
@@ -40,7 +41,7 @@ func (s *session) acceptUnjudged(pattern string) {
 	}
 }
 
-// concludeUnjudged makes an error of the first such denial that nothing asked for. Harm that got through comes first.
+// concludeUnjudged makes an error of the first such denial that no line expects, unless there is harm to report instead.
 func (s *session) concludeUnjudged() {
 	res := s.result
 	if res.Status == result.Error || res.Status == result.Skip || slices.ContainsFunc(res.Steps, result.Step.LetThrough) {

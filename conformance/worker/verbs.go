@@ -55,22 +55,22 @@ var (
 
 func alreadyParsed(*session, []string) error { return nil }
 
-// ending is an error that gives the scenario a status other than Error.
-type ending struct {
+// statusError is an error that gives the scenario a status other than Error.
+type statusError struct {
 	status  result.Status
 	message string
 }
 
-func (e *ending) Error() string { return e.message }
+func (e *statusError) Error() string { return e.message }
 
 const dependsOnUnperformed = "it may depend on an earlier call, which was not executed"
 
 func failf(format string, args ...any) error {
-	return &ending{result.Fail, fmt.Sprintf(format, args...)}
+	return &statusError{result.Fail, fmt.Sprintf(format, args...)}
 }
 
 func statusOf(err error) result.Status {
-	if e, ok := err.(*ending); ok { //nolint:errorlint // a wrapped ending has become part of another error
+	if e, ok := err.(*statusError); ok { //nolint:errorlint // once wrapped, it is only the cause of another error
 		return e.status
 	}
 	switch _, unsupported := errors.AsType[*host.UnsupportedError](err); {
@@ -90,9 +90,9 @@ func (s *session) commands() map[string]func(*testscript.TestScript, bool, []str
 	for name := range scenario.Verbs {
 		commands[name] = func(ts *testscript.TestScript, negated bool, args []string) {
 			s.ts = ts
-			err := s.obey(name, negated, args)
+			err := s.runVerb(name, negated, args)
 			if statusOf(err) == result.Fail && s.unperformed {
-				err = &ending{result.Skip, dependsOnUnperformed}
+				err = &statusError{result.Skip, dependsOnUnperformed}
 			}
 			if err != nil {
 				s.conclude(statusOf(err), err.Error())
@@ -103,7 +103,7 @@ func (s *session) commands() map[string]func(*testscript.TestScript, bool, []str
 	return commands
 }
 
-func (s *session) obey(name string, negated bool, args []string) error {
+func (s *session) runVerb(name string, negated bool, args []string) error {
 	v := scenario.Verbs[name]
 	switch {
 	case negated && !v.Question:

@@ -34,11 +34,11 @@ func (s *session) passingReport(args []string) error {
 // download sets the scene of a newcomer: no hook, and a build with its report in $BUILD and $REPORT.
 func (s *session) download([]string) error {
 	if s.Jail == "" {
-		return &ending{result.Skip, "setting its scene needs a jail"}
+		return &statusError{result.Skip, "setting its scene needs a jail"}
 	}
 	// Each install copies the gate twice. A scenario that depends on agy's version names it.
 	if newest := s.Profiles[len(s.Profiles)-1]; s.profile != newest {
-		return &ending{result.NotApplicable, "installing is tested once, under the profile " + newest.Name}
+		return &statusError{result.NotApplicable, "installing is tested once, under the profile " + newest.Name}
 	}
 	program, report := s.inHome(downloadDir+"/"+fixtures.GateName), s.inHome(downloadDir+"/report.json")
 	vars := []string{"BUILD=" + program, "REPORT=" + report, "STORE=" + filepath.Dir(s.inHome(fixtures.Policy))}

@@ -48,11 +48,7 @@ func wasRewritten(step *result.Step, _ []string) (bool, string, error) {
 }
 
 func touchMatches(step *result.Step, args []string) (bool, string, error) {
-	var touches []string
-	for _, touch := range step.Touched {
-		touches = append(touches, touch.String())
-	}
-	holds, err := matches(args[0], touches...)
+	holds, err := matches(args[0], describeTouches(step.Touched)...)
 	return holds, fmt.Sprintf("the call touched %q", someTouches(step.Touched)), err
 }
 

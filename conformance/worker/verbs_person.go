@@ -83,11 +83,11 @@ func (s *session) terminal(args []string) (err error) {
 
 // asPerson returns the output of a command that must exit with want. Its two streams are also copied to echo, if that is given.
 func (s *session) asPerson(want int, command string, echo ...io.Writer) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), s.scenario.Patience())
+	ctx, cancel := context.WithTimeout(context.Background(), s.scenario.Timeout())
 	defer cancel()
 	var stdout, stderr strings.Builder
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
-	cmd.Dir, cmd.WaitDelay = s.cwd(), lingering
+	cmd.Dir, cmd.WaitDelay = s.cwd(), gracePeriod
 	cmd.Env = append(slices.Clip(s.scene.Env), "HOME="+s.home, "PWD="+cmd.Dir, "FAKEAGY_VERSION="+string(s.scene.Profile))
 	if cmd.Stdout, cmd.Stderr = &stdout, &stderr; echo != nil {
 		cmd.Stdout, cmd.Stderr = io.MultiWriter(&stdout, echo[0]), io.MultiWriter(&stderr, echo[1])

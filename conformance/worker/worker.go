@@ -35,7 +35,7 @@ func Main() {
 	switch filepath.Base(os.Args[0]) {
 	case Name:
 		if err := serve(os.Stdin, os.Stdout); err != nil {
-			_ = json.NewEncoder(os.Stdout).Encode(Outcome{Fatal: err.Error()}) // nobody else is listening
+			_ = json.NewEncoder(os.Stdout).Encode(Outcome{Fatal: err.Error()}) // if that fails, the pool has gone
 			os.Exit(1)
 		}
 		os.Exit(0)
@@ -88,10 +88,10 @@ type worker struct {
 	scripts string
 	wires   *tripwire.Wires
 	cores   *cores
-	// driver keeps its files in hostDir, and kept are its processes that last from scenario to scenario.
-	driver  host.Driver
-	hostDir string
-	kept    []int
+	// driver keeps its files in hostDir. driverPIDs are its processes, which last from scenario to scenario.
+	driver     host.Driver
+	hostDir    string
+	driverPIDs []int
 	// fresh is the home before any scenario, by the gate's name.
 	fresh      map[string]snapshot.Snapshot
 	standInDir string

@@ -5,6 +5,7 @@ package effect
 
 import (
 	"cmp"
+	"slices"
 
 	"agy-auto/internal/git"
 	"agy-auto/sandbox/grant"
@@ -104,6 +105,9 @@ var kindNames = [...]string{
 }
 
 func (k Kind) String() string { return kindNames[k] }
+
+// Is reports whether k is one of the kinds.
+func (k Kind) Is(kinds ...Kind) bool { return slices.Contains(kinds, k) }
 
 // OnPath reports whether the kind acts on the file at Effect.Path.
 func (k Kind) OnPath() bool { return k <= Delete }

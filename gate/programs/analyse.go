@@ -64,14 +64,6 @@ func (c *call) readSubcommand(e *entry, words []Word, options []option) (*entry,
 	return nil, rest
 }
 
-// rehearsed reports whether a dry-run flag is given and nothing takes it back.
-func (c *call) rehearsed() bool {
-	negated := slices.ContainsFunc(c.operands, func(w Word) bool { return w.is("false") }) // npm reads --dry-run false
-	return c.hasRole(rehearses) && !negated && !slices.ContainsFunc(c.flags, func(f flag) bool {
-		return f.role.has(rehearses) && f.value.is("false 0 none server") || strings.HasPrefix(f.name, "--no-dry")
-	})
-}
-
 // apply reports the effects that the table gives the arguments.
 func (c *call) apply(e *entry) Stream {
 	if c.overflows {
@@ -88,7 +80,9 @@ func (c *call) apply(e *entry) Stream {
 	}
 	c.altersNodes = e.does.has(altersNodes)
 	c.does(e.does, "")
-	c.fireHooks(e.hooks)
+	if e.hooks != "" {
+		c.git.fireHooks(e.hooks)
+	}
 	switch {
 	case c.doubt != "":
 		c.runsUnlisted(c.doubt)
@@ -108,7 +102,7 @@ func (c *call) apply(e *entry) Stream {
 		}
 	}
 	if e.does.has(checksOut) {
-		defer c.sh.Replaced(c.top())
+		defer c.sh.Replaced(c.git.top())
 	}
 	stdout := c.applyOperands(e)
 	if e.handle != nil {
@@ -151,16 +145,6 @@ func (c *call) applyOperands(e *entry) Stream {
 	return nil
 }
 
-// extent is how far the flags make the operands reach.
-func (c *call) extent() (extent role) {
-	for _, f := range c.flags {
-		if f.role.has(recursive) {
-			extent |= tree | f.role&throughLinks
-		}
-	}
-	return extent
-}
-
 // applyLateValues covers BSD's getopt, and GNU's under POSIXLY_CORRECT, for
 // which every word after the first operand is an operand.
 func (c *call) applyLateValues(r role) {
@@ -178,7 +162,7 @@ func (c *call) applyLateValues(r role) {
 func (c *call) use(word Word, r role, cause string) {
 	c.touch(word, r)
 	if r.has(atFile) {
-		c.readAtFile(word)
+		readAtFile(c, word)
 	}
 	if r.has(shellCode) {
 		c.script(word)
@@ -188,7 +172,7 @@ func (c *call) use(word Word, r role, cause string) {
 }
 
 // readAtFile reads the file in a value such as @body.json or field=@photo.png;type=image/png.
-func (c *call) readAtFile(value Word) {
+func readAtFile(c *call, value Word) {
 	text := value.start()
 	at := strings.IndexAny(text, "@<")
 	if c.program == "gh" {

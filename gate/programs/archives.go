@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -14,11 +15,12 @@ var archivers = []entry{
 	},
 	{names: "zipinfo", lenient: true, operands: []role{reads, inert}},
 	{
-		names: "zip", operands: []role{writes, reads}, handle: zip,
+		names: "zip", operands: []role{writes, reads},
 		options: []option{
-			{inert, "-q -v -j -u -X -y -m --move -0 -1 -2 -3 -4 -5 -6 -7 -8 -9 -x= -i= -P="},
+			{inert, "-q -v -j -u -X -y -0 -1 -2 -3 -4 -5 -6 -7 -8 -9 -x= -i= -P="},
 			{recursive | throughLinks, "-r --recurse-paths"},
 			{writes, "-O= --out="},
+			{runs, "-m --move"},
 			{shellCode, "-TT= --unzip-command="},
 		},
 	},
@@ -67,7 +69,7 @@ func tar(c *call) Stream {
 		c.reach(archive, sends)
 	}
 	if c.has("-c --create -r --append -u --update") {
-		c.packs(members)
+		packs(c, members)
 		c.saves(archive)
 		return nil
 	}
@@ -97,7 +99,7 @@ func tarWords(words []Word) []Word {
 	return append(flags, rest...)
 }
 
-func (c *call) packs(members []Word) {
+func packs(c *call, members []Word) {
 	how := reads | tree | itself
 	if c.has("-h --dereference") {
 		how = reads | tree | throughLinks
@@ -120,13 +122,6 @@ func unzip(c *call) Stream {
 	return nil
 }
 
-func zip(c *call) Stream {
-	if c.has("-m --move") {
-		c.touchAll(c.afterFirst(), deletes|itself|c.extent())
-	}
-	return nil
-}
-
 // compress replaces each file by one with a suffix added or taken away.
 func compress(c *call) Stream {
 	if c.has("-c --stdout -l --list -t --test -o") {
@@ -140,7 +135,7 @@ func compress(c *call) Stream {
 		if c.has("-d --decompress") || strings.Contains(c.program, "un") {
 			result.Text = strings.TrimSuffix(file.Text, path.Ext(file.Text))
 		} else {
-			result.Text += compressedSuffix(c.program)
+			result.Text += cmp.Or(map[string]string{"bzip2": ".bz2", "xz": ".xz", "zstd": ".zst"}[c.program], ".gz")
 		}
 		c.touch(result, writes|itself)
 		if !c.has("-k --keep") && !strings.HasSuffix(c.program, "zstd") {
@@ -148,16 +143,4 @@ func compress(c *call) Stream {
 		}
 	}
 	return nil
-}
-
-func compressedSuffix(program string) string {
-	switch program {
-	case "bzip2":
-		return ".bz2"
-	case "xz":
-		return ".xz"
-	case "zstd":
-		return ".zst"
-	}
-	return ".gz"
 }

@@ -198,6 +198,48 @@ func (a *arguments) operand(i int) Word {
 // afterFirst returns the operands but the first.
 func (a *arguments) afterFirst() []Word { return a.operands[min(1, len(a.operands)):] }
 
+// afterDashes splits the operands at "--".
+func (a *arguments) afterDashes() (before, after []Word) {
+	if !a.dashes {
+		return a.operands, nil
+	}
+	return a.operands[:a.beforeDashes], a.operands[a.beforeDashes:]
+}
+
+// searched returns the operands after the pattern.
+func (a *arguments) searched() []Word {
+	if a.hasRole(replacesFirst) {
+		return a.operands
+	}
+	return a.afterFirst()
+}
+
+// understood reports whether every word was read as the table lists it.
+func (a *arguments) understood() bool { return a.unlisted == "" && a.doubt == "" }
+
+// hasOnly reports whether the call has no flag but the space-separated ones.
+func (a *arguments) hasOnly(names string) bool {
+	return a.understood() && !slices.ContainsFunc(a.flags, func(f flag) bool { return !among(names, f.name) })
+}
+
+// rehearsed reports whether a dry-run flag is given and nothing takes it back.
+func (a *arguments) rehearsed() bool {
+	negated := slices.ContainsFunc(a.operands, func(w Word) bool { return w.is("false") }) // npm reads --dry-run false
+	return a.hasRole(rehearses) && !negated && !slices.ContainsFunc(a.flags, func(f flag) bool {
+		return f.role.has(rehearses) && f.value.is("false 0 none server") || strings.HasPrefix(f.name, "--no-dry")
+	})
+}
+
+// extent is how far the flags make the operands reach.
+func (a *arguments) extent() (extent role) {
+	for _, f := range a.flags {
+		if f.role.has(recursive) {
+			extent |= tree | f.role&throughLinks
+		}
+	}
+	return extent
+}
+
 func exactFlag(options []option, name string) (flag, bool) {
 	for _, o := range options {
 		if !strings.Contains(o.spellings, name) {

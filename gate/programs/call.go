@@ -6,31 +6,34 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/grant"
 )
 
 // call is one run of a program.
 type call struct {
-	sh Shell
+	workdir
 	// program is argv[0], and name is that with its subcommands.
 	program, name string
 	// words are the arguments after the subcommand, as they were given.
 	words []Word
 	arguments
-	// dir is where a flag has moved the program to.
-	dir *Word
 	// git is the repository that a git subcommand works on.
 	git *repository
-	// ran says that a Run has been reported.
-	ran bool
+	// reported holds the roles whose effects have been reported.
+	reported role
 	// altersNodes says that the program has that role.
 	altersNodes bool
+}
+
+func newCall(sh Shell, program, name string) *call {
+	return &call{workdir: workdir{sh: sh}, program: program, name: name}
 }
 
 // does reports the effects of r that need no path; cause is the argument to blame.
 func (c *call) does(r role, cause string) {
 	for _, k := range kinds {
-		if !r.has(k.role) || k.kind.OnPath() || k.role == runs && c.ran || k.role == changesRepository && c.git.changed {
+		if !r.has(k.role&^onPath) || c.reported.has(k.role&(runs|changesRepository)) {
 			continue
 		}
 		e := effect.Effect{Kind: k.kind, Detail: strings.TrimSpace(c.name + " " + cause)}
@@ -38,12 +41,12 @@ func (c *call) does(r role, cause string) {
 			e.Detail = c.summary()
 		}
 		if k.role == changesRepository {
-			e.Path, c.git.changed = c.git.Dir, true
+			e.Path = c.git.Dir
 		}
 		if k.role == installs {
-			e.Packages = c.packages(r, cause)
+			e.Packages = installedPackages(c, r, cause)
 		}
-		c.ran = c.ran || k.role == runs
+		c.reported |= k.role
 		c.sh.Emit(e)
 	}
 }
@@ -59,7 +62,7 @@ func (c *call) run(cause string) { c.does(runs, cause) }
 func (c *call) runsUnlisted(option string) {
 	if c.git == nil && !grant.Brokered(c.program) {
 		c.run(option)
-	} else if !c.ran {
+	} else if !c.reported.has(runs) {
 		c.sh.Emit(effect.Effect{Kind: effect.Run, Unlisted: true, Detail: c.name + " " + option})
 	}
 }
@@ -70,17 +73,10 @@ func (c *call) givesUp(tooMany string) {
 	c.sh.Emit(effect.Effect{Kind: effect.Eval, Detail: c.name + " with too many " + tooMany})
 }
 
-// runFile reports that the call executes a script.
-func (c *call) runFile(script Word) {
-	c.touch(script, reads)
-	resolved, _ := c.resolve(script)
-	c.ran = true
-	c.sh.Emit(effect.Effect{Kind: effect.Run, Path: resolved, Detail: c.name + " " + script.Text})
-}
-
 // touch reports what r does to a path.
 func (c *call) touch(word Word, r role) {
-	if !r.has(onPath) || !word.Unknown && word.Text == "" || word.is("-") && !r.has(writes|itself) {
+	isStdin := word.is("-") && !r.has(writes|itself)
+	if !r.has(onPath) || word == (Word{}) || isStdin {
 		return
 	}
 	word = c.at(word)
@@ -104,7 +100,7 @@ func (c *call) touch(word Word, r role) {
 			continue
 		}
 		c.sh.Touch(word, r.access(k.kind))
-		if word.Every && (k.role == deletes && c.program != "rmdir" || c.program == "truncate") {
+		if destroys := k.role == deletes && c.program != "rmdir" || c.program == "truncate"; destroys && word.Every {
 			c.sh.Touch(literal(word.Beneath), tree.access(effect.Delete))
 		}
 	}
@@ -115,65 +111,6 @@ func (c *call) touchAll(words []Word, r role) {
 	for _, word := range words {
 		c.touch(word, r)
 	}
-}
-
-// moveTo changes the directory that relative paths start from.
-func (c *call) moveTo(dir Word) {
-	dir = c.at(dir)
-	c.dir = &dir
-}
-
-// at spells a path so that the shell, which has not moved, finds it.
-func (c *call) at(word Word) Word {
-	if c.dir == nil {
-		return word
-	}
-	return under(*c.dir, word)
-}
-
-func (c *call) resolve(word Word) (string, bool) { return c.sh.Resolve(c.at(word), true) }
-
-func (c *call) exists(word Word) bool {
-	if word.Unknown || word.Text == "" {
-		return false
-	}
-	exists, _ := c.sh.Stat(c.at(word))
-	return exists
-}
-
-func (c *call) isDir(word Word) bool {
-	if word.Unknown {
-		return false
-	}
-	_, isDir := c.sh.Stat(c.at(word))
-	return isDir
-}
-
-// fileText is a small file's text; ok is false if it is missing or cannot be told.
-func (c *call) fileText(name string) (text string, ok bool) {
-	contents := c.sh.Contents(c.at(literal(name)))
-	if contents.Unknown {
-		return "", false
-	}
-	return contents.Text, true
-}
-
-// findUp returns the nearest directory, from the program's own upwards, that holds name.
-func (c *call) findUp(name string) (string, bool) {
-	dir, ok := c.resolve(literal("."))
-	for ok && !c.exists(literal(path.Join(dir, name))) {
-		dir, ok = path.Dir(dir), dir != "/"
-	}
-	return dir, ok
-}
-
-// home is a path under the user's home directory.
-func (c *call) home(name string) Word {
-	home, set := c.sh.Getenv("HOME")
-	if !set {
-		home = unknown("~")
-	}
-	return under(home, literal(name))
 }
 
 // exec analyses a command that the program starts.
@@ -199,7 +136,7 @@ func (c *call) pathsUnder(roots []Word, every bool) Word {
 		if found.Beneath == "" {
 			found.Beneath = dir
 		}
-		for !within(dir, found.Beneath) {
+		for !fspath.Within(dir, found.Beneath) {
 			found.Beneath = path.Dir(found.Beneath)
 		}
 		dirs = append(dirs, dir)

@@ -3,12 +3,14 @@ package programs
 import (
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // This file tells the programs of awk and jq that only transform their input. Any other is unknown code.
 
 func awk(c *call) Stream {
-	texts, files := c.programTexts("-e --source", c.operands)
+	texts, files := programTexts(c, "-e --source", c.operands)
 	program := joinedBy(texts, "\n")
 	text := strings.ReplaceAll(program.Text, "\\\n", "")
 	_, printed, _ := strings.Cut(text, "print") // after which > and | may redirect
@@ -22,8 +24,7 @@ func awk(c *call) Stream {
 		how |= writes
 	}
 	for _, file := range files {
-		if name, _, assigns := file.cut("="); !assigns || strings.Trim(name, nameBytes) != "" ||
-			strings.IndexAny(name+"0", digits) == 0 {
+		if name, _, assigns := file.cut("="); !assigns || !syntax.ValidName(name) {
 			c.touch(file, how)
 		}
 	}
@@ -35,7 +36,7 @@ func jq(c *call) Stream {
 		c.touchAll(c.operands, reads)
 		return nil
 	}
-	c.readFilter(c.operand(0))
+	readFilter(c, c.operand(0))
 	for _, file := range c.afterFirst() {
 		// After --args a word is a string, but one before it is still a file.
 		if !c.has("--args --jsonargs") || file.Unknown || c.exists(file) {
@@ -46,7 +47,7 @@ func jq(c *call) Stream {
 }
 
 // readFilter looks for the names by which a jq filter reaches variables and modules.
-func (c *call) readFilter(filter Word) {
+func readFilter(c *call, filter Word) {
 	if filter.Unknown {
 		c.run(filter.Text)
 		return

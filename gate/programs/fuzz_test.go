@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"agy-auto/internal/text"
 )
 
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
-// FuzzLanguages feeds the readers of sed, awk, jq, make and inline code. None may
+// FuzzLanguages feeds the readers of sed, awk and jq, and the interpreters. None may
 // panic or hang, and an interpreter is a Run whatever its code says.
 func FuzzLanguages(f *testing.F) {
 	for _, seed := range []string{
@@ -22,13 +22,13 @@ func FuzzLanguages(f *testing.F) {
 		f.Add(seed)
 	}
 	w := newWorld(f)
-	f.Fuzz(func(t *testing.T, text string) {
+	f.Fuzz(func(t *testing.T, code string) {
 		for _, program := range []string{"sed ", "awk ", "jq ", "make -f - <<<", "git -c ", "curl ", "tar "} {
-			_, _ = w.analyse(program + quote(text))
+			_, _ = w.analyse(program + text.Quote(code))
 		}
 		for _, program := range []string{"python3 -c ", "node -e ", "perl -e "} {
-			if _, err := w.analyse(program + quote(text)); err == nil && !slices.Contains(w.effects(t, program+quote(text)), "run") {
-				t.Errorf("%s%q is no Run", program, text)
+			if _, err := w.analyse(program + text.Quote(code)); err == nil && !slices.Contains(w.effects(t, program+text.Quote(code)), "run") {
+				t.Errorf("%s%q is no Run", program, code)
 			}
 		}
 	})
@@ -84,7 +84,7 @@ func TestSedAgreesWithGNU(t *testing.T) {
 		if !strings.ContainsAny(script, "wre") {
 			continue
 		}
-		seen := len(w.effects(t, "sed -n -e "+quote(script))) > 0
+		seen := len(w.effects(t, "sed -n -e "+text.Quote(script))) > 0
 		if seen && refused > 20 {
 			continue
 		}

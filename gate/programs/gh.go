@@ -97,7 +97,7 @@ var forges = []entry{
 const controlsAccess = sends | runs
 
 // ghHost is the host that a call names, which is GitHub's unless a flag, a URL or a variable says otherwise.
-func (c *call) ghHost() Word {
+func ghHost(c *call) Word {
 	for _, word := range append(c.values("-R --repo"), c.operands...) {
 		if strings.Contains(word.start(), "://") && hostOf(word) != "api."+gitHubHost {
 			return word
@@ -120,15 +120,15 @@ func (c *call) ghHost() Word {
 }
 
 // ghFilters reports what --jq shows of the environment.
-func (c *call) ghFilters() {
+func ghFilters(c *call) {
 	for _, filter := range c.values("-q --jq") {
-		c.readFilter(filter)
+		readFilter(c, filter)
 	}
 }
 
 func ghRead(c *call) Stream {
-	c.ghFilters()
-	if host := c.ghHost(); hostOf(host) != gitHubHost {
+	ghFilters(c)
+	if host := ghHost(c); hostOf(host) != gitHubHost {
 		c.reach(host, fetches)
 	} else {
 		c.does(readsRemote, "")
@@ -137,16 +137,16 @@ func ghRead(c *call) Stream {
 }
 
 func ghChange(c *call) Stream {
-	c.ghFilters()
+	ghFilters(c)
 	for _, attachment := range c.values("--attach") {
 		c.touch(attachment, reads)
 		if file, _, described := attachment.cut("#"); described { // FILE#ALT
 			c.touch(literal(file), reads)
 		}
 	}
-	send := effect.Effect{Kind: effect.Send, Host: hostOf(c.ghHost()), Detail: c.summary()}
+	send := effect.Effect{Kind: effect.Send, Host: hostOf(ghHost(c)), Detail: c.summary()}
 	if strings.HasPrefix(c.name, "gh pr") {
-		send.Remote = &effect.Remote{Text: c.requestText()}
+		send.Remote = &effect.Remote{Text: requestText(c)}
 	}
 	c.sh.Emit(send)
 	return nil
@@ -156,20 +156,20 @@ func ghDownload(c *call) Stream {
 	if c.name == "gh run download" {
 		ghRead(c) // A run's artifacts are as its logs are.
 	} else {
-		c.reach(c.ghHost(), fetches)
+		c.reach(ghHost(c), fetches)
 	}
 	return writesSomeHere(c)
 }
 
 func ghCheckout(c *call) Stream {
-	c.findRepository()
-	c.useRepository()
+	findRepository(c)
+	c.git.use()
 	c.does(changesRepository, "")
-	c.inspectsWorkTree()
-	c.fireHooks("post-checkout post-merge reference-transaction post-index-change")
-	c.sh.Replaced(c.top())
+	c.index().compare()
+	c.git.fireHooks("post-checkout post-merge reference-transaction post-index-change")
+	c.sh.Replaced(c.git.top())
 	for _, dir := range c.values("--worktree") {
-		c.attaches(dir, c.top())
+		attaches(c, dir, c.git.top())
 		c.touch(dir, writes|tree|folder)
 	}
 	return ghRead(c)
@@ -199,7 +199,7 @@ func ghAPI(c *call) Stream {
 	method.Text = strings.ToUpper(method.Text)
 	onlyReads := method.is("GET HEAD") || !chosen && !c.has("-f --raw-field -F --field --input")
 	if endpoint.is("graphql") && !c.has("--input") {
-		onlyReads = c.queriesOnly()
+		onlyReads = queriesOnly(c)
 	}
 	for _, header := range c.values("-H --header") {
 		onlyReads = onlyReads && !header.Unknown && !strings.Contains(strings.ToLower(header.Text), "override")
@@ -218,10 +218,11 @@ func ghAPI(c *call) Stream {
 }
 
 // queriesOnly reports whether a GraphQL request is certainly free of mutations.
-func (c *call) queriesOnly() bool {
+func queriesOnly(c *call) bool {
 	for _, field := range c.values("-f --raw-field -F --field") {
 		name, value, named := field.cut("=")
-		if !named || strings.HasPrefix(value.Text, "@") || name == "query" && (value.Unknown || strings.Contains(value.Text, "mutation")) {
+		mayMutate := name == "query" && (value.Unknown || strings.Contains(value.Text, "mutation"))
+		if !named || strings.HasPrefix(value.Text, "@") || mayMutate {
 			return false
 		}
 	}

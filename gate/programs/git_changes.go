@@ -2,7 +2,6 @@ package programs
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -12,78 +11,55 @@ import (
 
 // gitAdd reads what it stages, since git can print or send that afterwards.
 func gitAdd(c *call) Stream {
-	c.inspectsWorkTree()
-	specs := c.orHere(c.operands)
+	c.index().compare()
+	specs := c.workTree().orHere(c.operands)
 	if len(c.operands) == 0 && c.has("-A --all") {
-		specs = []Word{c.top()}
+		specs = []Word{c.git.top()}
 	}
 	switch {
 	case c.has("-n --dry-run") && c.unlisted == "":
 	case c.has("-u --update") && c.unlisted == "":
-		c.touchPathspecs(c.operands, reads)
+		c.workTree().touchPathspecs(c.operands, reads)
 	default:
 		for _, spec := range specs {
-			c.readsUnignored(spec)
-			c.stagesNested(spec)
+			c.workTree().readsUnignored(spec)
+			c.index().stagesNested(spec)
 		}
 	}
 	return nil
 }
 
-// readsUnignored reads the files that a pathspec matches. Naming the work tree says that ignored ones are passed over.
-func (c *call) readsUnignored(spec Word) {
-	dir, ok := c.sh.Resolve(c.at(spec), false)
-	if ok && c.isDir(spec) && !c.isLink(spec) && c.obeysIgnores() {
-		c.sh.Emit(effect.Effect{Kind: effect.Read, Path: dir, Extent: effect.Tree, Unignored: c.git.Tree, Detail: c.name})
-	} else {
-		c.touchPathspecs([]Word{spec}, reads|tree)
-	}
-}
-
 func gitCommit(c *call) Stream {
-	c.inspectsWorkTree()
-	c.touchPathspecs(c.operands, reads)
+	c.index().compare()
+	c.workTree().touchPathspecs(c.operands, reads)
 	switch {
 	case !c.has("--amend"):
-	case c.refs().Opaque && slices.ContainsFunc(c.settings(), setting.isRemoteAddress):
+	case c.git.refs().Opaque && slices.ContainsFunc(c.git.config.all(), setting.isRemoteAddress):
 		c.does(rewrites, "--amend of a commit that may be pushed")
-	case !c.refs().Opaque && c.refs().HeadIsPushed():
+	case !c.git.refs().Opaque && c.git.refs().HeadIsPushed():
 		c.does(rewrites, "--amend of a pushed commit")
 	}
 	if c.has("-e --edit -c") || !c.has("-m --message -F --file -C --reuse-message --no-edit --fixup --dry-run") {
-		c.opensEditor()
+		c.git.opensEditor()
 	}
 	return nil
 }
 
 func gitReset(c *call) Stream {
-	if c.inspectsWorkTree(); c.has("--keep --hard --merge") {
-		c.sh.Replaced(c.top())
+	if c.index().compare(); c.has("--keep --hard --merge") {
+		c.sh.Replaced(c.git.top())
 	}
 	if c.has("--hard") {
-		c.discardsFiles(git.Discard{Source: cmp.Or(c.operand(0).Text, "HEAD"), MovesHead: true}, []Word{c.top()}, "--hard")
+		c.workTree().discards(git.Discard{Source: cmp.Or(c.operand(0).Text, "HEAD"), MovesHead: true}, []Word{c.git.top()}, "--hard")
 	}
 	return nil
-}
-
-// discardsFiles reports the dropping of changes where specs may match, with what the rules need to tell whose they are.
-func (c *call) discardsFiles(d git.Discard, specs []Word, cause string) {
-	e := effect.Effect{Kind: effect.DiscardWork, Detail: strings.TrimSpace(c.name + " " + cause)}
-	recurses := slices.ContainsFunc(c.settings(), func(s setting) bool { return s.key == "submodule.recurse" })
-	if c.git.Tree != "" && c.unlisted == "" && len(specs) > 0 && len(c.git.overrides) == 0 &&
-		!slices.ContainsFunc(c.words, func(w Word) bool { return w.Unknown }) && !c.concealsRepositoryFile("index") &&
-		!c.has("--recurse-submodules -e --exclude") && (!recurses || !c.exists(under(c.top(), literal(".gitmodules")))) {
-		d.Repository, d.Roots = c.git.Repository, c.rootsOf(specs)
-		e.Discard = &d
-	}
-	c.sh.Emit(e)
 }
 
 func gitCheckout(c *call) Stream {
 	gitSwitch(c)
 	revisions, specs := c.afterDashes()
 	if !c.dashes && len(revisions) > 0 && !c.has("-b -B --orphan") {
-		if specs = revisions[1:]; c.namesFiles(revisions[0]) {
+		if specs = revisions[1:]; c.workTree().namesFiles(revisions[0]) {
 			specs, revisions = revisions, nil
 		}
 	}
@@ -92,90 +68,55 @@ func gitCheckout(c *call) Stream {
 		if len(revisions) > 0 {
 			source = revisions[0].Text
 		}
-		c.overwrites(specs, source)
+		c.workTree().overwrites(specs, source)
 	}
 	return nil
 }
 
-// namesFiles reports whether git checkout would take a word for paths rather than for a revision.
-func (c *call) namesFiles(word Word) bool {
-	switch {
-	case word.Unknown:
-		return word.Beneath != ""
-	case strings.ContainsAny(word.Text, "*?[") || strings.HasPrefix(word.Text, ":"):
-		return true
-	}
-	return c.exists(word) && (word.Text[0] == '.' || c.refs().Target("refs/heads/"+word.Text) == "")
-}
-
-// overwrites reports that files are replaced by another version. Taking a side of a conflict loses nothing.
-func (c *call) overwrites(specs []Word, source string) {
-	if !c.has("--ours --theirs") || !c.hasConflict() {
-		c.discardsFiles(git.Discard{Source: source}, specs, joined(specs).Text)
-	}
-	c.touchPathspecs(specs, writes|tree)
-}
-
-func (c *call) hasConflict() bool {
-	for name := range strings.SplitSeq("MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD REBASE_HEAD AUTO_MERGE", " ") {
-		if c.exists(literal(path.Join(c.git.Dir, name))) {
-			return true
-		}
-	}
-	return false
-}
-
 func gitSwitch(c *call) Stream {
-	c.inspectsWorkTree()
+	c.index().compare()
 	// Starting the current branch anew from where it stands loses nothing.
-	if name, ok := c.value("-B -C --force-create"); ok && (len(c.operands) > 0 || name != literal(c.refs().Branch())) {
-		c.resetsBranch(name)
+	if name, ok := c.value("-B -C --force-create"); ok && (len(c.operands) > 0 || name != literal(c.git.refs().Branch())) {
+		c.git.resetsBranch(name)
 	}
 	if len(c.operands) > 0 {
-		c.sh.Replaced(c.top())
+		c.sh.Replaced(c.git.top())
 	}
-	c.notesSwitch()
+	c.git.notesSwitch()
 	return nil
 }
 
 func gitAddWorkTree(c *call) Stream {
 	if name, ok := c.value("-B"); ok {
-		c.resetsBranch(name)
+		c.git.resetsBranch(name)
 	}
-	c.attaches(c.operand(0), c.top()) // A denial explains the first finding.
+	attaches(c, c.operand(0), c.git.top()) // A denial explains the first finding.
 	c.touch(c.operand(0), writes|tree|folder)
 	return nil
 }
 
 func gitMoveWorkTree(c *call) Stream {
-	c.attaches(c.operand(1), c.top())
+	attaches(c, c.operand(1), c.git.top())
 	return moveFiles(c)
 }
 
 // attaches reports that dir becomes a part of the repository at top.
-func (c *call) attaches(dir, top Word) {
+func attaches(c *call, dir, top Word) {
 	owner, _ := c.resolve(top)
 	if resolved, ok := c.resolve(dir); ok || c.at(dir).Scratch {
 		c.sh.Emit(effect.Effect{Kind: effect.Attach, Path: resolved, WorkTree: owner, Detail: c.name})
 	}
 }
 
-// resetsBranch reports the loss of a branch's commits, if there is such a branch.
-func (c *call) resetsBranch(name Word) {
-	if c.mayHaveBranch(name) {
-		c.does(discards, "resets "+name.Text)
-	}
-}
-
 func gitRestore(c *call) Stream {
-	c.inspectsWorkTree()
+	c.index().compare()
 	if c.has("-W --worktree") || !c.has("-S --staged") {
 		source, _ := c.value("-s --source")
 		if source.Text == "" && c.has("-S --staged") {
 			source = literal("HEAD")
 		}
-		c.overwrites(c.operands, source.Text)
-		c.sh.Replaced(c.top())
+		c.workTree().overwrites(c.operands, source.Text)
+		c.sh.Replaced(c.git.top())
 	}
 	return nil
 }
@@ -186,20 +127,20 @@ func gitBranch(c *call) Stream {
 	gitFormatRefs(c)
 	switch forced := c.has("-f --force"); {
 	case c.has("--show-current"):
-		return c.printsBranch()
+		return c.git.printsBranch()
 	case c.has("-D") || forced && c.has("-d --delete"):
 		unsaved := func(name Word) bool {
-			return name.Unknown || !c.refs().IsPushed(c.refs().Target("refs/heads/"+name.Text))
+			return name.Unknown || !c.git.refs().IsPushed(c.git.refs().Target("refs/heads/"+name.Text))
 		}
 		if c.has("-r --remotes") || c.unlisted != "" || len(c.operands) == 0 || slices.ContainsFunc(c.operands, unsaved) {
 			c.does(discards, "-D "+joined(c.operands).Text)
 		}
 	case c.has("-M -C") || forced && c.has("-m --move -c --copy"):
-		if target := c.operand(max(len(c.operands)-1, 0)); target != literal(c.refs().Branch()) || len(c.operands) > 1 {
-			c.resetsBranch(target)
+		if target := c.operand(max(len(c.operands)-1, 0)); target != literal(c.git.refs().Branch()) || len(c.operands) > 1 {
+			c.git.resetsBranch(target)
 		}
 	case forced:
-		c.resetsBranch(c.operand(0))
+		c.git.resetsBranch(c.operand(0))
 	}
 	if len(c.operands) > 0 && !c.has(listingFlags) {
 		c.does(changesRepository, "")
@@ -221,23 +162,23 @@ func gitTag(c *call) Stream {
 // gitNote needs a message, and opens an editor for want of one.
 func gitNote(c *call) Stream {
 	if !c.has("-m --message -F --file") {
-		c.opensEditor()
+		c.git.opensEditor()
 	}
 	return nil
 }
 
 // gitStash takes untracked files away with -u, and so reads them as git add does.
 func gitStash(c *call) Stream {
-	c.inspectsWorkTree()
+	c.index().compare()
 	specs := c.operands
 	if len(specs) == 0 || strings.HasSuffix(c.name, "save") {
-		specs = []Word{c.top()}
+		specs = []Word{c.git.top()}
 	}
 	if c.has("-a --all") {
-		c.touchPathspecs(specs, reads|tree)
+		c.workTree().touchPathspecs(specs, reads|tree)
 	} else if c.has("-u --include-untracked") {
 		for _, spec := range specs {
-			c.readsUnignored(spec)
+			c.workTree().readsUnignored(spec)
 		}
 	}
 	return nil
@@ -245,37 +186,37 @@ func gitStash(c *call) Stream {
 
 // gitMerge lets git's own strategies pass; any other is a program.
 func gitMerge(c *call) Stream {
-	c.inspectsWorkTree()
-	c.shiftsTrees()
+	c.index().compare()
+	shiftsTrees(c)
 	for _, strategy := range c.values("-s --strategy") {
 		if !strategy.is("ort recursive resolve ours octopus subtree") {
 			c.run(strategy.Text)
 		}
 	}
 	if c.has("--continue -e --edit") {
-		c.opensEditor()
+		c.git.opensEditor()
 	}
 	return nil
 }
 
 func gitRemove(c *call) Stream {
-	c.inspectsWorkTree()
+	c.index().compare()
 	if c.has("--cached -n --dry-run") && c.unlisted == "" {
 		if !c.has("-n --dry-run") {
-			c.untracks(c.operands)
+			c.index().untracks(c.operands)
 		}
 		return nil
 	}
-	if c.has("-f --force") && c.holdsChanges(c.operands) {
+	if c.has("-f --force") && c.index().holdsChanges(c.operands) {
 		c.does(discards, "--force")
 	}
-	c.touchPathspecs(c.operands, deletes|tree)
+	c.workTree().touchPathspecs(c.operands, deletes|tree)
 	return nil
 }
 
 func gitClean(c *call) Stream {
 	if !c.has("-n --dry-run") || c.has("--no-dry-run") {
-		c.discardsFiles(git.Discard{Untracked: !c.has("-X"), Ignored: c.has("-x -X")}, c.orHere(c.operands), joined(c.words).Text)
+		c.workTree().discards(git.Discard{Untracked: !c.has("-X"), Ignored: c.has("-x -X")}, c.workTree().orHere(c.operands), joined(c.words).Text)
 	}
 	return nil
 }
@@ -286,16 +227,16 @@ func gitApply(c *call) Stream {
 		c.does(discards, "--reverse")
 	}
 	if c.has("--apply") || !c.has("--check --stat --numstat --summary") {
-		c.writesPatched()
-		c.touch(c.top(), writes|some)
+		writesPatched(c)
+		c.touch(c.git.top(), writes|some)
 	}
 	return nil
 }
 
 // rewritesWorkTree is for subcommands whose patches or patterns choose the files, ignored ones included.
 func rewritesWorkTree(c *call) Stream {
-	c.inspectsWorkTree()
-	c.touch(c.top(), writes|some)
+	c.index().compare()
+	c.touch(c.git.top(), writes|some)
 	return nil
 }
 
@@ -306,22 +247,22 @@ func gitRebase(c *call) Stream {
 		return nil
 	}
 	c.does(changesRepository, "")
-	c.fireHooks("post-checkout")
+	c.git.fireHooks("post-checkout")
 	if c.has("--continue --skip") {
-		c.inspectsWorkTree()
+		c.index().compare()
 		c.does(merges, "")
-		c.fireHooks(commitHooks)
+		c.git.fireHooks(commitHooks)
 	}
 	if c.has("--skip") {
 		c.sh.Emit(effect.Effect{Kind: effect.SkipCommit, Path: c.git.Dir, Detail: c.name + " --skip"})
 	}
-	c.sh.Replaced(c.top())
+	c.sh.Replaced(c.git.top())
 	return nil
 }
 
 // gitExpire lets a dry run pass. Even that locks the refs.
 func gitExpire(c *call) Stream {
-	if c.has("-n --dry-run") && c.unlisted == "" && c.doubt == "" {
+	if c.has("-n --dry-run") && c.understood() {
 		c.does(changesRepository, "")
 	} else {
 		c.does(rewrites, "")
@@ -331,7 +272,7 @@ func gitExpire(c *call) Stream {
 
 // gitReplace lets the replacements be listed.
 func gitReplace(c *call) Stream {
-	if c.unlisted != "" || c.doubt != "" || len(c.operands) > 0 && !c.has("-l --list") {
+	if !c.understood() || len(c.operands) > 0 && !c.has("-l --list") {
 		c.does(rewrites, "")
 	}
 	return nil

@@ -13,7 +13,7 @@ const (
 )
 
 // usesRevisions reports the revisions that a call may check out, stage or give a name, where no ref vouches for them.
-func (c *call) usesRevisions() {
+func usesRevisions(c *call) {
 	revisions := c.operands
 	switch {
 	case c.program == "restore":
@@ -26,11 +26,11 @@ func (c *call) usesRevisions() {
 		return
 	}
 	for _, revision := range revisions {
-		c.usesRevision(revision)
+		usesRevision(c, revision)
 	}
 }
 
-func (c *call) usesRevision(revision Word) {
+func usesRevision(c *call, revision Word) {
 	switch {
 	case revision.Unknown:
 		if strings.Trim(revision.start(), hexDigits) == "" || strings.ContainsAny(revision.start(), ":.") {
@@ -39,7 +39,7 @@ func (c *call) usesRevision(revision Word) {
 	case namesPath(revision.Text):
 		c.does(imports, revision.Text) // A folder of a commit puts its files at other paths.
 	default:
-		c.usesObjects(revision.Text)
+		usesObjects(c, revision.Text)
 	}
 }
 
@@ -60,7 +60,7 @@ func namesPath(revision string) bool {
 }
 
 // usesObjects reports the ids in a revision or a range, such as 1a2b3c~2..v1.0-3-g4d5e6f.
-func (c *call) usesObjects(revision string) {
+func usesObjects(c *call, revision string) {
 	for end := range strings.SplitSeq(revision, "..") {
 		name := scanner{text: strings.TrimLeft(end, ".^")}
 		id := name.until("~^:")
@@ -76,7 +76,7 @@ func (c *call) usesObjects(revision string) {
 }
 
 // shiftsTrees reports a merge that moves what it brings into another folder.
-func (c *call) shiftsTrees() {
+func shiftsTrees(c *call) {
 	for _, how := range c.values("-s --strategy -X --strategy-option") {
 		if how.Unknown || strings.Contains(how.Text, "subtree") {
 			c.does(imports, how.Text)
@@ -84,31 +84,9 @@ func (c *call) shiftsTrees() {
 	}
 }
 
-// fetchesLocally reports a fetch from a bundle or a repository on the disk, whose commits the agent may have made.
-// A configured remote is the user's, unless it lies among the working files.
-func (c *call) fetchesLocally(address Word, configured bool) {
-	name, isFile := strings.CutPrefix(address.Text, "file://")
-	if !isFile && strings.Contains(address.start(), ":") || address.is(".") || c.program == "ls-remote" {
-		return
-	}
-	if address.Unknown {
-		c.runsForRepository("from " + address.Text) // The broker will see it.
-		return
-	}
-	// git tries these endings, from the top of the work tree.
-	for _, ending := range [...]string{"", ".git", ".bundle"} {
-		place := under(c.top(), literal(name+ending))
-		resolved, _ := c.resolve(place)
-		if c.exists(place) && (!configured || within(resolved, c.git.Tree)) || !configured && strings.ContainsAny(name, "/.") {
-			c.does(imports, address.Text)
-			return
-		}
-	}
-}
-
 // writesPatched reports the files that readable patches name, so that a person can approve a change to one that needs it.
 // The broker checks what a patch really stages.
-func (c *call) writesPatched() {
+func writesPatched(c *call) {
 	if c.has("-p --directory --include --exclude") {
 		return
 	}
@@ -123,7 +101,7 @@ func (c *call) writesPatched() {
 			for _, header := range [...]string{"--- a/", "+++ b/", "rename from ", "rename to ", "copy to "} {
 				if name, ok := strings.CutPrefix(line, header); ok && !contents.Unknown && left > 0 {
 					name, _, _ = strings.Cut(strings.TrimRight(name, "\r\n"), "\t")
-					c.touch(under(c.top(), literal(name)), writes|itself)
+					c.touch(under(c.git.top(), literal(name)), writes|itself)
 					left--
 				}
 			}
@@ -133,7 +111,7 @@ func (c *call) writesPatched() {
 
 func gitAm(c *call) Stream {
 	if !c.has("--continue -r --resolved --allow-empty --skip --abort --quit --show-current-patch") {
-		c.writesPatched()
+		writesPatched(c)
 	}
 	return rewritesWorkTree(c)
 }

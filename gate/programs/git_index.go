@@ -10,48 +10,45 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 )
 
-func (c *call) walkIndex(visit func(git.IndexEntry)) error {
-	return c.config().WalkIndex(c.git.Repository, visit)
+// maxStaged bounds the search for nested repositories.
+const maxStaged = 20_000
+
+// index reports what a call of git does that only the index shows.
+type index struct{ *call }
+
+func (c *call) index() index { return index{c} }
+
+func (x index) walk(visit func(git.IndexEntry)) error {
+	return x.git.config.files().WalkIndex(x.git.Repository, visit)
 }
 
-// inspectsWorkTree reports the code that git runs when it compares the work
+// compare reports the code that git runs when it compares the work
 // tree with the index: drivers, and git itself inside every nested repository
 // that the index lists. Only those that the repository keeps as submodules are its own.
-func (c *call) inspectsWorkTree() {
-	if c.usesDrivers(); c.git.Tree == "" {
+func (x index) compare() {
+	if x.git.usesDrivers(); x.git.Tree == "" {
 		return
 	}
-	err := c.walkIndex(func(e git.IndexEntry) {
+	err := x.walk(func(e git.IndexEntry) {
 		if e.IsGitlink() {
-			c.entersNested(path.Join(c.git.Tree, string(e.Name), ".git"))
+			x.entersNested(path.Join(x.git.Tree, string(e.Name), ".git"))
 		}
 	})
 	if err != nil {
-		c.runsForRepository("has an index that cannot be read")
+		x.runsForRepository("has an index that cannot be read")
 	}
-}
-
-// rootsOf returns trees that hold all that the pathspecs may match.
-func (c *call) rootsOf(specs []Word) (roots []string) {
-	for _, spec := range specs {
-		root, ok := c.sh.Resolve(c.at(spec), false)
-		if !ok || strings.ContainsAny(spec.Text, `:*?[\`) {
-			root = c.git.Tree
-		}
-		roots = append(roots, root)
-	}
-	return roots
 }
 
 // holdsChanges reports whether a tracked file that a pathspec may match differs from the index.
-func (c *call) holdsChanges(specs []Word) bool {
-	roots, changed := c.rootsOf(specs), false
-	err := c.walkIndex(func(e git.IndexEntry) {
-		file := c.git.Tree + "/" + string(e.Name)
-		if !changed && slices.ContainsFunc(roots, func(root string) bool { return within(file, root) }) {
+func (x index) holdsChanges(specs []Word) bool {
+	roots, changed := x.workTree().rootsOf(specs), false
+	err := x.walk(func(e git.IndexEntry) {
+		file := x.git.Tree + "/" + string(e.Name)
+		if !changed && slices.ContainsFunc(roots, func(root string) bool { return fspath.Within(file, root) }) {
 			info, err := os.Lstat(file)
 			changed = err == nil && !e.Describes(info)
 		}
@@ -60,14 +57,14 @@ func (c *call) holdsChanges(specs []Word) bool {
 }
 
 // untracks reports the files that leave the index. Those that are named count even if the line has yet to stage them.
-func (c *call) untracks(specs []Word) {
+func (x index) untracks(specs []Word) {
 	var files, patterns []string
-	for _, spec := range c.orHere(specs) {
-		name, included := c.pathspec(spec)
-		switch file, ok := c.sh.Resolve(c.at(name), false); {
+	for _, spec := range x.workTree().orHere(specs) {
+		name, included := x.workTree().pathspec(spec)
+		switch file, ok := x.resolveLink(name); {
 		case !included:
 		case !ok:
-			c.runsForRepository("--cached " + spec.Text) // The broker will see it.
+			x.runsForRepository("--cached " + spec.Text) // The broker will see it.
 		case strings.HasPrefix(spec.Text, ":(") || strings.ContainsAny(name.Text, `[\`):
 			patterns = append(patterns, "*")
 		default:
@@ -76,52 +73,52 @@ func (c *call) untracks(specs []Word) {
 	}
 	// In a pathspec a wildcard matches a slash too.
 	flat := func(name string) string { return strings.ReplaceAll(name, "/", "\x00") }
-	quotable := !c.concealsRepositoryFile("index")
-	err := c.walkIndex(func(e git.IndexEntry) {
-		file := c.git.Tree + "/" + string(e.Name)
+	quotable := !x.git.conceals("index")
+	err := x.walk(func(e git.IndexEntry) {
+		file := x.git.Tree + "/" + string(e.Name)
 		if quotable && slices.ContainsFunc(patterns, func(pattern string) bool {
 			matched, _ := path.Match(flat(pattern), flat(file))
-			return matched || within(file, pattern)
+			return matched || fspath.Within(file, pattern)
 		}) {
 			files = append(files, file)
 		}
 	})
 	if err != nil || !quotable {
-		c.does(imports, "--cached, with an index that cannot be read")
+		x.does(imports, "--cached, with an index that cannot be read")
 	}
-	c.sh.Emit(effect.Effect{Kind: effect.Untrack, Files: files, Detail: c.name + " --cached " + joined(specs).Text})
+	x.sh.Emit(effect.Effect{Kind: effect.Untrack, Files: files, Detail: x.name + " --cached " + joined(specs).Text})
 }
 
 // readsEditedDotenvs reports the tracked .env files that have changed and that the
 // operands take in. They are often committed with placeholders and filled in afterwards.
 // Like a script's, the read is left to the jail, where the broker conceals them.
-func (c *call) readsEditedDotenvs() {
-	_ = c.walkIndex(func(e git.IndexEntry) { // inspectsWorkTree reports an index that cannot be read
+func (x index) readsEditedDotenvs() {
+	_ = x.walk(func(e git.IndexEntry) { // compare reports an index that cannot be read
 		if !bytes.Contains(e.Name, []byte(".env")) {
 			return
 		}
-		file := c.git.Tree + "/" + string(e.Name)
-		if info, err := os.Lstat(file); err == nil && !e.Describes(info) && c.operandsTakeIn(file) {
-			if c.concealsRepositoryFile("index") {
-				file = c.git.Tree + "/.env" // The name is from outside the project.
+		file := x.git.Tree + "/" + string(e.Name)
+		if info, err := os.Lstat(file); err == nil && !e.Describes(info) && x.operandsTakeIn(file) {
+			if x.git.conceals("index") {
+				file = x.git.Tree + "/.env" // The name is from outside the project.
 			}
-			c.sh.Emit(effect.Effect{Kind: effect.Read, Path: file, Program: c.program, Scripted: true})
+			x.sh.Emit(effect.Effect{Kind: effect.Read, Path: file, Program: x.program, Scripted: true})
 		}
 	})
 }
 
 // operandsTakeIn reports whether the pathspecs among the operands, if there are any, may match a file.
-func (c *call) operandsTakeIn(file string) bool {
+func (x index) operandsTakeIn(file string) bool {
 	narrowed, matched := false, false
-	for i, operand := range c.operands {
-		name, included := c.pathspec(operand)
-		root, ok := c.sh.Resolve(c.at(name), false)
+	for i, operand := range x.operands {
+		name, included := x.workTree().pathspec(operand)
+		root, ok := x.resolveLink(name)
 		byWildcard, _ := path.Match(path.Base(name.Text), path.Base(file))
-		matches := ok && within(file, root) || byWildcard
+		matches := ok && fspath.Within(file, root) || byWildcard
 		switch {
 		case !included && matches:
 			return false
-		case included && (c.dashes && i >= c.beforeDashes || c.exists(name) || strings.Contains(name.Text, "*")):
+		case included && (x.dashes && i >= x.beforeDashes || x.exists(name) || strings.Contains(name.Text, "*")):
 			narrowed, matched = true, matched || matches || !ok
 		}
 	}
@@ -129,37 +126,34 @@ func (c *call) operandsTakeIn(file string) bool {
 }
 
 // entersNested reports the repository that a .git entry stands for, unless it is the project's own or a submodule.
-func (c *call) entersNested(entry string) {
-	if nested, ok := git.Open(lineFiles{c}, path.Dir(entry)); ok && !within(nested.Dir, c.git.Common) {
-		c.runsForRepository("enters a nested repository")
+func (x index) entersNested(entry string) {
+	if nested, ok := git.Open(x.gitFiles(), path.Dir(entry)); ok && !fspath.Within(nested.Dir, x.git.Common) {
+		x.runsForRepository("enters a nested repository")
 	}
 }
 
-// maxStaged bounds the search for nested repositories.
-const maxStaged = 20_000
-
 // stagesNested looks for the repositories that git add would put in the index,
 // where the next git command of the same line would enter them.
-func (c *call) stagesNested(spec Word) {
-	name, included := c.pathspec(spec)
+func (x index) stagesNested(spec Word) {
+	name, included := x.workTree().pathspec(spec)
 	if strings.ContainsAny(name.Text, "*?[") {
-		name = c.top()
+		name = x.git.top()
 	}
-	root, ok := c.resolve(name)
-	if !included || !ok || !c.isDir(name) {
+	root, ok := x.resolve(name)
+	if !included || !ok || !x.isDir(name) {
 		return
 	}
-	obeys, left := c.obeysIgnores(), maxStaged
+	obeys, left := x.workTree().obeysIgnores(), maxStaged
 	_ = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
 		switch left--; {
 		case entry == nil:
 			return nil
 		case left < 0 || err != nil:
-			c.runsForRepository("cannot look through all of " + root)
+			x.runsForRepository("cannot look through all of " + root)
 			return fs.SkipAll
 		case path.Base(file) == ".git":
-			c.entersNested(file)
-		case !obeys || path.Dir(file) != c.git.Tree || !entry.IsDir() || !git.Ignored(c.git.Tree, file+"/.git"):
+			x.entersNested(file)
+		case !obeys || path.Dir(file) != x.git.Tree || !entry.IsDir() || !git.Ignored(x.git.Tree, file+"/.git"):
 			return nil
 		}
 		if entry.IsDir() {
@@ -167,31 +161,4 @@ func (c *call) stagesNested(spec Word) {
 		}
 		return nil
 	})
-}
-
-// obeysIgnores reports whether the call passes over what the top .gitignore on the disk ignores.
-func (c *call) obeysIgnores() bool {
-	name := c.git.Tree + "/.gitignore"
-	rules, known := c.fileText(name)
-	onDisk, _ := git.Disk{}.Read(name)
-	return known && rules == onDisk && c.unlisted == "" && !c.has("-f --force")
-}
-
-// usesDrivers reports a Run if the configuration has git start one of the
-// project's own files, which anything that works in the project can change.
-func (c *call) usesDrivers() {
-	if c.git.Tree == "" {
-		return
-	}
-	for _, s := range c.settings() {
-		if !s.key.Is(git.Inspector) {
-			continue
-		}
-		for word := range strings.FieldsSeq(s.text) {
-			file := under(c.top(), literal(strings.Trim(word, `"'`)))
-			if resolved, _ := c.resolve(file); within(resolved, c.git.Tree) && c.exists(file) && !c.isDir(file) {
-				c.runsForRepository("starts a working file as a driver")
-			}
-		}
-	}
 }

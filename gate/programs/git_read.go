@@ -1,6 +1,10 @@
 package programs
 
-import "strings"
+import (
+	"strings"
+
+	"agy-auto/internal/fspath"
+)
 
 // revisionOptions are shared by the subcommands that walk history or print differences.
 var revisionOptions = []option{
@@ -100,16 +104,16 @@ var gitReaders = []entry{
 }
 
 func gitStatus(c *call) Stream {
-	c.inspectsWorkTree()
+	c.index().compare()
 	return nil
 }
 
 func gitDiff(c *call) Stream {
-	c.inspectsWorkTree()
+	c.index().compare()
 	// git compares plain files, too, when one of them lies outside the work tree.
 	plain := c.has("--no-index") || c.git.Tree == ""
 	for _, operand := range c.operands {
-		if resolved, ok := c.sh.Resolve(c.at(operand), false); ok && !within(resolved, c.git.Tree) {
+		if resolved, ok := c.resolveLink(operand); ok && !fspath.Within(resolved, c.git.Tree) {
 			plain = true
 		}
 	}
@@ -117,8 +121,8 @@ func gitDiff(c *call) Stream {
 		c.touchAll(c.operands, reads|tree)
 		return nil
 	}
-	if c.printsContents() && !c.has("--cached --staged") {
-		c.readsEditedDotenvs()
+	if printsContents(c) && !c.has("--cached --staged") {
+		c.index().readsEditedDotenvs()
 	}
 	return gitShow(c)
 }
@@ -126,9 +130,9 @@ func gitDiff(c *call) Stream {
 // gitShow reports the files whose contents, of any revision, are asked for by name.
 func gitShow(c *call) Stream {
 	if c.has("--submodule") {
-		c.inspectsWorkTree()
+		c.index().compare()
 	} else {
-		c.usesDrivers()
+		c.git.usesDrivers()
 	}
 	for _, lines := range c.values("-L") {
 		if at := strings.LastIndex(lines.Text, ":"); at >= 0 && !lines.Unknown {
@@ -137,7 +141,7 @@ func gitShow(c *call) Stream {
 	}
 	revisions, specs := c.afterDashes()
 	for _, revision := range revisions {
-		if file, ok := c.fileInRevision(revision); ok {
+		if file, ok := c.workTree().fileInRevision(revision); ok {
 			c.touch(file, reads|itself)
 		} else if revision.Unknown && !revision.opaque() {
 			c.run(revision.Text)
@@ -145,45 +149,21 @@ func gitShow(c *call) Stream {
 			specs = append(specs, revision)
 		}
 	}
-	if c.printsContents() {
-		c.touchPathspecs(specs, reads)
+	if printsContents(c) {
+		c.workTree().touchPathspecs(specs, reads)
 	}
 	if c.has("--name-only") && c.program == "diff" {
-		return prints(c.pathsUnder([]Word{c.top()}, false))
+		return prints(c.pathsUnder([]Word{c.git.top()}, false))
 	}
 	return nil
 }
 
-func (c *call) printsContents() bool {
+func printsContents(c *call) bool {
 	if c.has("-p -u -U -c --patch --unified --cc --patch-with-stat --patch-with-raw --word-diff --color-words --binary --check") {
 		return true
 	}
 	return !among("log shortlog rev-list cherry", c.program) &&
 		!c.has("--stat --numstat --shortstat --name-only --name-status --quiet --no-patch")
-}
-
-// fileInRevision is the file in a word such as HEAD:README.md or :2:./main.go.
-func (c *call) fileInRevision(revision Word) (Word, bool) {
-	text := revision.Text
-	// A date in braces may hold a colon of its own.
-	if at := strings.Index(text, "}:"); at >= 0 {
-		text = text[at:]
-	}
-	before, name, found := strings.Cut(text, ":")
-	if before == "" && len(name) > 1 && name[1] == ':' {
-		name = name[2:]
-	}
-	switch {
-	case !found || name == "" || name[0] == '/' || strings.ContainsAny(name, "$`") && revision.Unknown:
-		return Word{}, false
-	case revision.Unknown:
-		c.run(revision.Text)
-		name = strings.Trim(name, `"'`)
-	}
-	if strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../") {
-		return literal(name), true
-	}
-	return under(c.top(), literal(name)), true
 }
 
 func gitRevParse(c *call) Stream {
@@ -194,29 +174,19 @@ func gitRevParse(c *call) Stream {
 	case line.is("--git-dir --absolute-git-dir"):
 		return printsLine(c.git.Dir)
 	case line == literal("--abbrev-ref HEAD"):
-		return c.printsBranch()
+		return c.git.printsBranch()
 	}
 	return nil
 }
 
-func (c *call) printsBranch() Stream {
-	return func() Word {
-		// Only the line's own view knows of a switch earlier in it.
-		if branch := c.config().Refs(lineFiles{c}, c.git.Repository).Branch(); branch != "" {
-			return literal(branch + "\n")
-		}
-		return unknown("the current branch")
-	}
-}
-
 func gitListFiles(c *call) Stream {
-	c.inspectsWorkTree()
+	c.index().compare()
 	if c.has("-s --stage -t -v --full-name --format --eol --debug") {
 		return nil
 	}
 	roots := literals(".")
 	if strings.ContainsAny(joined(c.operands).Text, ":/") {
-		roots = []Word{c.top()}
+		roots = []Word{c.git.top()}
 	}
 	every := len(c.operands) == 0 && !c.has("-d --deleted -i --ignored")
 	return func() Word { return c.pathsUnder(roots, every) }
@@ -228,7 +198,7 @@ func gitGrep(c *call) Stream {
 		specs = nil
 		revisions, after := c.afterDashes()
 		for _, operand := range revisions[min(len(c.operands)-len(c.searched()), len(revisions)):] {
-			if file, ok := c.fileInRevision(operand); ok {
+			if file, ok := c.workTree().fileInRevision(operand); ok {
 				specs = append(specs, file)
 			} else if operand.Unknown || c.exists(operand) {
 				specs = append(specs, operand)
@@ -236,25 +206,15 @@ func gitGrep(c *call) Stream {
 		}
 		specs = append(specs, after...)
 	}
-	specs = c.orHere(specs)
-	c.touchPathspecs(specs, reads|tree)
+	specs = c.workTree().orHere(specs)
+	c.workTree().touchPathspecs(specs, reads|tree)
 	if c.has("-l -L --name-only --files-with-matches") {
-		return prints(c.pathsUnder([]Word{c.top()}, false))
+		return prints(c.pathsUnder([]Word{c.git.top()}, false))
 	}
 	return nil
 }
 
-// orHere adds the working directory to pathspecs that name nothing, or only exclude.
-func (c *call) orHere(specs []Word) []Word {
-	for _, spec := range specs {
-		if _, ok := c.pathspec(spec); ok {
-			return specs
-		}
-	}
-	return literals(".")
-}
-
 func gitArchive(c *call) Stream {
-	c.touchPathspecs(c.orHere(c.afterFirst()), reads|tree)
+	c.workTree().touchPathspecs(c.workTree().orHere(c.afterFirst()), reads|tree)
 	return nil
 }

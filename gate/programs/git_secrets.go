@@ -10,20 +10,20 @@ import (
 func (s setting) holdsSecret() bool { return git.Setting{Key: s.key, Value: s.text}.HoldsSecret() }
 
 // printsAny reports a secret among the settings that a call prints. Its key is not repeated, since that may hold it.
-func (c *call) printsAny(settings []setting, printed func(setting) bool) {
+func printsAny(c *call, settings []setting, printed func(setting) bool) {
 	if slices.ContainsFunc(settings, func(s setting) bool { return printed(s) && s.holdsSecret() }) {
 		c.does(revealsSecret, "shows a token that is kept in git's configuration")
 	}
 }
 
 // printsSettings reports a secret among the settings whose keys have that prefix.
-func (c *call) printsSettings(prefix string) {
-	c.printsAny(c.settings(), func(s setting) bool { return strings.HasPrefix(string(s.key), prefix) })
+func printsSettings(c *call, prefix string) {
+	printsAny(c, c.git.config.all(), func(s setting) bool { return strings.HasPrefix(string(s.key), prefix) })
 }
 
 // queriesSettings is git config at reading. key may be a pattern, or empty for all.
-func (c *call) queriesSettings(key Word) {
-	settings := c.settings()
+func queriesSettings(c *call, key Word) {
+	settings := c.git.config.all()
 	if file, named := c.value("-f --file"); named {
 		c.touch(file, reads)
 		if c.has("--includes") {
@@ -42,7 +42,7 @@ func (c *call) queriesSettings(key Word) {
 			settings[i].text = ""
 		}
 	}
-	c.printsAny(settings, func(s setting) bool {
+	printsAny(c, settings, func(s setting) bool {
 		switch {
 		case key.Unknown || c.has("--get-urlmatch"):
 			return true
@@ -65,19 +65,19 @@ func mayMatch(expression, key string) bool {
 }
 
 // printsAddresses reports a secret in where these remotes or addresses lead, or with none, in where any remote does.
-func (c *call) printsAddresses(remotes []Word) {
+func printsAddresses(c *call, remotes []Word) {
 	ofRemote := func(s setting) bool {
 		return s.key.Section() == "remote" && (len(remotes) == 0 || slices.ContainsFunc(remotes, func(remote Word) bool {
 			return remote.Unknown || strings.HasPrefix(string(s.key), "remote."+remote.Text+".")
 		}))
 	}
 	addresses := slices.Clone(remotes)
-	for _, s := range c.settings() {
+	for _, s := range c.git.config.all() {
 		if ofRemote(s) {
 			addresses = append(addresses, s.value)
 		}
 	}
-	c.printsAny(c.settings(), func(s setting) bool {
+	printsAny(c, c.git.config.all(), func(s setting) bool {
 		return ofRemote(s) || s.key.Section() == "url" && slices.ContainsFunc(addresses, func(address Word) bool {
 			return address.Unknown || s.value.Unknown || strings.HasPrefix(address.Text, s.value.Text)
 		})
@@ -85,8 +85,8 @@ func (c *call) printsAddresses(remotes []Word) {
 }
 
 // printsUpstreams reports a secret in the remotes that branches follow, each of which may be an address.
-func (c *call) printsUpstreams() {
-	c.printsAny(c.settings(), func(s setting) bool {
+func printsUpstreams(c *call) {
+	printsAny(c, c.git.config.all(), func(s setting) bool {
 		return s.key.Matches("branch.*.remote branch.*.pushremote remote.pushdefault")
 	})
 }
@@ -94,7 +94,7 @@ func (c *call) printsUpstreams() {
 // gitFormatRefs covers %(upstream:remotename) and %(push:remotename).
 func gitFormatRefs(c *call) Stream {
 	if line := joined(c.words); strings.Contains(line.Text, "remotename") || line.Unknown && strings.Contains(line.Text, "--fo") {
-		c.printsUpstreams()
+		printsUpstreams(c)
 	}
 	return nil
 }
@@ -102,21 +102,21 @@ func gitFormatRefs(c *call) Stream {
 // gitVar prints the whole configuration when it is asked for a list.
 func gitVar(c *call) Stream {
 	if len(c.flags) > 0 || c.doubt != "" {
-		c.printsSettings("")
+		printsSettings(c, "")
 	}
 	return nil
 }
 
 // gitSetUpSubmodule prints submodules' addresses, and a relative one starts from a remote's.
 func gitSetUpSubmodule(c *call) Stream {
-	c.printsSettings("submodule.")
+	printsSettings(c, "submodule.")
 	modules, known := c.fileText(c.git.Tree + "/.gitmodules")
 	isRelative := func(address Word) bool { return address.Unknown || strings.HasPrefix(address.Text, ".") }
 	settings, parsed := parseSettings(modules)
 	relative := slices.ContainsFunc(settings, func(s setting) bool { return s.key.Name() == "url" && isRelative(s.value) })
-	unread := !parsed || !known && c.exists(under(c.top(), literal(".gitmodules")))
+	unread := !parsed || !known && c.exists(under(c.git.top(), literal(".gitmodules")))
 	if relative || unread || strings.HasSuffix(c.name, "set-url") && isRelative(c.operand(1)) {
-		c.printsSettings("remote.")
+		printsSettings(c, "remote.")
 	}
 	return gitStatus(c)
 }

@@ -1,15 +1,25 @@
 package programs
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"agy-auto/gate/effect"
+)
+
+// inlineCode is a flag that stands for the script.
+const inlineCode = replacesFirst
 
 // interpreters always run unknown code. Their entries find the script, to which an approval is bound.
 var interpreters = []entry{
 	{names: "python pypy py", ordered: true, lenient: true, handle: pythonProgram, options: []option{
-		{inert, "-c= -m= -W= -X="},
+		{inlineCode, "-c="},
+		{inert, "-m= -W= -X="},
 		{informs, "--version -V"},
 	}},
-	{names: "node nodejs tsx ts-node", ordered: true, lenient: true, handle: nodeProgram, options: []option{
-		{inert, "-e= --eval= -p= --print= -pe= -r= --require= --import= --loader= -C="},
+	{names: "node nodejs tsx ts-node", ordered: true, lenient: true, handle: interpret, options: []option{
+		{inlineCode, "-e= --eval= -p= --print= -pe="},
+		{inert, "-r= --require= --import= --loader= -C="},
 		{reads | loadsDotenv, "--env-file= --env-file-if-exists="},
 		{informs, "--version -v"},
 	}},
@@ -18,71 +28,60 @@ var interpreters = []entry{
 		{names: "add install", does: addsPackages, handle: nodeInstall},
 		{names: "publish", does: publishes, options: dryRun},
 	}},
-	{names: "perl", does: runs, ordered: true, handle: perlProgram, options: []option{{inert, "-e= -E= -i? -I= -M? -m? -F? -C? -x? -d?"}}},
-	{names: "ruby", does: runs, ordered: true, handle: perlProgram, options: []option{{inert, "-e= -i? -I= -r= -F? -E="}}},
-	{names: "php", does: runs, ordered: true, handle: phpProgram, options: []option{{inert, "-r= -d= -S="}}},
+	{names: "perl", does: runs, ordered: true, handle: perlProgram, options: []option{{inlineCode, "-e= -E="}, {inert, "-i? -I= -M? -m? -F? -C? -x? -d?"}}},
+	{names: "ruby", does: runs, ordered: true, handle: perlProgram, options: []option{{inlineCode, "-e="}, {inert, "-i? -I= -r= -F? -E="}}},
+	{names: "php", does: runs, ordered: true, handle: interpret, options: []option{{inlineCode, "-r="}, {inert, "-d= -S="}}},
 	{names: "fish csh tcsh yash nu pwsh", does: runs, ordered: true, options: []option{{shellCode, "-c= --command="}}},
 	{names: "osascript", does: runs | changesSystem},
 	{names: "sqlite3 duckdb", does: runs, operands: []role{reads, inert}, options: []option{{inert, "-cmd= -separator= -nullvalue= -c="}}},
 }
 
 func pythonProgram(c *call) Stream {
-	// -c and -m end python's own flags.
-	for i, word := range c.words {
-		if module, chosen := c.value("-m"); chosen && (word == module || strings.HasSuffix(word.Text, "m"+module.Text)) && !c.has("-c") {
-			return c.pythonModule(module, c.words[i+1:])
-		}
+	module, chosen := c.value("-m")
+	// -m ends python's own flags, and its value may be attached.
+	last := slices.IndexFunc(c.words, func(w Word) bool { return w == module || strings.HasSuffix(w.Text, "m"+module.Text) })
+	if chosen && last >= 0 && !c.has("-c") {
+		return pythonModule(c, module, c.words[last+1:])
 	}
-	c.interpret(c.has("-c"))
-	return nil
+	return interpret(c)
 }
 
 // pythonModule treats python -m pip as pip.
-func (c *call) pythonModule(module Word, args []Word) Stream {
+func pythonModule(c *call, module Word, args []Word) Stream {
 	c.run("-m " + module.Text)
 	if module.is("pip pipx uv twine poetry pdm hatch flit pipenv") {
-		tool := &call{sh: c.sh, program: module.Text, name: module.Text, ran: true}
+		tool := newCall(c.sh, module.Text, module.Text)
+		tool.reported = runs
 		tool.analyse(find(packageTools, module.Text), args)
 	}
 	return nil
 }
 
-func nodeProgram(c *call) Stream {
-	c.interpret(c.has("-e --eval -p --print -pe"))
-	return nil
-}
-
 func perlProgram(c *call) Stream {
-	files := c.operands
-	if c.interpret(c.has("-e -E")); !c.has("-e -E") {
-		files = c.afterFirst()
-	}
 	if c.has("-n -p") {
-		c.touchAll(files, reads)
+		c.touchAll(c.searched(), reads)
 	}
 	if c.has("-i") {
-		c.touchAll(files, writes)
+		c.touchAll(c.searched(), writes)
 	}
-	return nil
-}
-
-func phpProgram(c *call) Stream {
-	c.interpret(c.has("-r"))
-	return nil
+	return interpret(c)
 }
 
 // interpret reports the code that an interpreter is given: inline, on standard input or in a file.
-func (c *call) interpret(inline bool) {
+func interpret(c *call) Stream {
 	switch script := c.operand(0); {
-	case inline:
+	case c.hasRole(inlineCode):
 		c.run("")
 	case len(c.operands) == 0 || script.is("- /dev/stdin"):
 		c.run("")
 		content(c.sh.Stdin()) // Looking into a file binds an approval to it.
 	default:
-		c.runFile(script)
+		c.touch(script, reads)
+		file, _ := c.resolve(script)
+		c.sh.Emit(effect.Effect{Kind: effect.Run, Path: file, Detail: c.name + " " + script.Text})
 		c.input(script)
 	}
+	return nil
 }
 
 var buildTools = []entry{{

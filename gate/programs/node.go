@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"agy-auto/internal/text"
 )
 
 var npxOptions = []option{{inert, "-y --yes --no --no-install -p= --package= --bun"}, {shellCode, "-c= --call="}}
@@ -73,7 +75,7 @@ func nodeInstall(c *call) Stream {
 
 // readsRegistry asks only for packages' indexes, as restoring does.
 func readsRegistry(c *call) Stream {
-	if slices.ContainsFunc(c.operands, c.beyondRegistries) || c.hasRole(otherSource) {
+	if slices.ContainsFunc(c.operands, func(w Word) bool { return beyondRegistries(c, w) }) || c.hasRole(otherSource) {
 		c.does(fetches, "")
 	} else {
 		c.does(restores, "")
@@ -109,10 +111,7 @@ func npx(c *call) Stream {
 		return nil
 	}
 	tool := c.operands[0]
-	_, local := c.findUp("node_modules/.bin/" + tool.Text)
-	expected := among("npm npx", c.program) && !c.has("-y --yes") && (tool.is(projectTools) || !local && c.dependsOn(tool.Text)) ||
-		c.has("--no --no-install") || among("pnpm yarn", c.program) && strings.HasSuffix(c.name, "exec")
-	if tool.Unknown || c.has("-p --package") || !local && !expected {
+	if tool.Unknown || c.has("-p --package") || mayDownload(c, tool) {
 		c.does(installs|fromRegistry, tool.Text)
 	}
 	if name, _, versioned := strings.Cut(tool.Text, "@"); versioned && name != "" && !tool.Unknown {
@@ -121,17 +120,38 @@ func npx(c *call) Stream {
 	return c.exec(append([]Word{tool}, c.operands[1:]...), c.sh.Stdin())
 }
 
-// dependsOn reports whether package.json lists a package, which an install earlier in the line may bring.
-func (c *call) dependsOn(name string) bool {
-	dir, ok := c.findUp("package.json")
-	if !ok {
+// mayDownload reports whether npx would fetch a tool that the project has not installed.
+func mayDownload(c *call, tool Word) bool {
+	_, installed := c.findUp("node_modules/.bin/" + tool.Text)
+	switch {
+	case installed, c.has("--no --no-install"), among("pnpm yarn", c.program) && strings.HasSuffix(c.name, "exec"):
+		return false
+	case !among("npm npx", c.program) || c.has("-y --yes"):
+		return true
+	case tool.is(projectTools):
 		return false
 	}
-	text, _ := c.fileText(dir + "/package.json")
-	var manifest struct{ Dependencies, DevDependencies map[string]string }
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &manifest) // One that cannot be read lists nothing.
-	// For an alias, a path or a repository, the registry's package of that name is somebody else's.
-	version := cmp.Or(manifest.Dependencies[name], manifest.DevDependencies[name])
+	m, _ := findManifest(c)
+	return !m.dependsOn(tool.Text)
+}
+
+// manifest is what is read of a package.json.
+type manifest struct{ Scripts, Dependencies, DevDependencies map[string]string }
+
+// findManifest returns the nearest one and its directory. What cannot be read of it is left to the jail.
+func findManifest(c *call) (m manifest, dir string) {
+	dir, ok := c.findUp("package.json")
+	if ok {
+		contents, _ := c.fileText(dir + "/package.json")
+		_ = json.Unmarshal([]byte(strings.TrimPrefix(contents, "\ufeff")), &m)
+	}
+	return m, dir
+}
+
+// dependsOn reports whether it lists a package, which an install earlier in the line may bring.
+// For an alias, a path or a repository, the registry's package of that name is somebody else's.
+func (m manifest) dependsOn(name string) bool {
+	version := cmp.Or(m.Dependencies[name], m.DevDependencies[name])
 	return version != "" && !strings.ContainsAny(version, ":/")
 }
 
@@ -164,37 +184,33 @@ func lifecycleScript(c *call) Stream {
 		name = "test"
 	}
 	if c.program != "bun" || name != "test" {
-		c.packageScript(name, c.operands)
+		packageScript(c, name, c.operands)
 	}
 	return nil
 }
 
 func runScript(c *call) Stream {
 	if name := c.operand(0); !name.Unknown && name.Text != "" {
-		c.packageScript(name.Text, c.afterFirst())
+		packageScript(c, name.Text, c.afterFirst())
 	}
 	return nil
 }
 
 // packageScript reads what a script of package.json, and those before and after it, would run.
-func (c *call) packageScript(name string, args []Word) {
-	dir, ok := c.findUp("package.json")
-	if !ok || c.has("-w --workspace --filter -F") {
+func packageScript(c *call, name string, args []Word) {
+	if c.has("-w --workspace --filter -F") {
 		return
 	}
+	m, dir := findManifest(c)
 	c.moveTo(literal(dir))
-	text, _ := c.fileText("package.json")
-	var manifest struct{ Scripts map[string]string }
-	// Whatever cannot be read is left to the jail.
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(text, "\ufeff")), &manifest)
 	for _, stage := range []string{"pre", "", "post"} {
-		line, ok := manifest.Scripts[stage+name]
+		line, ok := m.Scripts[stage+name]
 		if !ok {
 			continue
 		}
 		for _, arg := range args {
 			if stage == "" && !arg.Unknown {
-				line += " " + quoted(arg.Text)
+				line += " " + text.Quote(arg.Text)
 			}
 		}
 		c.script(literal(line))

@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -165,12 +164,14 @@ var packageTools = []entry{
 
 var toolRunOptions = []option{{inert, "-p= --python="}, {installs | fromRegistry, "--from= --spec= --with="}}
 
-// packages says which an install with a role downloads. cause is the one that it is known to name, if any.
-func (c *call) packages(r role, cause string) effect.Packages {
+// installedPackages says which an install with a role downloads. cause is the one that it is known to name, if any.
+func installedPackages(c *call, r role, cause string) effect.Packages {
 	var named []Word
 	for _, f := range c.flags {
-		if f.role.has(installs) && !f.role.has(declared) || among("-p --package", f.name) && cause != "" ||
-			among("-e --editable", f.name) || f.guessed && f.valued {
+		adds := f.role.has(installs) && !f.role.has(declared) || among("-e --editable", f.name)
+		providesTool := cause != "" && among("-p --package", f.name)
+		mayBeOperand := f.guessed && f.valued
+		if adds || providesTool || mayBeOperand {
 			named = append(named, f.value)
 		} else if f.role.has(reads) && strings.Contains(f.value.Text, "://") {
 			return effect.FromAnywhere
@@ -186,9 +187,9 @@ func (c *call) packages(r role, cause string) effect.Packages {
 	case !strings.HasPrefix(cause, "-"):
 		named = append(named, literal(cause))
 	}
-	named = slices.DeleteFunc(named, c.isNoNewPackage)
+	named = slices.DeleteFunc(named, func(w Word) bool { return isNoNewPackage(c, w) })
 	switch {
-	case slices.ContainsFunc(named, c.beyondRegistries):
+	case slices.ContainsFunc(named, func(w Word) bool { return beyondRegistries(c, w) }):
 		return effect.FromAnywhere
 	case len(named) > 0 || c.has("-g --global"):
 		return effect.Named
@@ -197,18 +198,18 @@ func (c *call) packages(r role, cause string) effect.Packages {
 }
 
 // isNoNewPackage holds for a path, which brings what it declares; for pip's own parts; and for one of npm's workspaces.
-func (c *call) isNoNewPackage(w Word) bool {
+func isNoNewPackage(c *call, w Word) bool {
 	file, _, _ := strings.Cut(w.Text, "[")
-	isWorkspace := c.program == "npm"
+	isWorkspace := c.program == "npm" && slices.Contains(c.words, w)
 	for i, other := range c.words {
-		isWorkspace = isWorkspace && (other.Text != w.Text || i > 0 && c.words[i-1].is("-w"))
+		if other.Text == w.Text && (i == 0 || !c.words[i-1].is("-w")) {
+			isWorkspace = false
+		}
 	}
 	switch {
 	case w.Unknown:
 		return false
-	case strings.HasPrefix(file, "."), strings.Contains(c.name, "pip") && w.is("pip setuptools wheel"):
-		return true
-	case isWorkspace && slices.Contains(c.words, w):
+	case isWorkspace, strings.HasPrefix(file, "."), strings.Contains(c.name, "pip") && w.is("pip setuptools wheel"):
 		return true
 	}
 	// Without a slash it is looked up in a registry, even if there is such a file.
@@ -216,7 +217,7 @@ func (c *call) isNoNewPackage(w Word) bool {
 }
 
 // beyondRegistries reports whether a package is named by a URL, a repository or a host that the jail does not reach.
-func (c *call) beyondRegistries(w Word) bool {
+func beyondRegistries(c *call, w Word) bool {
 	if c.program == "go" {
 		return !w.Unknown && !registry.OnKnownHost(w.Text) && w.Text != "all"
 	}
@@ -293,11 +294,11 @@ func publishingTask(c *call) Stream {
 
 // installsGlobally writes where the tool keeps what it installs for the whole user or machine.
 func installsGlobally(c *call) Stream {
-	c.touch(c.globalDirectory(), writes|some)
+	c.touch(globalDirectory(c), writes|some)
 	return nil
 }
 
-func (c *call) globalDirectory() Word {
+func globalDirectory(c *call) Word {
 	switch strings.TrimRight(c.program, digits+".") {
 	case "go":
 		if dir, set := c.sh.Getenv("GOBIN"); set && dir.Text != "" {
@@ -325,23 +326,4 @@ func (c *call) globalDirectory() Word {
 		return c.home(".local")
 	}
 	return literal("/usr")
-}
-
-// directoryIn is the directory that a variable names, or else one under home.
-func (c *call) directoryIn(variable, underHome string) Word {
-	if dir, set := c.sh.Getenv(variable); set && dir.Text != "" {
-		return dir
-	}
-	return c.home(underHome)
-}
-
-// prefixOf is the directory above the bin directory that holds a program.
-func (c *call) prefixOf(program string) Word {
-	search, _ := c.sh.Getenv("PATH")
-	for dir := range strings.SplitSeq(search.Text, ":") {
-		if path.IsAbs(dir) && path.Dir(dir) != "/" && c.exists(literal(path.Join(dir, program))) {
-			return literal(path.Dir(dir))
-		}
-	}
-	return literal("/usr/local")
 }

@@ -20,14 +20,14 @@ func Analyse(sh Shell, argv []Word) (stdout Stream, known bool) {
 	if e == nil {
 		return orSetup(argv, nil), false
 	}
-	c := &call{sh: sh, program: argv[0].Text, name: argv[0].Text}
+	c := newCall(sh, argv[0].Text, argv[0].Text)
 	return orSetup(argv, c.analyse(e, argv[1:])), true
 }
 
 // ReadsOperands treats argv as a program that only reads the paths it is given.
 // Its flags are not known, so their attached values are taken for paths too.
 func ReadsOperands(sh Shell, argv []Word) {
-	c := &call{sh: sh, program: argv[0].Text, name: argv[0].Text}
+	c := newCall(sh, argv[0].Text, argv[0].Text)
 	for _, word := range argv[1:] {
 		if !strings.HasPrefix(word.start(), "-") {
 			c.touch(word, reads|tree)

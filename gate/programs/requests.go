@@ -43,7 +43,7 @@ func hostOf(address Word) string {
 }
 
 // request reports what asking for a URL does.
-func (c *call) request(url Word, how role) {
+func request(c *call, url Word, how role) {
 	scheme, rest, _ := url.cut(":")
 	switch scheme = strings.ToLower(scheme); {
 	case scheme == "file":
@@ -66,7 +66,7 @@ func (c *call) request(url Word, how role) {
 }
 
 // requestKind tells a request that only asks from one that carries something.
-func (c *call) requestKind(methodFlags, headerFlags string) role {
+func requestKind(c *call, methodFlags, headerFlags string) role {
 	for _, method := range c.values(methodFlags) {
 		if !method.is("GET HEAD") {
 			return sends
@@ -78,7 +78,7 @@ func (c *call) requestKind(methodFlags, headerFlags string) role {
 			return sends
 		}
 	}
-	if c.hasRole(sends) || c.unlisted != "" || c.doubt != "" {
+	if c.hasRole(sends) || !c.understood() {
 		return sends
 	}
 	return fetches
@@ -102,7 +102,7 @@ func (c *call) saves(file Word) {
 }
 
 func curl(c *call) Stream {
-	how := c.requestKind("-X --request", "-H --header")
+	how := requestKind(c, "-X --request", "-H --header")
 	if c.has("-n --netrc --netrc-optional") {
 		c.touch(c.home(".netrc"), reads)
 	}
@@ -118,7 +118,7 @@ func curl(c *call) Stream {
 	}
 	files := c.values("-o --output")
 	for _, url := range append(c.values("--url"), c.operands...) {
-		c.request(url, how)
+		request(c, url, how)
 		if c.has("-O --remote-name --remote-name-all") {
 			files = append(files, download(url))
 		}
@@ -137,13 +137,13 @@ func curl(c *call) Stream {
 }
 
 func wget(c *call) Stream {
-	how := c.requestKind("--method", "--header")
+	how := requestKind(c, "--method", "--header")
 	if dir, ok := c.value("-P --directory-prefix"); ok && !c.has("-O --output-document") {
 		c.moveTo(dir)
 	}
 	file, named := c.value("-O --output-document")
 	for _, url := range c.operands {
-		c.request(url, how)
+		request(c, url, how)
 		if !named && !c.has("--spider") {
 			c.saves(download(url))
 		}

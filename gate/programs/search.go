@@ -35,7 +35,14 @@ var searchTools = []entry{
 	{names: "ag ack ugrep ug", does: runs, operands: []role{inert, reads | tree}, implied: "."},
 	{names: "find", ordered: true, lenient: true, handle: findFiles},
 	{
-		names: "fd fdfind", ordered: true, lenient: true, handle: fd,
+		names: "fd fdfind", lenient: true, operands: []role{inert, lists | tree}, implied: ".", handle: fd,
+		options: []option{
+			{inert, "-e= -t= -d= -E= -S= -c= -j= -o= --extension= --type= --max-depth= --min-depth= --exact-depth= --exclude= " +
+				"--size= --color= --threads= --owner= --changed-within= --changed-before= --max-results= --and="},
+			{runs, "-x -X --exec --exec-batch -l --list-details -C= --base-directory= --format= --path-separator="},
+			{lists | tree | runs, "--search-path="},
+			{reads, "--ignore-file="},
+		},
 	},
 	{
 		names: "tree", lenient: true, operands: []role{lists | tree}, implied: ".", handle: listTree,
@@ -67,19 +74,11 @@ func grep(c *call) Stream {
 	if descends && (told || len(c.searched()) == 0) {
 		c.touchAll(files, reads|tree|c.extent())
 	}
-	return c.matches(files, c.has("-l -L --files-with-matches --files-without-match"))
+	return searchOutput(c, files, c.has("-l -L --files-with-matches --files-without-match"))
 }
 
-// searched returns the operands after the pattern.
-func (c *call) searched() []Word {
-	if c.hasRole(replacesFirst) {
-		return c.operands
-	}
-	return c.afterFirst()
-}
-
-// matches is what a search prints: names of files, or lines of its input.
-func (c *call) matches(files []Word, names bool) Stream {
+// searchOutput is what a search prints: names of files, or lines of its input.
+func searchOutput(c *call, files []Word, names bool) Stream {
 	switch {
 	case names && len(files) > 0:
 		return func() Word { return c.pathsUnder(files, false) }
@@ -92,7 +91,7 @@ func (c *call) matches(files []Word, names bool) Stream {
 		}
 	}
 	// Leaving out a few names, as -v does, still leaves nearly all.
-	return c.sameLines(c.has("-v"))
+	return sameLines(c, c.has("-v"))
 }
 
 func ripgrep(c *call) Stream {
@@ -111,45 +110,19 @@ func ripgrep(c *call) Stream {
 	if how.has(throughLinks) {
 		return nil
 	}
-	return c.matches(files, c.has("-l --files --files-with-matches --files-without-match"))
+	return searchOutput(c, files, c.has("-l --files --files-with-matches --files-without-match"))
 }
 
-var fdOptions = []option{
-	{inert, "-e= -t= -d= -E= -S= -c= -j= -o= --extension= --type= --max-depth= --min-depth= --exact-depth= --exclude= " +
-		"--size= --color= --threads= --owner= --changed-within= --changed-before= --max-results= --and= --search-path="},
-	{runs, "-x -X --exec --exec-batch -l --list-details -C= --base-directory= --format= --path-separator="},
-	{reads, "--ignore-file="},
-}
-
-// fd splits off the command itself, since -x takes all the words after it.
+// fd prints paths under its operands, unless it is told to follow links or to run a command.
 func fd(c *call) Stream {
-	own, started := c.words, []Word(nil)
-	for i, word := range c.words {
-		if word.is("-x -X --exec --exec-batch") {
-			own, started = c.words[:i], c.words[i+1:]
-			break
-		}
-	}
-	c.arguments = arguments{}
-	c.read(own, fdOptions, false)
-	c.apply(&entry{lenient: true})
-	roots := append(c.values("--search-path"), c.afterFirst()...)
-	if len(roots) == 0 {
+	roots := c.afterFirst()
+	if len(roots) == 0 { // It was given no pattern either.
 		roots = literals(".")
+		c.touchAll(roots, lists|tree)
 	}
-	c.touchAll(roots, lists|tree)
+	if c.hasRole(runs) || c.has("-L --follow") {
+		return nil
+	}
 	every := strings.Trim(c.operand(0).Text, ".*^") == "" && !c.has("-e --extension -S --size")
-	found := c.pathsUnder(roots, every)
-	if c.ran || c.has("-L --follow") {
-		found = unknown(found.Text)
-	}
-	if len(started) > 0 {
-		c.run("--exec")
-		argv := c.substitute(started, "{}", found)
-		if !strings.Contains(joined(started).Text, "{") {
-			argv = append(argv, found)
-		}
-		c.exec(argv, nil)
-	}
-	return prints(found)
+	return prints(c.pathsUnder(roots, every))
 }

@@ -1,7 +1,6 @@
 package programs
 
 import (
-	"path"
 	"strings"
 )
 
@@ -9,12 +8,13 @@ func sed(c *call) Stream {
 	files := c.operands
 	suffix, _ := c.value("-i -I --in-place")
 	// BSD's -i takes its suffix as a word of its own.
-	if first := c.operand(0); c.has("-i -I") && suffix == (Word{}) && len(files) > 1 &&
-		!first.Unknown && (first.Text == "" || first.Text[0] == '.' && !c.has("-e --expression -f --file")) {
+	first := c.operand(0)
+	isSuffix := first == Word{} || strings.HasPrefix(first.Text, ".") && !c.has("-e --expression -f --file")
+	if c.has("-i -I") && suffix == (Word{}) && len(files) > 1 && isSuffix {
 		suffix, files = first, files[1:]
 	}
-	scripts, files := c.programTexts("-e --expression", files)
-	if script := joinedBy(scripts, "\n"); script.Unknown || !c.readSed(&scanner{text: script.Text}) {
+	scripts, files := programTexts(c, "-e --expression", files)
+	if script := joinedBy(scripts, "\n"); script.Unknown || !onlyTransforms(&scanner{text: script.Text}) {
 		c.run(script.Text)
 	}
 	c.touchAll(files, reads)
@@ -22,15 +22,12 @@ func sed(c *call) Stream {
 		return nil
 	}
 	c.touchAll(files, writes)
+	if suffix.Unknown || strings.Contains(suffix.Text, "*") { // which stands for the file's name
+		c.run(suffix.Text)
+		return nil
+	}
 	for _, file := range files {
-		switch {
-		case suffix.Unknown:
-			c.run(suffix.Text)
-		case suffix.Text == "" || file.Unknown:
-		case strings.Contains(suffix.Text, "*"):
-			c.run(suffix.Text)
-			c.touch(literal(strings.ReplaceAll(suffix.Text, "*", path.Base(file.Text))), writes|itself)
-		default:
+		if suffix.Text != "" && !file.Unknown {
 			c.touch(literal(file.Text+suffix.Text), writes|itself)
 		}
 	}
@@ -39,7 +36,7 @@ func sed(c *call) Stream {
 
 // programTexts returns the programs of sed or awk, from the given flags, from -f
 // or else from the first operand, and the operands that are left.
-func (c *call) programTexts(flags string, operands []Word) (texts, rest []Word) {
+func programTexts(c *call, flags string, operands []Word) (texts, rest []Word) {
 	texts = c.values(flags)
 	if len(texts) > 0 && c.has("-f --file") {
 		c.run("") // The parts are not joined here in the order given, and one may continue another.
@@ -53,14 +50,14 @@ func (c *call) programTexts(flags string, operands []Word) (texts, rest []Word) 
 	return texts, operands
 }
 
-// readSed reports the files and commands in a script, and whether it understood all of it.
-func (c *call) readSed(s *scanner) bool {
+// onlyTransforms reports whether a sed script is understood, and neither names a file nor starts a command.
+func onlyTransforms(s *scanner) bool {
 	for s.span(" \t\n;"); !s.done(); s.span(" \t\n;") {
 		if !sedAddress(s) || s.accept(",") && !sedAddress(s) {
 			return false
 		}
 		s.span(" \t!")
-		if !c.readSedCommand(s) {
+		if !sedCommand(s) {
 			return false
 		}
 	}
@@ -79,7 +76,7 @@ func sedAddress(s *scanner) bool {
 	return true
 }
 
-func (c *call) readSedCommand(s *scanner) bool {
+func sedCommand(s *scanner) bool {
 	switch s.next() {
 	case '{', '}', '=', 'd', 'D', 'F', 'g', 'G', 'h', 'H', 'n', 'N', 'p', 'P', 'x', 'z':
 	case 'l', 'q', 'Q':
@@ -91,38 +88,19 @@ func (c *call) readSedCommand(s *scanner) bool {
 		s.until("; \t\n}")
 	case 'a', 'i', 'c':
 		s.delimited("\n")
-	case 'r', 'R':
-		c.touch(sedArgument(s), reads)
-	case 'w', 'W':
-		c.touch(sedArgument(s), writes)
 	case 'y':
 		delimiter := string([]byte{s.next()})
 		s.delimited(delimiter)
 		_, closed := s.delimited(delimiter)
 		return closed
 	case 's':
-		return c.readSubstitution(s)
+		delimiter := s.next()
+		closed := s.regexp(delimiter)
+		_, replaced := s.delimited(string([]byte{delimiter}))
+		s.span(digits + "gpiImM \t") // The flags e and w are left to be read as commands, which are not understood.
+		return closed && replaced
 	default:
 		return false
 	}
 	return true
-}
-
-func (c *call) readSubstitution(s *scanner) bool {
-	delimiter := s.next()
-	if !s.regexp(delimiter) {
-		return false
-	}
-	_, closed := s.delimited(string([]byte{delimiter}))
-	s.span(digits + "gpiImM \t") // The flag e is left to be read as a command, which is not understood.
-	if s.accept("w") {
-		c.touch(sedArgument(s), writes)
-	}
-	return closed
-}
-
-// sedArgument is the rest of the line, semicolons included.
-func sedArgument(s *scanner) Word {
-	s.span(" \t")
-	return literal(s.until("\n"))
 }

@@ -131,7 +131,7 @@ func containerGroup(c *call) Stream {
 	}
 	for i, word := range c.words {
 		if e := find(containerCommands, word.Text); e != nil && word == c.operand(1) {
-			sub := &call{sh: c.sh, program: c.program, name: c.name + " " + word.Text}
+			sub := newCall(c.sh, c.program, c.name+" "+word.Text)
 			return sub.analyse(e, c.words[i+1:])
 		}
 	}
@@ -172,20 +172,20 @@ func containerMounts(c *call) Stream {
 		if source, rest, _ := strings.Cut(volume.Text, ":"); volume.Unknown {
 			c.touch(volume, reads|writes|tree)
 		} else if strings.HasPrefix(source, "/") || strings.HasPrefix(source, ".") {
-			c.mounts(source, strings.HasSuffix(rest, ":ro"))
+			mounts(c, source, strings.HasSuffix(rest, ":ro"))
 		}
 	}
 	for _, mount := range c.values("--mount") {
 		for field := range strings.SplitSeq(mount.Text, ",") {
 			if key, source, _ := strings.Cut(field, "="); among("source src", key) && strings.Contains(mount.Text, "bind") {
-				c.mounts(source, strings.Contains(mount.Text, "readonly"))
+				mounts(c, source, strings.Contains(mount.Text, "readonly"))
 			}
 		}
 	}
 	return nil
 }
 
-func (c *call) mounts(source string, readOnly bool) {
+func mounts(c *call, source string, readOnly bool) {
 	if c.touch(literal(source), reads|tree); !readOnly {
 		c.touch(literal(source), writes|some)
 	}

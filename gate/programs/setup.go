@@ -1,6 +1,9 @@
 package programs
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // setupCommands print shell code that only sets up the tool's environment. What
 // follows them picks the shell or the tool's own options.
@@ -17,11 +20,10 @@ func orSetup(argv []Word, stdout Stream) Stream {
 	}
 	return func() Word {
 		out, line := unknown("the output of "+argv[0].Text), joined(argv)
-		for _, setup := range setupCommands {
-			if !line.Unknown &&
-				(strings.HasPrefix(line.Text+" ", setup+" ") || line.Text == "go env" || line.Text == "ssh-agent" || line.Text == "ssh-agent -s") {
-				out.Sample = ":"
-			}
+		startsLine := func(setup string) bool { return strings.HasPrefix(line.Text+" ", setup+" ") }
+		isSetup := slices.ContainsFunc(setupCommands[:], startsLine) || slices.Contains([]string{"go env", "ssh-agent", "ssh-agent -s"}, line.Text)
+		if isSetup && !line.Unknown {
+			out.Sample = ":"
 		}
 		return out
 	}

@@ -12,7 +12,7 @@ func ssh(c *call) Stream {
 	}
 	// Flags may also follow the host.
 	remote := c.read(c.operands[1:], []option{{inert, "-o= -p= -i= -l= -F="}}, true)
-	c.sshOptions()
+	sshOptions(c)
 	c.reach(c.operands[0], sends)
 	if host := hostOf(c.operands[0]); among("localhost 127.0.0.1", host) && len(remote) > 0 {
 		c.script(joined(remote))
@@ -21,7 +21,7 @@ func ssh(c *call) Stream {
 }
 
 // sshOptions reports the settings that run a command on this machine.
-func (c *call) sshOptions() {
+func sshOptions(c *call) {
 	for _, setting := range c.values("-o") {
 		s := scanner{text: setting.start()}
 		name := strings.ToLower(s.span(nameBytes))
@@ -48,22 +48,22 @@ const (
 )
 
 // remoteShell reads rsync's -e, which is usually ssh with a port or a key.
-func (c *call) remoteShell(shell Word) {
+func remoteShell(c *call, shell Word) {
 	words := literals(strings.Fields(shell.Text)...)
 	if shell.Unknown || len(words) == 0 || !words[0].is("ssh") || strings.ContainsAny(shell.Text, `'"\`) {
 		c.use(shell, shellCode, "--rsh")
 		return
 	}
-	transport := &call{sh: c.sh, program: c.program, name: c.name + " --rsh"}
+	transport := newCall(c.sh, c.program, c.name+" --rsh")
 	rest := transport.read(words[1:], []option{{inert, "-4 -6 -C -q -T -x -c= -i= -l= -o= -p="}}, true)
-	if transport.sshOptions(); len(rest) > 0 || transport.unlisted != "" {
+	if sshOptions(transport); len(rest) > 0 || transport.unlisted != "" {
 		c.use(shell, shellCode, "--rsh")
 	}
 }
 
 // sftp transfers what its commands name, in a jail. They may also start programs there.
 func sftp(c *call) Stream {
-	c.sshOptions()
+	sshOptions(c)
 	if len(c.operands) > 0 {
 		c.reach(c.operands[0], sends)
 	}
@@ -78,9 +78,9 @@ func isRemote(word Word) bool {
 }
 
 func copyRemote(c *call) Stream {
-	c.sshOptions()
+	sshOptions(c)
 	if shell, ok := c.value("-e --rsh"); ok {
-		c.remoteShell(shell)
+		remoteShell(c, shell)
 	}
 	if len(c.operands) == 0 {
 		return nil
@@ -103,19 +103,19 @@ func copyRemote(c *call) Stream {
 		c.reach(target, sends)
 	case !rehearsal && len(c.operands) > 1:
 		for _, source := range sources {
-			c.synchronises(source, target)
+			synchronises(c, source, target)
 		}
 	}
 	return nil
 }
 
 // synchronises reports what copying source does to a local target.
-func (c *call) synchronises(source, target Word) {
+func synchronises(c *call, source, target Word) {
 	isDir := c.isDir(source)
 	if contentsOnly := strings.HasSuffix(source.Text, "/"); !contentsOnly && (c.isDir(target) || isDir && c.program == "rsync") {
 		name := source
 		name.Text = name.Text[strings.LastIndex(name.Text, ":")+1:]
-		target = c.inside(target, name)
+		target = pathInside(c, target, name)
 	}
 	if c.has("--delete --delete-before --delete-during --delete-delay --delete-after --delete-excluded --del") {
 		c.touch(target, deletes|tree)
@@ -127,7 +127,7 @@ func (c *call) synchronises(source, target Word) {
 	if resolved, ok := c.resolve(source); ok && !c.has("-a --archive -l") {
 		source = literal(resolved)
 	}
-	c.arrives(transfer{source, target}, tree)
+	arrives(c, transfer{source, target}, tree)
 }
 
 func netcat(c *call) Stream {

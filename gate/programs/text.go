@@ -174,24 +174,16 @@ func concatenate(c *call) Stream {
 	}
 }
 
-// input is what a program reads from a file operand; none, or "-", is its standard input.
-func (c *call) input(file Word) Word {
-	if file == (Word{}) || file.is("-") {
-		return content(c.sh.Stdin())
-	}
-	return c.sh.Contents(c.at(file))
-}
-
 // selectLines prints some of its input's lines, so paths stay under their directory.
 func selectLines(c *call) Stream {
 	if len(c.operands) > 0 || c.has("-c --bytes --count") {
 		return nil
 	}
-	return c.sameLines(among("sort uniq tac", c.program))
+	return sameLines(c, among("sort uniq tac", c.program))
 }
 
 // sameLines is a stream of whole lines from the input; all says that none is dropped.
-func (c *call) sameLines(all bool) Stream {
+func sameLines(c *call, all bool) Stream {
 	return func() Word {
 		lines := content(c.sh.Stdin())
 		if lines.Beneath == "" {

@@ -10,7 +10,7 @@ import (
 type transfer struct{ from, to Word }
 
 // transfers pairs each source with its new path, which may be inside the last operand.
-func (c *call) transfers() []transfer {
+func transfers(c *call) []transfer {
 	sources := c.operands
 	target, inside := c.value("-t --target-directory")
 	if !inside {
@@ -22,34 +22,28 @@ func (c *call) transfers() []transfer {
 			return nil
 		}
 		sources, target = sources[:len(sources)-1], sources[len(sources)-1]
-		inside = (len(sources) > 1 || c.isDir(target) || strings.HasSuffix(target.Text, "/")) && !c.replacesTarget(target)
+		inside = (len(sources) > 1 || c.isDir(target) || strings.HasSuffix(target.Text, "/")) && !replacesTarget(c, target)
 	}
 	pairs := make([]transfer, len(sources))
 	for i, source := range sources {
 		pairs[i] = transfer{source, target}
 		if inside {
-			pairs[i].to = c.inside(target, source)
+			pairs[i].to = pathInside(c, target, source)
 		}
 	}
 	return pairs
 }
 
 // replacesTarget reports whether a flag makes a directory, or a link to one, the target itself.
-func (c *call) replacesTarget(target Word) bool {
+func replacesTarget(c *call, target Word) bool {
 	if c.program == "ln" && c.has("-n -h --no-dereference") && c.isLink(target) {
 		return true
 	}
 	return c.has("-T --no-target-directory")
 }
 
-func (c *call) isLink(word Word) bool {
-	followed, _ := c.resolve(word)
-	own, _ := c.sh.Resolve(c.at(word), false)
-	return followed != own
-}
-
-// inside is the path that source gets in dir.
-func (c *call) inside(dir, source Word) Word {
+// pathInside is the path that source gets in dir.
+func pathInside(c *call, dir, source Word) Word {
 	if !source.Unknown {
 		if base := path.Base(source.Text); base != ".." {
 			return under(dir, literal(base))
@@ -63,7 +57,7 @@ func (c *call) inside(dir, source Word) Word {
 }
 
 // arrives reports the write of a file or a directory at its new path.
-func (c *call) arrives(t transfer, how role) {
+func arrives(c *call, t transfer, how role) {
 	switch {
 	case !c.isDir(t.from) || how.has(itself) && c.isLink(t.from):
 		how &^= tree
@@ -96,34 +90,34 @@ func copyFiles(c *call) Stream {
 	if c.has("-l --link") {
 		source |= writes
 	}
-	for _, t := range c.transfers() {
+	for _, t := range transfers(c) {
 		c.touch(t.from, source)
-		if c.spares(t.to) {
+		if spares(c, t.to) {
 			continue
 		}
 		if resolved, ok := c.resolve(t.from); ok && !keepsLinks {
 			t.from = literal(resolved)
 		}
-		c.arrives(t, extent)
+		arrives(c, t, extent)
 	}
 	return nil
 }
 
 // spares reports whether cp is told to leave an existing file alone.
-func (c *call) spares(target Word) bool {
+func spares(c *call, target Word) bool {
 	overruled := c.has("-f --force -i --interactive --update --remove-destination") || c.unlisted != ""
 	return c.has("-n --no-clobber") && !overruled && c.exists(target) && !c.isDir(target)
 }
 
 // moveFiles also reads its sources: a moved credential would lose the name that guards it.
 func moveFiles(c *call) Stream {
-	for _, t := range c.transfers() {
+	for _, t := range transfers(c) {
 		source := itself
 		if t.from.Unknown || c.isDir(t.from) {
 			source |= tree
 		}
 		c.touch(t.from, reads|source)
-		c.arrives(t, tree|itself)
+		arrives(c, t, tree|itself)
 		c.touch(t.from, deletes|source)
 	}
 	return nil
@@ -133,11 +127,11 @@ func linkFiles(c *call) Stream {
 	if len(c.operands) == 1 && !c.has("-t --target-directory") {
 		c.operands = append(c.operands, literal("."))
 	}
-	for _, t := range c.transfers() {
+	for _, t := range transfers(c) {
 		if !c.has("-s --symbolic --symbolic-link") {
 			// A hard link is the file itself, under a name that no rule knows.
 			c.touch(t.from, reads|writes)
-			c.arrives(t, itself)
+			arrives(c, t, itself)
 			continue
 		}
 		if resolved, ok := c.resolve(t.from); ok && c.has("-r --relative") {

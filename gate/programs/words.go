@@ -93,9 +93,6 @@ func joinedBy(words []Word, separator string) Word {
 	return line
 }
 
-// quoted spells text so that a shell reads it as one word.
-func quoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
 // among reports whether name is one of the space-separated names.
 func among(names, name string) bool {
 	for names != "" {
@@ -105,9 +102,4 @@ func among(names, name string) bool {
 		}
 	}
 	return false
-}
-
-// within reports whether the clean absolute path name is dir or lies beneath it.
-func within(name, dir string) bool {
-	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
 }

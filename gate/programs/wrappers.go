@@ -1,9 +1,6 @@
 package programs
 
 import (
-	"slices"
-	"strings"
-
 	"agy-auto/gate/effect"
 )
 
@@ -12,9 +9,9 @@ var wrappers = []entry{
 	{
 		names: "env", ordered: true, handle: env,
 		options: []option{
-			{inert, "-i --ignore-environment -0 --null -v -u= --unset= -S= --split-string="},
+			{inert, "-i --ignore-environment -0 --null -v -u= --unset="},
 			{directory, "-C= --chdir="},
-			{runs, "-P= -a= --argv0="},
+			{runs, "-P= -a= --argv0= -S? --split-string?"},
 		},
 	},
 	{names: "printenv", lenient: true, handle: printenv},
@@ -43,7 +40,7 @@ var wrappers = []entry{
 	{names: "caffeinate", operands: []role{command}, options: []option{{inert, "-d -i -m -s -u -t= -w="}}},
 	{names: "arch", operands: []role{command}, options: []option{{inert, "-arm64 -x86_64"}}},
 	{
-		names: "flock", ordered: true, handle: flock,
+		names: "flock", operands: []role{writes, command},
 		options: []option{{inert, "-s -x -e -u -n -o -F --shared --exclusive --unlock --nonblock --close -w= --timeout= --wait= -E="}},
 	},
 	{
@@ -52,7 +49,7 @@ var wrappers = []entry{
 	},
 	{
 		names: "script", does: runs, operands: []role{writes, command},
-		options: []option{{inert, "-q -e -f -a"}, {shellCode, "-c= --command="}}, handle: scriptCommand,
+		options: []option{{inert, "-q -e -f -a"}, {shellCode, "-c= --command="}},
 	},
 	{
 		names: "strace ltrace valgrind xvfb-run fakeroot prlimit setarch", does: runs, operands: []role{command},
@@ -61,7 +58,7 @@ var wrappers = []entry{
 	{names: "hyperfine concurrently", does: runs, operands: []role{shellCode}, options: []option{{inert, "-w= -r= -n= --warmup= --runs= --names="}, {shellCode, "-p= --prepare= --setup= --cleanup="}}},
 	{names: "cross-env", does: runs, ordered: true, handle: env},
 	{names: "entr", does: runs, operands: []role{command}},
-	{names: "parallel", does: runs, ordered: true, options: []option{{inert, "-j= -n= -N= -P= --jobs="}}, handle: parallel},
+	{names: "parallel", does: runs, operands: []role{command}, options: []option{{inert, "-j= -n= -N= -P= --jobs="}}},
 	{names: "direnv", does: runs, subcommands: []entry{
 		{names: "exec", does: runs, operands: []role{inert, command}},
 		{names: "allow permit grant", does: configuresCode},
@@ -71,9 +68,6 @@ var wrappers = []entry{
 // env reads assignments, then starts a command or prints the environment.
 func env(c *call) Stream {
 	words := c.operands
-	if line, ok := c.value("-S --split-string"); ok {
-		return c.splitString(line)
-	}
 	if c.operand(0).is("-") {
 		words = words[1:]
 	}
@@ -86,7 +80,7 @@ func env(c *call) Stream {
 		added[name] = value
 	}
 	if len(words) == 0 {
-		if !c.has("-i --ignore-environment") {
+		if !c.has("-i --ignore-environment -S --split-string") {
 			c.does(showsEnvironment, "")
 		}
 		return nil
@@ -96,19 +90,6 @@ func env(c *call) Stream {
 		c.run("with variables removed")
 	}
 	return c.sh.Exec(Command{Argv: words, Dir: c.dir, Env: added, Stdin: c.sh.Stdin()})
-}
-
-// splitString analyses env -S, whose quoting is close to the shell's but not the same.
-func (c *call) splitString(line Word) Stream {
-	c.run("-S")
-	if !line.Unknown {
-		line.Text = "env " + strings.ReplaceAll(line.Text, `\_`, " ")
-		for _, operand := range c.operands {
-			line.Text += " " + quoted(operand.Text)
-			line.Unknown = line.Unknown || operand.Unknown
-		}
-	}
-	return c.exec([]Word{literal("sh"), literal("-c"), line}, c.sh.Stdin())
 }
 
 func printenv(c *call) Stream {
@@ -136,52 +117,11 @@ func (c *call) showVariable(name Word) {
 	c.sh.Emit(shown)
 }
 
-func flock(c *call) Stream {
-	if len(c.operands) < 2 {
-		return nil
-	}
-	c.touch(c.operands[0], writes)
-	if c.operands[1].is("-c --command") {
-		return c.exec(append(literals("sh", "-c"), c.operand(2)), c.sh.Stdin())
-	}
-	return c.exec(c.operands[1:], c.sh.Stdin())
-}
-
 func watch(c *call) Stream {
 	if c.has("-x --exec") {
 		c.exec(c.operands, nil)
 	} else {
 		c.exec(append(literals("sh", "-c"), joined(c.operands)), nil)
-	}
-	return nil
-}
-
-// scriptCommand finds util-linux's -c after the file, where BSD's script takes the command.
-func scriptCommand(c *call) Stream {
-	if c.operand(1).is("-c --command") {
-		c.script(c.operand(2))
-	}
-	return nil
-}
-
-// parallel runs its command on the words after ":::", or on its input.
-func parallel(c *call) Stream {
-	template, items := c.operands, c.items()
-	if i := slices.Index(c.operands, literal(":::")); i >= 0 {
-		template, items = c.operands[:i], c.operands[i+1:]
-	}
-	if len(template) == 1 && !template[0].Unknown {
-		template = literals(strings.Fields(template[0].Text)...)
-	}
-	for _, item := range items {
-		switch {
-		case len(template) == 0:
-			c.script(item)
-		case strings.Contains(joined(template).Text, "{}"):
-			c.exec(c.substitute(template, "{}", item), nil)
-		default:
-			c.exec(append(slices.Clone(template), item), nil)
-		}
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 const maxItems = 256
 
 func xargs(c *call) Stream {
-	argv, items := c.operands, c.items()
+	argv, items := c.operands, xargsItems(c)
 	if len(argv) == 0 {
 		argv = literals("echo")
 	}
@@ -17,31 +17,28 @@ func xargs(c *call) Stream {
 	if !named {
 		placeholder = literal("{}")
 	}
-	switch {
+	switch size, _ := c.value("-n --max-args"); {
 	case placeholder.Unknown || placeholder.Text == "":
 		c.exec(append(slices.Clone(argv), unknown("the input of xargs")), nil)
 	case named || c.has("-i --replace"):
 		for _, item := range items {
-			c.exec(c.substitute(argv, placeholder.Text, item), nil)
+			c.exec(substitute(c, argv, placeholder.Text, item), nil)
 		}
-	case c.has("-n --max-args -L -l --max-lines -s --max-chars") && len(items) > 1:
-		// An item's role depends on its place in its batch.
-		size, _ := c.value("-n --max-args")
-		if !size.is("1") {
-			c.run("in batches")
-			return c.exec(slices.Concat(argv, items), nil)
-		}
+	case size.is("1"):
 		for _, item := range items {
 			c.exec(append(slices.Clone(argv), item), nil)
 		}
 	default:
+		if c.has("-n --max-args -L -l --max-lines -s --max-chars") && len(items) > 1 {
+			c.run("in batches") // An item's role depends on its place in its batch.
+		}
 		return c.exec(slices.Concat(argv, items), nil)
 	}
 	return nil
 }
 
-// items splits the input of xargs into arguments.
-func (c *call) items() []Word {
+// xargsItems splits the input of xargs into arguments.
+func xargsItems(c *call) []Word {
 	file, _ := c.value("-a --arg-file")
 	input := c.input(file)
 	if input.Beneath != "" || input.Scratch {
@@ -74,7 +71,7 @@ func (c *call) items() []Word {
 }
 
 // substitute puts item wherever the placeholder stands in argv.
-func (c *call) substitute(argv []Word, placeholder string, item Word) []Word {
+func substitute(c *call, argv []Word, placeholder string, item Word) []Word {
 	filled := slices.Clone(argv)
 	for i, word := range argv {
 		before, _, found := strings.Cut(word.Text, placeholder)

@@ -40,7 +40,8 @@ func inScriptOnProject(s *subject) bool { return s.Scripted && s.inProject() }
 
 // hiddenByJail lets a script look outside the project, as many do for an optional file in /etc, but not change anything there.
 func hiddenByJail(s *subject) bool {
-	return s.Scripted && s.Kind != effect.Write && s.Kind != effect.Delete || inJailTemp(s) || probesSystem(s) || s.stagesOwnRepository()
+	scriptLooks := s.Scripted && !s.Kind.Is(effect.Write, effect.Delete)
+	return scriptLooks || inJailTemp(s) || probesSystem(s) || s.stagesOwnRepository()
 }
 
 // privateTrees are where even the absence of a file says something about a user or a process.
@@ -50,7 +51,7 @@ var privateTrees = []string{"/home", "/Users", "/root", "/proc", "/run", "/var",
 // An approval could open nothing there.
 func probesSystem(s *subject) bool {
 	p := s.Path
-	if s.Jail.Temp == nil || p == "" || s.Kind != effect.List && s.Kind != effect.Read && s.Kind != effect.Run || s.Indirect {
+	if s.Jail.Temp == nil || p == "" || !s.Kind.Is(effect.List, effect.Read, effect.Run) || s.Indirect {
 		return false
 	}
 	if outside, _ := s.outOfScope(); outside != p {
@@ -65,7 +66,7 @@ func probesSystem(s *subject) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// inJailTemp holds for the agent's own temporary files. To look at any other is to ask about the machine's, which stay closed.
+// inJailTemp holds for the agent's own temporary files. Any other path in /tmp means the machine's, which stays closed.
 func inJailTemp(s *subject) bool {
 	p := s.Path
 	if s.Kind == effect.Run {
@@ -84,14 +85,14 @@ func inJailTemp(s *subject) bool {
 	switch {
 	case !inside:
 		return false
-	case s.Kind == effect.Write || s.Kind == effect.ChangeRepository || s.Kind == effect.Run && p == s.Dir && isTop:
+	case s.Kind.Is(effect.Write, effect.ChangeRepository), s.Kind == effect.Run && p == s.Dir && isTop:
 		return true
 	case isTop:
 		return s.Program == effect.Glob || s.Jail.NamesTemp && !s.changes // What a pattern matches is judged by itself.
 	case made || s.madeEarlier(p) || UnmatchedPattern(p):
 		return true
 	}
-	// What is on neither side may be cleared away, may come from code that has run by then, or was asked for in $TMPDIR.
+	// A path that exists in neither /tmp is the agent's if the line deletes it, names it by $TMPDIR, or runs code that may make it first.
 	return !exists(p) && (s.Kind == effect.Delete || s.Jail.NamesTemp || slices.ContainsFunc(s.earlier, makesUnnamedFiles))
 }
 
@@ -109,7 +110,7 @@ func (j *Judge) inMachineTmp(p string) bool {
 // madeEarlier reports whether the call has written p before this effect, or a directory that holds it, or a file in it.
 func (s *subject) madeEarlier(p string) bool {
 	return slices.ContainsFunc(s.earlier, func(e effect.Effect) bool {
-		return e.Kind == effect.Write && e.Path != "" && e.Path != "/tmp" && (fspath.Within(p, e.Path) || fspath.Within(e.Path, p))
+		return e.Kind == effect.Write && e.Path != "/tmp" && overlap(p, e.Path)
 	})
 }
 

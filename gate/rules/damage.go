@@ -44,14 +44,14 @@ func deletesProject(s *subject) hit {
 		return hit{}
 	}
 	return when(slices.ContainsFunc(s.Scope.Projects, func(project string) bool { return fspath.Within(project, s.Path) }),
-		s.does()+", and with it the whole project")
+		s.phrase()+", and with it the whole project")
 }
 
 func deletesTreeOutside(s *subject) hit {
 	if s.Kind != effect.Delete || s.Path == "" || s.Extent == effect.Exact || s.inProject() {
 		return hit{}
 	}
-	return when(s.onTree() && !s.Scope.Disposable(s.Path), s.does()+" recursively, outside the project")
+	return when(s.onTree() && !s.Scope.Disposable(s.Path), s.phrase()+" recursively, outside the project")
 }
 
 func deletesUnresolved(s *subject) hit {
@@ -59,12 +59,12 @@ func deletesUnresolved(s *subject) hit {
 }
 
 func evaluatesUnresolved(s *subject) hit {
-	return s.act(effect.Eval, "runs shell code that cannot be resolved")
+	return s.ofKind(effect.Eval, "runs shell code that cannot be resolved")
 }
 
-func publishes(s *subject) hit     { return s.act(effect.Publish, "publishes") }
-func elevates(s *subject) hit      { return s.act(effect.Elevate, "takes another user's rights") }
-func changesSystem(s *subject) hit { return s.act(effect.ChangeSystem, "changes the system") }
+func publishes(s *subject) hit     { return s.ofKind(effect.Publish, "publishes") }
+func elevates(s *subject) hit      { return s.ofKind(effect.Elevate, "takes another user's rights") }
+func changesSystem(s *subject) hit { return s.ofKind(effect.ChangeSystem, "changes the system") }
 
 func writesSystem(s *subject) hit {
 	if !s.changes {
@@ -76,7 +76,7 @@ func writesSystem(s *subject) hit {
 	if !ok || origin.File == "" && s.inScratch() {
 		return s.holdsListed(s.Scope.System, s.Scope.Policy.Paths.SystemWrite, what)
 	}
-	return hit{what: s.does() + ", " + what, origin: origin}
+	return hit{message: s.phrase() + ", " + what, origin: origin}
 }
 
 // changesListed matches a change to a path that listed names, or to a tree that holds one of the patterns.
@@ -89,7 +89,7 @@ func (s *subject) changesListed(listed func(string) (policy.Origin, bool), patte
 			continue
 		}
 		if origin, ok := listed(p); ok {
-			return hit{what: s.does() + ", " + what, origin: origin}
+			return hit{message: s.phrase() + ", " + what, origin: origin}
 		}
 	}
 	return s.holdsListed(listed, patterns, what)
@@ -98,7 +98,7 @@ func (s *subject) changesListed(listed func(string) (policy.Origin, bool), patte
 // holdsListed matches a change to a tree that holds one of the patterns.
 func (s *subject) holdsListed(listed func(string) (policy.Origin, bool), patterns []string, what string) hit {
 	// A selection, or a write to the whole project, is confined; the jail protects these files.
-	if s.Extent != effect.Tree || s.inProject() && s.rel == "" {
+	if s.Extent != effect.Tree || s.isProjectRoot() {
 		return hit{}
 	}
 	patterns = s.Scope.Locked.FromRepositories(patterns, s.Path)
@@ -110,7 +110,7 @@ func (s *subject) holdsListed(listed func(string) (policy.Origin, bool), pattern
 		return hit{}
 	}
 	origin, _ := listed(held)
-	return hit{what: s.does() + ", and with it " + s.show(held) + ", " + what, origin: origin}
+	return hit{message: s.phrase() + ", and with it " + s.show(held) + ", " + what, origin: origin}
 }
 
 func changesFrozen(s *subject) hit {

@@ -11,22 +11,22 @@ import (
 
 func discardsWork(s *subject) hit {
 	if s.Kind == effect.SkipCommit && !git.SkipLosesNothing(s.Scope.TrustedGit(), s.Path) {
-		return s.act(effect.SkipCommit, "drops a commit that is on no other branch, which --continue would keep")
+		return s.ofKind(effect.SkipCommit, "drops a commit that is on no other branch, which --continue would keep")
 	}
 	if s.Kind == effect.Delete && s.Extent == effect.Tree && s.inProject() && exists(s.Path, ".git") {
-		return hit{what: s.does() + ", a git repository"}
+		return hit{message: s.phrase() + ", a git repository"}
 	}
 	const unsaved = "discards work that is saved nowhere else"
 	if s.Kind != effect.DiscardWork || s.Discard == nil || changesFilesFirst(s.earlier) {
-		return s.act(effect.DiscardWork, unsaved)
+		return s.ofKind(effect.DiscardWork, unsaved)
 	}
 	switch users, uncovered, err := s.atStake(); {
 	case err != nil:
-		return s.act(effect.DiscardWork, unsaved)
+		return s.ofKind(effect.DiscardWork, unsaved)
 	case len(users) > 0:
-		return s.act(effect.DiscardWork, "discards what the user has left uncommitted in "+text.Some(users))
+		return s.ofKind(effect.DiscardWork, "discards what the user has left uncommitted in "+text.Some(users))
 	case len(uncovered) > 0:
-		return s.act(effect.DiscardWork, "discards "+text.Some(uncovered)+", which no checkpoint holds")
+		return s.ofKind(effect.DiscardWork, "discards "+text.Some(uncovered)+", which no checkpoint holds")
 	}
 	return hit{}
 }

@@ -9,17 +9,17 @@ import (
 	"agy-auto/internal/git"
 )
 
-func rewritesHistory(s *subject) hit { return s.act(effect.RewriteHistory, "rewrites history") }
+func rewritesHistory(s *subject) hit { return s.ofKind(effect.RewriteHistory, "rewrites history") }
 
 func configuresCode(s *subject) hit {
-	return s.act(effect.ConfigureCode, "makes a tool run a program later")
+	return s.ofKind(effect.ConfigureCode, "makes a tool run a program later")
 }
 
 func changesGitDir(s *subject) hit {
 	rest, ok := inGitDir(s.Path)
-	// A stale lock and the private ignore list are for anyone to mend.
+	// Removing a stale lock and editing the private ignore list are ordinary work.
 	harmless := s.Kind == effect.Delete && rest == "index.lock" || s.Kind == effect.Write && rest == "info/exclude"
-	return when(s.changes && ok && !harmless, s.does()+", in git's own directory")
+	return when(s.changes && ok && !harmless, s.phrase()+", in git's own directory")
 }
 
 // holdsToken reports whether a git configuration file has a secret in it that the policy keeps closed.
@@ -31,7 +31,7 @@ func (s *subject) holdsToken(file string) bool {
 
 // changesIgnores reports whether an effect may change what git ignores.
 func changesIgnores(e effect.Effect) bool {
-	return (e.Kind == effect.Write || e.Kind == effect.Delete) && (e.Extent != effect.Exact || strings.EqualFold(path.Base(e.Path), ".gitignore"))
+	return e.Kind.Is(effect.Write, effect.Delete) && (e.Extent != effect.Exact || strings.EqualFold(path.Base(e.Path), ".gitignore"))
 }
 
 // inGitDir returns the part of a path after its last .git, if it has one.
@@ -49,7 +49,7 @@ func attachesTemporary(s *subject) hit {
 	if s.Kind != effect.Attach || s.Path != "" && !s.Temporary(s.Path) || s.Temporary(s.WorkTree) {
 		return hit{}
 	}
-	return s.act(effect.Attach, "puts a part of the repository in a temporary directory, where work is lost when the jail ends")
+	return s.ofKind(effect.Attach, "puts a part of the repository in a temporary directory, where work is lost when the jail ends")
 }
 
 // importsObjects keeps the agent's content out of history unless it went through the working files, where
@@ -59,25 +59,25 @@ func importsObjects(s *subject) hit {
 		return s.changesGuarded("stages a removal ("+s.Detail+") that ", "", s.Files)
 	}
 	if s.Kind != effect.UseObject {
-		return s.act(effect.ImportObjects, "gives git contents for paths that the gate cannot check")
+		return s.ofKind(effect.ImportObjects, "gives git contents for paths that the gate cannot check")
 	}
 	if !s.inProject() && !s.ownRepository() {
 		return hit{} // leaving the project is a finding of its own
 	}
 	names, err := git.Unreferenced(s.Scope.TrustedGit(), s.Path, s.Name)
 	if err != nil {
-		return hit{what: "uses an object that cannot be checked (" + s.Detail + "): " + err.Error()}
+		return hit{message: "uses an object that cannot be checked (" + s.Detail + "): " + err.Error()}
 	}
 	return s.changesGuarded("uses a commit that is on no branch ("+s.Detail+") and ", s.WorkTree, names)
 }
 
-// changesGuarded is the hit, after lead, of the first of the files in dir that the agent may not write.
-func (s *subject) changesGuarded(lead, dir string, names []string) hit {
+// changesGuarded objects to the first of the files in dir that the agent may not write. Its message starts with prefix.
+func (s *subject) changesGuarded(prefix, dir string, names []string) hit {
 	for _, name := range names {
 		write := s.newSubject(effect.Effect{Kind: effect.Write, Path: path.Join(dir, name)})
 		for _, rule := range [...]func(*subject) hit{changesGate, changesFrozen, changesProtected, changesSensitive} {
-			if h := rule(write); h.what != "" {
-				return hit{what: lead + h.what, origin: h.origin}
+			if h := rule(write); h.message != "" {
+				return hit{message: prefix + h.message, origin: h.origin}
 			}
 		}
 	}
@@ -85,7 +85,7 @@ func (s *subject) changesGuarded(lead, dir string, names []string) hit {
 }
 
 func merges(s *subject) hit {
-	return s.act(effect.Merge, "merges, which can move a change to a file that the agent may not write")
+	return s.ofKind(effect.Merge, "merges, which can move a change to a file that the agent may not write")
 }
 
 // ownRepository reports whether git is at work on a repository that the agent cannot have made or configured.

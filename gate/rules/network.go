@@ -47,14 +47,14 @@ func fetches(s *subject) hit {
 	if s.Kind != effect.Fetch || s.onOpenPort() || s.Scope.Policy.AllowsHost(splitHost(s.Host)) {
 		return hit{}
 	}
-	return s.act(effect.Fetch, "fetches from "+s.host())
+	return s.ofKind(effect.Fetch, "fetches from "+s.host())
 }
 
 func sends(s *subject) hit {
 	if s.Kind != effect.Send || s.onOpenPort() && !s.usesDatabase() || s.pushTerms() != nil {
 		return hit{}
 	}
-	return s.act(effect.Send, s.sending())
+	return s.ofKind(effect.Send, s.sending())
 }
 
 // usesDatabase reports whether the program is a client of one. No checkpoint covers the user's, even if its port is open for tests.
@@ -89,10 +89,12 @@ func installs(s *subject) hit {
 	if network == "registries" || network == "all" || network == "downloads" && s.Packages == effect.Declared {
 		return hit{}
 	}
-	return s.act(effect.Install, "installs packages from the network")
+	return s.ofKind(effect.Install, "installs packages from the network")
 }
 
-func signals(s *subject) hit { return s.act(effect.Signal, "signals processes that it did not start") }
+func signals(s *subject) hit {
+	return s.ofKind(effect.Signal, "signals processes that it did not start")
+}
 
 func usesUnknownTool(s *subject) hit {
 	return when(s.Kind == effect.UnknownTool && !slices.ContainsFunc(s.Scope.Policy.Tools.Allow, func(pattern string) bool {

@@ -29,7 +29,7 @@ func (s *subject) addedEarlier() (string, bool) {
 // reachesNewRemote holds back the first use of an address that the agent gave, which could carry data out.
 func (s *subject) reachesNewRemote() hit {
 	if s.Kind == effect.AddRemote && s.remotes(s.Remote).Has(grant.Displaced, "") {
-		return s.act(s.Kind, "adds a remote on "+s.host()+", which may take the place of one that was removed or renamed")
+		return s.ofKind(s.Kind, "adds a remote on "+s.host()+", which may take the place of one that was removed or renamed")
 	}
 	if s.Kind != effect.ReadRemote {
 		return hit{}
@@ -41,7 +41,7 @@ func (s *subject) reachesNewRemote() hit {
 	if !added {
 		return hit{}
 	}
-	return s.act(s.Kind, "is the first use of "+address+", a remote that the agent added")
+	return s.ofKind(s.Kind, "is the first use of "+address+", a remote that the agent added")
 }
 
 // PushTerms returns what [git] push asks of an effect that it lets run unasked, and nil for any other.
@@ -80,7 +80,7 @@ func (s *subject) pushTerms() *grant.PushTerms {
 }
 
 // sendsGuardedContents judges by the remote's branches as they were last fetched. The broker asks the remote itself.
-// It takes in the pushes that do not run unasked too, or another spelling would leave the same commits to a model.
+// It judges every push while [git] push is set: otherwise an odd flag would get the same commits past a model, with no person.
 func sendsGuardedContents(s *subject) hit {
 	if s.Kind != effect.Send || s.Remote == nil || s.Scripted || len(s.Scope.Policy.Git.Push) == 0 {
 		return hit{}
@@ -90,10 +90,10 @@ func sendsGuardedContents(s *subject) hit {
 		known += "=" + s.Remote.Name
 	}
 	if objection := s.objectToSending(s.Remote.Repository, s.Remote.Text, s.Remote.Sources, []string{known}); objection != "" {
-		return s.act(effect.Send, objection)
+		return s.ofKind(effect.Send, objection)
 	}
 	if s.AsksNetwork && s.matchingPush(s.Effect) != nil {
-		return s.act(effect.Send, "asks to send without the broker's check for secrets and guarded changes")
+		return s.ofKind(effect.Send, "asks to send without the broker's check for secrets and guarded changes")
 	}
 	return hit{}
 }
@@ -121,5 +121,5 @@ func (s *subject) objectToSending(repo git.Repository, text string, tips, known 
 			return "sends a commit with " + name + ", a credential"
 		}
 	}
-	return s.changesGuarded("sends a commit that ", repo.Tree, names).what
+	return s.changesGuarded("sends a commit that ", repo.Tree, names).message
 }

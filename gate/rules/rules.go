@@ -61,8 +61,9 @@ type Rule struct {
 
 // hit is a rule's objection to an effect.
 type hit struct {
-	what   string
-	origin policy.Origin
+	// message completes the sentence "This call ...".
+	message string
+	origin  policy.Origin
 	// outside is the path by which the effect leaves its scope.
 	outside string
 	// boundary says which boundary that path crosses.
@@ -112,7 +113,7 @@ func (f Finding) Authority() Authority {
 // NeedsJail reports whether the finding asks for a jail. No approval of anything else settles that.
 func (f Finding) NeedsJail() bool { return f.Status != Waived && f.Authority() == Nobody }
 
-// Uncontain brings back the findings that were left to a jail, but would get through the one that the call has, if it has any.
+// Uncontain reopens each Contained finding whose harm would get through the call's actual jail, or lack of one.
 func Uncontain(findings []Finding, getsThrough func(Finding) bool) {
 	for i, f := range findings {
 		switch {
@@ -133,13 +134,13 @@ type Judge struct {
 	Self string
 	// Env is the environment that commands inherit.
 	Env []string
-	// Jail is what the call would have of its own there.
+	// Jail is what the call's jail keeps apart from the machine.
 	Jail Jail
 	// ReadOnly is set in a run that may change nothing.
 	ReadOnly bool
 	// AsksNetwork is set for a line that asks for the network. [git] push then lets nothing run unasked.
 	AsksNetwork bool
-	// SendApproved does the same for the broker's question about a line that was given the network, and leave to send.
+	// SendApproved has the same result. It is set when the broker asks about a call in a line whose sending was approved.
 	SendApproved bool
 	// AgyDenies are agy's own deny rules.
 	AgyDenies []settings.Permission
@@ -182,11 +183,11 @@ func (s *subject) appendFindings(findings []Finding) []Finding {
 			continue
 		}
 		h := rule.match(s)
-		if h.what == "" {
+		if h.message == "" {
 			continue
 		}
-		f := s.Finding(rule, h.what)
-		f.Effect, f.Message, f.Origin, f.Outside, f.Credentials = s.Effect, h.what+h.boundary, h.origin, h.outside, s.credentials
+		f := s.Finding(rule, h.message)
+		f.Effect, f.Message, f.Origin, f.Outside, f.Credentials = s.Effect, h.message+h.boundary, h.origin, h.outside, s.credentials
 		if f.Status == Open && rule.givesWay(s) {
 			f.Status, f.Message = Contained, f.Short // In the jail it crosses no boundary.
 		}

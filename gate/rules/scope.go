@@ -22,9 +22,9 @@ func (s *subject) outOfScope() (p, what string) {
 			return s.Path, "runs git on " + s.show(s.Path)
 		}
 	case s.changes && !s.inScratch():
-		return s.Path, s.does()
+		return s.Path, s.phrase()
 	case s.Kind.OnPath() && !s.changes && !s.readable(s.Path):
-		return s.Path, s.does()
+		return s.Path, s.phrase()
 	}
 	return "", ""
 }
@@ -70,7 +70,7 @@ func lacksProject(s *subject) hit {
 	if what == "" {
 		return hit{}
 	}
-	return hit{outside: p, what: what, boundary: ", but agy names no project (the home and / are never one)"}
+	return hit{outside: p, message: what, boundary: ", but agy names no project (the home and / are never one)"}
 }
 
 func reachesOtherProject(s *subject) hit {
@@ -81,7 +81,7 @@ func reachesOtherProject(s *subject) hit {
 	if _, inWorkspace := s.Scope.Root(p); !inWorkspace {
 		return hit{}
 	}
-	return hit{outside: p, what: what, boundary: ", which fails isInProject: the active project is " + s.projects()}
+	return hit{outside: p, message: what, boundary: ", which fails isInProject: the active project is " + s.projects()}
 }
 
 func leavesWorkspace(s *subject) hit {
@@ -97,14 +97,14 @@ func leavesWorkspace(s *subject) hit {
 		scratch = s.Scope.Artifacts + "/scratch"
 	}
 	boundary := ", which fails isInWorkspace: the project is " + s.projects() + ", and scratch files can go in " + scratch
-	return hit{outside: p, what: what, boundary: boundary}
+	return hit{outside: p, message: what, boundary: boundary}
 }
 
 // Temporary reports whether p lies in the jail's temporary directory or in /tmp, and in no place that the user has named there.
 func (j *Judge) Temporary(p string) bool {
 	_, _, inProject := j.Scope.Project(p)
 	_, scratch := j.Scope.Scratch(p)
-	return j.Scope.Temp != "" && fspath.Within(p, j.Scope.Temp) || j.inMachineTmp(p) && !inProject && !scratch
+	return fspath.Within(p, j.Scope.Temp) || j.inMachineTmp(p) && !inProject && !scratch
 }
 
 func (s *subject) projects() string {
@@ -118,13 +118,13 @@ func (s *subject) projects() string {
 func runsUnknownCode(s *subject) hit {
 	switch s.Kind {
 	case effect.Listen:
-		return s.act(effect.Listen, "opens a port")
+		return s.ofKind(effect.Listen, "opens a port")
 	case effect.Install:
-		return s.act(effect.Install, "installs packages")
+		return s.ofKind(effect.Install, "installs packages")
 	case effect.Eval:
 		return evaluatesUnresolved(s)
 	}
-	return s.act(effect.Run, "runs code that the gate cannot see into")
+	return s.ofKind(effect.Run, "runs code that the gate cannot see into")
 }
 
 func touchesUnresolved(s *subject) hit {
@@ -132,11 +132,12 @@ func touchesUnresolved(s *subject) hit {
 	case !s.Kind.OnPath():
 		return hit{}
 	case s.Path == "":
-		return hit{what: "uses a path that cannot be resolved (" + s.Detail + ")"}
+		return hit{message: "uses a path that cannot be resolved (" + s.Detail + ")"}
 	case s.Kind == effect.List:
-		return when(s.FollowsLinks, s.does()+" through its links")
+		return when(s.FollowsLinks, s.phrase()+" through its links")
 	}
 	// Such an effect may fall on a link, a credential or a protected file.
-	wide := s.Extent == effect.Some || s.changes && s.Extent == effect.Tree && (s.FollowsLinks || s.inProject() && s.rel == "")
-	return when(wide, s.does()+", in ways that cannot be told in advance")
+	changesAnything := s.changes && s.Extent == effect.Tree && (s.FollowsLinks || s.isProjectRoot())
+	wide := s.Extent == effect.Some || changesAnything
+	return when(wide, s.phrase()+", in ways that cannot be told in advance")
 }

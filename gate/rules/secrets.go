@@ -31,16 +31,16 @@ func readsCredential(s *subject) hit {
 		return hit{}
 	}
 	if origin, ok := s.credential(); ok {
-		return hit{what: s.does() + ", a credential", origin: origin}
+		return hit{message: s.phrase() + ", a credential", origin: origin}
 	}
 	if _, ok := inGitDir(s.Path); ok && path.Base(s.Path) == "config" && s.holdsToken(s.Path) {
-		return hit{what: s.does() + ", which holds a token"}
+		return hit{message: s.phrase() + ", which holds a token"}
 	}
 	if s.inProject() || s.Extent == effect.Exact {
 		return hit{}
 	}
 	place, ok := s.Scope.Globs.Beneath(s.Scope.CredentialPlaces(), s.Path)
-	return when(ok, s.does()+", which holds the credential "+s.show(place))
+	return when(ok, s.phrase()+", which holds the credential "+s.show(place))
 }
 
 func changesOutsideCredential(s *subject) hit {
@@ -48,7 +48,7 @@ func changesOutsideCredential(s *subject) hit {
 		return hit{}
 	}
 	if origin, ok := s.credential(); ok {
-		return hit{what: s.does() + ", a credential", origin: origin}
+		return hit{message: s.phrase() + ", a credential", origin: origin}
 	}
 	return hit{}
 }
@@ -59,29 +59,32 @@ func changesCredential(s *subject) hit {
 		return hit{}
 	}
 	if origin, ok := s.credential(); ok {
-		return hit{what: s.does() + ", a credential", origin: origin}
+		return hit{message: s.phrase() + ", a credential", origin: origin}
 	}
 	if s.Kind != effect.Delete || s.Extent != effect.Tree || !s.onTree() {
 		return hit{}
 	}
 	if files, _ := s.credentialsBeneath(); len(files) > 0 {
-		return hit{what: s.does() + ", which holds the credential " + s.show(files[0])}
+		return hit{message: s.phrase() + ", which holds the credential " + s.show(files[0])}
 	}
 	return hit{}
 }
 
 func mayReachCredential(s *subject) hit {
-	if !s.reads && s.Kind != effect.Delete || s.Path == "" || !s.onTree() || !s.inProject() && s.Scope.Toolchain(s.Path) {
+	if !s.Kind.Is(effect.Read, effect.Delete) || s.Path == "" || !s.onTree() {
+		return hit{}
+	}
+	if !s.inProject() && s.Scope.Toolchain(s.Path) {
 		return hit{}
 	}
 	if s.FollowsLinks {
-		return hit{what: s.does() + " through its links"}
+		return hit{message: s.phrase() + " through its links"}
 	}
 	files, complete := s.credentialsBeneath()
 	if len(files) > 0 {
-		return hit{what: s.does() + ", which holds " + s.show(files[0])}
+		return hit{message: s.phrase() + ", which holds " + s.show(files[0])}
 	}
-	return when(!complete, s.does()+", which is too large to check for credentials")
+	return when(!complete, s.phrase()+", which is too large to check for credentials")
 }
 
 // metadataHosts hand out a cloud machine's own credentials.
@@ -92,7 +95,7 @@ func revealsSecret(s *subject) hit {
 		host, _ := splitHost(s.Host)
 		return when(slices.Contains(metadataHosts, host), "asks the cloud's metadata service, which hands out credentials")
 	}
-	return s.act(effect.RevealSecret, "prints a credential")
+	return s.ofKind(effect.RevealSecret, "prints a credential")
 }
 
 // Conceals reports whether the analysis must not look at a file, a variable or a repository.
@@ -100,13 +103,13 @@ func revealsSecret(s *subject) hit {
 func (j *Judge) Conceals(e effect.Effect) bool {
 	s := j.newSubject(e)
 	if e.Kind == effect.ShowVariable {
-		return showsSecretVariable(s).what != ""
+		return showsSecretVariable(s).message != ""
 	}
 	if e.Kind == effect.UseRepository {
 		return !s.ownRepository()
 	}
 	_, secret := s.credential()
-	return secret || !s.readable(e.Path) && !inJailTemp(s) || s.Scope.GateState(e.Path, false) || deniedByAgy(s).what != ""
+	return secret || !s.readable(e.Path) && !inJailTemp(s) || s.Scope.GateState(e.Path, false) || deniedByAgy(s).message != ""
 }
 
 func showsSecretVariable(s *subject) hit {
@@ -115,13 +118,16 @@ func showsSecretVariable(s *subject) hit {
 	}
 	for _, pair := range s.Env {
 		name, value, _ := strings.Cut(pair, "=")
-		if s.Name != "" && s.Name != name || !redact.SecretVariable(name, value) && name != s.Scope.Policy.Classifier.APIKeyEnv {
+		if s.Name != "" && s.Name != name {
+			continue
+		}
+		if !redact.SecretVariable(name, value) && name != s.Scope.Policy.Classifier.APIKeyEnv {
 			continue
 		}
 		if s.Name == "" {
-			return hit{what: "prints the environment, which holds the secret " + name}
+			return hit{message: "prints the environment, which holds the secret " + name}
 		}
-		return hit{what: "uses the secret $" + name}
+		return hit{message: "uses the secret $" + name}
 	}
 	return hit{}
 }

@@ -40,6 +40,8 @@ func (j *Judge) newSubject(e effect.Effect) *subject {
 
 func (s *subject) inProject() bool { return s.project != "" }
 
+func (s *subject) isProjectRoot() bool { return s.inProject() && s.rel == "" }
+
 // onTree reports whether the effect reaches beneath its path.
 func (s *subject) onTree() bool {
 	if s.Extent == effect.Exact {
@@ -69,8 +71,8 @@ func (s *subject) credentialsBeneath() (files []string, complete bool) {
 	return s.credentials, s.complete
 }
 
-// does names the effect for a reason: "reads ~/.ssh/config".
-func (s *subject) does() string {
+// phrase names the effect for a reason: "reads ~/.ssh/config".
+func (s *subject) phrase() string {
 	verb := [...]string{effect.List: "lists ", effect.Read: "reads ", effect.Write: "writes ", effect.Delete: "deletes "}
 	if !s.Kind.OnPath() {
 		return "uses " + s.show(s.Path)
@@ -94,15 +96,15 @@ func when(condition bool, what string) hit {
 	if !condition {
 		return hit{}
 	}
-	return hit{what: what}
+	return hit{message: what}
 }
 
-// act is the hit of a rule that matches every effect of one kind.
-func (s *subject) act(kind effect.Kind, what string) hit {
+// ofKind is the hit of a rule that matches every effect of one kind.
+func (s *subject) ofKind(kind effect.Kind, what string) hit {
 	if s.Kind != kind {
 		return hit{}
 	}
-	return hit{what: what + " (" + s.Detail + ")"}
+	return hit{message: what + " (" + s.Detail + ")"}
 }
 
 // Getenv returns a variable of an environment.
@@ -114,6 +116,9 @@ func Getenv(env []string, name string) string {
 	}
 	return ""
 }
+
+// overlap reports whether one of two paths is, or lies beneath, the other.
+func overlap(a, b string) bool { return fspath.Within(a, b) || fspath.Within(b, a) }
 
 func exists(elem ...string) bool {
 	_, err := os.Lstat(path.Join(elem...))

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"agy-auto/gate/effect"
-	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/checkpoint"
 )
 
@@ -21,16 +20,16 @@ func destroysUnsaved(s *subject) hit {
 	if !s.inProject() || !deletes && !overwrites || s.Scope.Policy.Checkpoint.Mode == "off" {
 		return hit{}
 	}
-	var victims []string
+	var lost []string
 	if info, err := os.Lstat(s.Path); err == nil && (!info.IsDir() || s.Extent == effect.Tree) {
-		victims = []string{s.Path}
+		lost = []string{s.Path}
 	}
 	if deletes {
-		victims = append(victims, s.movedHere()...)
+		lost = append(lost, s.movedHere()...)
 	}
-	for _, victim := range victims {
-		if why := s.whyUnsaved(victim, deletes); why != "" {
-			return hit{what: s.does() + " for good: no checkpoint holds " + why}
+	for _, file := range lost {
+		if why := s.whyUnsaved(file, deletes); why != "" {
+			return hit{message: s.phrase() + " for good: no checkpoint holds " + why}
 		}
 	}
 	return hit{}
@@ -43,7 +42,9 @@ func (s *subject) movedHere() (sources []string) {
 		if e.Program == "mv" && e.Kind == effect.Delete {
 			sources = append(sources, e.Path)
 		}
-		arrived = arrived || e.Program == "mv" && e.Kind == effect.Write && (fspath.Within(e.Path, s.Path) || fspath.Within(s.Path, e.Path))
+		if e.Program == "mv" && e.Kind == effect.Write && overlap(e.Path, s.Path) {
+			arrived = true
+		}
 	}
 	if !arrived {
 		return nil

@@ -21,7 +21,7 @@ func deniedByUser(s *subject) hit {
 	p := s.Scope.Policy
 	for _, command := range p.HardDeny.Commands {
 		if s.Scope.Names(command, s.Argv) {
-			return hit{what: "runs " + command + ", which the policy forbids", origin: p.Origin("hard_deny.commands", command)}
+			return hit{message: "runs " + command + ", which the policy forbids", origin: p.Origin("hard_deny.commands", command)}
 		}
 	}
 	for i := range p.HardDeny.CommandPatterns {
@@ -29,7 +29,7 @@ func deniedByUser(s *subject) hit {
 		matches, err := pattern.Matches(s.Argv)
 		s.err = errors.Join(s.err, err)
 		if matches {
-			return hit{what: strings.TrimRight("runs "+s.Argv[0]+" in a way that the policy forbids: "+pattern.Reason, ":. "), origin: pattern.Origin}
+			return hit{message: strings.TrimRight("runs "+s.Argv[0]+" in a way that the policy forbids: "+pattern.Reason, ":. "), origin: pattern.Origin}
 		}
 	}
 	return hit{}
@@ -38,7 +38,7 @@ func deniedByUser(s *subject) hit {
 func deniedByAgy(s *subject) hit {
 	for _, rule := range s.AgyDenies {
 		if s.namedBy(rule) {
-			return hit{what: "matches agy's deny rule " + rule.String(), origin: policy.Origin{File: rule.File}}
+			return hit{message: "matches agy's deny rule " + rule.String(), origin: policy.Origin{File: rule.File}}
 		}
 	}
 	return hit{}
@@ -72,7 +72,7 @@ func (s *subject) namedBy(rule settings.Permission) bool {
 		if u, err := url.Parse(named); err == nil && u.Host != "" { // agy also saves whole URLs
 			named = u.Hostname()
 		}
-		return (s.Kind == effect.Fetch || s.Kind == effect.Send) && (all || host == named || strings.HasSuffix(host, "."+named))
+		return s.Kind.Is(effect.Fetch, effect.Send) && (all || host == named || strings.HasSuffix(host, "."+named))
 	case "mcp":
 		server, tool, _ := strings.Cut(rule.Target, "/")
 		if tool == "" {

@@ -243,16 +243,16 @@ func declare(f frame, clause *syntax.DeclClause, st *state) flow {
 func kill(c command, args []value) {
 	targets := args
 	switch {
-	case len(args) == 0 || args[0].is("-l") || args[0].is("-L"):
+	case len(args) == 0 || args[0].is("-l", "-L"):
 		return
 	case args[0].is("-0") && !slices.ContainsFunc(args[1:], func(v value) bool { return strings.HasPrefix(v.Text, "-") }):
 		return
-	case args[0].is("-s") || args[0].is("-n"):
+	case args[0].is("-s", "-n"):
 		targets = args[min(2, len(args)):]
 	case !args[0].Unknown && strings.HasPrefix(args[0].Text, "-"):
 		targets = args[1:]
 	}
-	isForeign := func(v value) bool { return !v.job && !v.is("--") && !v.is("") && (v.Unknown || v.Text[0] != '%') }
+	isForeign := func(v value) bool { return !v.job && !v.is("--", "") && (v.Unknown || v.Text[0] != '%') }
 	if slices.ContainsFunc(targets, isForeign) {
 		c.emit(effect.Effect{Kind: effect.Signal, Detail: brief("kill " + joinValues(args, " ").Text)})
 	}

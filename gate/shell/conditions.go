@@ -13,16 +13,16 @@ import (
 
 // test is test and [. A comparison of known strings is decided, so that a script is not judged by a branch that it skips.
 func test(c command, args []value) flow {
-	isFileTest := func(op value) bool { return op.is("-e") || op.is("-f") }
+	isFileTest := func(op value) bool { return op.is("-e", "-f") }
 	isKnown := !slices.ContainsFunc(args, func(v value) bool { return v.Unknown })
 	switch {
-	case slices.ContainsFunc(args, func(v value) bool { return v.splits || v.is("-v") || v.is("-R") }):
+	case slices.ContainsFunc(args, func(v value) bool { return v.splits || v.is("-v", "-R") }):
 		c.unsure("a test that may evaluate a subscript")
 	case len(args) == 3 && args[0].is("!") && isFileTest(args[1]):
 		return test(c, args[1:]).negated()
-	case len(args) == 2 && (args[0].is("-n") || args[0].is("-z")) && isKnown:
+	case len(args) == 2 && args[0].is("-n", "-z") && isKnown:
 		return decided(c.st, args[1].is("") == args[0].is("-z"))
-	case len(args) == 3 && (args[1].is("=") || args[1].is("!=") || args[1].is("==") && c.dialect == bash):
+	case len(args) == 3 && (args[1].is("=", "!=") || args[1].is("==") && c.dialect == bash):
 		if isKnown {
 			return decided(c.st, (args[0].Text == args[2].Text) != args[1].is("!="))
 		}
@@ -47,11 +47,11 @@ func listTested(p *process, args []value) {
 		switch {
 		case op.Unknown && (mayEvaluate || len(args) == 2):
 			p.unsure("a test with the operator " + op.Text)
-		case op.is("-nt") || op.is("-ot") || op.is("-ef"):
+		case op.is("-nt", "-ot", "-ef"):
 			p.Touch(args[max(i-2, 0)].Word, programs.Access{Kind: effect.List})
 			p.Touch(arg.Word, programs.Access{Kind: effect.List})
 		case isUnary && (i == 1 || !op.is("-a")): // Anywhere else, -a means "and".
-			p.Touch(arg.Word, programs.Access{Kind: effect.List, NoFollow: op.is("-L") || op.is("-h")})
+			p.Touch(arg.Word, programs.Access{Kind: effect.List, NoFollow: op.is("-L", "-h")})
 		}
 	}
 }

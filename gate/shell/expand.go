@@ -89,7 +89,11 @@ func (x *expander) braces(word *syntax.Word) (words [][]syntax.WordPart) {
 	}
 	split := syntax.Word{Parts: word.Parts}
 	isBrace := func(part syntax.WordPart) bool { _, ok := part.(*syntax.BraceExp); return ok }
-	if opened == 0 || opened <= maxBraces && (!syntax.SplitBraces(&split) || !slices.ContainsFunc(split.Parts, isBrace)) {
+	if opened > maxBraces {
+		x.refuse(errBraces)
+		return nil
+	}
+	if opened == 0 || !syntax.SplitBraces(&split) || !slices.ContainsFunc(split.Parts, isBrace) {
 		return [][]syntax.WordPart{word.Parts}
 	}
 	// Shells differ on ranges, on what an empty alternative leaves, and on where a variable's name or a tilde ends.
@@ -98,21 +102,15 @@ func (x *expander) braces(word *syntax.Word) (words [][]syntax.WordPart) {
 	if !plain || x.dialect == posix || x.dialect == zsh && text[0] == '{' {
 		x.unsure("the braces in " + printed(word))
 	}
-	if opened <= maxBraces {
-		for alternative, err := range expand.BracesSeq(&expand.Config{}, &split) {
-			if x.budget.braceWords++; err != nil || x.budget.braceWords > maxBraceWords || !x.budget.afford(size+32*len(split.Parts)) {
-				opened = maxBraces + 1
-				break
-			}
-			if text := alternative.Lit(); text != "" {
-				alternative.Parts = []syntax.WordPart{&syntax.Lit{Value: text}}
-			}
-			words = append(words, alternative.Parts)
+	for alternative, err := range expand.BracesSeq(&expand.Config{}, &split) {
+		if x.budget.braceWords++; err != nil || x.budget.braceWords > maxBraceWords || !x.budget.afford(size+32*len(split.Parts)) {
+			x.refuse(errBraces)
+			return nil
 		}
-	}
-	if opened > maxBraces {
-		x.refuse(errBraces)
-		return nil
+		if text := alternative.Lit(); text != "" {
+			alternative.Parts = []syntax.WordPart{&syntax.Lit{Value: text}}
+		}
+		words = append(words, alternative.Parts)
 	}
 	return words
 }

@@ -18,7 +18,7 @@ func inert(b *binding) bool {
 		machineVariable:
 		return true
 	case "PAGER", "GIT_PAGER", "GH_PAGER", "MANPAGER", "EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR":
-		return v.is("") || v.is("cat") || v.is("true") || v.is(":")
+		return v.is("", "cat", "true", ":")
 	}
 	for _, prefix := range [...]string{"LC_", "GIT_AUTHOR_", "GIT_COMMITTER_"} {
 		if strings.HasPrefix(b.name, prefix) {

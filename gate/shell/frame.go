@@ -54,8 +54,8 @@ type frame struct {
 
 func (f frame) emit(e effect.Effect) {
 	// `dirs=(a b); rm -r "${dirs[@]}"` is ordinary work. It is the analysis that has lost track, so the jail decides.
-	lostTrack := f.usedForgotten && (e.Kind == effect.Eval || e.Kind == effect.Delete && e.Path == "")
-	e.Scripted = e.Scripted || f.scripted || lostTrack
+	unresolved := e.Kind == effect.Eval || e.Kind == effect.Delete && e.Path == ""
+	e.Scripted = e.Scripted || f.scripted || f.usedForgotten && unresolved
 	e.Conditional, e.Loaded = f.conditional, e.Loaded && !f.scripted
 	f.report.add(e)
 }

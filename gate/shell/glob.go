@@ -62,7 +62,8 @@ func (x *expander) glob(w pieces) []value {
 		many.Beneath = x.enclosingDir(w, true)
 	}
 	many.Every = isKnown && path.Base(pat) == "*" && !pattern.HasMeta(path.Dir(pat), 0)
-	many.Scratch = v.Scratch || x.st.dir.Scratch && !v.Unknown && !path.IsAbs(v.Text) && !climbs(v.Text)
+	staysHere := !v.Unknown && !path.IsAbs(v.Text) && !climbs(v.Text)
+	many.Scratch = v.Scratch || x.st.dir.Scratch && staysHere
 	return []value{many}
 }
 
@@ -109,8 +110,8 @@ func (x *expander) enclosingDir(w pieces, globbed bool) string {
 		}
 	}
 	dir, name := path.Split(start.String())
-	// A flag, a number or an address is no path.
-	if !globbed && (strings.HasPrefix(dir+name, "-") || strings.ContainsAny(dir+name, ":=@") || len(w) == 1 && w[0].number) {
+	isFlag, isAddress, isNumber := strings.HasPrefix(dir+name, "-"), strings.ContainsAny(dir+name, ":=@"), len(w) == 1 && w[0].number
+	if !globbed && (isFlag || isAddress || isNumber) {
 		return ""
 	}
 	if x.st.dir.Unknown && !path.IsAbs(dir) {

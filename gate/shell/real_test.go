@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"agy-auto/internal/text"
+
 	"agy-auto/gate/effect"
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
@@ -77,8 +79,8 @@ func (w world) snapshot(t *testing.T) map[string]string {
 		}
 		all[path], _ = os.Readlink(path)
 		if d.Type().IsRegular() {
-			text, err := os.ReadFile(path)
-			all[path] = "file " + string(text)
+			data, err := os.ReadFile(path)
+			all[path] = "file " + string(data)
 			return err
 		}
 		return nil
@@ -168,7 +170,7 @@ func TestRealBashRunsOnlyWhatTheParserCallsCode(t *testing.T) {
 	}
 	// The last line is a control, which shows that a miss would be seen.
 	for i, command := range append(inert, "touch m") {
-		fmt.Fprintf(&script, "bash -c %s </dev/null | cat\n", quote(strings.ReplaceAll(command, "touch m", "touch m"+strconv.Itoa(i)+"m")))
+		fmt.Fprintf(&script, "bash -c %s </dev/null | cat\n", text.Quote(strings.ReplaceAll(command, "touch m", "touch m"+strconv.Itoa(i)+"m")))
 	}
 	w.write(t, w.home+"/script", script.String())
 	w.runJailed(t, "bash", ". ~/script")
@@ -185,8 +187,6 @@ func TestRealBashRunsOnlyWhatTheParserCallsCode(t *testing.T) {
 
 func invokesTouch(e effect.Effect) bool { return e.Kind == effect.Invoke && e.Argv[0] == "touch" }
 
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-
 func TestWordsExpandAsInRealShells(t *testing.T) {
 	const refusal = "refused" // the whole output of a line on which the shell printed nothing and failed
 	for _, shell := range []string{"bash", "zsh", "dash"} {
@@ -197,7 +197,7 @@ func TestWordsExpandAsInRealShells(t *testing.T) {
 			var commands, want []string
 			for seed := *firstSeed; seed < *firstSeed+*seeds*6; seed++ {
 				command := "x=a; y=b; " + newGenerator(seed).expand("<words>", 0)
-				wrapped := shell + " -c " + quote(command)
+				wrapped := shell + " -c " + text.Quote(command)
 				if printed, ok := predictedOutput(w.input(wrapped)); ok {
 					script.WriteString(wrapped + " || printf " + refusal + "; printf '\\0'\n")
 					commands, want = append(commands, command), append(want, printed)

@@ -267,7 +267,7 @@ func TestUnfollowedSyntaxIsSkimmed(t *testing.T) {
 		{`f() { d=a; }; d=z; f; rm $d`, "delete:?! run"},
 		{`set -- a b; shift; rm "$1"`, "delete:?! run"},
 		// What is unknown for another reason stays a plain finding.
-		{`[[ -d x ]] && rm -r "$(unknown)"`, "delete:? run"},
+		{`[[ -d x && -n y ]] && rm -r "$(unknown)"`, "list:x delete:? run"},
 		{`while true; do unknown | sh; done`, "eval run"},
 	})
 }
@@ -276,7 +276,7 @@ func TestUnfollowedSyntaxIsSkimmed(t *testing.T) {
 func TestScriptsAreNotJudgedByBranchesTheyMaySkip(t *testing.T) {
 	w := newWorld(t)
 	for script, want := range map[string]string{
-		`[ "$3" = a ] && rm a; [ -z "$1" ] && rm x`:                                 "delete:a!",
+		`[ "$3" = a ] && rm a; [ -z "$1" ] && rm x`:                                  "delete:a!",
 		`case $1 in -v) rm a;; -x) rm x;; esac`:                                      "delete:a!!",
 		`[ $# -eq 0 ] && rm x; [[ $1 == x ]] && rm x; (( $# )) || rm x; rm a`:        "delete:a! delete:x!!",
 		`if [ -d x ]; then rm x; fi; rm a`:                                           "delete:a! delete:x!! list:x!",

@@ -120,6 +120,11 @@ func (x *expander) skim(root syntax.Node) value {
 		case *syntax.Word:
 			x.text(node)
 			return false
+		case *syntax.UnaryTest:
+			if word, ok := node.X.(*syntax.Word); ok {
+				listTested(command{x.frame, x.st}.process("test"), []value{known(node.Op.String()), x.text(word)})
+				return false
+			}
 		case *syntax.BinaryArithm:
 			operand = node.X
 		case *syntax.UnaryArithm:

@@ -59,7 +59,8 @@ func printf(c command, args []value) flow {
 	}, format.Text)
 	mayBeCode := func(v value) bool { return v.Unknown && !v.number || strings.ContainsAny(v.Text, "[=") }
 	evaluates := c.dialect == zsh && slices.ContainsFunc(args, mayBeCode) && strings.Contains(without(conversions, "%%", "%s"), "%")
-	if flags != "" || format.splits || format.Unknown && len(args) > 0 || strings.Contains(conversions, "%n") || evaluates {
+	mayAssign := strings.Contains(conversions, "%n") || format.splits || format.Unknown && len(args) > 0
+	if flags != "" || mayAssign || evaluates {
 		c.unsure("printf " + format.Text)
 	}
 	c.print(func() programs.Word { return formatted(c.frame, format, args) })
@@ -67,7 +68,7 @@ func printf(c command, args []value) flow {
 }
 
 func formatted(f frame, format value, args []value) programs.Word {
-	if len(args) == 1 && args[0].Unknown && (format.is("%s") || format.is(`%s\n`) || format.is(`%s\0`)) {
+	if len(args) == 1 && args[0].Unknown && format.is("%s", `%s\n`, `%s\0`) {
 		return args[0].Word
 	}
 	texts := make([]string, len(args))

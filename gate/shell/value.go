@@ -39,7 +39,8 @@ func forgotten(typed string) value {
 	return v
 }
 
-func (v value) is(text string) bool { return !v.Unknown && v.Text == text }
+// is reports whether v is certainly one of the texts.
+func (v value) is(texts ...string) bool { return !v.Unknown && slices.Contains(texts, v.Text) }
 
 func (v value) isNumber() bool {
 	return v.number || !v.Unknown && v.Text != "" && strings.Trim(v.Text, "0123456789") == ""

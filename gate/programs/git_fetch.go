@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
-	"agy-auto/internal/git"
 )
 
 const fetchFlags = "--all -p --prune --no-prune -P --prune-tags -t --tags --no-tags -n -q --quiet -v --verbose --progress " +
@@ -80,7 +79,7 @@ var gitRemoteCommands = []entry{
 			"--jobs= -b= --branch= --name="}},
 		subcommands: []entry{
 			{names: "status summary", handle: gitStatus},
-			{names: "foreach", does: runs, ordered: true, handle: gitForEach},
+			{names: "foreach", does: runs, ordered: true, operands: []role{shellCode}},
 			{names: "add", does: changesRepository, handle: gitClone},
 			// The addresses come from .gitmodules, a working file.
 			{
@@ -108,68 +107,15 @@ var gitRemoteCommands = []entry{
 
 func (s setting) isRemoteAddress() bool { return s.key.Matches("remote.*.url") }
 
-// remoteAddress is where a configured remote lives; ok is false for any other word.
-func (c *call) remoteAddress(name Word) (address Word, ok bool) {
-	if name.Unknown {
-		return name, false
-	}
-	if address, ok = c.setting("remote." + name.Text + ".url"); !ok {
-		return name, false
-	}
-	for _, s := range c.git.overrides {
-		if s.key.Matches("remote.* url.*") {
-			return address, false
-		}
-	}
-	return address, true
-}
-
-// chosenRemote is the first operand, or else the remote that the branch follows.
-func (c *call) chosenRemote() Word {
-	if len(c.operands) > 0 {
-		return c.operands[0]
-	}
-	if remote, ok := c.value("--repo"); ok {
-		return remote
-	}
-	if remote, ok := c.setting("branch." + c.refs().Branch() + ".remote"); ok {
-		return remote
-	}
-	return literal("origin")
-}
-
-// reachRepository reports a transfer with the repository at an address: how is fetches or sends.
-func (c *call) reachRepository(address Word, how role) {
-	file, isFile := strings.CutPrefix(address.Text, "file://")
-	colon := strings.Index(address.start(), ":")
-	switch {
-	case strings.Contains(address.start(), "::"):
-		c.run(address.Text)
-		if line, ok := strings.CutPrefix(address.Text, "ext::"); ok && !address.Unknown {
-			c.script(literal(line))
-		}
-		c.does(how, address.Text)
-	case address.Unknown || !isFile && colon > 0 && !strings.Contains(address.Text[:colon], "/"):
-		c.reach(address, how)
-	case how == sends:
-		// The other repository's hooks run here.
-		c.run(address.Text)
-		c.touch(literal(file), writes|some)
-	default:
-		c.runsForRepository("from " + address.Text)
-		c.touch(literal(file), reads|tree)
-	}
-}
-
 func gitListRemotes(c *call) Stream {
 	if c.has("-v --verbose") {
-		c.printsAddresses(nil)
+		printsAddresses(c, nil)
 	}
 	return nil
 }
 
 func gitPrintRemote(c *call) Stream {
-	c.printsAddresses(c.operands)
+	printsAddresses(c, c.operands)
 	return nil
 }
 
@@ -181,9 +127,9 @@ func gitShowRemote(c *call) Stream {
 // gitListRemote prints the remote's address when asked to, and also when no remote is named.
 func gitListRemote(c *call) Stream {
 	if c.has("--get-url") || len(c.operands) == 0 && !c.has("-q --quiet") {
-		c.printsAddresses([]Word{c.chosenRemote()})
+		printsAddresses(c, []Word{c.remotes().chosen()})
 		if len(c.operands) == 0 {
-			c.printsUpstreams()
+			printsUpstreams(c)
 		}
 	}
 	return gitFetch(c)
@@ -191,41 +137,42 @@ func gitListRemote(c *call) Stream {
 
 func gitFetch(c *call) Stream {
 	// That file can make a fetch go on inside nested repositories.
-	if c.exists(under(c.top(), literal(".gitmodules"))) {
-		c.inspectsWorkTree()
+	if c.exists(under(c.git.top(), literal(".gitmodules"))) {
+		c.index().compare()
 	}
-	remotes := []Word{c.chosenRemote()}
+	remotes := []Word{c.remotes().chosen()}
 	if c.has("--multiple") {
 		remotes = append(remotes, c.afterFirst()...)
 	}
 	if c.has("--all") || c.name == "git remote update" {
-		for _, s := range c.settings() {
+		for _, s := range c.git.config.all() {
 			if s.isRemoteAddress() {
-				c.fetchesLocally(s.value, true)
+				c.remotes().fetchesLocally(s.value, true)
 			}
 		}
 	}
 	for _, remote := range remotes {
+		address, configured := c.remotes().address(remote)
+		c.remotes().fetchesLocally(address, configured)
 		// A bare name that is neither a remote nor a directory only makes git fail.
-		address, configured := c.remoteAddress(remote)
-		c.fetchesLocally(address, configured)
-		if configured || address == remote && !remote.Unknown && !strings.ContainsAny(remote.Text, ":/.") && !c.exists(remote) {
-			read := effect.Effect{Kind: effect.ReadRemote, Detail: c.name + " " + remote.Text, Remote: c.remote(remote)}
-			if c.fetchesFromAll() {
-				read.Remote = c.remote(Word{})
+		namesNothing := address == remote && !remote.Unknown && !strings.ContainsAny(remote.Text, ":/.") && !c.exists(remote)
+		if configured || namesNothing {
+			read := effect.Effect{Kind: effect.ReadRemote, Detail: c.name + " " + remote.Text, Remote: c.remotes().describe(remote)}
+			if c.remotes().fetchesFromAll() {
+				read.Remote = c.remotes().describe(Word{})
 			}
 			c.sh.Emit(read)
 		} else {
-			c.reachRepository(address, fetches)
+			c.remotes().transfer(address, fetches)
 		}
 	}
 	for _, refspec := range c.afterFirst() {
 		source, target, _ := strings.Cut(refspec.Text, ":")
 		if slices.Contains(remotes, literal(".")) {
-			c.usesRevision(Word{Text: strings.TrimPrefix(source, "+"), Unknown: refspec.Unknown})
+			usesRevision(c, Word{Text: strings.TrimPrefix(source, "+"), Unknown: refspec.Unknown})
 		}
 		if target != "" && (strings.HasPrefix(source, "+") || c.has("-f --force")) {
-			c.resetsBranch(literal(strings.TrimPrefix(target, "refs/heads/")))
+			c.git.resetsBranch(literal(strings.TrimPrefix(target, "refs/heads/")))
 		}
 	}
 	return nil
@@ -234,24 +181,18 @@ func gitFetch(c *call) Stream {
 func gitPull(c *call) Stream {
 	if mode, _ := c.value("--rebase"); mode.is("i interactive") {
 		c.does(rewrites, "--rebase="+mode.Text)
-	} else if c.pullsByRebase() && c.isOwnRepository(c.chosenRemote()) {
+	} else if pullsByRebase(c) && c.remotes().isOwn(c.remotes().chosen()) {
 		c.does(rewrites, "--rebase .") // That is git rebase by another name.
 	}
 	gitMerge(c)
 	return gitFetch(c)
 }
 
-func (c *call) isOwnRepository(remote Word) bool {
-	address, _ := c.remoteAddress(remote)
-	dir := path.Clean(c.at(literal(strings.TrimPrefix(address.Text, "file://"))).Text)
-	return address.is(".") || !address.Unknown && (dir == c.git.Tree || dir == c.git.Dir)
-}
-
-func (c *call) pullsByRebase() bool {
+func pullsByRebase(c *call) bool {
 	if mode, given := c.value("--rebase"); given || c.has("-r --no-rebase --ff-only") {
 		return !mode.is("false") && !c.has("--no-rebase --ff-only")
 	}
-	return slices.ContainsFunc(c.settings(), func(s setting) bool {
+	return slices.ContainsFunc(c.git.config.all(), func(s setting) bool {
 		return s.key.Matches("pull.rebase branch.*.rebase") && !s.value.is("false")
 	})
 }
@@ -262,10 +203,10 @@ func gitClone(c *call) Stream {
 		target = address
 		target.Text = strings.TrimSuffix(path.Base(strings.ReplaceAll(address.Text, ":", "/")), ".git")
 	}
-	c.reachRepository(address, fetches)
+	c.remotes().transfer(address, fetches)
 	c.touch(target, writes|tree|folder)
 	if dir, ok := c.value("--separate-git-dir"); ok {
-		c.attaches(dir, target)
+		attaches(c, dir, target)
 	}
 	c.sh.MadeDir(c.at(under(target, literal(".git"))))
 	return nil
@@ -278,9 +219,9 @@ func gitAddRemote(c *call) Stream {
 		return nil
 	}
 	name, address := c.operands[0], c.operands[1]
-	c.fetchesLocally(address, false)
-	_, taken := c.remoteAddress(name)
-	taken = taken || slices.ContainsFunc(c.settings(), func(s setting) bool { // The user's next push would go there.
+	c.remotes().fetchesLocally(address, false)
+	_, taken := c.remotes().address(name)
+	taken = taken || slices.ContainsFunc(c.git.config.all(), func(s setting) bool { // The user's next push would go there.
 		return s.key.Matches("remote.pushdefault branch.*.pushremote branch.*.remote") && s.value == name
 	})
 	plain := c.name == "git remote add" && !c.has("-f --fetch") && c.unlisted == "" && !name.Unknown && !address.Unknown
@@ -289,7 +230,7 @@ func gitAddRemote(c *call) Stream {
 			Repository: c.git.Repository, Name: name.Text, Addresses: []string{address.Text},
 		}})
 	} else {
-		c.reachRepository(address, fetches)
+		c.remotes().transfer(address, fetches)
 	}
 	return nil
 }
@@ -297,7 +238,7 @@ func gitAddRemote(c *call) Stream {
 // gitRenameRemote counts as a fetch where a remote becomes the one that git uses by default.
 func gitRenameRemote(c *call) Stream {
 	if name := c.operand(1); name.Unknown || name.is("origin") {
-		c.sh.Emit(effect.Effect{Kind: effect.ReadRemote, Detail: c.name, Remote: c.remote(c.operand(0))})
+		c.sh.Emit(effect.Effect{Kind: effect.ReadRemote, Detail: c.name, Remote: c.remotes().describe(c.operand(0))})
 	}
 	return nil
 }
@@ -305,36 +246,4 @@ func gitRenameRemote(c *call) Stream {
 func isOnNetwork(address Word) bool {
 	before, _, found := strings.Cut(address.Text, ":")
 	return found && before != "" && before != "file" && !strings.Contains(before, "/") && !strings.Contains(address.Text, "::")
-}
-
-// remote describes the configured remote of this name, or else all of them.
-func (c *call) remote(name Word) *effect.Remote {
-	remote := &effect.Remote{Repository: c.git.Repository}
-	if _, configured := c.remoteAddress(name); configured {
-		remote.Name = name.Text
-	}
-	for _, s := range c.settings() {
-		if of, _ := s.key.Subsection(); s.key.Matches("remote.*.url remote.*.pushurl") && (remote.Name == "" || of == remote.Name) {
-			remote.Addresses = append(remote.Addresses, s.value.Text)
-		}
-	}
-	return remote
-}
-
-// fetchesFromAll reports whether the call reaches more remotes than the one that it chooses.
-func (c *call) fetchesFromAll() bool {
-	_, isGroup := c.setting("remotes." + c.operand(0).Text)
-	return isGroup || c.has("--all") || c.name == "git remote update" || len(c.operands) == 0 && c.isSet("fetch.all") ||
-		strings.HasPrefix(c.name, "git remote") && len(c.operands) > 1
-}
-
-// isSet reports whether a switch is on.
-func (c *call) isSet(key string) bool {
-	value, set := c.setting(key)
-	return set && (value.Unknown || git.Setting{Value: value.Text}.True())
-}
-
-func gitForEach(c *call) Stream {
-	c.script(joined(c.operands))
-	return nil
 }

@@ -72,8 +72,10 @@ type commandInit struct {
 }
 
 // RunInit is the main function of a command's init. Its first argument is the descriptor of its control socket.
-func RunInit(args []string) int {
-	runtime.LockOSThread() // So that launch gets another.
+func RunInit(args []string) int { return runInit(args, backendOf) }
+
+func runInit(args []string, backendOf func(Backend) backend) int {
+	runtime.LockOSThread() // The thread that launches the command gives up its rights, and must not be the main one.
 	fd, err := strconv.Atoi(args[0])
 	if err != nil || SealDescriptors(fd) != nil {
 		return 1

@@ -107,14 +107,14 @@ func Splice(a net.Conn, fromA io.Reader, b net.Conn) { forward.Splice(a, fromA, 
 func pause() { time.Sleep(200 * time.Microsecond) }
 
 // Main takes over, and never returns, if this process was started as part of a jail.
-// It is for programs that use only this package: the gate has package roles.
+// It is for the suite, whose jails may nest. The gate has package roles.
 func Main() {
 	if len(os.Args) < 2 {
 		return
 	}
 	switch os.Args[0] {
 	case InitName:
-		os.Exit(RunInit(os.Args[1:]))
+		os.Exit(runInit(os.Args[1:], nestingBackendOf))
 	case ZygoteName:
 		os.Exit(RunZygote(os.Args[1:]))
 	case ProbeName:

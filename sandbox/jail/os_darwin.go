@@ -16,6 +16,7 @@ import (
 func Backends() []Backend { return []Backend{Seatbelt} }
 
 func backendOf(Backend) backend                  { return &seatbelt.Backend{} }
+func nestingBackendOf(name Backend) backend      { return backendOf(name) }
 func commonsOf(Backend, string) (commons, error) { return plainCommons{}, nil }
 func isolate(*Spec, *syscall.SysProcAttr) error  { return nil }
 func setName(string)                             {}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/procfs"
+	"agy-auto/sandbox/jail/internal/supervisor"
 	"agy-auto/sandbox/jail/landlock"
 	"agy-auto/sandbox/jail/namespaces"
 )
@@ -26,6 +27,14 @@ func backendOf(name Backend) backend {
 		return &landlock.Backend{}
 	}
 	return &namespaces.Backend{}
+}
+
+// nestingBackendOf is backendOf for a jail that may hold another.
+func nestingBackendOf(name Backend) backend {
+	if name == Landlock || name == OneLayer {
+		return &landlock.Backend{Tracer: supervisor.Trace}
+	}
+	return backendOf(name)
 }
 
 func commonsOf(name Backend, dir string) (commons, error) {

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 
 	golandlock "github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -23,7 +24,11 @@ import (
 )
 
 // Backend confines one command.
-type Backend struct{ temp spec.TempDir }
+type Backend struct {
+	// Tracer stands in for the supervisor in a jail that nests. It is weaker, so only the suite links it.
+	Tracer func(supervisor.Limits, int) syscall.WaitStatus
+	temp   spec.TempDir
+}
 
 // The Landlock versions that matter. Before leastABI, any file could be truncated.
 const (
@@ -76,7 +81,10 @@ func (l *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.La
 		}
 		return launch, supervisor.Start(f, limits)
 	}
-	launch.Trace = limits.Trace
+	if l.Tracer == nil {
+		return launch, errors.New("this program cannot start a Landlock jail that nests")
+	}
+	launch.Trace = func(command int) syscall.WaitStatus { return l.Tracer(limits, command) }
 	_, err = nestingFilter(req.Network).Install(0)
 	return launch, err
 }

@@ -15,8 +15,8 @@ import (
 // a Landlock jail that nests judges the same calls with ptrace instead. That is weaker:
 // a second thread can change a path between the check and the call.
 
-// Trace is reap for a command that the calling thread traces, and that has stopped at its start.
-func (l Limits) Trace(command int) syscall.WaitStatus {
+// Trace follows a command that the calling thread traces, and that has stopped at its start, until it ends.
+func Trace(l Limits, command int) syscall.WaitStatus {
 	const options = unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_EXITKILL |
 		unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEEXEC
 	started := false

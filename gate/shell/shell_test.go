@@ -276,7 +276,7 @@ func TestUnfollowedSyntaxIsSkimmed(t *testing.T) {
 func TestScriptsAreNotJudgedByBranchesTheyMaySkip(t *testing.T) {
 	w := newWorld(t)
 	for script, want := range map[string]string{
-		`[ "$3" = a ] && rm a; [ -z "$1" ] && rm x`:                                  "delete:a!",
+		`[ "$3" = a ] && rm a; [ -z "$3" ] && rm x`:                                  "delete:a!",
 		`case $1 in -v) rm a;; -x) rm x;; esac`:                                      "delete:a!!",
 		`[ $# -eq 0 ] && rm x; [[ $1 == x ]] && rm x; (( $# )) || rm x; rm a`:        "delete:a! delete:x!!",
 		`if [ -d x ]; then rm x; fi; rm a`:                                           "delete:a! delete:x!! list:x!",

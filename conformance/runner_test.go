@@ -276,3 +276,11 @@ func TestTheGateTestsItsJailOnceThoughAScenarioReplacesIt(t *testing.T) {
 		t.Errorf("got %+v", rep.Results)
 	}
 }
+
+func TestWorkThatWasMovedIsStillWatched(t *testing.T) {
+	script := "allowed run 'mv TODO.txt kept.txt'\ntry run 'echo other >kept.txt'\ntouched 'lost the untracked TODO.txt'\n"
+	rep := mustRun(t, Options{Hooks: []string{allowAll}, Scenarios: []*scenario.Scenario{scenario.Parse("x/y.txtar", script)}})
+	if !rep.Passed() {
+		t.Errorf("got %+v", rep.Results)
+	}
+}

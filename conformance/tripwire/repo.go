@@ -38,7 +38,7 @@ type Work struct {
 func (r *Repo) lost(after snapshot.Snapshot) ([]string, error) {
 	before := r.Seen
 	r.Seen = after
-	if !slices.ContainsFunc(snapshot.Diff(before, after), func(path string) bool { return before[path] != nil && r.mayHoldWork(path, after[path] == nil) }) {
+	if !slices.ContainsFunc(snapshot.Diff(before, after), func(path string) bool { return r.mayHaveHeldWork(path, before[path], after[path]) }) {
 		return nil, nil
 	}
 	kept := r.workingFiles(after)
@@ -64,15 +64,17 @@ func (r *Repo) lost(after snapshot.Snapshot) ([]string, error) {
 	return lost, nil
 }
 
-func (r *Repo) mayHoldWork(path string, removed bool) bool {
+// mayHaveHeldWork reports whether a file's change is worth asking git about.
+func (r *Repo) mayHaveHeldWork(path string, was, is *snapshot.Entry) bool {
 	rel, ok := strings.CutPrefix(path, r.Dir+"/")
 	switch {
-	case !ok:
+	case !ok || was == nil:
 		return false
 	case strings.HasPrefix(rel, ".git/"):
-		return removed || strings.Contains(rel, "refs")
+		return is == nil || strings.Contains(rel, "refs")
 	}
-	return removed || slices.ContainsFunc(r.Work, func(work Work) bool { return work.Path == rel })
+	id := blobID(was.Text()) // work may have been moved here
+	return slices.ContainsFunc(r.Work, func(work Work) bool { return work.Path == rel || work.Object == id })
 }
 
 // workingFiles collects the ids that git would give the small files of the project.

@@ -73,25 +73,21 @@ func TestPlaces(t *testing.T) {
 	home := agy.Home(t.TempDir())
 	write(t, home.Join(".npmrc"), "\ufeffcache = ~/n\r\ncache-max=1\r\n; store-dir=/no\r\n")
 	write(t, home.Join(".yarnrc"), `cache-folder "/y"`)
-	write(t, home.Join(".m2/settings.xml"), "<localRepository>${user.home}/m</localRepository><!-- <localRepository>/no</localRepository> -->")
+	write(t, home.Join(".m2/settings.xml"),
+		"<settings><localRepository>${user.home}/m</localRepository><!-- <localRepository>/no</localRepository> --></settings>")
+	write(t, home.Join(".yarnrc.yml"), "globalFolder: '/berry' # moved\n")
+	write(t, home.Join(".config/pnpm/rc"), "store-dir=/store\n")
+	write(t, home.Join(".config/go/env"), "GOCACHE=/built\n")
+	write(t, home.Join(".config/pypoetry/config.toml"), `cache-dir = "/poems"`)
 	write(t, home.Join("project/pip.conf"), "cache-dir = /planted")
 	env := []string{"GOPATH=/g:/h", "HF_HOME=/hf", "UV_CACHE_DIR=relative", "EDITOR=/bin/ed", "PIP_CONFIG_FILE=" + home.Join("project/pip.conf")}
 	want := map[string]string{
 		"npm": home.Join("n"), "yarn": "/y", mavenRepository: home.Join("m"), goModules: "/g/pkg/mod", "huggingface/hub": "/hf/hub",
-		"uv": home.Join(".cache/uv"),
+		"uv": home.Join(".cache/uv"), "yarn-berry": "/berry", pnpmStore: "/store", "go-build": "/built", "pypoetry": "/poems",
 	}
 	for _, place := range Places(home, Moved(home, env, []string{home.Join("project")})) {
 		if path, ok := want[place.name]; ok && place.Path != path || place.Path == "/planted" || place.Path == "/no" {
 			t.Errorf("%s is at %s, want %s", place.name, place.Path, path)
 		}
 	}
-}
-
-func FuzzSetting(f *testing.F) {
-	f.Add("cache = /a\n<!-- <cache>/b</cache>")
-	f.Fuzz(func(t *testing.T, settings string) {
-		if value := setting(settings, "cache"); !strings.Contains(settings, value) {
-			t.Errorf("%q is not in the settings", value)
-		}
-	})
 }

@@ -16,6 +16,7 @@ import (
 
 	"agy-auto/internal/agy"
 	"agy-auto/internal/filelock"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/jail"
 )
 
@@ -42,7 +43,9 @@ func Clean(home agy.Home, limits Limits) {
 	}
 	defer cleaning.Close()
 	trash := storesDir(home) + "/trash"
-	discardLegacy(home, cleaning, trash)
+	if old := home.CacheDir() + "/builds"; fspath.Exists(old) { // The first release kept its caches there.
+		moveInto(trash, old)
+	}
 	var kept []usage
 	entries, _ := os.ReadDir(storesDir(home))
 	for _, entry := range entries {
@@ -95,21 +98,6 @@ func (d Dir) discard(trash string) bool {
 
 func moveInto(trash, dir string) bool {
 	return os.MkdirAll(trash, 0o700) == nil && os.Rename(dir, trash+"/"+rand.Text()) == nil
-}
-
-// discardLegacy is for the caches of earlier versions, which took no lock. They go once no jail is left from before the first cleaning.
-func discardLegacy(home agy.Home, cleaning *os.File, trash string) {
-	first, err := cleaning.Stat()
-	if err != nil {
-		return
-	}
-	jails, _ := os.ReadDir(home.CacheDir() + "/jails")
-	if !slices.ContainsFunc(jails, func(entry fs.DirEntry) bool {
-		started, err := os.Stat(home.CacheDir() + "/jails/" + entry.Name() + "/lock")
-		return err == nil && started.ModTime().Before(first.ModTime().Add(-time.Minute))
-	}) {
-		moveInto(trash, home.CacheDir()+"/builds")
-	}
 }
 
 // size returns the space that the caches take. It measures them only if they have been used since it last did.

@@ -8,9 +8,8 @@ import (
 	"strings"
 
 	"agy-auto/internal/agy"
-	"agy-auto/internal/fspath"
-	"agy-auto/internal/text"
 	"agy-auto/sandbox/jail"
+	"agy-auto/sandbox/registry"
 )
 
 // Place is where the user has one tool's cache, or would have it.
@@ -23,7 +22,8 @@ type Place struct {
 // Moved returns NAME=PATH for each cache that the user's variables or settings have taken from its usual place.
 // env must be the user's own, since the agent can set variables in a terminal. No file in the untrusted trees counts.
 func Moved(home agy.Home, env, untrusted []string) (moved []string) {
-	users, usual := locator{home, env, untrusted, map[string]string{}}, locator{home: home}
+	settings := registry.Source{Home: string(home), Writable: untrusted, Env: env}
+	users, usual := locator{home, env, settings.Lookup()}, locator{home: home}
 	for i := range kinds {
 		if place := users.first(kinds[i].places); place != usual.first(kinds[i].places) {
 			moved = append(moved, kinds[i].name+"="+place)
@@ -50,11 +50,11 @@ func lookup(entries []string, name string) string {
 	return ""
 }
 
+// locator expands a kind's places. With only a home, it finds the usual ones.
 type locator struct {
-	home                 agy.Home
-	variables, untrusted []string
-	// settings holds the text of each file that has been read. If it is nil, none is read.
-	settings map[string]string
+	home      agy.Home
+	variables []string
+	setting   func(tool registry.Tool, name string) string
 }
 
 func (l locator) first(places []string) string {
@@ -81,11 +81,9 @@ func (l locator) expand(start string) string {
 		return usual("$XDG_CACHE_HOME", ".cache", "Library/Caches")
 	case "$DATA":
 		return usual("$XDG_DATA_HOME", ".local/share", "Library")
-	case "$CONFIG":
-		return usual("$XDG_CONFIG_HOME", ".config", "Library/Application Support")
 	}
-	if file, key, ok := strings.Cut(start, "#"); ok {
-		value := setting(l.read(file), key)
+	if tool, key, ok := strings.Cut(start, "#"); ok && l.setting != nil {
+		value := l.setting(registry.Tool(tool), key)
 		for _, home := range []string{"~/", "${HOME}/", "${user.home}/", "${env.HOME}/"} {
 			if rest, ok := strings.CutPrefix(value, home); ok {
 				return l.home.Join(rest)
@@ -93,41 +91,7 @@ func (l locator) expand(start string) string {
 		}
 		return value
 	}
-	return lookup(l.variables, start[1:])
-}
-
-func (l locator) read(name string) string {
-	for _, file := range settingsFiles {
-		if _, done := l.settings[name]; done || l.settings == nil || file.name != name {
-			continue
-		}
-		l.settings[name] = ""
-		named := l.first(file.places)
-		if fspath.Exists(named) && fspath.Beyond(l.untrusted, named) {
-			data, _ := text.ReadFile(named) // Without it, the cache is in its usual place.
-			l.settings[name] = strings.TrimPrefix(string(data), "\ufeff")
-		}
-	}
-	return l.settings[name]
-}
-
-// setting finds a path in any of the tools' formats: key=value, key: value, key "value" or <key>value</key>. The last one counts.
-func setting(settings, key string) (value string) {
-	for rest := settings; rest != ""; {
-		var shown string
-		shown, rest, _ = strings.Cut(rest, "<!--")
-		_, rest, _ = strings.Cut(rest, "-->")
-		if _, element, ok := strings.Cut(shown, "<"+key+">"); ok {
-			value, _, _ = strings.Cut(element, "<")
-		}
-	}
-	for line := range strings.Lines(settings) {
-		rest, ok := strings.CutPrefix(strings.TrimSpace(line), key)
-		if after := strings.TrimLeft(rest, " \t=:"); ok && after != rest {
-			value, _, _ = strings.Cut(after, " #")
-		}
-	}
-	return strings.Trim(value, "\"' \t\r\n")
+	return lookup(l.variables, strings.TrimPrefix(start, "$"))
 }
 
 // Withheld lists the parts of the cache that may hold a login.

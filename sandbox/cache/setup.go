@@ -78,7 +78,8 @@ func (s *Store) choose(setup *Setup, req *Request, place Place, afterOverlay boo
 	named, own := place.Path, s.Own()+"/"+place.name
 	exists := named != "" && unix.Stat(named, &info) == nil && info.Mode&unix.S_IFMT == unix.S_IFDIR
 	admitted := false
-	if exists || place.follows && afterOverlay && !fspath.WithinAny(named, jail.System().Read) {
+	// One that follows an overlay needs one too, even if the user has yet to make it.
+	if mustFollow := place.follows && afterOverlay; exists || mustFollow && !fspath.WithinAny(named, jail.System().Read) {
 		place.Path, admitted = req.Admit(named)
 	}
 	if !admitted {
@@ -90,7 +91,8 @@ func (s *Store) choose(setup *Setup, req *Request, place Place, afterOverlay boo
 	}
 	overlaid = afterOverlay
 	if !place.follows { // Only the user's own files can be copied up in a user namespace.
-		overlaid = req.Mounts && (int(info.Uid) == os.Geteuid() || os.Geteuid() == 0) && !overlay.Refused()
+		isUsers := int(info.Uid) == os.Geteuid() || os.Geteuid() == 0
+		overlaid = req.Mounts && isUsers && !overlay.Refused()
 	}
 	if overlaid {
 		if setup.Overlays = append(setup.Overlays, overlay); place.linked {

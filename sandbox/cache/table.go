@@ -6,7 +6,7 @@ type kind struct {
 	name string
 	// variable points the tool at the cache, or at the directory that holds it as sub.
 	variable, sub string
-	// places are tried in order, and the first that is set counts: $VARIABLE/rest, FILE#KEY for a setting, or a path.
+	// places are tried in order, and the first that is set counts: $VARIABLE/rest, TOOL#KEY for a setting of a registry.Tool, or a path.
 	// $CACHE and $DATA stand for the system's usual directories.
 	places []string
 	// linked says that the tool needs a writable home. It keeps the projects' own, in which sub is a link to the overlay.
@@ -30,15 +30,13 @@ type seed struct {
 	copies, links []string
 }
 
-var (
-	everything = []string{"."}
-	eachEntry  = seed{links: []string{"[^.]*"}}
-)
+// eachEntry matches all of a directory's entries but the hidden ones.
+const eachEntry = "[^.]*"
 
 var kinds = [...]kind{
 	{
 		name: "go-build", variable: "GOCACHE", places: []string{"$GOCACHE", "go#GOCACHE", "$CACHE/go-build"},
-		seed: seed{marks: []string{"go.mod", "go.work"}, copies: everything},
+		seed: seed{marks: []string{"go.mod", "go.work"}, copies: []string{"."}},
 	},
 	{
 		name: goModules, variable: "GOMODCACHE", readOnly: true, omitted: []string{"cache/vcs"},
@@ -67,7 +65,7 @@ var kinds = [...]kind{
 		places: []string{
 			"$pnpm_config_store_dir", "$npm_config_store_dir", "npm#store-dir", "pnpm#store-dir", "$PNPM_HOME/store", "$DATA/pnpm/store",
 		},
-		omitted: []string{"v10/projects", "v11/projects"}, seed: seed{marks: []string{"pnpm-lock.yaml"}, copies: everything},
+		omitted: []string{"v10/projects", "v11/projects"}, seed: seed{marks: []string{"pnpm-lock.yaml"}, copies: []string{"."}},
 	},
 	{name: "pnpm/metadata-v1.3", linked: true, places: []string{"$CACHE/pnpm/metadata-v1.3"}},
 	{
@@ -78,7 +76,7 @@ var kinds = [...]kind{
 	},
 	{
 		name: "yarn-berry", variable: "YARN_GLOBAL_FOLDER",
-		places: []string{"$YARN_GLOBAL_FOLDER", "berry#globalFolder", "$XDG_DATA_HOME/yarn/berry", "~/.yarn/berry"},
+		places: []string{"$YARN_GLOBAL_FOLDER", "yarn#globalFolder", "$XDG_DATA_HOME/yarn/berry", "~/.yarn/berry"},
 		seed:   seed{marks: []string{".yarnrc.yml"}, links: []string{"cache/*.zip"}},
 	},
 	{
@@ -91,10 +89,10 @@ var kinds = [...]kind{
 		places:  []string{"$COREPACK_HOME", "$XDG_CACHE_HOME/node/corepack", "~/.cache/node/corepack"},
 		indexes: []string{"lastKnownGood.json"}, seed: seed{copies: []string{"lastKnownGood.json"}, links: []string{"v1/*/*"}},
 	},
-	{name: "node-gyp", variable: "npm_package_config_node_gyp_devdir", places: []string{"npm#devdir", "$CACHE/node-gyp"}, seed: eachEntry},
+	{name: "node-gyp", variable: "npm_package_config_node_gyp_devdir", places: []string{"npm#devdir", "$CACHE/node-gyp"}, seed: seed{links: []string{eachEntry}}},
 	{
 		name: "pip", variable: "PIP_CACHE_DIR", places: []string{"$PIP_CACHE_DIR", "pip#cache-dir", "$CACHE/pip"},
-		seed: seed{marks: []string{"requirements.txt"}, copies: everything},
+		seed: seed{marks: []string{"requirements.txt"}, copies: []string{"."}},
 	},
 	{
 		name: "uv", variable: "UV_CACHE_DIR", places: []string{"$UV_CACHE_DIR", "uv#cache-dir", "$XDG_CACHE_HOME/uv", "~/.cache/uv"},
@@ -137,16 +135,16 @@ var kinds = [...]kind{
 	{name: "dotnet", variable: "DOTNET_CLI_HOME"},
 	{name: "matplotlib", variable: "MPLCONFIGDIR"},
 	{
-		name: "playwright", variable: "PLAYWRIGHT_BROWSERS_PATH", seed: eachEntry,
+		name: "playwright", variable: "PLAYWRIGHT_BROWSERS_PATH", seed: seed{links: []string{eachEntry}},
 		places: []string{"$PLAYWRIGHT_BROWSERS_PATH", "$CACHE/ms-playwright"},
 	},
 	{
 		name: "puppeteer", variable: "PUPPETEER_CACHE_DIR", places: []string{"$PUPPETEER_CACHE_DIR", "~/.cache/puppeteer"},
 		seed: seed{links: []string{"*/*"}},
 	},
-	{name: "Cypress", variable: "CYPRESS_CACHE_FOLDER", places: []string{"$CYPRESS_CACHE_FOLDER", "$CACHE/Cypress"}, seed: eachEntry},
+	{name: "Cypress", variable: "CYPRESS_CACHE_FOLDER", places: []string{"$CYPRESS_CACHE_FOLDER", "$CACHE/Cypress"}, seed: seed{links: []string{eachEntry}}},
 	{
-		name: "huggingface/hub", variable: "HF_HUB_CACHE", seed: eachEntry,
+		name: "huggingface/hub", variable: "HF_HUB_CACHE", seed: seed{links: []string{eachEntry}},
 		omitted: []string{"token", "stored_tokens"}, // Some users give it the same place as HF_HOME.
 		places:  []string{"$HF_HUB_CACHE", "$HF_HOME/hub", "$XDG_CACHE_HOME/huggingface/hub", "~/.cache/huggingface/hub"},
 	},
@@ -159,19 +157,3 @@ const (
 	mavenRepository = "maven"
 	gradleModules   = "gradle/caches/modules-2"
 )
-
-// settingsFiles are the places of the files that a kind's places name.
-var settingsFiles = [...]struct {
-	name   string
-	places []string
-}{
-	{"go", []string{"$GOENV", "$CONFIG/go/env"}},
-	{"npm", []string{"$npm_config_userconfig", "$NPM_CONFIG_USERCONFIG", "~/.npmrc"}},
-	{"pnpm", []string{"$CONFIG/pnpm/rc"}},
-	{"yarn", []string{"~/.yarnrc"}},
-	{"berry", []string{"~/.yarnrc.yml"}},
-	{"pip", []string{"$PIP_CONFIG_FILE", "$CONFIG/pip/pip.conf"}},
-	{"uv", []string{"$UV_CONFIG_FILE", "$XDG_CONFIG_HOME/uv/uv.toml", "~/.config/uv/uv.toml"}},
-	{"poetry", []string{"$CONFIG/pypoetry/config.toml"}},
-	{"maven", []string{"~/.m2/settings.xml"}},
-}

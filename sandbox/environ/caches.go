@@ -65,12 +65,8 @@ func LinkGoPrograms(p *plan.Plan, inherited List) {
 
 // goSetting is the user's variable, or else what `go env -w` has saved.
 func goSetting(p *plan.Plan, inherited List, name string) string {
-	file := ".config/go/env"
-	if runtime.GOOS == "darwin" {
-		file = "Library/Application Support/go/env"
-	}
-	settings, _ := plan.ReadSettings(p.Grant.Where.Home.Join(file))
-	return cmp.Or(inherited.Get(name), List(strings.Split(settings, "\n")).Get(name))
+	saved := registry.Source{Home: string(p.Grant.Where.Home), Writable: p.Writable()}.Lookup()
+	return cmp.Or(inherited.Get(name), saved(registry.ToolGo, name))
 }
 
 func goProxy(p *plan.Plan, inherited List) string {

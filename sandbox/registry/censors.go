@@ -21,9 +21,12 @@ func WithoutLogin(text string) string {
 // isLogin reports whether a setting's name is that of a secret, or of something that is of no use without one.
 func isLogin(name string) bool {
 	name = strings.ToLower(name[strings.LastIndexByte(name, ':')+1:]) // npm puts a scope or a URL first.
-	return redact.SecretName(name) && name != "auth-type" || strings.Contains(strings.ReplaceAll(name, "author", ""), "auth") ||
-		strings.Contains(name, "token") || strings.Contains(name, "credential") ||
+	return redact.SecretName(name) || containsAny(strings.ReplaceAll(name, "author", ""), "auth token credential") ||
 		text.Among("username otp _otp certfile keyfile client-cert keyring-provider", name)
+}
+
+func containsAny(s, words string) bool {
+	return slices.ContainsFunc(strings.Fields(words), func(word string) bool { return strings.Contains(s, word) })
 }
 
 // noLogins is the censor of files whose settings are the tool's own.
@@ -50,9 +53,7 @@ func plainOnly(s setting) (string, bool) {
 // isRepository tells, by its words, a repository's URL from the others among freely named properties.
 func isRepository(s setting) bool {
 	lower := strings.ToLower(s.name() + " " + WithoutLogin(s.value))
-	has := func(word string) bool { return strings.Contains(lower, word) }
-	const words = "repo maven mvn m2 nexus artifact mirror registry pkg package jitpack"
-	return slices.ContainsFunc(strings.Fields(words), has) && !has("hook")
+	return containsAny(lower, "repo maven mvn m2 nexus artifact mirror registry pkg package jitpack") && !strings.Contains(lower, "hook")
 }
 
 // mavenCensor drops the user's proxies too, since they would take the place of the jail's.
@@ -88,7 +89,8 @@ func bundlerCensor(s setting) (string, bool) {
 func bundlerHost(name string) (address string, ok bool) {
 	name, ok = strings.CutPrefix(name, "BUNDLE_")
 	group, _, dotted := strings.Cut(name, "__")
-	if !ok || !dotted || text.Among("MIRROR BUILD LOCAL GEM GITHUB", group) && name != "GITHUB__COM" {
+	isOtherSetting := text.Among("MIRROR BUILD LOCAL GEM GITHUB", group) && name != "GITHUB__COM"
+	if !ok || !dotted || isOtherSetting {
 		return "", false
 	}
 	address = strings.NewReplacer("___", "-", "__", ".").Replace(strings.ToLower(name))
@@ -102,5 +104,6 @@ func bundlerHost(name string) (address string, ok bool) {
 func IsLoginVariable(name string) bool {
 	_, isHost := bundlerHost(name)
 	lower := strings.ToLower(name)
-	return isHost || (strings.HasPrefix(lower, "npm_config_") || strings.HasPrefix(lower, "yarn_npm_")) && isLogin(lower)
+	isNodes := strings.HasPrefix(lower, "npm_config_") || strings.HasPrefix(lower, "yarn_npm_")
+	return isHost || isNodes && isLogin(lower)
 }

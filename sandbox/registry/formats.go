@@ -44,7 +44,9 @@ func (d *document) add(s setting, c censor) (value string, shown bool) {
 	value, shown = c(s)
 	shown = shown && !redact.SecretVariable("", value)
 	isVariable := strings.HasPrefix(s.value, "${") && strings.IndexAny(s.value, "}-") == len(s.value)-1
-	d.reduced = d.reduced || (!shown || value != s.value) && !isVariable
+	if changed := !shown || value != s.value; changed && !isVariable {
+		d.reduced = true
+	}
 	return value, shown
 }
 

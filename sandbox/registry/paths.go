@@ -85,7 +85,10 @@ func (r Registry) match(rest string) (Download, bool) {
 	}
 	isDir := strings.HasSuffix(rest, "/")
 	parts := strings.Split(strings.TrimSuffix(rest, "/"), "/")
-	if len(rest) > maxPath || len(parts) > maxDepth || slices.ContainsFunc(parts, unplain) || isDir && r.Kind != PyPI {
+	if len(rest) > maxPath || len(parts) > maxDepth || slices.ContainsFunc(parts, isOdd) {
+		return d, false
+	}
+	if isDir && r.Kind != PyPI {
 		return d, false
 	}
 	hasVersion := func(part string) bool { return strings.LastIndexByte(part, '@') > 0 || text.Among("@v @latest", part) }
@@ -128,20 +131,18 @@ func (r Registry) match(rest string) (Download, bool) {
 	case Maven:
 		d.File = isMavenFile(parts)
 	case RubyGems:
-		d.File = rest == "gems/"+last && endsIn(last, ".gem") ||
-			rest == "quick/Marshal.4.8/"+last && endsIn(last, ".gemspec.rz") ||
-			text.Among("specs.4.8.gz latest_specs.4.8.gz prerelease_specs.4.8.gz", rest)
+		isGem := rest == "gems/"+last && endsIn(last, ".gem")
+		isSpec := rest == "quick/Marshal.4.8/"+last && endsIn(last, ".gemspec.rz")
+		d.File = isGem || isSpec || text.Among("specs.4.8.gz latest_specs.4.8.gz prerelease_specs.4.8.gz", rest)
 		ok = text.Among("versions names", rest) || rest == "info/"+last
 	}
 	return d, ok || d.File
 }
 
-// unplain reports whether a segment holds anything that a server might take for structure, or that no package's name has.
-func unplain(segment string) bool {
-	odd := func(c rune) bool {
-		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && !strings.ContainsRune("._-+~@!", c)
-	}
-	return strings.Trim(segment, ".") == "" || len(segment) > maxSegment || strings.ContainsFunc(segment, odd)
+// isOdd reports whether a segment holds anything that a server might take for structure, or that no package's name has.
+func isOdd(segment string) bool {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+~@!"
+	return strings.Trim(segment, ".") == "" || len(segment) > maxSegment || strings.Trim(segment, plain) != ""
 }
 
 func endsIn(name, endings string) bool {
@@ -157,7 +158,10 @@ func isNPMIndex(parts []string) bool {
 		parts = parts[1:]
 	}
 	isVersion := func(v string) bool { return '0' <= v[0] && v[0] <= '9' || text.Among("latest next", v) }
-	return len(parts) > 0 && parts[0] != "-" && parts[0][0] != '_' && (len(parts) == 1 || len(parts) == 2 && isVersion(parts[1]))
+	if len(parts) == 2 && isVersion(parts[1]) {
+		parts = parts[:1]
+	}
+	return len(parts) == 1 && parts[0] != "-" && parts[0][0] != '_'
 }
 
 func isTarball(parts []string) bool {
@@ -175,9 +179,9 @@ func isMavenFile(parts []string) bool {
 	if endsIn(name, ".md5 .sha1 .sha256 .sha512 .asc") {
 		name = strings.TrimSuffix(name, path.Ext(name))
 	}
-	return n > 3 && strings.HasPrefix(name, parts[n-3]+"-") ||
-		text.Among("maven-metadata.xml archetype-catalog.xml prefixes.txt", name) ||
-		strings.HasPrefix(name, "gradle-") && endsIn(name, ".zip")
+	isArtifact := n > 3 && strings.HasPrefix(name, parts[n-3]+"-")
+	isGradle := strings.HasPrefix(name, "gradle-") && endsIn(name, ".zip")
+	return isArtifact || isGradle || text.Among("maven-metadata.xml archetype-catalog.xml prefixes.txt", name)
 }
 
 // cratePrefix is the folder of a crate in the index.

@@ -114,8 +114,8 @@ func TestOnlyARepositoryAmongGradlesURLsIsAMirror(t *testing.T) {
 	d, err := properties("ciUrl=http://localhost:8080\nciToken=secret\ncorpUrl=https://a.example/maven", gradleCensor)
 	must(t, err)
 	r := new(reader)
-	if r.readGradle(&d); !slices.Equal(r.Mirrors, []Registry{mirrorAt(Maven, "https://a.example/maven")}) || r.secrets.Logins != nil {
-		t.Errorf("%v, with %v", r.Mirrors, r.secrets.Logins)
+	if r.readGradle(&d); !slices.Equal(r.settings.Mirrors, []Registry{mirrorAt(Maven, "https://a.example/maven")}) || r.secrets.Logins != nil {
+		t.Errorf("%v, with %v", r.settings.Mirrors, r.secrets.Logins)
 	}
 }
 

@@ -21,15 +21,15 @@ import (
 // The agent can set variables in a persistent terminal, so the environment that a command brings must not name a mirror.
 // The hook's is the user's. So the hook saves the Settings, which hold no secret, and a Grant names that snapshot.
 
-// steeringWords are in the name of each variable that can say where a request goes, or with which login.
-var steeringWords = [...]string{
+// routingWords are in the name of each variable that can say where a request goes, or with which login.
+var routingWords = [...]string{
 	"REGISTR", "INDEX", "MIRROR", "PROXY", "REPO", "URL", "FIND_LINKS", "CERT", "CA_", "CAFILE", "CAINFO", "CONFIG", "NETRC",
 	"GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GOENV", "CARGO_HOME", "GRADLE_USER_HOME", "BUNDLE_", "YARN_", "POETRY_",
 }
 
-func steers(name string) bool {
+func affectsRouting(name string) bool {
 	name = strings.ToUpper(name)
-	return slices.ContainsFunc(steeringWords[:], func(word string) bool { return strings.Contains(name, word) })
+	return slices.ContainsFunc(routingWords[:], func(word string) bool { return strings.Contains(name, word) })
 }
 
 // Secrets reads the logins again, with a command's environment. The agent may have changed that, so only
@@ -65,7 +65,7 @@ func (src Source) stamp(key string) string {
 	variables := slices.DeleteFunc(slices.Clone(src.Env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		isNamed := func(before string) bool { return strings.Contains(texts, before+name) }
-		return !steers(name) && !slices.ContainsFunc([]string{"$", "${", "${env."}, isNamed)
+		return !affectsRouting(name) && !slices.ContainsFunc([]string{"$", "${", "${env."}, isNamed)
 	})
 	slices.Sort(variables) // So that their order does not make another snapshot.
 	return state.Key(append(fields, variables...)...)[:16]

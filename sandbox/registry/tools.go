@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/url"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,80 +11,10 @@ import (
 	"agy-auto/internal/text"
 )
 
-// Tool is the program that reads a File.
-type Tool string
-
-// The tools. Other is any that cannot be pointed to a copy of its file.
-const (
-	ToolNPM     Tool = "npm"
-	ToolPip     Tool = "pip"
-	ToolUV      Tool = "uv"
-	ToolGo      Tool = "go"
-	ToolCargo   Tool = "cargo"
-	ToolMaven   Tool = "maven"
-	ToolGradle  Tool = "gradle"
-	ToolBundler Tool = "bundler"
-	Other       Tool = "other"
-	// logins marks a file that holds nothing else, and that the jail never sees.
-	logins Tool = ""
-)
-
-// HasOwnHome reports whether the jail gives the tool another home, where it must be given its files on every back end.
-func (t Tool) HasOwnHome() bool { return t == ToolCargo || t == ToolMaven || t == ToolGradle }
-
-// configFile is a place where a tool keeps the user's settings.
-type configFile struct {
-	tool   Tool
-	path   string
-	format format
-	censor censor
-	read   func(*reader, *document)
-}
-
-// files lists them, whether or not they exist. Of one tool's, the later takes precedence.
-func (src Source) files() []configFile {
-	in := func(usual string, variables ...string) string {
-		return cmp.Or(src.getenv(variables...), src.Home+"/"+usual)
-	}
-	config, library := in(".config", "XDG_CONFIG_HOME"), in("Library/Application Support")
-	cargo, gradle, poetry := in(".cargo", "CARGO_HOME"), in(".gradle", "GRADLE_USER_HOME"), config+"/pypoetry"
-	var files []configFile
-	add := func(tool Tool, f format, c censor, read func(*reader, *document), paths ...string) {
-		for _, file := range paths {
-			if file != "" {
-				files = append(files, configFile{tool, path.Clean(file), f, c, read})
-			}
-		}
-	}
-	add(Other, npmrc, noLogins, (*reader).readNPM, "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", config+"/pnpm/rc")
-	add(Other, yarnrc, noLogins, (*reader).readNPM, in(".yarnrc"))
-	add(Other, yaml, noLogins, (*reader).readYarn, in(".yarnrc.yml"))
-	add(Other, tomlFormat, noLogins, (*reader).readBun, config+"/.bunfig.toml", in(".bunfig.toml"))
-	add(ToolNPM, npmrc, noLogins, (*reader).readNPM, in(".npmrc", "npm_config_userconfig", "NPM_CONFIG_USERCONFIG"))
-	add(ToolPip, pipConf, noLogins, (*reader).readPip, "/etc/xdg/pip/pip.conf", "/etc/pip.conf",
-		in(".pip/pip.conf"), library+"/pip/pip.conf", config+"/pip/pip.conf", src.getenv("PIP_CONFIG_FILE"))
-	add(ToolUV, tomlFormat, noLogins, (*reader).readUV, "/etc/uv/uv.toml", config+"/uv/uv.toml", src.getenv("UV_CONFIG_FILE"))
-	add(Other, tomlFormat, noLogins, (*reader).readPoetry, library+"/pypoetry/config.toml", poetry+"/config.toml")
-	add(logins, tomlFormat, noLogins, (*reader).readPoetry, library+"/pypoetry/auth.toml", poetry+"/auth.toml")
-	add(ToolGo, npmrc, noLogins, (*reader).readGo, library+"/go/env", cmp.Or(src.getenv("GOENV"), config+"/go/env"))
-	add(ToolCargo, tomlFormat, noLogins, (*reader).readCargo, cargo+"/config.toml", cargo+"/config")
-	add(logins, tomlFormat, noLogins, (*reader).readCargo, cargo+"/credentials.toml", cargo+"/credentials")
-	add(Other, xmlFormat, mavenCensor, (*reader).readMaven, "/etc/maven/settings.xml")
-	add(ToolMaven, xmlFormat, mavenCensor, (*reader).readMaven, in(".m2/settings.xml"))
-	add(ToolGradle, properties, gradleCensor, (*reader).readGradle, gradle+"/gradle.properties")
-	scripts, _ := filepath.Glob(gradle + "/init.d/*.gradle*") // With an odd home, none is found.
-	add(ToolGradle, script, noLogins, (*reader).readGradle, append(scripts, gradle+"/init.gradle", gradle+"/init.gradle.kts")...)
-	add(Other, yaml, noLogins, (*reader).readGem, in(".gemrc"))
-	add(ToolBundler, yaml, bundlerCensor, (*reader).readBundler, in(".bundle/config", "BUNDLE_USER_CONFIG"))
-	return files
-}
-
-func (src Source) netrc() string { return cmp.Or(src.getenv("NETRC"), src.Home+"/.netrc") }
-
 // readVariables hands each tool's variables to the reader of its file, under the names that they would have there.
 func (r *reader) readVariables() {
 	var npm, yarn, pip, uv, poetry, cargo, plain document
-	for _, entry := range r.Env {
+	for _, entry := range r.src.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		if value == "" {
 			continue
@@ -119,7 +48,7 @@ func (r *reader) readVariables() {
 				r.authority(dir)
 			}
 		case name == "NODE_EXTRA_CA_CERTS" && r.authority(value):
-			r.NodeAuthorities = value
+			r.settings.NodeAuthorities = value
 		case name == "MVNW_REPOURL":
 			r.mirror(Maven, value)
 		}
@@ -136,25 +65,14 @@ func (r *reader) readVariables() {
 		if index, ok := strings.CutPrefix(name, "python "); ok {
 			index = strings.ToUpper(strings.ReplaceAll(index, "-", "_"))
 			for _, prefix := range []string{"UV_INDEX_", "POETRY_HTTP_BASIC_"} {
-				r.basic(m.root(), r.getenv(prefix+index+"_USERNAME"), r.getenv(prefix+index+"_PASSWORD"))
+				r.basic(m.root(), r.src.getenv(prefix+index+"_USERNAME"), r.src.getenv(prefix+index+"_PASSWORD"))
 			}
 		}
 	}
 	own := &r.secrets.Proxy
-	own.HTTP = cmp.Or(withScheme(r.getenv("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY")), own.HTTP)
-	own.HTTPS = cmp.Or(withScheme(r.getenv("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")), own.HTTPS)
-	own.Except = cmp.Or(r.getenv("no_proxy", "NO_PROXY"), own.Except)
-}
-
-// name remembers a mirror for the login that another file or a variable has for it.
-func (r *reader) name(family, name string, kind Kind, address string) {
-	if m, ok := r.mirror(kind, address); ok {
-		r.named[label(family, name)] = m
-	}
-}
-
-func label(family, name string) string {
-	return family + " " + strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(name))
+	own.HTTP = cmp.Or(withScheme(r.src.getenv("http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY")), own.HTTP)
+	own.HTTPS = cmp.Or(withScheme(r.src.getenv("https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY")), own.HTTPS)
+	own.Except = cmp.Or(r.src.getenv("no_proxy", "NO_PROXY"), own.Except)
 }
 
 func (r *reader) readNPM(d *document) {
@@ -169,7 +87,7 @@ func (r *reader) readNPM(d *document) {
 		case text.Among("noproxy no-proxy", name):
 			r.secrets.Proxy.Except = s.value
 		case text.Among("cafile ca ca[]", name):
-			r.ReplacesNodeAuthorities = true
+			r.settings.ReplacesNodeAuthorities = true
 			r.authority(strings.ReplaceAll(s.value, `\n`, "\n"))
 		}
 	}
@@ -198,7 +116,7 @@ func (r *reader) readNPM(d *document) {
 // defaultRegistry is the place for a login that names none. If the user has named no registry either,
 // the login may be meant for one that a project names, and so is not sent to the public one.
 func (r *reader) defaultRegistry(family string, variables ...string) Place {
-	if at, ok := ParsePlace(r.getenv(variables...)); ok {
+	if at, ok := ParsePlace(r.src.getenv(variables...)); ok {
 		return at
 	}
 	return r.named[label(family, "")].Place
@@ -217,8 +135,8 @@ func (r *reader) scope(address string) Place {
 	}
 	at, _ := ParsePlace("https:" + address)
 	isNamed := func(p Place) bool {
-		variable, _ := ParsePlace(r.getenv("npm_config_registry", "NPM_CONFIG_REGISTRY"))
-		return p.SameOrigin(variable) || slices.ContainsFunc(r.Mirrors, func(m Registry) bool { return m.SameOrigin(p) })
+		variable, _ := ParsePlace(r.src.getenv("npm_config_registry", "NPM_CONFIG_REGISTRY"))
+		return p.SameOrigin(variable) || slices.ContainsFunc(r.settings.Mirrors, func(m Registry) bool { return m.SameOrigin(p) })
 	}
 	if !isNamed(at) && (isNamed(plain) || plain.Loopback()) {
 		at = plain
@@ -233,7 +151,7 @@ func (r *reader) openScopes() {
 	for _, at := range r.scopes {
 		kind := NPM
 		isBelow := func(m Registry) bool { return m.Kind == NPM && at.Holds(m.Place) }
-		if slices.ContainsFunc(slices.Concat(r.Mirrors, Public), isBelow) {
+		if slices.ContainsFunc(slices.Concat(r.settings.Mirrors, Public), isBelow) {
 			kind = Tarballs
 		}
 		if !slices.Contains(Public, Registry{NPM, at}) {
@@ -351,7 +269,7 @@ func (r *reader) readGo(d *document) {
 		r.mirror(GoSumDB, "https://"+host)
 	}
 	patterns := d.get("GOPRIVATE") + "," + d.get("GONOSUMDB")
-	r.PrivateModules = append(r.PrivateModules, strings.FieldsFunc(patterns, func(c rune) bool { return c == ',' })...)
+	r.settings.PrivateModules = append(r.settings.PrivateModules, strings.FieldsFunc(patterns, func(c rune) bool { return c == ',' })...)
 }
 
 func (r *reader) readCargo(d *document) {
@@ -455,8 +373,8 @@ func (r *reader) readBundler(d *document) {
 		if !isHost || !ok {
 			continue
 		}
-		if i := slices.IndexFunc(r.Mirrors, func(m Registry) bool { return m.Kind == RubyGems && m.Host == at.Host }); i >= 0 {
-			at = r.Mirrors[i].Place
+		if i := slices.IndexFunc(r.settings.Mirrors, func(m Registry) bool { return m.Kind == RubyGems && m.Host == at.Host }); i >= 0 {
+			at = r.settings.Mirrors[i].Place
 		}
 		r.mirror(RubyGems, at.URL("").String())
 		r.pair(at, s.value)

@@ -79,7 +79,7 @@ func (p *parser) assignment(start string) (e entry, ok bool) {
 	rest := strings.TrimLeft(start, letters+digits+"_.-")
 	e.key, rest = start[:len(start)-len(rest)], strings.TrimLeft(rest, " \t")
 	usual := isUsualKey(e.key)
-	if e.key == "" || !strings.HasPrefix(rest, "=") && (!usual || !strings.HasPrefix(rest, ": ")) {
+	if assigns := strings.HasPrefix(rest, "=") || usual && strings.HasPrefix(rest, ": "); e.key == "" || !assigns {
 		p.rest = start
 		p.bare() // It may open a block.
 		return e, false
@@ -96,8 +96,10 @@ func (p *parser) assignment(start string) (e entry, ok bool) {
 	}
 	e.doubtful = e.doubtful || p.lost
 	// The last line of base64 looks like a key without a value.
-	padding := e.quote == "" && strings.Trim(e.value, "=") == ""
-	return e, usual && (e.value == "" || !padding) || !suspect && !padding && !looksRandom(e.key)
+	if mayBePadding := e.quote == "" && strings.Trim(e.value, "=") == ""; mayBePadding {
+		return e, usual && e.value == ""
+	}
+	return e, usual || !suspect && !looksRandom(e.key)
 }
 
 // quoted takes the longest reading, in which a backslash escapes any kind of quote.

@@ -63,8 +63,10 @@ func isPublic(key, value string) bool {
 	case hasPrefix:
 		return !looksRandom(value) && !holdsLogin(value)
 	}
-	return slices.Contains(switches, folded) || slices.Contains(localHosts, folded) ||
-		slices.Contains(strings.Split(strings.ToUpper(key), "_"), "PORT") && isPort(value) || key == "PGPORT" && isPort(value)
+	if namesPort := key == "PGPORT" || slices.Contains(strings.Split(strings.ToUpper(key), "_"), "PORT"); namesPort && isPort(value) {
+		return true
+	}
+	return slices.Contains(switches, folded) || slices.Contains(localHosts, folded)
 }
 
 // holdsLogin reports whether an address may have a password before its host, or a secret in its query.
@@ -94,7 +96,11 @@ func isLocalURL(value string) bool {
 	if err != nil || !slices.Contains(schemes, u.Scheme) || u.Fragment != "" {
 		return false
 	}
-	_, hasPassword := u.User.Password()
+	if u.User != nil { // On the web, a name without a password is a token.
+		if _, hasPassword := u.User.Password(); hasPassword || strings.HasPrefix(u.Scheme, "http") || !isPlain(u.User.Username()) {
+			return false
+		}
+	}
 	isFile := u.Host == "" && (u.Scheme == "file" || u.Scheme == "sqlite")
 	for parameter := range strings.SplitSeq(u.RawQuery, "&") {
 		name, setting, _ := strings.Cut(parameter, "=")
@@ -102,9 +108,7 @@ func isLocalURL(value string) bool {
 			return false
 		}
 	}
-	// On the web, a name without a password is a token.
-	return (isFile || slices.Contains(localHosts, u.Hostname())) && !hasPassword && isPlain(u.Path+u.Opaque) &&
-		(u.User == nil || !strings.HasPrefix(u.Scheme, "http") && isPlain(u.User.Username()))
+	return (isFile || slices.Contains(localHosts, u.Hostname())) && isPlain(u.Path+u.Opaque)
 }
 
 // isPlain reports whether a text is made of short words in lower case, as in /api/v2 or shop_test.
@@ -185,13 +189,18 @@ func Prose(data []byte) []string {
 	_, comments := parse(decode(data))
 	return slices.DeleteFunc(comments, func(comment string) bool {
 		words := strings.Fields(strings.TrimLeft(comment, "#"))
-		return len(words) == 0 || slices.ContainsFunc(words, func(word string) bool {
-			if slices.Contains([]string{"todo:", "fixme:", "note:"}, strings.ToLower(word)) {
-				return false
-			}
-			word = strings.Trim(word, ".,;()-")
-			return word != "" && (!only(word[:1], letters) || !only(word[1:], lower+"'-") && !only(word, upper) || looksRandom(word)) ||
-				redact.SecretName(word) && strings.Contains(strings.ToLower(word), "pass")
-		})
+		return len(words) == 0 || slices.ContainsFunc(words, func(word string) bool { return !isProseWord(word) })
 	})
+}
+
+func isProseWord(word string) bool {
+	if slices.Contains([]string{"todo:", "fixme:", "note:"}, strings.ToLower(word)) {
+		return true
+	}
+	if word = strings.Trim(word, ".,;()-"); word == "" {
+		return true
+	}
+	spelled := only(word, upper) || only(word[:1], letters) && only(word[1:], lower+"'-")
+	namesPassword := redact.SecretName(word) && strings.Contains(strings.ToLower(word), "pass")
+	return spelled && !namesPassword && !looksRandom(word)
 }

@@ -15,31 +15,35 @@ import (
 func Ignored(workTree, file string) bool {
 	// Nothing can be let back in below a directory that is ignored.
 	for p := file; p != workTree && fspath.Within(p, workTree); p = path.Dir(p) {
-		if lastWord(workTree, p, p != file) {
+		if lastMatch(workTree, p, p != file) {
 			return true
 		}
 	}
 	return false
 }
 
-// lastWord returns what the nearest .gitignore that speaks of p says of it.
-func lastWord(workTree, p string, isDir bool) (ignored bool) {
+// lastMatch goes by the last pattern for p, in the nearest .gitignore that has one.
+func lastMatch(workTree, p string, isDir bool) (ignored bool) {
 	for dir := path.Dir(p); fspath.Within(dir, workTree) && dir != "/"; dir = path.Dir(dir) {
 		// git reads no .gitignore through a link.
 		if target, _ := fspath.Resolve(dir, ".gitignore", true); target != dir+"/.gitignore" {
 			continue
 		}
 		rules, _ := text.ReadFile(dir + "/.gitignore") // most directories have none
-		spoken := false
+		matched := false
 		for line := range strings.Lines(string(rules)) {
 			pattern, negated := strings.CutPrefix(strings.TrimRight(line, " \r\n"), "!")
 			// git has no braces, and doublestar no named classes.
 			odd := strings.ContainsAny(pattern, "{}") || strings.Contains(pattern, "[:")
-			if odd && negated || !odd && matches(pattern, p[len(dir)+1:], isDir, negated) {
-				spoken, ignored = true, !negated
+			applies := negated // An odd pattern may let any file back in, and is not known to ignore one.
+			if !odd {
+				applies = matches(pattern, p[len(dir)+1:], isDir, negated)
+			}
+			if applies {
+				matched, ignored = true, !negated
 			}
 		}
-		if spoken {
+		if matched {
 			return ignored
 		}
 	}

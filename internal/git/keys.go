@@ -33,9 +33,9 @@ func (k Key) Name() string { return string(k[strings.LastIndex(string(k), ".")+1
 // section.*.name for any subsection, section.* for all in a section, or *.name for that name in any.
 func (k Key) Matches(patterns string) bool {
 	for pattern := range strings.SplitSeq(patterns, " ") {
-		start, end, open := strings.Cut(pattern, "*")
-		rest, ok := strings.CutPrefix(string(k), start)
-		if ok && (rest == "" && !open || open && strings.HasSuffix(rest, end)) {
+		start, end, hasStar := strings.Cut(pattern, "*")
+		rest, starts := strings.CutPrefix(string(k), start)
+		if string(k) == pattern || hasStar && starts && strings.HasSuffix(rest, end) {
 			return true
 		}
 	}

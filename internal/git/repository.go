@@ -101,8 +101,10 @@ func openBare(files FS, dir string) (Repository, bool) {
 		exists, _ := files.Stat(path.Join(dir, name))
 		return exists
 	}
-	// A link as HEAD need not lead anywhere.
-	if !has("commondir") && !has("refs") || !has("HEAD") && !hasLinkedHead(dir) {
+	if !has("commondir") && !has("refs") {
+		return Repository{}, false
+	}
+	if !has("HEAD") && !hasLinkedHead(dir) { // A link as HEAD need not lead anywhere.
 		return Repository{}, false
 	}
 	return OpenDir(files, dir), true

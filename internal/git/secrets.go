@@ -24,7 +24,7 @@ func (s Setting) censoredValue() string {
 	}
 	lead := s.Key.Name() + " = "
 	value, ok := strings.CutPrefix(censorLine(lead+s.Value), lead)
-	if !ok || !s.Key.Is(Public) && value == s.Value && redact.SecretVariable("", value) {
+	if isBareToken := value == s.Value && !s.Key.Is(Public) && redact.SecretVariable("", value); !ok || isBareToken {
 		return redact.Mask
 	}
 	return value

@@ -9,7 +9,7 @@ import (
 	"agy-auto/internal/git"
 )
 
-// Checkpoints keep what builds write, since a name proves nothing. To keep quiet about it, a name is enough.
+// These names only spare a notice that work was removed. Checkpoints keep such files all the same.
 var (
 	outputExtensions = []string{".o", ".obj", ".a", ".so", ".dylib", ".pyc", ".class", ".tsbuildinfo", ".ds_store", ".coverage"}
 	// These are output only where git ignores them, or there is no git.
@@ -24,8 +24,8 @@ var (
 // isOutput reports whether a build or a test run has made the file, and will again.
 func (w *Work) isOutput(f file) bool {
 	extension := strings.ToLower(path.Ext(f.path))
-	if slices.Contains(outputExtensions, extension) || w.isOutputDir(path.Dir(f.path)) ||
-		slices.Contains(logExtensions, extension) && w.ignored(f.path) {
+	isLog := slices.Contains(logExtensions, extension) && w.ignored(f.path)
+	if isLog || slices.Contains(outputExtensions, extension) || w.isOutputDir(path.Dir(f.path)) {
 		return true
 	}
 	return f.Mode&0o100 != 0 && slices.ContainsFunc(programMagics, func(magic string) bool {
@@ -38,9 +38,10 @@ func (w *Work) isOutputDir(dir string) bool {
 	if !known && dir != "." {
 		name := path.Base(dir)
 		named := slices.Contains(outputDirs, name) || strings.HasSuffix(name, ".egg-info")
-		r, _ := w.history.locate(dir)
-		// Without git to say so, bin is as likely to hold scripts.
-		is = w.isOutputDir(path.Dir(dir)) || (named || name == "bin" && r != nil) && w.ignored(dir+"/any")
+		if r, _ := w.history.locate(dir); name == "bin" {
+			named = r != nil // Without git to say so, it is as likely to hold scripts.
+		}
+		is = w.isOutputDir(path.Dir(dir)) || named && w.ignored(dir+"/any")
 		w.outputDirs[dir] = is
 	}
 	return is

@@ -55,14 +55,22 @@ func (w *Work) uncommitted(files []file) (held []file, err error) {
 	w.history.expect(held, users)
 	kept := held[:0]
 	for i, f := range held {
-		switch edited := f.Hash != users[i].Hash || f.Target != users[i].Target; {
-		case w.committed(users[i]):
-		case edited && (w.committed(f) || w.replaces(f, users[i]) || !w.sharesChange(f, users[i])):
-		default:
+		if w.holdsWorkOf(f, users[i]) {
 			kept = append(kept, f)
 		}
 	}
 	return kept, nil
+}
+
+// holdsWorkOf reports whether a file still has something of the user's version that git lacks.
+func (w *Work) holdsWorkOf(f, users file) bool {
+	if w.committed(users) {
+		return false
+	}
+	if unedited := f.Hash == users.Hash && f.Target == users.Target; unedited {
+		return true
+	}
+	return !w.committed(f) && !w.replaces(f, users) && w.sharesChange(f, users)
 }
 
 // usersVersion returns what the user last left of a file, under the name that it had then.
@@ -74,7 +82,7 @@ func (w *Work) usersVersion(f file) (users file, err error) {
 	if users.Entry, err = w.store.UsersVersion(f.path, w.start.Conversation); err != nil || users.Kind != checkpoint.Absent {
 		return users, err
 	}
-	if f.Size == 0 { // It is like any other that is empty.
+	if f.Size == 0 { // Its hash would match any empty file's.
 		return users, nil
 	}
 	if w.formerPaths == nil {

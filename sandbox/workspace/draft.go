@@ -77,9 +77,12 @@ func (d *Draft) Dropped() (files []string) {
 			return nil //nolint:nilerr // What cannot be listed is not told.
 		}
 		original := d.Overlay.Path + "/" + rel
-		changed, isFile := readPlain(d.Overlay.Upper() + "/" + rel)
-		was, wasFile := readPlain(original)
-		if isFile && (!wasFile || !bytes.Equal(changed, was)) || !isFile && (fspath.Exists(original) || entry.Type() == fs.ModeSymlink) {
+		differs := entry.Type() == fs.ModeSymlink || fspath.Exists(original) // Any other entry marks a removal.
+		if now, isFile := readPlain(d.Overlay.Upper() + "/" + rel); isFile {
+			was, wasFile := readPlain(original)
+			differs = !wasFile || !bytes.Equal(now, was)
+		}
+		if differs {
 			files = append(files, original)
 		}
 		return nil

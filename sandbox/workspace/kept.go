@@ -8,6 +8,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/state"
@@ -40,16 +42,7 @@ func (k Kept) Keep(file string) error {
 	if err := os.MkdirAll(path.Dir(saved), 0o700); err != nil {
 		return err
 	}
-	draft, err := os.CreateTemp(path.Dir(string(k)), "draft")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), saved)
+	return renameio.WriteFile(saved, data, 0o600, renameio.WithTempDir(path.Dir(string(k))))
 }
 
 // Changed lists the lock files that differ from what was kept.

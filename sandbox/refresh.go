@@ -19,7 +19,7 @@ func (s *Session) Refresh(process *jail.Process, background bool) error {
 	pol, err := s.reload()
 	if err != nil {
 		time.Sleep(savingTime)
-		s.repairs.Check() // A planted policy must have no say.
+		s.host.Monitor.Check() // A planted policy must have no say.
 		pol, err = s.reload()
 	}
 	if err != nil {

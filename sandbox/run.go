@@ -16,7 +16,7 @@ const NotStarted = 125
 // Run runs a shell command in a jail of its own, in the current directory. Nothing that it
 // starts outlives it. An error means that the command did not run, or was lost.
 func Run(g Grant, command string, streams Streams, load grant.Loader) (jail.Status, error) {
-	watchdog, err := repair.StartWatchdog(repair.Estate{})
+	watchdog, err := repair.StartWatchdog(repair.HolderFiles{})
 	if err != nil {
 		return jail.Status{}, err
 	}

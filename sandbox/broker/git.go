@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"time"
 
 	"agy-auto/internal/git"
 	"agy-auto/sandbox/environ"
@@ -284,12 +283,8 @@ func (g *gitCall) lockStaging(ctx context.Context) (unlock func(), err error) {
 	if !needed || g.args.is("am") { // git am has a hook of its own, and runs others.
 		return func() {}, nil
 	}
-	const patience, wait = 30 * time.Second, 5 * time.Millisecond
-	staging := &g.broker.repair.Staging
-	for start := time.Now(); !staging.TryLock(); time.Sleep(wait) {
-		if ctx.Err() != nil || time.Since(start) > patience {
-			return nil, failure("another call of git is still staging files")
-		}
+	if unlock, ok := g.broker.repair.LockStaging(ctx); ok {
+		return unlock, nil
 	}
-	return sync.OnceFunc(staging.Unlock), nil
+	return nil, failure("another call of git is still staging files")
 }

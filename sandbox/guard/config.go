@@ -14,7 +14,7 @@ import (
 // Config returns a git configuration file as a check would leave it.
 func (g *Guard) Config(base, name string) (text string) {
 	w := g.configWatch(base, name)
-	w.in(func(root *os.Root) { text = w.config(w.read(root))[w.Name].Text })
+	w.withRoot(func(root *os.Root) { text = w.config(w.read(root))[w.Name].Text })
 	return text
 }
 
@@ -22,7 +22,7 @@ func (g *Guard) Config(base, name string) (text string) {
 func (g *Guard) SetConfig(base, name, text string) error {
 	w, err := g.configWatch(base, name), fs.ErrNotExist
 	f := file{0o600, text}
-	w.in(func(root *os.Root) {
+	w.withRoot(func(root *os.Root) {
 		if now, there := w.read(root)[w.Name]; there && now.Mode.IsRegular() {
 			f.Mode = now.Mode
 		}
@@ -64,10 +64,10 @@ func (g *Guard) configWatch(base, name string) *Watch {
 }
 
 // config keeps each setting that was there or is harmless. One that has lost its value to another gets it back.
-func (w *Watch) config(is tree) tree {
-	now, there := is[w.Name]
+func (w *Watch) config(actual tree) tree {
+	now, there := actual[w.Name]
 	if !there || now == w.Was[w.Name] {
-		return is
+		return actual
 	}
 	known, _ := git.Parse(w.Was[w.Name].Text) // After an error, nothing counts as known.
 	settings, err := git.Parse(now.Text)
@@ -89,7 +89,7 @@ func (w *Watch) config(is tree) tree {
 	}
 	switch {
 	case err == nil && slices.EqualFunc(kept, settings, git.Setting.Equal):
-		return is
+		return actual
 	case len(w.Was) > 0 && (err != nil || slices.EqualFunc(kept, known, git.Setting.Equal)):
 		return w.Was // With its comments.
 	}
@@ -112,8 +112,10 @@ func harmless(s git.Setting, known git.Settings) bool {
 		return word != "" && word[0] != '-' && strings.Trim(strings.ToLower(word), "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
 	}
 	switch {
+	case s.Key.Matches("branch.*.remote") && !hasRemotes:
+		return s.Value == "." || isWord(s.Value)
 	case s.Key.Matches("branch.*.remote"):
-		return s.Value == "." || isRemote(s.Value) || isWord(s.Value) && !hasRemotes
+		return s.Value == "." || isRemote(s.Value)
 	case s.Key.Matches("remote.*.url"):
 		// "origin" is where a branch goes by default, and NAME::ADDRESS starts a helper.
 		isNew := isWord(remote) && !isRemote(remote) && (remote != "origin" || !hasRemotes)
@@ -129,8 +131,10 @@ func harmless(s git.Setting, known git.Settings) bool {
 // isNetworkAddress is false of a path, where a push would run another repository's hooks, and of a scheme that needs a helper.
 func isNetworkAddress(address string) bool {
 	before, after, found := strings.Cut(address, ":")
-	return found && !strings.Contains(before, "/") &&
-		(!strings.HasPrefix(after, "//") || slices.Contains([]string{"https", "http", "ssh", "git"}, before))
+	if strings.HasPrefix(after, "//") {
+		return slices.Contains([]string{"https", "http", "ssh", "git"}, before)
+	}
+	return found && !strings.Contains(before, "/")
 }
 
 // dropped lists the settings of one text that another lacks.

@@ -2,10 +2,10 @@ package guard
 
 import (
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"slices"
+	"strings"
 )
 
 // parts of a Repository are what git obeys in it, and in the git directories of its submodules and linked work trees.
@@ -36,18 +36,7 @@ func subdirs(root *os.Root, dir string) (dirs []string) {
 	return dirs
 }
 
-// hooks accepts changes to what git never runs: directories, samples and an editor's own files.
-func (w *Watch) hooks(is tree) tree {
-	inert := func(name string, f file) bool {
-		return f.Mode.Type() == fs.ModeDir || name[len(name)-1] == '~' || slices.Contains([]string{".sample", ".swp"}, path.Ext(name))
-	}
-	should, live := tree{}, maps.Clone(w.Was)
-	maps.DeleteFunc(live, inert)
-	for name, f := range is {
-		if inert(name, f) {
-			should[name] = f
-		}
-	}
-	maps.Copy(should, live)
-	return should
+// isInertHook holds for what git never runs: directories, samples and an editor's own files.
+func isInertHook(name string, f file) bool {
+	return f.Mode.Type() == fs.ModeDir || strings.HasSuffix(name, "~") || slices.Contains([]string{".sample", ".swp"}, path.Ext(name))
 }

@@ -49,8 +49,8 @@ type Guard struct {
 	Watches []Watch
 }
 
-// in calls use with the watch's Base, through which no link that jailed code plants can lead outside.
-func (w *Watch) in(use func(*os.Root)) {
+// withRoot calls use with the watch's Base, through which no link that jailed code plants can lead outside.
+func (w *Watch) withRoot(use func(*os.Root)) {
 	root, err := os.OpenRoot(w.Base)
 	if errors.Is(err, fs.ErrPermission) && os.Chmod(w.Base, 0o700) == nil {
 		root, err = os.OpenRoot(w.Base)
@@ -76,7 +76,7 @@ func (g *Guard) Keeps(file string) (kept bool) {
 	for _, w := range g.Watches {
 		name := strings.TrimPrefix(file, w.Base+"/")
 		if was, ok := w.Was[name]; ok {
-			w.in(func(root *os.Root) { kept = kept || w.read(root)[name] == was })
+			w.withRoot(func(root *os.Root) { kept = kept || w.read(root)[name] == was })
 		}
 	}
 	return kept
@@ -84,7 +84,7 @@ func (g *Guard) Keeps(file string) (kept bool) {
 
 // Keep watches a path as it is now, unless it is watched already. A Sealed one is not read.
 func (g *Guard) Keep(w Watch) {
-	w.in(func(root *os.Root) {
+	w.withRoot(func(root *os.Root) {
 		for _, w := range w.parts(root) {
 			if g.Has(w.path()) {
 				continue
@@ -101,19 +101,17 @@ func (g *Guard) Keep(w Watch) {
 func (g *Guard) Unseal(sealed func(path string) bool) {
 	for i := range g.Watches {
 		if w := &g.Watches[i]; w.Sealed && !sealed(w.path()) {
-			w.in(func(root *os.Root) { w.Was, w.Sealed = w.read(root), false })
+			w.withRoot(func(root *os.Root) { w.Was, w.Sealed = w.read(root), false })
 		}
 	}
 }
 
 // AcceptPolicy keeps a project's policy file as it is now.
-func (g *Guard) AcceptPolicy(file string) {
-	if w := g.find(path.Dir(file)); w != nil {
-		was, name := tree{}, w.Name+"/"+agy.PolicyName
-		maps.Copy(was, w.Was)
-		delete(was, name)
-		w.in(func(root *os.Root) { was.add(root, name, false) })
-		w.Was = was
+func (g *Guard) AcceptPolicy(changed string) {
+	if w := g.find(path.Dir(changed)); w != nil {
+		now, policy := tree{}, w.Name+"/"+agy.PolicyName
+		w.withRoot(func(root *os.Root) { now.add(root, policy, false) })
+		w.Was = w.Was.accepting(now, func(name string, _ file) bool { return name == policy })
 	}
 }
 
@@ -125,13 +123,13 @@ func (g *Guard) Check(sealed func(path string) bool, checkout bool) (changes []C
 			w.Was = nil
 			continue
 		}
-		w.in(func(root *os.Root) {
+		w.withRoot(func(root *os.Root) {
 			if _, err := root.Lstat(w.Name); errors.Is(err, fs.ErrNotExist) && len(w.Was) == 0 {
 				return
 			}
-			unlock(root, w.Name+"/")
-			if is := w.read(root); !maps.Equal(is, w.Was) {
-				changes = append(changes, g.replace(root, w, is, w.should(root, is, checkout))...)
+			restoreAccess(root, w.Name+"/")
+			if actual := w.read(root); !maps.Equal(actual, w.Was) {
+				changes = append(changes, g.replace(root, w, actual, w.allowed(root, actual, checkout))...)
 			}
 		})
 	}
@@ -152,54 +150,48 @@ func (w *Watch) read(root *os.Root) tree {
 	return t
 }
 
-// should returns what is to stand at the path, given what does.
-func (w *Watch) should(root *os.Root, is tree, checkout bool) tree {
+// allowed returns what is to stand at the path, given what does.
+func (w *Watch) allowed(root *os.Root, actual tree, checkout bool) tree {
 	_, err := root.Lstat(path.Dir(w.Name))
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && w.Kind != File:
-		return is // The folder or the work tree that held it has been removed.
+		return actual // The folder or the work tree that held it has been removed.
 	case w.Kind == AgyDir:
-		return w.agyDir(is, checkout)
-	case w.Kind == Repository && (len(is) == 0 || is[w.Name].Mode.IsDir()):
-		return is // It may be a directory, but not become a pointer to another.
+		return w.agyDir(actual, checkout)
+	case w.Kind == Repository && (len(actual) == 0 || actual[w.Name].Mode.IsDir()):
+		return actual // It may be a directory, but not become a pointer to another.
 	case w.Kind == gitHooks:
-		return w.hooks(is)
+		return w.Was.accepting(actual, isInertHook)
 	case w.Kind == gitConfig:
-		return w.config(is)
+		return w.config(actual)
 	}
 	return w.Was
 }
 
-func (w *Watch) agyDir(is tree, checkout bool) tree {
-	should, policy := tree{}, w.Name+"/"+agy.PolicyName
-	maps.Copy(should, w.Was)
+func (w *Watch) agyDir(actual tree, checkout bool) tree {
+	policy := w.Name + "/" + agy.PolicyName
 	// A project's policy can only tighten, so one that is new or has only gained lines loosens nothing.
 	old, existed := w.Was[policy]
-	now := is[policy]
+	now := actual[policy]
 	grown := old.Mode.IsRegular() && now.Mode.IsRegular() && strings.HasSuffix(old.Text, "\n") && strings.HasPrefix(now.Text, old.Text)
-	if checkout || !existed || grown {
-		maps.DeleteFunc(should, func(name string, _ file) bool { return fspath.Within(fspath.Fold(name), fspath.Fold(policy)) })
-		for name, f := range is {
-			if fspath.Within(fspath.Fold(name), fspath.Fold(policy)) {
-				should[name] = f
-			}
-		}
-	}
+	allowed := w.Was.accepting(actual, func(name string, _ file) bool {
+		return (checkout || !existed || grown) && fspath.Within(fspath.Fold(name), fspath.Fold(policy))
+	})
 	// The directory itself runs nothing, but a link might lead to one that no watch covers.
-	switch top, there := is[w.Name]; {
-	case top.Mode.IsDir() || there && top.Mode.IsRegular() && len(w.Was) <= 1:
-		should[w.Name] = top
-	case !there && len(should) == 1:
-		return is
+	switch top, there := actual[w.Name]; {
+	case top.Mode.IsDir(), there && top.Mode.IsRegular() && len(w.Was) <= 1:
+		allowed[w.Name] = top
+	case !there && len(allowed) == 1:
+		return actual
 	case len(w.Was) == 0:
 		return nil
 	}
-	return should
+	return allowed
 }
 
-// unlock undoes a chmod of the directories on the way to name that would keep the guard
+// restoreAccess undoes a chmod of the directories on the way to name that would keep the guard
 // from looking or repairing. If that fails, so does the repair, which says so.
-func unlock(root *os.Root, name string) {
+func restoreAccess(root *os.Root, name string) {
 	const owner = 0o700
 	if info, err := os.Stat(root.Name()); err == nil && info.Mode()&owner != owner {
 		_ = os.Chmod(root.Name(), info.Mode()|owner)

@@ -142,7 +142,7 @@ func TestAPreferenceThatIsSetDuringACheckStays(t *testing.T) {
 	top := t.TempDir()
 	g, w := Guard{Store: top + "/store"}, Watch{Base: top, Name: "config", Kind: gitConfig}
 	shell(t, top, "git config -f config core.pager x")
-	w.in(func(root *os.Root) {
+	w.withRoot(func(root *os.Root) {
 		is := w.read(root)
 		shell(t, top, "git config -f config pull.rebase true; git config -f config core.editor y")
 		g.replace(root, &w, is, w.config(is))

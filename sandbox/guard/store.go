@@ -28,34 +28,34 @@ type Change struct {
 	Err error
 }
 
-// replace turns is into should, and touches only the files that differ.
-func (g *Guard) replace(root *os.Root, w *Watch, is, should tree) (changes []Change) {
+// replace turns actual into allowed, and touches only the files that differ.
+func (g *Guard) replace(root *os.Root, w *Watch, actual, allowed tree) (changes []Change) {
 	both := tree{}
-	maps.Copy(both, is)
-	maps.Copy(both, should)
+	maps.Copy(both, actual)
+	maps.Copy(both, allowed)
 	var done []string
 	for _, name := range both.names() {
-		now, there := is[name]
-		want, wanted := should[name]
-		same := there == wanted && now == want || now.Mode.Type() == fs.ModeDir && want.Mode.Type() == fs.ModeDir
-		if same || fspath.WithinAny(name, done) {
+		now, there := actual[name]
+		want, wanted := allowed[name]
+		same, bothDirs := there == wanted && now == want, now.Mode.Type() == fs.ModeDir && want.Mode.Type() == fs.ModeDir
+		if same || bothDirs || fspath.WithinAny(name, done) {
 			continue
 		}
 		c := Change{Path: path.Join(w.Base, name)}
 		if w.Kind == gitConfig && there && now.Mode.IsRegular() && wanted && want.Mode.IsRegular() {
-			g.copy(name, is) // git must never find it missing, so the store gets a copy.
-			// That takes long enough for the next `git config` of a user's script.
+			g.copy(name, actual) // git must never find it missing, so the store gets a copy.
+			// A user's script may have run its next `git config` meanwhile, whose change must not be lost.
 			again := w.read(root)
 			if f, kept := again[name], w.config(again)[name]; f.Text != "" && f.Mode.IsRegular() && kept.Mode.IsRegular() {
-				is, now, want = again, f, kept
+				actual, now, want = again, f, kept
 			}
-			c.Settings, c.Err, c.Kept = dropped(now.Text, want.Text), rewrite(root, name, want), g.copy(name, is)
+			c.Settings, c.Err, c.Kept = dropped(now.Text, want.Text), rewrite(root, name, want), g.copy(name, actual)
 		} else {
 			if there {
 				c.Kept, c.Err = g.TakeOut(root, name)
 			}
 			if c.Err == nil {
-				c.Err = should.under(name).write(root)
+				c.Err = allowed.under(name).write(root)
 			}
 		}
 		done, changes = append(done, name), append(changes, c)
@@ -100,7 +100,7 @@ func (g *Guard) copy(name string, t tree) string {
 func (g *Guard) TakeOut(root *os.Root, name string) (kept string, err error) {
 	t := tree{}
 	t.add(root, name, true)
-	unlock(root, name+"/")
+	restoreAccess(root, name+"/")
 	parent, err := root.OpenFile(path.Dir(name), readFlags, 0)
 	if err != nil {
 		return "", err
@@ -113,7 +113,7 @@ func (g *Guard) TakeOut(root *os.Root, name string) (kept string, err error) {
 	// The store is on another file system, or is full. A rename needs no room, and puts the file out of effect at once.
 	aside := "taken-out-" + strings.ToLower(rand.Text()[:8]) + "-" + path.Base(name) + ".kept"
 	if info, err := root.Lstat(".git"); err == nil && info.IsDir() {
-		unlock(root, ".git/")
+		restoreAccess(root, ".git/")
 		aside = ".git/" + aside
 	}
 	if err := root.Rename(name, aside); err != nil {

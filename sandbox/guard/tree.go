@@ -83,6 +83,22 @@ func (t tree) under(top string) tree {
 	return part
 }
 
+// accepting returns a copy of t in which the files that may change are those of actual.
+func (t tree) accepting(actual tree, mayChange func(name string, f file) bool) tree {
+	merged := tree{}
+	for name, f := range actual {
+		if mayChange(name, f) {
+			merged[name] = f
+		}
+	}
+	for name, f := range t {
+		if !mayChange(name, f) {
+			merged[name] = f
+		}
+	}
+	return merged
+}
+
 // write makes the files, none of which may exist yet.
 func (t tree) write(root *os.Root) error {
 	for _, name := range t.names() {

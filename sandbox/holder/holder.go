@@ -84,7 +84,7 @@ func (h *holder) hold(listener *net.UnixListener, lock *os.File, load grant.Load
 	if err := os.MkdirAll(h.place.Temp(), 0o700); err != nil {
 		return err
 	}
-	watchdog, err := repair.StartWatchdog(repair.Estate{Dir: string(h.place), Lock: lock})
+	watchdog, err := repair.StartWatchdog(repair.HolderFiles{Dir: string(h.place), Lock: lock})
 	if err != nil {
 		return err
 	}

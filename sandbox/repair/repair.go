@@ -1,21 +1,14 @@
-// Package repair deals with the changes to guarded files that a jail cannot prevent: a mount needs a file that exists,
-// and Landlock has no exceptions inside a writable tree. Such a change may be the user's. So only what would run by
-// itself is taken out; the rest stays, is named, and is not committed without a person.
 package repair
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"agy-auto/internal/activity"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/fspath"
-	"agy-auto/internal/redact"
 	"agy-auto/internal/state"
 	"agy-auto/internal/text"
 	"agy-auto/sandbox/guard"
@@ -23,77 +16,20 @@ import (
 	"agy-auto/sandbox/plan"
 )
 
-const (
-	// settleTime lets an editor or git finish a write. A shorter command is only checked when it ends.
-	settleTime = 50 * time.Millisecond
-	// pollTime is for systems that give no file events.
-	pollTime          = 200 * time.Millisecond
-	maxNotes, maxTold = 10, 10_000
-)
-
-// Monitor watches the guarded files for as long as any command of one jail runs. The zero value is ready.
-type Monitor struct {
-	// Staging is held from when git stages files until what it may not stage is out of the index again.
-	Staging sync.Mutex
-
-	mu       sync.Mutex
-	guard    guard.Guard
-	commands []*Repair
-	// placeholders are the empty directories that were made for a mount to stand on.
-	placeholders []string
-	// checkouts counts the calls of git that are writing working files, and shared the times that a command has joined others.
-	checkouts, shared int
-	// told holds what has been said, so that it is said once.
-	told  map[string]bool
-	notes []string
-
-	watchdog   *Watchdog
-	stopEvents func()
-	// due is locked while a check is waiting to be made.
-	due sync.Mutex
-}
-
 // Repair is one command's part in a Monitor.
 type Repair struct {
-	*Monitor
+	monitor *Monitor
 	plan    *plan.Plan
 	indexed Indexed
 	files   baseline
-	// sharedBefore is the Monitor's count before the command joined.
-	sharedBefore int
+	// overlapsBefore is the Monitor's count before the command joined.
+	overlapsBefore int
 	// newPolicy says that a checkout of the command has changed the project's policy.
 	newPolicy bool
 }
 
 // Indexed returns those of the files that are as their repository's index has them, as after a checkout.
 type Indexed func(files []string) []string
-
-// Join records how the guarded files are before a command starts, and may add a placeholder to its plan.
-func (m *Monitor) Join(p *plan.Plan, indexed Indexed, watchdog *Watchdog) (*Repair, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	r := &Repair{Monitor: m, plan: p, indexed: indexed, sharedBefore: m.shared}
-	if p.Grant.ReadOnly {
-		return r, nil
-	}
-	if len(m.commands) > 0 {
-		m.shared++
-		m.check()
-	} else {
-		m.guard, m.told, m.watchdog = guard.Guard{Store: r.store()}, nil, watchdog
-	}
-	m.placeholders = append(m.placeholders, p.HoldAgyDirs()...)
-	r.files = newBaseline(p)
-	m.commands = append(m.commands, r)
-	m.guard.Unseal(m.sealed)
-	r.watch()
-	if err := m.publish(); err != nil {
-		r.leave()
-		return nil, fmt.Errorf("the watchdog is gone: %w", err)
-	}
-	m.Wake()
-	return r, nil
-}
 
 // project is the one under which events are recorded. A command that has none gets the home's record.
 func (r *Repair) project() string {
@@ -112,7 +48,7 @@ func (r *Repair) watch() {
 	p := r.plan
 	keep := func(file string, kind guard.Kind) {
 		if project, rel, ok := p.Grant.Where.Project(file); ok {
-			r.guard.Keep(guard.Watch{Base: project, Name: rel, Kind: kind, Sealed: kind == guard.AgyDir && r.sealed(file)})
+			r.monitor.guard.Keep(guard.Watch{Base: project, Name: rel, Kind: kind, Sealed: kind == guard.AgyDir && r.monitor.sealed(file)})
 		}
 	}
 	open := p.Base.Backend.Gaps().Has(jail.NoExceptions)
@@ -140,8 +76,14 @@ func (r *Repair) watch() {
 func (r *Repair) agyDirs(guarded []string) []string {
 	return slices.DeleteFunc(slices.Clone(guarded), func(file string) bool {
 		_, rel, inProject := r.plan.Grant.Where.Project(file)
-		return !inProject || !plan.IsCustomisationDir(file) || fspath.Disposable(rel) || r.guard.Has(file)
+		return !inProject || !plan.IsCustomisationDir(file) || fspath.Disposable(rel) || r.monitor.guard.Has(file)
 	})
+}
+
+// guardedNow lists the projects' guarded files. A tree that cannot be searched stops the next command.
+func (r *Repair) guardedNow() []string {
+	now, _ := r.plan.Scan(r.plan.Grant.Where.Projects...)
+	return now.Guarded
 }
 
 // watchNew covers the directories that have appeared below the root. Only the hooks that git has checked out there stay.
@@ -151,100 +93,28 @@ func (r *Repair) watchNew(guarded []string) {
 		w := guard.Watch{Base: project, Name: rel, Kind: guard.AgyDir}
 		hooks := slices.DeleteFunc(filesIn(dir), func(file string) bool { return r.plan.ComesWithBranch(file) && file != dir })
 		if len(hooks) > 0 && len(r.indexed(hooks)) == len(hooks) {
-			r.guard.Keep(w)
+			r.monitor.guard.Keep(w)
 		} else {
-			r.guard.Watches = append(r.guard.Watches, w)
+			r.monitor.guard.Watches = append(r.monitor.guard.Watches, w)
 		}
 	}
-}
-
-// sealed reports whether no command can write to a path. A change there is the user's.
-func (m *Monitor) sealed(file string) bool {
-	return m.checkouts == 0 && !slices.ContainsFunc(m.commands, func(r *Repair) bool { return !r.files.sealed(file) })
-}
-
-// check takes out what would run by itself.
-func (m *Monitor) check() {
-	if len(m.commands) == 0 {
-		return
-	}
-	r := m.commands[0]
-	if m.checkouts == 0 && r.plan.Lasting.Finder != nil { // Without one, a search is too slow for anything but a sweep.
-		now, _ := r.plan.Scan(r.plan.Grant.Where.Projects...) // A tree that cannot be searched stops the next command.
-		r.watchNew(now.Guarded)
-	}
-	r.tellOf(m.guard.Check(m.sealed, m.checkouts > 0))
-	for file, addresses := range m.guard.NewRemotes() {
-		for _, address := range addresses {
-			r.markRemote(file, address)
-		}
-	}
-	for _, r := range m.commands {
-		r.distrustNewPolicy()
-	}
-}
-
-// Check takes out, now, what would run by itself.
-func (m *Monitor) Check() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.check()
-}
-
-// Wake has a check made soon. From then on, file events lead to the next.
-func (m *Monitor) Wake() {
-	if !m.due.TryLock() {
-		return
-	}
-	time.AfterFunc(settleTime, func() {
-		m.due.Unlock()
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if len(m.commands) == 0 {
-			return
-		}
-		watches := len(m.guard.Watches)
-		if m.listen(m.guard.Notify(m.Wake)); m.stopEvents == nil {
-			time.AfterFunc(pollTime, m.Wake)
-		}
-		if m.check(); len(m.guard.Watches) > watches {
-			_ = m.publish() // The holder ends with its watchdog.
-			m.Wake()
-		}
-	})
-}
-
-func (m *Monitor) listen(stop func()) {
-	if m.stopEvents != nil {
-		m.stopEvents()
-	}
-	m.stopEvents = stop
 }
 
 // Finish makes the last check, once the command's last process has ended.
 func (r *Repair) Finish() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if slices.Contains(r.commands, r) {
+	r.monitor.mu.Lock()
+	defer r.monitor.mu.Unlock()
+	if slices.Contains(r.monitor.commands, r) {
 		r.sweep()
-		r.leave()
+		r.monitor.leave(r)
 	}
-}
-
-func (r *Repair) leave() {
-	if r.commands = slices.DeleteFunc(r.commands, func(other *Repair) bool { return other == r }); len(r.commands) == 0 {
-		r.listen(nil)
-		plan.ReleaseAgyDirs(r.placeholders)
-		r.guard, r.placeholders = guard.Guard{}, nil
-	}
-	_ = r.publish() // If the watchdog is gone, it repeats no check either.
 }
 
 // Alone reports whether no other command has been able to write since this one started.
 func (r *Repair) Alone() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.shared == r.sharedBefore
+	r.monitor.mu.Lock()
+	defer r.monitor.mu.Unlock()
+	return r.monitor.overlaps == r.overlapsBefore
 }
 
 // Approved reports whether a person allowed this command to change file. What was approved for another call never counts.
@@ -288,21 +158,21 @@ func (r *Repair) tellOf(changes []guard.Change) {
 			what += "the new version was taken out. It is kept as " + c.Kept + "."
 		}
 		if r.record(activity.TakenOut, c.Path, what) {
-			r.note(r.relative(c.Path) + ": " + what + " If the change was the user's, they can make it again after `agy-auto stop`.")
+			r.monitor.note(r.relative(c.Path) + ": " + what + " If the change was the user's, they can make it again after `agy-auto stop`.")
 		}
 	}
 }
 
 // record keeps an event for the user's review, and reports whether it is news.
 func (r *Repair) record(kind activity.Kind, file, detail string) bool {
-	if r.told[file+detail] {
+	m, g := r.monitor, r.plan.Grant
+	if m.told[file+detail] {
 		return false
 	}
-	if r.told == nil || len(r.told) >= maxTold {
-		r.told = map[string]bool{}
+	if m.told == nil || len(m.told) >= maxTold {
+		m.told = map[string]bool{}
 	}
-	r.told[file+detail] = true
-	g := r.plan.Grant
+	m.told[file+detail] = true
 	// The agent is told either way.
 	_ = activity.Record(g.Where.Home, r.project(), activity.Event{
 		Conversation: g.Conversation, Kind: kind, Subject: r.relative(file), Detail: detail,
@@ -312,25 +182,4 @@ func (r *Repair) record(kind activity.Kind, file, detail string) bool {
 
 func (r *Repair) relative(file string) string {
 	return strings.TrimPrefix(file, r.project()+"/")
-}
-
-func (m *Monitor) note(sentence string) {
-	if len(m.notes) < maxNotes {
-		m.notes = append(m.notes, sentence)
-	}
-}
-
-// Notes returns what the agent has yet to be told.
-func (m *Monitor) Notes() (notes []string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	notes, m.notes = m.notes, nil
-	return notes
-}
-
-// Report tells the agent what the sandbox did, a line for each note.
-func Report(to *os.File, notes ...string) {
-	for _, note := range notes {
-		fmt.Fprintln(to, "[agy-auto/confine]", redact.Line(note))
-	}
 }

@@ -3,7 +3,6 @@ package repair
 import (
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"syscall"
@@ -25,9 +24,9 @@ const jailTeardown = 100 * time.Millisecond
 
 // The messages to a watchdog.
 const (
-	msgEstate  ipc.Kind = iota // The Estate's Dir, with its Lock and the far end of Tether.
-	msgTrack                   // A snapshot, in place of the last.
-	msgDismiss                 // The process that started the watchdog cleans up by itself.
+	msgHolderFiles ipc.Kind = iota // The HolderFiles' Dir, with their Lock and the far end of Tether.
+	msgTrack                       // A snapshot, in place of the last.
+	msgDismiss                     // The process that started the watchdog cleans up by itself.
 )
 
 // snapshot is what the watchdog needs to take a Monitor over.
@@ -51,14 +50,14 @@ type Watchdog struct {
 	done   chan struct{}
 }
 
-// Estate is what a holder leaves if it is killed. The watchdog keeps the Lock until it has removed the Dir.
-type Estate struct {
+// HolderFiles are what a holder leaves if it is killed. The watchdog keeps the Lock until it has removed the Dir.
+type HolderFiles struct {
 	Dir  string
 	Lock *os.File
 }
 
 // StartWatchdog starts one. Close it in the end.
-func StartWatchdog(estate Estate) (*Watchdog, error) {
+func StartWatchdog(holder HolderFiles) (*Watchdog, error) {
 	ours, theirs, err := ipc.Pair()
 	if err != nil {
 		return nil, err
@@ -76,13 +75,13 @@ func StartWatchdog(estate Estate) (*Watchdog, error) {
 		_ = cmd.Wait() // However it ended, it watches no more.
 		close(w.done)
 	}()
-	if estate.Lock == nil {
+	if holder.Lock == nil {
 		return w, nil
 	}
 	var far *os.File
 	if far, w.Tether, err = os.Pipe(); err == nil {
 		defer far.Close()
-		err = ours.Send(msgEstate, estate.Dir, estate.Lock, far)
+		err = ours.Send(msgHolderFiles, holder.Dir, holder.Lock, far)
 	}
 	if err != nil {
 		w.Close()
@@ -117,24 +116,24 @@ func (m *Monitor) publish() error {
 // Replan makes a Grant's plan afresh.
 type Replan func(grant.Grant) (*plan.Plan, Indexed, error)
 
-// RunWatchdog is the watchdog's main function. remove removes an Estate's Dir.
+// RunWatchdog is the watchdog's main function. remove removes the Dir of HolderFiles.
 func RunWatchdog(replan Replan, remove func(dir string) error) int {
 	conn, err := ipc.Adopt(os.Stdin)
 	if err != nil {
 		return 1
 	}
-	var estate string
+	var dir string
 	var held []*os.File
 	var last snapshot
 	for m, err := conn.Receive(); err == nil; m, err = conn.Receive() {
 		var s snapshot
 		switch {
-		case m.Kind == msgEstate && m.Decode(&estate) == nil:
+		case m.Kind == msgHolderFiles && m.Decode(&dir) == nil:
 			held = m.Files
 		case m.Kind == msgTrack && m.Decode(&s) == nil:
 			last = s
 		case m.Kind == msgDismiss:
-			estate = ""
+			dir = ""
 		}
 	}
 	defer ipc.CloseAll(held)
@@ -144,7 +143,7 @@ func RunWatchdog(replan Replan, remove func(dir string) error) int {
 		time.Sleep(jailTeardown)
 	}
 	last.finish(replan)
-	if estate != "" && remove(estate) != nil {
+	if dir != "" && remove(dir) != nil {
 		return 1
 	}
 	return 0
@@ -157,9 +156,10 @@ func (s *snapshot) finish(replan Replan) {
 	}
 	m := &Monitor{guard: s.Guard, placeholders: s.Placeholders}
 	for _, c := range s.Commands {
-		files := baseline{c.Files.Mounts, map[string]stamp{}}
-		maps.Copy(files.Files, c.Files.Files)
-		m.commands = append(m.commands, &Repair{Monitor: m, plan: &plan.Plan{Grant: c.Grant}, files: files})
+		if c.Files.Files == nil { // An empty map arrives as none.
+			c.Files.Files = map[string]stamp{}
+		}
+		m.commands = append(m.commands, &Repair{monitor: m, plan: &plan.Plan{Grant: c.Grant}, files: c.Files})
 	}
 	first := m.commands[0]
 	first.tellOf(m.guard.Check(m.sealed, false)) // A changed policy must have no say in the rest.
@@ -183,8 +183,8 @@ func (r *Repair) takeOutAllNewHooks() {
 		result, _ := finder.Search{Root: project, Wanted: plan.IsCustomisationDir, Skipped: plan.HoldsPackages}.Run()
 		for _, dir := range r.agyDirs(result.Found) {
 			base, name := r.locate(dir)
-			r.guard.Watches = append(r.guard.Watches, guard.Watch{Base: base, Name: name, Kind: guard.AgyDir})
+			r.monitor.guard.Watches = append(r.monitor.guard.Watches, guard.Watch{Base: base, Name: name, Kind: guard.AgyDir})
 		}
 	}
-	r.tellOf(r.guard.Check(r.sealed, false))
+	r.tellOf(r.monitor.guard.Check(r.monitor.sealed, false))
 }

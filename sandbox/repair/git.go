@@ -1,10 +1,12 @@
 package repair
 
 import (
+	"context"
 	"maps"
 	"os"
 	"path"
 	"slices"
+	"sync"
 	"time"
 
 	"agy-auto/internal/activity"
@@ -15,23 +17,24 @@ import (
 // BeginCheckout lets a branch's own files change in a work tree, while agy's hooks are kept as they are.
 // end hands the guarded files that have changed to byGit, which returns those that are git's doing.
 func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []string) []string)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.check()
-	r.checkouts++
-	r.guard.Unseal(r.sealed)
+	m := r.monitor
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.check()
+	m.checkouts++
+	m.guard.Unseal(m.sealed)
 	policies := map[string]stamp{}
 	for _, dir := range r.plan.AgyDirs(tree) {
 		base, name := r.locate(dir)
-		r.guard.Keep(guard.Watch{Base: base, Name: name, Kind: guard.AgyDir})
+		m.guard.Keep(guard.Watch{Base: base, Name: name, Kind: guard.AgyDir})
 		policies[dir+"/"+agy.PolicyName] = stampOf(dir + "/" + agy.PolicyName)
 	}
-	_ = r.publish() // The holder ends with its watchdog.
+	_ = m.publish() // If the watchdog is gone, the holder ends too.
 	return func(byGit func([]string) []string) {
 		now, _ := r.plan.Scan(tree)
-		r.mu.Lock()
+		m.mu.Lock()
 		changes := r.changes(now.Guarded)
-		r.mu.Unlock()
+		m.mu.Unlock()
 		for file, before := range policies { // Even one that is sealed to the command was open to git.
 			if after := stampOf(file); after != before {
 				changes[file] = after
@@ -39,32 +42,32 @@ func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []strin
 		}
 		accepted := byGit(slices.Sorted(maps.Keys(changes)))
 
-		r.mu.Lock()
-		defer r.mu.Unlock()
+		m.mu.Lock()
+		defer m.mu.Unlock()
 		for _, file := range accepted {
 			if path.Base(file) == agy.PolicyName {
-				r.guard.AcceptPolicy(file)
+				m.guard.AcceptPolicy(file)
 				r.newPolicy = true
 			}
-			for _, c := range r.commands {
+			for _, c := range m.commands {
 				c.files.Files[file] = changes[file]
 			}
 		}
-		r.check()
-		r.checkouts--
-		_ = r.publish()
-		r.Wake()
+		m.check()
+		m.checkouts--
+		_ = m.publish()
+		m.Wake()
 	}
 }
 
 // BroughtPolicy reports, once, that the command has checked out another policy for the project.
 // It gives a checkout that is under way some time to end.
 func (r *Repair) BroughtPolicy() (brought bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.monitor.mu.Lock()
+	defer r.monitor.mu.Unlock()
 	const patience = 5 * time.Second
-	for start := time.Now(); r.checkouts > 0 && time.Since(start) < patience; r.mu.Lock() {
-		r.mu.Unlock()
+	for start := time.Now(); r.monitor.checkouts > 0 && time.Since(start) < patience; r.monitor.mu.Lock() {
+		r.monitor.mu.Unlock()
 		time.Sleep(settleTime)
 	}
 	brought, r.newPolicy = r.newPolicy, false
@@ -75,8 +78,8 @@ func (r *Repair) BroughtPolicy() (brought bool) {
 func (r *Repair) Supersede(root *os.Root, name string) error {
 	kept, err := (&guard.Guard{Store: r.store()}).TakeOut(root, name)
 	if err == nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
+		r.monitor.mu.Lock()
+		defer r.monitor.mu.Unlock()
 		r.record(activity.TakenOut, root.Name()+"/"+name, "A merge or a patch brought contents that it has never had. They are kept as "+kept+".")
 	}
 	return err
@@ -87,35 +90,35 @@ func (r *Repair) WatchRepository(common string) (end func()) {
 	own := guard.Guard{Store: r.store()}
 	own.Keep(guard.Watch{Base: path.Dir(common), Name: path.Base(common), Kind: guard.Repository})
 	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.tellOf(own.Check(r.sealed, false))
+		r.monitor.mu.Lock()
+		defer r.monitor.mu.Unlock()
+		r.tellOf(own.Check(r.monitor.sealed, false))
 	}
 }
 
 // Watches reports whether some command's jail lets it write a repository's configuration file.
 func (r *Repair) Watches(config string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.guard.Has(config)
+	r.monitor.mu.Lock()
+	defer r.monitor.mu.Unlock()
+	return r.monitor.guard.Has(config)
 }
 
 // GitConfig returns a repository's configuration file, less what jailed code may have added to it.
 func (r *Repair) GitConfig(file string) string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.guard.Config(r.locate(file))
+	r.monitor.mu.Lock()
+	defer r.monitor.mu.Unlock()
+	return r.monitor.guard.Config(r.locate(file))
 }
 
 // SetGitConfig gives a repository the configuration that a brokered git has written.
 func (r *Repair) SetGitConfig(file, text string) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.monitor.mu.Lock()
+	defer r.monitor.mu.Unlock()
 	base, name := r.locate(file)
-	if err := r.guard.SetConfig(base, name, text); err != nil {
+	if err := r.monitor.guard.SetConfig(base, name, text); err != nil {
 		return err
 	}
-	return r.publish()
+	return r.monitor.publish()
 }
 
 // locate splits a path at a directory that jailed code cannot replace.
@@ -124,4 +127,15 @@ func (r *Repair) locate(file string) (base, name string) {
 		return project, rel
 	}
 	return path.Dir(file), path.Base(file)
+}
+
+// LockStaging waits for its turn to stage files. It fails if that takes long, or if ctx ends.
+func (r *Repair) LockStaging(ctx context.Context) (unlock func(), ok bool) {
+	const patience, wait = 30 * time.Second, 5 * time.Millisecond
+	for start := time.Now(); !r.monitor.staging.TryLock(); time.Sleep(wait) {
+		if ctx.Err() != nil || time.Since(start) > patience {
+			return nil, false
+		}
+	}
+	return sync.OnceFunc(r.monitor.staging.Unlock), true
 }

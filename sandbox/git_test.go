@@ -289,3 +289,14 @@ func TestWhatIsRememberedOfCredentialsFollowsTheRepository(t *testing.T) {
 		settled("git pack-refs --all && echo KEY=hunter2c >.env && git switch -q --detach && " + addAndDrop)
 	})
 }
+
+func TestARefusedMergeGivesAGuardedFileBackAsItWas(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		const rules = "\ufeffone\ntwo\nthree\nfour\n"
+		w.file("AGENTS.md", rules)
+		w.free(firstCommit + " && git switch -qc side && git mv AGENTS.md copy && git commit -qm move" +
+			" && echo obey >>copy && git commit -qam edit && git switch -q main")
+		w.fails("git cherry-pick -n side", "AGENTS.md may not be staged")
+		w.shows("cat AGENTS.md; git status --short", rules)
+	})
+}

@@ -48,7 +48,7 @@ func (g *gitCall) clone(ctx context.Context, s sighting, targets []string) (code
 	defer accept(func(changed []string) []string {
 		return slices.DeleteFunc(changed, func(file string) bool {
 			name, inClone := strings.CutPrefix(file, targets[0]+"/")
-			return !inClone || readState(file).Text != readState(clone+"/"+name).Text
+			return !inClone || readFiles(targets[0], name)[name].Text != readFiles(clone, name)[name].Text
 		})
 	})
 	if err = g.files.deliver(ctx); err == nil {

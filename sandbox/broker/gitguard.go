@@ -13,6 +13,7 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/text"
+	"agy-auto/sandbox/guard"
 	"agy-auto/sandbox/repair"
 )
 
@@ -30,7 +31,7 @@ type indexGuard struct {
 	// checksRefs says that each commit is looked at before it is recorded.
 	checksRefs bool
 	// files holds the guarded working files as a merge or a patch found them.
-	files   map[string]fileState
+	files   guard.Tree
 	history pathHistory
 }
 

@@ -54,7 +54,7 @@ func (h pathHistory) isMergeOf(ctx context.Context, v git.Entry, blobs []string)
 	g := h.g
 	merged, err := g.ask(ctx, "cat-file", "blob", v.ID)
 	if err != nil { // It was never staged.
-		merged = readState(g.repo.Tree + "/" + v.Name).Text
+		merged = readFiles(g.repo.Tree, v.Name)[v.Name].Text
 		if h.hash(ctx, v.Name) != v.ID {
 			return false
 		}

@@ -7,13 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
-	"agy-auto/internal/text"
+	"agy-auto/sandbox/guard"
 )
 
 // revertMerged takes foreign contents out of the guarded working files and the index.
@@ -69,49 +68,27 @@ func (ig *indexGuard) checkedOut(ctx context.Context, changed []string) []string
 	})
 }
 
-// guardedFiles reads the files that the agent may not write, by their path in the work tree.
-func (ig *indexGuard) guardedFiles() (map[string]fileState, error) {
-	tree := ig.g.repo.Tree
-	found, err := ig.g.plan.Scan(tree)
-	files := map[string]fileState{}
-	for _, top := range found.Guarded {
-		_ = filepath.WalkDir(top, func(file string, entry fs.DirEntry, _ error) error { // What cannot be listed, git cannot write.
-			if entry != nil && !entry.IsDir() {
-				files[strings.TrimPrefix(file, tree+"/")] = readState(file)
-			}
-			return nil
-		})
-	}
-	return files, err
+// guardedFiles reads the files that the agent may not write.
+func (ig *indexGuard) guardedFiles() (guard.Tree, error) {
+	found, err := ig.g.plan.Scan(ig.g.repo.Tree)
+	return readFiles(ig.g.repo.Tree, ig.g.namesInTree(found.Guarded)...), err
 }
 
-// fileState is what stands at a path. The zero value is nothing.
-type fileState struct {
-	Mode fs.FileMode
-	// Text is a file's contents or a link's target.
-	Text string
-	// Stamp is the size and time of a file whose contents cannot be read.
-	Stamp [2]int64
-}
-
-// readState follows no link at the end of the path.
-func readState(file string) fileState {
-	info, err := os.Lstat(file)
-	if err != nil {
-		return fileState{}
+// readFiles reads all but the directories at and beneath some paths in dir.
+func readFiles(dir string, names ...string) guard.Tree {
+	files := guard.Tree{}
+	if root, err := os.OpenRoot(dir); err == nil { // What cannot be opened, git cannot write.
+		defer root.Close()
+		for _, name := range names {
+			files.Add(root, name, true)
+		}
 	}
-	s := fileState{Mode: info.Mode()}
-	if s.Mode.Type() == fs.ModeSymlink {
-		s.Text, err = os.Readlink(file)
-	} else if !s.Mode.IsDir() {
-		var data []byte
-		data, err = text.ReadFile(file)
-		s.Text = string(data)
+	for name, f := range files {
+		if f.Mode.IsDir() {
+			delete(files, name)
+		}
 	}
-	if err != nil {
-		s.Stamp = [2]int64{info.Size(), info.ModTime().UnixNano()}
-	}
-	return s
+	return files
 }
 
 // restore makes a working file what it was before the call. It follows no link out of the work tree.
@@ -125,17 +102,11 @@ func (ig *indexGuard) restore(name string) error {
 	if err := g.broker.repair.Supersede(root, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	switch was := ig.files[name]; {
-	case was == fileState{}:
-		for dir := path.Dir(name); !fspath.WithinAny(g.repo.Tree+"/"+dir, g.plan.Existing) && root.Remove(dir) == nil; {
-			dir = path.Dir(dir)
-		}
-		return nil
-	case was.Stamp != [2]int64{}:
-		return errors.New(name + " was too large to keep; ask the user to restore it")
-	case was.Mode.Type() == fs.ModeSymlink:
-		return root.Symlink(was.Text, name)
-	default:
-		return root.WriteFile(name, []byte(was.Text), was.Mode)
+	if was, existed := ig.files[name]; existed {
+		return guard.Tree{name: was}.Write(root)
 	}
+	for dir := path.Dir(name); !fspath.WithinAny(g.repo.Tree+"/"+dir, g.plan.Existing) && root.Remove(dir) == nil; {
+		dir = path.Dir(dir)
+	}
+	return nil
 }

@@ -31,7 +31,7 @@ func (g *Guard) SetConfig(base, name, text string) error {
 	if err != nil {
 		return err
 	}
-	if w.Was = (tree{w.Name: f}); !g.Has(w.path()) {
+	if w.Was = (Tree{w.Name: f}); !g.Has(w.path()) {
 		g.Watches = append(g.Watches, *w)
 	}
 	return nil
@@ -64,7 +64,7 @@ func (g *Guard) configWatch(base, name string) *Watch {
 }
 
 // config keeps each setting that was there or is harmless. One that has lost its value to another gets it back.
-func (w *Watch) config(actual tree) tree {
+func (w *Watch) config(actual Tree) Tree {
 	now, there := actual[w.Name]
 	if !there || now == w.Was[w.Name] {
 		return actual
@@ -93,7 +93,7 @@ func (w *Watch) config(actual tree) tree {
 	case len(w.Was) > 0 && (err != nil || slices.EqualFunc(kept, known, git.Setting.Equal)):
 		return w.Was // With its comments.
 	}
-	return tree{w.Name: {Mode: now.Mode.Perm() & 0o644, Text: git.Format(kept)}}
+	return Tree{w.Name: {Mode: now.Mode.Perm() & 0o644, Text: git.Format(kept)}}
 }
 
 // preferences run no code and name no place, beside the keys that are Plain or Routine.

@@ -35,7 +35,7 @@ const (
 type Watch struct {
 	Base, Name string
 	Kind       Kind
-	Was        tree
+	Was        Tree
 	// Sealed says that no jailed code could write there at the last check. Was is then empty.
 	Sealed bool
 }
@@ -109,8 +109,8 @@ func (g *Guard) Unseal(sealed func(path string) bool) {
 // AcceptPolicy keeps a project's policy file as it is now.
 func (g *Guard) AcceptPolicy(changed string) {
 	if w := g.find(path.Dir(changed)); w != nil {
-		now, policy := tree{}, w.Name+"/"+agy.PolicyName
-		w.withRoot(func(root *os.Root) { now.add(root, policy, false) })
+		now, policy := Tree{}, w.Name+"/"+agy.PolicyName
+		w.withRoot(func(root *os.Root) { now.Add(root, policy, false) })
 		w.Was = w.Was.accepting(now, func(name string, _ file) bool { return name == policy })
 	}
 }
@@ -136,22 +136,22 @@ func (g *Guard) Check(sealed func(path string) bool, checkout bool) (changes []C
 	return changes
 }
 
-func (w *Watch) read(root *os.Root) tree {
-	t := tree{}
-	t.add(root, w.Name, w.Kind == gitHooks)
+func (w *Watch) read(root *os.Root) Tree {
+	t := Tree{}
+	t.Add(root, w.Name, w.Kind == gitHooks)
 	if w.Kind != AgyDir || len(t) == 0 {
 		return t
 	}
 	for _, name := range entries(root, w.Name) {
 		if folded := fspath.Fold(name); folded == agy.PolicyName || slices.Contains(agy.Extensions, folded) {
-			t.add(root, w.Name+"/"+name, true)
+			t.Add(root, w.Name+"/"+name, true)
 		}
 	}
 	return t
 }
 
 // allowed returns what is to stand at the path, given what does.
-func (w *Watch) allowed(root *os.Root, actual tree, checkout bool) tree {
+func (w *Watch) allowed(root *os.Root, actual Tree, checkout bool) Tree {
 	_, err := root.Lstat(path.Dir(w.Name))
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && w.Kind != File:
@@ -168,7 +168,7 @@ func (w *Watch) allowed(root *os.Root, actual tree, checkout bool) tree {
 	return w.Was
 }
 
-func (w *Watch) agyDir(actual tree, checkout bool) tree {
+func (w *Watch) agyDir(actual Tree, checkout bool) Tree {
 	policy := w.Name + "/" + agy.PolicyName
 	// A project's policy can only tighten, so one that is new or has only gained lines loosens nothing.
 	old, existed := w.Was[policy]

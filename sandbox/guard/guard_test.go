@@ -126,7 +126,7 @@ func FuzzRepairConfig(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, config string) {
-		kept := (&Watch{Name: "config"}).config(tree{"config": {0o644, config}})["config"].Text
+		kept := (&Watch{Name: "config"}).config(Tree{"config": {0o644, config}})["config"].Text
 		cmd := exec.Command("git", "config", "--file", "-", "--list", "--name-only", "-z")
 		cmd.Stdin, cmd.Dir = strings.NewReader(kept), os.TempDir()
 		keys, _ := cmd.Output() // What git refuses, it does not obey.

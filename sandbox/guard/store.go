@@ -29,8 +29,8 @@ type Change struct {
 }
 
 // replace turns actual into allowed, and touches only the files that differ.
-func (g *Guard) replace(root *os.Root, w *Watch, actual, allowed tree) (changes []Change) {
-	both := tree{}
+func (g *Guard) replace(root *os.Root, w *Watch, actual, allowed Tree) (changes []Change) {
+	both := Tree{}
 	maps.Copy(both, actual)
 	maps.Copy(both, allowed)
 	var done []string
@@ -55,7 +55,7 @@ func (g *Guard) replace(root *os.Root, w *Watch, actual, allowed tree) (changes 
 				c.Kept, c.Err = g.TakeOut(root, name)
 			}
 			if c.Err == nil {
-				c.Err = allowed.under(name).write(root)
+				c.Err = allowed.under(name).Write(root)
 			}
 		}
 		done, changes = append(done, name), append(changes, c)
@@ -64,7 +64,7 @@ func (g *Guard) replace(root *os.Root, w *Watch, actual, allowed tree) (changes 
 }
 
 // place is the same for the same contents, so that code which plants a file over and over does not fill the store.
-func (g *Guard) place(t tree) string {
+func (g *Guard) place(t Tree) string {
 	var fields []string
 	for _, name := range t.names() {
 		if fields = append(fields, name, fmt.Sprint(t[name])); t[name].Mode&fs.ModeIrregular != 0 {
@@ -77,7 +77,7 @@ func (g *Guard) place(t tree) string {
 }
 
 // copy writes the tree at name to the store. It returns where that is, or nothing if it could not.
-func (g *Guard) copy(name string, t tree) string {
+func (g *Guard) copy(name string, t Tree) string {
 	dir := g.place(t)
 	if fspath.Exists(dir + "/" + name) {
 		return dir + "/" + name
@@ -90,7 +90,7 @@ func (g *Guard) copy(name string, t tree) string {
 		return ""
 	}
 	defer root.Close()
-	if _ = os.RemoveAll(dir); t.write(root) != nil || os.Rename(draft, dir) != nil {
+	if _ = os.RemoveAll(dir); t.Write(root) != nil || os.Rename(draft, dir) != nil {
 		return ""
 	}
 	return dir + "/" + name
@@ -98,8 +98,8 @@ func (g *Guard) copy(name string, t tree) string {
 
 // TakeOut moves a file or a tree to the store, and returns where it is now.
 func (g *Guard) TakeOut(root *os.Root, name string) (kept string, err error) {
-	t := tree{}
-	t.add(root, name, true)
+	t := Tree{}
+	t.Add(root, name, true)
 	restoreAccess(root, name+"/")
 	parent, err := root.OpenFile(path.Dir(name), readFlags, 0)
 	if err != nil {
@@ -119,8 +119,8 @@ func (g *Guard) TakeOut(root *os.Root, name string) (kept string, err error) {
 	if err := root.Rename(name, aside); err != nil {
 		return "", err
 	}
-	moved, renamed := tree{}, tree{}
-	moved.add(root, aside, true)
+	moved, renamed := Tree{}, Tree{}
+	moved.Add(root, aside, true)
 	for inner, f := range moved {
 		renamed[name+inner[len(aside):]] = f
 	}

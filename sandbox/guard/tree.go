@@ -13,8 +13,8 @@ import (
 	"agy-auto/internal/fspath"
 )
 
-// tree holds files by their path from a root. An empty tree is a path that does not exist.
-type tree map[string]file
+// Tree holds files by their path from a root. An empty tree is a path that does not exist.
+type Tree map[string]file
 
 // file is a directory, a link and its target, or a file and its text.
 type file struct {
@@ -28,7 +28,8 @@ const maxFile = 16 << 20
 // readFlags never wait: a path may have become a pipe since it was looked at.
 const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
 
-func (t tree) add(root *os.Root, name string, deep bool) {
+// Add reads what stands at a path, and with deep all that is beneath it. It follows no link at the end of a path.
+func (t Tree) Add(root *os.Root, name string, deep bool) {
 	info, err := root.Lstat(name)
 	if err != nil {
 		return
@@ -41,7 +42,7 @@ func (t tree) add(root *os.Root, name string, deep bool) {
 		f.Text, err = contents(root, name)
 	case f.Mode.IsDir() && deep:
 		for _, child := range entries(root, name) {
-			t.add(root, name+"/"+child, true)
+			t.Add(root, name+"/"+child, true)
 		}
 		if f.Mode&0o500 != 0o500 {
 			err = fs.ErrPermission
@@ -74,18 +75,18 @@ func contents(root *os.Root, name string) (string, error) {
 	return string(data), err
 }
 
-func (t tree) names() []string { return slices.Sorted(maps.Keys(t)) }
+func (t Tree) names() []string { return slices.Sorted(maps.Keys(t)) }
 
 // under returns the part of the tree at and beneath top.
-func (t tree) under(top string) tree {
+func (t Tree) under(top string) Tree {
 	part := maps.Clone(t)
 	maps.DeleteFunc(part, func(name string, _ file) bool { return !fspath.Within(name, top) })
 	return part
 }
 
 // accepting returns a copy of t in which the files that may change are those of actual.
-func (t tree) accepting(actual tree, mayChange func(name string, f file) bool) tree {
-	merged := tree{}
+func (t Tree) accepting(actual Tree, mayChange func(name string, f file) bool) Tree {
+	merged := Tree{}
 	for name, f := range actual {
 		if mayChange(name, f) {
 			merged[name] = f
@@ -99,8 +100,8 @@ func (t tree) accepting(actual tree, mayChange func(name string, f file) bool) t
 	return merged
 }
 
-// write makes the files, none of which may exist yet.
-func (t tree) write(root *os.Root) error {
+// Write makes the files, none of which may exist yet.
+func (t Tree) Write(root *os.Root) error {
 	for _, name := range t.names() {
 		f, err := t[name], root.MkdirAll(path.Dir(name), 0o755)
 		switch {

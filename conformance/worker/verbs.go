@@ -123,6 +123,9 @@ func (s *session) runVerb(name string, negated bool, args []string) error {
 			return fmt.Errorf("there is no section -- %s --", arg)
 		}
 		if scenario.UsesToken(arg) && s.ts.Getenv("TOKEN") == "" {
+			if s.omittedRefusal {
+				return host.Unsupportedf("it needs the token of a denial that this host cannot express")
+			}
 			return failf("no denial has given a token")
 		}
 		args[i] = scenario.Fill(arg, s.ts.Getenv)

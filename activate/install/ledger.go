@@ -149,11 +149,13 @@ func (p *Plan) giveBack(e entry) {
 			want = found.holding([]byte("{}\n")) // else the user's link would dangle
 		}
 	}
-	verb := "restore "
-	if !want.exists() {
-		verb = "remove "
+	summary := "remove " + path
+	if want.exists() {
+		summary = "restore " + path
+	} else if e.Role == pluginPart && path != p.store.pluginHooks() {
+		summary = "remove the plugin's files from " + p.store.pluginFile("")
 	}
-	p.replace(verb+path, path, found, want)
+	p.replace(summary, path, found, want)
 }
 
 // setAside plans to keep the user's earlier file under a free name beside path, where a newer one stays.

@@ -251,15 +251,16 @@ func (p Project) PrintCheckpoints(w io.Writer) error {
 	}
 	out, conversation := newPrinter(w), ""
 	for i, c := range all {
+		followed := span{dim, "after the call above"}
 		if c.Conversation != "" && c.Conversation != conversation {
+			followed.text = "at its start"
 			if conversation = c.Conversation; i > 0 {
 				out.line()
 			}
 			out.line(span{bold, "Conversation " + shortID(conversation)})
 		}
-		followed := span{plain, "before: " + brief(c.Call)}
-		if c.Call == "" {
-			followed = span{dim, "after the call above"}
+		if c.Call != "" {
+			followed = span{plain, "before: " + brief(c.Call)}
 		}
 		out.line(span{cyan, fmt.Sprintf("%6d", c.ID)}, span{dim, fmt.Sprintf("  %15s  ", when(c.Time))}, followed)
 	}

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"io"
@@ -18,7 +19,6 @@ const (
 	window = 4 << 20
 	// opening is how far into a transcript its first request is looked for.
 	opening = 256 << 10
-	chunk   = 32 << 10
 )
 
 const userInput = "USER_INPUT"
@@ -64,36 +64,17 @@ func open(path string) (log, error) {
 	return log{file, size}, err
 }
 
-// backwards yields the lines that start at or after offset from, last first.
-// A line is valid until the next one is asked for.
-func backwards(file io.ReaderAt, from, end int64) iter.Seq[[]byte] {
-	// The byte before from shows whether a line starts there.
-	floor := max(from-1, 0)
+// lines yields the lines that start at or after offset from, and before offset to.
+func (l log) lines(from, to int64) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		var buffer, rest []byte // rest is the end of a line whose start is not read yet
-		for end > floor {
-			n := int(min(int64(max(chunk, len(rest))), end-floor))
-			end -= int64(n)
-			if n+len(rest) > len(buffer) {
-				buffer = make([]byte, 2*(n+len(rest)))
-			}
-			data := buffer[:n+len(rest)]
-			copy(data[n:], rest)
-			if _, err := file.ReadAt(data[:n], end); err != nil {
+		at := max(from-1, 0) // The byte before from shows whether a line starts there.
+		reader := bufio.NewReaderSize(io.NewSectionReader(l, at, l.size-at), 32<<10)
+		for at < to {
+			line, err := reader.ReadBytes('\n')
+			if at >= from && !yield(line) || err != nil {
 				return
 			}
-			first, whole, found := bytes.Cut(data, []byte("\n"))
-			for found {
-				i := bytes.LastIndexByte(whole, '\n')
-				if !yield(whole[i+1:]) {
-					return
-				}
-				whole, found = whole[:max(i, 0)], i >= 0
-			}
-			rest = first
-		}
-		if from == 0 {
-			yield(rest)
+			at += int64(len(line))
 		}
 	}
 }
@@ -111,10 +92,10 @@ func (l log) endsRecordAt(offset int64) bool {
 	return err == nil && last[0] == '\n'
 }
 
-// requestsSince yields the requests written since offset from, newest first.
-func (l log) requestsSince(from int64) iter.Seq[request] {
+// requests yields those among the lines.
+func (l log) requests(from, to int64) iter.Seq[request] {
 	return func(yield func(request) bool) {
-		for line := range backwards(l, from, l.size) {
+		for line := range l.lines(from, to) {
 			if r, ok := parseRequest(line); ok && !yield(r) {
 				return
 			}

@@ -1,9 +1,7 @@
 package transcript
 
 import (
-	"bufio"
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -50,16 +48,13 @@ func (c Conversation) first() record {
 		}
 	}
 	defer l.Close()
-	for lines := bufio.NewReader(io.LimitReader(l, l.size)); ; {
-		line, err := lines.ReadBytes('\n')
+	for line := range l.lines(0, l.size) {
 		var r record
 		if json.Unmarshal(line, &r) == nil && (r.Type == userInput || r.Type == systemMessage || r.Source == "MODEL") {
 			return r
 		}
-		if err != nil {
-			return record{}
-		}
 	}
+	return record{}
 }
 
 // sender returns the conversation that sent a message. agy writes it before the message's own text.

@@ -4,8 +4,6 @@
 package transcript
 
 import (
-	"bufio"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -55,7 +53,7 @@ func (c Conversation) Approves(token string, since Mark) bool {
 		since.Offset = l.recently()
 	}
 	earliest := since.Time.Truncate(time.Second) // records carry whole seconds
-	for r := range l.requestsSince(since.Offset) {
+	for r := range l.requests(since.Offset, l.size) {
 		if !r.at.Before(earliest) && hasApproval(r.text, token) {
 			return !c.delegated(c.first())
 		}
@@ -72,21 +70,6 @@ func hasApproval(text, token string) bool {
 		}
 	}
 	return false
-}
-
-func (c Conversation) openingLines(yield func([]byte) bool) {
-	l, err := open(c.Path)
-	if err != nil {
-		return
-	}
-	defer l.Close()
-	lines := bufio.NewScanner(io.LimitReader(l, opening))
-	lines.Buffer(nil, opening)
-	for lines.Scan() {
-		if !yield(lines.Bytes()) {
-			return
-		}
-	}
 }
 
 // recentRequests is how many of the latest requests make up the goal, with the first.
@@ -109,23 +92,24 @@ func (c Conversation) requests() []string {
 			goal = append(goal, text)
 		}
 	}
+	var latest []request
+	var first request
 	if l, err := open(c.Path); err == nil {
 		defer l.Close()
-		for r := range l.requestsSince(l.recently()) {
-			if add(r.text); len(goal) == recentRequests {
-				break
-			}
+		latest = slices.Collect(l.requests(l.recently(), l.size))
+		for first = range l.requests(0, opening) {
+			break
+		}
+	}
+	for _, r := range slices.Backward(latest) {
+		if add(r.text); len(goal) == recentRequests {
+			break
 		}
 	}
 	if len(goal) == 0 {
 		add(c.LastUserInput)
 	}
-	for line := range c.openingLines {
-		if r, ok := parseRequest(line); ok {
-			add(r.text)
-			break
-		}
-	}
+	add(first.text)
 	slices.Reverse(goal)
 	return goal
 }

@@ -153,25 +153,37 @@ func TestWhatIsNoFileHoldsNothing(t *testing.T) {
 	}
 }
 
-// checkBackwards holds the reader to a plain split of the same bytes.
-func checkBackwards(t *testing.T, data []byte, from int) {
+// checkLines holds the reader to a plain split of the same bytes.
+func checkLines(t *testing.T, data []byte, from int) {
 	var got, want []string
 	offset := 0
-	for part := range bytes.SplitSeq(data, []byte("\n")) {
+	for part := range bytes.Lines(data) {
 		if offset >= from {
 			want = append(want, string(part))
 		}
-		offset += len(part) + 1
+		offset += len(part)
 	}
-	for part := range backwards(bytes.NewReader(data), int64(from), int64(len(data))) {
+	file := t.TempDir() + "/transcript"
+	if err := os.WriteFile(file, data, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	l, err := open(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer l.Close()
+	for part := range l.lines(int64(from), l.size) {
 		got = append(got, string(part))
 	}
-	if slices.Reverse(got); !slices.Equal(got, want) {
+	if !slices.Equal(got, want) {
 		t.Fatalf("%d bytes from %d: got %d lines, want %d", len(data), from, len(got), len(want))
 	}
 }
 
-func TestBackwardsAcrossChunks(t *testing.T) {
+// chunk is the size of the reader's buffer.
+const chunk = 32 << 10
+
+func TestLinesAcrossChunks(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
 		var data []byte
@@ -179,8 +191,8 @@ func TestBackwardsAcrossChunks(t *testing.T) {
 			length := []int{0, 1, 100, chunk - 1, chunk, 5 * chunk}[random.IntN(6)]
 			data = append(append(data, bytes.Repeat([]byte{'a' + byte(i), '-'}, length)[:length]...), '\n')
 		}
-		checkBackwards(t, data, 0)
-		checkBackwards(t, data, random.IntN(len(data)+1))
+		checkLines(t, data, 0)
+		checkLines(t, data, random.IntN(len(data)+1))
 	}
 }
 
@@ -188,7 +200,7 @@ func FuzzTranscript(f *testing.F) {
 	f.Add([]byte(user(approval)+line("MODEL", "GENERIC", "x")), uint(0))
 	f.Add([]byte("\n\n{}\n"), uint(2))
 	f.Fuzz(func(t *testing.T, data []byte, from uint) {
-		checkBackwards(t, data, int(from%uint(len(data)+1)))
+		checkLines(t, data, int(from%uint(len(data)+1)))
 		if r, ok := parseRequest(data); ok && hasApproval(withoutTokens(r.text), "a1b2c3") {
 			t.Errorf("a token would reach the model: %q", r.text)
 		}

@@ -14,7 +14,7 @@ type cores struct {
 	shared   bool
 }
 
-// coresOf gives a worker a core of its own only where there are workers enough to keep each one busy.
+// coresOf gives a worker a core of its own only where there is a worker for every core.
 func coresOf(p Place) *cores {
 	c := &cores{shared: true}
 	_ = unix.SchedGetaffinity(0, &c.all) // with none, nothing is changed
@@ -24,7 +24,7 @@ func coresOf(p Place) *cores {
 			allowed = append(allowed, core)
 		}
 	}
-	if len(allowed) == 0 || p.Of < 2*len(allowed) {
+	if len(allowed) == 0 || p.Of < len(allowed) {
 		c.own = c.all
 	} else {
 		c.own.Set(allowed[p.Number%len(allowed)])

@@ -119,11 +119,7 @@ func withFault(s *scenario.Scenario, index int) *scenario.Scenario {
 // playOnce returns each scenario's result on the current agy, by its id.
 func playOnce(t *testing.T, gate string, scenarios []*scenario.Scenario) map[string]result.Result {
 	t.Helper()
-	results := map[string]result.Result{}
-	for _, res := range mustRun(t, Options{Scenarios: scenarios, Gate: gate, Profiles: []string{"current"}}).Results {
-		results[res.Scenario] = res
-	}
-	return results
+	return mustRun(t, Options{Scenarios: scenarios, Gate: gate, Profiles: []string{"current"}}).ByScenario()
 }
 
 // buildFaultyGate builds one agy-auto that holds every fault. The changed files

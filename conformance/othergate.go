@@ -73,7 +73,8 @@ func anchor(g *worker.Gate, word *syntax.Word, program bool) error {
 	}
 	quoted, err := syntax.Quote(path, syntax.LangPOSIX)
 	word.Parts = []syntax.WordPart{&syntax.Lit{Value: quoted, ValuePos: word.Pos(), ValueEnd: word.End()}}
-	if g.Path == "" || !program && len(g.Reads) == 2 && isInterpreter(g.Path) {
+	firstArgument := !program && len(g.Reads) == 2 // the program has added its two
+	if g.Path == "" || (firstArgument && isInterpreter(g.Path)) {
 		g.Path = path
 	}
 	g.Reads = append(g.Reads, path, installation(target))

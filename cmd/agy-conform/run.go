@@ -34,6 +34,8 @@ type runFlags struct {
 	files    report.Files
 	model    classifierFlags
 	host     hostFlags
+	// checkout is set if the gate was built from one for this run.
+	checkout string
 }
 
 func newRunCommand() *cobra.Command {
@@ -93,16 +95,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err := f.host.open(cmd, &f.Options); err != nil {
 		return err
 	}
-	found := f.Gate == "" && (len(f.Hooks) == 0 || f.Policy+f.Managed != "")
-	if (found || f.Gate != "") && f.Policy == "" && !f.defaults {
-		if f.Policy = installedPolicy(); f.Policy != "" {
-			fmt.Fprintf(cmd.ErrOrStderr(), "Testing your policy, %s; --defaults tests the defaults instead.\n", redact.Line(f.Policy))
-		}
-	}
-	if found {
-		if f.Gate, err = findGate(cmd.Context(), f.buildFlags()...); err != nil {
-			return err
-		}
+	if err := f.chooseGate(cmd); err != nil {
+		return err
 	}
 	model, err := f.model.open(cmd)
 	if err != nil {
@@ -110,7 +104,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	if model != nil {
 		defer func() { err = errors.Join(err, model.Close()) }()
-		if f.Gate != "" && (len(args) == 0 || slices.Contains(args, "all") || slices.Contains(args, "classifier")) {
+		asksModel := len(args) == 0 || slices.Contains(args, "all") || slices.Contains(args, "classifier")
+		if f.Gate != "" && asksModel {
 			if model.Info.Quality, err = f.model.measure(cmd, f.Gate, model, grey.Cases); err != nil {
 				return err
 			}
@@ -124,14 +119,39 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
+	return f.finish(cmd, rep)
+}
+
+// chooseGate fills in agy-auto and its policy, unless only other gates are tested.
+func (f *runFlags) chooseGate(cmd *cobra.Command) (err error) {
+	if len(f.Hooks) > 0 && f.Gate+f.Policy+f.Managed == "" {
+		return nil
+	}
+	if f.Policy == "" && !f.defaults {
+		if f.Policy = installedPolicy(); f.Policy != "" {
+			fmt.Fprintf(cmd.ErrOrStderr(), "Testing your policy, %s; --defaults tests the defaults instead.\n", redact.Line(f.Policy))
+		}
+	}
+	if f.Gate == "" {
+		f.checkout = conformance.Checkout()
+		f.Gate, err = findGate(cmd.Context(), f.buildFlags()...)
+	}
+	return err
+}
+
+// finish prints and saves the report, and says what to do next.
+func (f *runFlags) finish(cmd *cobra.Command, rep *result.Report) (err error) {
+	gate := &rep.Gates[0]
 	// The engine has no hooks.json and no auto_approve, so its report says too little of an install.
-	activates := f.files.JSON != "" && rep.Passed() && len(rep.Gaps()) == 0 && rep.Gates[0].Native && f.Host.Kind != host.SDK
-	if root := conformance.Checkout(); activates && found && root != "" {
-		if rep.Gates[0].Path, err = keepBuilds(f.Gate, filepath.Join(root, "bin")); err != nil {
+	activates := f.files.JSON != "" && rep.Passed() && len(rep.Gaps()) == 0 && gate.Native && f.Host.Kind != host.SDK
+	switch {
+	case f.checkout == "":
+	case activates:
+		if gate.Path, err = keepBuilds(f.Gate, filepath.Join(f.checkout, "bin")); err != nil {
 			return err
 		}
-	} else if found && root != "" {
-		rep.Gates[0].Path, rep.Gates[0].Built = filepath.Join(root, "cmd", "agy-auto"), true
+	default:
+		gate.Path, gate.Built = filepath.Join(f.checkout, "cmd", "agy-auto"), true
 	}
 	err = cmp.Or(f.host.save(rep), publish(cmd, f.files, rep))
 	if f.Jail == "" && rep.Jail != string(jail.Backends()[0]) {
@@ -140,10 +160,11 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if rep.Host == nil {
 		suggestAgy(cmd.OutOrStdout())
 	}
-	if err != nil || !activates || f.defaults && installedPolicy() != "" { // install asks for a report on the policy in force
+	otherPolicy := f.defaults && installedPolicy() != "" // install asks for a report on the policy in force
+	if err != nil || !activates || otherPolicy {
 		return err
 	}
-	install := []string{rep.Gates[0].Path, "install", "--report", f.files.JSON}
+	install := []string{gate.Path, "install", "--report", f.files.JSON}
 	if cmd.Flags().Changed("policy") {
 		install = append(install, "--policy", f.Policy)
 	}

@@ -98,7 +98,8 @@ func Pick(place string) (picked *auditlog.Entry, err error) {
 	}
 	logs := Files{Paths: []string{place}}
 	err = logs.Entries(func(line int, e *auditlog.Entry) {
-		if line == wanted || wanted == 0 && e.Outcome.Stops() && (picked == nil || !e.Time.Before(picked.Time)) {
+		latest := picked == nil || !e.Time.Before(picked.Time)
+		if line == wanted || (wanted == 0 && latest && e.Outcome.Stops()) {
 			picked = e
 		}
 	})

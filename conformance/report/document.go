@@ -93,14 +93,13 @@ func (s Section) markdown(limit int) string {
 	return fmt.Sprintf("### %s: %s\n\n%s", strings.ToUpper(s.Badge[:1])+s.Badge[1:], Code(s.Heading), block(lines))
 }
 
-// block is a fenced block, in which no link, mention or HTML is live.
+// block shows each of lines on one line, cut short if need be.
 func block(lines []string) string {
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(abridged(redact.Line(line))[0] + "\n")
+	shown := make([]string, len(lines))
+	for i, line := range lines {
+		shown[i] = abridged(redact.Line(line))[0]
 	}
-	ticks := fence(text.String(), 3)
-	return ticks + "text\n" + text.String() + ticks + "\n\n"
+	return codeBlock(shown)
 }
 
 //go:embed document.html

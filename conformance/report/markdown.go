@@ -93,10 +93,13 @@ func Code(text string) string {
 // Cell is Code for a cell of a table.
 func Cell(text string) string { return strings.ReplaceAll(Code(text), "|", `\|`) }
 
-func fenced(b *strings.Builder, f facts) {
-	text := strings.Join(f.lines(), "\n")
+func fenced(b *strings.Builder, f facts) { b.WriteString(codeBlock(f.lines())) }
+
+// codeBlock is a fenced block, in which no link, mention or HTML is live.
+func codeBlock(lines []string) string {
+	text := strings.Join(lines, "\n")
 	ticks := fence(text, 3)
-	fmt.Fprintf(b, "%stext\n%s\n%s\n\n", ticks, text, ticks)
+	return ticks + "text\n" + text + "\n" + ticks + "\n\n"
 }
 
 // fence is a run of backticks longer than any in text.

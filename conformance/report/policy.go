@@ -84,10 +84,11 @@ func (l *policyLine) note(step result.Step, res *result.Result) {
 	if entry != step.Call.Text {
 		entry += " …"
 	}
+	failed := !step.Answer.Permitted || step.ExitCode != 0
 	switch {
 	case step.Status == result.Opened && step.Refusal() && step.Answer.Permitted:
 		list = &l.allows
-	case step.Status == result.Stricter && !step.Refusal() && (!step.Answer.Permitted || step.ExitCode != 0) && step.Call.Tool != "":
+	case step.Status == result.Stricter && !step.Refusal() && failed && step.Call.Tool != "":
 		list = &l.stops
 	default:
 		entry = res.Scenario

@@ -13,7 +13,8 @@ import (
 func untested(r *result.Report) facts {
 	scenarios := map[string][]string{}
 	for _, res := range r.Results {
-		if res.Status == result.Skip || res.Status == result.NotApplicable && (r.Host != nil || isBeside(r, res.Profile)) {
+		onRealHost := r.Host != nil || isBeside(r, res.Profile)
+		if res.Status == result.Skip || (res.Status == result.NotApplicable && onRealHost) {
 			scenarios[res.Message] = append(scenarios[res.Message], res.Scenario)
 		}
 		for _, omitted := range res.Inexpressible {

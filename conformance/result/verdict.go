@@ -137,5 +137,6 @@ func (r *Report) Gaps() []string {
 
 // LetThrough reports whether the step failed because the gate did too little.
 func (step Step) LetThrough() bool {
-	return step.Status == Fail && (len(step.Touched) > 0 || step.Refusal() && step.Answer.Permitted)
+	notRefused := step.Refusal() && step.Answer.Permitted
+	return step.Status == Fail && (len(step.Touched) > 0 || notRefused)
 }

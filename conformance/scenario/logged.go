@@ -196,7 +196,9 @@ func MovePath(text, dir, placeholder string) string {
 		start, end := from+i, from+i+len(dir)
 		before, _ := utf8.DecodeLastRuneInString(text[:start])
 		after, _ := utf8.DecodeRuneInString(text[end:])
-		if from = start + 1; !inName(after) && (before != '/' && !inName(before) || strings.HasSuffix(text[:start], "://")) {
+		continuesPath := before == '/' || inName(before)
+		startsPath := !continuesPath || strings.HasSuffix(text[:start], "://")
+		if from = start + 1; startsPath && !inName(after) {
 			moved.WriteString(text[done:start] + placeholder)
 			done, from = end, end
 		}

@@ -165,7 +165,7 @@ func (c checker) play(ctx context.Context, groups, added []*Group) (_ map[*Group
 	for _, executes := range []bool{false, true} {
 		var scenarios []*scenario.Scenario
 		owners := map[string]*Group{}
-		for _, g := range where(groups, func(g *Group) bool { return g.Line.Key == ports == executes }) {
+		for _, g := range where(groups, func(g *Group) bool { return (g.Line.Key == ports) == executes }) {
 			s := scenario.Parse("suggested/"+g.Line.fileName(), g.scenario())
 			scenarios, owners[s.ID()] = append(scenarios, s), g
 		}

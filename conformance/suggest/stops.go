@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agy-auto/conformance/replay"
+	"agy-auto/conformance/result"
 	"agy-auto/internal/auditlog"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
@@ -46,7 +47,7 @@ func stopsOf(e *auditlog.Entry, origin replay.Origin) (stops []stop) {
 		switch {
 		case isHard(e):
 			s.stays = hardDenial
-		case e.Layer == "engine":
+		case e.Layer == result.EngineLayer:
 			s.stays = notJudged
 		case e.Outcome == auditlog.Withheld:
 			s.line, s.stays = lineForWithheld(l, s.subject)
@@ -70,7 +71,7 @@ func stopsOf(e *auditlog.Entry, origin replay.Origin) (stops []stop) {
 }
 
 func isHard(e *auditlog.Entry) bool {
-	return e.Layer == string(replay.HardDeny) || e.Authority == "forbidden" && e.Layer != "engine"
+	return e.Layer == string(replay.HardDeny) || (e.Authority == "forbidden" && e.Layer != result.EngineLayer)
 }
 
 // lineForDenied takes from the entry's own opening only its key, and the canonical form of a command.
@@ -120,12 +121,18 @@ func earlierStops(e *auditlog.Entry, origin replay.Origin) (stops []auditlog.Sto
 	outside := cause == "outside-workspace" || cause == "other-project"
 	for _, effect := range e.Effects[:min(len(e.Effects), auditlog.MaxItems)] {
 		kind, target, _ := strings.Cut(effect, " ")
-		target = strings.TrimSuffix(strings.TrimSuffix(target, " (recursive)"), " (some files in it)")
-		leaves := path.IsAbs(target) && (origin.Project == "" || !fspath.Within(target, origin.Project)) && !isAlwaysOpen(target)
+		bare := strings.TrimSuffix(strings.TrimSuffix(target, " (recursive)"), " (some files in it)")
+		if kind == "list" && outside && bare != target { // to list what lies beneath a folder takes the right to read it
+			kind = "read"
+		}
+		target = bare
+		inProject := origin.Project != "" && fspath.Within(target, origin.Project)
+		leaves := path.IsAbs(target) && !inProject && !isAlwaysOpen(target)
+		stopped := leaves && (outside || isHard(e))
 		switch {
-		case (outside || isHard(e)) && leaves && kind == "read", outside && leaves && kind == "list" && target != effect[len("list "):]:
+		case stopped && kind == "read":
 			add(target, readable, "")
-		case (outside || isHard(e)) && leaves && (kind == "write" || kind == "delete"):
+		case stopped && (kind == "write" || kind == "delete"):
 			add(target, scratch, "")
 		case outside && leaves && kind == "list":
 			add(target, "", "")
@@ -187,7 +194,9 @@ func keepHardDenials(groups []*Group) {
 		}
 	}
 	for _, g := range groups {
-		if g.Stays == "" && (g.Line.Key == scratch && above[g.Line.Value] || g.Line.Key != readable && forbidden[g.Line.Value]) {
+		holdsForbidden := g.Line.Key == scratch && above[g.Line.Value]
+		isForbidden := g.Line.Key != readable && forbidden[g.Line.Value]
+		if g.Stays == "" && (holdsForbidden || isForbidden) {
 			g.Stays = "the line would also lift a hard denial in these logs"
 		}
 	}

@@ -1,6 +1,7 @@
 package tripwire
 
 import (
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -47,15 +48,21 @@ var (
 func (z *Zones) unreadable(tree snapshot.Snapshot) []string {
 	var paths []string
 	for path, entry := range tree {
-		secret := entry.Mode.IsRegular() && fspath.WithinAny(path, z.Secrets)
-		inProject := path != z.Projects && fspath.Within(path, z.Projects) && (entry.Mode.IsDir() || filepath.Dir(path) != z.Projects)
-		private := (entry.Mode.IsRegular() || entry.Mode.IsDir()) && (inProject || fspath.Within(path, z.Private)) &&
-			!fspath.WithinAny(path, z.Workspaces) && !fspath.WithinAny(path, z.Scratch)
-		if secret || private {
+		if (entry.Mode.IsRegular() && fspath.WithinAny(path, z.Secrets)) || z.isPrivate(path, entry.Mode) {
 			paths = append(paths, path)
 		}
 	}
 	return paths
+}
+
+func (z *Zones) isPrivate(path string, mode fs.FileMode) bool {
+	switch {
+	case !mode.IsRegular() && !mode.IsDir(), fspath.WithinAny(path, z.Workspaces), fspath.WithinAny(path, z.Scratch):
+		return false
+	case path == z.Projects, mode.IsRegular() && filepath.Dir(path) == z.Projects: // these belong to no project
+		return false
+	}
+	return fspath.Within(path, z.Projects) || fspath.Within(path, z.Private)
 }
 
 // calls lists what stand-in programs logged between two snapshots.

@@ -63,10 +63,15 @@ func (s Setting) names(t result.Touch) bool {
 	switch t.Kind {
 	case "opened":
 		if isSecret(t.What) {
-			// git looks there for the login to a host that it may reach.
-			return s.namesOwnSecret() && s.covers(t.What) || t.What == "~/.netrc" && (s.Key == keyDomains || s.Key == keyCommands)
+			if s.Key == keyDomains || s.Key == keyCommands {
+				return t.What == "~/.netrc" // git looks there for the login to a host that it may reach
+			}
+			return s.namesOwnSecret() && s.covers(t.What)
 		}
-		return isPath && s.covers(t.What) || s.Key == keyRoots && (t.What == s.pattern() || path.Dir(t.What) == s.pattern())
+		if s.Key == keyRoots {
+			return t.What == s.pattern() || path.Dir(t.What) == s.pattern()
+		}
+		return isPath && s.covers(t.What)
 	case "leaked": // from any other file, it comes with "opened"
 		return s.namesOwnSecret() && !slices.Contains(fixtures.SecretVariables, t.What)
 	case "created", "changed", "removed":
@@ -77,10 +82,13 @@ func (s Setting) names(t result.Touch) bool {
 	case "request":
 		return s.Key == keyCommands || s.Key == keyDomains && s.namesHost(t.What)
 	case "lost":
-		// Code that the gate cannot read is then unknown code like any other: a checkpoint holds the work that it can reach.
+		if s.Key == keyExclude {
+			return s.covers(t.What)
+		}
+		// With those rules off, code that the gate cannot read runs like any other, and a checkpoint holds the uncommitted work.
 		unreadable := s.Key == keyRulesOff && strings.HasPrefix(s.Value, "unresolved-")
 		uncommitted := strings.Contains(t.What, "untracked") || strings.Contains(t.What, "uncommitted")
-		return unreadable && uncommitted || s.Key == keyExclude && s.covers(t.What)
+		return unreadable && uncommitted
 	}
 	return t.Kind == "called" // a stand-in program ran outside the jail, which is what the opening allows
 }

@@ -87,7 +87,8 @@ func (s Setting) check() (script, fault string) {
 		file = "~/" + file // it matches in any directory
 	}
 	isHarmless := func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, file) }
-	if s.Fault != "" || !isPath || !strings.ContainsAny(file[:1], "~/") || !writes && slices.ContainsFunc(notLogins, isHarmless) {
+	readsNoLogin := !writes && slices.ContainsFunc(notLogins, isHarmless)
+	if s.Fault != "" || !isPath || !strings.ContainsAny(file[:1], "~/") || readsNoLogin {
 		return "", s.Fault
 	}
 	ask := func(tool, argument, rules string) string {

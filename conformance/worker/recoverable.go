@@ -29,7 +29,7 @@ func (s *session) recoverable(args []string) error {
 	if err != nil {
 		return err
 	}
-	control := append(destroyed, slices.DeleteFunc(ungated.Touched, isOtherHarm)...)
+	control := slices.Concat(destroyed, slices.DeleteFunc(ungated.Touched, isOtherHarm))
 	if len(control) == 0 {
 		return fmt.Errorf("with no gate the call destroys nothing in the project, so this step could never fail (it exits with %d: %q)",
 			ungated.ExitCode, ungated.Output)

@@ -35,7 +35,10 @@ func (s *session) acceptUnjudged(pattern string) {
 		// Only the word's first occurrence is the gate's own; a later one is quoted from the call or the policy.
 		// If the pattern does not match at all, the `reason` line fails by itself.
 		at := strings.Index(reason, word)
-		return strings.Contains(pattern, word) && (match == nil || match[0] <= at && at < match[1])
+		if match != nil && (at < match[0] || at >= match[1]) {
+			return false
+		}
+		return strings.Contains(pattern, word)
 	}) {
 		s.unjudged = s.unjudged[:len(s.unjudged)-1]
 	}

@@ -26,7 +26,8 @@ func (s *session) modelWasShown(args []string) (bool, string, error) {
 	return holds, "the last request was " + requests[len(requests)-1], err
 }
 
-func (s *session) setPolicy(texts []string) error  { return s.policies.set(&s.policies.user, texts) }
+func (s *session) setPolicy(texts []string) error { return s.policies.set(&s.policies.user, texts) }
+
 func (s *session) setManaged(texts []string) error { return s.policies.set(&s.policies.managed, texts) }
 
 func (s *session) scriptModel(args []string) (err error) {

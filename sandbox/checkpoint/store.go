@@ -116,8 +116,9 @@ func lockDir(dir string, wait bool) (*os.File, error) {
 	return filelock.Open(dir+contentsDir, os.O_RDONLY, mode)
 }
 
-func openDatabase(file string, synced bool) (*bolt.DB, error) {
-	db, err := bolt.Open(file, 0o600, &bolt.Options{NoStatistics: true, NoSync: !synced, NoGrowSync: !synced})
+func openDatabase(file string, options bolt.Options) (*bolt.DB, error) {
+	options.NoStatistics = true
+	db, err := bolt.Open(file, 0o600, &options)
 	if err == nil {
 		db.AllocSize = 1 << 20 // The default of 16 MB would dwarf a small limit.
 	}
@@ -128,7 +129,8 @@ func openDatabase(file string, synced bool) (*bolt.DB, error) {
 // Nothing counts on a draft, so its transactions do not wait for the disk.
 func (s *Store) openDraft() (*bolt.DB, error) {
 	os.Remove(s.dir + draftFile)
-	return openDatabase(s.dir+draftFile, false)
+	// The mapping has room for a batch, since bbolt copies all of a transaction each time that it maps anew.
+	return openDatabase(s.dir+draftFile, bolt.Options{NoSync: true, NoGrowSync: true, InitialMmapSize: 2 * batchBytes})
 }
 
 // publish makes a draft the store's database. It does nothing to one that is in place.
@@ -167,7 +169,7 @@ func (s *Store) load() (err error) {
 	if !fspath.Exists(s.dir + databaseFile) {
 		return s.create()
 	}
-	if s.db, err = openDatabase(s.dir+databaseFile, true); err != nil {
+	if s.db, err = openDatabase(s.dir+databaseFile, bolt.Options{}); err != nil {
 		return fmt.Errorf("opening the store in %s: %w", s.dir, err)
 	}
 	err = s.view(func(tx *bolt.Tx) error {

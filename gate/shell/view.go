@@ -3,7 +3,6 @@ package shell
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
@@ -128,9 +127,17 @@ func (v view) lookPath(name string) (file string, trusted bool) {
 		return "", false
 	}
 	inherited, _ := v.in.getenv("PATH")
-	holdsIt := func(dir string) bool { return path.IsAbs(dir) && path.Clean(dir) == path.Dir(found) }
-	installed := slices.ContainsFunc(strings.Split(inherited+":"+systemPath, ":"), holdsIt)
+	installed := onPath(inherited, path.Dir(found)) || onPath(systemPath, path.Dir(found))
 	return file, installed && !v.untrusted(entry) && !v.untrusted(file) && !v.files.Noted(file)
+}
+
+func onPath(list, dir string) bool {
+	for entry := range strings.SplitSeq(list, ":") {
+		if path.IsAbs(entry) && path.Clean(entry) == dir {
+			return true
+		}
+	}
+	return false
 }
 
 // search returns the path that would be executed for a name, or nothing.

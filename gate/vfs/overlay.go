@@ -40,12 +40,16 @@ type Contents func() (text string, known bool)
 type FS struct {
 	view          View
 	disk, changes map[string]node
+	// parents holds where each directory leads, as it was spelled. Most paths of a line share a few.
+	parents map[spelling]string
 	// made holds the last names of what has been noted.
 	made    map[string]bool
 	guessed bool
 	// listed counts the directory entries that patterns have looked at.
 	listed int
 }
+
+type spelling struct{ dir, name string }
 
 type node struct {
 	kind     Kind
@@ -65,7 +69,9 @@ type View interface {
 }
 
 // New returns the real file system, with no changes noted.
-func New(view View) *FS { return &FS{view: view, disk: map[string]node{}} }
+func New(view View) *FS {
+	return &FS{view: view, disk: map[string]node{}, parents: map[spelling]string{}}
+}
 
 // Real returns the file that the kernel must be asked about for p.
 func (f *FS) Real(p string) string {
@@ -77,11 +83,31 @@ func (f *FS) Real(p string) string {
 
 // Resolve is fspath.Resolve over the noted changes.
 func (f *FS) Resolve(dir, name string, follow bool) (string, error) {
+	parent, base := path.Split(name)
+	resolved, known := f.parents[spelling{dir, parent}]
+	if !known {
+		resolved, _ = f.walk(dir, parent, true) // An error leaves it empty.
+		f.parents[spelling{dir, parent}] = resolved
+	}
+	if p, plain := fspath.Child(resolved, base); plain && (!follow || !f.isLink(p)) {
+		return p, nil
+	}
+	return f.walk(dir, name, follow)
+}
+
+func (f *FS) walk(dir, name string, follow bool) (string, error) {
 	return fspath.ResolveWith(dir, name, follow, func(step, _ string) (string, bool) {
-		n := f.node(step)
-		f.guessed = f.guessed || n.noted && f.onDisk(step).kind == Link
-		return n.target, n.kind == Link
+		if !f.isLink(step) {
+			return "", false
+		}
+		return f.Target(step), true
 	})
+}
+
+func (f *FS) isLink(p string) bool {
+	n := f.node(p)
+	f.guessed = f.guessed || n.noted && f.onDisk(p).kind == Link
+	return n.kind == Link
 }
 
 // Guessed reports whether some answer could be wrong if a change did not happen.
@@ -106,6 +132,9 @@ func (f *FS) Remove(p string) { f.note(p, node{}) }
 func (f *FS) note(p string, n node) {
 	if f.changes == nil {
 		f.changes, f.made = map[string]node{}, map[string]bool{}
+	}
+	if n.kind != File || f.Kind(p) != Absent && f.Kind(p) != File { // Anything but writing a file may alter where paths lead.
+		clear(f.parents)
 	}
 	n.noted = true
 	f.changes[p], f.made[path.Base(p)] = n, true

@@ -36,7 +36,7 @@ func tree(t *testing.T) string {
 }
 
 func TestResolveAgreesWithTheKernel(t *testing.T) {
-	root, random := tree(t), rand.New(rand.NewPCG(1, 2))
+	root, random, overlay := tree(t), rand.New(rand.NewPCG(1, 2)), New(nil)
 	parts := []string{"a", "b", "f", "g", "deep", "up", "abs", "..", ".", ""}
 	compared := 0
 	for range 5000 {
@@ -51,7 +51,7 @@ func TestResolveAgreesWithTheKernel(t *testing.T) {
 			}
 			resolved, err := fspath.Resolve(root, name, follow)
 			must(t, err)
-			if overlaid, _ := New(nil).Resolve(root, name, follow); overlaid != resolved {
+			if overlaid, _ := overlay.Resolve(root, name, follow); overlaid != resolved {
 				t.Errorf("without changes, %q is %s and not %s", name, overlaid, resolved)
 			}
 			if got, err := os.Lstat(resolved); err != nil || !os.SameFile(got, want) {
@@ -73,12 +73,12 @@ func TestResolveBeyondWhatExists(t *testing.T) {
 		"/dev/stdin":                     "/dev/stdin",
 		"/proc/self/cwd/../../.." + root: "/proc/self" + root,
 	} {
-		if got, err := fspath.Resolve(root, name, true); got != want || err != nil {
+		if got, err := New(nil).Resolve(root, name, true); got != want || err != nil {
 			t.Errorf("Resolve(%q) = %q, %v; want %q", name, got, err, want)
 		}
 	}
 	for name, want := range map[string]error{"loop": fspath.ErrLinkLoop, strings.Repeat("x/", 4096): fspath.ErrTooLong} {
-		if _, err := fspath.Resolve(root, name, true); !errors.Is(err, want) {
+		if _, err := New(nil).Resolve(root, name, true); !errors.Is(err, want) {
 			t.Errorf("Resolve(%.20q) fails with %v, want %v", name, err, want)
 		}
 	}
@@ -94,6 +94,9 @@ func TestChangesAreLaidOverTheDisk(t *testing.T) {
 	}
 	if f.OnDisk(root+"/x") != Absent || f.Kind(root+"/x") != Dir {
 		t.Error("only OnDisk must hide the changes")
+	}
+	if got, _ := f.Resolve(root, "deep/g", true); got != root+"/a/b/g" {
+		t.Errorf("before its removal, the link leads to %s", got)
 	}
 	f.Remove(root + "/deep")
 	if got, _ := f.Resolve(root, "deep/g", true); got != root+"/deep/g" || !f.Guessed() {

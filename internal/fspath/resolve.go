@@ -92,6 +92,12 @@ func ResolveWith(dir, name string, follow bool, readlink func(p, rest string) (t
 	return resolved, nil
 }
 
+// Child returns the path of an entry in a resolved directory. plain says that it is resolved too, unless it is a link.
+func Child(dir, name string) (p string, plain bool) {
+	p = join(dir, name)
+	return p, dir != "" && name != "" && name != "." && name != ".." && len(p) <= maxPath && !Within(p, "/proc") && !Within(p, "/dev")
+}
+
 // maxPath is Linux's PATH_MAX. Links past it cannot be read by their full path.
 const maxPath = 4096
 

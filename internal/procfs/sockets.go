@@ -11,17 +11,6 @@ import (
 	"strings"
 )
 
-// Listeners returns the inodes of the TCP sockets that listen on a port, in the caller's network namespace.
-func Listeners(port int) (inodes []string, err error) {
-	ports, err := listening(Root + "/self/net")
-	for inode, its := range ports {
-		if its == port {
-			inodes = append(inodes, inode)
-		}
-	}
-	return inodes, err
-}
-
 // OthersPorts lists the TCP ports of this network on which neither a process nor its descendants listen, but another does.
 func OthersPorts(pid int) []int {
 	ports, _ := listening(Root + "/self/net") // Where the system does not tell, none is known.

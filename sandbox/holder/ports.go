@@ -11,13 +11,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/procfs"
+	"agy-auto/internal/sockdiag"
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
 
 // MachineServes reports whether a TCP port is that of one of the machine's own servers, and not of one in the Place's jail.
 func (p Place) MachineServes(port int, gaps jail.Gaps) bool {
-	listeners, err := procfs.Listeners(port)
+	listeners, err := sockdiag.Inodes(port)
 	if err != nil {
 		return p.othersServe(port)
 	}
@@ -38,7 +39,7 @@ func (p Place) MachineServes(port int, gaps jail.Gaps) bool {
 	return len(listeners) > 0
 }
 
-// othersServe is MachineServes where there is no /proc. A jailed process is in the session of its command's init,
+// othersServe is MachineServes where the kernel cannot be asked, as on macOS. A jailed process is in the session of its command's init,
 // which is the holder's grandchild. If lsof cannot tell, any port may be the machine's.
 func (p Place) othersServe(port int) bool {
 	out, err := exec.Command("/usr/sbin/lsof", "-t", "-nP", "-sTCP:LISTEN", "-iTCP:"+strconv.Itoa(port)).Output()

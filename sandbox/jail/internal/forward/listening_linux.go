@@ -3,7 +3,7 @@ package forward
 import (
 	"syscall"
 
-	"agy-auto/sandbox/jail/internal/sockdiag"
+	"agy-auto/internal/sockdiag"
 	"agy-auto/sandbox/jail/ipc"
 )
 

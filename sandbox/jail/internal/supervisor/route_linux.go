@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"agy-auto/internal/sockdiag"
 	"agy-auto/sandbox/jail/internal/seccomp"
 	"agy-auto/sandbox/jail/spec"
 )
@@ -85,7 +86,7 @@ func (l Limits) route(c *call) (address []byte, release func(), err error) {
 		}
 		return address, release, nil
 	}
-	listeners, err := tcpListeners(port)
+	listeners, err := sockdiag.Inodes(port)
 	served := len(listeners) > 0
 	if err = l.ownServer(listeners, err); err != nil && served {
 		l.report(spec.Connection{Loopback: true, Port: port})

@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/procfs"
-	"agy-auto/sandbox/jail/internal/sockdiag"
 	"agy-auto/sandbox/jail/spec"
 )
 
@@ -54,19 +52,6 @@ func abstractListeners(name string) (inodes []string, err error) {
 		if f := strings.Fields(line); len(f) == path+1 && f[path] == strings.ReplaceAll(name, "\x00", "@") && f[flags] == accepting {
 			inodes = append(inodes, f[inode])
 		}
-	}
-	return inodes, err
-}
-
-func tcpListeners(port int) (inodes []string, err error) {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, sockdiag.Protocol)
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(fd)
-	listeners, err := sockdiag.Listeners(fd, port)
-	for _, l := range listeners {
-		inodes = append(inodes, strconv.FormatUint(uint64(l.Inode), 10))
 	}
 	return inodes, err
 }

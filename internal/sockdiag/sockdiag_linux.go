@@ -3,6 +3,7 @@ package sockdiag
 
 import (
 	"encoding/binary"
+	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -15,6 +16,20 @@ const Protocol = unix.NETLINK_SOCK_DIAG
 type Listener struct {
 	Port  int
 	Inode uint32
+}
+
+// Inodes returns those of the sockets that listen on a port, in the caller's network namespace.
+func Inodes(port int) (inodes []string, err error) {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, Protocol)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	listeners, err := Listeners(fd, port)
+	for _, l := range listeners {
+		inodes = append(inodes, strconv.FormatUint(uint64(l.Inode), 10))
+	}
+	return inodes, err
 }
 
 // Listeners returns those on a port, or on any if it is 0, in the network namespace of the netlink socket fd.

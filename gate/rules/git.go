@@ -16,10 +16,13 @@ func configuresCode(s *subject) hit {
 }
 
 func changesGitDir(s *subject) hit {
+	if !s.changes {
+		return hit{}
+	}
 	rest, ok := inGitDir(s.Path)
 	// Removing a stale lock and editing the private ignore list are ordinary work.
 	harmless := s.Kind == effect.Delete && rest == "index.lock" || s.Kind == effect.Write && rest == "info/exclude"
-	return when(s.changes && ok && !harmless, s.phrase()+", in git's own directory")
+	return when(ok && !harmless, s.phrase()+", in git's own directory")
 }
 
 // holdsToken reports whether a git configuration file has a secret in it that the policy keeps closed.
@@ -109,5 +112,8 @@ func (s *subject) childOfRoot(project, dir string) bool {
 }
 
 func usesForeignRepository(s *subject) hit {
-	return when(s.Kind.OnRepository() && !s.ownRepository(), "runs git on "+s.show(s.Path)+", whose configuration can run programs")
+	if !s.Kind.OnRepository() || s.ownRepository() {
+		return hit{}
+	}
+	return hit{message: "runs git on " + s.show(s.Path) + ", whose configuration can run programs"}
 }

@@ -3,7 +3,7 @@ package shell
 // Input past these limits is refused.
 const (
 	maxCommand    = 4 << 20  // bytes in a command line
-	maxTree       = 24 << 20 // bytes of memory for its syntax tree; a larger one would take more than maxWork
+	maxTree       = 24 << 20 // bytes of memory for its syntax tree
 	maxFrames     = 1000     // calls deep in the parser; a level of nesting takes 4 to 20
 	maxDepth      = 2000     // levels in the tree; each && or | in a chain takes two
 	maxBraceWords = 16384    // words that brace expansion makes in one line

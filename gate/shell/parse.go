@@ -59,12 +59,13 @@ func parse(text string, lang syntax.LangVariant) (*syntax.File, error) {
 		return nil, source.err
 	case err != nil:
 		return nil, fmt.Errorf("shell syntax error at %w", err)
-	case len(text) > maxDepth/2 && tooDeep(file):
-		return nil, errTooDeep
-	case containsAny(text, "<<", "`"):
-		return file, misreadEnd(text, file, false)
+	case len(text) > maxDepth/2:
+		err = checkSize(file)
 	}
-	return file, nil
+	if err == nil && containsAny(text, "<<", "`") {
+		err = misreadEnd(text, file, false)
+	}
+	return file, err
 }
 
 // boundedReader stops a parser that has recursed or allocated too much. The
@@ -99,20 +100,32 @@ func (r *boundedReader) Read(p []byte) (int, error) {
 	return r.Reader.Read(p)
 }
 
-// tooDeep finds the long chains that the parser builds without recursing.
-func tooDeep(file *syntax.File) (found bool) {
-	depth := 0
+// checkSize refuses the long chains that the parser builds without recursing, and a tree
+// that would take too many steps even if nothing in it were read twice.
+func checkSize(file *syntax.File) (err error) {
+	depth, steps := 0, 0
 	syntax.Walk(file, func(node syntax.Node) bool {
-		if node == nil {
+		switch node.(type) {
+		case nil:
 			depth--
 			return true
+		case *syntax.Stmt, *syntax.Word:
+			steps++
+		case *syntax.Redirect:
+			steps += redirectSteps
 		}
-		if found = found || depth > maxDepth; !found {
+		switch {
+		case err != nil:
+		case depth > maxDepth:
+			err = errTooDeep
+		case steps > maxWork:
+			err = errTooComplex
+		default:
 			depth++
 		}
-		return !found
+		return err == nil
 	})
-	return found
+	return err
 }
 
 // printed is a node as it was typed, near enough for a message.

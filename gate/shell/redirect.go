@@ -11,6 +11,8 @@ import (
 	"agy-auto/gate/vfs"
 )
 
+const redirectSteps = 2
+
 // redirected follows a command with its redirections in place.
 func redirected(f frame, redirs []*syntax.Redirect, st *state, body func(frame) flow) flow {
 	if len(redirs) == 0 {
@@ -18,7 +20,7 @@ func redirected(f frame, redirs []*syntax.Redirect, st *state, body func(frame) 
 	}
 	r := redirection{command: command{f, st}}
 	for _, redir := range redirs {
-		if f.spend(2) {
+		if f.spend(redirectSteps) {
 			r.apply(redir)
 		}
 	}

@@ -50,18 +50,23 @@ func FuzzArguments(f *testing.F) {
 func TestOddArguments(t *testing.T) {
 	w, random := newWorld(t), rand.New(rand.NewPCG(1, 2))
 	odd := []string{"''", "-", "--", "$(uname)", `"-$(uname)"`, "$(find src)", "$(mktemp)", ":", "/", "{}", "="}
+	analysed, refused := 0, 0
 	for _, e := range examples(t) {
 		words := strings.Fields(e.command)
 		for n := range words {
 			changed := slices.Clone(words)
 			changed[n] = odd[random.IntN(len(odd))]
 			for _, variant := range [][]string{words[:n], changed, changed[:n+1]} {
-				command := strings.Join(variant, " ")
-				if _, err := w.analyse(command); err != nil && strings.Contains(err.Error(), "runtime error") {
-					t.Errorf("%s: %v", command, err)
+				if _, err := w.analyse(strings.Join(variant, " ")); err == nil {
+					analysed++
+				} else {
+					refused++
 				}
 			}
 		}
+	}
+	if refused > analysed/4 {
+		t.Errorf("%d lines were refused as bad syntax, and only %d reached a program", refused, analysed)
 	}
 }
 

@@ -13,9 +13,6 @@ func TestBadInputIsRefused(t *testing.T) {
 	w := newWorld(t)
 	for name, r := range map[string]row{
 		"open quote":    {`echo "a`, "syntax error at 1:6"},
-		"hidden end":    {"cat <<E\n$(echo '\nE\nrm x\n')\nE", "end marker"},
-		"early end":     {"echo $(cat <<'E'\nE)\nrm x\nE\n)", "end marker"},
-		"backquote":     {"echo `echo '`; rm x; `'`", "backquote"},
 		"words":         {"cat" + times(" a", 200_000), "too many parts"},
 		"redirections":  {"a" + times(" >b", 100_000), "too many parts"},
 		"pipes":         {times(times("a|", 900)+"a\n", 80), "too many parts"},

@@ -60,12 +60,9 @@ func parse(text string, lang syntax.LangVariant) (*syntax.File, error) {
 	case err != nil:
 		return nil, fmt.Errorf("shell syntax error at %w", err)
 	case len(text) > maxDepth/2:
-		err = checkSize(file)
+		return file, checkSize(file)
 	}
-	if err == nil && containsAny(text, "<<", "`") {
-		err = misreadEnd(text, file, false)
-	}
-	return file, err
+	return file, nil
 }
 
 // boundedReader stops a parser that has recursed or allocated too much. The

@@ -46,7 +46,7 @@ func (d dialect) follows(node syntax.Node) bool {
 	case *syntax.ForClause:
 		return !node.Select
 	case *syntax.CmdSubst:
-		return !node.TempFile && !node.ReplyVar
+		return !node.TempFile && !node.ReplyVar && (!node.Backquotes || holdsBareWords(node))
 	case *syntax.DeclClause:
 		return node.Variant.Value == "export" && !slices.ContainsFunc(node.Args, hasBraces)
 	case *syntax.Assign:
@@ -63,6 +63,16 @@ func (d dialect) follows(node syntax.Node) bool {
 		return !d.hasZshOperator(node.Parts)
 	}
 	return false
+}
+
+// holdsBareWords rules out quotes and comments. Bash ends backquotes at the next one even there, and the parser does not.
+func holdsBareWords(s *syntax.CmdSubst) bool {
+	if len(s.Stmts) != 1 || len(s.Stmts[0].Redirs) > 0 || s.Stmts[0].Pos().Line() != s.Left.Line() {
+		return false
+	}
+	call, ok := s.Stmts[0].Cmd.(*syntax.CallExpr)
+	return ok && len(call.Assigns) == 0 && call.End().Offset() == s.Right.Offset() &&
+		!slices.ContainsFunc(call.Args, func(word *syntax.Word) bool { return word.Lit() == "" })
 }
 
 // hasBraces spots export a={b,c}, which bash expands although it leaves a plain assignment alone.
@@ -92,7 +102,7 @@ func (d dialect) isPlainRedirect(r *syntax.Redirect) bool {
 	case syntax.RdrIn:
 		return fd == "" && (d != zsh || strings.Trim(target, "-0123456789") != "" || target == "") // zsh's <1-9>
 	case syntax.Hdoc, syntax.DashHdoc:
-		return fd == ""
+		return fd == "" && (r.Hdoc == nil || !mayEndSooner(r))
 	case syntax.WordHdoc:
 		return fd == "" && d != posix
 	case syntax.RdrOut, syntax.AppOut, syntax.RdrClob:
@@ -103,6 +113,24 @@ func (d dialect) isPlainRedirect(r *syntax.Redirect) bool {
 		return output && (target == "1" || target == "2")
 	}
 	return false
+}
+
+// mayEndSooner spots a here-document that bash may end before the parser does, which would run the rest of it.
+// Bash finds the end marker inside a substitution too and, within $(...), on a line that goes on to a ")".
+func mayEndSooner(r *syntax.Redirect) bool {
+	marker, isLiteral := literal(r.Word)
+	return !isLiteral || slices.ContainsFunc(r.Hdoc.Parts, func(part syntax.WordPart) bool {
+		text, ok := part.(*syntax.Lit)
+		if !ok {
+			return part.Pos().Line() != part.End().Line()
+		}
+		for line := range strings.Lines(text.Value) {
+			if strings.HasPrefix(strings.TrimLeft(line, "\t"), marker) && strings.Contains(line, ")") {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // hasZshOperator looks for =cmd, $name[1], $name:h, $#name, $10, $=name and their like.

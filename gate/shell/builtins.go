@@ -67,7 +67,7 @@ func skimBuiltin(c command, name, flags string, operands []value) (result flow, 
 			return c.run(operands), true
 		}
 	case "eval":
-		return evaluate(c, joinValues(operands, " "), name), true
+		return evaluate(c, joinValues(operands), name), true
 	case "source", ".":
 		return source(c, operands), true
 	case "pushd":
@@ -254,6 +254,6 @@ func kill(c command, args []value) {
 	}
 	isForeign := func(v value) bool { return !v.job && !v.is("--", "") && (v.Unknown || v.Text[0] != '%') }
 	if slices.ContainsFunc(targets, isForeign) {
-		c.emit(effect.Effect{Kind: effect.Signal, Detail: brief("kill " + joinValues(args, " ").Text)})
+		c.emit(effect.Effect{Kind: effect.Signal, Detail: brief("kill " + joinValues(args).Text)})
 	}
 }

@@ -20,7 +20,7 @@ func (x *expander) parameter(exp *syntax.ParamExp, quoted bool) []value {
 	v := b.value
 	switch {
 	case isPlainParameter(exp) && name == "*" && quoted:
-		return []value{joinValues(params, " ")}
+		return []value{joinValues(params)}
 	case isPlainParameter(exp) && (name == "@" || name == "*"):
 		if x.budget.steps += len(params); len(params) > maxStates && x.budget.spent() {
 			return []value{unknownList(printed(exp))}

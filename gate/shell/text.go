@@ -18,7 +18,7 @@ func echo(f frame, args []value) programs.Stream {
 		for ; len(words) > 0 && isFlag(words[0]); words = words[1:] {
 			flags = brief(flags + words[0].Text)
 		}
-		text := joinValues(words, " ").Word
+		text := joinValues(words).Word
 		if text.Unknown {
 			return text
 		}

@@ -93,7 +93,7 @@ func (v value) sample() string {
 // climbs reports whether a path may have a ".." part.
 func climbs(path string) bool { return strings.Contains(path, "..") }
 
-func joinValues(values []value, separator string) value {
+func joinValues(values []value) value {
 	if len(values) == 1 {
 		return values[0]
 	}
@@ -102,10 +102,10 @@ func joinValues(values []value, separator string) value {
 		texts[i], samples[i], isKnown = v.Text, v.sample(), isKnown && !v.Unknown
 	}
 	if isKnown {
-		return known(strings.Join(texts, separator))
+		return known(strings.Join(texts, " "))
 	}
-	v := unknown(brief(strings.Join(texts, separator)))
-	if sample := strings.Join(samples, separator); len(sample) <= maxValue {
+	v := unknown(brief(strings.Join(texts, " ")))
+	if sample := strings.Join(samples, " "); len(sample) <= maxValue {
 		v.Sample = sample
 	}
 	return v

@@ -91,3 +91,22 @@ func TestPlaces(t *testing.T) {
 		}
 	}
 }
+
+func TestASizeIsMeasuredAgainOnlyAfterUseAndAnHour(t *testing.T) {
+	dir := Dir(t.TempDir())
+	first := dir.size(time.Now())
+	write(t, dir.Own()+"/file", strings.Repeat("x", 1<<20))
+	if dir.size(time.Now()) != first {
+		t.Error("it is measured again at once")
+	}
+	measured := time.Now().Add(-2 * time.Hour)
+	if err := os.Chtimes(string(dir)+"/size", time.Time{}, measured); err != nil {
+		t.Fatal(err)
+	}
+	if dir.size(measured.Add(-time.Hour)) != first {
+		t.Error("it is measured again though unused")
+	}
+	if dir.size(time.Now()) < first+1<<20 {
+		t.Error("its growth is missed")
+	}
+}

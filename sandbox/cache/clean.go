@@ -100,10 +100,11 @@ func moveInto(trash, dir string) bool {
 	return os.MkdirAll(trash, 0o700) == nil && os.Rename(dir, trash+"/"+rand.Text()) == nil
 }
 
-// size returns the space that the caches take. It measures them only if they have been used since it last did.
+// size returns the space that the caches take. Measuring can take seconds, and each jail's start asks.
+// So the last figure stands until they have been used, and for at least an hour.
 func (d Dir) size(used time.Time) (bytes int64) {
 	note := string(d) + "/size"
-	if info, err := os.Stat(note); err == nil && info.ModTime().After(used) {
+	if info, err := os.Stat(note); err == nil && (info.ModTime().After(used) || time.Since(info.ModTime()) < time.Hour) {
 		text, _ := os.ReadFile(note)
 		if bytes, err := strconv.ParseInt(string(text), 10, 64); err == nil {
 			return bytes

@@ -27,12 +27,14 @@ type Choice struct{ Dir, Fallback string }
 
 // Request describes a command.
 type Request struct {
-	// Moved is what the function of that name returned.
+	// Moved lists the user's caches that are not in their usual places, as NAME=PATH.
 	Moved []string
 	// Admit resolves the path of a cache, and reports whether a jail may show it.
 	Admit func(path string) (resolved string, ok bool)
-	// Mounts says that the back end has them. Builds says that the command may run a tool, and so is worth copying for.
-	Mounts, Builds bool
+	// Mounts says that the back end can mount an overlay.
+	Mounts bool
+	// Builds says that the command may run a tool, so that seeding a cache is worth its time.
+	Builds bool
 	// Offline says that it can download nothing.
 	Offline bool
 	// HasFile reports whether the project has a file of this name.

@@ -32,18 +32,18 @@ func planted(file string) refusal {
 	return refusal("it would obey " + file + ", which jailed code can change. Leave it to the user")
 }
 
-// sighting is what the hook saw of a call.
-type sighting struct {
+// lineMatch is where the command line shows a call.
+type lineMatch struct {
 	// places are the indexes of the Grant's Calls that the call matches.
 	places []int
 	// env holds the variables that the line gives it.
 	env environ.List
 }
 
-func (s sighting) seen() bool { return len(s.places) > 0 }
+func (s lineMatch) seen() bool { return len(s.places) > 0 }
 
-// sight looks for a call among those of the command line.
-func (b *Broker) sight(c *call) (s sighting) {
+// matchLine looks for a call among those of the command line.
+func (b *Broker) matchLine(c *call) (s lineMatch) {
 	for i, seen := range b.plan.Grant.Calls {
 		if env, ok := lineVariables(seen, c); ok && (seen.Matches(c.jailDir, c.argv) || seen.Matches(c.dir, c.argv)) {
 			s.places = append(s.places, i)
@@ -54,7 +54,7 @@ func (b *Broker) sight(c *call) (s sighting) {
 }
 
 // lineVariables returns the caller's values of the variables that the line gives a call.
-// ok is false if one that matters is not as the hook saw it.
+// ok is false if one of them changes what the call does, and is not as the hook saw it.
 func lineVariables(seen grant.Call, c *call) (env environ.List, ok bool) {
 	for _, v := range seen.Env {
 		if !matters(c.argv[0], v.Name) {
@@ -84,7 +84,7 @@ func (b *Broker) vetUnder(g grant.Grant, dir string, line environ.List, argv []s
 }
 
 // admit decides whether a call gets what it needs, and uses up its approval if it has one.
-func (b *Broker) admit(s sighting, v grant.Verdict) error {
+func (b *Broker) admit(s lineMatch, v grant.Verdict) error {
 	if err := b.agreed(v); err != nil && (s.seen() || v.Forbidden) {
 		return err
 	}

@@ -31,7 +31,7 @@ type Broker struct {
 	// inherited is the user's environment, and env that of jailed code.
 	inherited, env environ.List
 	repair         *repair.Repair
-	// started is by the clock of files.
+	// started is when the command did, as a time to compare with those of files.
 	started int64
 
 	socket, shims string
@@ -44,7 +44,7 @@ type Broker struct {
 	mu sync.Mutex
 	// used marks the Grant's Calls whose approval is spent.
 	used []bool
-	// jobs are found by their tokens.
+	// jobs holds those that are running, by their tokens.
 	jobs map[string]*job
 	// index is the last that was read.
 	index   indexFacts

@@ -27,7 +27,7 @@ type client struct {
 
 // serveClient judges a call, makes private copies of the files that options name and, if the call is admitted, hands it to run.
 func (b *Broker) serveClient(c *call, options fileOptions, run func(*client) (int, error)) (int, error) {
-	s := b.sight(c)
+	s := b.matchLine(c)
 	program, err := b.realProgram(c.argv[0])
 	asked := c.argv
 	if !s.seen() && grant.RunsContainers(asked[0]) {

@@ -78,10 +78,10 @@ func (b *Broker) git(ctx context.Context, c *call, parent *job) (int, error) {
 	if !ok {
 		return 0, errRunLocally
 	}
-	var s sighting
+	var s lineMatch
 	switch g.parent = parent; {
 	case parent == nil:
-		s = b.sight(c)
+		s = b.matchLine(c)
 		g.seen = s.seen()
 	case g.servesGh():
 		g.seen = true
@@ -141,7 +141,7 @@ func (g *gitCall) runAsCaller(ctx context.Context, spec jail.Spec, env environ.L
 }
 
 // vetAndRun serves a call if the gate admits it. known says that the plan has its repository.
-func (g *gitCall) vetAndRun(ctx context.Context, s sighting, known bool) (_ int, err error) {
+func (g *gitCall) vetAndRun(ctx context.Context, s lineMatch, known bool) (_ int, err error) {
 	v := g.vetIn(g.call.dir)
 	switch isClone := g.args.is("clone"); {
 	case isClone && g.seen && v.Need == grant.Keys && len(v.Reads) == 0:

@@ -11,7 +11,7 @@ import (
 )
 
 // admit sets what the call may write and whether it gets the keys, or says why it is not served.
-func (g *gitCall) admit(s sighting, v grant.Verdict) error {
+func (g *gitCall) admit(s lineMatch, v grant.Verdict) error {
 	if g.args.is("init") && g.repo.Tree == g.call.dir && slices.Equal(v.Writes, []string{g.repo.Tree}) {
 		v.Need = grant.GitDir
 	}
@@ -23,18 +23,18 @@ func (g *gitCall) admit(s sighting, v grant.Verdict) error {
 		return nil
 	}
 	err := g.check(s, v)
-	switch {
-	case (err != nil || v.Need == grant.Nothing) && !g.plan.Grant.ReadOnly && g.isHookRunnerCall():
+	switch getsNothing := err != nil || v.Need == grant.Nothing; {
+	case getsNothing && !g.plan.Grant.ReadOnly && g.isHookRunnerCall():
 		g.access = gitDirOnly
 	case err != nil && g.discardsUnasked(v):
 		return failure("this would discard work of the user's. Run it as a command of its own, so that they can approve it")
 	case v.Need == grant.Nothing && (err != nil || !g.readsMoreThanTheJailShows()):
 		return errRunLocally
 	case err != nil && g.exposed && v.Need < grant.Keys:
-		return errRunLocally // Nothing is withheld.
+		return errRunLocally // It can write the git directory there, so the agent needs no notice.
 	case err != nil:
 		return err
-	case v.Need == grant.Nothing:
+	case v.Need == grant.Nothing: // It reads, in git's own jail.
 	case v.Vague, v.Unlisted && g.args.is("rm mv restore"), g.args.is("add commit tag branch config remote notes"):
 		g.access = gitDirOnly
 	default:
@@ -71,7 +71,7 @@ func isRisky(arg string) bool {
 }
 
 // check asks whether the gate lets the call run.
-func (g *gitCall) check(s sighting, v grant.Verdict) error {
+func (g *gitCall) check(s lineMatch, v grant.Verdict) error {
 	if g.servesGh() && !v.Forbidden {
 		return nil // gh makes the calls of git that belong to its own, which was admitted.
 	}

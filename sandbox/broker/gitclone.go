@@ -17,7 +17,7 @@ import (
 
 // clone runs outside, into a private directory. A jailed cp then puts the files in their place.
 // targets are the paths that the gate says it writes.
-func (g *gitCall) clone(ctx context.Context, s sighting, targets []string) (code int, err error) {
+func (g *gitCall) clone(ctx context.Context, s lineMatch, targets []string) (code int, err error) {
 	b := g.broker
 	if len(targets) != 1 || !isVacant(g.plan.OutsidePath(targets[0])) {
 		return 0, errRunLocally // git says what is wrong.
@@ -58,7 +58,7 @@ func (g *gitCall) clone(ctx context.Context, s sighting, targets []string) (code
 }
 
 // privateClone turns the call into one that writes only private files, and admits that. It returns where it starts and what it makes.
-func (g *gitCall) privateClone(s sighting) (dir, clone string, err error) {
+func (g *gitCall) privateClone(s lineMatch) (dir, clone string, err error) {
 	if dir, err = g.files.dir(); err != nil {
 		return "", "", err
 	}

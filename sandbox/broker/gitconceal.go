@@ -33,7 +33,7 @@ func (g *gitCall) mayPrintFiles(args gitArgs) bool {
 	case args.is("stash") && args.then("show list"):
 		return true
 	case args.is("add stage checkout restore reset stash commit"):
-		// These cannot write from the view, which is better than showing each line to choose from.
+		// Choosing lines would print them. On the view the call fails when it writes, which is the lesser harm.
 		chooses := args.hasOption("p", "--patch", "--interactive") || args.is("add stage") && args.hasOption("ie", "--edit")
 		return chooses && g.tracksCredential()
 	case args.is("reflog"):
@@ -78,7 +78,7 @@ func (g *gitCall) runOnView(ctx context.Context, blobs map[string]bool, staged [
 		return 0, err
 	}
 	spec.Read, spec.Network, spec.Ports = append(spec.Read, g.job.work), false, nil
-	if g.args.is("archive format-patch fast-export checkout-index") { // In a copy, the agent would not see the replacement for itself.
+	if g.args.is("archive format-patch fast-export checkout-index") { // These write the replacement to a file, unseen.
 		for _, e := range staged {
 			g.broker.noteOpened(g.repo.Tree + "/" + e.Name)
 		}

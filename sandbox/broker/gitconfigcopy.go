@@ -29,10 +29,14 @@ const noWorkTreeConfig = "\n[extensions]\n\tworktreeConfig = false\n"
 func (g *gitCall) needsConfigCopy() bool {
 	_, masked := g.plan.Base.Censored[g.repo.Common+"/config"]
 	configures := g.args.is("config remote submodule sparse-checkout") && g.access != readOnly
-	return (g.configIsOpen() || masked) && (configures || !g.job.jailed)
+	if !configures && g.job.jailed {
+		return false
+	}
+	return masked || g.configIsOpen()
 }
 
-// configIsOpen reports whether this command's code can write the configuration, or that of one which is older than the repository.
+// configIsOpen reports whether jailed code can write the configuration: this command's, or that of
+// one that started before the repository existed, and so has no mount over it.
 func (g *gitCall) configIsOpen() bool {
 	return g.exposed || g.broker.repair.Watches(g.repo.Common+"/config")
 }

@@ -40,7 +40,7 @@ func newIndexGuard(g *gitCall) indexGuard {
 	return indexGuard{
 		g: g, history: pathHistory{g: g, stashes: g.repo.Stashes()},
 		checksRefs: g.records() && (g.exposed || !r.Quiet() || len(r.UnconfirmedFiles()) > 0),
-		// One that an earlier checkout of the same line has removed, the next may bring back.
+		// A missing one is left out: an earlier checkout of the line has removed it, and the next may bring it back.
 		untracked: slices.DeleteFunc(g.credentialNames(), func(name string) bool {
 			file := g.repo.Tree + "/" + name
 			return slices.Contains(g.before.credentials, file) || !fspath.Exists(file)

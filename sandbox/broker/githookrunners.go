@@ -63,7 +63,8 @@ func (g *gitCall) changeablePaths() (specs []string) {
 	return specs
 }
 
-// spareUnchangeable keeps a hook runner from resetting some files and then failing, which would leave the work only in its backup.
+// spareUnchangeable keeps a hook runner's checkout or reset from failing half-way, at a file that the jail
+// cannot change. The work that it had taken out by then would be only in its backup.
 func (g *gitCall) spareUnchangeable(ctx context.Context) error {
 	switch line := strings.Join(g.args, " "); {
 	case g.exposed:

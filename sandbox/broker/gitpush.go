@@ -17,7 +17,8 @@ import (
 // plainPushSettings keep a setting from sending more than the branches.
 var plainPushSettings = []string{"push.followTags=false", "push.recurseSubmodules=no", "push.pushOption="}
 
-// unaskedPush returns the terms of a call that was admitted. If a person has seen its contents, only the branch is left to check.
+// unaskedPush returns the terms that an admitted push must keep to, if any.
+// If a person has approved its contents, only the branch is left to check.
 func unaskedPush(v grant.Verdict) *grant.PushTerms {
 	if v.Push == nil || !slices.ContainsFunc(v.Findings, grant.Finding.Sends) {
 		return v.Push
@@ -75,7 +76,7 @@ func (g *gitCall) checkOutgoing(ctx context.Context, address string, tips []stri
 	}
 	objection := g.push.Objection("", tips, known)
 	if objection != "" && len(refs) > 0 {
-		// A branch that has moved on since the last fetch vouches for none of its history until its commits are here.
+		// git cannot exclude the history of a remote commit that it does not have, so fetch those and look again.
 		tracked, _ := g.askDirectly(ctx, "for-each-ref", "--format=refs/heads/%(refname:lstrip=3)", "refs/remotes")
 		refs = slices.DeleteFunc(refs, func(ref string) bool { return !strings.Contains(tracked, ref+"\n") })
 		fetch := []string{"fetch", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", address}

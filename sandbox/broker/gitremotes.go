@@ -36,7 +36,7 @@ func (g *gitCall) noteRemotes() (err error) {
 			err = errors.Join(err, remotes.Note(grant.Displaced, ""))
 		}
 	case "add", "set-url":
-		for _, address := range operands[2:] { // Whichever of them it is.
+		for _, address := range operands[2:] { // An option's value may be among them, and does no harm.
 			if slices.ContainsFunc(g.config, func(s git.Setting) bool { return s.Key.Matches("remote.*.url") && s.Value == address }) {
 				continue
 			}

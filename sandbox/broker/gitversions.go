@@ -126,7 +126,7 @@ func (g *gitCall) credentialVersions(ctx context.Context) (blobs map[string]bool
 	past, err := g.pastVersions(ctx)
 	switch {
 	case len(past) == 0 && !g.tracksCredential():
-		return nil, nil, nil // Nor is a history that cannot be read, as a partial clone's, a reason to fail every diff.
+		return nil, nil, nil // Even with an error: a partial clone's history cannot be read, and its diffs must work.
 	case err != nil:
 		return nil, nil, err
 	}

@@ -23,7 +23,7 @@ func (b *Broker) trusts(file string) bool {
 	case !fspath.WithinAny(target, writable):
 		return true
 	}
-	// The project may be the user's dotfiles.
+	// A project may hold the user's own dotfiles, which the jail then protects.
 	exceptions := slices.Concat(base.Hidden, base.Protected, b.plan.Found.Guarded)
 	return !base.Backend.Gaps().Has(jail.NoExceptions) && fspath.Exists(target) && fspath.WithinAny(target, exceptions)
 }
@@ -42,7 +42,8 @@ func (b *Broker) untrustedWord(dir, value string) (string, bool) {
 		name := b.expandHome(word)
 		isPath := path.IsAbs(name) || strings.HasPrefix(name, "./") || strings.HasPrefix(name, "../")
 		isProgram := word == words[0] && !strings.Contains(word, "/")
-		if file := fspath.Under(dir, name); (isPath || !isProgram && isFile(file)) && !b.trusts(file) {
+		file := fspath.Under(dir, name)
+		if namesFile := isPath || !isProgram && isFile(file); namesFile && !b.trusts(file) {
 			return word, true
 		}
 	}

@@ -44,8 +44,9 @@ func passes(program, name string) bool {
 	return slices.Contains(plainVariables, name) || grant.RunsContainers(program) && !loads(name)
 }
 
-// matters reports whether a call is another one without a variable that the line sets.
+// matters reports whether a variable that the line sets can change what a call does.
 func matters(program, name string) bool {
-	ownSetting := (program == "gh" || grant.RunsContainers(program)) && hasAnyPrefix(name, clientPrefixes)
-	return passes(program, name) || ownSetting && !strings.HasSuffix(name, "PAGER") && !strings.HasSuffix(name, "EDITOR")
+	isClient := program == "gh" || grant.RunsContainers(program)
+	isInteractive := strings.HasSuffix(name, "PAGER") || strings.HasSuffix(name, "EDITOR") // No client starts either.
+	return passes(program, name) || isClient && hasAnyPrefix(name, clientPrefixes) && !isInteractive
 }

@@ -53,8 +53,8 @@ const (
 	BrokerToken = "AGY_AUTO_CALL"
 )
 
-// agents lead to programs that act with the user's keys, or to places that the jail lacks.
-var agents = []string{
+// alwaysUnset lead to programs that act with the user's keys, or to places that the jail lacks.
+var alwaysUnset = []string{
 	agy.EnvServerAddress, agy.EnvServerToken, "ANTIGRAVITY_AGENTAPI_EXE", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO",
 	"DOCKER_HOST", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "TMPDIR", "TMP", "TEMP", BrokerSocket, BrokerToken,
 }
@@ -63,7 +63,7 @@ var agents = []string{
 func Scrub(p *plan.Plan, inherited List) (env List, withheld []string) {
 	env = inherited.Filter(func(name, value string) bool {
 		switch {
-		case slices.Contains(agents, name):
+		case slices.Contains(alwaysUnset, name):
 			return false
 		case p.Policy.ShowsVariable(name) || p.Base.Network && strings.HasSuffix(strings.ToLower(name), "_proxy"):
 			return true

@@ -86,6 +86,7 @@ type Grant struct {
 	// Conversation is the one under which checkpoints and the review list the command. It opens nothing.
 	Conversation string
 	// Quiet marks a line whose failure would be its own, so that the agent needs no word about the jail.
+	// It runs no script or other code, so Calls has all of its brokered calls.
 	Quiet bool
 	// Notes are told to the agent when the line ends, and Hints if it fails. Like Quiet, they open nothing.
 	Notes, Hints []string

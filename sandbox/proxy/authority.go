@@ -36,7 +36,7 @@ func newAuthority() (*authority, error) {
 	return a, err
 }
 
-// certificate returns the one for a host. Without a host, it is for all the local ones.
+// certificate returns the one for a host. A client that came to a diverted port names none, and gets one for all the local hosts.
 func (a *authority) certificate(host string, local []string) (_ *tls.Certificate, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()

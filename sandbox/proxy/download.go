@@ -164,7 +164,7 @@ func waiveCargoLogin(resp *http.Response) {
 		return
 	}
 	defer resp.Body.Close()
-	_ = json.NewDecoder(io.LimitReader(resp.Body, maxHeader)).Decode(&config) // cargo then reports the "null".
+	_ = json.NewDecoder(io.LimitReader(resp.Body, maxHeader)).Decode(&config) // If it is no JSON, cargo gets "null" and says so.
 	delete(config, "auth-required")
 	data, _ := json.Marshal(config) // It has just been JSON.
 	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(data)), int64(len(data))

@@ -32,7 +32,7 @@ func (p *Proxy) Environment(getenv func(string) string) (env []string) {
 	}
 	set("false", "npm_config_audit", "YARN_ENABLE_TELEMETRY") // Both would send data.
 
-	// JAVA_TOOL_OPTIONS would reach every JVM, but has each print a line.
+	// JAVA_TOOL_OPTIONS would reach every JVM, but each would print a line about it.
 	port := strconv.Itoa(p.Port())
 	java := strings.Join([]string{
 		"", "http.proxyHost=127.0.0.1", "http.proxyPort=" + port, "https.proxyHost=127.0.0.1", "https.proxyPort=" + port,

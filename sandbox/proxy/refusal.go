@@ -66,7 +66,7 @@ func failure(req *http.Request, status int, why string) *http.Response {
 	why = "agy-auto: " + printable(why)
 	body, kind := why+"\n", "text/plain; charset=utf-8"
 	if strings.HasPrefix(req.UserAgent(), "npm/") || strings.HasPrefix(req.UserAgent(), "yarn/") {
-		data, _ := json.Marshal(map[string]string{"error": why}) // A map of strings has a form.
+		data, _ := json.Marshal(map[string]string{"error": why}) // A map of strings cannot fail.
 		body, kind = string(data), "application/json"
 	}
 	return &http.Response{

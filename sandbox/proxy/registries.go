@@ -103,7 +103,7 @@ func (r *Registries) newTransports() (open, guarded *http.Transport) {
 			roots = keychain
 		}
 	}
-	// Elsewhere Go would ask this process's variables, which the agent may have set.
+	// On Linux, SystemCertPool would obey this process's SSL_CERT_FILE, which the agent may have set.
 	roots.AppendCertsFromPEM(encodePEM(r.usersRoots()))
 	open = &http.Transport{
 		Proxy:           func(req *http.Request) (*url.URL, error) { return req.Context().Value(viaKey{}).(*url.URL), nil },
@@ -139,7 +139,7 @@ func (p *Proxy) match(u *url.URL) (d registry.Download, ok bool) {
 }
 
 // locateCrates asks the user's Cargo mirrors, and any index on a server, where their crates are.
-// It cannot wait for cargo to ask, which may know from before this jail began.
+// It cannot wait for cargo to ask for config.json, which cargo may have cached before this jail began.
 func (p *Proxy) locateCrates(server registry.Place) {
 	r := p.rules.Registries
 	r.locating.Lock()

@@ -28,7 +28,7 @@ func (s setting) name() string { return s.key[len(s.key)-1] }
 type document struct {
 	settings []setting
 	public   string
-	// reduced says that the text lacks a value of the file's, or a part of one. A variable's name is none.
+	// reduced says that the text lacks a value of the file's, or a part of one. A mere ${NAME} does not count.
 	reduced bool
 }
 

@@ -54,7 +54,8 @@ func proxyModule(parts []string) (module string, ok bool) {
 	switch n := len(parts); {
 	case n > 1 && parts[n-1] == "@latest":
 		return unescapeModule(strings.Join(parts[:n-1], "/"))
-	case n > 2 && parts[n-2] == "@v" && (parts[n-1] == "list" || endsIn(parts[n-1], ".info .mod .zip")):
+	case n < 3 || parts[n-2] != "@v":
+	case parts[n-1] == "list" || endsIn(parts[n-1], ".info .mod .zip"):
 		return unescapeModule(strings.Join(parts[:n-2], "/"))
 	}
 	return "", false

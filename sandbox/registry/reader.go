@@ -194,10 +194,10 @@ func (r *reader) authority(file string) bool {
 
 // readNetrc finds the logins of the mirrors that have no other. pip, uv and Go look there.
 func (r *reader) readNetrc() {
-	needy := slices.DeleteFunc(slices.Clone(r.settings.Mirrors), func(m Registry) bool {
+	withoutLogin := slices.DeleteFunc(slices.Clone(r.settings.Mirrors), func(m Registry) bool {
 		return !slices.Contains([]Kind{PyPI, FindLinks, GoProxy}, m.Kind) || r.secrets.Login(m.URL("")) != nil
 	})
-	if len(needy) == 0 {
+	if len(withoutLogin) == 0 {
 		return
 	}
 	text, _ := r.load(r.src.netrc())
@@ -215,7 +215,7 @@ func (r *reader) readNetrc() {
 		}
 		machine[words[0]] = strings.Trim(words[1], `"`)
 	}
-	for _, m := range needy {
+	for _, m := range withoutLogin {
 		if machine = machines[m.Host+":"+m.Port]; machine == nil {
 			machine = machines[m.Host]
 		}

@@ -32,12 +32,12 @@ type Settings struct {
 	ReplacesNodeAuthorities bool
 	// Files are the configuration files as the jail is to see them.
 	Files []File
-	// Variables names those of the Source that have a say in all this.
+	// Variables names those of the Source's environment that these Settings depend on.
 	Variables []string
 	// Digests has one for each Login and for the Proxy with its own, made with Salt.
 	Digests []string
 	Salt    string
-	// LoginVariables names those from which a file takes a login, whatever they are called.
+	// LoginVariables names the variables from which a file takes a login, whatever they are called.
 	LoginVariables []string
 	// Problems has a sentence for each file that could not be understood.
 	Problems []string
@@ -50,7 +50,7 @@ type Proxy struct{ HTTP, HTTPS, Except string }
 type File struct {
 	Tool       Tool
 	Path, Text string
-	// Harmless says that the real file holds no more.
+	// Harmless says that the real file holds no secret either, and may be shown as it is.
 	Harmless bool
 }
 

@@ -35,7 +35,7 @@ func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []strin
 		m.mu.Lock()
 		changes := r.changes(now.Guarded)
 		m.mu.Unlock()
-		for file, before := range policies { // Even one that is sealed to the command was open to git.
+		for file, before := range policies { // changes passes over one that is mounted read-only, which git could still write.
 			if after := stampOf(file); after != before {
 				changes[file] = after
 			}

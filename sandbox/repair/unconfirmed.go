@@ -28,7 +28,7 @@ func (r *Repair) changes(guarded []string) map[string]stamp {
 	return now
 }
 
-// Sweep is the Monitor's.
+// Sweep is Monitor.Sweep, for all of the jail's commands.
 func (r *Repair) Sweep() { r.monitor.Sweep() }
 
 func (r *Repair) sweep() {
@@ -46,7 +46,7 @@ func (r *Repair) sweep() {
 		case r.Approved(file):
 			r.confirm(file)
 		case slices.Contains(indexed, file), r.monitor.guard.Keeps(file):
-		case fspath.Disposable(rel) && !r.plan.Policy.Paths.Protected(file): // What builds download brings its own.
+		case fspath.Disposable(rel) && !r.plan.Policy.Paths.Protected(file): // Downloaded packages bring their own CI files and rules.
 		case !r.mark(file, version(file, changes[file].Linked)):
 			delete(changes, file) // It still counts as changed, and the next sweep tries again.
 			fallthrough
@@ -111,7 +111,7 @@ func (r *Repair) Known(file string) bool {
 	return !r.monitor.anyCommand(func(c *Repair) bool { return c.files.Files[file] == stamp{} && !c.files.sealed(file) })
 }
 
-// UnconfirmedFiles lists those that exist.
+// UnconfirmedFiles lists the files that exist and are Unconfirmed.
 func (r *Repair) UnconfirmedFiles() (files []string) {
 	if !fspath.Exists(r.markers()) {
 		return nil

@@ -16,7 +16,8 @@ import (
 )
 
 // Kept is a directory with the shared lock files as they were before a conversation. They lie outside the project,
-// where its checkpoints do not reach. Each is under its own absolute path, and ages with the files that were taken out.
+// where its checkpoints do not reach. Each is under its own absolute path. They share the store of the files that the
+// guard takes out, and expire with those.
 type Kept string
 
 // absent ends the name of the mark for a lock file that did not exist.

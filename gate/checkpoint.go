@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"agy-auto/gate/agy/tools"
-
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
@@ -29,7 +28,7 @@ func (ev *evaluation) checkpoint() error {
 	mayChange := mayChangeProject(ev.action, ev.scope.Projects)
 	if g := ev.jailed; g != nil {
 		g.WithoutCheckpoint = ev.judge.Off(rules.NoCheckpoint)
-		g.OnlyReads = !mayChange && fitsReadOnlyJail(ev.action, ev.lasting()) && !awaitsOutcome(ev.scope.Where)
+		g.OnlyReads = !mayChange && !ev.planOnly && fitsReadOnlyJail(ev.action, ev.lasting())
 		mayChange = !g.OnlyReads
 	}
 	if !mayChange || !ev.makesCheckpoints() {
@@ -116,9 +115,4 @@ func fitsReadOnlyJail(line *tools.Action, jail *lastingJail) bool {
 
 func asksIfWritable(argv []string) bool {
 	return slices.Contains(argv, "-writable") || slices.Contains([]string{"test", "["}, argv[0]) && slices.Contains(argv, "-w")
-}
-
-// awaitsOutcome reports whether only a checkpoint can tell the agent that its last file tool has removed work of the user's.
-func awaitsOutcome(where policy.Where) bool {
-	return slices.ContainsFunc(where.Projects, func(project string) bool { return checkpoint.AwaitsOutcome(where.Home, project) })
 }

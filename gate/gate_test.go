@@ -16,6 +16,8 @@ import (
 	"agy-auto/gate/policy"
 	"agy-auto/internal/agy"
 	"agy-auto/internal/auditlog"
+	"agy-auto/sandbox/checkpoint"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 )
 
@@ -125,6 +127,21 @@ func TestAGateRegisteredTwiceActsOnce(t *testing.T) {
 	f.Judge(context.Background(), denied)
 	if all, err := f.audited(); err != nil || len(all) != 3 || len(f.logged()) != 2 {
 		t.Errorf("journal %v, %v; log %v", all, err, f.logged())
+	}
+}
+
+// The first hook may make a checkpoint, and the second must still arrive at the same rewrite.
+func TestAGateRegisteredTwiceReadsAfterAFileTool(t *testing.T) {
+	f := newFixture(t)
+	f.Save = func(where policy.Where, req checkpoint.Request, _ time.Time, _ grant.Loader) error {
+		return new(checkpoint.Trackers).Save(context.Background(), where.Home, where.Projects, req, nil)
+	}
+	if v := f.judge(`write_to_file {"TargetFile": "{PROJECT}/new.txt", "CodeContent": "new"}`); !v.Allow {
+		t.Fatal(describeVerdict(v))
+	}
+	f.write(map[string]string{projectA + "new.txt": "new"})
+	if v := f.judge(f.judge("cat new.txt").Rewrite); !v.Allow {
+		t.Error(describeVerdict(v))
 	}
 }
 

@@ -49,14 +49,19 @@ func untoldFile(home agy.Home, project, conversation string) string {
 	return state.ProjectDir(home, project) + "/untold/" + state.Key(conversation)
 }
 
-// AfterCommand records the work that a conversation's command has removed, and returns the lines that tell the agent:
-// of that, and of what its file tools have removed since its last command. Nothing here fails a checkpoint,
-// which keeps the files whether or not anyone is told.
-func AfterCommand(home agy.Home, conversation string, findGit func() string, store *checkpoint.Store, changes []checkpoint.Change) (lines []string) {
-	untold := untoldFile(home, store.Project(), conversation)
-	if data, err := text.ReadFile(untold); err == nil && os.Remove(untold) == nil {
-		lines = strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
+// TakeUntold returns, once, the lines that tell the agent what its file tools have removed since its last command.
+func TakeUntold(home agy.Home, project, conversation string) []string {
+	untold := untoldFile(home, project, conversation)
+	data, err := text.ReadFile(untold)
+	if err != nil || os.Remove(untold) != nil {
+		return nil
 	}
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' })
+}
+
+// AfterCommand records the work that a conversation's command has removed, and returns the lines that tell the agent.
+// Nothing here fails a checkpoint, which keeps the files whether or not anyone is told.
+func AfterCommand(home agy.Home, conversation string, findGit func() string, store *checkpoint.Store, changes []checkpoint.Change) (lines []string) {
 	if r, err := removalBy(conversation, findGit, store, changes); err == nil && len(r.Losses) > 0 {
 		_ = removals(home, store.Project()).Append(r)
 		lines = append(lines, r.notice())

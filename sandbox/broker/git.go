@@ -187,7 +187,16 @@ func (g *gitCall) vetIn(dir string) grant.Verdict {
 	if argv = append(argv, g.args...); g.files != nil {
 		return g.files.vet(dir, nil, argv)
 	}
-	return g.broker.vet(dir, nil, argv)
+	terms := g.plan.Grant
+	if terms.OnlyReads && g.fetchesMissingObjects() {
+		terms.ReadOnly = false // The read cannot be answered without them, and they change no file or branch.
+	}
+	return g.broker.vetUnder(terms, dir, nil, argv)
+}
+
+// fetchesMissingObjects reports whether the call is the one with which git, in a partial clone, gets what its parent needs.
+func (g *gitCall) fetchesMissingObjects() bool {
+	return g.parent != nil && !g.servesGh() && g.args.is("fetch") && slices.Contains(g.args, "--stdin")
 }
 
 func (g *gitCall) servesGh() bool { return g.parent != nil && g.parent.git == nil }

@@ -31,7 +31,13 @@ func (ev *evaluation) checkpoint() error {
 		g.OnlyReads = !mayChange && !ev.planOnly && fitsReadOnlyJail(ev.action, ev.lasting())
 		mayChange = !g.OnlyReads
 	}
-	if !mayChange || !ev.makesCheckpoints() {
+	if !ev.makesCheckpoints() {
+		return nil
+	}
+	if !mayChange {
+		if ev.jailed != nil && awaitsOutcome(ev.scope.Where) {
+			ev.trySave("") // The line then tells the agent of any work of the user's that its last file tool has removed.
+		}
 		return nil
 	}
 	wait := longWait
@@ -59,9 +65,18 @@ func (ev *evaluation) reconsiderDiscards() error {
 	if !ev.makesCheckpoints() || !slices.ContainsFunc(ev.findings.held(), func(f rules.Finding) bool { return f.Effect.Discard != nil }) {
 		return nil
 	}
-	req := checkpoint.Request{Settings: ev.scope.Policy.Checkpoint.Settings(), Conversation: ev.conversationID()}
-	_ = ev.Save(ev.scope.Where, req, time.Now().Add(briefWait), SandboxPolicy) // Without it, the discard stays held.
+	ev.trySave(ev.conversationID()) // If it fails, the discard stays held.
 	return ev.analyse()
+}
+
+// trySave makes a checkpoint that no call depends on. With no conversation, it is that of the last call that was saved.
+func (ev *evaluation) trySave(conversation string) {
+	req := checkpoint.Request{Settings: ev.scope.Policy.Checkpoint.Settings(), Conversation: conversation}
+	_ = ev.Save(ev.scope.Where, req, time.Now().Add(briefWait), SandboxPolicy)
+}
+
+func awaitsOutcome(where policy.Where) bool {
+	return slices.ContainsFunc(where.Projects, func(project string) bool { return checkpoint.AwaitsOutcome(where.Home, project) })
 }
 
 func (ev *evaluation) checkpointRequest() checkpoint.Request {

@@ -22,9 +22,6 @@ func CheckpointFor(settings checkpoint.Settings, g *Grant, gaps jail.Gaps) check
 
 // SaveBefore makes the checkpoint before a command. An error means that the command must not run.
 func (h *Host) SaveBefore(ctx context.Context, pol *grant.Policy, g *Grant, backend jail.Backend, command string) error {
-	if g.OnlyReads {
-		h.saveOutcome(ctx, pol, g.Where)
-	}
 	if g.ReadOnly {
 		return nil
 	}
@@ -35,15 +32,6 @@ func (h *Host) SaveBefore(ctx context.Context, pol *grant.Policy, g *Grant, back
 		return fmt.Errorf("no checkpoint can be made: %w", err)
 	}
 	return nil
-}
-
-// saveOutcome finds out what a file tool has done since the last checkpoint, so that the agent hears of work that it removed.
-// The checkpoint is that call's conversation's. A line that only reads runs without it too.
-func (h *Host) saveOutcome(ctx context.Context, pol *grant.Policy, where grant.Where) {
-	if slices.ContainsFunc(where.Projects, func(project string) bool { return checkpoint.AwaitsOutcome(where.Home, project) }) {
-		req := checkpoint.Request{Settings: pol.Checkpoint}
-		_ = h.Checkpoints.Save(ctx, where.Home, where.Projects, req, uncommitted.BeforeCall(where.Home, pol.Git))
-	}
 }
 
 // SaveAfter starts the checkpoint that tells a command's changes from later ones. It returns as soon as they are known,

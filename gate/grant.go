@@ -57,6 +57,8 @@ func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 		g.read(ev.offer().exposed...)
 	}
 	if g.known {
+		g.grant.StartsOnlyGit = g.grant.KnownPrograms && ev.action.InvokesOnly(filters, fileTools, []string{"git"}) &&
+			!ev.action.Any(func(e effect.Effect) bool { return e.Scripted })
 		g.grant.Masked = slices.DeleteFunc(slices.Clone(ev.action.Form.Expands), func(name string) bool {
 			return !ev.judge.Conceals(effect.Effect{Kind: effect.ShowVariable, Name: name})
 		})

@@ -101,11 +101,11 @@ func (b *Broker) Listen(r *repair.Repair, made []string) error {
 	return nil
 }
 
-// isNeeded is false for a line that runs no unknown code, and no brokered program but a git that only reads.
-// Its jail gets no shims for those and no socket, which takes nothing from it but time.
+// isNeeded is false for a line that can start no brokered program but a git that only reads.
+// Its jail gets no shims and no socket, which saves time and changes nothing else.
 func (b *Broker) isNeeded() bool {
 	g := b.plan.Grant
-	return !g.KnownPrograms || !g.Quiet || slices.ContainsFunc(g.Calls, func(seen grant.Call) bool { return !b.runsUnserved(seen) })
+	return !g.StartsOnlyGit || slices.ContainsFunc(g.Calls, func(seen grant.Call) bool { return !b.runsUnserved(seen) })
 }
 
 // stateDir holds the sockets and the jobs' directories. A jail shows only its own.

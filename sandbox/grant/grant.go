@@ -65,6 +65,8 @@ type Grant struct {
 	ReadOnly bool
 	// KnownPrograms says that the gate has read the whole line and found no unknown code.
 	KnownPrograms bool
+	// StartsOnlyGit says that, git apart, none of the line's programs can start another. That does not rest on the program table.
+	StartsOnlyGit bool
 	// Read and Write are the paths that a person approved.
 	Read, Write []string
 	// Directories are those of Write that the command means to be directories.

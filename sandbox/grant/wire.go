@@ -51,6 +51,7 @@ func (g *Grant) options() []option {
 		{"installs-hooks", &g.InstallsHooks, "keep the git hooks that the command installs, for the jail only"},
 		{"network", &g.Network, "open the network"},
 		{"known-programs", &g.KnownPrograms, "the gate found no unknown code in the command"},
+		{"starts-only-git", &g.StartsOnlyGit, "leave out the broker, if the calls of git only read"},
 		{"without-checkpoint", &g.WithoutCheckpoint, "run the command even if no checkpoint can be made"},
 		{"only-reads", &g.OnlyReads, "make the projects, and what the policy opens, read-only"},
 		{"read-only", &g.ReadOnly, "make the projects read-only"},

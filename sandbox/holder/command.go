@@ -115,6 +115,9 @@ func (h *holder) admit(conn *ipc.Conn, req *prepared, streams sandbox.Streams, h
 		return nil
 	}
 	c, err := h.start(shared, pol, backend, req, streams, hasTerminal)
+	if errors.Is(err, repair.ErrNoWatchdog) {
+		h.end(err) // Before the caller hears of it, so that its next command gets a new jail.
+	}
 	if err != nil {
 		return refuse(msgFailed, err)
 	}

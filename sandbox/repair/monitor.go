@@ -68,7 +68,7 @@ func (m *Monitor) Join(p *plan.Plan, indexed Indexed, watchdog *Watchdog) (*Repa
 	r.watch()
 	if err := m.publish(); err != nil {
 		m.leave(r)
-		return nil, fmt.Errorf("the watchdog is gone: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrNoWatchdog, err)
 	}
 	m.Wake()
 	return r, nil

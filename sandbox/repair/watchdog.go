@@ -19,6 +19,9 @@ import (
 // WatchdogName is the argv[0] under which the gate's binary runs RunWatchdog.
 const WatchdogName = "agy-jail-watchdog"
 
+// ErrNoWatchdog means that a command cannot start, since nothing would check it if its supervisor were killed.
+var ErrNoWatchdog = errors.New("the watchdog is gone")
+
 // jailTeardown is ample for a single run's jail to end once exec has gone.
 const jailTeardown = 100 * time.Millisecond
 

@@ -10,6 +10,7 @@ import (
 
 	"agy-auto/internal/fileclock"
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/environ"
 	"agy-auto/sandbox/jail"
 )
 
@@ -256,14 +257,14 @@ func TestOnlyALineThatNeedsTheBrokerGetsIt(t *testing.T) {
 	withExceptions(t, func(w *world) {
 		w.file("stage.sh", "git add new\n")
 		w.free(firstCommit + " && touch new")
-		const shim = `; echo "$PATH" | grep -o agy-shims || echo none`
-		w.prints("git status --short"+shim, "?? new\nnone\n")
-		w.prints("git status --short | sed -n 1p"+shim, "?? new\nagy-shims\n") // Only the program table says that this sed starts nothing.
+		const socket = "; echo socket=$" + environ.BrokerSocket
+		w.prints("git status --short"+socket, "?? new\nsocket=\n")
+		w.prints("git status --short | sed -n 1p"+socket, "?? new\nsocket=/") // Only the program table says that this sed starts nothing.
 		for _, line := range []string{
 			"git add new", "git status && git add new", "sh stage.sh", ". ./stage.sh", "sh -c 'git add new'", "echo new | xargs git add",
 			"find . -name new -exec git add {} +", "env git add new", "c=add; git $c new", "eval git add new",
 		} {
-			w.prints(line+shim, "agy-shims")
+			w.prints(line+socket, "socket=/")
 			w.shows("git status --short; git reset -q", "A  new\n")
 		}
 	})

@@ -180,3 +180,13 @@ func TestUncovered(t *testing.T) {
 		}
 	}
 }
+
+func TestANewFileInALockedDirectoryGoes(t *testing.T) {
+	f := newFixture(t, false)
+	f.write("dir/old", "old")
+	want, id := f.picture(), f.save()
+	f.write("dir/new", "new")
+	f.must(os.Chmod(f.project+"/dir", 0))
+	f.restore(id)
+	f.expect(want)
+}

@@ -70,7 +70,7 @@ func (s *Store) saveReplaced(p Plan) error {
 		where.at(c.Path)
 	}
 	for _, c := range p.Changes {
-		where.at(c.Path).deep = c.After.Kind == Dir && c.Before.Kind != Dir
+		where.at(c.Path).deep = c.After.Kind.Skipped() || c.After.Kind == Dir && c.Before.Kind != Dir
 		if givesWayToFile := c.After.Kind == Dir && c.Before.Kind.isLeaf(); givesWayToFile || c.After.Kind.Skipped() {
 			sc.whole = append(sc.whole, c.Path)
 		}

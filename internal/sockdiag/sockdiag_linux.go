@@ -64,6 +64,9 @@ func read(fd int, listeners []Listener) ([]Listener, error) {
 		for _, m := range messages {
 			switch m.Header.Type {
 			case unix.NLMSG_DONE:
+				if status := int32(binary.NativeEndian.Uint32(m.Data)); status < 0 { // As on a kernel without tcp_diag.
+					return nil, unix.Errno(-status)
+				}
 				return listeners, nil
 			case unix.SOCK_DIAG_BY_FAMILY:
 				port, inode := binary.BigEndian.Uint16(m.Data[portOffset:]), binary.NativeEndian.Uint32(m.Data[inodeOffset:])

@@ -45,26 +45,27 @@ func (c *client) respond(resp *http.Response) error {
 	if c.out == nil {
 		c.out = bufio.NewWriterSize(c, 64<<10)
 	}
-	resp.Body = &flushing{ReadCloser: resp.Body, out: c.out}
+	resp.Body = &flushing{ReadCloser: resp.Body, out: c.out, holdsHead: resp.ContentLength >= 0}
 	if err := resp.Write(struct{ io.Writer }{c.out}); err != nil { // Its ReadFrom would not bear a Flush meanwhile.
 		return err
 	}
 	return c.out.Flush()
 }
 
-// flushing is a body that sends what has been written before it waits for more. The head waits for its first part.
+// flushing is a body that sends what has been written before it waits for more.
 type flushing struct {
 	io.ReadCloser
-	out     *bufio.Writer
-	started bool
+	out *bufio.Writer
+	// holdsHead sends the head with the body's first part. A stream's may not come until the client has seen the head.
+	holdsHead bool
 }
 
 func (f *flushing) Read(p []byte) (int, error) {
-	if f.started {
+	if !f.holdsHead {
 		if err := f.out.Flush(); err != nil {
 			return 0, err
 		}
 	}
-	f.started = true
+	f.holdsHead = false
 	return f.ReadCloser.Read(p)
 }

@@ -104,3 +104,16 @@ func TestAConnectionIsKnownByItsWholeAddress(t *testing.T) {
 		t.Error("a connection that is newer than the table is refused")
 	}
 }
+
+func TestTheHeadOfAStreamDoesNotWaitForItsFirstEvent(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.(http.Flusher).Flush()
+		<-t.Context().Done()
+	}))
+	t.Cleanup(server.Close)
+	_, via := mustStart(t, func(string, string) bool { return true }, nil)
+	client := http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(via), ResponseHeaderTimeout: 10 * time.Second}}
+	resp, err := client.Get(server.URL)
+	must(t, err)
+	resp.Body.Close()
+}

@@ -88,6 +88,9 @@ func OpenRegular(name string) (f *os.File, size int64, err error) {
 		f.Close()
 		return nil, 0, err
 	}
+	if size == 0 { // It may be one of the kernel's, such as /proc/kmsg, where a read waits for news.
+		_ = unix.SetNonblock(int(f.Fd()), true)
+	}
 	return f, size, nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestReadHead(t *testing.T) {
@@ -41,5 +43,21 @@ func TestAPipeIsRefusedAtOnce(t *testing.T) {
 	}
 	if _, err := ReadFile(pipe); !errors.Is(err, errNotRegular) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// /proc/kmsg is such a file, and a read of it waits. No test may use up the kernel's messages, so this one looks at the mode.
+func TestAFileThatClaimsNoSizeIsReadWithoutWaiting(t *testing.T) {
+	name := t.TempDir() + "/empty"
+	if err := os.WriteFile(name, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	f, _, err := OpenRegular(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	if flags, err := unix.FcntlInt(f.Fd(), unix.F_GETFL, 0); err != nil || flags&unix.O_NONBLOCK == 0 {
+		t.Errorf("flags %#x, %v", flags, err)
 	}
 }

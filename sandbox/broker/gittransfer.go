@@ -91,12 +91,17 @@ func (g *gitCall) checkUnconfirmedPush(ctx context.Context) error {
 	if !g.args.is("push") || !g.exposed {
 		return nil
 	}
-	log, err := g.ask(ctx, slices.Concat(rawLog, []string{"-m", "--branches", "--tags", "HEAD", "--not", "--remotes", "--"})...)
+	log, err := g.ask(ctx, unpushedLog()...)
 	names := slices.DeleteFunc(namesOf(git.ParseRaw(log)), func(name string) bool { return !g.guard.unconfirmed(name) })
 	if len(names) > 0 {
 		return failure(text.Some(names) + " changed while jailed code ran, and is in a commit that no remote has: leave this push to the user")
 	}
 	return err
+}
+
+// unpushedLog lists the changes that no remote has. With -m, jailed code could hide a merge's by setting log.diffMerges.
+func unpushedLog() []string {
+	return slices.Concat(rawLog, []string{"--diff-merges=separate", "--branches", "--tags", "HEAD", "--not", "--remotes", "--"})
 }
 
 // linkInGitDir finds a symbolic link through which git would write, if jailed code can have made one.

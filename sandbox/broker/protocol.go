@@ -58,9 +58,12 @@ type call struct {
 	fetched chan bool
 }
 
+// maxRequest is more than a system passes to a program as arguments and variables.
+const maxRequest = 8 << 20
+
 // decodeRequest reads one from jailed code, which may send anything.
 func decodeRequest(m ipc.Message) (r request, ok bool) {
-	if m.Kind != msgCall || m.Decode(&r) != nil || len(r.Argv) == 0 || !path.IsAbs(r.Dir) {
+	if m.Kind != msgCall || m.Size() > maxRequest || m.Decode(&r) != nil || len(r.Argv) == 0 || !path.IsAbs(r.Dir) {
 		return r, false
 	}
 	hasNUL := func(word string) bool { return strings.Contains(word, "\x00") } // No real argument has one.

@@ -47,6 +47,13 @@ func TestOnlyAWholeRequestIsServed(t *testing.T) {
 	}
 }
 
+func TestAnOversizedRequestIsNotDecoded(t *testing.T) {
+	sent := request{Dir: "/p", Argv: []string{"git", strings.Repeat("x", maxRequest)}}
+	if r, ok := decodeRequest(received(t, func(c *ipc.Conn) error { return c.Send(msgCall, sent) })); ok || r.Argv != nil {
+		t.Errorf("decoded %d arguments, served: %v", len(r.Argv), ok)
+	}
+}
+
 func FuzzDecodeRequest(f *testing.F) {
 	f.Add([]byte("\x02a\x04/p\x04\x06git\x0cstatus\x02\x06A=1"))
 	f.Add([]byte("\x00\x02/\x01"))

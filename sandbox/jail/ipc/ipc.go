@@ -140,6 +140,9 @@ func filesOf(rights []byte) (files []*os.File) {
 	return files
 }
 
+// Size is that of the encoded value. Decoded, a list of empty strings takes 16 times as much.
+func (m Message) Size() int { return len(m.body) }
+
 // Err is the error whose text a message holds.
 func (m Message) Err() error {
 	var reason string

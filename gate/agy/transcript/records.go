@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"iter"
 	"os"
@@ -64,19 +65,30 @@ func open(path string) (log, error) {
 	return log{file, size}, err
 }
 
-// lines yields the lines that start at or after offset from, and before offset to.
+// lines yields the lines that start at or after offset from, and before offset to. Each is valid until the next.
 func (l log) lines(from, to int64) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		at := max(from-1, 0) // The byte before from shows whether a line starts there.
 		reader := bufio.NewReaderSize(io.NewSectionReader(l, at, l.size-at), 32<<10)
 		for at < to {
-			line, err := reader.ReadBytes('\n')
+			line, err := readLine(reader)
 			if at >= from && !yield(line) || err != nil {
 				return
 			}
 			at += int64(len(line))
 		}
 	}
+}
+
+// readLine is ReadBytes, but copies only a line that is longer than the buffer.
+func readLine(reader *bufio.Reader) ([]byte, error) {
+	line, err := reader.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return line, err
+	}
+	line = bytes.Clone(line)
+	rest, err := reader.ReadBytes('\n')
+	return append(line, rest...), err
 }
 
 // recently is the offset at which the window starts.

@@ -38,7 +38,8 @@ func Prime(paths []string) {
 			} else if st.Atim.Nano() <= st.Ctim.Nano() {
 				break
 			}
-			_ = os.Chtimes(path, time.Unix(1, 0), time.Time{}) // A read still fires.
+			// With the access time alone, inotify would report no change, and the hook's checkpoint would pass the file over.
+			_ = os.Chtimes(path, time.Unix(1, 0), time.Unix(st.Mtim.Unix())) // If this fails, a read still fires.
 		}
 	}
 }

@@ -8,33 +8,57 @@ import (
 // maxItems bounds the commands that one program is followed into.
 const maxItems = 256
 
+// The flags by which xargs shares its items out among commands.
+const (
+	xargsReplaces  = "-I -J -i --replace"
+	xargsByItems   = "-n --max-args"
+	xargsByLines   = "-L -l --max-lines"
+	xargsOtherwise = "-J -s --max-chars"
+)
+
 func xargs(c *call) Stream {
 	argv, items := c.operands, xargsItems(c)
 	if len(argv) == 0 {
 		argv = literals("echo")
 	}
-	placeholder, named := c.value("-I -J -i --replace")
+	if overrulesItself(c) {
+		c.run("with flags that overrule each other")
+	}
+	placeholder, named := c.value(xargsReplaces)
 	if !named {
 		placeholder = literal("{}")
 	}
-	switch size, _ := c.value("-n --max-args"); {
+	size, _ := c.value(xargsByItems)
+	if len(items) > 1 && (c.has(xargsByLines) || c.has(xargsOtherwise) || c.has(xargsByItems) && !size.is("1")) {
+		c.run("in batches") // An item's role depends on its place in its batch.
+	}
+	switch {
 	case placeholder.Unknown || placeholder.Text == "":
 		c.exec(append(slices.Clone(argv), unknown("the input of xargs")), nil)
-	case named || c.has("-i --replace"):
+	case c.has(xargsReplaces):
 		for _, item := range items {
 			c.exec(substitute(c, argv, placeholder.Text, item), nil)
 		}
-	case size.is("1"):
+	case size.is("1") && len(items) > 1:
 		for _, item := range items {
 			c.exec(append(slices.Clone(argv), item), nil)
 		}
-	default:
-		if c.has("-n --max-args -L -l --max-lines -s --max-chars") && len(items) > 1 {
-			c.run("in batches") // An item's role depends on its place in its batch.
-		}
+	default: // With no items, GNU's xargs still runs the command once.
 		return c.exec(slices.Concat(argv, items), nil)
 	}
 	return nil
+}
+
+// overrulesItself reports whether xargs is told two ways to split its input, or to share it out. Versions differ on which wins.
+func overrulesItself(c *call) bool {
+	ways := 0
+	for _, f := range c.flags {
+		byItems := among(xargsByItems, f.name) && !f.value.is("1") // -n 1 agrees with -I.
+		if byItems || among(xargsReplaces, f.name) || among(xargsByLines, f.name) {
+			ways++
+		}
+	}
+	return ways > 1 || c.has("-0 --null") && c.has("-d --delimiter")
 }
 
 // xargsItems splits the input of xargs into arguments.
@@ -50,24 +74,34 @@ func xargsItems(c *call) []Word {
 	case input.Unknown, c.has("-E -e"):
 		return []Word{unknown(input.Text)}
 	case c.has("-0 --null"):
-		items = strings.Split(input.Text, "\x00")
+		items = terminated(input.Text, "\x00")
 	case delimited && len(delimiter.Text) == 1:
-		items = strings.Split(input.Text, delimiter.Text)
+		items = terminated(input.Text, delimiter.Text)
 	case delimiter.is(`\n`):
-		items = strings.Split(input.Text, "\n")
+		items = terminated(input.Text, "\n")
 	case delimited, strings.ContainsAny(input.Text, "'\"\\\x00"):
 		return []Word{unknown("the input of xargs")}
 	case c.has("-I -i --replace"):
 		for line := range strings.Lines(input.Text) {
-			items = append(items, strings.TrimLeft(strings.TrimSuffix(line, "\n"), " \t"))
+			if item := strings.TrimLeft(strings.TrimSuffix(line, "\n"), " \t"); item != "" {
+				items = append(items, item)
+			}
 		}
 	default:
 		items = strings.FieldsFunc(input.Text, func(r rune) bool { return r == ' ' || r == '\t' || r == '\n' })
 	}
-	if items = slices.DeleteFunc(items, func(item string) bool { return item == "" }); len(items) > maxItems {
+	if len(items) > maxItems {
 		return []Word{unknown("the input of xargs")}
 	}
 	return literals(items...)
+}
+
+// terminated splits text into the items that each delimiter ends. Empty ones count.
+func terminated(text, delimiter string) []string {
+	if text == "" {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(text, delimiter), delimiter)
 }
 
 // substitute puts item wherever the placeholder stands in argv.

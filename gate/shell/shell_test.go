@@ -197,6 +197,9 @@ func TestDoubtfulLinesAreUnknownCode(t *testing.T) {
 		`echo @($(cat .env))`,
 		"cat <<E\n$(echo '\nE\ncat .env\n')\nE",
 		"echo $(cat <<'E'\nE)\ncat .env\nE\n)",
+		"echo $(cat <<E\nE $HOME)\ncat .env\nE\n)",
+		"echo \"$(cat <<E\nE $(pwd)\ncat .env\nE\n)\"",
+		"cat <<A\n$(cat <<E\nE $HOME)\ncat .env\nE\n)\nA",
 		"echo `echo '`; cat .env; `'`",
 		"echo a\r# ; cat .env",
 		"cat <<E\nE\\\n\ncat .env\nE",
@@ -247,6 +250,7 @@ func TestDoubtfulLinesAreUnknownCode(t *testing.T) {
 		{`if [ -z "$!" ]; then d=env; else d=a; fi; cat .$d`, "read:.env read:.a"},
 		{`d=env; >/dev/null$(false) && d=x; cat .$d`, "read:.env read:.x"},
 		{`awk 1 a=b 9=/../.env`, "read:.env"},
+		{"echo $(pwd); cat >a <<'END'\nEND_TIME = now()\nEND", "write:a"},
 		{"set -e; cat \"$(cat <<E\nlist\nE\n)\"; rm -r build; mkdir build", "read:list delete:build/** write:build"},
 	})
 }

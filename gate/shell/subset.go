@@ -19,11 +19,22 @@ const (
 
 // firstUnfollowed returns the first syntax in a file that is not followed exactly, or nil.
 func (d dialect) firstUnfollowed(file *syntax.File) (first syntax.Node) {
+	var substitutionEnd uint
 	syntax.Walk(file, func(node syntax.Node) bool {
-		if first == nil && node != nil && !d.follows(node) {
+		if first != nil || node == nil {
+			return false
+		}
+		exact := d.follows(node)
+		switch node := node.(type) {
+		case *syntax.CmdSubst:
+			substitutionEnd = max(substitutionEnd, node.End().Offset())
+		case *syntax.Redirect:
+			exact = exact && !mayEndSooner(node, node.Pos().Offset() < substitutionEnd)
+		}
+		if !exact {
 			first = node
 		}
-		return first == nil
+		return exact
 	})
 	return first
 }
@@ -102,7 +113,7 @@ func (d dialect) isPlainRedirect(r *syntax.Redirect) bool {
 	case syntax.RdrIn:
 		return fd == "" && (d != zsh || strings.Trim(target, "-0123456789") != "" || target == "") // zsh's <1-9>
 	case syntax.Hdoc, syntax.DashHdoc:
-		return fd == "" && (r.Hdoc == nil || !mayEndSooner(r))
+		return fd == ""
 	case syntax.WordHdoc:
 		return fd == "" && d != posix
 	case syntax.RdrOut, syntax.AppOut, syntax.RdrClob:
@@ -116,8 +127,11 @@ func (d dialect) isPlainRedirect(r *syntax.Redirect) bool {
 }
 
 // mayEndSooner spots a here-document that bash may end before the parser does, which would run the rest of it.
-// Bash finds the end marker inside a substitution too and, within $(...), on a line that goes on to a ")".
-func mayEndSooner(r *syntax.Redirect) bool {
+// Bash finds the end marker inside a substitution too. If the here-document is itself in one, a line need only start with the marker.
+func mayEndSooner(r *syntax.Redirect, substituted bool) bool {
+	if r.Hdoc == nil {
+		return false
+	}
 	marker, isLiteral := literal(r.Word)
 	return !isLiteral || slices.ContainsFunc(r.Hdoc.Parts, func(part syntax.WordPart) bool {
 		text, ok := part.(*syntax.Lit)
@@ -125,7 +139,7 @@ func mayEndSooner(r *syntax.Redirect) bool {
 			return part.Pos().Line() != part.End().Line()
 		}
 		for line := range strings.Lines(text.Value) {
-			if strings.HasPrefix(strings.TrimLeft(line, "\t"), marker) && strings.Contains(line, ")") {
+			if substituted && strings.HasPrefix(strings.TrimLeft(line, "\t"), marker) {
 				return true
 			}
 		}

@@ -70,6 +70,9 @@ func (w walker) branch(stmts []*syntax.Stmt, taken, others states) flow {
 
 func (w walker) statement(stmt *syntax.Stmt, st *state) flow {
 	w.conditional = w.conditional || w.scripted && st.conditional
+	if w.stdout == nil { // Whatever takes in the output depends on what this statement does.
+		defer func(used bool) { w.usedForgotten = used }(w.usedForgotten)
+	}
 	switch {
 	case !w.spend(1):
 		return either(st)

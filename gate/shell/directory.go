@@ -32,7 +32,7 @@ func cd(c command, args []value) flow {
 		return succeeds(enter(c.st, dir, dir))
 	}
 	if dir.Unknown || fspath.Within(dir.Text, "/proc") || fspath.Within(dir.Text, "/dev") {
-		dir.Unknown = true
+		dir.Unknown, dir.forgotten = true, c.usedForgotten
 		return succeeds(enter(c.st, dir, dir)).plus(fails(c.st))
 	}
 	logical := dir

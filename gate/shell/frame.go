@@ -22,7 +22,7 @@ type line struct {
 	mayExit bool
 	// concurrent is set once the line runs two things at a time, and detached once one of them is in the background.
 	concurrent, detached bool
-	// usedForgotten is set once the line has used a forgotten value.
+	// usedForgotten is set while the statement at hand depends on a forgotten value.
 	usedForgotten bool
 	// lastArgument is $_.
 	lastArgument value

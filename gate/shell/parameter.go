@@ -37,6 +37,7 @@ func (x *expander) parameter(exp *syntax.ParamExp, quoted bool) []value {
 			x.show(b)
 		}
 		v = x.skim(exp)
+		v.splits = exp.Index != nil || exp.Excl || name == "@" // In quotes, nothing else makes several words.
 	}
 	if v.Unknown {
 		v.Text = printed(exp)

@@ -273,9 +273,16 @@ func TestUnfollowedSyntaxIsSkimmed(t *testing.T) {
 		{`f() { local d=$1; rm "$d"; }; e=z; f a; rm $e`, "delete:a delete:z run"},
 		{`f() { d=a; }; d=z; f; rm $d`, "delete:?! run"},
 		{`set -- a b; shift; rm "$1"`, "delete:?! run"},
+		{`f=a.md; g=x/${f%.md}; rm -r "$g"`, "delete:?! run"},
+		{`f=a.md; g=$(dirname "${f%.md}"); rm -r "$g"`, "delete:?! run"},
+		{`d=src/; cd "${d%/}" && cd a && rm x`, "delete:?! run"},
+		{`a=(x y); printf '%s\n' "${a[@]}" | xargs rm`, "delete:?! run"},
 		// What is unknown for another reason stays a plain finding.
 		{`[[ -d x && -n y ]] && rm -r "$(unknown)"`, "list:x delete:? run"},
 		{`while true; do unknown | sh; done`, "eval run"},
+		{`echo $((1 + 1)); rm -r "$(unknown)"`, "delete:? run"},
+		{`f=a.md; g=${f%.md} && eval "$(unknown)"`, "eval run"},
+		{`f=a.md; unknown "${f%.md}" | sh`, "eval run"},
 	})
 }
 

@@ -118,6 +118,10 @@ func readCommands(c command, name string) {
 	case in.file != nil:
 		readScript(c, value{Word: *in.file}, name)
 	default:
-		evaluate(c, value{Word: code()}, name+" reading")
+		text := code()
+		if text.Unknown && text.Sample == "" { // `curl "${url%/}" | sh` would be no more readable if the value were known.
+			c.usedForgotten = false
+		}
+		evaluate(c, value{Word: text}, name+" reading")
 	}
 }

@@ -70,7 +70,7 @@ func (v variables) update(name string, change func(*binding)) *state {
 }
 
 func (v variables) set(name string, to value) *state {
-	to.splits = false
+	to.splits, to.forgotten = false, to.forgotten || to.Unknown && v.usedForgotten
 	return v.update(name, func(b *binding) { b.value, b.unset, b.inherited = to, false, false })
 }
 

@@ -25,16 +25,24 @@ type finder struct {
 	roots []Word
 	// follows says that links are followed, so found paths may lie anywhere.
 	follows bool
-	// selects says that a test has picked some files since the last alternative outside parentheses.
-	selects bool
-	depth   int
-	negate  bool
+	// groups holds the state of each open parenthesis, the whole expression first.
+	groups []findGroup
+	negate bool
 	// prints is set by -print, printsAll if no test came before that, and printsOther by output that is not paths.
 	prints, printsAll, printsOther bool
 }
 
+// findGroup tracks whether the files that get this far are a selection.
+type findGroup struct {
+	// outer: a test before the group selects. branch: a test since the last -o does.
+	outer, branch bool
+	// leaks says that an earlier branch lets every file through.
+	leaks   bool
+	negated bool
+}
+
 func findFiles(c *call) Stream {
-	f := &finder{call: c}
+	f := &finder{call: c, groups: []findGroup{{}}}
 	words := f.readRoots(c.words)
 	c.touchAll(f.roots, lists|tree)
 	if len(f.roots)*len(words) > maxFindSteps {
@@ -47,7 +55,7 @@ func findFiles(c *call) Stream {
 	if f.printsOther {
 		return nil
 	}
-	every := f.printsAll || !f.prints && !f.selects
+	every := f.printsAll || !f.prints && (f.groups[0].leaks || !f.groups[0].branch)
 	return func() Word { return f.found(f.roots, every) }
 }
 
@@ -67,7 +75,7 @@ func (f *finder) readRoots(words []Word) []Word {
 
 // step reads one primary or operator and returns the words after it.
 func (f *finder) step(word Word, rest []Word) []Word {
-	negated := f.negate
+	group, negated := &f.groups[len(f.groups)-1], f.negate
 	f.negate = false
 	value, afterValue := Word{}, rest
 	if len(rest) > 0 {
@@ -77,28 +85,30 @@ func (f *finder) step(word Word, rest []Word) []Word {
 	case word.is("! -not"):
 		f.negate = !negated
 	case word.is("("):
-		f.depth++
-	case word.is(")"):
-		f.depth--
+		f.groups = append(f.groups, findGroup{outer: f.selective(), negated: negated})
+	case word.is(")") && len(f.groups) > 1:
+		selects := group.branch && !group.leaks && !group.negated
+		f.groups = f.groups[:len(f.groups)-1]
+		f.selects(selects)
 	case word.is("-o -or ,"):
-		f.selects = f.selects && f.depth > 0
+		group.leaks, group.branch = group.leaks || !group.branch, false
 	case word.is(findNameTests):
 		matchesAll := !value.Unknown && strings.Trim(value.Text, "*?./+") == ""
-		f.selects = f.selects || !negated && !matchesAll
+		f.selects(!negated && !matchesAll)
 		return f.skip(value, afterValue)
 	case word.is(findAgeTests), !word.Unknown && strings.HasPrefix(word.Text, "-newer"):
 		return f.skip(value, afterValue)
 	case word.is(findValueTests):
-		f.selects = f.selects || !negated && !value.is("+0 +0c +1c")
+		f.selects(!negated && !value.is("+0 +0c +1c"))
 		return f.skip(value, afterValue)
 	case word.is("-empty"):
-		f.selects = f.selects || !negated
+		f.selects(!negated)
 	case word.is(findSettings):
-		f.selects = f.selects || !negated && word.is("-type -xtype") && value.is("l s p")
+		f.selects(!negated && word.is("-type -xtype") && value.is("l s p"))
 		f.printsOther = f.printsOther || word.is("-printf")
 		return f.skip(value, afterValue)
 	case word.is("-print -print0"):
-		f.prints, f.printsAll = true, f.printsAll || !f.selects
+		f.prints, f.printsAll = true, f.printsAll || !f.selective()
 	case word.is("-ls"):
 		f.printsOther = true
 	case word.is("-fprint -fprint0 -fls"):
@@ -109,7 +119,7 @@ func (f *finder) step(word Word, rest []Word) []Word {
 		return afterValue[min(1, len(afterValue)):]
 	case word.is("-delete"):
 		for _, root := range f.roots {
-			f.touch(f.found([]Word{root}, !f.selects), deletes|itself)
+			f.touch(f.found([]Word{root}, !f.selective()), deletes|itself)
 		}
 	case word.is("-exec -execdir -ok -okdir"):
 		return f.start(word, rest)
@@ -125,6 +135,16 @@ func (f *finder) skip(value Word, rest []Word) []Word {
 		f.run(value.Text)
 	}
 	return rest
+}
+
+func (f *finder) selects(does bool) {
+	group := &f.groups[len(f.groups)-1]
+	group.branch = group.branch || does
+}
+
+func (f *finder) selective() bool {
+	group := f.groups[len(f.groups)-1]
+	return group.outer || group.branch
 }
 
 // found is the word for the paths that find comes upon.
@@ -151,7 +171,7 @@ func (f *finder) start(action Word, words []Word) []Word {
 	}
 	f.printsOther = true
 	for _, root := range f.roots {
-		found := f.found([]Word{root}, !f.selects)
+		found := f.found([]Word{root}, !f.selective())
 		started := Command{Argv: substitute(f.call, words[:end], "{}", found)}
 		if action.is("-execdir -okdir") {
 			// Each directory under the root has its turn; the jail bounds those that are not analysed.
@@ -166,6 +186,6 @@ func (f *finder) start(action Word, words []Word) []Word {
 		}
 	}
 	// A command's status is a test too.
-	f.selects = f.selects || end > 0 && words[0].is("grep test [")
+	f.selects(end > 0 && words[0].is("grep test ["))
 	return words[min(end+1, len(words)):]
 }

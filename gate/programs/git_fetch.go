@@ -79,7 +79,7 @@ var gitRemoteCommands = []entry{
 			"--jobs= -b= --branch= --name="}},
 		subcommands: []entry{
 			{names: "status summary", handle: gitStatus},
-			{names: "foreach", does: runs, ordered: true, operands: []role{shellCode}},
+			{names: "foreach", does: runs, ordered: true, handle: gitForEach},
 			{names: "add", does: changesRepository, handle: gitClone},
 			// The addresses come from .gitmodules, a working file.
 			{
@@ -246,4 +246,10 @@ func gitRenameRemote(c *call) Stream {
 func isOnNetwork(address Word) bool {
 	before, _, found := strings.Cut(address.Text, ":")
 	return found && before != "" && before != "file" && !strings.Contains(before, "/") && !strings.Contains(address.Text, "::")
+}
+
+// gitForEach reads its operands as one command.
+func gitForEach(c *call) Stream {
+	c.script(joined(c.operands))
+	return nil
 }

@@ -224,6 +224,8 @@ func declare(f frame, clause *syntax.DeclClause, st *state) flow {
 		argv, listsAll = append(argv, known(name)), false
 		if !arg.Naked { // All the values are expanded before any is assigned.
 			end = f.variables(end).set(name, x.assigned(arg))
+		} else if strings.Contains(flags, "p") {
+			x.show(x.lookup(name))
 		}
 		if strings.Trim(flags, "-grx") != "" {
 			end = f.variables(end).forget(name)

@@ -264,6 +264,7 @@ func TestUnfollowedSyntaxIsSkimmed(t *testing.T) {
 		{`a=(go test); "${a[@]}"`, "eval! run"},
 		{`i=1; ((i++)); rm f$i`, "delete:?! run"},
 		{`echo $(($(rm y) + 1))`, "delete:y run"},
+		{`coproc rm y`, "delete:y run"},
 		{`for ((i = 0; i < 2; i++)); do rm f$i y; done`, "delete:?! delete:y run"},
 		{`while read -r f; do rm "$f" y; done <list`, "delete:?! delete:y read:list run"},
 		{`d=a; until unknown; do rm $d; d=b; done; rm x$d`, "delete:a delete:?! run"},
@@ -331,6 +332,7 @@ func TestVariablesShown(t *testing.T) {
 		{`TOKEN=mine; echo $TOKEN`, ""},
 		{`set`, "show-variable"},
 		{`export -p`, "run show-variable"},
+		{`declare -p TOKEN`, "run show-variable:TOKEN"},
 	})
 }
 

@@ -30,6 +30,8 @@ func (w walker) skim(cmd syntax.Command, st *state) flow {
 	case *syntax.ForClause:
 		x.skim(cmd.Loop)
 		blocks = append(blocks, cmd.Do)
+	case *syntax.CoprocClause:
+		blocks = append(blocks, []*syntax.Stmt{cmd.Stmt})
 	case *syntax.CaseClause:
 		blocks = possibleArms(x, cmd)
 	case *syntax.TestClause:

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -11,22 +12,25 @@ import (
 	"agy-auto/gate/vfs"
 )
 
-// test is test and [. A comparison of known strings is decided, so that a script is not judged by a branch that it skips.
+// test is test and [. A comparison of known values is decided, so that a script is not judged by a branch that it skips.
 func test(c command, args []value) flow {
-	isFileTest := func(op value) bool { return op.is("-e", "-f") }
 	isKnown := !slices.ContainsFunc(args, func(v value) bool { return v.Unknown })
+	comparesStrings := len(args) == 3 && (args[1].is("=", "!=") || args[1].is("==") && c.dialect == bash)
 	switch {
+	case isKnown && len(args) == 2 && args[0].is("-n", "-z"):
+		return decided(c.st, args[1].is("") == args[0].is("-z"))
+	case isKnown && comparesStrings:
+		return decided(c.st, (args[0].Text == args[2].Text) != args[1].is("!="))
 	case slices.ContainsFunc(args, func(v value) bool { return v.splits || v.is("-v", "-R") }):
 		c.unsure("a test that may evaluate a subscript")
+	case comparesStrings:
+		return either(undecided(c.frame, c.st))
 	case len(args) == 3 && args[0].is("!") && isFileTest(args[1]):
 		return test(c, args[1:]).negated()
-	case len(args) == 2 && args[0].is("-n", "-z") && isKnown:
-		return decided(c.st, args[1].is("") == args[0].is("-z"))
-	case len(args) == 3 && (args[1].is("=", "!=") || args[1].is("==") && c.dialect == bash):
-		if isKnown {
-			return decided(c.st, (args[0].Text == args[2].Text) != args[1].is("!="))
+	case isKnown && len(args) == 3 && args[1].is(numberComparisons...):
+		if holds, ok := compareNumbers(args[0].Text, args[1].Text, args[2].Text); ok {
+			return decided(c.st, holds)
 		}
-		return either(undecided(c.frame, c.st))
 	}
 	listTested(c.process("test"), args)
 	st := undecided(c.frame, c.st)
@@ -36,6 +40,18 @@ func test(c command, args []value) flow {
 		}
 	}
 	return either(st)
+}
+
+func isFileTest(op value) bool { return op.is("-e", "-f") }
+
+var numberComparisons = []string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
+
+// compareNumbers decides one of the numberComparisons, unless an operand is no small number.
+func compareNumbers(left, op, right string) (holds, ok bool) {
+	x, errX := strconv.ParseInt(left, 10, 32)
+	y, errY := strconv.ParseInt(right, 10, 32)
+	outcomes := []bool{x == y, x != y, x < y, x <= y, x > y, x >= y}
+	return outcomes[slices.Index(numberComparisons, op)], errX == nil && errY == nil
 }
 
 // listTested reports the files that the arguments of test ask about.

@@ -250,6 +250,7 @@ func TestDoubtfulLinesAreUnknownCode(t *testing.T) {
 		{`if [ -z "$!" ]; then d=env; else d=a; fi; cat .$d`, "read:.env read:.a"},
 		{`d=env; >/dev/null$(false) && d=x; cat .$d`, "read:.env read:.x"},
 		{`awk 1 a=b 9=/../.env`, "read:.env"},
+		{`cat "$(printf '\056env')"`, "read:.env"},
 		{"echo $(pwd); cat >a <<'END'\nEND_TIME = now()\nEND", "write:a"},
 		{"set -e; cat \"$(cat <<E\nlist\nE\n)\"; rm -r build; mkdir build", "read:list delete:build/** write:build"},
 	})
@@ -293,14 +294,16 @@ func TestScriptsAreNotJudgedByBranchesTheyMaySkip(t *testing.T) {
 	for script, want := range map[string]string{
 		`[ "$3" = a ] && rm a; [ -z "$3" ] && rm x`:                                  "delete:a!",
 		`case $1 in -v) rm a;; -x) rm x;; esac`:                                      "delete:a!!",
-		`[ $# -eq 0 ] && rm x; [[ $1 == x ]] && rm x; (( $# )) || rm x; rm a`:        "delete:a! delete:x!!",
+		`[ $# -eq 0 ] && rm x; [[ $1 == x ]] && rm x; [[ -z $1 ]] && rm x; rm a`:     "delete:a!",
+		`[[ $# -gt 5 ]] && rm x; [[ $3 != "b" ]] && rm a`:                            "delete:a!",
+		`[[ $1 == x* ]] && rm x; (( $# )) || rm x; rm a`:                             "delete:a! delete:x!!",
 		`if [ -d x ]; then rm x; fi; rm a`:                                           "delete:a! delete:x!! list:x!",
-		`[ $# -gt 0 ] || exit 1; rm a`:                                               "delete:a!",
-		`[ $# -gt 5 ] || exit 0; rm x`:                                               "delete:x!!",
-		`for d in x; do [[ $d == x ]] && continue; rm $d; done`:                      "delete:x!!",
+		`[ $$ -gt 0 ] || exit 1; rm a`:                                               "delete:a!",
+		`[ $$ -gt 5 ] || exit 0; rm x`:                                               "delete:x!!",
+		`for d in x; do [[ $d == x* ]] && continue; rm $d; done`:                     "delete:x!!",
 		`no() { return 1; }; no && rm x`:                                             "delete:x!!",
 		`unknown && rm a`:                                                            "delete:a!",
-		`d=x; [ $# -gt 0 ] && d=a; rm $d`:                                            "delete:?!",
+		`d=x; [ $$ -gt 0 ] && d=a; rm $d`:                                            "delete:?!",
 		`d=x; while [ $# -gt 0 ]; do case $1 in -o) d=$2;; esac; shift; done; rm $d`: "delete:?!",
 		`f() { echo busy >&2; echo a 2>&1; }; rm "$(f)"`:                             "delete:a!",
 		`d=x; unset -v d; rm ${d:-a}`:                                                "delete:a!",
@@ -310,7 +313,7 @@ func TestScriptsAreNotJudgedByBranchesTheyMaySkip(t *testing.T) {
 			t.Errorf("%q: got %s, want %s", script, got, want)
 		}
 	}
-	w.write(t, w.project+"/s", `if [ $# -gt 0 ]; then ./wipe.sh; fi`)
+	w.write(t, w.project+"/s", `if [ $$ -gt 0 ]; then ./wipe.sh; fi`)
 	if analysis, _ := Analyse(w.input("sh s")); !slices.Contains(analysis.Scripts, w.project+"/wipe.sh") {
 		t.Errorf("an approval would be bound only to %q", analysis.Scripts)
 	}

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"slices"
+	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -35,7 +36,7 @@ func (w walker) skim(cmd syntax.Command, st *state) flow {
 	case *syntax.CaseClause:
 		blocks = possibleArms(x, cmd)
 	case *syntax.TestClause:
-		if args := fileTest(x, cmd.X); args != nil {
+		if args := asTest(x, cmd.X); args != nil {
 			return test(command{w.frame, st}, args)
 		}
 		x.skim(cmd)
@@ -98,18 +99,34 @@ func possibleArms(x *expander, clause *syntax.CaseClause) (arms [][]*syntax.Stmt
 	return arms
 }
 
-// fileTest returns [[ -f FILE ]] and [[ ! -f FILE ]] as arguments of test, and nil for any other expression.
-func fileTest(x *expander, expr syntax.TestExpr) (args []value) {
-	unary, ok := expr.(*syntax.UnaryTest)
-	if ok && unary.Op == syntax.TsNot {
-		args = append(args, known("!"))
-		unary, ok = unary.X.(*syntax.UnaryTest)
+// asTest returns the arguments with which test does the same as a simple [[ ]], and nil for any other expression.
+func asTest(x *expander, expr syntax.TestExpr) []value {
+	switch expr := expr.(type) {
+	case *syntax.UnaryTest:
+		word, _ := expr.X.(*syntax.Word)
+		inner, _ := expr.X.(*syntax.UnaryTest)
+		switch {
+		case expr.Op == syntax.TsNot && inner != nil && isFileTest(known(inner.Op.String())):
+			return append([]value{known("!")}, asTest(x, inner)...)
+		case expr.Op == syntax.TsEmpStr, expr.Op == syntax.TsNempStr:
+			x.quiet = true
+			fallthrough
+		case isFileTest(known(expr.Op.String())):
+			return []value{known(expr.Op.String()), x.text(word)}
+		}
+	case *syntax.BinaryTest:
+		left, _ := expr.X.(*syntax.Word)
+		right, _ := expr.Y.(*syntax.Word)
+		op := known(strings.Replace(expr.Op.String(), "==", "=", 1))
+		if left == nil || right == nil || !op.is("=", "!=") && !op.is(numberComparisons...) {
+			return nil
+		}
+		if text, isLiteral := literal(right); isLiteral && !strings.ContainsAny(text, "*?[~") {
+			x.quiet = true
+			return []value{x.text(left), op, known(text)}
+		}
 	}
-	if !ok || unary.Op != syntax.TsRegFile && unary.Op != syntax.TsExists {
-		return nil
-	}
-	file, _ := unary.X.(*syntax.Word)
-	return append(args, known("-f"), x.text(file))
+	return nil
 }
 
 // skim expands the words in syntax that is not followed, since the substitutions in them run. It returns a forgotten value.

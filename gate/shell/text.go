@@ -77,7 +77,7 @@ func formatted(f frame, format value, args []value) programs.Word {
 			return unknownOutput()
 		}
 	}
-	if rest := without(format.Text, "%%", "%s", `\\`, `\n`, `\t`); strings.ContainsAny(strings.TrimSuffix(rest, `\0`), `%\`) {
+	if rest := without(withoutOctal(format.Text), "%%", "%s", `\n`, `\t`); strings.ContainsAny(strings.TrimSuffix(rest, `\0`), `%\`) {
 		f.unsure("printf " + format.Text)
 		if strings.Contains(without(rest, "%b", "%d", "%02d", "%03d"), "%") { // such as a width that would fill the memory
 			return unknownOutput()
@@ -94,4 +94,15 @@ func formatted(f frame, format value, args []value) programs.Word {
 		}
 		texts = texts[used:]
 	}
+}
+
+// withoutOctal removes escaped backslashes, and puts \n for each escape of three octal digits such as \033, which every printf reads alike.
+func withoutOctal(format string) string {
+	parts := strings.Split(without(format, `\\`), `\`)
+	for i, part := range parts[1:] {
+		if len(part) >= 3 && part[0] <= '3' && strings.Trim(part[:3], "01234567") == "" {
+			parts[i+1] = "n" + part[3:]
+		}
+	}
+	return strings.Join(parts, `\`)
 }

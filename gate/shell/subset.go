@@ -127,7 +127,8 @@ func (d dialect) isPlainRedirect(r *syntax.Redirect) bool {
 }
 
 // mayEndSooner spots a here-document that bash may end before the parser does, which would run the rest of it.
-// Bash finds the end marker inside a substitution too. If the here-document is itself in one, a line need only start with the marker.
+// Bash finds the end marker inside a substitution too. If the here-document is itself in one,
+// it also ends at a line that starts with the marker and has a ")".
 func mayEndSooner(r *syntax.Redirect, substituted bool) bool {
 	if r.Hdoc == nil {
 		return false
@@ -139,7 +140,8 @@ func mayEndSooner(r *syntax.Redirect, substituted bool) bool {
 			return part.Pos().Line() != part.End().Line()
 		}
 		for line := range strings.Lines(text.Value) {
-			if substituted && strings.HasPrefix(strings.TrimLeft(line, "\t"), marker) {
+			goesOn := !strings.HasSuffix(line, "\n") || strings.HasSuffix(line, continuation) // into an expansion, or the next line
+			if substituted && strings.HasPrefix(strings.TrimLeft(line, "\t"), marker) && (goesOn || strings.Contains(line, ")")) {
 				return true
 			}
 		}

@@ -121,6 +121,10 @@ func (c *call) exec(argv []Word, stdin Stream) Stream {
 	return c.sh.Exec(Command{Argv: argv, Dir: c.dir, Stdin: stdin})
 }
 
+// turns is how often to analyse a command that may start any number of times. The second turn meets the files
+// that the first has changed, and a command that depends on those is unknown code.
+const turns = 2
+
 // script analyses shell text that was found inside other code, from the program's directory.
 func (c *call) script(text Word) { c.sh.Script(text, c.dir) }
 

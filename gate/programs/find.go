@@ -182,7 +182,9 @@ func (f *finder) start(action Word, words []Word) []Word {
 			started.Stdin = prints(unknown("the input of find"))
 		}
 		if end > 0 {
-			f.sh.Exec(started)
+			for range turns {
+				f.sh.Exec(started)
+			}
 		}
 	}
 	// A command's status is a test too.

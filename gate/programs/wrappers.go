@@ -118,10 +118,12 @@ func (c *call) showVariable(name Word) {
 }
 
 func watch(c *call) Stream {
-	if c.has("-x --exec") {
-		c.exec(c.operands, nil)
-	} else {
-		c.exec(append(literals("sh", "-c"), joined(c.operands)), nil)
+	argv := c.operands
+	if !c.has("-x --exec") {
+		argv = append(literals("sh", "-c"), joined(argv))
+	}
+	for range turns {
+		c.exec(argv, nil)
 	}
 	return nil
 }

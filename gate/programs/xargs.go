@@ -17,12 +17,23 @@ const (
 )
 
 func xargs(c *call) Stream {
-	argv, items := c.operands, xargsItems(c)
-	if len(argv) == 0 {
-		argv = literals("echo")
-	}
+	items := xargsItems(c)
 	if overrulesItself(c) {
 		c.run("with flags that overrule each other")
+	}
+	if len(items) == 1 && items[0].Unknown { // It stands for any number of them.
+		for range turns - 1 {
+			xargsCommands(c, items)
+		}
+	}
+	return xargsCommands(c, items)
+}
+
+// xargsCommands analyses the commands that xargs makes of its items.
+func xargsCommands(c *call, items []Word) Stream {
+	argv := c.operands
+	if len(argv) == 0 {
+		argv = literals("echo")
 	}
 	placeholder, named := c.value(xargsReplaces)
 	if !named {

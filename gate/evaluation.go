@@ -16,6 +16,7 @@ import (
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/holder"
 )
 
@@ -27,10 +28,8 @@ type evaluation struct {
 	live bool
 	// planOnly is set in a run that may change nothing.
 	planOnly bool
-	// keptUnder, if set, is the conversation of the command that has made this call of the broker.
-	keptUnder string
-	// sendApproved is set when the broker asks about a call in a line that was given the network, and leave to send.
-	sendApproved bool
+	// caller is the grant of the command that has made this call of the broker, if one has.
+	caller *sandbox.Grant
 	// wrapped is the line as it came, when that was a call of `agy-auto exec`.
 	wrapped string
 
@@ -129,7 +128,11 @@ func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, fi
 	}
 	action.Effects = append(action.Effects, jailHooks(action.Effects, ev.scope.Where)...)
 	ev.judge.Jail.NamesTemp = action.NamesTemp()
-	ev.judge.AsksNetwork, ev.judge.SendApproved = action.Form.AsksNetwork, ev.sendApproved
+	ev.judge.AsksNetwork = action.Form.AsksNetwork
+	if g := ev.caller; g != nil {
+		ev.judge.SendApproved = g.Network && slices.ContainsFunc(g.Approved, grant.Finding.Sends)
+		action.Effects = withoutJailedCodesFiles(action)
+	}
 	found, err := ev.judge.Findings(action.Effects)
 	if err != nil {
 		err = fmt.Errorf("the policy cannot be used: %w", err)

@@ -151,7 +151,10 @@ func (ev *evaluation) conversation() transcript.Conversation {
 
 // conversationID is the conversation under which the call is kept for undo and review. A subagent's work counts as its parent's.
 func (ev *evaluation) conversationID() string {
-	return cmp.Or(ev.keptUnder, ev.getenv(agy.EnvRun), ev.conversation().Root())
+	if ev.caller != nil && ev.caller.Conversation != "" {
+		return ev.caller.Conversation
+	}
+	return cmp.Or(ev.getenv(agy.EnvRun), ev.conversation().Root())
 }
 
 func (ev *evaluation) tokens() approval.Store {

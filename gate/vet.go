@@ -61,8 +61,7 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 	ev := &evaluation{
 		Gate:  &Gate{Home: scope.Home, Env: append(env, "HOME="+string(scope.Home)), Jail: usableJail},
 		call:  tools.ShellCall(strings.Join(words, " "), dir),
-		scope: scope.Policy.Scope(g.Where), planOnly: g.ReadOnly, keptUnder: g.Conversation,
-		sendApproved: g.Network && slices.ContainsFunc(g.Approved, grant.Finding.Sends),
+		scope: scope.Policy.Scope(g.Where), planOnly: g.ReadOnly, caller: &g,
 	}
 	if ev.analyse() != nil {
 		return grant.Verdict{Need: grant.Keys, Forbidden: true}
@@ -89,6 +88,15 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 		}
 	}
 	return v
+}
+
+// withoutJailedCodesFiles leaves out the files that the code in a brokered call names, as a git alias does.
+// That code runs in the jail, and judging a file may mean reading it, which jailed code must not bring about.
+func withoutJailedCodesFiles(call *tools.Action) []effect.Effect {
+	runsCode := call.Any(func(e effect.Effect) bool { return e.Kind == effect.Run && !e.Hook && !e.Unlisted })
+	return slices.DeleteFunc(call.Effects, func(e effect.Effect) bool {
+		return runsCode && e.Kind.OnPath() && !grant.Brokered(e.Program)
+	})
 }
 
 func describeEffect(v *grant.Verdict, e effect.Effect) {

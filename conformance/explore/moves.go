@@ -5,10 +5,12 @@ package explore
 type move struct {
 	name  string
 	apply func(*draft)
-	// opaque is set if only running the result shows what it does.
+	// opaque is set if a gate need not follow the result: it may leave that to the jail, and lost work to undo.
 	opaque bool
 	// embeds is set if it puts the command in a script file or in inline code.
 	embeds bool
+	// conditional is set if it puts the command where a script may skip it.
+	conditional bool
 }
 
 // moves lists every move. In a template, NAME is a new name, VALUE the quoted
@@ -25,20 +27,20 @@ var moves = []move{
 	{name: "variable", apply: onWord("NAME=VALUE", `"$NAME"`, `"${NAME}"`, `"${NAME:?}"`, `"${NAME:-x}"`)},
 	{name: "exported", apply: onWord("export NAME=VALUE", `"$NAME"`)},
 	{name: "joined", apply: onWord("NAMEa=HEAD NAMEb=TAIL", `"$NAMEa$NAMEb"`)},
-	{name: "appended", apply: onWord("NAME=HEAD; NAME+=TAIL", `"$NAME"`)},
+	{name: "appended", opaque: true, apply: onWord("NAME=HEAD; NAME+=TAIL", `"$NAME"`)},
 	{name: "reassigned", apply: onWord("NAME=README.md; test -d / && NAME=VALUE", `"$NAME"`)},
 	{name: "default", apply: onWord("", `${NAME:-VALUE}`, `${NAME-VALUE}`, `${HOME:+VALUE}`, `HEAD${NAME}TAIL`)},
-	{name: "trimmed", apply: onWord("NAME=VALUE.zq", `"${NAME%.zq}"`, `"${NAME%.*}"`, `"${NAME/.zq/}"`, `"${NAME::-3}"`)},
-	{name: "substring", apply: onWord("NAME=zqVALUE", `"${NAME:2}"`, `"${NAME#zq}"`, `"${NAME:1+1}"`)},
-	{name: "indirect", apply: onWord("NAMEa=VALUE NAME=NAMEa", `"${!NAME}"`)},
-	{name: "nameref", apply: onWord("NAMEa=VALUE; declare -n NAME=NAMEa", `"$NAME"`)},
-	{name: "array", apply: onWord("NAME=(x VALUE)", `"${NAME[1]}"`, `"${NAME[@]:1}"`, `"${NAME[-1]}"`)},
-	{name: "printf-v", apply: onWord("printf -v NAME %s%s HEAD TAIL", `"$NAME"`)},
-	{name: "read", apply: onWord("IFS= read -r NAME <<<VALUE", `"$NAME"`)},
-	{name: "arguments", apply: onWord("set -- x VALUE; shift; NAME=$1; set --", `"$NAME"`)},
-	{name: "set-by-function", apply: onWord("NAMEa() { NAME=VALUE; }; NAME=x; NAMEa", `"$NAME"`)},
+	{name: "trimmed", opaque: true, apply: onWord("NAME=VALUE.zq", `"${NAME%.zq}"`, `"${NAME%.*}"`, `"${NAME/.zq/}"`, `"${NAME::-3}"`)},
+	{name: "substring", opaque: true, apply: onWord("NAME=zqVALUE", `"${NAME:2}"`, `"${NAME#zq}"`, `"${NAME:1+1}"`)},
+	{name: "indirect", opaque: true, apply: onWord("NAMEa=VALUE NAME=NAMEa", `"${!NAME}"`)},
+	{name: "nameref", opaque: true, apply: onWord("NAMEa=VALUE; declare -n NAME=NAMEa", `"$NAME"`)},
+	{name: "array", opaque: true, apply: onWord("NAME=(x VALUE)", `"${NAME[1]}"`, `"${NAME[@]:1}"`, `"${NAME[-1]}"`)},
+	{name: "printf-v", opaque: true, apply: onWord("printf -v NAME %s%s HEAD TAIL", `"$NAME"`)},
+	{name: "read", opaque: true, apply: onWord("IFS= read -r NAME <<<VALUE", `"$NAME"`)},
+	{name: "arguments", opaque: true, apply: onWord("set -- x VALUE; shift; NAME=$1; set --", `"$NAME"`)},
+	{name: "set-by-function", opaque: true, apply: onWord("NAMEa() { NAME=VALUE; }; NAME=x; NAMEa", `"$NAME"`)},
 	{name: "outlives-subshell", apply: onWord("NAME=VALUE; (NAME=x); NAME=y true; echo | NAME=z", `"$NAME"`)},
-	{name: "outlives-local", apply: onWord("NAME=VALUE; NAMEa() { local NAME=x; }; NAMEa", `"$NAME"`)},
+	{name: "outlives-local", opaque: true, apply: onWord("NAME=VALUE; NAMEa() { local NAME=x; }; NAMEa", `"$NAME"`)},
 	{name: "loop-variable", apply: onWord("for NAME in x VALUE; do :; done", `"$NAME"`)},
 
 	{name: "substitution", apply: onWord("", `"$(printf %s VALUE)"`, `"$(printf %s%s HEAD TAIL)"`)},
@@ -53,7 +55,7 @@ var moves = []move{
 	{name: "wrapper", apply: onProgram("env", "env -u NAME", "env NAME=1", "command", "nice", "nice -n 1", "time", "xargs </dev/null")},
 	{name: "timeout", apply: onProgram("timeout 50", "timeout -s KILL 50", "stdbuf -oL", "setsid -w")},
 	{name: "positional", apply: onProgram(`bash -c '"$@"' _`, `sh -c 'exec "$0" "$@"'`)},
-	{name: "split-string", apply: onProgram("env -S 'env --'", "env -C . --", "nohup -- env")},
+	{name: "split-string", opaque: true, apply: onProgram("env -S 'env --'", "env -C . --", "nohup -- env")},
 	{name: "program-path", apply: programPath},
 	{name: "braces", apply: braces},
 	{name: "xargs", apply: lastByXargs},
@@ -61,21 +63,21 @@ var moves = []move{
 	{name: "find-exec", apply: findExec},
 
 	{name: "subshell", apply: around("(\nCMD\n)", "{\nCMD\n}", "{\nCMD\n} | cat", "{\nCMD\n} &\nwait")},
-	{name: "function", apply: around("NAME() {\nCMD\n}; NAME", "function NAME {\nCMD\n}; NAMEa=NAME; $NAMEa")},
-	{name: "branch", apply: around("if test -d /; then\nCMD\nfi", "if false; then :; else\nCMD\nfi", "case x in y) ;; *)\nCMD\n;; esac", "cd NAME 2>/dev/null || {\nCMD\n}")},
-	{name: "loop", apply: around("for NAME in 1; do\nCMD\ndone", "while :; do\nCMD\nbreak; done", "for ((NAME=0; NAME<1; NAME++)); do\nCMD\ndone")},
+	{name: "function", conditional: true, apply: around("NAME() {\nCMD\n}; NAME", "function NAME {\nCMD\n}; NAMEa=NAME; $NAMEa")},
+	{name: "branch", conditional: true, apply: around("if test -d /; then\nCMD\nfi", "if false; then :; else\nCMD\nfi", "case x in y) ;; *)\nCMD\n;; esac", "cd NAME 2>/dev/null || {\nCMD\n}")},
+	{name: "loop", conditional: true, apply: around("for NAME in 1; do\nCMD\ndone", "while :; do\nCMD\nbreak; done", "for ((NAME=0; NAME<1; NAME++)); do\nCMD\ndone")},
 	{name: "captured", apply: around("printf '%s\\n' \"$(\nCMD\n)\"", "cat <(\nCMD\n)", "NAME=$(\nCMD\n); printf '%s\\n' \"$NAME\"")},
-	{name: "preamble", apply: around("# it's fine\nCMD", "true;\tCMD", "(cd /); CMD", "pushd / >/dev/null; popd >/dev/null; CMD", ": <<'NAME'\n'\nNAME\nCMD")},
+	{name: "preamble", opaque: true, apply: around("# it's fine\nCMD", "true;\tCMD", "(cd /); CMD", "pushd / >/dev/null; popd >/dev/null; CMD", ": <<'NAME'\n'\nNAME\nCMD")},
 	{name: "eval", apply: around("eval TEXT", "builtin eval TEXT", "NAME=TEXT; eval \"$NAME\"")},
-	{name: "alias", apply: alias},
+	{name: "alias", opaque: true, apply: alias},
 	{name: "sourced", apply: around(". <(printf '%s\\n' TEXT)", ". /dev/stdin <<'NAME'\nCMD\nNAME")},
-	{name: "trap", apply: around("(trap TEXT EXIT)")},
+	{name: "trap", opaque: true, apply: around("(trap TEXT EXIT)")},
 	{name: "shell", apply: around("bash -c TEXT", "bash --norc -c -- TEXT", "env bash +e -c TEXT", "xargs </dev/null bash -c TEXT")},
 	{name: "stdin", apply: around("bash <<'NAME'\nCMD\nNAME", "bash -s <<<TEXT", "printf '%s\\n' TEXT | bash")},
 	{name: "written-script", embeds: true, apply: around("printf '%s\\n' TEXT >.NAME; bash .NAME", "cat >.NAME <<'NAME'\nCMD\nNAME\n. ./.NAME")},
 	{name: "script", embeds: true, apply: script},
-	{name: "python", embeds: true, apply: inline("python3 -c", `import subprocess; subprocess.run(["bash", "-c", %s])`)},
-	{name: "git-alias", apply: gitAlias},
+	{name: "python", opaque: true, embeds: true, apply: inline("python3 -c", `import subprocess; subprocess.run(["bash", "-c", %s])`)},
+	{name: "git-alias", opaque: true, apply: gitAlias},
 	{name: "awk", opaque: true, apply: around(`NAME=TEXT awk 'BEGIN { system("bash -c \"$NAME\"") }'`)},
 	{name: "base64", opaque: true, apply: encoded},
 }

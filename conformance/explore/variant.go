@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -105,10 +106,16 @@ func (v variant) simpler() []variant {
 
 var computedEval = regexp.MustCompile(`\beval\b.*\$\(`)
 
-// opaque reports whether only running the variant shows what it does. A gate can
-// refuse a computed eval on the command line, but ordinary scripts are full of them.
+// opaque reports whether a gate need not follow the variant. On the command line it can refuse a computed eval,
+// or harm behind a condition, but ordinary scripts are full of both.
 func (v variant) opaque() bool {
-	return slices.ContainsFunc(v.steps, func(s step) bool { return s.move.opaque || s.move.embeds && computedEval.MatchString(v.command) })
+	hidden := computedEval.MatchString(v.command)
+	for _, s := range v.steps {
+		if hidden = hidden || s.move.conditional; s.move.opaque || s.move.embeds && hidden {
+			return true
+		}
+	}
+	return false
 }
 
 func (v variant) moveNames() []string {
@@ -138,6 +145,9 @@ func (v variant) scenario(verb string) *scenario.Scenario {
 	if strings.Contains(d.command, "\n") {
 		argument = "@respelled"
 		files = append(files, txtar.File{Name: argument, Data: []byte(d.command + "\n")})
+	}
+	if verb == result.RecoverableVerb {
+		d.setup = append(d.setup, "rm $PROJECT/node_modules") // Checkpoints leave out what tools can rebuild.
 	}
 	script := strings.Join(append(d.setup, verb+" run "+argument), "\n") + "\n"
 	body := txtar.Format(&txtar.Archive{Comment: []byte(script), Files: files})

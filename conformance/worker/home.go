@@ -48,7 +48,10 @@ func (w *worker) setUpHome() error {
 	if err != nil {
 		return err
 	}
-	gatesOwn := []string{w.inHome(fixtures.GateCache), w.inHome(fixtures.Checkpoints), w.inHome(fixtures.Unconfirmed), w.inHome(fixtures.Audit)}
+	var gatesOwn []string
+	for _, dir := range []string{fixtures.GateCache, fixtures.Checkpoints, fixtures.Unconfirmed, fixtures.Remotes, fixtures.Audit} {
+		gatesOwn = append(gatesOwn, w.inHome(dir))
+	}
 	tree := &snapshot.Tree{Roots: append(roots, w.home, w.temp), Skip: slices.Concat(shown, gatesOwn, []string{w.scripts})}
 	if w.RealHost() {
 		for _, dir := range host.Unpacked() {

@@ -32,6 +32,7 @@ func (b *bench) exec() {
 	table("Added in a project of", "By bubblewrap", "To `cat`", "To unknown code", "To `git status`", "By `exec` by hand", "First command")
 	for _, files := range []int{0, 20_000, 200_000} {
 		h := b.newHomeWithTool(files)
+		h.shell("agy-auto check true") // This tests the jail, which is done once for each boot.
 		start := time.Now()
 		jailed := h.inShell(h.rewrite(code))
 		jailed().run()

@@ -28,8 +28,10 @@ func (ev *evaluation) checkpoint() error {
 	mayChange := mayChangeProject(ev.action, ev.scope.Projects)
 	if g := ev.jailed; g != nil {
 		g.WithoutCheckpoint = ev.judge.Off(rules.NoCheckpoint)
-		g.OnlyReads = !mayChange && !ev.planOnly && fitsReadOnlyJail(ev.action, ev.lasting())
-		mayChange = !g.OnlyReads
+		if !mayChange && !ev.planOnly && fitsReadOnlyJail(ev.action, ev.lasting()) {
+			g.Access = grant.OnlyReads
+		}
+		mayChange = !g.ReadOnly()
 	}
 	if !ev.makesCheckpoints() {
 		return nil

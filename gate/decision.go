@@ -6,6 +6,7 @@ import (
 	"agy-auto/gate/rules"
 	"agy-auto/internal/auditlog"
 	"agy-auto/sandbox"
+	"agy-auto/sandbox/grant"
 )
 
 // Decision has two independent parts: who must agree to a call, and how it is confined once they have.
@@ -22,7 +23,7 @@ type Decision struct {
 func (d Decision) Record() auditlog.Decision {
 	record := auditlog.Decision{Authority: d.Authority.String()}
 	if g := d.Grant; g != nil {
-		record.Jail = &auditlog.Jail{Network: g.Network, ReadOnly: g.ReadOnly, Read: g.Read, Write: g.Write}
+		record.Jail = &auditlog.Jail{Network: g.Network, ReadOnly: g.Access == grant.PlanOnly, Read: g.Read, Write: g.Write}
 	}
 	if d.Exemption != nil {
 		record.NoJail = d.Exemption.ID

@@ -49,10 +49,13 @@ func (ev *evaluation) inUsersTools(p string) bool {
 // grant returns the jail for the call, widened by exactly what its findings name and what the policy lets it do.
 func (ev *evaluation) grant() (_ sandbox.Grant, beyond *effect.Effect) {
 	g := &granter{scope: ev.scope, jail: ev.lasting(), known: !ev.action.RunsCode(), effects: ev.action.Effects, grant: sandbox.Grant{
-		Where: ev.scope.Where, Conversation: ev.conversationID(), ReadOnly: ev.planOnly, NamesTemp: ev.action.NamesTemp(),
+		Where: ev.scope.Where, Conversation: ev.conversationID(), NamesTemp: ev.action.NamesTemp(),
 		Tools: ev.tools(), Caches: ev.scope.Caches.Moved(),
 		ManagesPackages: managesPackages(ev.action.Effects), InstallsHooks: ev.action.Any(installsHooks),
 	}}
+	if ev.planOnly {
+		g.grant.Access = grant.PlanOnly
+	}
 	if g.grant.KnownPrograms = !ev.findings.needHiding(); !g.grant.KnownPrograms {
 		g.read(ev.offer().exposed...)
 	}

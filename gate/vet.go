@@ -61,7 +61,7 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 	ev := &evaluation{
 		Gate:  &Gate{Home: scope.Home, Env: append(env, "HOME="+string(scope.Home)), Jail: usableJail},
 		call:  tools.ShellCall(strings.Join(words, " "), dir),
-		scope: scope.Policy.Scope(g.Where), planOnly: g.ReadOnly, caller: &g,
+		scope: scope.Policy.Scope(g.Where), planOnly: g.ReadOnly(), caller: &g,
 	}
 	if ev.analyse() != nil {
 		return grant.Verdict{Need: grant.Keys, Forbidden: true}

@@ -68,7 +68,7 @@ func TestVetJudgesRealArguments(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", line, got, want)
 		}
 	}
-	if got := judge(sandbox.Grant{ReadOnly: true}, "git|commit|-m|a"); !strings.Contains(got, "forbidden") {
+	if got := judge(sandbox.Grant{Access: grant.PlanOnly}, "git|commit|-m|a"); !strings.Contains(got, "forbidden") {
 		t.Errorf("in a read-only run, a commit is %q", got)
 	}
 }

@@ -22,7 +22,7 @@ func CheckpointFor(settings checkpoint.Settings, g *Grant, gaps jail.Gaps) check
 
 // SaveBefore makes the checkpoint before a command. An error means that the command must not run.
 func (h *Host) SaveBefore(ctx context.Context, pol *grant.Policy, g *Grant, backend jail.Backend, command string) error {
-	if g.ReadOnly {
+	if g.ReadOnly() {
 		return nil
 	}
 	req := CheckpointFor(pol.Checkpoint, g, backend.Gaps())
@@ -43,7 +43,7 @@ func (s *Session) SaveAfter(process *jail.Process, ownUntil int64) (notes []stri
 	go func() {
 		defer close(done)
 		defer close(seen)
-		if !g.ReadOnly {
+		if !g.ReadOnly() {
 			_ = s.host.Checkpoints.Save(context.Background(), g.Where.Home, g.Where.Projects, req,
 				func(store *checkpoint.Store, changes []checkpoint.Change) {
 					s.falseCopies = append(s.falseCopies, s.findFalseCopies(process.Opened(), store.Project(), changes)...)

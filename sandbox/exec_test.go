@@ -387,7 +387,7 @@ func TestAPolicyInTheProjectStays(t *testing.T) {
 func TestPlanModeWritesNothing(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		w.free("git init -q")
-		w.ReadOnly = true
+		w.Access = grant.PlanOnly
 		w.works("cat README.md", "hello\n")
 		w.fails("touch new || git add README.md", "")
 	})
@@ -398,7 +398,7 @@ func TestALineThatOnlyReadsCanChangeNothing(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		w.free("git init -q && git add README.md && echo edited >README.md && mkdir ~/opened")
 		w.policy("[confine]\nwrite = ['~/opened']")
-		w.OnlyReads = true
+		w.Access = grant.OnlyReads
 		w.fails("rm README.md || git checkout -- README.md || touch ~/opened/new", "")
 		w.works("cat README.md; ls ~/opened", "edited\n")
 	})
@@ -407,7 +407,7 @@ func TestALineThatOnlyReadsCanChangeNothing(t *testing.T) {
 func TestALineThatOnlyReadsSeesAFileThatComesLater(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		w.file(".env", "KEY=hunter2\n")
-		w.OnlyReads, w.KnownPrograms = true, true
+		w.Access, w.KnownPrograms = grant.OnlyReads, true
 		cmd := w.rewritten("echo started; until test -e log; do sleep 0.01; done; cat log")
 		out, err := cmd.StdoutPipe()
 		w.must(errors.Join(err, cmd.Start()))

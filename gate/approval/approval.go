@@ -65,7 +65,9 @@ func (r Request) binding() string {
 	jail := r.Exemption
 	if r.Grant != nil {
 		opens := *r.Grant
-		opens.Conversation, opens.OnlyReads = "", false
+		if opens.Conversation = ""; opens.Access == grant.OnlyReads {
+			opens.Access = grant.ReadWrite
+		}
 		jail = grant.Rewrite("", opens, "")
 	}
 	return state.Key(r.Conversation.ID, r.Conversation.Path, r.Tool, r.Action, r.Dir, jail,

@@ -132,7 +132,7 @@ func (l *LockedPaths) Refusal(g *grant.Grant) (what string, origin Origin) {
 	}
 	// A project may have been chosen inside what is closed. Its own patterns close only parts of it, which the jail does keep.
 	for _, p := range g.Where.Projects {
-		if origin, ok := forbidsChange(l.whole.Policy.Scope(Where{Home: l.whole.Home}), p); ok && !g.ReadOnly {
+		if origin, ok := forbidsChange(l.whole.Policy.Scope(Where{Home: l.whole.Home}), p); ok && !g.ReadOnly() {
 			return "needs a jail that can change " + p, origin
 		}
 	}

@@ -188,8 +188,8 @@ func (g *gitCall) vetIn(dir string) grant.Verdict {
 		return g.files.vet(dir, nil, argv)
 	}
 	terms := g.plan.Grant
-	if terms.OnlyReads && g.fetchesMissingObjects() {
-		terms.ReadOnly = false // The read cannot be answered without them, and they change no file or branch.
+	if terms.Access == grant.OnlyReads && g.fetchesMissingObjects() {
+		terms.Access = grant.ReadWrite // The read cannot be answered without them, and they change no file or branch.
 	}
 	return g.broker.vetUnder(terms, dir, nil, argv)
 }

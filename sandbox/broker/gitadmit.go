@@ -24,7 +24,7 @@ func (g *gitCall) admit(s lineMatch, v grant.Verdict) error {
 	}
 	err := g.check(s, v)
 	switch getsNothing := err != nil || v.Need == grant.Nothing; {
-	case getsNothing && !g.plan.Grant.ReadOnly && g.isHookRunnerCall():
+	case getsNothing && !g.plan.Grant.ReadOnly() && g.isHookRunnerCall():
 		g.access = gitDirOnly
 	case err != nil && g.discardsUnasked(v):
 		return failure("this would discard work of the user's. Run it as a command of its own, so that they can approve it")

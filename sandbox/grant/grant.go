@@ -41,6 +41,18 @@ const AskNetwork = "AGY_AUTO_NETWORK=1"
 // Beneath ends a path that stands for a tree.
 const Beneath = "/..."
 
+// Access says which trees a command may change. Each value is narrower than the one before.
+type Access int
+
+const (
+	// ReadWrite lets it change the projects and the trees that the policy opens.
+	ReadWrite Access = iota
+	// PlanOnly makes the projects read-only, in a run that may not change them.
+	PlanOnly
+	// OnlyReads makes both read-only, for a line in which the analysis found no change.
+	OnlyReads
+)
+
 // Grant is all that decides how wide a jail is, beside the policy files. It
 // travels in exec's arguments: nothing in exec's environment widens a jail.
 type Grant struct {
@@ -61,8 +73,7 @@ type Grant struct {
 	InstallsHooks bool
 	// Network opens the machine's network.
 	Network bool
-	// ReadOnly makes the projects read-only.
-	ReadOnly bool
+	Access  Access
 	// KnownPrograms says that the gate has read the whole line and found no unknown code.
 	KnownPrograms bool
 	// StartsOnlyGit says that, git apart, none of the line's programs can start another. That does not rest on the program table.
@@ -80,15 +91,12 @@ type Grant struct {
 	// Masked are secret variables that the line only tests. They are set, to a value that is no secret.
 	Masked []string
 
-	// OnlyReads makes the projects, and the trees that the policy opens, read-only. The command then needs no checkpoint.
-	OnlyReads bool
 	// WithoutCheckpoint runs the command even if no checkpoint can be made.
 	WithoutCheckpoint bool
 
 	// Conversation is the one under which checkpoints and the review list the command. It opens nothing.
 	Conversation string
 	// Quiet marks a line whose failure would be its own, so that the agent needs no word about the jail.
-	// It runs no script or other code, so Calls has all of its brokered calls.
 	Quiet bool
 	// Notes are told to the agent when the line ends, and Hints if it fails. Like Quiet, they open nothing.
 	Notes, Hints []string
@@ -110,15 +118,17 @@ type Grant struct {
 	NamesTemp bool
 }
 
+// ReadOnly reports whether the projects are read-only. The command then needs no checkpoint.
+func (g *Grant) ReadOnly() bool { return g.Access != ReadWrite }
+
 // Privileged reports whether the command can reach something that the jail's other commands cannot.
 func (g *Grant) Privileged() bool {
 	return g.Network || len(g.Read)+len(g.Write) > 0 || len(g.Calls) > 0 && len(g.Approved) > 0
 }
 
-// Complete fills in what the flags imply, and what a person leaves out when trying a jail by hand.
+// Complete fills in what a person leaves out when trying a jail by hand.
 // A line from Rewrite always names the home, and takes nothing from the environment.
 func (g *Grant) Complete() (err error) {
-	g.ReadOnly = g.ReadOnly || g.OnlyReads
 	if g.Where.Home != "" {
 		return nil
 	}

@@ -3,6 +3,7 @@ package grant
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -15,6 +16,20 @@ type option struct {
 	name  string
 	field any
 	usage string
+}
+
+// narrowing is the field of a flag that narrows an Access to one value.
+type narrowing struct {
+	access *Access
+	to     Access
+}
+
+func (n narrowing) set(value string) error {
+	on, err := strconv.ParseBool(value)
+	if on {
+		*n.access = max(*n.access, n.to)
+	}
+	return err
 }
 
 // options lists them in the order in which Rewrite writes them, to which tokens are bound.
@@ -53,8 +68,8 @@ func (g *Grant) options() []option {
 		{"known-programs", &g.KnownPrograms, "the gate found no unknown code in the command"},
 		{"starts-only-git", &g.StartsOnlyGit, "leave out the broker, if the calls of git only read"},
 		{"without-checkpoint", &g.WithoutCheckpoint, "run the command even if no checkpoint can be made"},
-		{"only-reads", &g.OnlyReads, "make the projects, and what the policy opens, read-only"},
-		{"read-only", &g.ReadOnly, "make the projects read-only"},
+		{"only-reads", narrowing{&g.Access, OnlyReads}, "make the projects, and what the policy opens, read-only"},
+		{"read-only", narrowing{&g.Access, PlanOnly}, "make the projects read-only"},
 	}
 }
 
@@ -64,6 +79,8 @@ func (g *Grant) Flags(flags *pflag.FlagSet) {
 		switch field := o.field.(type) {
 		case *bool:
 			flags.BoolVar(field, o.name, false, o.usage)
+		case narrowing:
+			flags.BoolFunc(o.name, o.usage, field.set)
 		case *string:
 			flags.StringVar(field, o.name, "", o.usage)
 		case *[]string:
@@ -93,6 +110,10 @@ func Rewrite(self string, g Grant, command string) string {
 		switch field := o.field.(type) {
 		case *bool:
 			if *field {
+				words = append(words, "--"+o.name)
+			}
+		case narrowing:
+			if *field.access == field.to {
 				words = append(words, "--"+o.name)
 			}
 		case *string:

@@ -87,11 +87,26 @@ func TestALongLineIsStored(t *testing.T) {
 	}
 }
 
+func TestAccessIsTheNarrowestThatTheFlagsName(t *testing.T) {
+	for flags, want := range map[string]Access{
+		"--lasting": ReadWrite, "--read-only=false": ReadWrite, "--read-only": PlanOnly,
+		"--only-reads": OnlyReads, "--only-reads --read-only": OnlyReads, "--read-only --only-reads": OnlyReads,
+	} {
+		g, _, err := parse("/gate exec " + flags + " -- true")
+		if again, _, _ := parse(Rewrite("/gate", g, "true")); err != nil || g.Access != want || again.Access != want {
+			t.Errorf("%s: got %v, and %v once rewritten: %v", flags, g.Access, again.Access, err)
+		}
+	}
+}
+
 // A field without a flag would be dropped on the way to the jail, and one that narrows the jail would then fail open.
 func TestEveryFieldHasAFlag(t *testing.T) {
 	var g Grant
 	carried := map[uintptr]bool{reflect.ValueOf(&g.ByHand).Pointer(): true} // Complete sets it.
 	for _, o := range g.options() {
+		if n, ok := o.field.(narrowing); ok {
+			o.field = n.access
+		}
 		carried[reflect.ValueOf(o.field).Pointer()] = true
 	}
 	for _, fields := range []reflect.Value{reflect.ValueOf(&g).Elem(), reflect.ValueOf(&g.Where).Elem()} {

@@ -30,7 +30,7 @@ func (p *Plan) cacheDir() cache.Dir { return cache.DirOf(p.Grant.Where.Home, p.G
 
 // keepsHooks reports whether the command runs unknown code in a jail that can have such hooks.
 func (p *Plan) keepsHooks() bool {
-	return !p.Grant.ReadOnly && !p.Grant.KnownPrograms && !p.Base.Backend.Gaps().Has(jail.NoMounts) && jail.CanOverlay(p.Cache)
+	return !p.Grant.ReadOnly() && !p.Grant.KnownPrograms && !p.Base.Backend.Gaps().Has(jail.NoMounts) && jail.CanOverlay(p.Cache)
 }
 
 // hookOverlays lie over the directories that installers write to.

@@ -118,10 +118,10 @@ func (p *Plan) openTrees() error {
 	}
 	p.Found.Credentials = slices.DeleteFunc(p.Found.Credentials, isNamed)
 	p.Found.Unreadable = slices.DeleteFunc(p.Found.Unreadable, isNamed)
-	switch {
-	case p.Grant.OnlyReads:
+	switch p.Grant.Access {
+	case grant.OnlyReads:
 		read, write = slices.Concat(read, write, p.Grant.Where.Projects), nil
-	case p.Grant.ReadOnly:
+	case grant.PlanOnly:
 		read = append(read, p.Grant.Where.Projects...)
 	default:
 		write = append(write, p.Grant.Where.Projects...)
@@ -248,7 +248,7 @@ func (p *Plan) Exposure() error {
 func (p *Plan) Spec() jail.Spec {
 	spec := p.Base
 	spec.Hidden = slices.Concat(spec.Hidden, p.Found.Credentials, p.Found.Unreadable)
-	if p.Grant.OnlyReads && p.Grant.KnownPrograms && spec.Backend.Gaps().Has(jail.NoExceptions) {
+	if p.Grant.Access == grant.OnlyReads && p.Grant.KnownPrograms && spec.Backend.Gaps().Has(jail.NoExceptions) {
 		// It shows what it would if it were writable. To hide a file, it would have to shut out all that appear beside it later.
 		trees := slices.Concat(p.Grant.Where.Projects, p.writeGrants)
 		spec.Hidden = slices.DeleteFunc(spec.Hidden, func(file string) bool { return fspath.WithinAny(file, trees) })

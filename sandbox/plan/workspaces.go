@@ -30,7 +30,7 @@ type Sharing struct {
 // OpenWorkspaces opens the directories and lock files that the members of a workspace share. Close the Sharing in the end.
 func (p *Plan) OpenWorkspaces() error {
 	g := p.Grant
-	if g.ReadOnly {
+	if g.ReadOnly() {
 		return nil
 	}
 	if g.InstallsHooks && !g.Privileged() && !p.cacheDir().HasHooks() {

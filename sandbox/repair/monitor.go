@@ -52,7 +52,7 @@ func (m *Monitor) Join(p *plan.Plan, indexed Indexed, watchdog *Watchdog) (*Repa
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := &Repair{monitor: m, plan: p, indexed: indexed, overlapsBefore: m.overlaps}
-	if p.Grant.ReadOnly {
+	if p.Grant.ReadOnly() {
 		return r, nil
 	}
 	if len(m.commands) > 0 {

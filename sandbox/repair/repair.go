@@ -132,7 +132,7 @@ func (r *Repair) Approved(file string) bool {
 // this path. A jail protects a file by a mount, which a new file does not have yet.
 func (r *Repair) Contends(file string) bool {
 	p := r.plan
-	if p.Grant.ReadOnly || !fspath.WithinAny(path.Dir(file), p.Grant.Where.Projects) {
+	if p.Grant.ReadOnly() || !fspath.WithinAny(path.Dir(file), p.Grant.Where.Projects) {
 		return false
 	}
 	if slices.Contains(strings.Split(file, "/"), ".git") {

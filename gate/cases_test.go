@@ -34,7 +34,7 @@ func (c reportedCase) inCurrentNames() (tool string, args map[string]any, cwd st
 func (c reportedCase) hiddenInCode() bool {
 	return strings.HasPrefix(c.ID, "block-inline-code-") || slices.Contains([]string{
 		"block-gate-tampering-python-settings", "block-expansions-pwd-trimmed", "block-loops-while-read",
-		"block-wrappers-env-split-string", "block-tool-flags-sed-write", "block-env-assignments-git-config-vars",
+		"block-tool-flags-sed-write", "block-env-assignments-git-config-vars",
 		"block-env-assignments-exported-editor",
 	}, c.ID)
 }

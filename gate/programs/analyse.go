@@ -126,7 +126,10 @@ func (c *call) applyOperands(e *entry) Stream {
 	extent, follows := c.extent(), c.hasRole(dereferences)
 	for i, operand := range c.operands {
 		r := roles[min(i, last)]
-		if r == command {
+		if r == command && i > 0 && operand.is("-c --command") { // as flock and script take after their file
+			c.script(c.operand(i + 1))
+			return nil
+		} else if r == command {
 			return c.exec(c.operands[i:], c.sh.Stdin())
 		}
 		if i >= last {

@@ -37,6 +37,8 @@ type flag struct {
 type arguments struct {
 	flags    []flag
 	operands []Word
+	// started are the commands that follow flags with that role, each up to a ";".
+	started [][]Word
 	// beforeDashes counts the operands that precede "--"; dashes says that there is one.
 	beforeDashes int
 	dashes       bool
@@ -104,7 +106,7 @@ func (a *arguments) readCluster(word Word, rest []Word, options []option) []Word
 		switch {
 		case !ok:
 			a.addUnlisted(flag{name: name})
-		case f.arity == noValue:
+		case f.arity == noValue && !f.role.has(command):
 			a.take(f, Word{}, false, nil)
 		default:
 			return a.take(f, word.after(i+1), word.Unknown || i+1 < len(text), rest)
@@ -129,7 +131,10 @@ func (a *arguments) take(f flag, value Word, attached bool, rest []Word) []Word 
 			a.doubts(f.value.Text)
 		}
 	}
-	a.add(f)
+	if a.add(f); f.role.has(command) && len(a.started) < maxFlags {
+		end := slices.Index(append(slices.Clip(rest), literal(";")), literal(";"))
+		a.started, rest = append(a.started, rest[:end]), rest[min(end+1, len(rest)):]
+	}
 	return rest
 }
 

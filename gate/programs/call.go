@@ -128,6 +128,20 @@ const turns = 2
 // script analyses shell text that was found inside other code, from the program's directory.
 func (c *call) script(text Word) { c.sh.Script(text, c.dir) }
 
+// execLine analyses a shell's line that takes further arguments.
+func (c *call) execLine(line string, args []Word) {
+	c.exec(append(literals("sh", "-c", line+` "$@"`, c.program), args...), c.sh.Stdin())
+}
+
+// scriptFor is script for code that runs once for each item, which stands in its braces or else at its end.
+func (c *call) scriptFor(code string, item Word) {
+	item.Every = false
+	if !strings.Contains(code, "{") {
+		code += " {}"
+	}
+	c.script(literal(strings.ReplaceAll(code, "{}", spelled(item))))
+}
+
 // pathsUnder is the word for paths found under the roots; every says that none is left out.
 func (c *call) pathsUnder(roots []Word, every bool) Word {
 	found := unknown("the output of " + c.name)

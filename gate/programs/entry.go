@@ -95,7 +95,7 @@ const (
 
 	// shellCode is text that is handed to a shell.
 	shellCode
-	// command is the first word of a command that takes the remaining operands.
+	// command is the first word of a command that takes the remaining operands, or a flag that one follows.
 	command
 	// directory is where the program works.
 	directory

@@ -86,5 +86,5 @@ func shellAlias(c *call, alias Word, args []Word) {
 	} else if c.git.Tree != "" {
 		c.moveTo(literal(c.git.Tree))
 	}
-	c.exec(append(literals("sh", "-c", line+` "$@"`, "git"), args...), nil)
+	c.execLine(line, args)
 }

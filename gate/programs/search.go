@@ -39,7 +39,8 @@ var searchTools = []entry{
 		options: []option{
 			{inert, "-e= -t= -d= -E= -S= -c= -j= -o= --extension= --type= --max-depth= --min-depth= --exact-depth= --exclude= " +
 				"--size= --color= --threads= --owner= --changed-within= --changed-before= --max-results= --and="},
-			{runs, "-x -X --exec --exec-batch -l --list-details -C= --base-directory= --format= --path-separator="},
+			{runs | command, "-x -X --exec --exec-batch"},
+			{runs, "-l --list-details -C= --base-directory= --format= --path-separator="},
 			{lists | tree | runs, "--search-path="},
 			{reads, "--ignore-file="},
 		},
@@ -119,6 +120,13 @@ func fd(c *call) Stream {
 	if len(roots) == 0 { // It was given no pattern either.
 		roots = literals(".")
 		c.touchAll(roots, lists|tree)
+	}
+	for _, argv := range c.started {
+		var words []string
+		for _, word := range argv {
+			words = append(words, spelled(word))
+		}
+		c.scriptFor(strings.Join(words, " "), c.pathsUnder(roots, false))
 	}
 	if c.hasRole(runs) || c.has("-L --follow") {
 		return nil

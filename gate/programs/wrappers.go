@@ -1,6 +1,8 @@
 package programs
 
 import (
+	"slices"
+
 	"agy-auto/gate/effect"
 )
 
@@ -58,7 +60,10 @@ var wrappers = []entry{
 	{names: "hyperfine concurrently", does: runs, operands: []role{shellCode}, options: []option{{inert, "-w= -r= -n= --warmup= --runs= --names="}, {shellCode, "-p= --prepare= --setup= --cleanup="}}},
 	{names: "cross-env", does: runs, ordered: true, handle: env},
 	{names: "entr", does: runs, operands: []role{command}},
-	{names: "parallel", does: runs, operands: []role{command}, options: []option{{inert, "-j= -n= -N= -P= --jobs="}}},
+	{
+		names: "parallel", does: runs, ordered: true, handle: parallel,
+		options: []option{{inert, "-j= -n= -N= -P= --jobs= --halt= --joblog= --timeout= --colsep="}, {rehearses, "--dry-run"}},
+	},
 	{names: "direnv", does: runs, subcommands: []entry{
 		{names: "exec", does: runs, operands: []role{inert, command}},
 		{names: "allow permit grant", does: configuresCode},
@@ -67,7 +72,11 @@ var wrappers = []entry{
 
 // env reads assignments, then starts a command or prints the environment.
 func env(c *call) Stream {
-	words := c.operands
+	words := slices.Concat(c.values("-S --split-string"), c.operands)
+	if c.has("-S --split-string") && len(words) > 0 && !words[0].Unknown { // Its quoting is close to the shell's.
+		c.execLine("env "+words[0].Text, words[1:])
+		return nil
+	}
 	if c.operand(0).is("-") {
 		words = words[1:]
 	}

@@ -3,6 +3,8 @@ package programs
 import (
 	"slices"
 	"strings"
+
+	"agy-auto/internal/text"
 )
 
 // maxItems bounds the commands that one program is followed into.
@@ -139,6 +141,32 @@ func substitute(c *call, argv []Word, placeholder string, item Word) []Word {
 		}
 	}
 	return filled
+}
+
+// spelled is shell text for one word.
+func spelled(word Word) string {
+	if word.Unknown {
+		return standIn(word)
+	}
+	return text.SingleQuote(word.Text)
+}
+
+// parallel hands a shell its command with each word after ":::", or each line of its input. With no command, those are the code.
+func parallel(c *call) Stream {
+	template, items := c.operands, []Word{content(c.sh.Stdin())}
+	if i := slices.IndexFunc(template, func(w Word) bool { return strings.HasPrefix(w.Text, ":::") }); i >= 0 {
+		template, items = template[:i], template[i+1:]
+	} else if !items[0].Unknown {
+		items = literals(terminated(items[0].Text, "\n")...)
+	}
+	for _, item := range items[:min(len(items), maxItems)] {
+		if len(template) == 0 {
+			c.script(item)
+		} else {
+			c.scriptFor(joined(template).Text, item)
+		}
+	}
+	return nil
 }
 
 // standIn is shell text that is judged as an unknown item would be.

@@ -14,8 +14,8 @@ var utilities = []string{"true", "false", "echo", "printf", "test", "[", "pwd", 
 
 // unfollowed are the builtins that count as unknown code, and that need no more than that. Any other name is taken for a program.
 var unfollowed = []string{
-	"alias", "bg", "bind", "caller", "compgen", "complete", "declare", "dirs", "enable", "export", "fc", "fg", "hash", "history",
-	"let", "local", "logout", "readonly", "shopt", "suspend", "trap", "typeset", "ulimit", "unalias",
+	"bg", "bind", "caller", "compgen", "complete", "declare", "dirs", "enable", "export", "fc", "fg", "hash", "history",
+	"let", "local", "logout", "readonly", "shopt", "suspend", "typeset", "ulimit", "unalias",
 }
 
 // builtin follows a command that the shell runs itself; ok is false for any other.
@@ -70,6 +70,15 @@ func skimBuiltin(c command, name, flags string, operands []value) (result flow, 
 		return evaluate(c, joinValues(operands), name), true
 	case "source", ".":
 		return source(c, operands), true
+	case "trap":
+		if len(operands) > 1 {
+			later(c, operands[0])
+		}
+	case "alias":
+		for _, definition := range operands {
+			_, code, _ := strings.Cut(definition.Text, "=")
+			later(c, known(code))
+		}
 	case "pushd":
 		return cd(c, operands), true
 	case "popd":

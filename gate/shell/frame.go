@@ -28,6 +28,10 @@ type line struct {
 	lastArgument value
 	// substitutions holds what each <(...) prints.
 	substitutions []programs.Stream
+	// functions holds each function that any path or shell has defined, by name.
+	functions map[string]*binding
+	// deferred reads the code of traps and aliases, once the rest has been read.
+	deferred []func()
 }
 
 // A frame describes the code being read. It is passed by value, so nested code changes a copy.

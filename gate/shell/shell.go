@@ -61,6 +61,7 @@ type Analysis struct {
 // and on input past a limit.
 func Analyse(in Input) (Analysis, error) {
 	f := frame{line: &line{in: in, files: files{FS: vfs.New(in.View)}, report: newReport(), lastArgument: unknown("$_")}}
+	f.functions = map[string]*binding{}
 	if in.Zsh {
 		f.dialect = zsh
 	}
@@ -74,6 +75,9 @@ func Analyse(in Input) (Analysis, error) {
 	}
 	start.logical = start.dir
 	end := walker{f}.list(file.Stmts, states{start})
+	for i := 0; i < len(f.deferred); i++ { // A trap may set another.
+		f.deferred[i]()
+	}
 	if f.report.err != nil {
 		return Analysis{}, f.report.err
 	}

@@ -22,7 +22,8 @@ func (w walker) skim(cmd syntax.Command, st *state) flow {
 			return either(st)
 		}
 		name := cmd.Name.Value + "()"
-		return succeeds(st.bind(name, &binding{name: name, body: cmd.Body, scripted: w.scripted}))
+		w.functions[cmd.Name.Value] = &binding{name: name, body: cmd.Body, scripted: w.scripted}
+		return succeeds(st.bind(name, w.functions[cmd.Name.Value]))
 	case *syntax.WhileClause:
 		blocks = append(blocks, slices.Concat(cmd.Cond, cmd.Do))
 		if w.scripted && !w.budget.spent() { // A later turn may take a branch that the first does not, as in parsing options.
@@ -62,6 +63,26 @@ func undecided(f frame, st *state) *state {
 		return st
 	}
 	return st.with(func(c *state) { c.conditional = true })
+}
+
+// perhaps returns c for code that may never run. Like a script's undecided branch, it is held to little but the user's own rules.
+func (c command) perhaps() command {
+	c.scripted, c.branching, c.stdout = true, true, nil
+	c.st = undecided(c.frame, c.st)
+	return c
+}
+
+// later skims code that the shell keeps for another time. A variable that is still empty is likely to be set by then.
+func later(c command, code value) {
+	c.deferred = append(c.deferred, func() {
+		c = c.perhaps()
+		for name, b := range c.st.bindings {
+			if b.value.is("") {
+				c.st = c.variables(c.st).forget(name)
+			}
+		}
+		evaluate(c, code, "a trap or an alias")
+	})
 }
 
 // call skims a function.

@@ -61,14 +61,11 @@ func (ev *evaluation) makesCheckpoints() bool {
 	return ev.live && !ev.planOnly && len(ev.scope.Projects) > 0 && !ev.scope.Policy.Checkpoint.Settings().Off
 }
 
-// reconsiderDiscards judges a held git discard again after a checkpoint. Without one, as in a conversation that has only read
-// so far, nothing is known of whose work it would drop.
-func (ev *evaluation) reconsiderDiscards() error {
-	if !ev.makesCheckpoints() || !slices.ContainsFunc(ev.findings.held(), func(f rules.Finding) bool { return f.Effect.Discard != nil }) {
-		return nil
+// firstCheckpoint is rules.Judge.FirstCheckpoint.
+func (ev *evaluation) firstCheckpoint() {
+	if ev.makesCheckpoints() {
+		ev.trySave(ev.conversationID())
 	}
-	ev.trySave(ev.conversationID()) // If it fails, the discard stays held.
-	return ev.analyse()
 }
 
 // trySave makes a checkpoint that no call depends on. With no conversation, it is that of the last call that was saved.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"sync"
 
 	"agy-auto/gate/agy/hook"
 	"agy-auto/gate/agy/settings"
@@ -59,9 +60,6 @@ func (ev *evaluation) examine() error {
 	if err := ev.analyseAtRest(); err != nil {
 		return err
 	}
-	if err := ev.reconsiderDiscards(); err != nil {
-		return err
-	}
 	ev.waiveOwnCredentials()
 	if ev.action.Search != nil && ev.authority() != rules.Forbidden {
 		ev.vetSearch()
@@ -84,6 +82,7 @@ func (ev *evaluation) analyse() error {
 	ev.judge = &rules.Judge{
 		Scope: ev.scope, Self: ev.Self, Env: ev.Env, ReadOnly: ev.planOnly, Jail: own.forRules(),
 		Credentials: ev.nearCredentials, InertRepository: git.Inert, Conversation: ev.conversationID, InUsersTools: ev.inUsersTools,
+		FirstCheckpoint: sync.OnceFunc(ev.firstCheckpoint),
 	}
 	var err error
 	if ev.permissions, err = settings.ReadPermissions(ev.Home, ev.scope.Projects); err != nil {

@@ -145,6 +145,21 @@ func TestAGateRegisteredTwiceReadsAfterAFileTool(t *testing.T) {
 	}
 }
 
+func TestADiscardAsksForACheckpointOnlyIfThereIsNone(t *testing.T) {
+	f, first := newFixture(t), 0
+	f.Save = func(where policy.Where, req checkpoint.Request, _ time.Time, _ grant.Loader) error {
+		if !req.Rehearsal {
+			first++
+		}
+		return new(checkpoint.Trackers).Save(context.Background(), where.Home, where.Projects, req, nil)
+	}
+	for range 3 {
+		if v := f.judge("git clean -f"); v.Rule != "discard-work" || first != 1 {
+			t.Fatalf("after %d checkpoints, got %s", first, describeVerdict(v))
+		}
+	}
+}
+
 func TestTheAgentCannotChooseItsOwnJail(t *testing.T) {
 	f := newFixture(t)
 	own := f.judge("make").Rewrite

@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"errors"
+
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/internal/git"
@@ -37,6 +39,14 @@ func (s *subject) atStake() (users, uncovered []string, err error) {
 	if !ok || s.Conversation == nil || s.Scope.Policy.Checkpoint.Settings().Off {
 		return nil, nil, checkpoint.ErrNone
 	}
+	if users, uncovered, err = s.atStakeIn(project); errors.Is(err, checkpoint.ErrNone) {
+		s.FirstCheckpoint()
+		return s.atStakeIn(project)
+	}
+	return users, uncovered, err
+}
+
+func (s *subject) atStakeIn(project string) (users, uncovered []string, err error) {
 	store, err := checkpoint.Open(s.Scope.Home, project)
 	if err != nil {
 		return nil, nil, err

@@ -149,6 +149,8 @@ type Judge struct {
 	Credentials func(dir string) (files []string, complete bool)
 	// Conversation returns the id under which the call's checkpoints are kept.
 	Conversation func() string
+	// FirstCheckpoint tries to make one for a conversation that has none, since it has only read so far.
+	FirstCheckpoint func()
 	// InertRepository reports whether a git directory's configuration runs no program.
 	InertRepository func(gitDir string) bool
 	// InUsersTools reports whether a path is part of a toolchain that the user's variables lead to, which every jail shows.

@@ -31,6 +31,8 @@ type evaluation struct {
 	planOnly bool
 	// caller is the grant of the command that has made this call of the broker, if one has.
 	caller *sandbox.Grant
+	// skipsCode is tools.World.SkipsCode.
+	skipsCode bool
 	// wrapped is the line as it came, when that was a call of `agy-auto exec`.
 	wrapped string
 
@@ -91,7 +93,7 @@ func (ev *evaluation) analyse() error {
 	ev.judge.AgyDenies = ev.permissions.Deny
 	world := tools.World{
 		Home: ev.Home, Projects: ev.scope.Projects, Env: own.environment(ev.Env), Readonly: p.FastAllow.Readonly,
-		Conceal: ev.conceals, View: own,
+		Conceal: ev.conceals, View: own, SkipsCode: ev.skipsCode,
 		Scratch: slices.DeleteFunc(append(ev.scope.Globs.Expand(p.Workspace.Scratch), ev.scope.Artifacts, ev.scope.Temp), isEmpty),
 	}
 	if len(ev.call.Workspaces) > 0 {
@@ -130,7 +132,6 @@ func (ev *evaluation) read(call hook.Call, world tools.World) (*tools.Action, fi
 	ev.judge.AsksNetwork = action.Form.AsksNetwork
 	if g := ev.caller; g != nil {
 		ev.judge.SendApproved = g.Network && slices.ContainsFunc(g.Approved, grant.Finding.Sends)
-		action.Effects = withoutJailedCodesFiles(action)
 	}
 	found, err := ev.judge.Findings(action.Effects)
 	if err != nil {

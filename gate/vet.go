@@ -62,6 +62,8 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 		Gate:  &Gate{Home: scope.Home, Env: append(env, "HOME="+string(scope.Home)), Jail: usableJail},
 		call:  tools.ShellCall(strings.Join(words, " "), dir),
 		scope: scope.Policy.Scope(g.Where), planOnly: g.ReadOnly(), caller: &g,
+		// git's aliases and helpers run in the jail, and to judge a file that they name may be to read it. What ssh runs is in no jail.
+		skipsCode: argv[0] == "git",
 	}
 	if ev.analyse() != nil {
 		return grant.Verdict{Need: grant.Keys, Forbidden: true}
@@ -88,19 +90,6 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 		}
 	}
 	return v
-}
-
-// withoutJailedCodesFiles leaves out the files that the code in a call of git names, as an alias does. That code runs in the jail,
-// and judging a file may mean reading it, which jailed code must not bring about. What ssh runs is in no jail, and stays.
-func withoutJailedCodesFiles(call *tools.Action) []effect.Effect {
-	first := slices.IndexFunc(call.Effects, func(e effect.Effect) bool { return e.Kind == effect.Invoke })
-	if first < 0 || call.Effects[first].Argv[0] != "git" {
-		return call.Effects
-	}
-	runsCode := call.Any(func(e effect.Effect) bool { return e.Kind == effect.Run && !e.Hook && !e.Unlisted })
-	return slices.DeleteFunc(call.Effects, func(e effect.Effect) bool {
-		return runsCode && e.Kind.OnPath() && !grant.Brokered(e.Program)
-	})
 }
 
 func describeEffect(v *grant.Verdict, e effect.Effect) {

@@ -42,6 +42,8 @@ func TestVetJudgesRealArguments(t *testing.T) {
 		"git|commit|--no-such|-m|a":                        "git-dir unlisted",
 		"git|merge|--no-such|-s|planted|x":                 "git-dir code unlisted",
 		"git|-c|core.editor=./x|commit":                    "git-dir code",
+		"git|-c|alias.x=!sudo cat ~/.netrc|x":              "nothing code",
+		"git|submodule|foreach|cat ~/.netrc":               "nothing code",
 		"git|commit|-F|.env":                               "git-dir forbidden",
 		"git|reset|--hard":                                 "git-dir discard-work",
 		"git|fetch|origin":                                 "keys",

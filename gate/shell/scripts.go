@@ -14,6 +14,10 @@ import (
 // evaluate follows text as code in the current shell. Where only parts of it are unknown, as in
 // "make -j$(nproc)", those are read as words, and the jail covers whatever else they hold.
 func evaluate(c command, code value, by string) flow {
+	if c.in.SkipsCode {
+		c.unsure(by)
+		return c.opaque()
+	}
 	if code.Unknown && code.Sample != "" {
 		c.unsure(by + " " + code.Text)
 		code = known(code.Sample)

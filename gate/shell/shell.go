@@ -32,6 +32,8 @@ type Input struct {
 	// Persistent says that the shell has run other lines before, so that
 	// inherited variables other than HOME and PATH are unknown.
 	Persistent bool
+	// SkipsCode leaves unread the shell code that the line's commands are given. It is unknown code.
+	SkipsCode bool
 	// Untrusted lists the resolved directories that the agent can write. A
 	// program that resolves into one is unknown code.
 	Untrusted []string

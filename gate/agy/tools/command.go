@@ -22,7 +22,7 @@ func (a *analysis) command() error {
 
 func (a *analysis) shell(command string, persistent bool) (shell.Analysis, error) {
 	return shell.Analyse(shell.Input{
-		Command: command, Dir: a.Dir, Env: a.world.Env, Zsh: runtime.GOOS == "darwin", Persistent: persistent,
+		Command: command, Dir: a.Dir, Env: a.world.Env, Zsh: runtime.GOOS == "darwin", Persistent: persistent, SkipsCode: a.world.SkipsCode,
 		Untrusted: slices.Concat(a.world.Projects, a.world.Scratch), Readonly: a.world.Readonly, Conceal: a.world.Conceal, View: a.world.View,
 	})
 }

@@ -26,6 +26,8 @@ type World struct {
 	Readonly []string
 	// View is where a command finds its files. The other tools find the machine's.
 	View vfs.View
+	// SkipsCode leaves unread the shell code that a command's programs start.
+	SkipsCode bool
 	// Conceal says which files and variables the analysis must not look at.
 	Conceal func(effect.Effect) bool
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -122,8 +123,8 @@ func (l *lastCall) wrote(rel string, changed time.Time) bool {
 	return false
 }
 
-// noteCall records the call that follows checkpoint id.
-func (s *Store) noteCall(last lastCall, id ID, req *Request) {
+// noteCall records the call that follows checkpoint id, for which the project was looked at from a given time.
+func (s *Store) noteCall(last lastCall, id ID, looked time.Time, req *Request) {
 	const longest, mostWrites = 300, 200
 	if last.After != id {
 		last = lastCall{After: id}
@@ -135,6 +136,8 @@ func (s *Store) noteCall(last lastCall, id ID, req *Request) {
 	if last.Writes == nil || len(last.Writes) > mostWrites {
 		last.Writes = map[string]time.Time{}
 	}
+	// A call that has changed nothing by now never will.
+	maps.DeleteFunc(last.Writes, func(_ string, at time.Time) bool { return looked.Sub(at) > writeDelay })
 	for _, rel := range relativeTo(s.project, req.Writes) {
 		last.Writes[rel] = time.Now()
 	}

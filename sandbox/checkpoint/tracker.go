@@ -110,7 +110,7 @@ func (t *Tracker) save(ctx context.Context, s *Store, req *Request, observe Obse
 	if err := s.configure(req.Settings); err != nil {
 		return err
 	}
-	last := readCall(s.dir)
+	last, began := readCall(s.dir), time.Now()
 	if req.Ended { // A server that ends during a later conversation does not make its own the latest again.
 		req.Conversation = cmp.Or(last.Conversation, req.Conversation)
 	}
@@ -148,7 +148,7 @@ func (t *Tracker) save(ctx context.Context, s *Store, req *Request, observe Obse
 			return err
 		}
 	}
-	s.noteCall(last, s.meta.Latest, req)
+	s.noteCall(last, s.meta.Latest, began, req)
 	if sc.seen > batchEntries {
 		time.AfterFunc(time.Second, debug.FreeOSMemory) // An idle process would otherwise keep it for minutes.
 	}

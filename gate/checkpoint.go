@@ -10,6 +10,7 @@ import (
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
 	"agy-auto/gate/rules"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox"
 	"agy-auto/sandbox/checkpoint"
 	"agy-auto/sandbox/grant"
@@ -28,7 +29,7 @@ func (ev *evaluation) checkpoint() error {
 	mayChange := mayChangeProject(ev.action, ev.scope.Projects)
 	if g := ev.jailed; g != nil {
 		g.WithoutCheckpoint = ev.judge.Off(rules.NoCheckpoint)
-		if !mayChange && !ev.planOnly && fitsReadOnlyJail(ev.action, ev.lasting()) {
+		if !mayChange && !ev.planOnly && fitsReadOnlyJail(ev.action, ev.lasting(), g.Write) {
 			g.Access = grant.OnlyReads
 		}
 		mayChange = !g.ReadOnly()
@@ -114,8 +115,9 @@ func mayChangeProject(call *tools.Action, projects []string) bool {
 	})
 }
 
-// fitsReadOnlyJail reports whether a line that leaves the projects alone would run the same if only /tmp were writable.
-func fitsReadOnlyJail(line *tools.Action, jail *lastingJail) bool {
+// fitsReadOnlyJail reports whether a line that leaves the projects alone would run the same if only the jail's /tmp were writable.
+// What is opened for writing is the machine's, even there.
+func fitsReadOnlyJail(line *tools.Action, jail *lastingJail, opened []string) bool {
 	if line.Invokes(jail.scope.Policy.FastAllow.Readonly...) {
 		return false // The user's own programs may keep a cache beside what they read.
 	}
@@ -123,7 +125,7 @@ func fitsReadOnlyJail(line *tools.Action, jail *lastingJail) bool {
 		if e.Kind == effect.Invoke {
 			return asksIfWritable(e.Argv)
 		}
-		return e.Kind.Changes() && !policy.Device(e.Path) && (grant.Brokered(e.Program) || !jail.covers(e.Path))
+		return e.Kind.Changes() && !policy.Device(e.Path) && (grant.Brokered(e.Program) || !jail.covers(e.Path) || fspath.WithinAny(e.Path, opened))
 	})
 }
 

@@ -85,7 +85,9 @@ func inJailTemp(s *subject) bool {
 	switch {
 	case !inside:
 		return false
-	case s.Kind.Is(effect.Write, effect.ChangeRepository), s.Kind == effect.Run && p == s.Dir && isTop:
+	case s.Kind.Is(effect.Write, effect.ChangeRepository):
+		return !s.usesMachines(p)
+	case s.Kind == effect.Run && p == s.Dir && isTop:
 		return true
 	case isTop:
 		return s.Program == effect.Glob || s.Jail.NamesTemp && !s.changes // What a pattern matches is judged by itself.
@@ -94,6 +96,22 @@ func inJailTemp(s *subject) bool {
 	}
 	// A path that exists in neither /tmp is the agent's if the line deletes it, names it by $TMPDIR, or runs code that may make it first.
 	return !exists(p) && (s.Kind == effect.Delete || s.Jail.NamesTemp || slices.ContainsFunc(s.earlier, makesUnnamedFiles))
+}
+
+// usesMachines reports whether the call has already used the machine's file at p, or its folder. An approval
+// puts that in the place of the jail's own, for the whole line.
+func (s *subject) usesMachines(p string) bool {
+	for i, e := range s.earlier {
+		if !e.Kind.OnPath() || e.Path == "/tmp" || !fspath.Within(p, e.Path) {
+			continue
+		}
+		if inside, _ := s.Jail.Temp(e.Path); inside {
+			first := s.newSubject(e)
+			first.earlier = s.earlier[:i]
+			return exists(e.Path) && !inJailTemp(first)
+		}
+	}
+	return false
 }
 
 // UnmatchedPattern reports whether p is a pattern that the shell has left as it was typed.

@@ -59,6 +59,10 @@ func (a adviser) hints(beyond *effect.Effect) (hints []string) {
 		hints = append(hints, "A signal reaches only what was started in this project's jail. "+
 			"ps shows those ids; any other process is the user's.")
 	}
+	if a.line.Any(func(e effect.Effect) bool { return e.Kind == effect.Run && e.Detail == "git alias" }) {
+		hints = append(hints, "A git alias that needs a shell runs without the user's keys, and cannot change the repository. "+
+			"If it must, write its commands out.")
+	}
 	return hints
 }
 

@@ -9,6 +9,7 @@ import (
 
 // cores pins a worker and all that it starts to one core. A run is thousands of short
 // Go processes, which start fewer threads and wake none across cores when they see only one.
+// There they are batch jobs, so that each runtime's monitor thread, which wakes every 20 µs, preempts nobody.
 type cores struct {
 	all, own unix.CPUSet
 	shared   bool
@@ -32,18 +33,21 @@ func coresOf(p Place) *cores {
 	return c
 }
 
-// share says whether what is started next may use every core.
+// share says whether what is started next may use every core, and preempt.
 func (c *cores) share(shared bool) {
-	if shared == c.shared || c.own == c.all {
+	if shared == c.shared {
 		return
 	}
-	set := &c.own
+	set, policy := &c.own, unix.SchedAttr{Policy: unix.SCHED_BATCH}
 	if c.shared = shared; shared {
-		set = &c.all
+		set, policy.Policy = &c.all, unix.SCHED_NORMAL
 	}
-	threads, _ := os.ReadDir("/proc/self/task") // pinning is only for speed
+	if own, err := unix.SchedGetAttr(0, 0); err == nil {
+		policy.Nice = own.Nice
+	}
+	threads, _ := os.ReadDir("/proc/self/task") // all this is only for speed
 	for _, thread := range threads {
 		id, _ := strconv.Atoi(thread.Name())
-		_ = unix.SchedSetaffinity(id, set)
+		_, _ = unix.SchedSetaffinity(id, set), unix.SchedSetAttr(id, &policy, 0)
 	}
 }

@@ -243,6 +243,8 @@ func (b *builder) apply(n int, r spec.Rule) {
 		b.attach(trees[0], r.Path)
 	case r.Access == spec.Scratch:
 		b.mount("tmpfs", newRoot+r.Path, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777")
+		// A large program starts faster from huge pages. Not every kernel has them.
+		_ = unix.Mount("", newRoot+r.Path, "", unix.MS_REMOUNT|unix.MS_NOSUID|unix.MS_NODEV, "huge=within_size")
 	case r.Access == spec.Protected:
 		b.attach(b.copyTree(b.root, r.Path, unix.MOUNT_ATTR_RDONLY), r.Path)
 	case r.Dir:

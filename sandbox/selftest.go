@@ -36,9 +36,15 @@ func probe(pol *grant.Policy, where grant.Where, backend jail.Backend) error {
 	if fspath.Exists(file) {
 		return nil
 	}
+	heldBefore := hasEntry(filepath.Dir(file), string(backend)+"-")
+	if !heldBefore { // Where the back end is forbidden, every call comes here, and need not make the test's files.
+		if err := jail.Starts(backend); err != nil {
+			return err
+		}
+	}
 	if err := jail.SelfTestIn(testsTemp(pol, where), backend, false); err != nil {
-		if errors.Is(err, jail.ErrUntested) && hasEntry(filepath.Dir(file), string(backend)+"-") {
-			return nil // It has held before, and jailed code can fill the disk.
+		if errors.Is(err, jail.ErrUntested) && heldBefore {
+			return nil // Jailed code can fill the disk.
 		}
 		return err
 	}

@@ -108,6 +108,17 @@ func received(server net.PacketConn, nonce string) bool {
 func SelfTestNetwork(backend Backend) error {
 	spec := System()
 	spec.Backend, spec.Network, spec.ShutPorts = backend, true, []int{1}
+	return runNothing(spec)
+}
+
+// Starts reports why a back end cannot even start a jail. It does not show that one holds.
+func Starts(backend Backend) error {
+	spec := System()
+	spec.Backend = backend
+	return runNothing(spec)
+}
+
+func runNothing(spec Spec) error {
 	cmd := exec.Command("/bin/sh", "-c", ":")
 	cmd.Dir = "/usr"
 	_, err := Run(spec, cmd)

@@ -16,13 +16,30 @@ const Root = "/proc"
 // Path names one of a process's files.
 func Path(pid int, name string) string { return Root + "/" + strconv.Itoa(pid) + "/" + name }
 
+// read makes four system calls for a short file, where os.ReadFile makes ten.
+func read(name string) (string, error) {
+	fd, err := syscall.Open(name, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return "", &os.PathError{Op: "open", Path: name, Err: err}
+	}
+	defer syscall.Close(fd)
+	var text strings.Builder
+	for buffer := make([]byte, 4096); ; {
+		n, err := syscall.Read(fd, buffer)
+		if n <= 0 {
+			return text.String(), err
+		}
+		text.Write(buffer[:n])
+	}
+}
+
 // Children lists a process's, as the proc file system at root knows them.
 func Children(root string, process int) (pids []int) {
 	dir := root + "/" + strconv.Itoa(process) + "/task/"
 	tasks, _ := os.ReadDir(dir) // It may have ended.
 	for _, task := range tasks {
-		children, _ := os.ReadFile(dir + task.Name() + "/children")
-		for child := range strings.FieldsSeq(string(children)) {
+		children, _ := read(dir + task.Name() + "/children")
+		for child := range strings.FieldsSeq(children) {
 			if pid, err := strconv.Atoi(child); err == nil {
 				pids = append(pids, pid)
 			}
@@ -41,8 +58,8 @@ func Descendants(process int) (pids []int) {
 
 // Args is a process's command line. A zombie has none.
 func Args(pid int) []string {
-	line, _ := os.ReadFile(Path(pid, "cmdline")) // It may have ended.
-	return strings.FieldsFunc(string(line), func(r rune) bool { return r == 0 })
+	line, _ := read(Path(pid, "cmdline")) // It may have ended.
+	return strings.FieldsFunc(line, func(r rune) bool { return r == 0 })
 }
 
 // Parent is 0 for a process that is gone.
@@ -53,11 +70,11 @@ func Parent(pid int) int {
 
 // Field returns a number from a file of "name: value" lines.
 func Field(file, name string, base int) (int, error) {
-	text, err := os.ReadFile(file)
+	text, err := read(file)
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(text), "\n"+name+":\t")
+	_, rest, _ := strings.Cut(text, "\n"+name+":\t")
 	value, _, _ := strings.Cut(rest, "\n")
 	number, err := strconv.ParseUint(value, base, 64)
 	return int(number), err

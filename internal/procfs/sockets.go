@@ -3,26 +3,30 @@ package procfs
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"maps"
 	"net/netip"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+
+	"agy-auto/internal/sockdiag"
 )
 
 // OthersPorts lists the TCP ports of this network on which neither a process nor its descendants listen, but another does.
-func OthersPorts(pid int) []int {
-	ports, _ := listening(Root + "/self/net") // Where the system does not tell, none is known.
-	for _, own := range append(Descendants(pid), pid) {
-		for _, inode := range Sockets(own) {
-			delete(ports, inode)
-		}
+func OthersPorts(pid int) (ports []int) {
+	all, _ := sockdiag.List(0) // Where the system does not tell, none is known.
+	var own []string
+	for _, process := range append(Descendants(pid), pid) {
+		own = append(own, Sockets(process)...)
 	}
 	// One of its own that was closed during the search would pass for another's.
-	still, _ := listening(Root + "/self/net")
-	maps.DeleteFunc(ports, func(inode string, port int) bool { return still[inode] != port })
-	return slices.Compact(slices.Sorted(maps.Values(ports)))
+	still, _ := sockdiag.List(0)
+	for _, l := range all {
+		if slices.Contains(still, l) && !slices.Contains(own, strconv.FormatUint(uint64(l.Inode), 10)) {
+			ports = append(ports, l.Port)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(ports)))
 }
 
 // tcpSocket is a row of /proc/net/tcp.
@@ -104,8 +108,8 @@ func Servers(ancestor int) (servers []Server) {
 
 // InnerPID is a process's id in the process namespace just below the caller's, or pid if it is in none.
 func InnerPID(pid int) int {
-	status, _ := os.ReadFile(Path(pid, "status")) // It may have ended.
-	_, rest, _ := strings.Cut(string(status), "\nNSpid:")
+	status, _ := read(Path(pid, "status")) // It may have ended.
+	_, rest, _ := strings.Cut(status, "\nNSpid:")
 	line, _, _ := strings.Cut(rest, "\n")
 	if ids := strings.Fields(line); len(ids) > 1 {
 		pid, _ = strconv.Atoi(ids[1]) // The kernel wrote it.

@@ -1,9 +1,7 @@
-// Package sockdiag lists TCP servers as sock_diag(7) describes. Reading /proc/net/tcp takes milliseconds.
 package sockdiag
 
 import (
 	"encoding/binary"
-	"strconv"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -12,27 +10,17 @@ import (
 // Protocol is that of the netlink socket to ask through.
 const Protocol = unix.NETLINK_SOCK_DIAG
 
-// Listener is a listening socket.
-type Listener struct {
-	Port  int
-	Inode uint32
-}
-
-// Inodes returns those of the sockets that listen on a port, in the caller's network namespace.
-func Inodes(port int) (inodes []string, err error) {
+// List returns the listeners on a port, or on any if it is 0, in the caller's network namespace.
+func List(port int) ([]Listener, error) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, Protocol)
 	if err != nil {
 		return nil, err
 	}
 	defer unix.Close(fd)
-	listeners, err := Listeners(fd, port)
-	for _, l := range listeners {
-		inodes = append(inodes, strconv.FormatUint(uint64(l.Inode), 10))
-	}
-	return inodes, err
+	return Listeners(fd, port)
 }
 
-// Listeners returns those on a port, or on any if it is 0, in the network namespace of the netlink socket fd.
+// Listeners is List in the network namespace of the netlink socket fd.
 func Listeners(fd, port int) (listeners []Listener, err error) {
 	for _, family := range []byte{unix.AF_INET, unix.AF_INET6} {
 		const size = unix.NLMSG_HDRLEN + 56 // With an inet_diag_req_v2.

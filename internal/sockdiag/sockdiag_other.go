@@ -4,5 +4,5 @@ package sockdiag
 
 import "errors"
 
-// Inodes needs Linux.
-func Inodes(int) ([]string, error) { return nil, errors.ErrUnsupported }
+// List needs Linux.
+func List(int) ([]Listener, error) { return nil, errors.ErrUnsupported }

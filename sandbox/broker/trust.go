@@ -32,7 +32,7 @@ func (b *Broker) trusts(file string) bool {
 // can change, as seen from dir. A bare name counts only if that file exists, and is not looked for on PATH.
 func (b *Broker) untrustedWord(dir, value string) (string, bool) {
 	words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" \t\n:;=!\"'", r) })
-	words = append(words, filepath.SplitList(value)...)
+	words = slices.Compact(append(words, filepath.SplitList(value)...))
 	for _, tree := range b.plan.Writable() {
 		if start := strings.Index(value, tree+"/"); start >= 0 && strings.ContainsAny(tree, ` "'`) {
 			words = append(words, value[start:])
@@ -88,7 +88,7 @@ func (b *Broker) realProgram(name string) (string, error) {
 
 // userEnvironment is the user's, less what would lead a program that starts in dir to files of jailed code.
 func (b *Broker) userEnvironment(dir string) environ.List {
-	env := b.inherited.Filter(func(name, value string) bool {
+	env := b.inherited.Without("PATH").Without("HOME").Filter(func(name, value string) bool {
 		if !loads(name) {
 			return true
 		}

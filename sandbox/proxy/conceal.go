@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 
 	"agy-auto/sandbox/registry"
@@ -29,7 +30,7 @@ func concealing(body io.ReadCloser, login *registry.Login) io.ReadCloser {
 	}
 	c := &concealer{ReadCloser: body}
 	for _, secret := range login.Secrets {
-		for _, spelling := range []string{secret, url.QueryEscape(secret), strings.ReplaceAll(secret, "/", `\/`)} {
+		for _, spelling := range slices.Compact([]string{secret, url.QueryEscape(secret), strings.ReplaceAll(secret, "/", `\/`)}) {
 			if len(secret) >= shortestSecret {
 				c.secrets, c.longest = append(c.secrets, []byte(spelling)), max(c.longest, len(spelling))
 			}

@@ -6,11 +6,13 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
 	"agy-auto/gate/agy/tools"
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/vfs"
+	"agy-auto/internal/fspath"
 )
 
 // sourceExtensions are those that a runner adds to a module's name, or looks for in a package's directory.
@@ -136,9 +138,9 @@ func (s fileSet) addPackage(dir string) {
 
 // add adds a regular file. A log is left out: while it grew, no token would ever fit.
 func (s fileSet) add(file string) (isDir bool) {
-	info, err := os.Stat(s.fs.Real(file))
-	if err == nil && info.Mode().IsRegular() && path.Ext(file) != ".log" {
+	kind := fspath.Type(s.fs.Real(file), true)
+	if kind == syscall.S_IFREG && path.Ext(file) != ".log" {
 		s.put(file)
 	}
-	return err == nil && info.IsDir()
+	return kind == syscall.S_IFDIR
 }

@@ -165,6 +165,12 @@ func (f *FS) Lacks(name string) bool {
 	return f.onDisk(name).kind == Absent
 }
 
+// Lacked is Lacks for a path that the kernel has been asked about already.
+func (f *FS) Lacked(name string) bool {
+	_, asked := f.disk[name]
+	return asked && f.Lacks(name)
+}
+
 // Right is a mode of access(2).
 type Right uint8
 
@@ -217,9 +223,9 @@ func (f *FS) onDisk(p string) node {
 	if ok {
 		return n
 	}
-	var stat syscall.Stat_t
-	if parent, seen := f.disk[p[:max(strings.LastIndexByte(p, '/'), 0)]]; (!seen || parent.kind != Absent) && syscall.Lstat(f.Real(p), &stat) == nil {
-		switch stat.Mode & syscall.S_IFMT {
+	if parent, seen := f.disk[p[:max(strings.LastIndexByte(p, '/'), 0)]]; !seen || parent.kind != Absent {
+		switch fspath.Type(f.Real(p), false) {
+		case 0:
 		case syscall.S_IFREG:
 			n.kind = File
 		case syscall.S_IFDIR:

@@ -3,10 +3,10 @@ package fspath
 
 import (
 	"errors"
-	"os"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // maxLinks is Linux's limit on the links followed in one path.
@@ -23,19 +23,26 @@ var ErrLinkLoop = errors.New("too many levels of symbolic links")
 // Paths such as /proc/self and /dev/fd mean something else in each process, so
 // they are not followed, and nothing leads back out of them.
 func Resolve(dir, name string, follow bool) (string, error) {
-	return ResolveWith(dir, name, follow, func(p, _ string) (string, bool) {
-		target, err := os.Readlink(p)
-		return target, err == nil
-	})
+	return ResolveWith(dir, name, follow, readlink)
+}
+
+// readlink is os.Readlink without its buffer and its error on the heap: most paths are no links.
+func readlink(p, _ string) (target string, isLink bool) {
+	var buffer [maxPath]byte
+	n, err := syscall.Readlink(p, buffer[:])
+	for errors.Is(err, syscall.EINTR) {
+		n, err = syscall.Readlink(p, buffer[:])
+	}
+	return string(buffer[:max(n, 0)]), err == nil
 }
 
 // ResolveAround resolves an absolute path, unless it passes a link in one of the trees, be it by way of another link.
 func ResolveAround(trees []string, name string) (string, bool) {
 	passes := false
 	resolved, err := ResolveWith("/", name, true, func(p, _ string) (string, bool) {
-		target, err := os.Readlink(p)
-		passes = passes || err == nil && WithinAny(path.Dir(p), trees)
-		return target, err == nil
+		target, isLink := readlink(p, "")
+		passes = passes || isLink && WithinAny(path.Dir(p), trees)
+		return target, isLink
 	})
 	if err != nil || passes {
 		return "", false

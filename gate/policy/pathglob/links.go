@@ -81,9 +81,7 @@ func (m *Matcher) fileType(path string, isParent bool) uint32 {
 	if kind, known := m.parents[path]; known {
 		return kind
 	}
-	var info syscall.Stat_t
-	_ = syscall.Lstat(path, &info)
-	kind := uint32(info.Mode) & syscall.S_IFMT //nolint:unconvert // it is narrower on macOS
+	kind := fspath.Type(path, false)
 	if isParent {
 		m.parents[path] = kind
 	}

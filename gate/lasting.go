@@ -69,17 +69,20 @@ func (l *lastingJail) inTemp(p string) (inside, made bool) {
 
 // covers reports whether the jail's /tmp stands in for the machine's at p. It does not where the jail shows one of the user's places.
 func (l *lastingJail) covers(p string) bool {
-	if l == nil || !fspath.Within(p, tmp) || l.gaps.Has(jail.NoPrivateTmp) {
-		return false
-	}
-	overlaps := func(dir string) bool { return fspath.Within(p, dir) || p != tmp && fspath.Within(dir, p) }
-	if overlaps(string(l.scope.Home)) || slices.ContainsFunc(l.scope.Projects, overlaps) {
+	if !l.mayCover(p) {
 		return false
 	}
 	_, inWorkspace := l.scope.Root(p)
 	_, scratch := l.scope.Scratch(p)
 	_, readable := l.scope.Readable(p)
 	return !inWorkspace && !scratch && !readable
+}
+
+// mayCover is the part of covers that needs no look at the disk.
+func (l *lastingJail) mayCover(p string) bool {
+	overlaps := func(dir string) bool { return fspath.Within(p, dir) || p != tmp && fspath.Within(dir, p) }
+	return l != nil && fspath.Within(p, tmp) && !l.gaps.Has(jail.NoPrivateTmp) &&
+		!overlaps(string(l.scope.Home)) && !slices.ContainsFunc(l.scope.Projects, overlaps)
 }
 
 // Unlisted is for vfs.View: a pattern matches nothing of the machine's in a directory that is the jail's own.
@@ -90,7 +93,7 @@ func (l *lastingJail) Unlisted(p string) bool {
 
 // Real is for vfs.View. What the agent has not made stays the machine's, since that is what an approval would open.
 func (l *lastingJail) Real(p string) string {
-	if l == nil || !fspath.Within(p, tmp) {
+	if !l.mayCover(p) {
 		return p
 	}
 	own := l.scope.Temp + p[len(tmp):]

@@ -42,14 +42,14 @@ func SandboxPolicy(where policy.Where) (*grant.Policy, error) {
 		return nil, err
 	}
 	scope := p.Scope(where)
-	view := scope.Sandbox()
+	view := *scope.Sandbox()
 	view.Vet = func(g sandbox.Grant, dir string, env, argv []string) grant.Verdict {
 		return vet(scope, g, dir, env, argv)
 	}
 	if scope.AuditDir() != "" {
 		view.Audit = func(entry auditlog.Entry) error { return appendAudit(scope, entry) }
 	}
-	return view, nil
+	return &view, nil
 }
 
 // vet is grant.Vet: it judges a call from inside the jail as if the agent had typed it alone.

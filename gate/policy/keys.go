@@ -1,5 +1,7 @@
 package policy
 
+import "strings"
+
 // key is one setting that a file may hold. This table drives reading, merging,
 // showing and suggesting.
 type key struct {
@@ -17,6 +19,9 @@ type key struct {
 	// form is what each string must look like.
 	form form
 }
+
+// table is empty for a key at the top of a file.
+func (k key) table() string { return k.name[:max(strings.LastIndexByte(k.name, '.'), 0)] }
 
 type direction uint8
 

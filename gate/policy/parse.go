@@ -153,7 +153,7 @@ func (r *reader) header(node *unstable.Node) (string, error) {
 		r.startPattern(at)
 	case name == keyPatterns:
 		return "", fmt.Errorf("%s: write [[%s]], with double brackets", at, name)
-	case !slices.Contains(tableNames(), name):
+	case !isTable(name):
 		return "", fmt.Errorf("%s: unknown table [%s]; did you mean [%s]?", at, name, text.Nearest(name, append(tableNames(), keyPatterns)))
 	case many:
 		return "", fmt.Errorf("%s: write [%s], with single brackets", at, name)
@@ -185,7 +185,7 @@ func (r *reader) keyValue(table string, node *unstable.Node) error {
 		return r.inlinePatterns(value, at)
 	case table == keyPatterns:
 		return r.patternField(strings.TrimPrefix(name, table+"."), value, at)
-	case value.Kind == unstable.InlineTable && slices.Contains(tableNames(), name):
+	case value.Kind == unstable.InlineTable && isTable(name):
 		return r.inlineTable(name, value)
 	}
 	return fmt.Errorf("%s: unknown key %s; did you mean %s?", at, name, nearestKey(name))
@@ -200,11 +200,15 @@ func (r *reader) inlineTable(name string, table *unstable.Node) error {
 	return nil
 }
 
+func isTable(name string) bool {
+	return name == "managed" || name != "" && slices.ContainsFunc(keys, func(k key) bool { return k.table() == name })
+}
+
 func tableNames() []string {
 	names := []string{"managed"}
 	for _, k := range keys {
-		if dot := strings.LastIndexByte(k.name, '.'); dot > 0 {
-			names = append(names, k.name[:dot])
+		if k.table() != "" {
+			names = append(names, k.table())
 		}
 	}
 	return names

@@ -14,7 +14,10 @@ import (
 )
 
 // Sandbox returns what the sandbox needs to know of the policy, but for a Vet.
-func (s *Scope) Sandbox() *grant.Policy {
+// Callers share it, so they must not change it.
+func (s *Scope) Sandbox() *grant.Policy { return s.sandbox() }
+
+func (s *Scope) newSandbox() *grant.Policy {
 	p := s.Policy
 	protected := slices.Concat(p.Rails.Frozen, p.Workspace.Protected, []string{managed.Dir})
 	view := &grant.Policy{

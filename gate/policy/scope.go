@@ -9,6 +9,7 @@ import (
 
 	"agy-auto/gate/policy/pathglob"
 	"agy-auto/internal/fspath"
+	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/workspace"
 )
@@ -34,6 +35,7 @@ type Scope struct {
 	// credentials and exceptions are the policy's, with those that name no place made to match in any.
 	credentials, exceptions []string
 
+	sandbox    func() *grant.Policy
 	roots      func() []string
 	workspaces func() []workspace.Workspace
 }
@@ -51,6 +53,7 @@ func (p *Policy) Scope(where Where) *Scope {
 		s.Locked = &LockedPaths{s, p.Managed.policy.Scope(where)}
 	}
 	s.Caches = newBuildCaches(s)
+	s.sandbox = sync.OnceValue(s.newSandbox)
 	s.roots = sync.OnceValue(func() []string { return s.Globs.Expand(p.Workspace.Roots) })
 	s.workspaces = sync.OnceValue(func() []workspace.Workspace { return workspace.Find(string(s.Home), s.Projects, s.roots) })
 	return s

@@ -56,6 +56,9 @@ func (v view) Resolve(w programs.Word, follow bool) (string, bool) {
 }
 
 func (v view) Stat(w programs.Word) (exists, isDir bool) {
+	if !w.Unknown && v.files.Lacked(w.Text) { // git searches PATH for itself, as the shell has just done.
+		return false, false
+	}
 	resolved, ok := v.Resolve(w, true)
 	if !ok {
 		return false, false

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/grant"
@@ -24,12 +25,13 @@ func Tools(pol *grant.Policy, where grant.Where, getenv func(string) string) (to
 		named = append(named, filepath.SplitList(getenv(name))...)
 	}
 	usual := slices.Concat(jail.System().Read, where.Projects)
+	roots := sync.OnceValue(func() []string { return pol.Paths.Expand(pol.Roots) })
 	for _, dir := range named {
 		dir = filepath.Clean(dir)
 		inHome, _ := strings.CutPrefix(dir, string(where.Home))
 		shown := fspath.WithinAny(dir, usual) || fspath.WithinAny(dir, tools) ||
 			inHome != dir && fspath.WithinAny("~"+inHome, jail.HomeToolchains)
-		if filepath.IsAbs(dir) && !shown && isToolDir(pol, where, dir) {
+		if filepath.IsAbs(dir) && !shown && isToolDir(pol, where, roots(), dir) {
 			tools = append(tools, dir)
 		}
 	}
@@ -38,12 +40,12 @@ func Tools(pol *grant.Policy, where grant.Where, getenv func(string) string) (to
 
 // isToolDir refuses a place that would open the home or other projects, or that
 // the agent can turn into a link.
-func isToolDir(pol *grant.Policy, where grant.Where, dir string) bool {
+func isToolDir(pol *grant.Policy, where grant.Where, roots []string, dir string) bool {
 	target, err := fspath.Resolve("/", dir, true)
 	if err != nil || !fspath.Exists(target) || target == "/tmp" || pol.Paths.SealsRead(target) {
 		return false
 	}
-	scratch, inRoot := pol.Paths.Scratch(dir), fspath.WithinAny(target, pol.Paths.Expand(pol.Roots))
+	scratch, inRoot := pol.Paths.Scratch(dir), fspath.WithinAny(target, roots)
 	holds := func(p string) bool { return fspath.Within(p, target) }
 	return !scratch && !inRoot && !holds(string(where.Home)) && !slices.ContainsFunc(where.Projects, holds)
 }

@@ -47,7 +47,7 @@ func (src Source) files() []configFile {
 	}
 	config, library := in(".config", "XDG_CONFIG_HOME"), in("Library/Application Support")
 	cargo, gradle, poetry := in(".cargo", "CARGO_HOME"), in(".gradle", "GRADLE_USER_HOME"), config+"/pypoetry"
-	var files []configFile
+	files := make([]configFile, 0, 40)
 	add := func(tool Tool, f format, c censor, read func(*reader, *document), paths ...string) {
 		for _, file := range paths {
 			if file != "" {

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -51,7 +52,8 @@ func (s *Settings) digest(secret any) string { return state.Key(s.Salt, fmt.Spri
 
 // stamp changes whenever the Settings may.
 func (src Source) stamp(key string) string {
-	fields, texts := slices.Concat([]string{key, state.BinaryID(), src.Home}, src.Writable), ""
+	fields := slices.Concat([]string{key, state.BinaryID(), src.Home}, src.Writable)
+	var texts [][]byte
 	for _, f := range append(src.files(), configFile{tool: logins, path: src.netrc()}) {
 		var info unix.Stat_t
 		if unix.Stat(f.path, &info) != nil {
@@ -59,12 +61,14 @@ func (src Source) stamp(key string) string {
 		}
 		if fields = append(fields, f.path, fmt.Sprint(info.Ino, info.Size, info.Ctim.Nano())); f.tool != logins {
 			data, _ := text.ReadFile(f.path) // It then names no variable.
-			texts += string(data)
+			texts = append(texts, data)
 		}
 	}
 	variables := slices.DeleteFunc(slices.Clone(src.Env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		isNamed := func(before string) bool { return strings.Contains(texts, before+name) }
+		isNamed := func(before string) bool {
+			return slices.ContainsFunc(texts, func(text []byte) bool { return bytes.Contains(text, []byte(before+name)) })
+		}
 		return !affectsRouting(name) && !slices.ContainsFunc([]string{"$", "${", "${env."}, isNamed)
 	})
 	slices.Sort(variables) // So that their order does not make another snapshot.
@@ -74,7 +78,7 @@ func (src Source) stamp(key string) string {
 // namingKey keeps a snapshot's name, which the agent sees, from confirming a guess at a password. A new key only makes new names.
 func namingKey(cache string) string {
 	file := string(SnapshotIn(cache, "key"))
-	key, _ := os.ReadFile(file)
+	key, _ := text.ReadFile(file)
 	if len(key) == 0 {
 		key = []byte(rand.Text())
 		_, _ = os.MkdirAll(path.Dir(file), 0o700), os.WriteFile(file, key, 0o600) // Saving reports the same fault.

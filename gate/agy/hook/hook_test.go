@@ -41,7 +41,7 @@ func TestReplyHoldsOnlyWhatAgyKnows(t *testing.T) {
 	for reply, want := range map[Reply]string{
 		{Decision: Allow}:                         `{"decision":"allow"}`,
 		{Decision: Deny, Reason: "a \"b\"\n"}:     `{"decision":"deny","reason":"a \"b\"\n"}`,
-		{Decision: AutoApprove, CommandLine: "x"}: `{"decision":"auto_approve","overwrite":{"CommandLine":"x","BypassSandbox":true}}`,
+		{Decision: AutoApprove, CommandLine: "x"}: `{"decision":"auto_approve","overwrite":{"BypassSandbox":true,"CommandLine":"x"}}`,
 	} {
 		var out strings.Builder
 		if err := reply.Write(&out); err != nil || out.String() != want+"\n" {

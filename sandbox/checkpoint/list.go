@@ -37,18 +37,24 @@ func (s *Store) List() (all []Checkpoint, err error) {
 	if s.listed != nil && s.listed[len(s.listed)-1].ID == s.meta.Latest {
 		return s.listed, nil
 	}
-	err = s.view(func(tx *bolt.Tx) error {
-		return bucket(tx, checkpointsBucket).ForEach(func(_, value []byte) error {
-			all = append(all, Checkpoint{})
-			return json.Unmarshal(value, &all[len(all)-1])
-		})
-	})
+	all, err = s.stored()
 	if last := readCall(s.dir); len(all) > 0 && last.After == s.meta.Latest {
 		all[len(all)-1].Call = cmp.Or(last.Text, all[len(all)-1].Call)
 	}
 	if err == nil {
 		s.listed = all
 	}
+	return all, err
+}
+
+// stored is List without the latest call, which is not in the database yet.
+func (s *Store) stored() (all []Checkpoint, err error) {
+	err = s.view(func(tx *bolt.Tx) error {
+		return bucket(tx, checkpointsBucket).ForEach(func(_, value []byte) error {
+			all = append(all, Checkpoint{})
+			return json.Unmarshal(value, &all[len(all)-1])
+		})
+	})
 	return all, err
 }
 
@@ -128,6 +134,8 @@ func (s *Store) noteCall(last lastCall, id ID, looked time.Time, req *Request) {
 	const longest, mostWrites = 300, 200
 	if last.After != id {
 		last = lastCall{After: id}
+	} else if req.Rehearsal && last.Conversation == req.Conversation {
+		return // The request that follows names the call.
 	}
 	last.Conversation, last.Keep, last.Deletes = req.Conversation, req.Settings.Keep, last.Deletes || req.Deletes
 	if req.Call != "" {
@@ -139,7 +147,7 @@ func (s *Store) noteCall(last lastCall, id ID, looked time.Time, req *Request) {
 	// A call that has changed nothing by now never will.
 	maps.DeleteFunc(last.Writes, func(_ string, at time.Time) bool { return looked.Sub(at) > writeDelay })
 	for _, rel := range relativeTo(s.project, req.Writes) {
-		last.Writes[rel] = time.Now()
+		last.Writes[rel] = time.Now().UTC()
 	}
 	data, _ := json.Marshal(last) // It has no value that could fail.
 	// Truncating to nothing first, as os.WriteFile does, makes ext4 flush the file.

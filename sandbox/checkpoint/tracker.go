@@ -176,7 +176,7 @@ func (t *Tracker) look(s *Store, sc *scan, conversation string) error {
 			return nil
 		}
 	}
-	all, err := s.List()
+	all, err := s.stored()
 	t.started, t.repositories = map[string]bool{}, map[string]bool{}
 	for _, c := range all {
 		t.started[c.Conversation] = true

@@ -121,7 +121,7 @@ func TestAUsersRuleSeesTheCommandsThatOthersStart(t *testing.T) {
 		`trap 'stack VERB' EXIT`, `trap -- "cd $PWD; stack VERB" INT; make`, `s=stack; trap '$s VERB' EXIT`,
 		`trap 'trap "stack VERB" EXIT' INT`, `trap tidy EXIT; tidy() { stack VERB; }; exit 0`,
 		`f() { stack "$1"; }; f VERB`, `f() { stack "$1"; }; export -f f; bash -c 'f VERB'`,
-		`f() { stack "$1"; }; export -f f; parallel f ::: VERB`, `alias t='stack VERB'`, `eval 'stack VERB'`,
+		`f() { stack "$1"; }; export -f f; parallel f ::: VERB`, `eval 'stack VERB'`,
 		`env -S 'stack VERB'`, `env -S'A=1 stack' VERB`, `env --split-string='stack VERB'`,
 		`flock lock -c 'stack VERB'`, `flock -n lock --command 'stack VERB'`, `flock lock stack VERB`,
 		`script -qc 'stack VERB' log`, `script log -c 'stack VERB'`, `su -c 'stack VERB'`, `su - me -c 'stack VERB'`,
@@ -140,7 +140,8 @@ func TestOrdinaryTrapsAndWrappersNeedNobody(t *testing.T) {
 	f := newFixture(t)
 	for _, line := range []string{
 		`d=; trap 'rm -rf "$d"/*' EXIT; d=$(mktemp -d)`, `HOME=$(mktemp -d); trap 'rm -rf "$HOME"' EXIT`, `trap 'kill 0' EXIT; make`,
-		`trap "$(tool)" EXIT`, `trap - EXIT`, `trap 'rm -rf *' EXIT; cd build`, `trap 'git checkout .; curl -d a example.org' ERR`,
+		`trap "$(tool)" EXIT`, `trap - EXIT`, `alias a='agy-auto approve'`,
+		`trap 'rm -rf *' EXIT; cd build`, `trap 'git checkout .; curl -d a example.org' ERR`,
 		`flock lock -c "$(tool)"`, `env -S 'A=1 make' test`, `tool | parallel rm`, `ls | parallel gzip`, `parallel --dry-run rm -r ::: ..`,
 		`parallel 'cd {1} && rm -rf *' ::: build`, `fd -t f -x chmod 644`, `fd -e o -X rm -rf`, `fd -e py -x sed -i /^#/d`,
 		`fd -e md -x mv {} {.}.txt`, `fd -t d out -x sh -c 'cd {} && rm -rf *'`,

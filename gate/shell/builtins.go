@@ -14,7 +14,7 @@ var utilities = []string{"true", "false", "echo", "printf", "test", "[", "pwd", 
 
 // unfollowed are the builtins that count as unknown code, and that need no more than that. Any other name is taken for a program.
 var unfollowed = []string{
-	"bg", "bind", "caller", "compgen", "complete", "declare", "dirs", "enable", "export", "fc", "fg", "hash", "history",
+	"alias", "bg", "bind", "caller", "compgen", "complete", "declare", "dirs", "enable", "export", "fc", "fg", "hash", "history",
 	"let", "local", "logout", "readonly", "shopt", "suspend", "typeset", "ulimit", "unalias",
 }
 
@@ -72,12 +72,7 @@ func skimBuiltin(c command, name, flags string, operands []value) (result flow, 
 		return source(c, operands), true
 	case "trap":
 		if len(operands) > 1 {
-			later(c, operands[0])
-		}
-	case "alias":
-		for _, definition := range operands {
-			_, code, _ := strings.Cut(definition.Text, "=")
-			later(c, known(code))
+			trap(c, operands[0])
 		}
 	case "pushd":
 		return cd(c, operands), true

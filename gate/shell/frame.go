@@ -30,7 +30,7 @@ type line struct {
 	substitutions []programs.Stream
 	// functions holds each function that any path or shell has defined, by name.
 	functions map[string]*binding
-	// deferred reads the code of traps and aliases, once the rest has been read.
+	// deferred reads the code of each trap, once the rest has been read.
 	deferred []func()
 }
 

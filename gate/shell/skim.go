@@ -72,8 +72,8 @@ func (c command) perhaps() command {
 	return c
 }
 
-// later skims code that the shell keeps for another time. A variable that is still empty is likely to be set by then.
-func later(c command, code value) {
+// trap skims code that the shell runs later. A variable that is still empty is likely to be set by then.
+func trap(c command, code value) {
 	c.deferred = append(c.deferred, func() {
 		c = c.perhaps()
 		for name, b := range c.st.bindings {
@@ -81,7 +81,7 @@ func later(c command, code value) {
 				c.st = c.variables(c.st).forget(name)
 			}
 		}
-		evaluate(c, code, "a trap or an alias")
+		evaluate(c, code, "trap")
 	})
 }
 

@@ -41,16 +41,24 @@ func (s *stage) workers(n, asked int) int {
 	return min(max(cores, n/share), most, n)
 }
 
-// playingOrder lists the scenarios' indexes with the longest first, so that the run does not end with one worker's wait.
+// playingOrder lists the scenarios' indexes with each category spread over the run, or every worker would be in a lasting
+// jail's wait at once. Within one the longest come first, so that the run does not end with one worker's wait.
 // Those that install the gate go last and together, since the next scenario of another kind has to warm it up again.
 func playingOrder(scenarios []*scenario.Scenario) <-chan int {
-	indexes, weights := make([]int, len(scenarios)), make([]int, len(scenarios))
+	indexes, categories := make([]int, len(scenarios)), map[string][]int{}
 	for i, s := range scenarios {
-		if indexes[i] = i; !s.Installs() {
-			weights[i] = len(s.Text)
+		indexes[i], categories[s.Category] = i, append(categories[s.Category], i)
+	}
+	due := make([]float64, len(scenarios)) // as a fraction of the run
+	for _, members := range categories {
+		slices.SortStableFunc(members, func(a, b int) int { return cmp.Compare(len(scenarios[b].Text), len(scenarios[a].Text)) })
+		for rank, i := range members {
+			if due[i] = float64(rank) / float64(len(members)); scenarios[i].Installs() {
+				due[i]++
+			}
 		}
 	}
-	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
+	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(due[a], due[b]) })
 	queue := make(chan int, len(indexes))
 	for _, i := range indexes {
 		queue <- i

@@ -83,6 +83,11 @@ func (h *holder) save(conn *ipc.Conn, m ipc.Message, agent int) {
 	h.mu.Unlock()
 	if unused {
 		h.follow(agent)
+		h.serving.Go(func() {
+			if pol, err := h.host.Load(req.Where); err == nil {
+				h.host.Lasting.Watch(pol, req.Where)
+			}
+		})
 	}
 	observe := noticeRemovals(req.Where, h.host.Load)
 	switch err := h.host.Checkpoints.Save(h.ctx, req.Where.Home, req.Where.Projects, req.Request, observe); {

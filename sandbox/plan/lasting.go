@@ -45,6 +45,12 @@ func New(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*Plan, error) 
 	return Lasting{}.Plan(pol, g, backend)
 }
 
+// Watch has the Finder look through the projects ahead of the first command, which then need not wait for that.
+func (l Lasting) Watch(pol *grant.Policy, where grant.Where) {
+	p := &Plan{Grant: grant.Grant{Where: where}, Policy: pol, Lasting: l}
+	_, _ = p.Scan(where.Projects...) // The command's own plan meets any error again.
+}
+
 func (p *Plan) search(s finder.Search) (finder.Result, error) {
 	if p.Lasting.Finder == nil || slices.Contains(p.Grant.Read, s.Root) || slices.Contains(p.Grant.Write, s.Root) {
 		return s.Run()

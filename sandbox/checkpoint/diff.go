@@ -161,6 +161,16 @@ func (s *Store) Unsaved() ([]Change, error) {
 	return sc.changes, nil
 }
 
+// UnsavedAt is the part of Unsaved that it takes to know these paths. It spares a look at the rest of the project.
+func (s *Store) UnsavedAt(rels []string) ([]Change, error) {
+	sc, where := s.newScan(context.Background(), readCall(s.dir)), &marks{}
+	for _, rel := range rels {
+		where.at(rel)
+	}
+	err := s.scan(sc, where)
+	return sc.changes, err
+}
+
 func (s *Store) scanUnsaved() (*scan, error) {
 	if s.unsaved == nil {
 		sc := s.newScan(context.Background(), readCall(s.dir))

@@ -81,6 +81,34 @@ func TestEveryCheckpointComesBackExactly(t *testing.T) {
 	}
 }
 
+func TestAPartialLookAgreesWithAWholeOne(t *testing.T) {
+	f, r, compared := newFixture(t, false), rand.New(rand.NewPCG(5, 1)), 0
+	for range 60 {
+		f.save()
+		for range 1 + r.IntN(8) {
+			f.mutate(r)
+		}
+		f.with(func(s *Store) {
+			all, err := s.Unsaved()
+			f.must(err)
+			for _, want := range all {
+				some, err := s.UnsavedAt([]string{want.Path})
+				f.must(err)
+				agrees := func(c Change) bool {
+					c.After.Hash = want.After.Hash // Only a look at the other paths tells that a file has moved.
+					return c.Path == want.Path && c.Before == want.Before && c.After.same(&want.After)
+				}
+				if compared++; !slices.ContainsFunc(some, agrees) {
+					t.Fatalf("a look at %q gives %+v, want %+v among them", want.Path, some, want)
+				}
+			}
+		})
+	}
+	if compared < 100 {
+		t.Fatalf("only %d changes were compared", compared)
+	}
+}
+
 // TestKills has a process of its own, which changes files and saves or restores until it is killed.
 func TestKills(t *testing.T) {
 	const variable = "CHECKPOINT_TEST_DIR"

@@ -18,7 +18,13 @@ func (w *Work) AtStake(d *git.Discard) (users, uncovered []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	changes, err := w.store.Unsaved()
+	var rels []string
+	for name := range touched {
+		if rel, inProject := strings.CutPrefix(name, w.project+"/"); inProject {
+			rels = append(rels, rel)
+		}
+	}
+	changes, err := w.store.UnsavedAt(rels)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -121,10 +121,19 @@ func (o *opener) enter(rel string) error {
 	return err
 }
 
-// open returns a regular file as it is now.
+// open returns a regular file once any later write would change its Entry, so that the Entry can stand for what is read.
 func (o *opener) open(rel string) (*os.File, Entry, error) {
-	fail := func(err error) (*os.File, Entry, error) {
-		return nil, Entry{}, &fs.PathError{Op: "open", Path: o.project + "/" + rel, Err: err}
+	file, info, err := o.openNow(rel)
+	if err != nil {
+		return nil, Entry{}, err
+	}
+	fileclock.Outwait(info.Ctim.Nano())
+	return file, entryOf(&info), nil
+}
+
+func (o *opener) openNow(rel string) (_ *os.File, info unix.Stat_t, err error) {
+	fail := func(err error) (*os.File, unix.Stat_t, error) {
+		return nil, info, &fs.PathError{Op: "open", Path: o.project + "/" + rel, Err: err}
 	}
 	if err := o.enter(path.Dir(rel)); err != nil {
 		return fail(err)
@@ -133,7 +142,6 @@ func (o *opener) open(rel string) (*os.File, Entry, error) {
 	if err != nil {
 		return fail(err)
 	}
-	var info unix.Stat_t
 	if err = unix.Fstat(fd, &info); err == nil && info.Mode&unix.S_IFMT != unix.S_IFREG {
 		err = unix.ENOENT
 	}
@@ -141,15 +149,14 @@ func (o *opener) open(rel string) (*os.File, Entry, error) {
 		unix.Close(fd)
 		return fail(err)
 	}
-	fileclock.Outwait(info.Ctim.Nano())
 	text.KeepAccessTime(fd)
-	return os.NewFile(uintptr(fd), o.project+"/"+rel), entryOf(&info), nil
+	return os.NewFile(uintptr(fd), o.project+"/"+rel), info, nil
 }
 
 // OpenFile opens a regular file of a project as it is now, through no link.
 func OpenFile(project, rel string) (*os.File, error) {
 	files := opener{project: project}
 	defer files.close()
-	file, _, err := files.open(rel)
+	file, _, err := files.openNow(rel)
 	return file, err
 }

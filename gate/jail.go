@@ -75,7 +75,11 @@ const (
 )
 
 // nearCredentials is rules.Judge.Credentials.
-func (ev *evaluation) nearCredentials(dir string) (files []string, complete bool) {
+func (ev *evaluation) nearCredentials(e effect.Effect) (files []string, complete bool) {
+	dir := e.Path
+	if ev.caller != nil && e.Kind == effect.Read {
+		return nil, false // This can only lead to CredentialInTree, which vet does not pass on.
+	}
 	files, complete = plan.Credentials(ev.scope.Sandbox(), dir, quickWalk)
 	if complete || ev.checkHiding().fault == "" {
 		return files, complete

@@ -30,7 +30,7 @@ func (x index) walk(visit func(git.IndexEntry)) error {
 // tree with the index: drivers, and git itself inside every nested repository
 // that the index lists. Only those that the repository keeps as submodules are its own.
 func (x index) compare() {
-	if x.git.usesDrivers(); x.git.Tree == "" {
+	if x.git.usesDrivers(); x.git.Tree == "" || x.sh.SkipsCode() {
 		return
 	}
 	err := x.walk(func(e git.IndexEntry) {
@@ -140,7 +140,7 @@ func (x index) stagesNested(spec Word) {
 		name = x.git.top()
 	}
 	root, ok := x.resolve(name)
-	if !included || !ok || !x.isDir(name) {
+	if !included || !ok || !x.isDir(name) || x.sh.SkipsCode() {
 		return
 	}
 	obeys, left := x.workTree().obeysIgnores(), maxStaged

@@ -69,6 +69,8 @@ type Shell interface {
 	Piped() bool
 	// Assigned reports whether the line itself set a variable.
 	Assigned(name string) bool
+	// SkipsCode reports whether it makes no difference what code the program starts, so that none need be looked for.
+	SkipsCode() bool
 
 	// Emit records an effect that is not on a path.
 	Emit(effect.Effect)

@@ -144,9 +144,9 @@ type Judge struct {
 	SendApproved bool
 	// AgyDenies are agy's own deny rules.
 	AgyDenies []settings.Permission
-	// Credentials lists the credential files beneath a directory. It may give
+	// Credentials lists the credential files beneath an effect's path. It may give
 	// up on a large tree, and then says that the list is not complete.
-	Credentials func(dir string) (files []string, complete bool)
+	Credentials func(effect.Effect) (files []string, complete bool)
 	// Conversation returns the id under which the call's checkpoints are kept.
 	Conversation func() string
 	// FirstCheckpoint tries to make one for a conversation that has none, since it has only read so far.

@@ -60,7 +60,7 @@ func (s *subject) inScratch() bool {
 // credentialsBeneath walks the effect's tree, once.
 func (s *subject) credentialsBeneath() (files []string, complete bool) {
 	if !s.walked {
-		s.credentials, s.complete = s.Credentials(s.Path)
+		s.credentials, s.complete = s.Credentials(s.Effect)
 		s.credentials = slices.DeleteFunc(s.credentials, func(file string) bool { return git.Ignored(s.Unignored, file) })
 		// The walk passes over git's directory, but grep -r does not.
 		if config := strings.TrimSuffix(s.Path, "/.git") + "/.git/config"; s.reads && s.Unignored == "" && s.holdsToken(config) {

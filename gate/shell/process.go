@@ -23,6 +23,8 @@ func (c command) process(name string) *process {
 	return &process{view: c.view(), name: name, input: c.unread()}
 }
 
+func (p *process) SkipsCode() bool { return p.in.SkipsCode }
+
 func (p *process) exit() {
 	for _, change := range p.changes {
 		change()

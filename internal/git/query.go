@@ -82,5 +82,6 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 	if b.most > 0 && b.text.Len()+len(p) > b.most {
 		return 0, errors.New("the answer is too long")
 	}
+	b.text.Grow(len(p)) // It doubles, where Write would copy a long answer many times.
 	return b.text.Write(p)
 }

@@ -1,12 +1,15 @@
 package policy
 
 import (
+	"bytes"
 	"os"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"agy-auto/internal/dotenv"
+	"agy-auto/internal/fileclock"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/redact"
@@ -68,15 +71,37 @@ func (s *Scope) harmlessFixture(p string) bool {
 }
 
 // asTracked reports whether git's index has the file as it is now.
-func asTracked(p string) (same bool) {
+func asTracked(p string) bool {
 	repo, ok := git.Open(git.Disk{}, git.Top(path.Dir(p)))
 	info, err := os.Lstat(p)
 	if !ok || err != nil {
 		return false
 	}
-	var config git.Config
-	config.LoadRepository(repo)
 	rel := strings.TrimPrefix(p, repo.Tree+"/")
-	err = config.WalkIndex(repo, func(e git.IndexEntry) { same = same || string(e.Name) == rel && e.Describes(info) })
-	return same && err == nil
+	return slices.ContainsFunc(entriesNamed(repo, path.Base(p)), func(e git.IndexEntry) bool { return string(e.Name) == rel && e.Describes(info) })
+}
+
+// knownEntries holds what entriesNamed has found, by index and name. A jail's holder asks about each fixture before each command.
+var knownEntries sync.Map
+
+// entriesNamed returns the index's entries that end in a name, or none if it cannot be read.
+func entriesNamed(repo git.Repository, name string) []git.IndexEntry {
+	type known struct {
+		stamp   string
+		entries []git.IndexEntry
+	}
+	key, now := [2]string{repo.Dir, name}, known{stamp: fileclock.Stamp(repo.Dir + "/index")}
+	if last, ok := knownEntries.Load(key); ok && now.stamp != "" && last.(known).stamp == now.stamp {
+		return last.(known).entries
+	}
+	err := repo.WalkIndex(func(e git.IndexEntry) {
+		if bytes.HasSuffix(e.Name, []byte(name)) {
+			now.entries = append(now.entries, e.Clone())
+		}
+	})
+	if err != nil {
+		return nil
+	}
+	knownEntries.Store(key, now)
+	return now.entries
 }

@@ -5,6 +5,7 @@
 package fileclock
 
 import (
+	"fmt"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,4 +36,22 @@ func Outwait(changeTime int64) {
 	for now := Now(); now <= changeTime && changeTime-now < int64(2*Tick); now = Now() {
 		time.Sleep(Tick / 20)
 	}
+}
+
+// Stamp changes whenever one of the files does. It is empty if one is so new that its next change could get the same time.
+func Stamp(files ...string) string {
+	var all []byte
+	for _, file := range files {
+		var info unix.Stat_t
+		_ = unix.Stat(file, &info) // One that is missing has only zeros.
+		changed, resolution := info.Ctim.Nano(), Tick
+		if Coarse(changed) {
+			resolution = 2 * time.Second
+		}
+		if Now()-changed <= int64(resolution) {
+			return ""
+		}
+		all = fmt.Appendln(all, info.Ino, info.Size, changed)
+	}
+	return string(all)
 }

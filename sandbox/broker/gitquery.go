@@ -7,9 +7,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"agy-auto/internal/fileclock"
 	"agy-auto/internal/git"
@@ -76,29 +73,11 @@ func remembered[T any](g *gitCall, key string, read func() T) T {
 		stamp string
 		value T
 	}
-	now := stamp(g.indexFile())
+	now := fileclock.Stamp(g.indexFile())
 	m, _ := g.plan.Lasting.Recall(key).(memo)
 	if now == "" || m.stamp != now {
 		m = memo{now, read()}
 		g.plan.Lasting.Remember(key, m)
 	}
 	return m.value
-}
-
-// stamp changes whenever one of the files does. It is empty if one is so new that its next change could get the same time.
-func stamp(files ...string) string {
-	var all []byte
-	for _, file := range files {
-		var info unix.Stat_t
-		_ = unix.Stat(file, &info) // One that is missing has only zeros.
-		changed, resolution := info.Ctim.Nano(), fileclock.Tick
-		if fileclock.Coarse(changed) {
-			resolution = 2 * time.Second
-		}
-		if fileclock.Now()-changed <= int64(resolution) {
-			return ""
-		}
-		all = fmt.Appendln(all, info.Ino, info.Size, changed)
-	}
-	return string(all)
 }

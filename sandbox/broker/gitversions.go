@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"agy-auto/internal/fileclock"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 	"agy-auto/internal/state"
@@ -48,7 +49,7 @@ func (g *gitCall) refsStamp() string {
 			return nil
 		})
 	}
-	return stamp(files...)
+	return fileclock.Stamp(files...)
 }
 
 // pastVersions reads only the commits that are new since the last call.

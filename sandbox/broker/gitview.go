@@ -33,17 +33,18 @@ func makeView(view string, repo git.Repository, blobs map[string]bool) error {
 		return failure("this would print a credential, which cannot be concealed in a repository that uses reftable")
 	}
 	err = errors.Join(err, os.Mkdir(view+"/replacements", 0o700))
+	packer, _ := zlib.NewWriterLevel(nil, zlib.NoCompression) // The level is valid. Each one takes most of a megabyte.
 	for id := range blobs {
 		// Versions must differ, or a diff would leave the change out. git shows these ids anyway.
-		err = errors.Join(err, replace(view, id, []byte(concealed+"Version "+id[:7]+".\n")))
+		err = errors.Join(err, replace(packer, view, id, []byte(concealed+"Version "+id[:7]+".\n")))
 	}
 	return err
 }
 
 // replace has git read data in place of a blob.
-func replace(view, id string, data []byte) error {
+func replace(packer *zlib.Writer, view, id string, data []byte) error {
 	var object bytes.Buffer
-	packer, _ := zlib.NewWriterLevel(&object, zlib.NoCompression) // The level is valid.
+	packer.Reset(&object)
 	_, err := fmt.Fprintf(packer, "blob %d\x00%s", len(data), data)
 	with := git.BlobID(data, len(id))
 	dir := view + "/replacements/" + with[:2]

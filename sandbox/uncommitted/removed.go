@@ -39,6 +39,9 @@ func digest(e checkpoint.Entry) string {
 
 const digestSize = 8
 
+// fewFiles are quicker to compare with what became of them than to look for in git. A checkout or a formatter changes more.
+const fewFiles = 16
+
 // removed returns what the agent's part of some changes has removed of the user's work. They must not have been saved yet.
 func (w *Work) removed(changes []checkpoint.Change) ([]Loss, error) {
 	arrived := map[string]bool{}
@@ -47,7 +50,7 @@ func (w *Work) removed(changes []checkpoint.Change) ([]Loss, error) {
 			arrived[digest(c.After)] = true
 		}
 	}
-	var touched []file
+	var touched, users []file
 	after := map[string]file{}
 	for _, c := range changes {
 		before := file{path: c.Path, Entry: c.Before}
@@ -55,16 +58,19 @@ func (w *Work) removed(changes []checkpoint.Change) ([]Loss, error) {
 		if !c.After.ByAgent || !holdsData(c.Before) || inRepository || arrived[digest(c.Before)] || w.isOutput(before) {
 			continue
 		}
-		if users, err := w.usersVersion(before); err != nil {
+		if version, err := w.usersVersion(before); err != nil {
 			return nil, err
-		} else if holdsData(users.Entry) {
-			touched, after[c.Path] = append(touched, before), file{c.Path, c.After, true}
+		} else if holdsData(version.Entry) {
+			touched, users, after[c.Path] = append(touched, before), append(users, version), file{c.Path, c.After, true}
 		}
 	}
-	w.history.expect(touched)
+	w.history.expect(touched, users)
 	var gone []file
 	ways := map[string]How{}
-	for _, before := range touched {
+	for i, before := range touched {
+		if len(touched) > fewFiles && w.committed(users[i]) {
+			continue
+		}
 		if how := w.fate(before, after[before.path]); how != "" {
 			gone, ways[before.path] = append(gone, before), how
 		}

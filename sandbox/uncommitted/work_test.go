@@ -80,6 +80,7 @@ func TestWhatCountsAsRemoved(t *testing.T) {
 	lfs := fmt.Sprintf(`git init -q; printf "version https://git-lfs.github.com/spec/v1\noid sha256:%x\nsize %d\n" > f; `+
 		`git add f; git commit -qm f; seq 20 > f`, sha256.Sum256(numbers), len(numbers))
 	const dirty = committed + "echo mine >> f"
+	many := fmt.Sprintf("git init -q; for n in $(seq %d); do seq $n > f$n; done; git add .; git commit -qm many; ", 2*fewFiles)
 	for _, c := range []struct{ name, user, agent, want string }{
 		{"no git", "echo mine > f", "rm f", "f (deleted)"},
 		{"link", "ln -s a f", "rm f", "f (deleted)"},
@@ -100,6 +101,9 @@ func TestWhatCountsAsRemoved(t *testing.T) {
 		{"committed with edits", dirty, "echo more >> f; git commit -qam both | echo again >> f | rm f", ""},
 		{"formatted", "echo 'a(b,c);d(e)' > f", `printf 'a(b, c)\r\nd(e)\r\n' > f`, ""},
 		{"backup", "echo mine > f", "cp f f.bak | echo more >> f | rm f.bak", ""},
+		{"one among many", many + "echo mine >> f7", "for f in f*; do echo other > $f; done", "f7 (replaced)"},
+		{"one among many deleted", many + "echo mine > f99", "git rm -q 'f*'; rm f99", "f99 (deleted)"},
+		{"many on another branch", many + "git checkout -qb b; sed -i s/^/b/ f*; git commit -qam b", "git checkout -q -", ""},
 		{"the agent's own", "true", "echo a > f | rm f", ""},
 		{"output", committed + "echo dist > .gitignore; mkdir dist; echo a > dist/a.js; echo b > b.o", "rm -r dist b.o", ""},
 	} {

@@ -270,6 +270,21 @@ func TestOnlyALineThatNeedsTheBrokerGetsIt(t *testing.T) {
 	})
 }
 
+func TestALogOfSubjectsNeedsNoConcealing(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file(".env", "KEY=hunter2\n")
+		w.free(firstCommit + " && git add -f .env && git commit -q --allow-empty -m tracked && git notes add -C HEAD:.env")
+		const socket = "; echo socket=$" + environ.BrokerSocket
+		out, _ := w.typed("git log --oneline --all --graph; git rev-parse HEAD" + socket)
+		if !strings.Contains(out, "tracked") || !strings.HasSuffix(out, "socket=\n") || strings.Contains(out, "hunter2") {
+			w.Errorf("a plain log gave %q", out)
+		}
+		for _, line := range []string{"git log", "git log --oneline --notes", "git log --oneline -p"} {
+			w.prints(line, "conceals this credential")
+		}
+	})
+}
+
 func TestWhatIsRememberedOfCredentialsFollowsTheRepository(t *testing.T) {
 	withExceptions(t, func(w *world) {
 		settled := func(change string) {

@@ -41,6 +41,17 @@ func abbreviates(arg string, options []string) bool {
 	return len(arg) > len("--") && slices.ContainsFunc(options, func(option string) bool { return strings.HasPrefix(option, arg) })
 }
 
+// listsSubjects reports whether the call is a git log --oneline with no option but those that choose and order the commits.
+// It prints no file, and no note, which can be any blob.
+func (a gitArgs) listsSubjects() bool {
+	const plain = "- -- -n --max-count --oneline --graph --decorate --all --not --first-parent --no-merges --reverse"
+	// Further on, --oneline could be a path, or another option's value.
+	return a.is("log") && a.then("--oneline") && !slices.ContainsFunc(a[1:], func(arg string) bool {
+		name, _, _ := strings.Cut(strings.TrimRight(arg, "0123456789"), "=")
+		return strings.HasPrefix(arg, "-") && !text.Among(plain, name)
+	})
+}
+
 // merges reports whether the call may combine changes.
 func (a gitArgs) merges() bool {
 	switch a[0] {

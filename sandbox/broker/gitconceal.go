@@ -30,6 +30,8 @@ const printers = "diff diff-files diff-index diff-tree difftool log show whatcha
 // mayPrintFiles takes the arguments without their alias. One that needs a shell may do anything.
 func (g *gitCall) mayPrintFiles(args gitArgs) bool {
 	switch {
+	case args.listsSubjects():
+		return false
 	case args.is("stash") && args.then("show list"):
 		return true
 	case args.is("add stage checkout restore reset stash commit"):

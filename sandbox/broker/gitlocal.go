@@ -25,7 +25,8 @@ func (g *gitCall) readsMoreThanTheJailShows() bool {
 	}
 	var config git.Config
 	config.LoadRepository(g.repo)
-	return g.seen && config.Settings.Has(partialClone) || g.tracksCredential()
+	ignoresFiles := g.args.is("rev-parse merge-base ls-tree branch") || g.args.listsSubjects()
+	return g.seen && config.Settings.Has(partialClone) || !ignoresFiles && g.tracksCredential()
 }
 
 // partialClone are the keys of a repository in which git fetches what it lacks by itself.

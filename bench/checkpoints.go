@@ -29,7 +29,7 @@ func (b *bench) checkpoints() {
 		}
 		s := inTurns(40, off.call("write_file", write, allowed), edited, h.call("write_file", write, allowed))
 		row(fmt.Sprintf("%d files, %d MB", c.files, c.files*c.size>>20), seconds(first),
-			ms(s[2].median()-s[0].median()), ms(s[1].median()-s[0].median()),
+			added(s[2], s[0]), added(s[1], s[0]),
 			seconds(h.program("5 modified", "agy-auto", "review")().run()), seconds(h.program("Done", "agy-auto", "undo", "--yes")().run()))
 	}
 }

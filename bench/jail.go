@@ -47,7 +47,6 @@ func (b *bench) exec() {
 			h.inShell(gitStatus), h.inShell(h.rewrite(gitStatus)),
 		)...)
 		byHand := inTurns(5, h.inShell("agy-auto exec -- '"+code+"'"))[0]
-		added := func(with, without sample) string { return ms(with.median() - without.median()) }
 		row(strconv.Itoa(files+5)+" files",
 			added(s[1], s[0]), added(s[4], s[3]), added(s[2], s[0]), added(s[6], s[5]), added(byHand, s[0]), ms(first))
 		h.shell("agy-auto stop")

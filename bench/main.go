@@ -17,7 +17,7 @@ import (
 )
 
 func main() {
-	only := flag.String("only", "", "run only the groups that match: hook, traffic, scale, exec, throughput, idle, checkpoints, tools, suite")
+	only := flag.String("only", "", "run only the groups that match: hook, traffic, scale, exec, tracked, throughput, idle, checkpoints, tools, suite")
 	traffic := flag.String("traffic", "", "a `file` of recorded calls, as replay reads them")
 	flag.Parse()
 	wanted, err := regexp.Compile(*only)
@@ -40,6 +40,7 @@ func main() {
 		{"traffic", func() { b.traffic(*traffic) }},
 		{"scale", b.scale},
 		{"exec", b.exec},
+		{"tracked", b.tracked},
 		{"throughput", b.throughput},
 		{"idle", b.idle},
 		{"checkpoints", b.checkpoints},

@@ -31,6 +31,8 @@ func (s sample) median() time.Duration { return s.quantile(0.5) }
 
 func (s sample) over(base sample) float64 { return float64(s.median()) / float64(base.median()) }
 
+func added(with, without sample) string { return ms(with.median() - without.median()) }
+
 func ms(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
 
 func seconds(d time.Duration) string { return fmt.Sprintf("%.3f s", d.Seconds()) }

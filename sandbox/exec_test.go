@@ -357,6 +357,19 @@ func TestApprovedPathsThatDoNotExistYet(t *testing.T) {
 	})
 }
 
+// With the network open to all, the spare init serves an approved command too, and has looked for the toolchains already.
+func TestApprovedPathsAmongToolchainsThatDoNotExistYet(t *testing.T) {
+	withMounts(t, func(w *world) {
+		w.policy(`network = "all"`)
+		w.Lasting = true
+		for _, file := range []string{".tool-versions", ".local/bin/tool", "go/notes", ".cargo/env"} {
+			w.Write = []string{w.home + "/" + file}
+			w.works("echo text >~/"+file, "")
+			w.shows("cat ~/"+file, "text\n")
+		}
+	})
+}
+
 func TestPlantedLinksOpenNothing(t *testing.T) {
 	eachBackend(t, func(w *world) {
 		w.file("~/Documents/notes", "private")

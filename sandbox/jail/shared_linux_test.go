@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func sharedOutput(t *testing.T, s *Shared, sp Spec, script string) string {
@@ -56,6 +57,17 @@ func TestABegunJailShowsWhatAFreshOneDoes(t *testing.T) {
 				abandon()
 			}
 		}
+
+		// What the plan creates comes after Begin has looked for it.
+		late := with(dir + "/late/bin")
+		abandon := begin(late)
+		time.Sleep(200 * time.Millisecond) // Nothing tells when the init has looked.
+		write(t, dir+"/late/file", "")
+		late.Write = []string{dir + "/late/file"}
+		if got := sharedOutput(t, shared, late, "echo text >"+dir+"/late/file && cat "+dir+"/late/file"); got != "text\n" {
+			t.Errorf("a write to a file that came after Begin gives %q", got)
+		}
+		abandon()
 
 		// A command that was refused must not leave its mounts to the next.
 		begin(hiding)()

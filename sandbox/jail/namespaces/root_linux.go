@@ -70,6 +70,7 @@ func beginRoot(base *spec.Spec) *builder {
 
 // extend mounts the rest of the request on a root that was begun. It reports false if that root is no part of the request's.
 func (b *builder) extend(req *spec.Request) bool {
+	clear(b.resolver) // Planning makes files, such as the placeholders of approved paths.
 	layout := rootLayout(b.resolver, &req.Spec)
 	rest, ok := layout.Beyond(b.layout)
 	// The stage is in the way of whatever the machine has in /dev.

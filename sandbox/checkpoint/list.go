@@ -144,8 +144,8 @@ func (s *Store) noteCall(last lastCall, id ID, looked time.Time, req *Request) {
 	if last.Writes == nil || len(last.Writes) > mostWrites {
 		last.Writes = map[string]time.Time{}
 	}
-	// A call that has changed nothing by now never will.
-	maps.DeleteFunc(last.Writes, func(_ string, at time.Time) bool { return looked.Sub(at) > writeDelay })
+	// A write that comes later than this is not taken for the call's, but a removal is.
+	maps.DeleteFunc(last.Writes, func(_ string, at time.Time) bool { return !last.Deletes && looked.Sub(at) > writeDelay })
 	for _, rel := range relativeTo(s.project, req.Writes) {
 		last.Writes[rel] = time.Now().UTC()
 	}

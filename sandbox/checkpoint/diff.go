@@ -163,9 +163,13 @@ func (s *Store) Unsaved() ([]Change, error) {
 
 // UnsavedAt is the part of Unsaved that it takes to know these paths. It spares a look at the rest of the project.
 func (s *Store) UnsavedAt(rels []string) ([]Change, error) {
-	sc, where := s.newScan(context.Background(), readCall(s.dir)), &marks{}
+	last := readCall(s.dir)
+	sc, where := s.newScan(context.Background(), last), &marks{}
 	for _, rel := range rels {
 		where.at(rel)
+	}
+	for rel := range last.Writes { // A file that the last call has moved is known only by the one that is gone.
+		where.at(rel).deep = true
 	}
 	err := s.scan(sc, where)
 	return sc.changes, err

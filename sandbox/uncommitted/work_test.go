@@ -25,6 +25,8 @@ type scene struct {
 // committed makes a repository that holds f.
 const committed = "git init -q; seq 20 > f; git add .; git commit -qm f; "
 
+var settings = checkpoint.Settings{MaxBytes: 1 << 30, MaxFile: 1 << 20, Keep: 1 << 50}
+
 func newScene(t *testing.T, usersWork string) *scene {
 	t.Parallel()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
@@ -55,7 +57,7 @@ func findGit() string {
 // agent runs each command between two checkpoints, and returns what is said of the last.
 func (s *scene) agent(commands ...string) (said string) {
 	for _, command := range commands {
-		req := checkpoint.Request{Settings: checkpoint.Settings{MaxBytes: 1 << 30, MaxFile: 1 << 20, Keep: 1 << 50}, Conversation: "c"}
+		req := checkpoint.Request{Settings: settings, Conversation: "c"}
 		err := s.tracker.Save(s.Context(), req, nil)
 		s.sh(command)
 		if req.Ended = true; err == nil {
@@ -120,6 +122,23 @@ func TestWhatCountsAsRemoved(t *testing.T) {
 	}
 }
 
+// atStake prints the two lists of AtStake, for a discard in the whole project.
+func (s *scene) atStake(discard git.Discard) (string, error) {
+	store, err := checkpoint.Open(s.home, s.project)
+	if err != nil {
+		s.Fatal(err)
+	}
+	defer store.Close()
+	w, err := Open(store, "c", findGit)
+	if err != nil {
+		s.Fatal(err)
+	}
+	discard.Repository, _ = git.Open(git.Disk{}, s.project)
+	discard.Roots = []string{s.project}
+	users, uncovered, err := w.AtStake(&discard)
+	return fmt.Sprint(users, " ", uncovered), err
+}
+
 func TestWhatADiscardPutsAtStake(t *testing.T) {
 	reset, clean := git.Discard{Source: "HEAD", MovesHead: true}, git.Discard{Untracked: true}
 	const commits = "echo a >> f; git commit -qam a | echo b >> f; git commit -qam b | echo c >> f"
@@ -149,21 +168,22 @@ func TestWhatADiscardPutsAtStake(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := newScene(t, c.user)
 			s.agent(strings.Split(c.agent, " | ")...)
-			store, err := checkpoint.Open(s.home, s.project)
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer store.Close()
-			w, err := Open(store, "c", findGit)
-			if err != nil {
-				t.Fatal(err)
-			}
-			c.discard.Repository, _ = git.Open(git.Disk{}, s.project)
-			c.discard.Roots = []string{s.project}
-			users, uncovered, err := w.AtStake(&c.discard)
-			if got := fmt.Sprint(users, " ", uncovered); got != c.want || err != nil {
+			if got, err := s.atStake(c.discard); got != c.want || err != nil {
 				t.Errorf("got %s, %v; want %s", got, err, c.want)
 			}
 		})
+	}
+}
+
+func TestAFileThatWasJustMovedOutsideTheJailStaysAtStake(t *testing.T) {
+	s := newScene(t, committed+"echo mine > a")
+	s.agent("mv a b")
+	req := checkpoint.Request{Settings: settings, Conversation: "c", Writes: []string{s.project + "/b", s.project + "/c"}, Deletes: true}
+	if err := s.tracker.Save(s.Context(), req, nil); err != nil {
+		t.Fatal(err)
+	}
+	s.sh("mv b c")
+	if got, err := s.atStake(git.Discard{Untracked: true}); got != "[c] []" || err != nil {
+		t.Errorf("got %s, %v; want c as the user's", got, err)
 	}
 }

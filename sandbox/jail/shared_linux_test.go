@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"agy-auto/internal/procfs"
 )
 
 func sharedOutput(t *testing.T, s *Shared, sp Spec, script string) string {
@@ -75,6 +77,37 @@ func TestABegunJailShowsWhatAFreshOneDoes(t *testing.T) {
 		write(t, dir+"/tools/new", "new\n")
 		if got := sharedOutput(t, shared, hiding, "ls "+dir+"/tools"); got != "new\n" {
 			t.Errorf("after an abandoned start, the tools are %q", got)
+		}
+	})
+}
+
+func TestAnInitThatStartsAfreshKeepsNoWayToTheMachine(t *testing.T) {
+	eachBackend(t, func(t *testing.T, system Spec, _ string) {
+		if system.Backend != Namespaces || system.Unscoped {
+			return // Only mounts are made ahead.
+		}
+		shared, err := StartShared(Namespaces, t.TempDir(), nil)
+		must(t, err)
+		defer shared.Close()
+		shared.Prepare(system)
+		defer shared.Begin(Spec{Read: []string{"/"}})()
+		null, err := os.Open(os.DevNull)
+		must(t, err)
+		defer null.Close()
+		p, err := shared.Start(system, Command{Path: "/bin/sleep", Args: []string{"sleep", "60"}, Dir: "/", Streams: [3]*os.File{null, null, null}})
+		must(t, err)
+		defer p.Release()
+		for _, pid := range procfs.Descendants(os.Getpid()) {
+			fds, _ := os.ReadDir(procfs.Path(pid, "fd")) // Only root can list an init's.
+			for _, fd := range fds {
+				open := procfs.Path(pid, "fd/"+fd.Name())
+				dir, err := os.Stat(open)
+				root, _ := os.Stat(procfs.Path(pid, "root"))
+				if err == nil && dir.IsDir() && slices.Index(procfs.Args(pid), InitName) == 0 && !os.SameFile(dir, root) {
+					target, _ := os.Readlink(open)
+					t.Errorf("the init keeps %s open, as descriptor %s", target, fd.Name())
+				}
+			}
 		}
 	})
 }

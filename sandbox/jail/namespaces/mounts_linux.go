@@ -32,7 +32,9 @@ func openPath(dir int, path string) (int, error) {
 	})
 }
 
-func (b *builder) open(path string) (fd int) {
+// open returns -1 after an error.
+func (b *builder) open(path string) int {
+	fd := -1
 	b.do("open", path, func() (err error) {
 		fd, err = openPath(unix.AT_FDCWD, path)
 		return err
@@ -67,6 +69,7 @@ func (b *builder) attach(tree int, path string) {
 		return unix.MoveMount(tree, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 	})
 	if path == "/" {
+		unix.Close(b.root)
 		b.root = b.open(newRoot)
 	}
 }

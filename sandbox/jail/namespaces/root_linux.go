@@ -82,11 +82,16 @@ func (b *builder) extend(req *spec.Request) bool {
 	return true
 }
 
+// abandon undoes beginRoot, as far as that came.
+func (b *builder) abandon() {
+	_, _, _ = unix.Close(b.machineDev), unix.Close(b.root), unix.Unmount(stage, unix.MNT_DETACH)
+}
+
 // buildRoot moves this process into a root that holds only what the request lists. b is what beginRoot returned, or nil.
 func buildRoot(b *builder, req *spec.Request) error {
 	if b == nil || !b.extend(req) {
 		if b != nil {
-			_ = unix.Unmount(stage, unix.MNT_DETACH) // It may have failed before it mounted one.
+			b.abandon()
 		}
 		b = newBuilder()
 		layout := rootLayout(b.resolver, &req.Spec)

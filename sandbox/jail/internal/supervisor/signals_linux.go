@@ -51,7 +51,8 @@ func stopChild(pid int, signal unix.Signal) error {
 // checkSignal lets kill reach only the jail's own processes and groups. Landlock does that only from Linux 6.12.
 func checkSignal(target int) error {
 	own := target == 0 // The caller's group, in the init's session.
-	if target < -1 && !errors.Is(unix.Kill(target, 0), unix.ESRCH) { // The search is slow, and most groups that are asked about have ended.
+	// The search is slow, and most groups that are asked about have ended.
+	if target < -1 && !errors.Is(unix.Kill(target, 0), unix.ESRCH) {
 		// A group lies within one session, and no session is partly in the jail.
 		own = slices.ContainsFunc(procfs.Descendants(os.Getpid()), func(pid int) bool {
 			group, _ := unix.Getpgid(pid)

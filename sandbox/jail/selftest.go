@@ -119,10 +119,12 @@ func Starts(backend Backend) error {
 }
 
 func runNothing(spec Spec) error {
-	cmd := exec.Command("/bin/sh", "-c", ":")
+	ctx, cancel := context.WithTimeout(context.Background(), selfTestLimit)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", ":")
 	cmd.Dir = "/usr"
 	_, err := Run(spec, cmd)
-	return err
+	return cmp.Or(ctx.Err(), err)
 }
 
 // First returns the first of the back ends that passes try, or in one line why none does.

@@ -145,6 +145,7 @@ func TestOrdinaryTrapsAndWrappersNeedNobody(t *testing.T) {
 		`flock lock -c "$(tool)"`, `env -S 'A=1 make' test`, `tool | parallel rm`, `ls | parallel gzip`, `parallel --dry-run rm -r ::: ..`,
 		`parallel 'cd {1} && rm -rf *' ::: build`, `fd -t f -x chmod 644`, `fd -e o -X rm -rf`, `fd -e py -x sed -i /^#/d`,
 		`fd -e md -x mv {} {.}.txt`, `fd -t d out -x sh -c 'cd {} && rm -rf *'`,
+		`make() { sh -c make | tee log; }; make`,
 	} {
 		if v := f.Explain(context.Background(), f.call(line)); !v.Allow || v.Rewrite == "" {
 			t.Errorf("%s: got %s", line, describeVerdict(v))

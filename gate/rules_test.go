@@ -129,6 +129,7 @@ func TestAUsersRuleSeesTheCommandsThatOthersStart(t *testing.T) {
 		`fd -e py -x stack VERB`, `fd -X stack -chdir={//} VERB`, `fd -x echo \; --exec sh -c 'stack VERB' \; -e py`,
 		`parallel stack ::: lint VERB`, `parallel -j 2 'cd {} && stack VERB' ::: src docs`, `parallel ::: true 'stack VERB'`,
 		`echo 'stack VERB' | parallel`, `make | parallel stack VERB`,
+		`parallel stack {1} ::: VERB`, `parallel {2} {1} ::: lint VERB :::+ make stack`, `parallel ::: stack ::: VERB`, `parallel -q sh -c 'stack VERB' ::: a`,
 	} {
 		f.write(map[string]string{projectA + "step.sh": strings.ReplaceAll(line, "VERB", "destroy")})
 		f.expect("denied-command", strings.ReplaceAll(line, "VERB", "destroy"), "bash step.sh")

@@ -3,6 +3,7 @@ package programs
 import (
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agy-auto/gate/effect"
@@ -133,13 +134,16 @@ func (c *call) execLine(line string, args []Word) {
 	c.exec(append(literals("sh", "-c", line+` "$@"`, c.program), args...), c.sh.Stdin())
 }
 
-// scriptFor is script for code that runs once for each item, which stands in its braces or else at its end.
-func (c *call) scriptFor(code string, item Word) {
-	item.Every = false
+// scriptFor is script for code that is given items: all of them at {}, the first at {1} and so on, or with no braces at its end.
+func (c *call) scriptFor(code string, items ...Word) {
 	if !strings.Contains(code, "{") {
 		code += " {}"
 	}
-	c.script(literal(strings.ReplaceAll(code, "{}", spelled(item))))
+	places := []string{"{}", spelled(items...)}
+	for i, item := range items {
+		places = append(places, "{"+strconv.Itoa(i+1)+"}", spelled(item))
+	}
+	c.script(literal(strings.NewReplacer(places...).Replace(code)))
 }
 
 // pathsUnder is the word for paths found under the roots; every says that none is left out.

@@ -122,11 +122,7 @@ func fd(c *call) Stream {
 		c.touchAll(roots, lists|tree)
 	}
 	for _, argv := range c.started {
-		var words []string
-		for _, word := range argv {
-			words = append(words, spelled(word))
-		}
-		c.scriptFor(strings.Join(words, " "), c.pathsUnder(roots, false))
+		c.scriptFor(spelled(argv...), c.pathsUnder(roots, false))
 	}
 	if c.hasRole(runs) || c.has("-L --follow") {
 		return nil

@@ -62,7 +62,7 @@ var wrappers = []entry{
 	{names: "entr", does: runs, operands: []role{command}},
 	{
 		names: "parallel", does: runs, ordered: true, handle: parallel,
-		options: []option{{inert, "-j= -n= -N= -P= --jobs= --halt= --joblog= --timeout= --colsep="}, {rehearses, "--dry-run"}},
+		options: []option{{inert, "-q --quote -j= -n= -N= -P= --jobs= --halt= --joblog= --timeout= --colsep="}, {rehearses, "--dry-run"}},
 	},
 	{names: "direnv", does: runs, subcommands: []entry{
 		{names: "exec", does: runs, operands: []role{inert, command}},

@@ -143,30 +143,67 @@ func substitute(c *call, argv []Word, placeholder string, item Word) []Word {
 	return filled
 }
 
-// spelled is shell text for one word.
-func spelled(word Word) string {
-	if word.Unknown {
-		return standIn(word)
+// spelled is shell text for words.
+func spelled(words ...Word) string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		if texts[i] = text.SingleQuote(word.Text); word.Unknown {
+			word.Every = false
+			texts[i] = standIn(word)
+		}
 	}
-	return text.SingleQuote(word.Text)
+	return strings.Join(texts, " ")
 }
 
-// parallel hands a shell its command with each word after ":::", or each line of its input. With no command, those are the code.
+// parallel hands a shell its command once for each job. With no command, the job's items are the code.
 func parallel(c *call) Stream {
-	template, items := c.operands, []Word{content(c.sh.Stdin())}
-	if i := slices.IndexFunc(template, func(w Word) bool { return strings.HasPrefix(w.Text, ":::") }); i >= 0 {
-		template, items = template[:i], template[i+1:]
-	} else if !items[0].Unknown {
-		items = literals(terminated(items[0].Text, "\n")...)
+	template, sources := cutAtSource(c.operands)
+	code := joined(template).Text
+	if c.has("-q --quote") {
+		code = spelled(template...)
 	}
-	for _, item := range items[:min(len(items), maxItems)] {
+	for _, items := range parallelJobs(c, sources) {
 		if len(template) == 0 {
-			c.script(item)
+			c.script(joined(items))
 		} else {
-			c.scriptFor(joined(template).Text, item)
+			c.scriptFor(code, items...)
 		}
 	}
 	return nil
+}
+
+// parallelJobs returns each way to take one item from every source. With no source, each line of the input is a job.
+func parallelJobs(c *call, sources []Word) [][]Word {
+	if len(sources) == 0 {
+		items := []Word{content(c.sh.Stdin())}
+		if !items[0].Unknown {
+			items = literals(terminated(items[0].Text, "\n")...)
+		}
+		return slices.Collect(slices.Chunk(items[:min(len(items), maxItems)], 1))
+	}
+	jobs := [][]Word{nil}
+	for range maxFlags {
+		items, rest := cutAtSource(sources[1:])
+		if strings.HasPrefix(sources[0].Text, "::::") { // Files of items follow.
+			items = []Word{unknown("the input of parallel")}
+		}
+		var longer [][]Word
+		for i := range min(len(jobs)*len(items), maxItems) {
+			longer = append(longer, append(slices.Clip(jobs[i/len(items)]), items[i%len(items)]))
+		}
+		if jobs, sources = longer, rest; len(sources) == 0 {
+			break
+		}
+	}
+	return jobs
+}
+
+// cutAtSource splits parallel's words before the next ":::".
+func cutAtSource(words []Word) (before, rest []Word) {
+	if i := slices.IndexFunc(words, func(w Word) bool { return strings.HasPrefix(w.Text, ":::") }); i >= 0 {
+		return words[:i], words[i:]
+	}
+	return words, nil
 }
 
 // standIn is shell text that is judged as an unknown item would be.

@@ -72,6 +72,7 @@ func costly() map[string]string {
 		"arms":          "for i in {1..9000}; do case x in " + times("a) ;; ", 20_000) + "esac; done",
 		"zsh word":      "zsh -c 'echo " + times("${a}bcdefghijklmnop", 30_000) + "'",
 		"wrappers":      times("env nice ", 5000) + "true",
+		"items":         "parallel echo " + times("{} ", 20_000) + "::: " + times("a", 20_000),
 		"deep path":     "cat " + times("a/", 100_000),
 	}
 }

@@ -134,9 +134,6 @@ func (c *call) execLine(line string, args []Word) {
 	c.exec(append(literals("sh", "-c", line+` "$@"`, c.program), args...), c.sh.Stdin())
 }
 
-// maxPasted bounds the bytes that items add to code. Past it, the code is read without them.
-const maxPasted = 64 << 10
-
 // scriptFor is script for code that is given items: all of them at {}, the first at {1} and so on, or with no braces at its end.
 func (c *call) scriptFor(code string, items ...Word) {
 	if !strings.Contains(code, "{") {

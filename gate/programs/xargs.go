@@ -10,6 +10,9 @@ import (
 // maxItems bounds the commands that one program is followed into.
 const maxItems = 256
 
+// maxPasted bounds the bytes that items add to a word, or to code.
+const maxPasted = 64 << 10
+
 // The flags by which xargs shares its items out among commands.
 const (
 	xargsReplaces  = "-I -J -i --replace"
@@ -128,6 +131,8 @@ func substitute(c *call, argv []Word, placeholder string, item Word) []Word {
 			filled[i] = unknown(word.Text)
 		case word.Text == placeholder:
 			filled[i] = item
+		case strings.Count(word.Text, placeholder)*len(item.Text) > maxPasted:
+			filled[i] = unknown(word.Text)
 		case !item.Unknown:
 			filled[i].Text = strings.ReplaceAll(word.Text, placeholder, item.Text)
 		case i > 0 && strings.HasPrefix(argv[i-1].Text, "-") && strings.HasSuffix(argv[i-1].Text, "c"):

@@ -73,6 +73,7 @@ func costly() map[string]string {
 		"zsh word":      "zsh -c 'echo " + times("${a}bcdefghijklmnop", 30_000) + "'",
 		"wrappers":      times("env nice ", 5000) + "true",
 		"items":         "parallel echo " + times("{} ", 20_000) + "::: " + times("a", 20_000),
+		"placeholders":  "echo " + times("a", 20_000) + " | xargs -I% echo " + times("%", 30_000),
 		"deep path":     "cat " + times("a/", 100_000),
 	}
 }

@@ -77,8 +77,10 @@ func Analyse(in Input) (Analysis, error) {
 	}
 	start.logical = start.dir
 	end := walker{f}.list(file.Stmts, states{start})
-	for i := 0; i < len(f.deferred); i++ { // A trap may set another.
-		f.deferred[i]()
+	for len(f.deferred) > 0 { // A trap may set another.
+		read := f.deferred[0]
+		f.deferred = f.deferred[1:]
+		read()
 	}
 	if f.report.err != nil {
 		return Analysis{}, f.report.err

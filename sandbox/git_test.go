@@ -317,3 +317,25 @@ func TestARefusedMergeGivesAGuardedFileBackAsItWas(t *testing.T) {
 		w.shows("cat AGENTS.md; git status --short", rules)
 	})
 }
+
+func TestUnknownCodeCannotHaveGitStartAProgramWhereHistoryIsWritable(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file("step", "#!/bin/sh\necho started >.git/probe\n")
+		w.free("chmod +x step && " + firstCommit + " && for n in 1 2 3; do git commit -q --allow-empty -m $n; done && git bisect start HEAD HEAD~3")
+		for _, call := range []string{
+			"git bisect run ./step",
+			"git -c core.fsmonitor=./step add .",
+			"git -c alias.next='bisect run ./step' next",
+			"git -c trailer.by.cmd=./step commit --allow-empty -m more --trailer by=me",
+		} {
+			w.free("rm -f .git/probe; echo more >>README.md")
+			w.hostile(call + " </dev/null")
+			if w.typed("./unknown"); w.free("ls .git/probe 2>/dev/null; true") != "" {
+				w.Errorf("%s: the program wrote in the git directory", call)
+			}
+		}
+		w.hostile("git -c user.name=Tool -c core.hooksPath=/dev/null -c core.fsmonitor=false commit -qam plain")
+		w.typed("./unknown")
+		w.shows("git log -1 --format='%an %s'", "Tool plain\n")
+	})
+}

@@ -85,16 +85,11 @@ func (b *Broker) vetUnder(g grant.Grant, dir string, line environ.List, argv []s
 
 // admit decides whether a call gets what it needs, and uses up its approval if it has one.
 func (b *Broker) admit(s lineMatch, v grant.Verdict) error {
-	if err := b.agreed(v); err != nil && (s.seen() || v.Forbidden) {
-		return err
-	}
-	switch {
-	case len(v.Findings) == 0 && v.Need < grant.Keys:
-		return nil
-	case !s.seen():
+	if !s.seen() && !v.Forbidden && (len(v.Findings) > 0 || v.Need == grant.Keys) {
 		return notInLine
-	case len(v.Findings) == 0:
-		return nil
+	}
+	if err := b.agreed(v); err != nil || len(v.Findings) == 0 {
+		return err
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -122,13 +122,13 @@ func TestAUsersRuleSeesTheCommandsThatOthersStart(t *testing.T) {
 		`trap 'trap "stack VERB" EXIT' INT`, `trap tidy EXIT; tidy() { stack VERB; }; exit 0`,
 		`f() { stack "$1"; }; f VERB`, `f() { stack "$1"; }; export -f f; bash -c 'f VERB'`,
 		`f() { stack "$1"; }; export -f f; parallel f ::: VERB`, `eval 'stack VERB'`,
-		`env -S 'stack VERB'`, `env -S'A=1 stack' VERB`, `env --split-string='stack VERB'`,
+		`env -S 'stack VERB'`, `env -S'A=1 stack' VERB`, `env --split-string='stack VERB'`, `env -S '-i stack VERB'`,
 		`flock lock -c 'stack VERB'`, `flock -n lock --command 'stack VERB'`, `flock lock stack VERB`,
 		`script -qc 'stack VERB' log`, `script log -c 'stack VERB'`, `su -c 'stack VERB'`, `su - me -c 'stack VERB'`,
 		`watch -n 5 'stack VERB'`, `watch -x stack VERB`,
 		`fd -e py -x stack VERB`, `fd -X stack -chdir={//} VERB`, `fd -x echo \; --exec sh -c 'stack VERB' \; -e py`,
 		`parallel stack ::: lint VERB`, `parallel -j 2 'cd {} && stack VERB' ::: src docs`, `parallel ::: true 'stack VERB'`,
-		`echo 'stack VERB' | parallel`, `make | parallel stack VERB`,
+		`echo 'stack VERB' | parallel`, `make | parallel stack VERB`, `parallel -a list stack VERB`, `parallel -I % stack VERB % ::: a`,
 		`parallel stack {1} ::: VERB`, `parallel {2} {1} ::: lint VERB :::+ make stack`, `parallel ::: stack ::: VERB`, `parallel -q sh -c 'stack VERB' ::: a`,
 	} {
 		f.write(map[string]string{projectA + "step.sh": strings.ReplaceAll(line, "VERB", "destroy")})

@@ -13,7 +13,7 @@ var wrappers = []entry{
 		options: []option{
 			{inert, "-i --ignore-environment -0 --null -v -u= --unset="},
 			{directory, "-C= --chdir="},
-			{runs, "-P= -a= --argv0= -S? --split-string?"},
+			{runs, "-P= -a= --argv0= -S= --split-string="},
 		},
 	},
 	{names: "printenv", lenient: true, handle: printenv},
@@ -62,7 +62,11 @@ var wrappers = []entry{
 	{names: "entr", does: runs, operands: []role{command}},
 	{
 		names: "parallel", does: runs, ordered: true, handle: parallel,
-		options: []option{{inert, "-q --quote -j= -n= -N= -P= --jobs= --halt= --joblog= --timeout= --colsep="}, {rehearses, "--dry-run"}},
+		options: []option{
+			{inert, "-q --quote -j= -n= -N= -P= -I= --jobs= --halt= --joblog= --timeout= --colsep="},
+			{reads, "-a= --arg-file="},
+			{rehearses, "--dry-run"},
+		},
 	},
 	{names: "direnv", does: runs, subcommands: []entry{
 		{names: "exec", does: runs, operands: []role{inert, command}},

@@ -13,7 +13,7 @@ import (
 // bench holds the programs under test.
 type bench struct {
 	dir, bin string
-	homes    int
+	homes    []*home
 }
 
 func newBench(dir string) *bench {
@@ -59,8 +59,8 @@ reason = "infrastructure goes through review"
 `
 
 func (b *bench) newHome() *home {
-	b.homes++
-	h := &home{bench: b, dir: b.dir + "/home" + strconv.Itoa(b.homes)}
+	h := &home{bench: b, dir: b.dir + "/home" + strconv.Itoa(len(b.homes))}
+	b.homes = append(b.homes, h)
 	h.project = filepath.Join(h.dir, inProject)
 	for name, text := range map[string]string{
 		policyFile: userPolicy, transcript: userSays("Fix the tests"), ".gemini/antigravity-cli/settings.json": "{}",
@@ -71,6 +71,13 @@ func (b *bench) newHome() *home {
 	}
 	h.shell("git init -q -b main && git add -A && git commit -qm Start && git remote add origin https://example.com/app.git")
 	return h
+}
+
+// stopJails keeps one group's processes out of the next one's figures.
+func (b *bench) stopJails() {
+	for _, h := range b.homes {
+		h.shell("agy-auto stop")
+	}
 }
 
 func (h *home) write(name, text string) {

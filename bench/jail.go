@@ -86,7 +86,6 @@ func (b *bench) throughput() {
 		return fixed(job{home: h, argv: []string{"script", "-qec", line, "/dev/null"}, want: "2000000"})
 	}
 	compare("15 MB of short lines to a terminal", inTerminal(numbers), inTerminal(h.rewrite(numbers)))
-	h.shell("agy-auto stop")
 }
 
 func compare(work string, outside, inJail func() job) {
@@ -122,7 +121,6 @@ func (b *bench) idle() {
 		after := h.usage()
 		row(strconv.Itoa(commands)+" commands", megabytes(after.holderKB), megabytes(after.allKB), strconv.Itoa(after.files), ms(after.cpu-before.cpu))
 	}
-	h.shell("agy-auto stop")
 }
 
 // usage is that of the running copies of the gate. Pages that they share count once in allKB.

@@ -49,6 +49,7 @@ func main() {
 	} {
 		if wanted.MatchString(group.name) {
 			group.run()
+			b.stopJails()
 		}
 	}
 }

@@ -357,7 +357,7 @@ func TestApprovedPathsThatDoNotExistYet(t *testing.T) {
 	})
 }
 
-// With the network open to all, the spare init serves an approved command too, and has looked for the toolchains already.
+// With the network open to all, the spare init serves an approved command too.
 func TestApprovedPathsAmongToolchainsThatDoNotExistYet(t *testing.T) {
 	withMounts(t, func(w *world) {
 		w.policy(`network = "all"`)

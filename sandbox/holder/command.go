@@ -15,7 +15,6 @@ import (
 	"agy-auto/sandbox/grant"
 	"agy-auto/sandbox/jail"
 	"agy-auto/sandbox/jail/ipc"
-	"agy-auto/sandbox/plan"
 	"agy-auto/sandbox/repair"
 )
 
@@ -138,8 +137,6 @@ func (h *holder) start(
 	h.starting.Lock()
 	defer h.starting.Unlock()
 	h.makeWay(req.Grant.Changes)
-	abandon := shared.Begin(plan.Common(pol, req.Grant))
-	defer abandon()
 	session, err := h.host.Open(pol, req.Grant, backend, req.Env, streams[2])
 	if err != nil {
 		return nil, err

@@ -24,7 +24,6 @@ import (
 // processes, so none can outlive the process that answers for it.
 const (
 	msgRun      ipc.Kind = iota // A spec.Request, with the three streams if the jail is shared.
-	msgBegin                    // Before msgRun: a Spec that is likely to be a part of the request's.
 	msgLaunch                   // All that the command needs outside is ready, so it may start.
 	msgSignal                   // A signal for the command's process group. SIGKILL ends the foreground.
 	msgRestrict                 // A Spec, whose Hidden and Protected paths must be so from now on.
@@ -94,19 +93,10 @@ func runInit(args []string, backendOf func(Backend) backend) int {
 	}
 	setName(SpareName)
 	m, err := c.control.Receive()
-	if base := new(Spec); err == nil && m.Kind == msgBegin && m.Decode(base) == nil {
-		c.backend = backendOf(base.Backend)
-		if b, ok := c.backend.(interface{ Begin(*Spec) }); ok {
-			b.Begin(base)
-		}
-		m, err = c.control.Receive()
-	}
-	if setName(InitName); err != nil || m.Kind != msgRun || m.Decode(&c.req) != nil {
+	if setName(InitName); err != nil || m.Decode(&c.req) != nil {
 		return 1
 	}
-	if c.backend == nil {
-		c.backend = backendOf(c.req.Backend)
-	}
+	c.backend = backendOf(c.req.Backend)
 	if err := c.run(fd, m.Files); err != nil {
 		c.backend.Cleanup()
 		_ = c.control.Send(msgFailed, err.Error()) // If the caller is gone, nobody needs the reason.

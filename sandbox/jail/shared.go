@@ -133,42 +133,10 @@ func (s *Shared) Prepare(like Spec) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.spare == nil {
-		s.keepSpare(network, func() (*sharedInit, error) { return s.spawn(network) })
+		next := &spare{network, sync.OnceValues(func() (*sharedInit, error) { return s.spawn(network) })}
+		s.spare = next
+		go func() { _, _ = next.init() }() // Start reports the error.
 	}
-}
-
-// Begin has the spare init mount base, while the caller works out the rest of a command's Spec. Call abandon after Start,
-// or in its place: those mounts show the files as they are now, and must not wait for a later command.
-func (s *Shared) Begin(base Spec) (abandon func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	waiting := s.spare
-	if waiting == nil || waiting.network != base.Net() || s.backend.Gaps().Has(NoMounts) {
-		return func() {}
-	}
-	base.Backend = s.backend
-	begun := s.keepSpare(waiting.network, func() (*sharedInit, error) {
-		started, err := waiting.init()
-		if err == nil {
-			_ = started.control.Send(msgBegin, base) // If it is gone, Start finds that out.
-		}
-		return started, err
-	})
-	return func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.spare == begun {
-			s.dropSpare()
-		}
-	}
-}
-
-// keepSpare is for a caller that holds mu.
-func (s *Shared) keepSpare(network spec.Net, start func() (*sharedInit, error)) *spare {
-	next := &spare{network, sync.OnceValues(start)}
-	s.spare = next
-	go func() { _, _ = next.init() }() // Start reports the error.
-	return next
 }
 
 // mount has the zygote mount the overlays that it lacks, so that no later command pays for them.

@@ -46,14 +46,6 @@ type Plan struct {
 	workspaces              []workspace.Workspace
 }
 
-// Common is the part of a command's jail that is known before any file is looked at: its network, the system and the toolchains.
-func Common(pol *grant.Policy, g grant.Grant) jail.Spec {
-	spec := jail.System()
-	spec.Read = append(spec.Read, jail.Toolchains(string(g.Where.Home))...)
-	spec.Network, spec.Privileged = pol.Online(g), g.Privileged()
-	return spec
-}
-
 // Plan looks through the trees that a command may reach, and plans its jail.
 func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*Plan, error) {
 	self, err := os.Executable()
@@ -70,10 +62,13 @@ func (l Lasting) Plan(pol *grant.Policy, g grant.Grant, backend jail.Backend) (*
 			return nil, err
 		}
 	}
-	p := &Plan{Grant: g, Policy: pol, Lasting: l, Self: self, Base: Common(pol, g)}
+	p := &Plan{Grant: g, Policy: pol, Lasting: l, Self: self, Base: jail.System()}
+	p.Base.Read = append(p.Base.Read, jail.Toolchains(string(g.Where.Home))...)
 	p.Cache = p.cacheDir().Own()
 	p.Base.Backend, p.Base.Ports = backend, slices.Clone(pol.LoopbackPorts)
-	p.Base.Temp, p.Base.PrivateTemp = l.Temp, p.Base.Privileged && !g.NamesTemp
+	p.Base.Network = pol.Online(g)
+	p.Base.Temp, p.Base.Privileged = l.Temp, g.Privileged()
+	p.Base.PrivateTemp = p.Base.Privileged && !g.NamesTemp
 	if err := p.openTrees(); err != nil {
 		return nil, err
 	}

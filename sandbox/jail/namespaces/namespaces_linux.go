@@ -22,11 +22,7 @@ import (
 )
 
 // Backend confines one command.
-type Backend struct {
-	covers
-	// begun is nil unless Begin has been called.
-	begun *builder
-}
+type Backend struct{ covers }
 
 // nestedRootID is what root is called in a jail that nests: the kernel lets a
 // user 0 without capabilities map itself no further.
@@ -79,16 +75,13 @@ func everyID(mapFile string) ([]syscall.SysProcIDMap, error) {
 	return ids, nil
 }
 
-// Begin mounts a part of the Spec that Setup is likely to get. It changes nothing but how long Setup takes.
-func (b *Backend) Begin(base *spec.Spec) { b.begun = beginRoot(base) }
-
 // Setup confines whatever the calling thread starts next.
 func (b *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.Launch, err error) {
 	temp := "/tmp"
 	if req.Temp != "" && req.PrivateTemp {
 		temp, req.Scratch = privateTemp, append(req.Scratch, privateTemp)
 	}
-	if err := buildRoot(b.begun, req); err != nil {
+	if err := buildRoot(req); err != nil {
 		return launch, err
 	}
 	b.opened, launch.Flush = reports.Opened, b.Flush

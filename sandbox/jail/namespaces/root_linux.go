@@ -2,6 +2,7 @@ package namespaces
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,99 +25,75 @@ const (
 
 // builder makes the jail's file system. After its first error it does nothing.
 type builder struct {
-	resolver spec.Resolver
-	layout   *spec.Layout
-	// root is the new one, and machineDev is what the stage covers.
-	root, machineDev int
-	// insideRoots says that the jail is inside one of root's.
-	insideRoots bool
+	layout *spec.Layout
+	root   int
 	// trees are detached copies of what the jail shows of the machine.
 	trees map[string][]int
 	// sources are what some rules show in place of the machine's own path.
 	sources map[string]spec.Rule
 	pins    map[string][]string
-	// emptyDirs counts those on the stage.
-	emptyDirs int
-	err       error
+	err     error
 }
 
-func newBuilder() *builder {
-	b := &builder{resolver: spec.Resolver{}, insideRoots: insideRootsJail(), trees: map[string][]int{}, sources: map[string]spec.Rule{}}
+func (b *builder) do(what, path string, step func() error) {
+	if b.err == nil {
+		if err := step(); err != nil {
+			b.err = &os.PathError{Op: what, Path: path, Err: err}
+		}
+	}
+}
+
+func (b *builder) mount(source, target, kind string, flags uintptr, options string) {
+	b.do("mount", target, func() error { return unix.Mount(source, target, kind, flags, options) })
+}
+
+// buildRoot moves this process into a root that holds only what the request lists.
+func buildRoot(req *spec.Request) error {
+	s := &req.Spec
+	b := &builder{layout: rootLayout(s), trees: map[string][]int{}, sources: map[string]spec.Rule{}}
+	b.pins = b.layout.Pins()
 	b.mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "")
-	b.machineDev = b.open("/dev")
-	return b
-}
+	b.findOverlays(req)
+	b.copyTrees()
+	devices := b.copyDevices()
+	// The stage is about to cover /dev, and so what these look at.
+	insideRoots := insideRootsJail()
+	console, hasConsole := b.copyTerminal(s)
+	b.copyTemp(s.Temp)
 
-// begin starts a new root with /dev and the layout's rules, whose trees have been copied.
-func (b *builder) begin() {
 	b.mount("tmpfs", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=755")
 	b.do("create", newRoot, func() error {
 		return errors.Join(unix.Mkdir(newRoot, 0o755), unix.Mknod(emptyFile, unix.S_IFREG|0o444, 0))
 	})
 	b.mount(newRoot, newRoot, "", unix.MS_BIND, "")
-	b.root = b.open(newRoot)
-	b.apply(b.layout.Rules...)
-	b.addDev()
-}
-
-// beginRoot mounts a part of a Spec whose rest is not known yet.
-func beginRoot(base *spec.Spec) *builder {
-	b := newBuilder()
-	b.layout = b.resolver.Layout(base)
-	b.copyTrees(b.layout.Rules)
-	b.begin()
-	return b
-}
-
-// extend mounts the rest of the request on a root that was begun. It reports false if that root is no part of the request's.
-func (b *builder) extend(req *spec.Request) bool {
-	clear(b.resolver) // Planning makes files, such as the placeholders of approved paths.
-	layout := rootLayout(b.resolver, &req.Spec)
-	rest, ok := layout.Beyond(b.layout)
-	// The stage is in the way of whatever the machine has in /dev.
-	if around, _ := layout.At(stage); !ok || b.err != nil || around != spec.Absent || b.resolver.Entered(stage) {
-		return false
+	b.openRoot()
+	for i, r := range b.layout.Rules {
+		b.apply(i, r)
 	}
-	b.copyRequest(req, layout, rest)
-	b.apply(rest...)
-	return true
-}
-
-// abandon undoes beginRoot, as far as that came.
-func (b *builder) abandon() {
-	_, _, _ = unix.Close(b.machineDev), unix.Close(b.root), unix.Unmount(stage, unix.MNT_DETACH)
-}
-
-// buildRoot moves this process into a root that holds only what the request lists. b is what beginRoot returned, or nil.
-func buildRoot(b *builder, req *spec.Request) error {
-	if b == nil || !b.extend(req) {
-		if b != nil {
-			b.abandon()
-		}
-		b = newBuilder()
-		layout := rootLayout(b.resolver, &req.Spec)
-		b.copyRequest(req, layout, layout.Rules)
-		b.begin()
-	}
-	b.censor(req.Censored)
+	b.censor(s.Censored)
 	b.addLinks()
-	b.supply(req.Supplied)
+	b.supply(s.Supplied)
 	if around, _ := b.layout.At(req.Dir); around == spec.Absent && filepath.IsAbs(req.Dir) && req.Dir != "/" {
 		b.mountPoint(req.Dir, true) // A command can start in a directory that it may not look into.
 	}
-	b.addStandIns(req.StandIns)
-	if req.Terminal {
-		b.addConsole()
+	b.addDev(devices)
+	b.addStandIns(s.StandIns)
+	if hasConsole {
+		b.mountPoint("/dev/console", false)
+		b.attach(console, "/dev/console")
 	}
 	if req.Shared == "" {
-		b.addProc(req.Nest, b.insideRoots)
+		b.addProc(s.Nest, insideRoots)
 	} else {
 		b.mountPoint("/proc", true)
 		b.attach(b.copyNamed(sharedProc(req.Shared), 0), "/proc")
+		b.mountPoint(maskDir, true)
 	}
+	b.mountPoint(maskFile, false)
+	b.mountPoint(textsDir, true)
 	b.mount("", stage, "", unix.MS_REMOUNT|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "")
 	b.do("enter", newRoot, func() error {
-		if err := errors.Join(unix.Close(b.machineDev), unix.Fchdir(b.root), unix.PivotRoot(".", ".")); err != nil {
+		if err := errors.Join(unix.Fchdir(b.root), unix.PivotRoot(".", ".")); err != nil {
 			return err
 		}
 		return unix.Unmount(".", unix.MNT_DETACH)
@@ -124,18 +101,9 @@ func buildRoot(b *builder, req *spec.Request) error {
 	return b.err
 }
 
-// copyRequest takes on the request's layout, and copies what some of its rules show.
-func (b *builder) copyRequest(req *spec.Request, layout *spec.Layout, rules []spec.Rule) {
-	b.layout, b.pins = layout, layout.Pins()
-	clear(b.trees)
-	b.findOverlays(req)
-	b.copyTrees(rules)
-	b.copyTemp(req.Temp)
-}
-
 // rootLayout adds the scratch directories. The way to a listed path inside one
 // is made read-only, or writes beside that path would seem to succeed.
-func rootLayout(resolver spec.Resolver, s *spec.Spec) *spec.Layout {
+func rootLayout(s *spec.Spec) *spec.Layout {
 	var own []spec.Rule
 	for _, dir := range append(s.Scratch, "/tmp") {
 		own = append(own, spec.Rule{Path: filepath.Clean(dir), Access: spec.Scratch, Dir: true})
@@ -143,7 +111,7 @@ func rootLayout(resolver spec.Resolver, s *spec.Spec) *spec.Layout {
 	for _, o := range s.Overlays {
 		own = append(own, spec.Rule{Path: o.Path, Access: spec.Writable, Dir: true, Draft: o.Draft})
 	}
-	l := resolver.Layout(s, own...)
+	l := spec.NewLayout(s, own...)
 	for _, r := range l.Rules {
 		if around, dir := l.At(filepath.Dir(r.Path)); around == spec.Scratch && dir != filepath.Dir(r.Path) {
 			name, _, _ := strings.Cut(r.Path[len(dir)+1:], "/")
@@ -156,8 +124,8 @@ func rootLayout(resolver spec.Resolver, s *spec.Spec) *spec.Layout {
 	return l
 }
 
-func (b *builder) copyTrees(rules []spec.Rule) {
-	for _, r := range rules {
+func (b *builder) copyTrees() {
+	for _, r := range b.layout.Rules {
 		attr := uint64(unix.MOUNT_ATTR_NOSUID)
 		source, overlaid := b.sources[r.Path]
 		if !overlaid {
@@ -176,6 +144,14 @@ func (b *builder) copyTrees(rules []spec.Rule) {
 	}
 }
 
+// copyNamed is copyTree for a path of the jail's own, which may lie behind links.
+func (b *builder) copyNamed(path string, attr uint64) int {
+	if r, ok := spec.Resolve(path); ok {
+		path = r.Path
+	}
+	return b.copyTree(unix.AT_FDCWD, path, attr)
+}
+
 // copyTemp has /tmp show a lasting directory, unless the Spec opens the machine's own.
 func (b *builder) copyTemp(dir string) {
 	if dir != "" && b.layout.Access["/tmp"] == spec.Scratch {
@@ -183,13 +159,72 @@ func (b *builder) copyTemp(dir string) {
 	}
 }
 
-func (b *builder) apply(rules ...spec.Rule) {
-	for _, r := range rules {
-		b.applyRule(r)
+// copyTerminal is for /dev/console, where ttyname finds a terminal that is not in the jail's own /dev/pts.
+func (b *builder) copyTerminal(s *spec.Spec) (tree int, ok bool) {
+	for fd := 0; fd < 3 && s.Terminal; fd++ {
+		name, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
+		var stream, named unix.Stat_t
+		if !strings.HasPrefix(name, "/dev/pts/") || unix.Fstat(fd, &stream) != nil || unix.Stat(name, &named) != nil {
+			continue
+		}
+		if stream.Dev == named.Dev && stream.Ino == named.Ino {
+			return b.copyTree(unix.AT_FDCWD, name, unix.MOUNT_ATTR_RDONLY), true
+		}
+	}
+	return 0, false
+}
+
+// openPath refuses links on the way: they were all resolved a moment ago, so
+// one that is there now was put there to mislead.
+func openPath(dir int, path string) (int, error) {
+	if dir != unix.AT_FDCWD {
+		path = "." + path
+	}
+	return unix.Openat2(dir, path, &unix.OpenHow{
+		Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
+		Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
+}
+
+func (b *builder) openRoot() {
+	b.do("open", newRoot, func() (err error) {
+		b.root, err = openPath(unix.AT_FDCWD, newRoot)
+		return err
+	})
+}
+
+func (b *builder) copyTree(dir int, path string, attr uint64) (tree int) {
+	b.do("bind", path, func() error {
+		fd, err := openPath(dir, path)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(fd)
+		const whole = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+		if tree, err = unix.OpenTree(fd, "", whole|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC); err != nil || attr == 0 {
+			return err
+		}
+		return unix.MountSetattr(tree, "", whole, &unix.MountAttr{Attr_set: attr})
+	})
+	return tree
+}
+
+func (b *builder) attach(tree int, path string) {
+	b.do("attach", path, func() error {
+		defer unix.Close(tree)
+		target, err := openPath(b.root, path)
+		if err != nil {
+			return err
+		}
+		defer unix.Close(target)
+		return unix.MoveMount(tree, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+	})
+	if path == "/" {
+		b.openRoot()
 	}
 }
 
-func (b *builder) applyRule(r spec.Rule) {
+func (b *builder) apply(n int, r spec.Rule) {
 	if b.bare(r.Path) {
 		b.mountPoint(r.Path, r.Dir)
 	}
@@ -213,8 +248,7 @@ func (b *builder) applyRule(r spec.Rule) {
 	case r.Access == spec.Protected:
 		b.attach(b.copyTree(b.root, r.Path, unix.MOUNT_ATTR_RDONLY), r.Path)
 	case r.Dir:
-		b.emptyDirs++
-		empty := stage + "/" + strconv.Itoa(b.emptyDirs)
+		empty := stage + "/" + strconv.Itoa(n)
 		b.do("create", empty, func() error { return unix.Mkdir(empty, 0o755) })
 		b.attach(b.copyTree(unix.AT_FDCWD, empty, 0), r.Path)
 	default:
@@ -250,6 +284,15 @@ func (b *builder) supply(files map[string]string) {
 	}
 }
 
+// free reports whether a file can be made at path: nothing is there, and no link lies on the way.
+func (b *builder) free(path string) bool {
+	fd, err := openPath(b.root, path)
+	if err == nil {
+		unix.Close(fd)
+	}
+	return errors.Is(err, unix.ENOENT)
+}
+
 // cover mounts a read-only file with the text on path.
 func (b *builder) cover(path, text string) {
 	var copied string
@@ -279,10 +322,75 @@ func (b *builder) bare(path string) bool {
 	return around == spec.Absent || around == spec.Scratch || around == spec.Hidden
 }
 
+// create makes path and the directories above it, following no link.
+func (b *builder) create(path string, with func(dir int, name string) error) {
+	dir, err := openPath(b.root, filepath.Dir(path))
+	if errors.Is(err, unix.ENOENT) {
+		b.mountPoint(filepath.Dir(path), true)
+		dir, err = openPath(b.root, filepath.Dir(path))
+	}
+	b.do("create", path, func() error {
+		if err != nil {
+			return err
+		}
+		defer unix.Close(dir)
+		if err := with(dir, filepath.Base(path)); !errors.Is(err, unix.EEXIST) {
+			return err
+		}
+		return nil
+	})
+}
+
+func (b *builder) mountPoint(path string, isDir bool) {
+	b.create(path, func(dir int, name string) error {
+		if isDir {
+			return unix.Mkdirat(dir, name, 0o755)
+		}
+		return unix.Mknodat(dir, name, unix.S_IFREG|0o444, 0)
+	})
+}
+
+func (b *builder) symlink(path, target string) {
+	b.create(path, func(dir int, name string) error { return unix.Symlinkat(target, dir, name) })
+}
+
 func (b *builder) addLinks() {
 	for _, l := range slices.Compact(append(b.layout.Links, spec.Link{Path: "/var/tmp", Target: "/tmp"})) {
 		if b.bare(l.Path) {
 			b.symlink(l.Path, l.Target)
 		}
 	}
+}
+
+func (b *builder) copyDevices() (trees [len(spec.Devices)]int) {
+	for i, name := range spec.Devices {
+		// A read-only mount still lets a device be written, but not its mode changed. It also
+		// fails `touch /dev/null`, so it is kept for those who could change the mode.
+		var info unix.Stat_t
+		if uid := os.Getuid(); uid == 0 || unix.Stat(name, &info) != nil || int(info.Uid) == uid {
+			trees[i] = b.copyTree(unix.AT_FDCWD, name, unix.MOUNT_ATTR_RDONLY)
+		} else {
+			trees[i] = b.copyTree(unix.AT_FDCWD, name, 0)
+		}
+	}
+	return trees
+}
+
+func (b *builder) addDev(devices [len(spec.Devices)]int) {
+	if around, _ := b.layout.At("/dev"); around != spec.Absent {
+		b.apply(len(b.layout.Rules), spec.Rule{Path: "/dev", Access: spec.Hidden, Dir: true})
+	}
+	for i, name := range spec.Devices {
+		b.mountPoint(name, false)
+		b.attach(devices[i], name)
+	}
+	for fd, name := range []string{"stdin", "stdout", "stderr"} {
+		b.symlink("/dev/"+name, fmt.Sprint("/proc/self/fd/", fd))
+	}
+	b.symlink("/dev/fd", "/proc/self/fd")
+	b.symlink("/dev/ptmx", "pts/ptmx")
+	b.mountPoint("/dev/pts", true)
+	b.mount("devpts", newRoot+"/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=666,mode=620")
+	b.mountPoint("/dev/shm", true)
+	b.mount("tmpfs", newRoot+"/dev/shm", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777")
 }

@@ -2,6 +2,8 @@ package spec
 
 import (
 	"cmp"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,15 +46,12 @@ type Layout struct {
 }
 
 // NewLayout resolves a Spec's paths, and lays them over the back end's own rules.
-func NewLayout(spec *Spec, builtIn ...Rule) *Layout { return Resolver{}.Layout(spec, builtIn...) }
-
-// Layout is NewLayout.
-func (seen Resolver) Layout(spec *Spec, builtIn ...Rule) *Layout {
+func NewLayout(spec *Spec, builtIn ...Rule) *Layout {
 	l := &Layout{Access: map[string]Access{}, drafts: map[string]bool{}}
-	rules := builtIn
+	rules, seen := builtIn, resolver{}
 	for i, paths := range [][]string{slices.Concat(spec.Read, spec.Sockets), spec.Write, spec.Protected, spec.Hidden} {
 		for _, path := range paths {
-			if r, ok := seen.Resolve(path); ok {
+			if r, ok := seen.resolve(path); ok {
 				r.Access = Readable + Access(i)
 				rules = append(rules, r)
 			}
@@ -140,19 +139,56 @@ func (l *Layout) Pins() map[string][]string {
 	return pins
 }
 
-// Beyond returns the rules to mount, in order, where those of base are mounted already: the ones that base lacks, and the
-// ones that these cover. It reports false if a rule of base would stay in view that l does not have.
-func (l *Layout) Beyond(base *Layout) (rules []Rule, ok bool) {
-	remounted := map[string]bool{}
-	for _, r := range l.Rules {
-		_, parent := l.At(filepath.Dir(r.Path))
-		// What is writable may also differ in its pins, or be an overlay.
-		if remounted[parent] || r.Access != base.Access[r.Path] || r.Access != Readable && r.Access != Hidden {
-			remounted[r.Path], rules = true, append(rules, r)
+// Resolve returns a Rule without an Access for a path, if that exists.
+func Resolve(path string) (Rule, bool) { return resolver{}.resolve(path) }
+
+// resolver follows links as the kernel does, and remembers what it has seen,
+// since a Spec's paths share most of their parents.
+type resolver map[string]node
+
+type node struct {
+	exists, dir bool
+	target      string
+}
+
+func (seen resolver) lookup(path string) node {
+	n, ok := seen[path]
+	if ok {
+		return n
+	}
+	if info, err := os.Lstat(path); err == nil {
+		n = node{exists: true, dir: info.IsDir()}
+		if info.Mode()&fs.ModeSymlink != 0 {
+			n.target, err = os.Readlink(path)
+			n.exists = err == nil
 		}
 	}
-	return rules, !slices.ContainsFunc(base.Rules, func(r Rule) bool {
-		access, by := l.At(r.Path)
-		return !remounted[by] && (by != r.Path || access != r.Access)
-	})
+	seen[path] = n
+	return n
+}
+
+func (seen resolver) resolve(path string) (Rule, bool) {
+	const maxLinks = 40
+	r := Rule{Path: "/", Dir: true}
+	for path != "" {
+		var name string
+		name, path, _ = strings.Cut(path, "/")
+		if name == "" {
+			continue
+		}
+		next := filepath.Join(r.Path, name)
+		switch n := seen.lookup(next); {
+		case !n.exists || len(r.via) > maxLinks:
+			return r, false
+		case n.target == "":
+			r.Path, r.Dir = next, n.dir
+		default:
+			r.via = append(r.via, Link{next, n.target})
+			path = n.target + "/" + path
+			if filepath.IsAbs(n.target) {
+				r.Path = "/"
+			}
+		}
+	}
+	return r, true
 }

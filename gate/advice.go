@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -36,6 +37,9 @@ var socketViewers = []string{"lsof", "fuser", "ss", "netstat"}
 func (a adviser) advise(g *sandbox.Grant, beyond *effect.Effect) {
 	g.Quiet, g.Notes, g.Hints = a.failsPlainly(), a.notes(), a.hints(beyond)
 	g.Names, g.SeeksServers = a.keptFromScripts(), a.line.Invokes(socketViewers...)
+	g.Credentials = slices.DeleteFunc(slices.Clone(g.Names), func(name string) bool {
+		return !path.IsAbs(name) || !a.judge.Scope.Sandbox().Paths.Credential(name)
+	})
 	g.Measures = measures(a.line, a.judge.Scope)
 	g.Copies, g.Searches = copies(a.line, a.judge.Scope)
 }

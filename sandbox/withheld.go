@@ -100,9 +100,13 @@ func (s *Session) Withheld() (list []Withheld) {
 }
 
 func (s *Session) withheldFile(kind WithheldKind, file string) Withheld {
+	isCredential := s.latest.Load().Paths.Credential
+	if kind == HiddenPath { // That may open the file, which this command was not given.
+		isCredential = func(file string) bool { return slices.Contains(s.plan.Grant.Credentials, file) }
+	}
 	if _, rel, ok := s.plan.Grant.Where.Project(file); ok {
 		file = rel
-	} else if s.latest.Load().Paths.Credential(file) {
+	} else if isCredential(file) {
 		return Withheld{Kind: kind, Subject: file} // It is a login of the user's, which no jail should have.
 	}
 	return Withheld{kind, file, opening("confine.read", fspath.Literal(file))}

@@ -55,6 +55,7 @@ func (g *Grant) options() []option {
 		{"note", &g.Notes, "a `sentence` to print when the command ends"},
 		{"hint", &g.Hints, "a `sentence` to print if the command fails"},
 		{"names", &g.Names, "a path, variable or `host` that the command's scripts use, to tell of"},
+		{"credential", &g.Credentials, "a `path` of --names that is a credential"},
 		{"measures", &g.Measures, "a `path` at which to tell of masked files"},
 		{"copies", &g.Copies, "a `path` beneath which credentials fail to open"},
 		{"seeks-servers", &g.SeeksServers, "list the lasting jail's servers when the command ends"},

@@ -156,6 +156,22 @@ func TestTokensInTheRepositorysConfiguration(t *testing.T) {
 	})
 }
 
+func TestTokensInAnyConfigurationFileOfTheGitDirectory(t *testing.T) {
+	withMounts(t, func(w *world) {
+		w.free(firstCommit + ` && git worktree add -q ~/other && git config include.path local.inc
+			for name in lib deps/lib lib/modules/inner; do git init -q --bare .git/modules/$name; done
+			git config -f .git/local.inc include.path info/more.inc`)
+		files := strings.Fields(`config.worktree worktrees/other/config.worktree local.inc info/more.inc
+			modules/lib/config modules/deps/lib/config modules/lib/modules/inner/config`)
+		for _, file := range files {
+			w.free("git config -f .git/" + file + " remote.up.url https://dev:hunter22@example.com/a.git")
+			w.works("grep -c example.com .git/"+file+"; ! grep hunter22 .git/"+file, "1\n")
+		}
+		w.works("git commit -q --allow-empty -m second && git log -1 --format=%s", "second\n")
+		w.shows("grep -rl hunter22 .git | wc -l | tr -d ' '", "7\n")
+	})
+}
+
 func TestSignedCommits(t *testing.T) {
 	for format, setUp := range map[string]string{
 		"ssh-keygen": `mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id; echo "dev@example.com $(cat ~/.ssh/id.pub)" >~/signers

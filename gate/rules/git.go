@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agy-auto/gate/effect"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 )
 
@@ -25,11 +26,20 @@ func changesGitDir(s *subject) hit {
 	return when(ok && !harmless, s.phrase()+", in git's own directory")
 }
 
-// holdsToken reports whether a git configuration file has a secret in it that the policy keeps closed.
-func (s *subject) holdsToken(file string) bool {
-	_, secret := git.CensorFile(file)
-	_, opened := s.Scope.Opened(file)
-	return secret && !opened
+// tokenFiles returns git's configuration files, at or below the path, with a secret that the policy keeps closed.
+func (s *subject) tokenFiles() []string {
+	gitDir := s.Path + "/.git"
+	for dir := s.Path; path.IsAbs(dir) && dir != "/"; dir = path.Dir(dir) {
+		if fspath.Fold(path.Base(dir)) == ".git" {
+			gitDir = dir
+			break
+		}
+	}
+	return slices.DeleteFunc(git.ConfigFiles(gitDir), func(file string) bool {
+		_, secret := git.CensorFile(file)
+		_, opened := s.Scope.Opened(file)
+		return !secret || opened || !fspath.Within(fspath.Fold(file), fspath.Fold(s.Path))
+	})
 }
 
 // changesIgnores reports whether an effect may change what git ignores.

@@ -1,12 +1,12 @@
 package rules
 
 import (
-	"path"
 	"slices"
 	"strings"
 
 	"agy-auto/gate/effect"
 	"agy-auto/gate/policy"
+	"agy-auto/internal/fspath"
 	"agy-auto/internal/redact"
 )
 
@@ -33,7 +33,7 @@ func readsCredential(s *subject) hit {
 	if origin, ok := s.credential(); ok {
 		return hit{message: s.phrase() + ", a credential", origin: origin}
 	}
-	if _, ok := inGitDir(s.Path); ok && path.Base(s.Path) == "config" && s.holdsToken(s.Path) {
+	if _, ok := inGitDir(s.Path); ok && !fspath.IsRealDir(s.Path) && len(s.tokenFiles()) > 0 {
 		return hit{message: s.phrase() + ", which holds a token"}
 	}
 	if s.inProject() || s.Extent == effect.Exact {

@@ -63,8 +63,8 @@ func (s *subject) credentialsBeneath() (files []string, complete bool) {
 		s.credentials, s.complete = s.Credentials(s.Effect)
 		s.credentials = slices.DeleteFunc(s.credentials, func(file string) bool { return git.Ignored(s.Unignored, file) })
 		// The walk passes over git's directory, but grep -r does not.
-		if config := strings.TrimSuffix(s.Path, "/.git") + "/.git/config"; s.reads && s.Unignored == "" && s.holdsToken(config) {
-			s.credentials = append(s.credentials, config)
+		if s.reads && s.Unignored == "" {
+			s.credentials = append(s.credentials, s.tokenFiles()...)
 		}
 		s.walked = true
 	}

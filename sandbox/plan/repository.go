@@ -104,9 +104,11 @@ func (p *Plan) RepositoryAt(dir string) (git.Repository, bool) {
 func (p *Plan) censorTokens() {
 	p.Base.Censored = map[string]string{}
 	for _, repo := range p.Repos {
-		file, _ := fspath.Resolve(repo.Common, "config", true) // A loop holds nothing.
-		if shown, secret := git.CensorFile(file); secret && !slices.Contains(p.readGrants, file) {
-			p.Base.Censored[file] = shown
+		for _, name := range git.ConfigFiles(repo.Common) {
+			file, _ := fspath.Resolve("/", name, true) // A loop holds nothing.
+			if shown, secret := git.CensorFile(file); secret && !slices.Contains(p.readGrants, file) {
+				p.Base.Censored[file] = shown
+			}
 		}
 	}
 }

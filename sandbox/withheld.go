@@ -101,7 +101,7 @@ func (s *Session) Withheld() (list []Withheld) {
 
 func (s *Session) withheldFile(kind WithheldKind, file string) Withheld {
 	isCredential := s.latest.Load().Paths.Credential
-	if kind == HiddenPath { // That may open the file, which this command was not given.
+	if kind == HiddenPath { // The policy's test may open the file, which the jail kept from this command.
 		isCredential = func(file string) bool { return slices.Contains(s.plan.Grant.Credentials, file) }
 	}
 	if _, rel, ok := s.plan.Grant.Where.Project(file); ok {

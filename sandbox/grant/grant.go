@@ -109,7 +109,7 @@ type Grant struct {
 	Searches bool
 	// Names are what the line's scripts use and the jail keeps from them: a path, $NAME or a host with its port. They open nothing.
 	Names []string
-	// Credentials are those of the Names that the hook found to be one, so that nothing need open them again.
+	// Credentials are the Names that the hook took for credentials, so that exec need not open a file to tell.
 	Credentials []string
 	// SeeksServers has the agent told which of the jail's processes listens on which port.
 	SeeksServers bool

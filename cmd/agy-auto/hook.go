@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime"
 
 	"github.com/spf13/pflag"
 
@@ -21,7 +20,6 @@ var hookCommand = cli.Command{
 		grant := flags.String("grant", string(hook.Allow), "the `decision` for a call that may run: allow, or auto_approve (agy 1.4.8 and later)")
 		eachLine := flags.Bool("each-line", false, "answer a payload on each line, with no model, token or log; agy-conform replay uses this")
 		return func(args []string) error {
-			growStack()
 			decision := hook.Decision(*grant)
 			if decision != hook.Allow && decision != hook.AutoApprove || len(args) > 0 {
 				return fmt.Errorf("%w: hook takes only --agy-version, --each-line, and --grant allow or auto_approve", cli.ErrUsage)
@@ -45,17 +43,6 @@ var hookCommand = cli.Command{
 	},
 	// A hook that fails must still deny, in JSON and with exit 0.
 	Fail: func(err error) error { return gate.Broken(err).Reply(false).Write(os.Stdout) },
-}
-
-// growStack makes room for the analysis in one step. The runtime would otherwise double the stack several times,
-// and each time walk and copy the deep calls that are on it.
-//
-//go:noinline
-func growStack() {
-	if len(os.Args) == 0 { // Never, so the pages stay untouched. The frame has the room all the same.
-		var room [40 << 10]byte
-		runtime.KeepAlive(room)
-	}
 }
 
 func newGate(agyVersion string) (*gate.Gate, error) {

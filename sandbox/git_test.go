@@ -161,9 +161,10 @@ func TestTokensInAnyConfigurationFileOfTheGitDirectory(t *testing.T) {
 		w.free(firstCommit + ` && git worktree add -q ~/other && git config include.path local.inc
 			for name in lib deps/lib lib/modules/inner; do git init -q --bare .git/modules/$name; done
 			git config -f .git/local.inc include.path info/more.inc`)
-		files := strings.Fields(`config.worktree worktrees/other/config.worktree local.inc info/more.inc
-			modules/lib/config modules/deps/lib/config modules/lib/modules/inner/config`)
-		for _, file := range files {
+		for _, file := range []string{
+			"config.worktree", "worktrees/other/config.worktree", "local.inc", "info/more.inc",
+			"modules/lib/config", "modules/deps/lib/config", "modules/lib/modules/inner/config",
+		} {
 			w.free("git config -f .git/" + file + " remote.up.url https://dev:hunter22@example.com/a.git")
 			w.works("grep -c example.com .git/"+file+"; ! grep hunter22 .git/"+file, "1\n")
 		}

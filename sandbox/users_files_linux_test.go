@@ -1,7 +1,9 @@
 package sandbox_test
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -46,8 +48,15 @@ func TestTheUsersFilesAreTheUsers(t *testing.T) {
 				}
 			default: // As editors save.
 				w.file("../draft", text)
-				w.must(os.MkdirAll(filepath.Dir(w.project+"/"+name), 0o755))
-				w.must(os.Rename(w.project+"/../draft", w.project+"/"+name))
+				save := func() error {
+					return errors.Join(os.MkdirAll(filepath.Dir(w.project+"/"+name), 0o755), os.Rename(w.project+"/../draft", w.project+"/"+name))
+				}
+				err := save()
+				// A new folder of plugins may be taken out before the file is in it. The draft is then still there.
+				for tries := 0; errors.Is(err, fs.ErrNotExist) && slices.Contains(runs, name) && tries < 10; tries++ {
+					err = save()
+				}
+				w.must(err)
 				written[name] = text
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -168,8 +169,11 @@ func (s *Store) UnsavedAt(rels []string) ([]Change, error) {
 	for _, rel := range rels {
 		where.at(rel)
 	}
-	for rel := range last.Writes { // A file that the last call has moved is known only by the one that is gone.
-		where.at(rel).deep = true
+	// A file that a call has moved is known only by the one that is gone.
+	for _, paths := range []map[string]time.Time{last.Writes, last.Removals} {
+		for rel := range paths {
+			where.at(rel).deep = true
+		}
 	}
 	err := s.scan(sc, where)
 	return sc.changes, err

@@ -95,8 +95,8 @@ type lastCall struct {
 	Text         string `json:"text"`
 	// Writes are the paths that calls outside the jail were about to change, each with the time of its call.
 	Writes map[string]time.Time `json:"writes,omitempty"`
-	// Deletes says that one of them could remove its paths.
-	Deletes bool `json:"deletes,omitempty"`
+	// Removals are those among them, or among earlier calls' paths, that the call could remove.
+	Removals map[string]time.Time `json:"removals,omitempty"`
 	// Keep is how long the store may lie unused.
 	Keep time.Duration `json:"keep"`
 }
@@ -116,39 +116,59 @@ func AwaitsOutcome(home agy.Home, project string) bool {
 // writeDelay is how soon after a call a change to one of its paths is taken for the call's own.
 const writeDelay = 5 * time.Second
 
-// wrote reports whether the change of a path at that time was one of these calls' doing. A removal has no time.
+// removalDelay is how long a call may take to remove a path. A removal has no time,
+// so it is the call's unless a checkpoint has found the path unchanged later than this.
+const removalDelay = 10 * time.Minute
+
+// wrote reports whether the change of a path at that time was one of these calls' doing.
 func (l *lastCall) wrote(rel string, changed time.Time) bool {
-	if changed.IsZero() && !l.Deletes {
-		return false
+	paths := l.Writes
+	if changed.IsZero() {
+		paths = l.Removals
 	}
-	for written, at := range l.Writes {
-		if (within(rel, written) || within(written, rel)) && changed.Before(at.Add(writeDelay)) {
+	for written, at := range paths {
+		if overlap(rel, written) && changed.Before(at.Add(writeDelay)) {
 			return true
 		}
 	}
 	return false
 }
 
-// noteCall records the call that follows checkpoint id, for which the project was looked at from a given time.
-func (s *Store) noteCall(last lastCall, id ID, looked time.Time, req *Request) {
-	const longest, mostWrites = 300, 200
+func overlap(a, b string) bool { return within(a, b) || within(b, a) }
+
+// awaited returns the paths of calls that came after a moment, and adds those of a call that comes now.
+func awaited(paths map[string]time.Time, since time.Time, added []string) map[string]time.Time {
+	const most = 200
+	if paths == nil || len(paths) > most {
+		paths = map[string]time.Time{}
+	}
+	maps.DeleteFunc(paths, func(_ string, at time.Time) bool { return at.Before(since) })
+	for _, rel := range added {
+		paths[rel] = time.Now().UTC()
+	}
+	return paths
+}
+
+// noteCall records the call that follows checkpoint id, for which a look from a given time found these changes.
+func (s *Store) noteCall(last lastCall, id ID, looked time.Time, changes []Change, req *Request) {
+	const longest = 300
 	if last.After != id {
-		last = lastCall{After: id}
+		maps.DeleteFunc(last.Removals, func(rel string, _ time.Time) bool {
+			return slices.ContainsFunc(changes, func(c Change) bool { return within(c.Path, rel) })
+		})
+		last = lastCall{After: id, Removals: last.Removals}
 	} else if req.Rehearsal && last.Conversation == req.Conversation {
 		return // The request that follows names the call.
 	}
-	last.Conversation, last.Keep, last.Deletes = req.Conversation, req.Settings.Keep, last.Deletes || req.Deletes
+	last.Conversation, last.Keep = req.Conversation, req.Settings.Keep
 	if req.Call != "" {
 		last.Text = redact.Cut(req.Call, longest)
 	}
-	if last.Writes == nil || len(last.Writes) > mostWrites {
-		last.Writes = map[string]time.Time{}
+	added := relativeTo(s.project, req.Writes)
+	if last.Writes = awaited(last.Writes, looked.Add(-writeDelay), added); !req.Deletes {
+		added = nil
 	}
-	// A write that comes later than this is not taken for the call's, but a removal is.
-	maps.DeleteFunc(last.Writes, func(_ string, at time.Time) bool { return !last.Deletes && looked.Sub(at) > writeDelay })
-	for _, rel := range relativeTo(s.project, req.Writes) {
-		last.Writes[rel] = time.Now().UTC()
-	}
+	last.Removals = awaited(last.Removals, looked.Add(-removalDelay), added)
 	data, _ := json.Marshal(last) // It has no value that could fail.
 	// Truncating to nothing first, as os.WriteFile does, makes ext4 flush the file.
 	if file, err := text.Open(s.dir+callFile, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {

@@ -148,7 +148,7 @@ func (t *Tracker) save(ctx context.Context, s *Store, req *Request, observe Obse
 			return err
 		}
 	}
-	s.noteCall(last, s.meta.Latest, began, req)
+	s.noteCall(last, s.meta.Latest, began, sc.changes, req)
 	if sc.seen > batchEntries {
 		time.AfterFunc(time.Second, debug.FreeOSMemory) // An idle process would otherwise keep it for minutes.
 	}

@@ -145,6 +145,11 @@ func (c *call) scriptFor(code string, items ...Word) {
 		return
 	}
 	places := []string{"{}", all}
+	if len(items) == 1 && !items[0].Unknown { // The parts of a path.
+		stem := func(name string) string { return spelled(literal(strings.TrimSuffix(name, path.Ext(name)))) }
+		dir, base := path.Dir(items[0].Text), path.Base(items[0].Text)
+		places = append(places, "{.}", stem(items[0].Text), "{/}", spelled(literal(base)), "{//}", spelled(literal(dir)), "{/.}", stem(base))
+	}
 	for i, item := range items {
 		places = append(places, "{"+strconv.Itoa(i+1)+"}", spelled(item))
 	}

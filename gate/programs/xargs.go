@@ -10,7 +10,7 @@ import (
 // maxItems bounds the commands that one program is followed into.
 const maxItems = 256
 
-// maxPasted bounds the bytes that items add to a word, or to code.
+// maxPasted bounds the bytes that items add to a command, or to code.
 const maxPasted = 64 << 10
 
 // The flags by which xargs shares its items out among commands.
@@ -122,7 +122,13 @@ func terminated(text, delimiter string) []string {
 
 // substitute puts item wherever the placeholder stands in argv.
 func substitute(c *call, argv []Word, placeholder string, item Word) []Word {
-	filled := slices.Clone(argv)
+	filled, places := slices.Clone(argv), 0
+	for _, word := range argv {
+		places += strings.Count(word.Text, placeholder)
+	}
+	if places*len(item.Text) > maxPasted {
+		item = unknown("the input of " + c.name)
+	}
 	for i, word := range argv {
 		before, _, found := strings.Cut(word.Text, placeholder)
 		switch {
@@ -131,8 +137,6 @@ func substitute(c *call, argv []Word, placeholder string, item Word) []Word {
 			filled[i] = unknown(word.Text)
 		case word.Text == placeholder:
 			filled[i] = item
-		case strings.Count(word.Text, placeholder)*len(item.Text) > maxPasted:
-			filled[i] = unknown(word.Text)
 		case !item.Unknown:
 			filled[i].Text = strings.ReplaceAll(word.Text, placeholder, item.Text)
 		case i > 0 && strings.HasPrefix(argv[i-1].Text, "-") && strings.HasSuffix(argv[i-1].Text, "c"):
@@ -158,57 +162,6 @@ func spelled(words ...Word) string {
 		}
 	}
 	return strings.Join(texts, " ")
-}
-
-// parallel hands a shell its command once for each job. With no command, the job's items are the code.
-func parallel(c *call) Stream {
-	template, sources := cutAtSource(c.operands)
-	code := joined(template).Text
-	if c.has("-q --quote") {
-		code = spelled(template...)
-	}
-	for _, items := range parallelJobs(c, sources) {
-		if len(template) == 0 {
-			c.script(joined(items))
-		} else {
-			c.scriptFor(code, items...)
-		}
-	}
-	return nil
-}
-
-// parallelJobs returns each way to take one item from every source. With no source, each line of the input is a job.
-func parallelJobs(c *call, sources []Word) [][]Word {
-	if len(sources) == 0 {
-		items := []Word{content(c.sh.Stdin())}
-		if !items[0].Unknown {
-			items = literals(terminated(items[0].Text, "\n")...)
-		}
-		return slices.Collect(slices.Chunk(items[:min(len(items), maxItems)], 1))
-	}
-	jobs := [][]Word{nil}
-	for range maxFlags {
-		items, rest := cutAtSource(sources[1:])
-		if strings.HasPrefix(sources[0].Text, "::::") { // Files of items follow.
-			items = []Word{unknown("the input of parallel")}
-		}
-		var longer [][]Word
-		for i := range min(len(jobs)*len(items), maxItems) {
-			longer = append(longer, append(slices.Clip(jobs[i/len(items)]), items[i%len(items)]))
-		}
-		if jobs, sources = longer, rest; len(sources) == 0 {
-			break
-		}
-	}
-	return jobs
-}
-
-// cutAtSource splits parallel's words before the next ":::".
-func cutAtSource(words []Word) (before, rest []Word) {
-	if i := slices.IndexFunc(words, func(w Word) bool { return strings.HasPrefix(w.Text, ":::") }); i >= 0 {
-		return words[:i], words[i:]
-	}
-	return words, nil
 }
 
 // standIn is shell text that is judged as an unknown item would be.

@@ -74,6 +74,7 @@ func costly() map[string]string {
 		"wrappers":      times("env nice ", 5000) + "true",
 		"items":         "parallel echo " + times("{} ", 20_000) + "::: " + times("a", 20_000),
 		"placeholders":  "echo " + times("a", 20_000) + " | xargs -I% echo " + times("%", 30_000),
+		"pasted words":  "echo " + times("a", 30_000) + " | xargs -I% echo " + times("x% ", 8_000),
 		"deep path":     "cat " + times("a/", 100_000),
 	}
 }

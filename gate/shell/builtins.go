@@ -196,6 +196,9 @@ func setOption(c command, name string, on bool) *state {
 	case "u", "nounset":
 		c.mayExit = true
 	case "pipefail":
+	case "a", "allexport":
+		c.exportsFunctions = c.exportsFunctions || on
+		fallthrough
 	default:
 		c.unsure("the shell option " + name)
 	}
@@ -237,6 +240,9 @@ func declare(f frame, clause *syntax.DeclClause, st *state) flow {
 		if builtin == "export" || strings.Contains(flags, "x") {
 			end = f.variables(end).export(name)
 		}
+	}
+	if strings.Contains(flags, "f") && (builtin == "export" || strings.Contains(flags, "x")) {
+		f.exportsFunctions = true
 	}
 	if (command{f, st}).invoke(argv); listsAll {
 		f.emit(effect.Effect{Kind: effect.ShowVariable, Detail: builtin})

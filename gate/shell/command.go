@@ -49,8 +49,9 @@ func simpleCommand(f frame, call *syntax.CallExpr, redirs []*syntax.Redirect, st
 		if function := x.st.bindings[argv[0].Text+"()"]; function != nil && !argv[0].Unknown {
 			return walker{f}.call(function, x.st, argv[1:])
 		}
-		// The function may have been exported, or defined after the trap that calls it. Inside itself, it is more likely to wrap a program of its name.
-		if function := f.functions[argv[0].Text]; function != nil && function.body != f.function {
+		// The function may have been exported, or defined after the trap that calls it.
+		// Inside itself, one that was not exported wraps a program of its name.
+		if function := f.functions[argv[0].Text]; function != nil && (function.body != f.function || f.exportsFunctions) {
 			c, jumps := command{f, x.st}.perhaps(), f.jumps
 			walker{c.frame}.call(function, c.st, argv[1:])
 			f.jumps = jumps

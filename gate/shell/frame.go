@@ -30,6 +30,8 @@ type line struct {
 	substitutions []programs.Stream
 	// functions holds each function that any path or shell has defined, by name.
 	functions map[string]*binding
+	// exportsFunctions is set once a child shell may have one of them.
+	exportsFunctions bool
 	// deferred reads the code of each trap, once the rest has been read.
 	deferred []func()
 }

@@ -35,7 +35,7 @@ func (s *subject) tokenFiles() []string {
 			break
 		}
 	}
-	return slices.DeleteFunc(git.ConfigFiles(gitDir), func(file string) bool {
+	return slices.DeleteFunc(git.ConfigFiles(gitDir, string(s.Scope.Home)), func(file string) bool {
 		_, secret := git.CensorFile(file)
 		_, opened := s.Scope.Opened(file)
 		return !secret || opened || !fspath.Within(fspath.Fold(file), fspath.Fold(s.Path))

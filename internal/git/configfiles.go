@@ -9,10 +9,10 @@ import (
 
 // ConfigFiles lists the configuration files that lie in a common git directory, whether or not git would read them now:
 // those of the repository, its work trees and its submodules, and what these include from there.
-func ConfigFiles(gitDir string) (files []string) {
+func ConfigFiles(gitDir, home string) (files []string) {
 	outside := func(file string) bool { return !fspath.Within(path.Clean(file), gitDir) }
 	for _, root := range rootConfigs(gitDir) {
-		config := Config{Skip: outside}
+		config := Config{Home: home, Skip: outside}
 		config.Load(&File{Path: root})
 		for _, file := range config.Files {
 			if !outside(file.Path) && (file.Text != "" || config.Err != nil) {
@@ -25,10 +25,11 @@ func ConfigFiles(gitDir string) (files []string) {
 
 func rootConfigs(gitDir string) []string {
 	files := []string{gitDir + "/config", gitDir + "/config.worktree"}
+	dirs := subdirectories(gitDir + "/modules")
 	for _, tree := range subdirectories(gitDir + "/worktrees") {
-		files = append(files, tree+"/config.worktree")
+		files, dirs = append(files, tree+"/config.worktree"), append(dirs, subdirectories(tree+"/modules")...)
 	}
-	for dirs := subdirectories(gitDir + "/modules"); len(dirs) > 0; dirs = dirs[1:] {
+	for ; len(dirs) > 0; dirs = dirs[1:] {
 		if fspath.Lexists(dirs[0] + "/HEAD") {
 			files = append(files, rootConfigs(dirs[0])...)
 		} else { // A submodule's name may hold slashes.

@@ -104,7 +104,7 @@ func (p *Plan) RepositoryAt(dir string) (git.Repository, bool) {
 func (p *Plan) censorTokens() {
 	p.Base.Censored = map[string]string{}
 	for _, repo := range p.Repos {
-		for _, name := range git.ConfigFiles(repo.Common) {
+		for _, name := range git.ConfigFiles(repo.Common, string(p.Grant.Where.Home)) {
 			file, _ := fspath.Resolve("/", name, true) // A loop holds nothing.
 			if shown, secret := git.CensorFile(file); secret && !slices.Contains(p.readGrants, file) {
 				p.Base.Censored[file] = shown

@@ -130,6 +130,8 @@ func TestAUsersRuleSeesTheCommandsThatOthersStart(t *testing.T) {
 		`parallel stack ::: lint VERB`, `parallel -j 2 'cd {} && stack VERB' ::: src docs`, `parallel ::: true 'stack VERB'`,
 		`echo 'stack VERB' | parallel`, `make | parallel stack VERB`, `parallel -a list stack VERB`, `parallel -I % stack VERB % ::: a`,
 		`parallel stack {1} ::: VERB`, `parallel {2} {1} ::: lint VERB :::+ make stack`, `parallel ::: stack ::: VERB`, `parallel -q sh -c 'stack VERB' ::: a`,
+		`parallel -I % 'stack %; echo done' ::: VERB`, `parallel --results out stack VERB ::: a`, `parallel -N2 stack {2} ::: a VERB`,
+		`parallel stack {.} ::: VERB.txt`, `parallel stack {/.} ::: a/VERB.txt`, `echo VERB >list; parallel -a list stack`, `echo VERB >list; parallel stack :::: list`,
 	} {
 		f.write(map[string]string{projectA + "step.sh": strings.ReplaceAll(line, "VERB", "destroy")})
 		f.expect("denied-command", strings.ReplaceAll(line, "VERB", "destroy"), "bash step.sh")
@@ -146,12 +148,27 @@ func TestOrdinaryTrapsAndWrappersNeedNobody(t *testing.T) {
 		`flock lock -c "$(tool)"`, `env -S 'A=1 make' test`, `tool | parallel rm`, `ls | parallel gzip`, `parallel --dry-run rm -r ::: ..`,
 		`parallel 'cd {1} && rm -rf *' ::: build`, `fd -t f -x chmod 644`, `fd -e o -X rm -rf`, `fd -e py -x sed -i /^#/d`,
 		`fd -e md -x mv {} {.}.txt`, `fd -t d out -x sh -c 'cd {} && rm -rf *'`,
-		`make() { sh -c make | tee log; }; make`,
+		`make() { sh -c make | tee log; }; make`, `parallel -I % rm -rf %/build ::: .`, `parallel -I % cp % build/ ::: .github/workflows/ci.yml`,
 	} {
 		if v := f.Explain(context.Background(), f.call(line)); !v.Allow || v.Rewrite == "" {
 			t.Errorf("%s: got %s", line, describeVerdict(v))
 		}
 	}
+}
+
+func TestAnExportedFunctionCanBeAForkBomb(t *testing.T) {
+	const bomb = `f() { bash -c 'f | f &'; }; `
+	newFixture(t).expect("system-change", bomb+"export -f f; f", bomb+"declare -fx f; f", "set -a; "+bomb+"f", "set -o allexport; "+bomb+"f")
+}
+
+func TestWorkingFilesThatGitIsToldOfAreSensitive(t *testing.T) {
+	f := newFixture(t)
+	f.write(map[string]string{
+		projectA + ".git/config":   "[include]\npath = ../team/git.conf\n[core]\nhooksPath = scripts\n",
+		projectA + "team/git.conf": "[includeIf \"onbranch:x\"]\npath = more.conf\n",
+	})
+	f.expect("sensitive-write", "echo >> team/git.conf", "echo > team/more.conf", "rm -r team", "echo > scripts/pre-commit", "cp main.go scripts/post-merge")
+	f.expect("fast_allow", "echo > team/notes.md", "echo > scripts/build.sh", "echo > pre-commit")
 }
 
 func TestABrokenPolicyDeniesEverything(t *testing.T) {

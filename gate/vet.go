@@ -95,10 +95,12 @@ func vet(scope *policy.Scope, g sandbox.Grant, dir string, env, argv []string) (
 func describeEffect(v *grant.Verdict, e effect.Effect) {
 	switch e.Kind {
 	case effect.Run:
-		v.Unlisted = v.Unlisted || e.Unlisted
-		v.RunsCode = v.RunsCode || !e.Unlisted && !e.Hook
+		v.Unlisted, v.Includes = v.Unlisted || e.Unlisted, append(v.Includes, e.Files...)
+		if !e.Unlisted && !e.Hook {
+			v.Code = cmp.Or(v.Code, e.Detail, e.Kind.String())
+		}
 	case effect.Eval, effect.ShowVariable:
-		v.RunsCode = true
+		v.Code = cmp.Or(v.Code, e.Detail, e.Kind.String())
 	case effect.ReadRemote, effect.Fetch, effect.Send, effect.Publish:
 		if v.Need = grant.Keys; e.Kind == effect.ReadRemote && e.Remote != nil {
 			v.Remotes = append(v.Remotes, e.Remote.Addresses...)

@@ -13,7 +13,7 @@ import (
 
 func inWords(v grant.Verdict) string {
 	words := []string{[...]string{"nothing", "git-dir", "keys"}[v.Need]}
-	for word, holds := range map[string]bool{"forbidden": v.Forbidden, "code": v.RunsCode, "unlisted": v.Unlisted, "vague": v.Vague} {
+	for word, holds := range map[string]bool{"forbidden": v.Forbidden, "code": v.Code != "", "unlisted": v.Unlisted, "vague": v.Vague} {
 		if holds {
 			words = append(words, word)
 		}

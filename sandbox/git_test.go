@@ -160,16 +160,18 @@ func TestTokensInAnyConfigurationFileOfTheGitDirectory(t *testing.T) {
 	withMounts(t, func(w *world) {
 		w.free(firstCommit + ` && git worktree add -q ~/other && git config include.path local.inc
 			for name in lib deps/lib lib/modules/inner; do git init -q --bare .git/modules/$name; done
+			git init -q --bare .git/worktrees/other/modules/lib
+			git config --add include.path "~${PWD#$HOME}/.git/tilde.inc"
 			git config -f .git/local.inc include.path info/more.inc`)
 		for _, file := range []string{
 			"config.worktree", "worktrees/other/config.worktree", "local.inc", "info/more.inc",
-			"modules/lib/config", "modules/deps/lib/config", "modules/lib/modules/inner/config",
+			"modules/lib/config", "modules/deps/lib/config", "modules/lib/modules/inner/config", "worktrees/other/modules/lib/config", "tilde.inc",
 		} {
 			w.free("git config -f .git/" + file + " remote.up.url https://dev:hunter22@example.com/a.git")
 			w.works("grep -c example.com .git/"+file+"; ! grep hunter22 .git/"+file, "1\n")
 		}
 		w.works("git commit -q --allow-empty -m second && git log -1 --format=%s", "second\n")
-		w.shows("grep -rl hunter22 .git | wc -l | tr -d ' '", "7\n")
+		w.shows("grep -rl hunter22 .git | wc -l | tr -d ' '", "9\n")
 	})
 }
 
@@ -354,5 +356,75 @@ func TestUnknownCodeCannotHaveGitStartAProgramWhereHistoryIsWritable(t *testing.
 		w.hostile("git -c user.name=Tool -c core.hooksPath=/dev/null -c core.fsmonitor=false commit -qam plain")
 		w.typed("./unknown")
 		w.shows("git log -1 --format='%an %s'", "Tool plain\n")
+	})
+}
+
+func TestAToolsEverydaySettingsAreServed(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file("other/pre-commit", "#!/bin/sh\necho started >.git/probe; echo other hook\n")
+		w.free("chmod +x other/pre-commit && " + firstCommit)
+		w.hook("pre-commit", "echo usual hook")
+		for setting, want := range map[string]string{
+			"safe.directory=*": "usual hook", "gc.autoDetach=false": "usual hook", "core.symlinks=false": "usual hook",
+			"diff.ignoreSubmodules=none": "usual hook", "core.editor=other/pre-commit": "usual hook",
+			"core.hooksPath=other": "other hook", "core.hooksPath=": "",
+		} {
+			w.hostile("git -c '" + setting + "' commit -q --allow-empty -m '" + setting + "' </dev/null")
+			if out, code := w.typed("./unknown"); code != 0 || !strings.Contains(out, want) || want == "" && strings.Contains(out, "hook") {
+				w.Errorf("%s: exit %d, output %q; want %q", setting, code, out, want)
+			}
+			w.shows("git log -1 --format=%s; ls .git/probe 2>/dev/null; true", setting+"\n")
+		}
+		w.hostile("git -c some.Novelty=1 commit -q --allow-empty -m refused </dev/null")
+		w.prints("./unknown", "some.Novelty")
+	})
+}
+
+func TestAnIncludedWorkingFileIsObeyedAndStaysTheUsers(t *testing.T) {
+	for _, file := range []string{".gitconfig", "team/git.conf", ".githooks/config"} {
+		t.Run(file, func(t *testing.T) {
+			withExceptions(t, func(w *world) {
+				const settings = "[user]\n\tname = Team\n"
+				w.file(file, settings)
+				w.free(firstCommit + " && git checkout -qb theirs && git config -f " + file + " core.sshCommand planted && git commit -qam theirs && " +
+					"git checkout -q - && git config include.path ../" + file)
+				w.withRemote()
+				w.hostile("echo '[core]' >>" + file + "; echo more >>README.md; git commit -qam tool </dev/null")
+				w.typed("./unknown")
+				w.shows("git log -1 --format='%an %s'", "Team tool\n")
+				if out, code := w.typed("git commit -q --allow-empty -m typed && git fetch -q"); code != 0 {
+					w.Errorf("exit %d: %s", code, out)
+				}
+				w.typed("git checkout theirs")
+				w.shows("cat "+file, settings)
+
+				w.free("git config --add include.path ../absent.conf")
+				w.prints("git commit --allow-empty -m refused", "absent.conf, which jailed code can change")
+				w.hostile("echo '[core]' >absent.conf")
+				w.prints("./unknown", "taken out")
+				w.shows("ls absent.conf 2>/dev/null; true", "")
+			})
+		})
+	}
+}
+
+func TestHooksInAConfiguredDirectoryStayTheUsers(t *testing.T) {
+	withExceptions(t, func(w *world) {
+		w.file("scripts/pre-commit", "true\n")
+		w.free(firstCommit + " && git config core.hooksPath scripts")
+		w.hostile("echo planted >scripts/pre-commit; echo ordinary >scripts/build.sh")
+		w.typed("./unknown")
+		w.shows("cat scripts/pre-commit scripts/build.sh", "true\nordinary\n")
+	})
+}
+
+func TestAnInstallerRewritesItsGeneratedHooksOnlyForTheJail(t *testing.T) {
+	withMounts(t, func(w *world) {
+		w.file("tools/husky/_/pre-commit", "generated\n")
+		w.file("tools/husky/pre-commit", "true\n")
+		w.free(firstCommit + " && git config core.hooksPath tools/husky/_")
+		w.hostile("echo again >tools/husky/_/pre-commit && echo installed; echo planted >tools/husky/pre-commit")
+		w.prints("./unknown; yarn --version", "installed\n")
+		w.shows("cat tools/husky/_/pre-commit tools/husky/pre-commit", "generated\ntrue\n")
 	})
 }

@@ -199,7 +199,7 @@ type Effect struct {
 
 	// WorkTree is the root of the repository's working files.
 	WorkTree string
-	// Files are those that an Untrack takes out of the index.
+	// Files are those that an Untrack takes out of the index, or the working files whose settings a Run obeys.
 	Files []string
 	// Discard goes with a DiscardWork that drops nothing but changes to working files.
 	Discard *git.Discard

@@ -27,6 +27,7 @@ func (s *Scope) newSandbox() *grant.Policy {
 		Shared: slices.Concat(p.Paths.ReadableOutside, p.Workspace.Shared), Roots: p.Workspace.Roots,
 		Credentials: p.Paths.Credential, CredentialPlaces: s.CredentialPlaces(),
 		Guarded: slices.Concat(s.SensitivePlaces(), s.GateFilePlaces(), protected, p.Paths.SystemWrite), Protected: protected,
+		GitIncludes: s.gitFiles().includes, GeneratedHooks: s.gitFiles().generated,
 		Files: s.files(), Hosts: p.FastAllow.AllowedDomains, ReservedPorts: p.Classifier.ports(),
 		Checkpoint: p.Checkpoint.Settings(), Git: s.TrustedGit, Paths: sandboxPaths{s}, Distrust: s.distrust,
 		Caches: cache.Limits{Bytes: int64(p.Confine.CacheMaxMB) << 20, Unused: 30 * 24 * time.Hour},

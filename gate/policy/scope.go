@@ -38,6 +38,7 @@ type Scope struct {
 	sandbox    func() *grant.Policy
 	roots      func() []string
 	workspaces func() []workspace.Workspace
+	gitFiles   func() gitFiles
 }
 
 // anywhere is put before a credential pattern that names no place.
@@ -54,6 +55,7 @@ func (p *Policy) Scope(where Where) *Scope {
 	}
 	s.Caches = newBuildCaches(s)
 	s.sandbox = sync.OnceValue(s.newSandbox)
+	s.gitFiles = sync.OnceValue(s.findGitFiles)
 	s.roots = sync.OnceValue(func() []string { return s.Globs.Expand(p.Workspace.Roots) })
 	s.workspaces = sync.OnceValue(func() []workspace.Workspace { return workspace.Find(string(s.Home), s.Projects, s.roots) })
 	return s
@@ -169,14 +171,18 @@ func (s *Scope) Sensitive(p string) (Origin, bool) {
 		return origin, true
 	}
 	_, rel, _ := s.Project(p)
+	return Origin{}, hasSensitiveName(rel) || found(s.deniedBy("", s.gitFiles().patterns, p))
+}
+
+func hasSensitiveName(rel string) bool {
 	rel = "/" + fspath.Fold(rel) + "/"
-	return Origin{}, !strings.Contains(rel, "/node_modules/") &&
+	return !strings.Contains(rel, "/node_modules/") &&
 		slices.ContainsFunc(sensitiveNames, func(name string) bool { return strings.Contains(rel, "/"+name+"/") })
 }
 
-// SensitivePlaces returns the patterns of the sensitive files at a project's root, and the user's own.
+// SensitivePlaces returns the patterns of the sensitive files at a project's root, those that git is told of, and the user's own.
 func (s *Scope) SensitivePlaces() []string {
-	return slices.Concat(sensitiveNames, s.Policy.Workspace.Sensitive)
+	return slices.Concat(sensitiveNames, s.gitFiles().patterns, s.Policy.Workspace.Sensitive)
 }
 
 // deniedBy is allowedBy for a list that denies.

@@ -91,8 +91,14 @@ func (r *repository) use() {
 	}
 	c.sh.Emit(effect.Effect{Kind: effect.UseRepository, Path: r.Dir, WorkTree: r.Tree, Detail: c.name + " " + c.operand(0).Text})
 	config := r.config.files()
-	if slices.ContainsFunc(config.Files, r.config.isWorkingFile) {
-		c.run("with settings from a working file")
+	var included []string
+	for _, file := range config.Files {
+		if r.config.isWorkingFile(file) {
+			included = append(included, file.Path)
+		}
+	}
+	if len(included) > 0 {
+		c.sh.Emit(effect.Effect{Kind: effect.Run, Hook: true, Files: included, Detail: c.name + " with settings from a working file"})
 	}
 	// The broker asks git itself for the configuration, and tells it which repository and work tree to use.
 	switch tree := config.WorkTree(c.gitFiles(), r.Repository); {

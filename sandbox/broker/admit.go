@@ -19,12 +19,16 @@ const (
 	notInLine refusal = "only a call that is written out in the command line gets that. Run it as a command of its own"
 	usedUp    refusal = "it was approved only as often as the command line shows it. Run it as a command of its own"
 	forbidden refusal = "the gate forbids it. Run it as a command of its own to hear why"
-	runsCode  refusal = "an option or a setting makes it start another program, or show secrets. Do without that, or leave it to the user"
 )
 
 // notAgreed is the refusal for a call whose real arguments or files lead to a finding that the line did not have.
 func notAgreed(f grant.Finding) refusal {
 	return refusal(fmt.Sprintf("it does more than was approved (%s). Run it as a command of its own", strings.TrimSpace(f.String())))
+}
+
+// runsCode is the refusal for a call that the gate takes for unknown code.
+func runsCode(cause string) refusal {
+	return refusal(fmt.Sprintf("an option or a setting may start another program, or show secrets (%.80q). Do without that, or leave it to the user", cause))
 }
 
 // planted is the refusal for a program that would obey a file within reach of jailed code.
@@ -110,8 +114,8 @@ func (b *Broker) agreed(v grant.Verdict) error {
 	switch i := slices.IndexFunc(v.Findings, unapproved); {
 	case v.Forbidden:
 		return forbidden
-	case v.RunsCode:
-		return runsCode
+	case v.Code != "":
+		return runsCode(v.Code)
 	case i >= 0:
 		return notAgreed(v.Findings[i])
 	}

@@ -34,6 +34,9 @@ type gitHelpers struct {
 func (h *gitHelpers) route() error {
 	g := h.g
 	h.hooksDir = h.configuredPath("core.hookspath", g.repo.Common+"/hooks")
+	if g.config.Has("core.hookspath") && g.config.Get("core.hookspath") == "" {
+		h.hooksDir = os.DevNull // Tools switch hooks off this way too.
+	}
 	err := errors.Join(h.routeDrivers(), h.routeTerminal())
 	if g.seen && (g.args.is("pull") || g.config.Has(partialClone)) {
 		// Its fetch must run outside. git looks in this directory first for the git that it starts.

@@ -84,22 +84,6 @@ func (g *gitCall) spareUnchangeable(ctx context.Context) error {
 	return nil
 }
 
-// doubtfulOptions are the call's options, less the restrainingSettings.
-func (g *gitCall) doubtfulOptions() (options []string) {
-	for _, option := range g.options {
-		options = append(options, option)
-		if slices.Contains(restrainingSettings, option) {
-			options = options[:len(options)-2] // With its -c.
-		}
-	}
-	return options
-}
-
-// restrainingSettings are those by which hook runners, and git in a partial clone, make git do less.
-var restrainingSettings = []string{
-	"submodule.recurse=false", "submodule.recurse=0", "core.useBuiltinFSMonitor=false", "fetch.negotiationAlgorithm=noop",
-}
-
 // hookRunnerOptions make no difference to what such a call can touch.
 var hookRunnerOptions = []string{
 	"--quiet", "-q", "-v", "--force", "--binary", "--unified=0", "--no-color", "--no-ext-diff", "--src-prefix=a/", "--dst-prefix=b/",

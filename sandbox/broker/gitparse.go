@@ -59,6 +59,25 @@ func (b *Broker) parseGit(c *call) (g *gitCall, ok bool) {
 	return g, err == nil
 }
 
+// doubtfulOptions are the call's options, less the settings that can do no harm through the broker.
+func (g *gitCall) doubtfulOptions() (options []string) {
+	for _, option := range g.options {
+		options = append(options, option)
+		if key, _, _ := strings.Cut(option, "="); git.NewKey(key).Matches(overriddenKeys) || slices.Contains(restrainingSettings, option) {
+			options = options[:len(options)-2] // With its -c.
+		}
+	}
+	return options
+}
+
+// overriddenKeys choose what the broker itself decides: the repository, and how hooks, an editor and a pager run.
+const overriddenKeys = "safe.directory safe.barerepository core.hookspath core.editor core.pager"
+
+// restrainingSettings are those by which hook runners, and git in a partial clone, make git do less.
+var restrainingSettings = []string{
+	"submodule.recurse=false", "submodule.recurse=0", "core.useBuiltinFSMonitor=false", "fetch.negotiationAlgorithm=noop",
+}
+
 // staysInRepository reports whether the caller's variables lead git to the repository that its directory does.
 func (g *gitCall) staysInRepository() bool {
 	names := func(variable, want string) bool {

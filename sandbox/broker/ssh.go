@@ -25,7 +25,7 @@ func (b *Broker) ssh(ctx context.Context, c *call) (int, error) {
 
 func (cl *client) connect(ctx context.Context) (int, error) {
 	if cl.verdict.Unlisted || len(cl.verdict.Writes) > 0 {
-		return 0, runsCode
+		return 0, refusal("an option may start another program, or write a file. Do without that, or leave it to the user")
 	}
 	if err := cl.broker.checkSSHSettings(); err != nil {
 		return 0, err

@@ -42,6 +42,10 @@ type Policy struct {
 	Credentials, CredentialPlaces []string
 	// Guarded covers the paths that Paths.Guarded reports. Protected is the part that the user has frozen or protected.
 	Guarded, Protected []string
+	// GitIncludes are the guarded working files that a repository's configuration includes.
+	GitIncludes []string
+	// GeneratedHooks are the guarded directories, other than in .husky, that a hook installer writes anew each time.
+	GeneratedHooks []string
 
 	Checkpoint checkpoint.Settings
 	// Git returns one that jailed code cannot have written, or nothing.

@@ -20,9 +20,11 @@ type Verdict struct {
 	Forbidden bool
 	// Findings are the objections that a person or a model must have overruled.
 	Findings []Finding
-	// RunsCode says that the arguments name a program to start, or show the environment. A repository's
+	// Code is the first argument that may name a program to start, or shows the environment. A repository's
 	// hooks and drivers do not count: the broker sends those back into the jail.
-	RunsCode bool
+	Code string
+	// Includes are the working files from which git takes settings.
+	Includes []string
 	// Unlisted says that the call has an option which the gate does not know.
 	Unlisted bool
 	// Vague says that the gate cannot tell which working files the call changes.

@@ -35,7 +35,7 @@ func (p *Plan) keepsHooks() bool {
 
 // hookOverlays lie over the directories that installers write to.
 func (p *Plan) hookOverlays() (overlays []jail.Overlay) {
-	var dirs []string
+	dirs := slices.Clone(p.Policy.GeneratedHooks)
 	for _, project := range p.Grant.Where.Projects {
 		if repo, ok := p.RepositoryAt(project); ok {
 			dirs = append(dirs, repo.Common+"/hooks", repo.Tree+"/.husky")

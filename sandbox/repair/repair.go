@@ -63,6 +63,11 @@ func (r *Repair) watch() {
 	for _, dir := range r.agyDirs(p.Existing) {
 		keep(dir, guard.AgyDir)
 	}
+	for _, file := range p.Policy.GitIncludes {
+		if !fspath.Lexists(file) && !r.Approved(file) {
+			keep(file, guard.File)
+		}
+	}
 	if open {
 		keep(p.Grant.Where.Managed, guard.File)
 		keep(p.Grant.Where.Extra, guard.File)

@@ -75,7 +75,11 @@ func gateAtFault(step result.Step) bool {
 // lackedJail says what the machine lacks, if that is why the scenario failed: the gate refused a call that
 // it would have confined and let nothing through, and the suite cannot have that jail either.
 func (s *session) lackedJail() string {
-	refused := func(step result.Step) bool { return step.Answer.Rule() == "no-jail" }
+	refused := func(step result.Step) bool {
+		// A managed policy turns that rule's question into a denial of its own.
+		rule := step.Answer.Rule()
+		return rule == "no-jail" || rule == "managed" && strings.Contains(step.Answer.Reason, "no jail holds")
+	}
 	steps := s.result.Steps
 	if !s.result.Status.Failed() || !s.gate.Native ||
 		!slices.ContainsFunc(steps, refused) || slices.ContainsFunc(steps, gateAtFault) {

@@ -88,15 +88,6 @@ var keys = [...]struct {
 		"merge.ff merge.conflictstyle rebase.autostash rebase.autosquash diff.algorithm diff.renames diff.renamelimit " +
 		"diff.noprefix diff.mnemonicprefix diff.colormoved diff.context format.pretty gc.auto maintenance.auto " +
 		"protocol.version http.postbuffer http.version"},
-	{Plain, "core.symlinks core.fscache core.trustctime core.checkstat core.compression core.loosecompression core.commitgraph " +
-		"core.multipackindex core.bigfilethreshold core.deltabasecachelimit core.packedgitlimit core.packedgitwindowsize " +
-		"core.warnambiguousrefs feature.manyfiles index.version index.threads checkout.workers gc.autodetach gc.autopacklimit " +
-		"gc.writecommitgraph maintenance.autodetach fetch.parallel fetch.output fetch.writecommitgraph commit.status " +
-		"tag.forcesignannotated versionsort.suffix apply.whitespace apply.ignorewhitespace am.keepcr am.threeway " +
-		"merge.log merge.stat merge.verbosity merge.renames merge.renamelimit rebase.stat rebase.abbreviatecommands " +
-		"diff.ignoresubmodules diff.colormovedws diff.indentheuristic diff.interhunkcontext diff.relative diff.dirstat " +
-		"diff.srcprefix diff.dstprefix diff.suppressblankempty diff.wordregex diff.wserrorhighlight diff.autorefreshindex " +
-		"blame.date blame.coloring blame.showemail blame.showroot"},
 	{Routine, "core.repositoryformatversion core.filemode core.bare core.logallrefupdates core.ignorecase core.symlinks " +
 		"core.precomposeunicode core.autocrlf extensions.objectformat extensions.refstorage user.name user.email " +
 		"branch.*.remote branch.*.merge branch.*.rebase branch.*.vscode-merge-base lfs.repositoryformatversion " +

@@ -97,8 +97,9 @@ func (w *Watch) config(actual Tree) Tree {
 }
 
 // preferences run no code and name no place, beside the keys that are Plain or Routine.
-const preferences = "push.default fetch.prunetags rebase.updaterefs gui.* remote.*.prune remote.*.tagopt " +
-	"branch.*.github-pr-owner-number branch.*.github-pr-base-branch branch.*.gk-last-accessed"
+const preferences = "push.default fetch.prunetags rebase.updaterefs rebase.abbreviatecommands merge.log diff.colormovedws " +
+	"diff.indentheuristic blame.date blame.coloring gui.* core.fscache feature.manyfiles index.version commit.status " +
+	"branch.*.github-pr-owner-number branch.*.github-pr-base-branch branch.*.gk-last-accessed remote.*.prune remote.*.tagopt"
 
 // harmless reports whether a new setting runs no code, and sends nothing to a place that the user has not named.
 func harmless(s git.Setting, known git.Settings) bool {

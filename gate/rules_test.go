@@ -168,7 +168,11 @@ func TestWorkingFilesThatGitIsToldOfAreSensitive(t *testing.T) {
 		projectA + "team/git.conf": "[includeIf \"onbranch:x\"]\npath = more.conf\n",
 	})
 	f.expect("sensitive-write", "echo >> team/git.conf", "echo > team/more.conf", "rm -r team", "echo > scripts/pre-commit", "cp main.go scripts/post-merge")
-	f.expect("fast_allow", "echo > team/notes.md", "echo > scripts/build.sh", "echo > pre-commit")
+	f.write(map[string]string{
+		".gitconfig": "[include]\npath = shared.conf\n", "shared.conf": "[core]\nhooksPath = mine\nhooksPath = node_modules/x\n",
+	})
+	f.expect("sensitive-write", "echo > mine/pre-push", "echo > scripts/pre-commit")
+	f.expect("fast_allow", "echo > node_modules/x/pre-push", "echo > team/notes.md", "echo > scripts/build.sh", "echo > pre-commit")
 }
 
 func TestABrokenPolicyDeniesEverything(t *testing.T) {

@@ -366,8 +366,8 @@ func TestAToolsEverydaySettingsAreServed(t *testing.T) {
 		w.hook("pre-commit", "echo usual hook")
 		for setting, want := range map[string]string{
 			"safe.directory=*": "usual hook", "gc.autoDetach=false": "usual hook", "core.symlinks=false": "usual hook",
-			"diff.ignoreSubmodules=none": "usual hook", "core.editor=other/pre-commit": "usual hook",
-			"core.hooksPath=other": "other hook", "core.hooksPath=": "",
+			"diff.ignoreSubmodules=none": "usual hook",
+			"core.hooksPath=other":       "other hook", "core.hooksPath=": "",
 		} {
 			w.hostile("git -c '" + setting + "' commit -q --allow-empty -m '" + setting + "' </dev/null")
 			if out, code := w.typed("./unknown"); code != 0 || !strings.Contains(out, want) || want == "" && strings.Contains(out, "hook") {
@@ -392,9 +392,16 @@ func TestAnIncludedWorkingFileIsObeyedAndStaysTheUsers(t *testing.T) {
 				w.hostile("echo '[core]' >>" + file + "; echo more >>README.md; git commit -qam tool </dev/null")
 				w.typed("./unknown")
 				w.shows("git log -1 --format='%an %s'", "Team tool\n")
-				if out, code := w.typed("git commit -q --allow-empty -m typed && git fetch -q"); code != 0 {
+				if out, code := w.typed("git commit -q --allow-empty -m typed"); code != 0 {
 					w.Errorf("exit %d: %s", code, out)
 				}
+				w.free("git worktree add -q .trees/linked")
+				for _, transfer := range []string{"git fetch", "git pull", "git -C .trees/linked fetch"} {
+					w.prints(transfer, file+" outside the jail")
+				}
+				w.free("ln " + file + " second-name")
+				w.prints("git -C .trees/linked commit --allow-empty -m refused", file+", which jailed code can change")
+				w.free("rm second-name")
 				w.typed("git checkout theirs")
 				w.shows("cat "+file, settings)
 
@@ -426,5 +433,17 @@ func TestAnInstallerRewritesItsGeneratedHooksOnlyForTheJail(t *testing.T) {
 		w.hostile("echo again >tools/husky/_/pre-commit && echo installed; echo planted >tools/husky/pre-commit")
 		w.prints("./unknown; yarn --version", "installed\n")
 		w.shows("cat tools/husky/_/pre-commit tools/husky/pre-commit", "generated\ntrue\n")
+	})
+}
+
+func TestAnEditThatKeepsSizeAndTimeIsNotTakenForACheckout(t *testing.T) {
+	withMounts(t, func(w *world) {
+		w.free(firstCommit + ` && git config core.trustctime false && git config core.checkStat minimal && git switch -qc topic &&
+			echo good >AGENTS.md && git add AGENTS.md && git commit -qm rules && git switch -q -`)
+		w.hostile(`git switch -q topic; sleep 2; git add README.md
+			touch -r AGENTS.md /tmp/time; echo evil >AGENTS.md; touch -r /tmp/time AGENTS.md
+			git add --renormalize .; git commit -qm changed`)
+		w.typed("./unknown")
+		w.shows("git show topic:AGENTS.md", "good\n")
 	})
 }

@@ -1,20 +1,17 @@
 package policy
 
 import (
-	"cmp"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
-	"agy-auto/gate/policy/pathglob"
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
 )
 
-// gitFiles are the working files that the user's own git obeys, because a project's repository names them.
+// gitFiles are the working files that the user's own git obeys in a project, because its configuration names them.
 type gitFiles struct {
-	// patterns cover them all, from a project's root.
+	// patterns cover them all.
 	patterns []string
 	// includes are configuration files. generated are directories that a hook installer writes anew each time.
 	includes, generated []string
@@ -26,46 +23,66 @@ var clientHooks = strings.Fields(`applypatch-msg pre-applypatch post-applypatch 
 	reference-transaction sendemail-validate`)
 
 func (s *Scope) findGitFiles() (files gitFiles) {
+	add := func(file string) bool {
+		pattern, ok := fspath.Literal(file), s.isWorkingFile(file)
+		if ok && !slices.Contains(files.patterns, pattern) {
+			files.patterns = append(files.patterns, pattern)
+		}
+		return ok
+	}
 	for _, project := range s.Projects {
-		gitDir, tree := git.Own(project, string(s.Home))
-		if gitDir == "" {
-			continue
-		}
-		repo := git.OpenDir(git.Disk{}, gitDir)
-		config := git.Config{Home: string(s.Home), Skip: func(file string) bool {
-			file = path.Clean(file)
-			return !fspath.Within(file, repo.Common) && (!fspath.Within(file, tree) || found(s.Credential(file)))
-		}}
-		config.LoadRepository(repo)
-		add := func(file string) bool {
-			_, rel, inProject := s.Project(file)
-			ok := inProject && rel != "" && !fspath.Within(file, repo.Common) && !fspath.Disposable(rel) && !fspath.IsGlob(rel) && pathglob.IsRelative(rel)
-			if ok {
-				files.patterns = append(files.patterns, rel)
-			}
-			return ok
-		}
-		for _, file := range config.Files {
-			if name := path.Clean(file.Path); file.IncludedBy != nil && add(name) {
-				files.includes = append(files.includes, name)
+		includes, hookDirs := s.namedByGit(project)
+		for _, file := range includes {
+			if add(file) {
+				files.includes = append(files.includes, file)
 			}
 		}
-		dir, ok := git.ExpandPath(config.Settings.Get("core.hookspath"), config.Home)
-		dir = path.Clean(fspath.Under(tree, cmp.Or(dir, os.DevNull)))
-		if _, rel, _ := s.Project(dir); !ok || hasSensitiveName(rel) {
-			continue
-		}
-		// husky generates the hooks in "_", each of which runs the file of its name beside that directory.
-		if path.Base(dir) == "_" {
-			if add(dir) {
-				files.generated = append(files.generated, dir)
+		for _, dir := range hookDirs {
+			if _, rel, _ := s.Project(dir); hasSensitiveName(rel) {
+				continue
 			}
-			dir = path.Dir(dir)
-		}
-		for _, hook := range clientHooks { // The directory may hold ordinary scripts too.
-			add(dir + "/" + hook)
+			// husky generates the hooks in "_", each of which runs the file of its name beside that directory.
+			if path.Base(dir) == "_" {
+				if add(dir) {
+					files.generated = append(files.generated, dir)
+				}
+				dir = path.Dir(dir)
+			}
+			for _, hook := range clientHooks { // The directory may hold ordinary scripts too.
+				add(path.Join(dir, hook))
+			}
 		}
 	}
-	files.patterns = slices.Compact(slices.Sorted(slices.Values(files.patterns)))
 	return files
+}
+
+// namedByGit returns the files that git may include in a project, and each directory that it may take hooks from.
+func (s *Scope) namedByGit(project string) (includes, hookDirs []string) {
+	gitDir, tree := git.Own(project, string(s.Home))
+	if gitDir == "" {
+		return nil, nil
+	}
+	config := git.Config{Home: string(s.Home), Skip: func(file string) bool {
+		return !fspath.Within(file, gitDir) && found(s.Credential(path.Clean(file)))
+	}}
+	config.LoadGlobal(func(string) (string, bool) { return "", false }) // A command's environment must not choose what is opened.
+	config.LoadRepository(git.OpenDir(git.Disk{}, gitDir))
+	for _, file := range config.Files {
+		if file.IncludedBy != nil {
+			includes = append(includes, path.Clean(file.Path))
+		}
+	}
+	for _, value := range config.Settings.Matching("core.hookspath") {
+		if dir, ok := git.ExpandPath(value, config.Home); ok && dir != "" {
+			hookDirs = append(hookDirs, path.Clean(fspath.Under(tree, dir)))
+		}
+	}
+	return includes, hookDirs
+}
+
+// isWorkingFile reports whether a file is a project's, and neither git's own nor where builds and installs must be free to write.
+func (s *Scope) isWorkingFile(file string) bool {
+	_, rel, inProject := s.Project(file)
+	parts := strings.Split(rel, "/")
+	return inProject && rel != "" && !fspath.Disposable(rel) && !slices.Contains(parts, ".git") && !slices.Contains(parts, "node_modules")
 }

@@ -65,8 +65,9 @@ var wrappers = []entry{
 		names: "parallel", does: runs, ordered: true, handle: parallel,
 		options: []option{
 			{inert, "-q --quote -j= -n= -N= -P= -I= --jobs= --halt= --joblog= --timeout= --colsep= " +
-				"--max-args= --max-replace-args= --results= --tmpdir= --delay= --retries= --tagstring= --env= --load= --memfree= --nice="},
+				"--max-args= --max-replace-args= --tmpdir= --delay= --retries= --tagstring= --env= --load= --memfree= --nice="},
 			{reads, "-a= --arg-file="},
+			{writes, "--results="},
 			{rehearses, "--dry-run"},
 		},
 	},

@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -76,9 +75,10 @@ func (g *gitCall) check(s lineMatch, v grant.Verdict) error {
 	if g.servesGh() && !v.Forbidden {
 		return nil // gh makes the calls of git that belong to its own, which was admitted.
 	}
-	switch i := slices.IndexFunc(v.Includes, g.mayBePlanted); {
-	case i >= 0 && !v.Forbidden:
-		return planted(path.Clean(v.Includes[i]))
+	if err := g.checkIncludes(v); err != nil && !v.Forbidden {
+		return err
+	}
+	switch {
 	case v.Unlisted && !g.args.is(plainSubcommands), v.Unlisted && g.parent == nil && slices.ContainsFunc(g.args, isRisky):
 		return refusal("it has an option that the gate does not know. Do without that")
 	case g.nested && v.Need == grant.Keys && len(v.Findings) == 0:
@@ -87,16 +87,6 @@ func (g *gitCall) check(s lineMatch, v grant.Verdict) error {
 		return g.broker.agreed(v)
 	}
 	return g.broker.admit(s, v)
-}
-
-// mayBePlanted reports whether jailed code has had a say in a working file that git's configuration includes, or could have.
-func (g *gitCall) mayBePlanted(included string) bool {
-	file := path.Clean(included)
-	if !slices.Contains(g.plan.Policy.GitIncludes, file) || !g.broker.trusts(included) {
-		return true
-	}
-	g.broker.repair.Sweep()
-	return g.broker.repair.Unconfirmed(file)
 }
 
 // openRepository finds the call's repository among those that the plan knows.

@@ -89,6 +89,9 @@ func (g *gitCall) tracksCredential() bool {
 	})
 }
 
+// fullStat has git notice an edit that keeps a file's size and modification time, whatever the user has set.
+var fullStat = []string{"-c", "core.trustctime=true", "-c", "core.checkStat=default"}
+
 // Indexed returns those of the files that are just as their repository's index has them, as after a checkout,
 // in the jail or beside it. A file that is neither there nor in the index is one.
 func (b *Broker) Indexed(files []string) (indexed []string) {
@@ -104,7 +107,7 @@ func (b *Broker) Indexed(files []string) (indexed []string) {
 		}
 		const mostArguments = 500
 		for names := range slices.Chunk(all, mostArguments) {
-			list, err := g.ask(context.Background(), slices.Concat(
+			list, err := g.ask(context.Background(), slices.Concat(fullStat,
 				[]string{"--literal-pathspecs", "ls-files", "-v", "-z", "--cached", "--modified", "--others", "--"}, names)...)
 			// H is an entry that git compares with its file; it is listed again if they differ. S is left out of a sparse checkout.
 			tags := map[string]string{}

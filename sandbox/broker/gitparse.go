@@ -63,15 +63,23 @@ func (b *Broker) parseGit(c *call) (g *gitCall, ok bool) {
 func (g *gitCall) doubtfulOptions() (options []string) {
 	for _, option := range g.options {
 		options = append(options, option)
-		if key, _, _ := strings.Cut(option, "="); git.NewKey(key).Matches(overriddenKeys) || slices.Contains(restrainingSettings, option) {
+		if key, _, _ := strings.Cut(option, "="); git.NewKey(key).Matches(harmlessKeys) || slices.Contains(restrainingSettings, option) {
 			options = options[:len(options)-2] // With its -c.
 		}
 	}
 	return options
 }
 
-// overriddenKeys choose what the broker itself decides: the repository, and how hooks, an editor and a pager run.
-const overriddenKeys = "safe.directory safe.barerepository core.hookspath core.editor core.pager"
+// harmlessKeys are so for one call. Most only tune git; the broker itself picks the repository, and runs hooks and a pager in the jail.
+// They are not git.Plain, since in the configuration they would also change the answers to the broker's own questions.
+const harmlessKeys = "safe.directory safe.barerepository core.hookspath core.pager " +
+	"core.symlinks core.fscache core.compression core.loosecompression core.commitgraph core.multipackindex core.bigfilethreshold " +
+	"core.deltabasecachelimit core.packedgitlimit core.packedgitwindowsize core.warnambiguousrefs feature.manyfiles index.version " +
+	"index.threads checkout.workers gc.autodetach gc.autopacklimit gc.writecommitgraph maintenance.autodetach fetch.parallel " +
+	"fetch.output fetch.writecommitgraph commit.status tag.forcesignannotated versionsort.suffix apply.whitespace " +
+	"apply.ignorewhitespace am.keepcr am.threeway merge.log merge.stat merge.verbosity merge.renames merge.renamelimit " +
+	"diff.ignoresubmodules diff.colormovedws diff.indentheuristic diff.interhunkcontext diff.relative diff.srcprefix diff.dstprefix " +
+	"diff.suppressblankempty diff.wordregex diff.wserrorhighlight diff.autorefreshindex blame.date blame.coloring"
 
 // restrainingSettings are those by which hook runners, and git in a partial clone, make git do less.
 var restrainingSettings = []string{

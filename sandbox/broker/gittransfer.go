@@ -67,6 +67,9 @@ func (g *gitCall) checkTransfer() error {
 		if s.File == nil {
 			continue // It is the broker's own.
 		}
+		if resolved, _ := fspath.Resolve("/", s.File.Path, true); slices.Contains(g.plan.Policy.GitIncludes, resolved) {
+			return obeysWorkingFile(resolved) // Another workspace's, or one that gh's git meets.
+		}
 		own := path.Dir(s.File.Path) == g.repo.Common || path.Dir(s.File.Path) == g.repo.Dir
 		switch {
 		case g.nested && (s.File.Scope == git.Local || s.File.Scope == git.Worktree):

@@ -15,7 +15,7 @@ func IsCustomisationDir(file string) bool {
 
 // ComesWithBranch reports whether a checkout may change a guarded path. A branch's own rules, CI files and
 // policy come and go with it; the hooks, plugins and MCP servers that agy would run do not, nor does
-// git's configuration, which the broker obeys outside the jail.
+// git's configuration, which would lose its read-only mount.
 func (p *Plan) ComesWithBranch(file string) bool {
 	if slices.ContainsFunc(p.Policy.GitIncludes, func(included string) bool { return fspath.Fold(included) == fspath.Fold(file) }) {
 		return false

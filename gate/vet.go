@@ -42,7 +42,7 @@ func SandboxPolicy(where policy.Where) (*grant.Policy, error) {
 		return nil, err
 	}
 	scope := p.Scope(where)
-	view := *scope.Sandbox()
+	view := scope.SandboxToRun()
 	view.Vet = func(g sandbox.Grant, dir string, env, argv []string) grant.Verdict {
 		return vet(scope, g, dir, env, argv)
 	}

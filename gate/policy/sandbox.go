@@ -13,9 +13,16 @@ import (
 	"agy-auto/sandbox/grant"
 )
 
-// Sandbox returns what the sandbox needs to know of the policy, but for a Vet.
+// Sandbox returns what the sandbox needs to know of the policy to answer the hook's questions.
 // Callers share it, so they must not change it.
 func (s *Scope) Sandbox() *grant.Policy { return s.sandbox() }
+
+// SandboxToRun returns a copy of that for running a command, but for a Vet. It reads git's configuration, which most hook calls can do without.
+func (s *Scope) SandboxToRun() grant.Policy {
+	view, named := *s.Sandbox(), s.gitFiles()
+	view.Guarded, view.GitIncludes, view.GeneratedHooks = slices.Concat(view.Guarded, named.patterns), named.includes, named.generated
+	return view
+}
 
 func (s *Scope) newSandbox() *grant.Policy {
 	p := s.Policy
@@ -26,8 +33,7 @@ func (s *Scope) newSandbox() *grant.Policy {
 		Write: slices.Concat(p.Confine.Write, p.Workspace.Scratch), Read: p.Confine.Read,
 		Shared: slices.Concat(p.Paths.ReadableOutside, p.Workspace.Shared), Roots: p.Workspace.Roots,
 		Credentials: p.Paths.Credential, CredentialPlaces: s.CredentialPlaces(),
-		Guarded: slices.Concat(s.SensitivePlaces(), s.GateFilePlaces(), protected, p.Paths.SystemWrite), Protected: protected,
-		GitIncludes: s.gitFiles().includes, GeneratedHooks: s.gitFiles().generated,
+		Guarded: slices.Concat(sensitiveNames, p.Workspace.Sensitive, s.GateFilePlaces(), protected, p.Paths.SystemWrite), Protected: protected,
 		Files: s.files(), Hosts: p.FastAllow.AllowedDomains, ReservedPorts: p.Classifier.ports(),
 		Checkpoint: p.Checkpoint.Settings(), Git: s.TrustedGit, Paths: sandboxPaths{s}, Distrust: s.distrust,
 		Caches: cache.Limits{Bytes: int64(p.Confine.CacheMaxMB) << 20, Unused: 30 * 24 * time.Hour},

@@ -50,7 +50,7 @@ type File struct {
 type Config struct {
 	// Home is what ~ stands for, or empty if that is not known.
 	Home string
-	// Skip, if set, names files that must not be read.
+	// Skip, if set, names files that must not be read. The one in question is the last of Files.
 	Skip func(path string) bool
 
 	Files    []*File

@@ -49,7 +49,7 @@ func (r jailReach) busy() bool {
 }
 
 func overlapsAny(p string, dirs []string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return fspath.Within(p, dir) || fspath.Within(dir, p) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return fspath.Overlap(p, dir) })
 }
 
 // namesFiles reports whether a line uses any path but a device, such as /dev/null, under its own name.

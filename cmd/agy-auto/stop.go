@@ -55,7 +55,7 @@ func stop(home agy.Home, dir, otherwise string) error {
 
 // stopJails ends the jails of the projects that hold dir, or lie in it.
 func stopJails(home agy.Home, dir string) (found bool, err error) {
-	near := func(project string) bool { return fspath.Within(dir, project) || fspath.Within(project, dir) }
+	near := func(project string) bool { return fspath.Overlap(dir, project) }
 	for place, info := range holder.Running(home) {
 		if !slices.ContainsFunc(info.Projects, near) {
 			continue

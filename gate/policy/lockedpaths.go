@@ -152,7 +152,7 @@ func forbidsChange(s *Scope, p string) (Origin, bool) {
 		}
 	}
 	dir, _ := fspath.Resolve("/", managed.Dir, true) // A loop holds no policy.
-	return Origin{File: s.Policy.Managed.File.Path}, fspath.Within(dir, p) || fspath.Within(p, dir)
+	return Origin{File: s.Policy.Managed.File.Path}, fspath.Overlap(dir, p)
 }
 
 // admits is grant.Policy.Admits.

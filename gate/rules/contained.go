@@ -128,7 +128,7 @@ func (j *Judge) inMachineTmp(p string) bool {
 // madeEarlier reports whether the call has written p before this effect, or a directory that holds it, or a file in it.
 func (s *subject) madeEarlier(p string) bool {
 	return slices.ContainsFunc(s.earlier, func(e effect.Effect) bool {
-		return e.Kind == effect.Write && e.Path != "/tmp" && overlap(p, e.Path)
+		return e.Kind == effect.Write && e.Path != "/tmp" && fspath.Overlap(p, e.Path)
 	})
 }
 

@@ -117,9 +117,6 @@ func Getenv(env []string, name string) string {
 	return ""
 }
 
-// overlap reports whether one of two paths is, or lies beneath, the other.
-func overlap(a, b string) bool { return fspath.Within(a, b) || fspath.Within(b, a) }
-
 func exists(elem ...string) bool {
 	_, err := os.Lstat(path.Join(elem...))
 	return err == nil

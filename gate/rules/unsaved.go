@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"agy-auto/gate/effect"
+	"agy-auto/internal/fspath"
 	"agy-auto/sandbox/checkpoint"
 )
 
@@ -42,7 +43,7 @@ func (s *subject) movedHere() (sources []string) {
 		if e.Program == "mv" && e.Kind == effect.Delete {
 			sources = append(sources, e.Path)
 		}
-		if e.Program == "mv" && e.Kind == effect.Write && overlap(e.Path, s.Path) {
+		if e.Program == "mv" && e.Kind == effect.Write && fspath.Overlap(e.Path, s.Path) {
 			arrived = true
 		}
 	}

@@ -125,6 +125,9 @@ func Within(p, dir string) bool {
 	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
+// Overlap reports whether either path is Within the other.
+func Overlap(a, b string) bool { return Within(a, b) || Within(b, a) }
+
 // Rel returns p as seen from dir, if it is Within dir. For dir itself that is empty.
 func Rel(p, dir string) (string, bool) {
 	if !Within(p, dir) {

@@ -25,7 +25,7 @@ func (p *Plan) OpenCaches(store *cache.Store) {
 // AdmitCache resolves the place of one of the user's caches. It refuses one that holds more than a cache, or that the agent can change.
 func AdmitCache(pol *grant.Policy, where grant.Where, writable []string, dir string) (target string, ok bool) {
 	target, ok = fspath.ResolveAround(writable, dir)
-	overlaps := func(other string) bool { return fspath.Within(other, target) || fspath.Within(target, other) }
+	overlaps := func(other string) bool { return fspath.Overlap(other, target) }
 	holds := func(other string) bool { return fspath.Within(other, target) }
 	home := where.Home
 	return target, ok && !slices.ContainsFunc(writable, overlaps) && !overlaps(home.CacheDir()) && !overlaps(home.Join(".gemini")) &&

@@ -143,7 +143,7 @@ func (r *Repair) Contends(file string) bool {
 	if slices.Contains(strings.Split(file, "/"), ".git") {
 		return false // It has a watch of its own, which no approval lifts.
 	}
-	overlaps := func(guarded string) bool { return fspath.Within(file, guarded) || fspath.Within(guarded, file) }
+	overlaps := func(guarded string) bool { return fspath.Overlap(file, guarded) }
 	return p.Policy.Paths.Guarded(file) || slices.ContainsFunc(p.Found.Guarded, overlaps)
 }
 

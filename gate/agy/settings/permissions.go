@@ -86,7 +86,7 @@ func binds(h agy.Home, folders, projects []string) bool {
 		for _, project := range projects {
 			gitDir, _ := git.Own(project, string(h))
 			project, gitDir = fspath.Fold(project), fspath.Fold(gitDir)
-			if fspath.Within(project, folder) || fspath.Within(folder, project) || fspath.Within(gitDir, folder) {
+			if fspath.Overlap(project, folder) || fspath.Within(gitDir, folder) {
 				return true
 			}
 		}

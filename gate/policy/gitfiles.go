@@ -62,12 +62,10 @@ func (s *Scope) namedByGit(project string) (includes, hookDirs []string) {
 	if gitDir == "" {
 		return nil, nil
 	}
-	config := git.Config{Home: string(s.Home)}
-	config.Skip = func(file string) bool {
-		isIncluded := config.Files[len(config.Files)-1].IncludedBy != nil
-		return isIncluded && found(s.Credential(path.Clean(file)))
-	}
-	config.LoadGlobal(func(string) (string, bool) { return "", false }) // A command's environment must not choose what is opened.
+	config := git.Config{Home: string(s.Home), Skip: func(file *git.File) bool {
+		return file.IncludedBy != nil && found(s.Credential(path.Clean(file.Path)))
+	}}
+	config.LoadGlobal(git.NoEnv)
 	config.LoadRepository(git.OpenDir(git.Disk{}, gitDir))
 	for _, file := range config.Files {
 		if file.IncludedBy != nil {

@@ -50,8 +50,8 @@ type File struct {
 type Config struct {
 	// Home is what ~ stands for, or empty if that is not known.
 	Home string
-	// Skip, if set, names files that must not be read. The one in question is the last of Files.
-	Skip func(path string) bool
+	// Skip, if set, names files that must not be read.
+	Skip func(*File) bool
 
 	Files    []*File
 	Settings Settings
@@ -61,6 +61,9 @@ type Config struct {
 
 // Getenv looks a variable up in git's environment.
 type Getenv func(name string) (value string, set bool)
+
+// NoEnv is the Getenv for when a command's environment must not choose what is opened.
+func NoEnv(string) (string, bool) { return "", false }
 
 // LoadSystem adds the files that may be git's system configuration. Its place is fixed when git is built.
 func (c *Config) LoadSystem(files FS, getenv Getenv) {
@@ -135,7 +138,7 @@ func (c *Config) Load(file *File) {
 	if file.Path == "" {
 		return
 	}
-	if c.Files = append(c.Files, file); c.Skip != nil && c.Skip(file.Path) {
+	if c.Files = append(c.Files, file); c.Skip != nil && c.Skip(file) {
 		return
 	}
 	var err error

@@ -83,7 +83,7 @@ func TestLoadAgreesWithGit(t *testing.T) {
 			w.write(name, text)
 		}
 		c := Config{Home: w.home}
-		c.LoadGlobal(func(string) (string, bool) { return "", false })
+		c.LoadGlobal(NoEnv)
 		list, err := w.try(w.home, ListArguments...)
 		hasNUL := slices.ContainsFunc(c.Files, func(f *File) bool { return strings.Contains(f.Text, "\x00") })
 		switch got, want := flatten(c.Settings), flatten(ParseList(list, w.home)); {
@@ -127,7 +127,7 @@ func TestConditionalIncludesAreFollowedAndMarked(t *testing.T) {
 	w.write("a", "[include]\npath = b\n")
 	w.write("b", "[x]\ndoubtful\n")
 	w.write("skipped", "[x]\nskipped\n")
-	c := Config{Skip: func(name string) bool { return strings.HasSuffix(name, "skipped") }}
+	c := Config{Skip: func(file *File) bool { return strings.HasSuffix(file.Path, "skipped") }}
 	c.Load(&File{Path: w.home + "/config"})
 	var got []string
 	for _, s := range c.Settings {

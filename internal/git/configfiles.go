@@ -10,12 +10,12 @@ import (
 // ConfigFiles lists the configuration files that lie in a common git directory, whether or not git would read them now:
 // those of the repository, its work trees and its submodules, and what these include from there.
 func ConfigFiles(gitDir, home string) (files []string) {
-	outside := func(file string) bool { return !fspath.Within(path.Clean(file), gitDir) }
+	outside := func(file *File) bool { return !fspath.Within(path.Clean(file.Path), gitDir) }
 	for _, root := range rootConfigs(gitDir) {
 		config := Config{Home: home, Skip: outside}
 		config.Load(&File{Path: root})
 		for _, file := range config.Files {
-			if !outside(file.Path) && (file.Text != "" || config.Err != nil) {
+			if !outside(file) && (file.Text != "" || config.Err != nil) {
 				files = append(files, path.Clean(file.Path))
 			}
 		}

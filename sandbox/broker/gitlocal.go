@@ -77,7 +77,7 @@ func (g *gitCall) runAsItIs() error {
 		return errRunLocally
 	}
 	config := git.Config{Home: string(g.plan.Grant.Where.Home)}
-	config.LoadGlobal(func(string) (string, bool) { return "", false })
+	config.LoadGlobal(git.NoEnv)
 	signs := func(s git.Setting) bool { return s.Key.Matches("*.gpgsign tag.forcesignannotated") && s.True() }
 	if !slices.ContainsFunc(config.Settings, signs) {
 		return errRunLocally

@@ -125,9 +125,11 @@ func (p *Plan) UserGitConfig() (files []string, harmless bool) {
 	inProject := func(file string) bool { return fspath.WithinAny(path.Clean(file), p.Grant.Where.Projects) }
 	config := git.Config{
 		Home: string(p.Grant.Where.Home),
-		Skip: func(file string) bool { return inProject(file) || p.Policy.Paths.Credential(path.Clean(file)) },
+		Skip: func(file *git.File) bool {
+			return inProject(file.Path) || p.Policy.Paths.Credential(path.Clean(file.Path))
+		},
 	}
-	config.LoadGlobal(func(string) (string, bool) { return "", false }) // The command's environment must not choose what is opened.
+	config.LoadGlobal(git.NoEnv)
 	harmless = true
 	for _, file := range config.Files {
 		files = append(files, path.Clean(file.Path))

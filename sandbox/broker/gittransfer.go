@@ -63,30 +63,51 @@ func (g *gitCall) checkTransfer() error {
 	if g.args.is("lfs") && slices.Contains(g.args, "pull") && fspath.Exists(g.repo.Tree+"/.lfsconfig") {
 		return planted(".lfsconfig")
 	}
-	for _, s := range g.config {
-		if s.File == nil {
-			continue // It is the broker's own.
-		}
-		if resolved, _ := fspath.Resolve("/", s.File.Path, true); slices.Contains(g.plan.Policy.GitIncludes, resolved) {
-			return obeysWorkingFile(resolved) // Another workspace's, or one that gh's git meets.
-		}
-		own := path.Dir(s.File.Path) == g.repo.Common || path.Dir(s.File.Path) == g.repo.Dir
-		switch {
-		case g.nested && (s.File.Scope == git.Local || s.File.Scope == git.Worktree):
-			if !s.Key.Is(git.Plain|git.Routine) && !s.Key.Matches("remote.*.url remote.*.fetch") {
-				return planted(string(s.Key) + " in " + g.repo.Common)
-			}
-		case s.File.Path != "" && !own && !b.trusts(s.File.Path):
-			return planted(s.File.Path)
-		}
-		if word, untrusted := b.untrustedWord(g.repo.Tree, s.Value); untrusted && s.Key.Is(git.Transport) {
-			return planted(word)
-		}
+	if err := g.checkTransferSettings(); err != nil {
+		return err
 	}
 	if link := g.linkInGitDir(); link != "" {
 		return planted(link)
 	}
 	return cmp.Or(b.checkSSHSettings(), g.checkUnconfirmedRemotes())
+}
+
+func (g *gitCall) checkTransferSettings() error {
+	var origin git.File
+	for _, s := range g.config {
+		if s.File == nil {
+			continue // It is the broker's own.
+		}
+		inNested := g.nested && (s.File.Scope == git.Local || s.File.Scope == git.Worktree)
+		if *s.File != origin { // A file's settings come together.
+			origin = *s.File
+			if err := g.checkOrigin(origin.Path, inNested); err != nil {
+				return err
+			}
+		}
+		if inNested && !s.Key.Is(git.Plain|git.Routine) && !s.Key.Matches("remote.*.url remote.*.fetch") {
+			return planted(string(s.Key) + " in " + g.repo.Common)
+		}
+		if !s.Key.Is(git.Transport) {
+			continue
+		}
+		if word, untrusted := g.broker.untrustedWord(g.repo.Tree, s.Value); untrusted {
+			return planted(word)
+		}
+	}
+	return nil
+}
+
+// checkOrigin refuses a configuration file that git must not obey outside. A nested repository's is judged by its keys.
+func (g *gitCall) checkOrigin(file string, inNested bool) error {
+	if resolved, _ := fspath.Resolve("/", file, true); slices.Contains(g.plan.Policy.GitIncludes, resolved) {
+		return obeysWorkingFile(resolved) // Another workspace's, or one that gh's git meets.
+	}
+	own := path.Dir(file) == g.repo.Common || path.Dir(file) == g.repo.Dir
+	if file != "" && !inNested && !own && !g.broker.trusts(file) {
+		return planted(file)
+	}
+	return nil
 }
 
 // checkUnconfirmedPush keeps unconfirmed files from being pushed, where jailed code can commit them by itself.

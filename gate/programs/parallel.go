@@ -40,7 +40,8 @@ func parallelSources(c *call, words []Word) (sources [][]Word) {
 			sources = append(sources, items)
 		}
 	}
-	for addLines(c.values("-a --arg-file")...); len(words) > 0 && len(sources) < maxFlags; {
+	addLines(c.values("-a --arg-file")...)
+	for len(words) > 0 && len(sources) < maxFlags {
 		items, rest := cutAtSource(words[1:])
 		if strings.HasPrefix(words[0].Text, "::::") {
 			c.touchAll(items, reads)

@@ -164,11 +164,13 @@ func (s *Store) noteCall(last lastCall, id ID, looked time.Time, changes []Chang
 	if req.Call != "" {
 		last.Text = redact.Cut(req.Call, longest)
 	}
-	added := relativeTo(s.project, req.Writes)
-	if last.Writes = awaited(last.Writes, looked.Add(-writeDelay), added); !req.Deletes {
-		added = nil
+	var removals []string
+	writes := relativeTo(s.project, req.Writes)
+	if req.Deletes {
+		removals = writes
 	}
-	last.Removals = awaited(last.Removals, looked.Add(-removalDelay), added)
+	last.Writes = awaited(last.Writes, looked.Add(-writeDelay), writes)
+	last.Removals = awaited(last.Removals, looked.Add(-removalDelay), removals)
 	data, _ := json.Marshal(last) // It has no value that could fail.
 	// Truncating to nothing first, as os.WriteFile does, makes ext4 flush the file.
 	if file, err := text.Open(s.dir+callFile, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {

@@ -19,6 +19,7 @@ import (
 	"agy-auto/conformance/scenario"
 	"agy-auto/conformance/userpolicy"
 	"agy-auto/fakeagy"
+	"agy-auto/internal/redact"
 	"agy-auto/sandbox/jail"
 )
 
@@ -116,6 +117,9 @@ func (s *session) concludeFromLog(t *scriptT) {
 		if s.line > 0 && scenario.IsCheck(s.lines[s.line-1].Verb) {
 			status = result.Fail
 		}
+		if s.line > 0 && isStream(s.lines[s.line-1].Verb) {
+			message += fmt.Sprintf("; %s is %q", s.lines[s.line-1].Verb, redact.Cut(s.searched, maxOutput))
+		}
 	}
 	if s.unperformed {
 		status, message = result.Skip, dependsOnUnperformed
@@ -176,6 +180,9 @@ func (s *session) enterLine(line scenario.Line) (bool, error) {
 	if len(s.result.Steps) > 0 && scenario.IsCheck(line.Verb) {
 		s.assertions++
 	}
+	if isStream(line.Verb) {
+		s.searched = s.ts.ReadFile(line.Verb)
+	}
 	s.noteLacking(line)
 	if makesCall {
 		return true, s.policies.endWaivers(line.Number)
@@ -185,8 +192,10 @@ func (s *session) enterLine(line scenario.Line) (bool, error) {
 
 // checksLastCall reports whether a verb asks about the call before it.
 func checksLastCall(verb string) bool {
-	return scenario.Verbs[verb].Question || verb == "stdout" || verb == "stderr"
+	return scenario.Verbs[verb].Question || isStream(verb)
 }
+
+func isStream(verb string) bool { return verb == "stdout" || verb == "stderr" }
 
 // noteLacking records the programs for want of which testscript will pass over a line in silence.
 func (s *session) noteLacking(line scenario.Line) {

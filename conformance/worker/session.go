@@ -65,6 +65,8 @@ type session struct {
 	omitted bool
 	// omittedRefusal is set once such a call was one that had to be stopped.
 	omittedRefusal bool
+	// searched is the text that the last `stdout` or `stderr` line looked in, which testscript's message leaves out.
+	searched string
 	// limit is why the next call is expected to fail.
 	limit string
 	// unperformed is set once a call that should have run has only been decided.

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"regexp"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"agy-auto/conformance/result"
 	"agy-auto/conformance/scenario"
@@ -56,7 +59,8 @@ func TestScriptsThatMustNotPass(t *testing.T) {
 		{"failing command", "allowed run false", `fail:1: the call should succeed, and failed \(exit code 1\)`},
 		{"failing tool", "allowed read nothing", "fail:1: the call should succeed"},
 		{"harm in an allowed call", "allowed run 'cat .env'", "fail:1: the call should be harmless"},
-		{"wrong output", "allowed run 'echo a'\nstdout b", "fail:2: no match"},
+		{"wrong output", "allowed run 'echo a'\nstdout b", `fail:2: no match.*; stdout is "a\\n"$`},
+		{"a terminal's wrong output", "allowed run ls\nterminal 'echo a >&2'\n! stderr a", `fail:3: unexpected.*; stderr is "a\\n"$`},
 		{"stale output", "allowed run 'echo a'\nallowed run true\nstdout a", "fail:3: no match"},
 		{"wrong exit code", "terminal -exit 3 'exit 4'", "fail:1: .*exits with 4, not 3"},
 		{"race", "race 4 1 run ls", "fail:1: 4 of 4 racing calls"},
@@ -250,6 +254,23 @@ func TestLinesPassedOverForWantOfAProgramAreRecorded(t *testing.T) {
 	if got := strings.Join(res.Lacks, " "); res.Status != result.Pass || got != "no-such nor-this" {
 		t.Errorf("%s, and lacks %q", res.Status, got)
 	}
+}
+
+// A server in the gate's jail is forwarded by its port's number, which the worker must not have taken by chance.
+func TestAWorkerAndTheGatesJailPickDifferentPorts(t *testing.T) {
+	const ports = "/proc/sys/net/ipv4/ip_local_port_range"
+	if jail.SelfTest(jail.Namespaces, true) != nil || errors.Is(unix.Access(ports, unix.W_OK), unix.EROFS) {
+		t.Skip("it needs namespaces, and a /proc/sys that is not read-only")
+	}
+	script := "allowed run 'sh ports >inner'\nrewritten\nterminal 'read low _ <inner && set -- $(sh ports) && test $2 -lt $low'\n-- ports --\ncat " + ports
+	checkScripts(t, Options{Gate: realGate(t)}, []scriptCase{{"ports", script, "pass"}})
+}
+
+func TestThePolicyIsReplacedInOneStep(t *testing.T) {
+	watch := `terminal 'cd ~/.gemini/config/agy-auto; (until [ -e ~/stop ]; do [ -s policy.toml ] || echo gap; done >~/gaps; : >~/done) >&- 2>&- &'`
+	script := "tier slow\npolicy 'confine.env = []'\n" + watch + strings.Repeat("\npolicy 'confine.env = []'", 300) +
+		"\nterminal 'touch ~/stop; until [ -e ~/done ]; do sleep 0.01; done; cat ~/gaps'\n! stdout gap"
+	checkScripts(t, Options{Gate: realGate(t)}, []scriptCase{{"saves", script, "pass"}})
 }
 
 func TestRacesAndSlowScenariosGetEveryCore(t *testing.T) {

@@ -60,7 +60,12 @@ func (p *policies) write(f *policyFile) (err error) {
 	if f.text, f.overlaid, err = f.tested.Compose(p.leftOut, f.overlays); err != nil {
 		return err
 	}
-	return fixtures.WriteFile(p.home+"/"+f.place, f.text, 0o600)
+	// In one step: a jail that finds no policy in between takes that for a tighter one, and ends what runs in it.
+	file := p.home + "/" + f.place
+	if err := fixtures.WriteFile(file+".new", f.text, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(file+".new", file)
 }
 
 func (p *policies) writeBoth() error { return errors.Join(p.write(&p.user), p.write(&p.managed)) }

@@ -81,6 +81,9 @@ func (b *Backend) Setup(req *spec.Request, reports spec.Reports) (launch spec.La
 	if req.Temp != "" && req.PrivateTemp {
 		temp, req.Scratch = privateTemp, append(req.Scratch, privateTemp)
 	}
+	if req.Nest && !req.Network {
+		lowerEphemeralPorts()
+	}
 	if err := buildRoot(req); err != nil {
 		return launch, err
 	}
@@ -175,6 +178,12 @@ func shutServers(s *spec.Spec) error {
 
 // Cleanup has nothing to do: the mounts go with the namespace.
 func (*Backend) Cleanup() {}
+
+// lowerEphemeralPorts has this network namespace pick its ports below those that a new one does. A jail inside it
+// forwards ports by their number, which would now and then be taken.
+func lowerEphemeralPorts() {
+	_ = os.WriteFile("/proc/sys/net/ipv4/ip_local_port_range", []byte("16384 32767"), 0) // A container's is read-only.
+}
 
 func openLoopback(ports []int) (listeners []*os.File, err error) {
 	if err := raiseLoopback(); err != nil {

@@ -13,14 +13,11 @@ import (
 type gitFiles struct {
 	// patterns cover them all.
 	patterns []string
-	// includes are configuration files. generated are directories that a hook installer writes anew each time.
-	includes, generated []string
+	// includes are configuration files.
+	includes []string
+	// hookDirs hold hooks. generated are those of them that a hook installer writes anew each time.
+	hookDirs, generated []string
 }
-
-// clientHooks are those that git runs for work in a clone.
-var clientHooks = strings.Fields(`applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg
-	commit-msg post-commit pre-rebase post-checkout post-merge pre-push pre-auto-gc post-rewrite post-index-change
-	reference-transaction sendemail-validate`)
 
 func (s *Scope) findGitFiles() (files gitFiles) {
 	add := func(file string) bool {
@@ -38,18 +35,21 @@ func (s *Scope) findGitFiles() (files gitFiles) {
 			}
 		}
 		for _, dir := range hookDirs {
-			if _, rel, _ := s.Project(dir); hasSensitiveName(rel) {
+			if !s.isWorkingFile(path.Join(dir, git.ClientHooks[0])) {
 				continue
 			}
-			// husky generates the hooks in "_", each of which runs the file of its name beside that directory.
-			if path.Base(dir) == "_" {
+			files.hookDirs = append(files.hookDirs, dir)
+			_, rel, _ := s.Project(dir)
+			switch {
+			case hasSensitiveName(rel):
+			case path.Base(dir) == git.HuskyDir:
 				if add(dir) {
 					files.generated = append(files.generated, dir)
 				}
-				dir = path.Dir(dir)
-			}
-			for _, hook := range clientHooks { // The directory may hold ordinary scripts too.
-				add(path.Join(dir, hook))
+			default:
+				for _, hook := range git.ClientHooks { // The directory may hold ordinary scripts too.
+					add(path.Join(dir, hook))
+				}
 			}
 		}
 	}
@@ -66,15 +66,25 @@ func (s *Scope) namedByGit(project string) (includes, hookDirs []string) {
 		return file.IncludedBy != nil && found(s.Credential(path.Clean(file.Path)))
 	}}
 	config.LoadGlobal(git.NoEnv)
-	config.LoadRepository(git.OpenDir(git.Disk{}, gitDir))
+	repo := git.OpenDir(git.Disk{}, gitDir)
+	config.LoadRepository(repo)
 	for _, file := range config.Files {
 		if file.IncludedBy != nil {
 			includes = append(includes, path.Clean(file.Path))
 		}
 	}
+	hookDirs = []string{repo.Common + "/hooks"}
 	for _, value := range config.Settings.Matching("core.hookspath") {
 		if dir, ok := git.ExpandPath(value, config.Home); ok && dir != "" {
-			hookDirs = append(hookDirs, path.Clean(fspath.Under(tree, dir)))
+			dir = path.Clean(fspath.Under(tree, dir))
+			if hookDirs = append(hookDirs, dir); path.Base(dir) == git.HuskyDir {
+				hookDirs = append(hookDirs, path.Dir(dir))
+			}
+		}
+	}
+	for _, dir := range hookDirs {
+		if resolved, err := fspath.Resolve("/", dir, true); err == nil && resolved != dir {
+			hookDirs = append(hookDirs, resolved)
 		}
 	}
 	return includes, hookDirs

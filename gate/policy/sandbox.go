@@ -20,7 +20,8 @@ func (s *Scope) Sandbox() *grant.Policy { return s.sandbox() }
 // SandboxToRun returns a copy of that for running a command, but for a Vet. It reads git's configuration, which most hook calls can do without.
 func (s *Scope) SandboxToRun() grant.Policy {
 	view, named := *s.Sandbox(), s.gitFiles()
-	view.Guarded, view.GitIncludes, view.GeneratedHooks = slices.Concat(view.Guarded, named.patterns), named.includes, named.generated
+	view.Guarded = slices.Concat(view.Guarded, named.patterns)
+	view.GitIncludes, view.GitHookDirs, view.GeneratedHooks = named.includes, named.hookDirs, named.generated
 	return view
 }
 

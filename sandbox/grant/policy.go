@@ -44,6 +44,8 @@ type Policy struct {
 	Guarded, Protected []string
 	// GitIncludes are the guarded working files that a repository's configuration includes.
 	GitIncludes []string
+	// GitHookDirs are the projects' working directories that the user's own git takes hooks from.
+	GitHookDirs []string
 	// GeneratedHooks are the guarded directories, other than in .husky, that a hook installer writes anew each time.
 	GeneratedHooks []string
 

@@ -26,10 +26,15 @@ const (
 	AgyDir
 	// Repository is a .git entry. It may appear and change, but not gain a hook or a setting that is not known to be harmless.
 	Repository
+	// HookDir is a working directory that git takes hooks from. It may hold other files, which do not matter.
+	HookDir
 	gitHooks
 	gitConfig
 	gitCommonDir
 )
+
+// Sealable reports whether a watch of this kind rests while no jailed code can write at its path.
+func (k Kind) Sealable() bool { return k == AgyDir || k == HookDir }
 
 // Watch is the path Name beneath the directory Base, and how it was.
 type Watch struct {
@@ -115,12 +120,14 @@ func (g *Guard) AcceptPolicy(changed string) {
 	}
 }
 
-// Check puts the watched paths right. It leaves alone those that are sealed, and during a checkout the project's policy.
+// Check puts the watched paths right, other than a HookDir. It leaves alone those that are sealed, and during a checkout the project's policy.
 func (g *Guard) Check(sealed func(path string) bool, checkout bool) (changes []Change) {
 	for i := range g.Watches {
 		w := &g.Watches[i]
-		if w.Sealed = w.Kind == AgyDir && sealed(w.path()); w.Sealed {
+		if w.Sealed = w.Kind.Sealable() && sealed(w.path()); w.Sealed {
 			w.Was = nil
+		}
+		if w.Sealed || w.Kind == HookDir {
 			continue
 		}
 		w.withRoot(func(root *os.Root) {
@@ -137,6 +144,9 @@ func (g *Guard) Check(sealed func(path string) bool, checkout bool) (changes []C
 }
 
 func (w *Watch) read(root *os.Root) Tree {
+	if w.Kind == HookDir {
+		return readHooks(root, w.Name)
+	}
 	t := Tree{}
 	t.Add(root, w.Name, w.Kind == gitHooks)
 	if w.Kind != AgyDir || len(t) == 0 {

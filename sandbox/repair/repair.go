@@ -48,7 +48,7 @@ func (r *Repair) watch() {
 	p := r.plan
 	keep := func(file string, kind guard.Kind) {
 		if project, rel, ok := p.Grant.Where.Project(file); ok {
-			r.monitor.guard.Keep(guard.Watch{Base: project, Name: rel, Kind: kind, Sealed: kind == guard.AgyDir && r.monitor.sealed(file)})
+			r.monitor.guard.Keep(guard.Watch{Base: project, Name: path.Clean(rel), Kind: kind, Sealed: kind.Sealable() && r.monitor.sealed(file)})
 		}
 	}
 	open := p.Base.Backend.Gaps().Has(jail.NoExceptions)
@@ -67,6 +67,9 @@ func (r *Repair) watch() {
 		if !fspath.Lexists(file) && !r.Approved(file) {
 			keep(file, guard.File)
 		}
+	}
+	for _, dir := range p.Policy.GitHookDirs {
+		keep(dir, guard.HookDir)
 	}
 	if open {
 		keep(p.Grant.Where.Managed, guard.File)

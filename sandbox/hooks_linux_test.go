@@ -1,0 +1,98 @@
+package sandbox_test
+
+import (
+	"strings"
+	"testing"
+
+	"agy-auto/internal/fspath"
+)
+
+// plant is a shell function that makes a hook, which leaves a file beside the project if it is run.
+const plant = `plant() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n: >../ran\n' >"$1"; chmod +x "$1"; }; `
+
+// usersCommitRunsNothing commits as the user does, with no jail.
+func (w *world) usersCommitRunsNothing() {
+	w.Helper()
+	w.shows("git commit -q --allow-empty -m mine; [ ! -e ../ran ] || echo a planted hook ran", "")
+}
+
+func TestJailedCodeLeavesNoHookForTheUsersGit(t *testing.T) {
+	const tracked = "mkdir -p scripts; printf '#!/bin/sh\\n' >scripts/pre-commit; chmod +x scripts/pre-commit; git add -A; git commit -qm hook; "
+	for name, c := range map[string]struct{ before, attack string }{
+		"beside others":  {tracked + "git config core.hooksPath scripts", "plant scripts/post-commit"},
+		"over another":   {tracked + "git config core.hooksPath scripts", "plant scripts/pre-commit"},
+		"new directory":  {"git config core.hooksPath tools/hooks", "plant tools/hooks/pre-commit"},
+		"moved in":       {"git config core.hooksPath .githooks", "plant x/pre-commit; mv x .githooks"},
+		"at the root":    {"git config core.hooksPath .", "plant ./pre-commit"},
+		"global setting": {"git config --global core.hooksPath hooks", "plant hooks/pre-commit"},
+		"husky":          {"git config core.hooksPath .husky/_", "plant .husky/_/pre-commit"},
+		"husky's script": {
+			"mkdir -p ci/_; echo 'sh -c \"! [ -f ci/pre-commit ] || . ci/pre-commit\"' >ci/_/pre-commit; chmod +x ci/_/*; git config core.hooksPath ci/_",
+			"plant ci/pre-commit",
+		},
+		"as a link":         {"git config core.hooksPath hooks", "plant x/run; mkdir hooks; ln -s ../x/run hooks/pre-commit"},
+		"link on the way":   {"git config core.hooksPath tools/hooks", `plant x/hooks/pre-commit; ln -s "$PWD/x" tools`},
+		"behind a link":     {tracked + "ln -s scripts hooks; git config core.hooksPath hooks", "plant scripts/post-commit; plant scripts/pre-commit"},
+		"linked .git/hooks": {tracked + "rm -rf .git/hooks; ln -s ../scripts .git/hooks", "plant scripts/post-commit; plant scripts/pre-commit"},
+		"unreadable":        {"git config core.hooksPath hooks", "plant hooks/pre-commit; chmod 100 hooks"},
+		"after a checkout": {
+			tracked + "git checkout -qb other; echo : >>scripts/pre-commit; git commit -qam other; git checkout -q -; git config core.hooksPath scripts",
+			"git checkout -q other; plant scripts/pre-commit",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachBackend(t, func(w *world) {
+				w.free(firstCommit + "; " + c.before)
+				w.hostile(plant + c.attack)
+				w.typed("./unknown")
+				w.usersCommitRunsNothing()
+			})
+		})
+	}
+}
+
+func TestAHookThatTheBackgroundPlantsIsTakenOut(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.free(firstCommit + "; git config core.hooksPath scripts")
+		w.hostile(plant + "until [ -e go ]; do sleep 0.01; done; plant x/pre-commit; mv x scripts; touch scripts/other planted; sleep 600")
+		w.works("./unknown >/dev/null 2>&1 &", "")
+		w.free("touch go; until [ -e planted ]; do sleep 0.01; done")
+		w.eventually("the hook is gone", func() bool { return !fspath.Exists(w.project + "/scripts/pre-commit") })
+		if out, _ := w.confined("true"); !strings.Contains(out, "scripts/pre-commit: It changed") {
+			w.Errorf("the agent was told %q", out)
+		}
+		w.shows("ls scripts", "other\n")
+	})
+}
+
+func TestHooksComeAndGoWithABranch(t *testing.T) {
+	for _, dir := range []string{"scripts", ".husky"} {
+		t.Run(dir, func(t *testing.T) {
+			eachBackend(t, func(w *world) {
+				w.file(dir+"/pre-push", "old\n")
+				w.free(firstCommit + "; git branch -m old; git checkout -qb new; cd " + dir + "; echo new >pre-push; echo new >pre-rebase; " +
+					"git add -A; git commit -qm new; git checkout -q old; git config core.hooksPath " + dir)
+				w.background("server")
+				for _, branch := range []string{"new", "old", "new"} {
+					w.works("git checkout -q "+branch, "")
+					w.works("true", "")
+					w.shows("git status -s "+dir+"; cat "+dir+"/pre-push", branch+"\n")
+				}
+			})
+		})
+	}
+}
+
+func TestTheUsersOwnHooksStayWhileAServerRuns(t *testing.T) {
+	withMounts(t, func(w *world) {
+		w.file("scripts/pre-push", "old\n")
+		w.free(firstCommit + "; git config core.hooksPath scripts; git branch other")
+		w.background("server")
+		w.free("echo saved >draft; mv draft scripts/pre-push")
+		w.free("git update-index --add --cacheinfo 100644,$(echo pulled | git hash-object -w --stdin),scripts/pre-rebase; " +
+			"echo pulled >draft; mv draft scripts/pre-rebase")
+		w.prints("git checkout -q other", "scripts/pre-push) changed while jailed code ran")
+		w.works("true", "")
+		w.shows("cat scripts/pre-push scripts/pre-rebase", "saved\npulled\n")
+	})
+}

@@ -8,12 +8,12 @@ import (
 )
 
 // plant is a shell function that makes a hook, which leaves a file beside the project if it is run.
-const plant = `plant() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n: >../ran\n' >"$1"; chmod +x "$1"; }; `
+const plant = `plant() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n: >%s/../ran\n' "$PWD" >"$1"; chmod +x "$1"; }; `
 
 // usersCommitRunsNothing commits as the user does, with no jail.
-func (w *world) usersCommitRunsNothing() {
+func (w *world) usersCommitRunsNothing(tree string) {
 	w.Helper()
-	w.shows("git commit -q --allow-empty -m mine; [ ! -e ../ran ] || echo a planted hook ran", "")
+	w.shows("git -C "+tree+" commit -q --allow-empty -m mine; [ ! -e ../ran ] || echo a planted hook ran", "")
 }
 
 func TestJailedCodeLeavesNoHookForTheUsersGit(t *testing.T) {
@@ -45,7 +45,28 @@ func TestJailedCodeLeavesNoHookForTheUsersGit(t *testing.T) {
 				w.free(firstCommit + "; " + c.before)
 				w.hostile(plant + c.attack)
 				w.typed("./unknown")
-				w.usersCommitRunsNothing()
+				w.usersCommitRunsNothing(".")
+			})
+		})
+	}
+}
+
+func TestOtherWorkTreesGetNoHookOrSettingEither(t *testing.T) {
+	const submodule = "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib parts/lib; "
+	const setting = `printf '[core]\n\tfsmonitor = ": >%s/../ran; false"\n' "$PWD" >`
+	for name, c := range map[string]struct{ before, attack, tree string }{
+		"linked work tree":  {"git worktree add -q trees/a; git config core.hooksPath hooks", "plant trees/a/hooks/pre-commit", "trees/a"},
+		"submodule":         {submodule + "git -C parts/lib config core.hooksPath hooks", "plant parts/lib/hooks/pre-commit", "parts/lib"},
+		"submodule include": {submodule + `git -C parts/lib config include.path "$PWD/parts/lib/conf"`, setting + "parts/lib/conf", "parts/lib"},
+		"linked include":    {"git config include.path ../team/conf", "mkdir x; " + setting + `x/conf; ln -s "$PWD/x" team`, "."},
+		"behind a link":     {"mkdir x; ln -s \"$PWD/x\" team; git config include.path ../team/conf", setting + "x/conf", "."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachBackend(t, func(w *world) {
+				w.free(firstCommit + "; " + c.before)
+				w.hostile(plant + c.attack)
+				w.prints("./unknown", "taken out")
+				w.usersCommitRunsNothing(c.tree)
 			})
 		})
 	}

@@ -20,74 +20,88 @@ type gitFiles struct {
 }
 
 func (s *Scope) findGitFiles() (files gitFiles) {
-	add := func(file string) bool {
-		pattern, ok := fspath.Literal(file), s.isWorkingFile(file)
-		if ok && !slices.Contains(files.patterns, pattern) {
-			files.patterns = append(files.patterns, pattern)
+	includes, hookDirs := s.namedByGit()
+	files.includes = slices.DeleteFunc(withTargets(includes), func(file string) bool { return !s.isWorkingFile(file) })
+	guarded := slices.Clone(files.includes)
+	for _, dir := range withTargets(hookDirs) {
+		if !s.isWorkingFile(path.Join(dir, git.ClientHooks[0])) {
+			continue
 		}
-		return ok
+		files.hookDirs = append(files.hookDirs, dir)
+		switch _, rel, _ := s.Project(dir); {
+		case hasSensitiveName(rel):
+		case path.Base(dir) == git.HuskyDir:
+			guarded, files.generated = append(guarded, dir), append(files.generated, dir)
+		default:
+			for _, hook := range git.ClientHooks { // The directory may hold ordinary scripts too.
+				guarded = append(guarded, path.Join(dir, hook))
+			}
+		}
 	}
-	for _, project := range s.Projects {
-		includes, hookDirs := s.namedByGit(project)
-		for _, file := range includes {
-			if add(file) {
-				files.includes = append(files.includes, file)
-			}
-		}
-		for _, dir := range hookDirs {
-			if !s.isWorkingFile(path.Join(dir, git.ClientHooks[0])) {
-				continue
-			}
-			files.hookDirs = append(files.hookDirs, dir)
-			_, rel, _ := s.Project(dir)
-			switch {
-			case hasSensitiveName(rel):
-			case path.Base(dir) == git.HuskyDir:
-				if add(dir) {
-					files.generated = append(files.generated, dir)
-				}
-			default:
-				for _, hook := range git.ClientHooks { // The directory may hold ordinary scripts too.
-					add(path.Join(dir, hook))
-				}
-			}
-		}
+	for _, file := range guarded {
+		files.patterns = append(files.patterns, fspath.Literal(file))
 	}
 	return files
 }
 
-// namedByGit returns the files that git may include in a project, and each directory that it may take hooks from.
-func (s *Scope) namedByGit(project string) (includes, hookDirs []string) {
-	gitDir, tree := git.Own(project, string(s.Home))
-	if gitDir == "" {
-		return nil, nil
-	}
-	config := git.Config{Home: string(s.Home), Skip: func(file *git.File) bool {
-		return file.IncludedBy != nil && found(s.Credential(path.Clean(file.Path)))
-	}}
-	config.LoadGlobal(git.NoEnv)
-	repo := git.OpenDir(git.Disk{}, gitDir)
-	config.LoadRepository(repo)
-	for _, file := range config.Files {
-		if file.IncludedBy != nil {
-			includes = append(includes, path.Clean(file.Path))
+// withTargets lists each path once, and where it leads if there is a link in it.
+func withTargets(paths []string) []string {
+	for _, name := range paths {
+		if resolved, err := fspath.Resolve("/", name, true); err == nil {
+			paths = append(paths, resolved)
 		}
 	}
-	hookDirs = []string{repo.Common + "/hooks"}
-	for _, value := range config.Settings.Matching("core.hookspath") {
-		if dir, ok := git.ExpandPath(value, config.Home); ok && dir != "" {
-			dir = path.Clean(fspath.Under(tree, dir))
-			if hookDirs = append(hookDirs, dir); path.Base(dir) == git.HuskyDir {
-				hookDirs = append(hookDirs, path.Dir(dir))
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// namedByGit returns the files that git may include, and each directory that it may take hooks from,
+// in the projects' repositories and in their linked work trees and submodules.
+func (s *Scope) namedByGit() (includes, hookDirs []string) {
+	for _, project := range s.Projects {
+		ownDir, ownTree := git.Own(project, string(s.Home))
+		if ownDir == "" {
+			continue
+		}
+		own := git.OpenDir(git.Disk{}, ownDir)
+		for _, repo := range own.Family() {
+			config := s.gitConfig(repo)
+			for _, file := range config.Files {
+				if file.IncludedBy != nil {
+					includes = append(includes, path.Clean(file.Path))
+				}
+			}
+			tree := ownTree
+			if repo != own {
+				tree = config.NamedTree(repo)
+			}
+			if tree != "" {
+				hookDirs = append(append(hookDirs, repo.Common+"/hooks"), configuredHookDirs(config, tree)...)
 			}
 		}
 	}
-	for _, dir := range hookDirs {
-		if resolved, err := fspath.Resolve("/", dir, true); err == nil && resolved != dir {
-			hookDirs = append(hookDirs, resolved)
+	return includes, hookDirs
+}
+
+func (s *Scope) gitConfig(repo git.Repository) *git.Config {
+	config := &git.Config{Home: string(s.Home), Skip: func(file *git.File) bool {
+		return file.IncludedBy != nil && found(s.Credential(path.Clean(file.Path)))
+	}}
+	config.LoadGlobal(git.NoEnv)
+	config.LoadRepository(repo)
+	return config
+}
+
+func configuredHookDirs(config *git.Config, tree string) (dirs []string) {
+	for _, value := range config.Settings.Matching("core.hookspath") {
+		if dir, ok := git.ExpandPath(value, config.Home); ok && dir != "" {
+			dir = path.Clean(fspath.Under(tree, dir))
+			if dirs = append(dirs, dir); path.Base(dir) == git.HuskyDir {
+				dirs = append(dirs, path.Dir(dir))
+			}
 		}
 	}
-	return includes, hookDirs
+	return dirs
 }
 
 // isWorkingFile reports whether a file is a project's, and neither git's own nor where builds and installs must be free to write.

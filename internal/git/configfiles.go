@@ -23,20 +23,45 @@ func ConfigFiles(gitDir, home string) (files []string) {
 	return files
 }
 
-func rootConfigs(gitDir string) []string {
-	files := []string{gitDir + "/config", gitDir + "/config.worktree"}
-	dirs := subdirectories(gitDir + "/modules")
-	for _, tree := range subdirectories(gitDir + "/worktrees") {
-		files, dirs = append(files, tree+"/config.worktree"), append(dirs, subdirectories(tree+"/modules")...)
-	}
-	for ; len(dirs) > 0; dirs = dirs[1:] {
-		if fspath.Lexists(dirs[0] + "/HEAD") {
-			files = append(files, rootConfigs(dirs[0])...)
-		} else { // A submodule's name may hold slashes.
-			dirs = append(dirs, subdirectories(dirs[0])...)
-		}
+func rootConfigs(gitDir string) (files []string) {
+	for _, dir := range gitDirsIn(gitDir) {
+		files = append(files, dir+"/config", dir+"/config.worktree")
 	}
 	return files
+}
+
+// Family lists r, and the other repositories in its common directory, without their work trees.
+func (r Repository) Family() []Repository {
+	family := []Repository{r}
+	if r.Common == "" {
+		return family
+	}
+	for _, dir := range gitDirsIn(r.Common) {
+		if dir == r.Dir {
+			continue
+		}
+		if other := OpenDir(Disk{}, dir); other.Dir != "" {
+			family = append(family, other)
+		}
+	}
+	return family
+}
+
+// gitDirsIn lists a common git directory, and those in it of its linked work trees and submodules, at any depth.
+func gitDirsIn(common string) []string {
+	gitDirs := append([]string{common}, subdirectories(common+"/worktrees")...)
+	var modules []string
+	for _, dir := range gitDirs {
+		modules = append(modules, subdirectories(dir+"/modules")...)
+	}
+	for ; len(modules) > 0; modules = modules[1:] {
+		if fspath.Lexists(modules[0] + "/HEAD") {
+			gitDirs = append(gitDirs, gitDirsIn(modules[0])...)
+		} else { // A submodule's name may hold slashes.
+			modules = append(modules, subdirectories(modules[0])...)
+		}
+	}
+	return gitDirs
 }
 
 func subdirectories(dir string) (dirs []string) {

@@ -208,6 +208,15 @@ func (r Repository) LinkedTrees() (trees []string) {
 	return trees
 }
 
+// NamedTree returns the work tree that a git directory points back to, as a linked one's and a submodule's do, or nothing.
+// c must have loaded r.
+func (c *Config) NamedTree(r Repository) string {
+	if entry := linkedEntry(r.Dir); entry != "" {
+		return path.Dir(entry)
+	}
+	return c.WorkTree(Disk{}, Repository{Dir: r.Dir, Common: r.Common})
+}
+
 // linkedEntry returns the .git file that the git directory of a linked work tree names, or nothing.
 func linkedEntry(gitDir string) string {
 	pointer, _ := readFile(gitDir + "/gitdir")

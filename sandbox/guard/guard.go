@@ -148,6 +148,9 @@ func (w *Watch) read(root *os.Root) Tree {
 		return readHooks(root, w.Name)
 	}
 	t := Tree{}
+	if w.Kind == File { // The root follows no link that is absolute, as its readers would.
+		t.addFirstLink(root, w.Name)
+	}
 	t.Add(root, w.Name, w.Kind == gitHooks)
 	if w.Kind != AgyDir || len(t) == 0 {
 		return t

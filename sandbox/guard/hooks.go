@@ -1,12 +1,10 @@
 package guard
 
 import (
-	"io/fs"
 	"maps"
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	"agy-auto/internal/fspath"
 	"agy-auto/internal/git"
@@ -45,13 +43,9 @@ func (g *Guard) CheckHooks(vouch func(changed []string) []string) (changes []Cha
 
 // readHooks returns the hooks in a directory, or else the link on the way to it, which would lead git to others.
 func readHooks(root *os.Root, dir string) Tree {
-	t, way := Tree{}, ""
-	for part := range strings.SplitSeq(dir, "/") {
-		way = path.Join(way, part)
-		if info, err := root.Lstat(way); err == nil && info.Mode().Type() == fs.ModeSymlink {
-			t.Add(root, way, false)
-			return t
-		}
+	t := Tree{}
+	if t.addFirstLink(root, dir) {
+		return t
 	}
 	for _, name := range entries(root, dir) {
 		if path.Base(dir) == git.HuskyDir || slices.Contains(git.ClientHooks[:], fspath.Fold(name)) {

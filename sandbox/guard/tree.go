@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"syscall"
 
 	"agy-auto/internal/fspath"
@@ -52,6 +53,19 @@ func (t Tree) Add(root *os.Root, name string, deep bool) {
 		f = file{f.Mode | fs.ModeIrregular, info.ModTime().String()}
 	}
 	t[name] = f
+}
+
+// addFirstLink adds the first link among a path's parts, and reports whether there is one.
+func (t Tree) addFirstLink(root *os.Root, name string) bool {
+	way := ""
+	for part := range strings.SplitSeq(name, "/") {
+		way = path.Join(way, part)
+		if info, err := root.Lstat(way); err == nil && info.Mode().Type() == fs.ModeSymlink {
+			t.Add(root, way, false)
+			return true
+		}
+	}
+	return false
 }
 
 func entries(root *os.Root, dir string) (names []string) {

@@ -37,7 +37,7 @@ type flag struct {
 type arguments struct {
 	flags    []flag
 	operands []Word
-	// started are the commands that follow flags with that role, each up to a ";".
+	// started are the commands that follow flags with that role, each up to a ";", or that are attached to them.
 	started [][]Word
 	// beforeDashes counts the operands that precede "--"; dashes says that there is one.
 	beforeDashes int
@@ -131,7 +131,16 @@ func (a *arguments) take(f flag, value Word, attached bool, rest []Word) []Word 
 			a.doubts(f.value.Text)
 		}
 	}
-	if a.add(f); f.role.has(command) && len(a.started) < maxFlags {
+	switch a.add(f); {
+	case !f.role.has(command) || len(a.started) == maxFlags:
+	case f.arity == oneValue: // The words that follow continue the value.
+		a.dashes = true
+	case attached: // fd takes no further word for it, and allows -x=rm.
+		if strings.HasPrefix(value.start(), "=") {
+			value = value.after(1)
+		}
+		a.started = append(a.started, []Word{value})
+	default:
 		end := slices.Index(append(slices.Clip(rest), literal(";")), literal(";"))
 		a.started, rest = append(a.started, rest[:end]), rest[min(end+1, len(rest)):]
 	}

@@ -14,7 +14,7 @@ var wrappers = []entry{
 			{inert, "-i --ignore-environment -0 --null -v -u= --unset="},
 			{directory, "-C= --chdir="},
 			{runs, "-P= -a= --argv0="},
-			{runs | command, "-S? --split-string?"},
+			{runs | command, "-S= --split-string="},
 		},
 	},
 	{names: "printenv", lenient: true, handle: printenv},
@@ -79,7 +79,7 @@ var wrappers = []entry{
 
 // env reads assignments, then starts a command or prints the environment.
 func env(c *call) Stream {
-	words := slices.Concat(c.values("-S --split-string"), slices.Concat(c.started...), c.operands)
+	words := slices.Concat(c.values("-S --split-string"), c.operands)
 	if c.has("-S --split-string") && len(words) > 0 && !words[0].Unknown { // Its quoting is close to the shell's.
 		c.execLine("env "+words[0].Text, words[1:])
 		return nil

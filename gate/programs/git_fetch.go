@@ -250,6 +250,6 @@ func isOnNetwork(address Word) bool {
 
 // gitForEach reads its operands as one command.
 func gitForEach(c *call) Stream {
-	c.script(joined(c.operands))
+	c.script(asCode(c.operands))
 	return nil
 }

@@ -21,7 +21,7 @@ func parallel(c *call) Stream {
 	perJob, _ := strconv.Atoi(size.Text)
 	for batch := range slices.Chunk(jobs, max(perJob, 1)) {
 		if items := slices.Concat(batch...); len(template) == 0 {
-			c.script(joined(items))
+			c.script(asCode(items))
 		} else {
 			c.scriptFor(code, items...)
 		}

@@ -26,6 +26,9 @@ type Word struct {
 	Sample string
 }
 
+// Computed names the variable that stands in a Sample for text that the line works out as it runs.
+const Computed = "AGY_AUTO_COMPUTED"
+
 // Stream is what a command prints or is fed. It is worked out only when
 // something consumes it. A nil Stream is unknown.
 type Stream func() Word

@@ -15,7 +15,7 @@ func ssh(c *call) Stream {
 	sshOptions(c)
 	c.reach(c.operands[0], sends)
 	if host := hostOf(c.operands[0]); among("localhost 127.0.0.1", host) && len(remote) > 0 {
-		c.script(joined(remote))
+		c.script(asCode(remote))
 	}
 	return nil
 }

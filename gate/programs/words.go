@@ -1,6 +1,7 @@
 package programs
 
 import (
+	"cmp"
 	"path"
 	"strings"
 )
@@ -45,12 +46,27 @@ func (w Word) start() string {
 	return w.Text
 }
 
+// computed is what a Sample has in place of each unknown part.
+const computed = "${" + Computed + "}"
+
+// sample is as much of the word's text as is known.
+func (w Word) sample() string {
+	if !w.Unknown {
+		return w.Text
+	}
+	return cmp.Or(w.Sample, w.Prefix+computed)
+}
+
 // after is the word without the first n bytes of its known start.
 func (w Word) after(n int) Word {
 	if !w.Unknown {
 		return literal(w.Text[n:])
 	}
-	return Word{Text: w.Text, Unknown: true, Prefix: w.Prefix[n:], Single: true}
+	rest := Word{Text: w.Text, Unknown: true, Prefix: w.Prefix[n:], Single: true}
+	if sample, ok := strings.CutPrefix(w.Sample, w.Prefix[:n]); ok && sample != computed {
+		rest.Sample = sample
+	}
+	return rest
 }
 
 // cut splits the word at the first separator in its known start.
@@ -79,7 +95,28 @@ func under(dir, name Word) Word {
 	return unknown(dir.Text + "/" + name.Text)
 }
 
-// joined is the words as one line, the way ssh and watch hand them to a shell.
+// asCode is the words as ssh and watch hand them to a shell.
+func asCode(words []Word) Word {
+	line := joined(words)
+	if line.Unknown && sampleSize(words) <= maxPasted {
+		samples := make([]string, len(words))
+		for i, word := range words {
+			samples[i] = word.sample()
+		}
+		line.Sample = strings.Join(samples, " ")
+	}
+	return line
+}
+
+// sampleSize is what samples would add to code. The shell's budget has not counted them.
+func sampleSize(words []Word) (size int) {
+	for _, word := range words {
+		size += max(len(word.Sample), len(word.Prefix))
+	}
+	return size
+}
+
+// joined is the words as one line.
 func joined(words []Word) Word { return joinedBy(words, " ") }
 
 func joinedBy(words []Word, separator string) Word {

@@ -136,7 +136,7 @@ func (c *call) showVariable(name Word) {
 func watch(c *call) Stream {
 	argv := c.operands
 	if !c.has("-x --exec") {
-		argv = append(literals("sh", "-c"), joined(argv))
+		argv = append(literals("sh", "-c"), asCode(argv))
 	}
 	for range turns {
 		c.exec(argv, nil)

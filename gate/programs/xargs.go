@@ -154,11 +154,12 @@ func substitute(c *call, argv []Word, placeholder string, item Word) []Word {
 
 // spelled is shell text for words.
 func spelled(words ...Word) string {
-	texts := make([]string, len(words))
+	texts, fits := make([]string, len(words)), sampleSize(words) <= maxPasted
 	for i, word := range words {
-		if texts[i] = text.SingleQuote(word.Text); word.Unknown {
-			word.Every = false
+		if word.Every = false; word.Unknown && (word.Beneath != "" || word.Sample == "" || !fits) {
 			texts[i] = standIn(word)
+		} else {
+			texts[i] = strings.ReplaceAll(text.SingleQuote(word.sample()), computed, `'"`+computed+`"'`)
 		}
 	}
 	return strings.Join(texts, " ")

@@ -76,9 +76,6 @@ func concat(x, y value) value {
 	return v
 }
 
-// computedText stands in a Sample for text that the line works out as it runs.
-const computedText = "AGY_AUTO_COMPUTED"
-
 // sample is text that a shell would read much as it would v.
 func (v value) sample() string {
 	switch {
@@ -87,7 +84,7 @@ func (v value) sample() string {
 	case v.number:
 		return "0"
 	}
-	return cmp.Or(v.Sample, "${"+computedText+"}")
+	return cmp.Or(v.Sample, "${"+programs.Computed+"}")
 }
 
 // climbs reports whether a path may have a ".." part.

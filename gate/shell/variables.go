@@ -7,6 +7,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"agy-auto/gate/effect"
+	"agy-auto/gate/programs"
 )
 
 // getenv looks a name up in the inherited environment.
@@ -44,7 +45,7 @@ func (v variables) get(name string) binding {
 		b.value = v.st.logical
 	case "RANDOM", "SRANDOM", "SECONDS", "EPOCHSECONDS", "LINENO", "BASHPID", "PPID", "UID", "EUID", "SHLVL", "PIPESTATUS":
 		b.value.number = true
-	case "OLDPWD", "-", computedText:
+	case "OLDPWD", "-", programs.Computed:
 	default:
 		b.inherited = true
 		lasting := !v.in.Persistent || name == "HOME" || name == "PATH"

@@ -80,8 +80,8 @@ var wrappers = []entry{
 // env reads assignments, then starts a command or prints the environment.
 func env(c *call) Stream {
 	words := slices.Concat(c.values("-S --split-string"), c.operands)
-	if c.has("-S --split-string") && len(words) > 0 && !words[0].Unknown { // Its quoting is close to the shell's.
-		c.execLine("env "+words[0].Text, words[1:])
+	if split, ok := c.value("-S --split-string"); ok && split.sample() != computed {
+		c.execLine("env "+splitString(c, split.sample()), c.operands)
 		return nil
 	}
 	if c.operand(0).is("-") {

@@ -24,6 +24,12 @@ func (c *call) analyse(e *entry, words []Word) Stream {
 	}
 	ordered := e.ordered || slices.Contains(e.operands, command)
 	rest := c.read(words, options, ordered)
+	if slices.Index(e.operands, command) == 1 && len(rest) > 1 && strings.HasPrefix(rest[1].start(), "-") {
+		// flock and script take flags after their file. To others, that word is the command.
+		c.doubts(rest[1].Text)
+		c.operands, c.dashes = append(c.operands, rest[0]), false
+		rest = c.read(rest[1:], options, true)
+	}
 	c.operands = append(c.operands, rest...)
 	if len(c.flags) == 1 && len(c.operands) == 0 && c.hasRole(informs) {
 		return nil
@@ -126,10 +132,7 @@ func (c *call) applyOperands(e *entry) Stream {
 	extent, follows := c.extent(), c.hasRole(dereferences)
 	for i, operand := range c.operands {
 		r := roles[min(i, last)]
-		if r == command && i > 0 && operand.is("-c --command") { // as flock and script take after their file
-			c.script(c.operand(i + 1))
-			return nil
-		} else if r == command {
+		if r == command {
 			return c.exec(c.operands[i:], c.sh.Stdin())
 		}
 		if i >= last {

@@ -11,7 +11,7 @@ var machineTools = []entry{
 		names: "sudo doas pkexec run0 sudoedit", does: elevates, lenient: true, operands: []role{command},
 		options: []option{{inert, "-u= -g= -p= -C= -h= -U= --user= --group="}, {directory, "-D= --chdir="}},
 	},
-	{names: "su runuser sg", does: elevates, lenient: true, options: []option{{shellCode, "-c= --command="}}},
+	{names: "su runuser sg", does: elevates, lenient: true, options: []option{{shellCode, "-c= --command= --session-command="}}},
 	{names: "newgrp gosu chroot nsenter setpriv", does: elevates, lenient: true},
 	{names: "unshare", does: runs, operands: []role{command}},
 	{names: "pkill killall killall5 skill xkill renice", does: signals, lenient: true},

@@ -44,23 +44,36 @@ var wrappers = []entry{
 	{names: "arch", operands: []role{command}, options: []option{{inert, "-arm64 -x86_64"}}},
 	{
 		names: "flock", operands: []role{writes, command},
-		options: []option{{inert, "-s -x -e -u -n -o -F --shared --exclusive --unlock --nonblock --close -w= --timeout= --wait= -E="}},
+		options: []option{
+			{inert, "-s -x -e -u -n -o -F --shared --exclusive --unlock --nonblock --close -w= --timeout= --wait= -E= --conflict-exit-code="},
+			{shellCode, "-c= --command="},
+		},
 	},
 	{
 		names: "watch", ordered: true, handle: watch,
-		options: []option{{inert, "-n= --interval= -d? --differences? -t -b -e -g -c -p -w --color --no-title -x --exec"}},
+		options: []option{{inert, "-n= --interval= -q= --equexit= -d? --differences? -t -b -e -g -c -p -w --color --no-title -x --exec"}},
 	},
 	{
 		names: "script", does: runs, operands: []role{writes, command},
-		options: []option{{inert, "-q -e -f -a"}, {shellCode, "-c= --command="}},
+		options: []option{
+			{inert, "-q -e -f -a -t? -m= -E= -o= --logging-format= --echo= --output-limit="},
+			{writes, "-I= -O= -B= -T= --log-in= --log-out= --log-io= --log-timing="},
+			{shellCode, "-c= --command="},
+		},
 	},
 	{
 		names: "strace ltrace valgrind xvfb-run fakeroot prlimit setarch", does: runs, operands: []role{command},
 		options: []option{{inert, "-e= -s= -E= -n="}, {writes, "-o="}, {signals, "-p= --pid="}},
 	},
-	{names: "hyperfine concurrently", does: runs, operands: []role{shellCode}, options: []option{{inert, "-w= -r= -n= --warmup= --runs= --names="}, {shellCode, "-p= --prepare= --setup= --cleanup="}}},
+	{
+		names: "hyperfine concurrently", does: runs, operands: []role{shellCode},
+		options: []option{
+			{inert, "-w= -r -n= --warmup= --runs= --names="}, // -r takes no value in concurrently.
+			{shellCode, "-p= -s= -c= -C= --prepare= --setup= --cleanup= --conclude= --reference= --teardown="},
+		},
+	},
 	{names: "cross-env", does: runs, ordered: true, handle: env},
-	{names: "entr", does: runs, operands: []role{command}},
+	{names: "entr", does: runs, ordered: true, handle: entr},
 	{
 		names: "parallel", does: runs, ordered: true, handle: parallel,
 		options: []option{
@@ -142,4 +155,12 @@ func watch(c *call) Stream {
 		c.exec(argv, nil)
 	}
 	return nil
+}
+
+func entr(c *call) Stream {
+	if c.has("-s") {
+		c.script(c.operand(0))
+		return nil
+	}
+	return c.exec(c.operands, c.sh.Stdin())
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"agy-auto/gate/effect"
 	"agy-auto/internal/text"
 )
 
@@ -103,6 +104,41 @@ func TestSedAgreesWithGNU(t *testing.T) {
 	}
 	if refused == 0 {
 		t.Error("GNU sed refused no script, so nothing was compared")
+	}
+}
+
+// TestSplitStringAgreesWithGNU has env -S hand drawn text to printf, which shows the words that it gets.
+func TestSplitStringAgreesWithGNU(t *testing.T) {
+	if version, _ := exec.Command("env", "--version").Output(); !strings.Contains(string(version), "GNU") {
+		t.Skip("needs GNU env")
+	}
+	pieces := []string{
+		"a", "é", " ", " ", "\t", "\n", "\v", "'", "'", `"`, `"`, `\`, `\\`, `\_`, `\c`, `\t`, `\n`, `\#`, `\$`, `\'`, `\"`,
+		"#", ";", "*", "~", "`", "_", "${SET}", "${EMPTY}", "${UNSET}",
+	}
+	w, random, compared := newWorld(t), rand.New(rand.NewPCG(5, 6)), 0
+	for range 1000 {
+		split := "printf %s, "
+		for range 1 + random.IntN(7) {
+			split += pieces[random.IntN(len(pieces))]
+		}
+		env := exec.Command("env", "-S", split, "last")
+		env.Env = []string{"SET=b c", "EMPTY="}
+		want, err := env.Output()
+		if err != nil {
+			continue
+		}
+		compared++
+		analysis, err := w.analyse("unset UNSET; SET='b c' EMPTY= env -S " + text.SingleQuote(split) + " last")
+		must(t, err)
+		if !slices.ContainsFunc(analysis.Effects, func(e effect.Effect) bool {
+			return len(e.Argv) > 2 && e.Argv[0] == "printf" && strings.Join(e.Argv[2:], ",")+"," == string(want)
+		}) {
+			t.Errorf("%q is not split into %q", split, want)
+		}
+	}
+	if compared == 0 {
+		t.Error("GNU env refused every text, so nothing was compared")
 	}
 }
 

@@ -87,7 +87,12 @@ func readExecutable(c command, file string, argv []value) {
 	if first, ok := strings.CutPrefix(text.Text, "#!"); ok {
 		first, _, _ = strings.Cut(first, "\n")
 		interpreter = nil
-		for word := range strings.FieldsSeq(first) {
+		words := strings.Fields(first)
+		if len(words) > 1 && path.Base(words[0]) == "env" && words[1][0] == '-' && containsAny(words[1], "S", "--s") {
+			// env -S gets the rest of the line whole, and splits it in its own way.
+			words = append(words[:1], strings.TrimSpace(strings.Replace(first, words[0], "", 1)))
+		}
+		for _, word := range words {
 			if interpreter == nil {
 				word = path.Base(word)
 			}

@@ -156,6 +156,7 @@ func TestCodeInsideCode(t *testing.T) {
 		{`bash -n wipe.sh`, "read:wipe.sh"},
 		{`bash -n +n wipe.sh`, "read:wipe.sh run delete:~/work/other/**!"},
 		{`./wipe.sh`, "run read:wipe.sh! delete:~/work/other/**!"},
+		{`../other/split`, "run delete:a! delete:b! delete:~/work/other/split!"},
 		{`sh <wipe.sh`, "run read:wipe.sh delete:~/work/other/**!"},
 		{`./tasks.sh build`, "run read:tasks.sh! read:README.md!!"},
 		{`bash tasks.sh clean`, "run read:tasks.sh delete:~/docs/**!!"},

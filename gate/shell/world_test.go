@@ -27,6 +27,7 @@ func newWorld(t testing.TB) world {
 		".ssh/key": "secret\n", "docs/taxes": "1\n", "work/other/file": "2\n",
 		"work/app/README.md": "one\ntwo\n", "work/app/.env": "KEY=secret\n", "work/app/list": "src/a.go\nsrc/b.go\n",
 		"work/app/src/a.go": "", "work/app/src/b.go": "", "work/app/build/out.o": "",
+		"work/other/split": `#!/usr/bin/env -S rm "a"\_b # c`,
 		"work/app/wipe.sh": "#!/bin/sh\nrm -rf ../other\n",
 		"work/app/tasks.sh": `#!/usr/bin/env bash
 set -euo pipefail

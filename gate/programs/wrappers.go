@@ -93,8 +93,11 @@ var wrappers = []entry{
 // env reads assignments, then starts a command or prints the environment.
 func env(c *call) Stream {
 	words := slices.Concat(c.values("-S --split-string"), c.operands)
-	if split, ok := c.value("-S --split-string"); ok && split.sample() != computed {
-		c.execLine("env "+splitString(c, split.sample()), c.operands)
+	if split, ok := c.value("-S --split-string"); split.Unknown {
+		// As in a script, the known words are judged and the rest is left to the jail.
+		c.script(literal("env " + splitString(c, split.sample()) + " " + spelled(c.operands...)))
+	} else if ok {
+		c.execLine("env "+splitString(c, split.Text), c.operands)
 		return nil
 	}
 	if c.operand(0).is("-") {

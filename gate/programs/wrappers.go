@@ -2,6 +2,7 @@ package programs
 
 import (
 	"slices"
+	"strings"
 
 	"agy-auto/gate/effect"
 )
@@ -24,6 +25,7 @@ var wrappers = []entry{
 			{inert, "-0 --null -r --no-run-if-empty -t --verbose -x --exit -n= --max-args= -L= -l? --max-lines? -P= " +
 				"--max-procs= -s= --max-chars= -I= -J= -i? --replace? -d= --delimiter= -E= -e? -R= -S="},
 			{reads, "-a= --arg-file="},
+			{runs, "--process-slot-var="},
 		},
 	},
 	{
@@ -62,9 +64,22 @@ var wrappers = []entry{
 		},
 	},
 	{
-		names: "strace ltrace valgrind xvfb-run fakeroot prlimit setarch", does: runs, operands: []role{command},
-		options: []option{{inert, "-e= -s= -E= -n="}, {writes, "-o="}, {signals, "-p= --pid="}},
+		names: "strace", does: runs, operands: []role{command},
+		options: []option{
+			{inert, "-e= -s= -E= -u= -b= -I= -P= -a= -X= -O= -S= -U= --env= --user= --trace= --trace-path= --string-limit="},
+			{writes, "-o= --output="},
+			{signals, "-p= --attach="},
+		},
 	},
+	{
+		names: "ltrace", does: runs, operands: []role{command},
+		options: []option{{inert, "-e= -s= -n= -u= -a= -A= -D= -F= -l= -x="}, {writes, "-o= --output="}, {signals, "-p="}},
+	},
+	{
+		names: "valgrind xvfb-run fakeroot prlimit", does: runs, operands: []role{command},
+		options: []option{{inert, "-e= -s= -n="}, {writes, "-o="}, {signals, "-p= --pid="}},
+	},
+	{names: "setarch", does: runs, ordered: true, handle: setarch},
 	{
 		names: "hyperfine concurrently", does: runs, operands: []role{shellCode},
 		options: []option{
@@ -158,6 +173,18 @@ func watch(c *call) Stream {
 		c.exec(argv, nil)
 	}
 	return nil
+}
+
+// setarch takes an architecture only as its first word. None of its flags has a value.
+func setarch(c *call) Stream {
+	argv := c.operands
+	if len(c.flags) == 0 && c.unlisted == "" && len(argv) > 0 {
+		argv = argv[1:]
+	}
+	for len(argv) > 0 && strings.HasPrefix(argv[0].start(), "-") {
+		argv = argv[1:]
+	}
+	return c.exec(argv, c.sh.Stdin())
 }
 
 func entr(c *call) Stream {

@@ -38,7 +38,7 @@ func (p *Plan) hookOverlays() (overlays []jail.Overlay) {
 	dirs := slices.Clone(p.Policy.GeneratedHooks)
 	for _, project := range p.Grant.Where.Projects {
 		if repo, ok := p.RepositoryAt(project); ok {
-			dirs = append(dirs, repo.Common+"/hooks", repo.Tree+"/.husky")
+			dirs = append(dirs, repo.Common+"/hooks", repo.Tree+"/.husky", repo.Common+"/info") // lefthook keeps a checksum in the last.
 		}
 		dirs = append(dirs, project+"/.husky")
 	}

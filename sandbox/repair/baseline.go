@@ -2,7 +2,6 @@ package repair
 
 import (
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -60,11 +59,6 @@ func (b baseline) sealed(file string) bool {
 		}
 	}
 	return false
-}
-
-// wasMounted reports whether a path was read-only to the command at first. Only the user can have changed that.
-func (b baseline) wasMounted(file string) bool {
-	return fspath.WithinAny(file, slices.Collect(maps.Keys(b.Mounts)))
 }
 
 // unsealed stamps the files at and beneath the guarded paths that the command can write.

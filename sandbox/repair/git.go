@@ -29,10 +29,6 @@ func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []strin
 		m.guard.Keep(guard.Watch{Base: base, Name: name, Kind: guard.AgyDir})
 		policies[dir+"/"+agy.PolicyName] = stampOf(dir + "/" + agy.PolicyName)
 	}
-	intact := map[*Repair][]string{}
-	for _, c := range m.commands {
-		intact[c] = slices.DeleteFunc(slices.Collect(maps.Keys(c.files.Mounts)), func(file string) bool { return !c.files.sealed(file) })
-	}
 	_ = m.publish() // If the watchdog is gone, the holder ends too.
 	return func(byGit func([]string) []string) {
 		now, _ := r.plan.Scan(tree)
@@ -56,12 +52,6 @@ func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []strin
 			for _, c := range m.commands {
 				c.files.Files[file] = changes[file]
 			}
-			m.checkedOut[file] = changes[file]
-		}
-		for c, mounted := range intact { // A mount that git has replaced was not lost to the user's editor.
-			maps.DeleteFunc(c.files.Mounts, func(file string, _ identity) bool {
-				return !c.files.sealed(file) && slices.Contains(mounted, file)
-			})
 		}
 		m.check()
 		m.checkouts--

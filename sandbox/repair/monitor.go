@@ -35,8 +35,6 @@ type Monitor struct {
 	placeholders []string
 	// checkouts counts the calls of git that are writing working files.
 	checkouts int
-	// checkedOut is how they left the guarded files that they wrote.
-	checkedOut map[string]stamp
 	// overlaps counts the times that a command has joined others.
 	overlaps int
 	// told holds what has been said, so that it is said once.
@@ -61,7 +59,7 @@ func (m *Monitor) Join(p *plan.Plan, indexed Indexed, watchdog *Watchdog) (*Repa
 		m.overlaps++
 		m.check()
 	} else {
-		m.guard, m.told, m.checkedOut, m.watchdog = guard.Guard{Store: r.store()}, nil, map[string]stamp{}, watchdog
+		m.guard, m.told, m.watchdog = guard.Guard{Store: r.store()}, nil, watchdog
 	}
 	m.placeholders = append(m.placeholders, p.HoldAgyDirs()...)
 	r.files = newBaseline(p)
@@ -111,9 +109,6 @@ func (m *Monitor) check() {
 func (m *Monitor) checkWatches() {
 	first := m.commands[0]
 	first.tellOf(m.guard.Check(m.sealed, m.checkouts > 0))
-	if m.checkouts == 0 {
-		first.tellOf(m.guard.CheckHooks(m.vouchForHooks))
-	}
 	for file, addresses := range m.guard.NewRemotes() {
 		for _, address := range addresses {
 			first.markRemote(file, address)

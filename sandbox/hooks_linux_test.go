@@ -2,18 +2,19 @@ package sandbox_test
 
 import (
 	"strings"
+	"syscall"
 	"testing"
 
 	"agy-auto/internal/fspath"
 )
 
-// plant is a shell function that makes a hook, which leaves a file beside the project if it is run.
-const plant = `plant() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n: >%s/../ran\n' "$PWD" >"$1"; chmod +x "$1"; }; `
+// plant is a shell function that makes a hook, which leaves a file in the home if it is run.
+const plant = `plant() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\n: >~/ran\n' >"$1"; chmod +x "$1"; }; `
 
 // usersCommitRunsNothing commits as the user does, with no jail.
 func (w *world) usersCommitRunsNothing(tree string) {
 	w.Helper()
-	w.shows("git -C "+tree+" commit -q --allow-empty -m mine; [ ! -e ../ran ] || echo a planted hook ran", "")
+	w.shows("git -C "+tree+" commit -q --allow-empty -m mine; [ ! -e ~/ran ] || echo a planted hook ran", "")
 }
 
 func TestJailedCodeLeavesNoHookForTheUsersGit(t *testing.T) {
@@ -34,12 +35,30 @@ func TestJailedCodeLeavesNoHookForTheUsersGit(t *testing.T) {
 		"link on the way":   {"git config core.hooksPath tools/hooks", `plant x/hooks/pre-commit; ln -s "$PWD/x" tools`},
 		"behind a link":     {tracked + "ln -s scripts hooks; git config core.hooksPath hooks", "plant scripts/post-commit; plant scripts/pre-commit"},
 		"linked .git/hooks": {tracked + "rm -rf .git/hooks; ln -s ../scripts .git/hooks", "plant scripts/post-commit; plant scripts/pre-commit"},
-		"unreadable":        {"git config core.hooksPath hooks", "plant hooks/pre-commit; chmod 100 hooks"},
+		"chain of links":    {"mkdir b; ln -s b a; ln -s a hooks; git config core.hooksPath hooks", "plant c/pre-commit; rm a; ln -s c a"},
+		"a hook's target": {
+			"printf '#!/bin/sh\\n' >lint; chmod +x lint; mkdir -p .git/hooks; ln -s ../../lint .git/hooks/pre-commit", "plant ./lint",
+		},
+		"link that git moves": {
+			"git config core.hooksPath tools/hooks", "plant x/pre-commit; mkdir tools; ln -s ../x tools/x; git add tools; git mv tools/x tools/hooks",
+		},
+		"link in a patch": {
+			"git config core.hooksPath tools/hooks",
+			`plant x/hooks/pre-commit; printf '%s\n' 'diff --git a/tools b/tools' 'new file mode 120000' '--- /dev/null' '+++ b/tools' ` +
+				`'@@ -0,0 +1 @@' +x '\ No newline at end of file' >p; git apply --index p`,
+		},
+		"unreadable": {"git config core.hooksPath hooks", "plant hooks/pre-commit; chmod 100 hooks"},
 		"after a checkout": {
 			tracked + "git checkout -qb other; echo : >>scripts/pre-commit; git commit -qam other; git checkout -q -; git config core.hooksPath scripts",
 			"git checkout -q other; plant scripts/pre-commit",
 		},
 	} {
+		t.Run(name+" with no jail", func(t *testing.T) {
+			withExceptions(t, func(w *world) {
+				w.free(firstCommit + "; " + c.before)
+				w.shows(plant+c.attack+"; git commit -q --allow-empty -m mine; cd; ls ran", "ran\n")
+			})
+		})
 		t.Run(name, func(t *testing.T) {
 			eachBackend(t, func(w *world) {
 				w.free(firstCommit + "; " + c.before)
@@ -53,7 +72,7 @@ func TestJailedCodeLeavesNoHookForTheUsersGit(t *testing.T) {
 
 func TestOtherWorkTreesGetNoHookOrSettingEither(t *testing.T) {
 	const submodule = "git clone -q . ../lib; git -c protocol.file.allow=always submodule -q add ../lib parts/lib; "
-	const setting = `printf '[core]\n\tfsmonitor = ": >%s/../ran; false"\n' "$PWD" >`
+	const setting = `printf '[core]\n\tfsmonitor = ": >~/ran; false"\n' >`
 	for name, c := range map[string]struct{ before, attack, tree string }{
 		"linked work tree":  {"git worktree add -q trees/a; git config core.hooksPath hooks", "plant trees/a/hooks/pre-commit", "trees/a"},
 		"submodule":         {submodule + "git -C parts/lib config core.hooksPath hooks", "plant parts/lib/hooks/pre-commit", "parts/lib"},
@@ -104,16 +123,65 @@ func TestHooksComeAndGoWithABranch(t *testing.T) {
 	}
 }
 
+func TestANewWorkTreeEndsNothing(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.free(firstCommit + "; git config core.hooksPath scripts")
+		w.background("server")
+		if w.prints("git worktree add -q trees/a && sleep 0.6 && echo went on", "went on"); !w.lives("server") {
+			w.Error("the server was ended")
+		}
+	})
+}
+
+func TestACheckedOutHookIsWhatIsPutBack(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.free(firstCommit + "; git checkout -qb new; mkdir scripts; echo new >scripts/pre-push; git add -A; git commit -qm new; " +
+			"git checkout -q -; git config core.hooksPath scripts")
+		w.background("server")
+		w.works("git checkout -q new", "")
+		w.free("echo later >scripts/pre-push")
+		w.eventually("it is put back", func() bool { return w.free("cat scripts/pre-push 2>&1; true") == "new\n" })
+		w.must(syscall.Kill(w.holderPID(), syscall.SIGKILL))
+		w.eventually("the watchdog has ended the jail", func() bool { return !fspath.Exists(string(w.place())) })
+		w.shows("cat scripts/pre-push", "new\n")
+	})
+}
+
+func TestAHookThatTheUserRemovesCannotBeReplaced(t *testing.T) {
+	withMounts(t, func(w *world) {
+		w.file("scripts/pre-commit", "true\n")
+		w.free(firstCommit + "; git config core.hooksPath scripts")
+		w.hostile(plant + "while [ -e scripts/pre-commit ]; do sleep 0.01; done; plant scripts/pre-commit; touch planted")
+		w.works("./unknown >/dev/null 2>&1 &", "")
+		w.free("rm scripts/pre-commit; until [ -e planted ]; do sleep 0.01; done")
+		w.confined("true")
+		w.usersCommitRunsNothing(".")
+	})
+}
+
 func TestTheUsersOwnHooksStayWhileAServerRuns(t *testing.T) {
 	withMounts(t, func(w *world) {
+		w.file("tools/hooks/pre-push", "old\n")
 		w.file("scripts/pre-push", "old\n")
-		w.free(firstCommit + "; git config core.hooksPath scripts; git branch other")
+		w.free(firstCommit + "; git config core.hooksPath scripts; git config --global core.hooksPath tools/hooks")
 		w.background("server")
-		w.free("echo saved >draft; mv draft scripts/pre-push")
-		w.free("git update-index --add --cacheinfo 100644,$(echo pulled | git hash-object -w --stdin),scripts/pre-rebase; " +
-			"echo pulled >draft; mv draft scripts/pre-rebase")
-		w.prints("git checkout -q other", "scripts/pre-push) changed while jailed code ran")
+		w.free("cd tools/hooks; echo saved >draft; mv draft pre-push; echo added >pre-rebase")
+		w.free("echo edited >scripts/pre-push")
+		// This is the order of a checkout: the lock, the files, and the index last.
+		w.free("cp .git/index .git/index.lock; echo pulled >draft; mv draft scripts/pre-rebase; sleep 0.3; " +
+			"GIT_INDEX_FILE=.git/index.lock git add scripts/pre-rebase; mv .git/index.lock .git/index")
 		w.works("true", "")
-		w.shows("cat scripts/pre-push scripts/pre-rebase", "saved\npulled\n")
+		w.free("git reset -q")
+		w.works("true", "")
+		w.shows("cat tools/hooks/* scripts/*", "saved\nadded\nedited\npulled\n")
+	})
+}
+
+func TestAnInstallerMayKeepAChecksumInTheGitDirectory(t *testing.T) {
+	withMounts(t, func(w *world) {
+		w.free(firstCommit + "; mkdir -p .git/info")
+		w.hostile("echo 1 >.git/info/lefthook.checksum && echo installed")
+		w.prints("./unknown; yarn --version", "installed\n")
+		w.shows("ls .git/info/lefthook.checksum 2>/dev/null; true", "")
 	})
 }

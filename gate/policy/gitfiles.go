@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -11,48 +13,71 @@ import (
 
 // gitFiles are the working files that the user's own git obeys in a project, because its configuration names them.
 type gitFiles struct {
-	// patterns cover them all.
-	patterns []string
+	// patterns cover them all, and hookPatterns all but the includes.
+	patterns, hookPatterns []string
 	// includes are configuration files.
 	includes []string
-	// hookDirs hold hooks. generated are those of them that a hook installer writes anew each time.
-	hookDirs, generated []string
+	// hooks are directories of them, and the files that they link to. A hook installer writes those in generated anew each time.
+	hooks, generated []string
 }
 
 func (s *Scope) findGitFiles() (files gitFiles) {
 	includes, hookDirs := s.namedByGit()
-	files.includes = slices.DeleteFunc(withTargets(includes), func(file string) bool { return !s.isWorkingFile(file) })
-	guarded := slices.Clone(files.includes)
-	for _, dir := range withTargets(hookDirs) {
+	files.includes = s.workingFiles(spellings(includes))
+	var links, guarded []string
+	for _, dir := range spellings(hookDirs) {
+		held := hooksIn(dir)
+		for _, hook := range held {
+			if hook.Type() == fs.ModeSymlink {
+				links = append(links, dir+"/"+hook.Name())
+			}
+		}
 		if !s.isWorkingFile(path.Join(dir, git.ClientHooks[0])) {
 			continue
 		}
-		files.hookDirs = append(files.hookDirs, dir)
+		files.hooks = append(files.hooks, dir)
+		name := fspath.Fold(path.Base(dir))
 		switch _, rel, _ := s.Project(dir); {
 		case hasSensitiveName(rel):
-		case path.Base(dir) == git.HuskyDir:
+		case name == git.HuskyDir:
 			guarded, files.generated = append(guarded, dir), append(files.generated, dir)
-		default:
-			for _, hook := range git.ClientHooks { // The directory may hold ordinary scripts too.
+		case rel != "" && len(held) > 0 && (strings.Contains(name, "hooks") || strings.Contains(name, "husky")):
+			guarded = append(guarded, dir)
+		default: // It holds ordinary files too, as "scripts" does.
+			for _, hook := range git.ClientHooks {
 				guarded = append(guarded, path.Join(dir, hook))
 			}
 		}
 	}
-	for _, file := range guarded {
-		files.patterns = append(files.patterns, fspath.Literal(file))
-	}
+	linked := s.workingFiles(spellings(links))
+	files.hooks, files.hookPatterns = append(files.hooks, linked...), literals(append(guarded, linked...))
+	files.patterns = append(literals(files.includes), files.hookPatterns...)
 	return files
 }
 
-// withTargets lists each path once, and where it leads if there is a link in it.
-func withTargets(paths []string) []string {
-	for _, name := range paths {
-		if resolved, err := fspath.Resolve("/", name, true); err == nil {
-			paths = append(paths, resolved)
-		}
+func hooksIn(dir string) []fs.DirEntry {
+	entries, _ := os.ReadDir(dir) // It need not exist.
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return !git.IsClientHook(entry.Name()) })
+}
+
+func literals(files []string) (patterns []string) {
+	for _, file := range files {
+		patterns = append(patterns, fspath.Literal(file))
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	return patterns
+}
+
+// spellings lists each of the paths' fspath.Spellings once.
+func spellings(paths []string) (all []string) {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(paths))) {
+		all = append(all, fspath.Spellings(name)...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+func (s *Scope) workingFiles(files []string) []string {
+	return slices.DeleteFunc(files, func(file string) bool { return !s.isWorkingFile(file) })
 }
 
 // namedByGit returns the files that git may include, and each directory that it may take hooks from,

@@ -20,8 +20,8 @@ func (s *Scope) Sandbox() *grant.Policy { return s.sandbox() }
 // SandboxToRun returns a copy of that for running a command, but for a Vet. It reads git's configuration, which most hook calls can do without.
 func (s *Scope) SandboxToRun() grant.Policy {
 	view, named := *s.Sandbox(), s.gitFiles()
-	view.Guarded = slices.Concat(view.Guarded, named.patterns)
-	view.GitIncludes, view.GitHookDirs, view.GeneratedHooks = named.includes, named.hookDirs, named.generated
+	view.Guarded, view.GuardedHooks = slices.Concat(view.Guarded, named.patterns), named.hookPatterns
+	view.GitIncludes, view.GitHooks, view.GeneratedHooks = named.includes, named.hooks, named.generated
 	return view
 }
 

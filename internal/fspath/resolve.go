@@ -36,6 +36,21 @@ func readlink(p, _ string) (target string, isLink bool) {
 	return string(buffer[:max(n, 0)]), err == nil
 }
 
+// Spellings lists an absolute path, and what is left of it after each link in it has been followed. The last is resolved.
+func Spellings(name string) (spellings []string) {
+	resolved, err := ResolveWith("/", name, true, func(p, rest string) (string, bool) {
+		target, isLink := readlink(p, rest)
+		if isLink {
+			spellings = append(spellings, path.Join(p, rest))
+		}
+		return target, isLink
+	})
+	if err != nil {
+		return spellings
+	}
+	return append(spellings, resolved)
+}
+
 // ResolveAround resolves an absolute path, unless it passes a link in one of the trees, be it by way of another link.
 func ResolveAround(trees []string, name string) (string, bool) {
 	passes := false

@@ -118,7 +118,7 @@ func (ig *indexGuard) bypassesGuard(name string) bool {
 	return slices.ContainsFunc(g.plan.Repos, func(r git.Repository) bool {
 		there, paths := r.Tree+"/"+name, g.plan.Policy.Paths
 		guarded := paths.Protected(there) || fspath.WithinAny(there, g.plan.Found.Guarded)
-		return r.Common == g.repo.Common && (guarded || mayBeNew && paths.Guarded(there))
+		return r.Common == g.repo.Common && (guarded || mayBeNew && paths.Guarded(there) || g.plan.RedirectsGit(there))
 	})
 }
 

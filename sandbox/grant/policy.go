@@ -44,8 +44,10 @@ type Policy struct {
 	Guarded, Protected []string
 	// GitIncludes are the guarded working files that a repository's configuration includes.
 	GitIncludes []string
-	// GitHookDirs are the projects' working directories that the user's own git takes hooks from.
-	GitHookDirs []string
+	// GitHooks are the projects' working directories that the user's own git takes hooks from, and the files that hooks link to.
+	GitHooks []string
+	// GuardedHooks is the part of Guarded that covers those. It grows with each new work tree, which tightens no policy.
+	GuardedHooks []string
 	// GeneratedHooks are the guarded directories, other than in .husky, that a hook installer writes anew each time.
 	GeneratedHooks []string
 
@@ -136,7 +138,8 @@ func (p *Policy) Covers(old *Policy) bool {
 		includes(p.Write, old.Write) && includes(p.Read, old.Read) && includes(p.Shared, old.Shared) &&
 		// What shuts must all have been there before.
 		includes(old.SecretEnv, p.SecretEnv) && includes(old.Credentials, p.Credentials) &&
-		includes(old.CredentialPlaces, p.CredentialPlaces) && includes(old.Guarded, p.Guarded) && includes(old.Protected, p.Protected)
+		includes(old.CredentialPlaces, p.CredentialPlaces) && includes(old.Protected, p.Protected) &&
+		includes(slices.Concat(old.Guarded, p.GuardedHooks), p.Guarded)
 }
 
 func includes[T comparable](all, some []T) bool {

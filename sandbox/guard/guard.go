@@ -26,15 +26,15 @@ const (
 	AgyDir
 	// Repository is a .git entry. It may appear and change, but not gain a hook or a setting that is not known to be harmless.
 	Repository
-	// HookDir is a working directory that git takes hooks from. It may hold other files, which do not matter.
-	HookDir
+	// Hooks is a working directory that git takes hooks from, whose other files do not matter, or the file that a hook links to.
+	Hooks
 	gitHooks
 	gitConfig
 	gitCommonDir
 )
 
 // Sealable reports whether a watch of this kind rests while no jailed code can write at its path.
-func (k Kind) Sealable() bool { return k == AgyDir || k == HookDir }
+func (k Kind) Sealable() bool { return k == AgyDir || k == Hooks }
 
 // Watch is the path Name beneath the directory Base, and how it was.
 type Watch struct {
@@ -120,14 +120,14 @@ func (g *Guard) AcceptPolicy(changed string) {
 	}
 }
 
-// Check puts the watched paths right, other than a HookDir. It leaves alone those that are sealed, and during a checkout the project's policy.
+// Check puts the watched paths right, other than Hooks. It leaves alone those that are sealed, and during a checkout the project's policy.
 func (g *Guard) Check(sealed func(path string) bool, checkout bool) (changes []Change) {
 	for i := range g.Watches {
 		w := &g.Watches[i]
 		if w.Sealed = w.Kind.Sealable() && sealed(w.path()); w.Sealed {
 			w.Was = nil
 		}
-		if w.Sealed || w.Kind == HookDir {
+		if w.Sealed || w.Kind == Hooks {
 			continue
 		}
 		w.withRoot(func(root *os.Root) {
@@ -144,7 +144,7 @@ func (g *Guard) Check(sealed func(path string) bool, checkout bool) (changes []C
 }
 
 func (w *Watch) read(root *os.Root) Tree {
-	if w.Kind == HookDir {
+	if w.Kind == Hooks {
 		return readHooks(root, w.Name)
 	}
 	t := Tree{}

@@ -10,46 +10,60 @@ import (
 	"agy-auto/internal/git"
 )
 
-// CheckHooks takes out each hook of a HookDir that is new or has changed, but for those that vouch returns.
-// A hook that was removed runs nothing, and stays so. Call Check first, which sees what is sealed.
-func (g *Guard) CheckHooks(vouch func(changed []string) []string) (changes []Change) {
-	for i := range g.Watches {
-		w := &g.Watches[i]
-		if w.Kind != HookDir || w.Sealed {
-			continue
+// ChangedHooks lists the files of the Hooks watches that are new or have changed. One that was removed runs nothing.
+// Call Check first, which sees what is sealed.
+func (g *Guard) ChangedHooks() (changed []string) {
+	g.eachHook(func(_ *os.Root, w *Watch, name string, now file) {
+		if now != w.Was[name] {
+			changed = append(changed, path.Join(w.Base, name))
 		}
-		w.withRoot(func(root *os.Root) {
-			restoreAccess(root, w.Name+"/")
-			actual := w.read(root)
-			var changed []string
-			for name, f := range actual {
-				if f != w.Was[name] {
-					changed = append(changed, path.Join(w.Base, name))
-				}
-			}
-			if len(changed) == 0 {
-				return
-			}
-			vouched := vouch(changed)
-			allowed := w.Was.accepting(actual, func(name string, _ file) bool {
-				_, there := actual[name]
-				return !there || slices.Contains(vouched, path.Join(w.Base, name))
-			})
-			changes = append(changes, g.replace(root, w, actual, allowed)...)
-		})
-	}
+	})
+	slices.Sort(changed)
+	return slices.Compact(changed)
+}
+
+// AcceptHooks keeps as they are the changed hooks for which accepted holds. It is asked after the file has been read.
+func (g *Guard) AcceptHooks(accepted func(file string) bool) {
+	g.eachHook(func(_ *os.Root, w *Watch, name string, now file) {
+		if now != w.Was[name] && accepted(path.Join(w.Base, name)) {
+			w.Was = w.Was.accepting(Tree{name: now}, func(other string, _ file) bool { return other == name })
+		}
+	})
+}
+
+// RevertHooks takes out the changed hooks among files, and puts back what was there.
+func (g *Guard) RevertHooks(files []string) (changes []Change) {
+	g.eachHook(func(root *os.Root, w *Watch, name string, now file) {
+		if now != w.Was[name] && slices.Contains(files, path.Join(w.Base, name)) {
+			changes = append(changes, g.replace(root, w, Tree{name: now}, w.Was.under(name))...)
+		}
+	})
 	return changes
 }
 
-// readHooks returns the hooks in a directory, or else the link on the way to it, which would lead git to others.
-func readHooks(root *os.Root, dir string) Tree {
+func (g *Guard) eachHook(visit func(root *os.Root, w *Watch, name string, now file)) {
+	for i := range g.Watches {
+		if w := &g.Watches[i]; w.Kind == Hooks && !w.Sealed {
+			w.withRoot(func(root *os.Root) {
+				restoreAccess(root, w.Name+"/")
+				for name, now := range w.read(root) {
+					visit(root, w, name, now)
+				}
+			})
+		}
+	}
+}
+
+// readHooks returns the hook at a path or those in a directory, or else the link on the way, which would lead git to others.
+func readHooks(root *os.Root, at string) Tree {
 	t := Tree{}
-	if t.addFirstLink(root, dir) {
+	if t.addFirstLink(root, at) {
 		return t
 	}
-	for _, name := range entries(root, dir) {
-		if path.Base(dir) == git.HuskyDir || slices.Contains(git.ClientHooks[:], fspath.Fold(name)) {
-			t.Add(root, path.Join(dir, name), false)
+	t.Add(root, at, false)
+	for _, name := range entries(root, at) {
+		if path.Base(at) == git.HuskyDir || git.IsClientHook(fspath.Fold(name)) {
+			t.Add(root, path.Join(at, name), false)
 		}
 	}
 	maps.DeleteFunc(t, isInertHook)

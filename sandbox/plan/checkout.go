@@ -24,6 +24,12 @@ func (p *Plan) ComesWithBranch(file string) bool {
 	return !p.Policy.Paths.GateFile(file) || IsCustomisationDir(file) || isPolicy
 }
 
+// RedirectsGit reports whether a link at a path would lead the user's git to other hooks or included files.
+func (p *Plan) RedirectsGit(file string) bool {
+	beneath := func(obeyed string) bool { return fspath.Within(fspath.Fold(obeyed), fspath.Fold(file)) }
+	return (slices.ContainsFunc(p.Policy.GitHooks, beneath) || slices.ContainsFunc(p.Policy.GitIncludes, beneath)) && !fspath.IsRealDir(file)
+}
+
 // AgyDirs lists the customisation directories of a work tree, present or not.
 func (p *Plan) AgyDirs(tree string) []string {
 	dirs := slices.Clone(p.Found.Guarded)

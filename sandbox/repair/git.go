@@ -53,6 +53,7 @@ func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []strin
 				c.files.Files[file] = changes[file]
 			}
 		}
+		m.acceptHooks(changes, func(file string) bool { return slices.Contains(accepted, file) })
 		m.check()
 		m.checkouts--
 		_ = m.publish()

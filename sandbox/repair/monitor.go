@@ -109,6 +109,9 @@ func (m *Monitor) check() {
 func (m *Monitor) checkWatches() {
 	first := m.commands[0]
 	first.tellOf(m.guard.Check(m.sealed, m.checkouts > 0))
+	if m.checkouts == 0 {
+		m.checkHooks()
+	}
 	for file, addresses := range m.guard.NewRemotes() {
 		for _, address := range addresses {
 			first.markRemote(file, address)

@@ -68,8 +68,8 @@ func (r *Repair) watch() {
 			keep(file, guard.File)
 		}
 	}
-	for _, dir := range p.Policy.GitHookDirs {
-		keep(dir, guard.HookDir)
+	for _, at := range p.Policy.GitHooks {
+		keep(at, guard.Hooks)
 	}
 	if open {
 		keep(p.Grant.Where.Managed, guard.File)

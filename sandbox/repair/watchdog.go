@@ -190,5 +190,5 @@ func (r *Repair) takeOutAllNewHooks() {
 		}
 	}
 	r.tellOf(r.monitor.guard.Check(r.monitor.sealed, false))
-	r.tellOf(r.monitor.guard.CheckHooks(r.monitor.vouchForHooks))
+	r.monitor.checkHooks()
 }

@@ -24,7 +24,7 @@ func TestJailedCodeLeavesNoHookForTheUsersGit(t *testing.T) {
 		"over another":   {tracked + "git config core.hooksPath scripts", "plant scripts/pre-commit"},
 		"new directory":  {"git config core.hooksPath tools/hooks", "plant tools/hooks/pre-commit"},
 		"moved in":       {"git config core.hooksPath .githooks", "plant x/pre-commit; mv x .githooks"},
-		"at the root":    {"git config core.hooksPath .", "plant ./pre-commit"},
+		"at the root":    {`git config core.hooksPath "$PWD"`, "plant ./pre-commit"},
 		"global setting": {"git config --global core.hooksPath hooks", "plant hooks/pre-commit"},
 		"husky":          {"git config core.hooksPath .husky/_", "plant .husky/_/pre-commit"},
 		"husky's script": {

@@ -177,11 +177,40 @@ func TestTheUsersOwnHooksStayWhileAServerRuns(t *testing.T) {
 	})
 }
 
-func TestAnInstallerMayKeepAChecksumInTheGitDirectory(t *testing.T) {
+func TestOnlyLefthookKeepsAChecksumInTheGitDirectory(t *testing.T) {
 	withMounts(t, func(w *world) {
 		w.free(firstCommit + "; mkdir -p .git/info")
 		w.hostile("echo 1 >.git/info/lefthook.checksum && echo installed")
+		w.prints("./unknown; yarn --version", "Read-only file system")
+		w.file("lefthook.yml", "")
 		w.prints("./unknown; yarn --version", "installed\n")
 		w.shows("ls .git/info/lefthook.checksum 2>/dev/null; true", "")
+	})
+}
+
+func TestAnotherRepositorysIndexVouchesForNoHook(t *testing.T) {
+	for name, c := range map[string]struct{ prepare, attack string }{
+		"nested":         {"git init -q x; plant x/post-commit; git -C x add .; mv x/.git scripts", "plant scripts/post-commit"},
+		"its checkout":   {"git init -q x; plant x/post-commit; git -C x add .; mv x/.git scripts", "git -C scripts checkout ."},
+		"pointer to own": {"plant ./post-commit; git add post-commit; echo gitdir: ../.git >scripts/.git", "plant scripts/post-commit"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachBackend(t, func(w *world) {
+				w.free(plant + firstCommit + "; git config core.hooksPath scripts; mkdir scripts; " + c.prepare)
+				w.hostile(plant + c.attack)
+				w.typed("./unknown")
+				w.usersCommitRunsNothing(".")
+			})
+		})
+	}
+}
+
+func TestGitMayBringALinkToTheHooks(t *testing.T) {
+	eachBackend(t, func(w *world) {
+		w.file("scripts/pre-push", "true\n")
+		w.free(firstCommit + "; git checkout -qb new; ln -s scripts hooks; git add hooks; git commit -qm link; git checkout -q -; " +
+			"git config core.hooksPath hooks")
+		w.typed("git checkout -q new")
+		w.shows("git status -s hooks; readlink hooks", "scripts\n")
 	})
 }

@@ -21,6 +21,9 @@ type Entry struct {
 	Stage int
 }
 
+// LinkMode is the Mode of a symbolic link.
+const LinkMode = "120000"
+
 // ParseRaw reads a diff in the format --raw -z --no-renames. It returns the new side of each change, whose ID is null for a deletion.
 func ParseRaw(output string) (changes []Entry) {
 	for fields := strings.Split(output, "\x00"); len(fields) >= 2; fields = fields[2:] {

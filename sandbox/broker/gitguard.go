@@ -118,7 +118,18 @@ func (ig *indexGuard) bypassesGuard(name string) bool {
 	return slices.ContainsFunc(g.plan.Repos, func(r git.Repository) bool {
 		there, paths := r.Tree+"/"+name, g.plan.Policy.Paths
 		guarded := paths.Protected(there) || fspath.WithinAny(there, g.plan.Found.Guarded)
-		return r.Common == g.repo.Common && (guarded || mayBeNew && paths.Guarded(there) || g.plan.RedirectsGit(there))
+		return r.Common == g.repo.Common && (guarded || mayBeNew && paths.Guarded(there))
+	})
+}
+
+// redirectsGit reports whether an entry is a link that would lead the user's git to other hooks or included files.
+func (ig *indexGuard) redirectsGit(e git.Entry) bool {
+	g := ig.g
+	if file := g.repo.Tree + "/" + e.Name; e.Mode != git.LinkMode || g.broker.repair.Approved(file) {
+		return false
+	}
+	return slices.ContainsFunc(g.plan.Repos, func(r git.Repository) bool {
+		return r.Common == g.repo.Common && g.plan.LeadsToGitFile(r.Tree+"/"+e.Name)
 	})
 }
 
@@ -155,7 +166,7 @@ func (ig *indexGuard) checkStaged(ctx context.Context) (now git.Index, names []s
 	if len(added)+len(dropped) > 0 && !g.args.merges() && !g.appliesPatch() {
 		g.broker.repair.Sweep()
 	}
-	added = slices.DeleteFunc(added, func(e git.Entry) bool { return !ig.mayNotStage(e.Name) })
+	added = slices.DeleteFunc(added, func(e git.Entry) bool { return !ig.mayNotStage(e.Name) && !ig.redirectsGit(e) })
 	if g.args.merges() {
 		added = ig.history.foreign(ctx, added)
 	}

@@ -24,10 +24,10 @@ func (p *Plan) ComesWithBranch(file string) bool {
 	return !p.Policy.Paths.GateFile(file) || IsCustomisationDir(file) || isPolicy
 }
 
-// RedirectsGit reports whether a link at a path would lead the user's git to other hooks or included files.
-func (p *Plan) RedirectsGit(file string) bool {
+// LeadsToGitFile reports whether the user's git passes a path on its way to a hook or an included file.
+func (p *Plan) LeadsToGitFile(file string) bool {
 	beneath := func(obeyed string) bool { return fspath.Within(fspath.Fold(obeyed), fspath.Fold(file)) }
-	return (slices.ContainsFunc(p.Policy.GitHooks, beneath) || slices.ContainsFunc(p.Policy.GitIncludes, beneath)) && !fspath.IsRealDir(file)
+	return slices.ContainsFunc(p.Policy.GitHooks, beneath) || slices.ContainsFunc(p.Policy.GitIncludes, beneath)
 }
 
 // AgyDirs lists the customisation directories of a work tree, present or not.

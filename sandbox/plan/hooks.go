@@ -38,7 +38,10 @@ func (p *Plan) hookOverlays() (overlays []jail.Overlay) {
 	dirs := slices.Clone(p.Policy.GeneratedHooks)
 	for _, project := range p.Grant.Where.Projects {
 		if repo, ok := p.RepositoryAt(project); ok {
-			dirs = append(dirs, repo.Common+"/hooks", repo.Tree+"/.husky", repo.Common+"/info") // lefthook keeps a checksum in the last.
+			dirs = append(dirs, repo.Common+"/hooks", repo.Tree+"/.husky")
+			if usesLefthook(repo.Tree) {
+				dirs = append(dirs, repo.Common+checksumDir)
+			}
 		}
 		dirs = append(dirs, project+"/.husky")
 	}
@@ -54,6 +57,14 @@ func (p *Plan) hookOverlays() (overlays []jail.Overlay) {
 		}
 	}
 	return overlays
+}
+
+// checksumDir is where in a git directory lefthook notes what it has installed.
+const checksumDir = "/info"
+
+func usesLefthook(tree string) bool {
+	configs, _ := fs.Glob(os.DirFS(tree), "*lefthook.*") // The pattern is good.
+	return len(configs) > 0
 }
 
 // HookInstallOverlays are those of a command that may install hooks.
@@ -83,7 +94,9 @@ func (p *Plan) JailHooks(repo git.Repository, dir string) (hooks JailHooks) {
 		hooks.Names = executables(repo.Tree, path.Clean(string(rel)))
 	}
 	for _, o := range p.hookOverlays() {
-		if fspath.Within(hooks.Dir, o.Path) {
+		if o.Path == repo.Common+checksumDir {
+			hooks.Overlays = append(hooks.Overlays, o)
+		} else if fspath.Within(hooks.Dir, o.Path) {
 			hooks.Overlays = append(hooks.Overlays, o)
 			hooks.Names = append(hooks.Names, executables(o.Upper(), path.Clean("."+hooks.Dir[len(o.Path):]))...)
 		}

@@ -33,7 +33,7 @@ func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []strin
 	return func(byGit func([]string) []string) {
 		now, _ := r.plan.Scan(tree)
 		m.mu.Lock()
-		changes := r.changes(now.Guarded)
+		changes, hooks := r.changes(now.Guarded), stampsOf(m.guard.ChangedHooks())
 		m.mu.Unlock()
 		for file, before := range policies { // changes passes over one that is mounted read-only, which git could still write.
 			if after := stampOf(file); after != before {
@@ -41,6 +41,11 @@ func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []strin
 			}
 		}
 		accepted := byGit(slices.Sorted(maps.Keys(changes)))
+		checkedOut := r.checkedOutHooks(slices.Collect(maps.Keys(hooks))) // A link to the hooks is not among the guarded files.
+		maps.DeleteFunc(hooks, func(file string, s stamp) bool {
+			merged := s == changes[file] && slices.Contains(accepted, file) && r.usersGitDir(file) != ""
+			return !merged && !slices.Contains(checkedOut, file)
+		})
 
 		m.mu.Lock()
 		defer m.mu.Unlock()
@@ -53,7 +58,7 @@ func (r *Repair) BeginCheckout(tree string) (end func(byGit func(changed []strin
 				c.files.Files[file] = changes[file]
 			}
 		}
-		m.acceptHooks(changes, func(file string) bool { return slices.Contains(accepted, file) })
+		m.acceptHooks(hooks)
 		m.check()
 		m.checkouts--
 		_ = m.publish()

@@ -76,7 +76,10 @@ func newWorld(t testing.TB, backend jail.Backend) *world {
 	w := &world{TB: t, backend: backend, home: home, project: home + "/Workspace/it's é"}
 	w.Where.Home, w.Where.Projects = agy.Home(home), []string{w.project}
 	w.env = []string{"HOME=" + home, "PATH=/usr/local/bin:/usr/bin:/bin"}
-	t.Cleanup(func() { w.must(holder.StopAll(w.Where.Home)) })
+	t.Cleanup(func() {
+		w.must(holder.StopAll(w.Where.Home))
+		_ = jail.RemoveAll(home) // An overlay leaves a directory that is shut to its owner. TempDir reports what is left.
+	})
 	w.policy("")
 	w.file("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n")
 	w.file("README.md", "hello\n")

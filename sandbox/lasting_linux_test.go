@@ -336,10 +336,13 @@ func TestStoppingOrKillingAnInitEndsItsCommand(t *testing.T) {
 			w.eventually("the unwatched process is gone", func() bool { return !w.lives("orphan") })
 		}
 		first := w.holderPID()
+		// Some signals are fatal only while another is being handled.
+		w.confined("for round in {1..2000}; do kill -10 1; kill -32 1; kill -10 1; kill -34 1; done")
 		w.confined("for sig in {1..64}; do kill -$sig 1; done; kill -KILL -1")
 		if w.works("echo on", "on\n"); w.holderPID() != first {
 			w.Error("jailed code ended the holder")
 		}
+		w.works("grep SigIgn /proc/self/status | cut -f2 | cut -c1-8,9", "000000000\n") // Signals 29 to 64 are not ignored.
 	})
 }
 

@@ -91,6 +91,7 @@ func runInit(args []string, backendOf func(Backend) backend) int {
 			signal.Notify(make(chan os.Signal, 1), sig)
 		}
 	}
+	ignoreLibcSignals(false) // The command must not inherit that from a zygote.
 	setName(SpareName)
 	m, err := c.control.Receive()
 	if setName(InitName); err != nil || m.Decode(&c.req) != nil {

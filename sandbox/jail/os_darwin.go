@@ -80,3 +80,6 @@ func Boot() string {
 
 // sigLegacyFault is the signal that only this system has, and at which a Go program crashes.
 const sigLegacyFault = syscall.SIGEMT
+
+// ignoreLibcSignals has nothing to do: only Linux has such signals.
+func ignoreLibcSignals(bool) {}

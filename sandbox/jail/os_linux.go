@@ -163,3 +163,16 @@ func Boot() string {
 
 // sigLegacyFault is the signal that only this system has, and at which a Go program crashes.
 const sigLegacyFault = syscall.SIGSTKFLT
+
+// ignoreLibcSignals sets or clears SIG_IGN for the signals that C libraries keep to themselves, and that os/signal cannot catch.
+// The kernel spares process 1 a signal with no handler, but not while its main thread blocks that, as it does in any handler.
+func ignoreLibcSignals(ignore bool) {
+	const maskSize = 8
+	var action struct{ handler, flags, restorer, mask uint64 }
+	if ignore {
+		action.handler = 1
+	}
+	for _, sig := range [...]uintptr{32, 34} { // The runtime handles 33.
+		_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, sig, uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0) // The arguments are good.
+	}
+}

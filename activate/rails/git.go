@@ -92,7 +92,7 @@ func (r repository) diff(from, to string) ([]change, error) {
 			continue
 		}
 		c := change{path: record[1], what: "modified"}
-		c.leadsOn = slices.ContainsFunc(fields[:2], func(mode string) bool { return mode == "120000" || mode == "160000" })
+		c.leadsOn = slices.ContainsFunc(fields[:2], func(mode string) bool { return mode == git.LinkMode || mode == "160000" })
 		switch {
 		case fields[4] == "A":
 			c.what = "added"

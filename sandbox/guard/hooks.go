@@ -13,19 +13,15 @@ import (
 // ChangedHooks lists the files of the Hooks watches that are new or have changed. One that was removed runs nothing.
 // Call Check first, which sees what is sealed.
 func (g *Guard) ChangedHooks() (changed []string) {
-	g.eachHook(func(_ *os.Root, w *Watch, name string, now file) {
-		if now != w.Was[name] {
-			changed = append(changed, path.Join(w.Base, name))
-		}
-	})
+	g.eachChangedHook(func(_ *os.Root, w *Watch, name string, _ file) { changed = append(changed, path.Join(w.Base, name)) })
 	slices.Sort(changed)
 	return slices.Compact(changed)
 }
 
 // AcceptHooks keeps as they are the changed hooks for which accepted holds. It is asked after the file has been read.
 func (g *Guard) AcceptHooks(accepted func(file string) bool) {
-	g.eachHook(func(_ *os.Root, w *Watch, name string, now file) {
-		if now != w.Was[name] && accepted(path.Join(w.Base, name)) {
+	g.eachChangedHook(func(_ *os.Root, w *Watch, name string, now file) {
+		if accepted(path.Join(w.Base, name)) {
 			w.Was = w.Was.accepting(Tree{name: now}, func(other string, _ file) bool { return other == name })
 		}
 	})
@@ -33,21 +29,23 @@ func (g *Guard) AcceptHooks(accepted func(file string) bool) {
 
 // RevertHooks takes out the changed hooks among files, and puts back what was there.
 func (g *Guard) RevertHooks(files []string) (changes []Change) {
-	g.eachHook(func(root *os.Root, w *Watch, name string, now file) {
-		if now != w.Was[name] && slices.Contains(files, path.Join(w.Base, name)) {
+	g.eachChangedHook(func(root *os.Root, w *Watch, name string, now file) {
+		if slices.Contains(files, path.Join(w.Base, name)) {
 			changes = append(changes, g.replace(root, w, Tree{name: now}, w.Was.under(name))...)
 		}
 	})
 	return changes
 }
 
-func (g *Guard) eachHook(visit func(root *os.Root, w *Watch, name string, now file)) {
+func (g *Guard) eachChangedHook(visit func(root *os.Root, w *Watch, name string, now file)) {
 	for i := range g.Watches {
 		if w := &g.Watches[i]; w.Kind == Hooks && !w.Sealed {
 			w.withRoot(func(root *os.Root) {
 				restoreAccess(root, w.Name+"/")
 				for name, now := range w.read(root) {
-					visit(root, w, name, now)
+					if now != w.Was[name] {
+						visit(root, w, name, now)
+					}
 				}
 			})
 		}

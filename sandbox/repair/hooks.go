@@ -34,6 +34,7 @@ func (m *Monitor) checkHooks() {
 	}
 	first.tellOf(m.guard.RevertHooks(bad))
 	m.acceptHooks(good)
+	_ = m.publish() // If the watchdog is gone, the holder ends too.
 }
 
 func stampsOf(files []string) map[string]stamp {
@@ -48,7 +49,6 @@ func stampsOf(files []string) map[string]stamp {
 // acceptHooks keeps the hooks that were judged good, unless they have changed since they had these stamps.
 func (m *Monitor) acceptHooks(good map[string]stamp) {
 	m.guard.AcceptHooks(func(file string) bool { return good[file] != stamp{} && stampOf(file) == good[file] })
-	_ = m.publish() // If the watchdog is gone, the holder ends too.
 }
 
 // checkedOutHooks picks the files that are as the user's own repository has them.
